@@ -1,0 +1,18 @@
+"""Options that mean the same in every command."""
+
+from typing import Annotated
+
+from typer import Option
+
+STORE_HELP = "The store: a folder, s3://… or http://…. Default: $EMBEDSTORE_PATH, then ./store."
+
+StorePath = Annotated[str | None, Option("--store", metavar="PATH", help=STORE_HELP)]
+Dataset = Annotated[str | None, Option("--dataset", metavar="NAME", help="The dataset, where more than one fits.")]
+Backbone = Annotated[str | None, Option("--backbone", metavar="SPEC", help="The backbone, where more than one fits.")]
+Bank = Annotated[str | None, Option("--bank", metavar="NAME", help="The concept bank, where more than one fits.")]
+Name = Annotated[str | None, Option("--name", metavar="NAME", help="The name to save under. Default: a fresh one.")]
+Replace = Annotated[bool, Option("--replace", help="Overwrite what has that name.")]
+Split = Annotated[str | None, Option("--split", metavar="SPLIT", help="Use only this split: train, val or test.")]
+Seed = Annotated[int, Option("--seed", min=0, max=2**32 - 1, help="Fixes everything random.")]
+AllowCode = Annotated[bool, Option("--allow-code", help="Run the py: backbone that the store names.")]
+Device = Annotated[str | None, Option("--device", help="cpu, cuda, cuda:N or mps. Default: the best one present.")]

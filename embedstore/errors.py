@@ -1,0 +1,85 @@
+"""The errors that users can act on. Each message is one line that names the cause and the remedy."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class EmbedstoreError(Exception):
+    """The base of every error that this package and pcbm raise on purpose."""
+
+
+class InputError(EmbedstoreError, ValueError):
+    """An argument or a file's content cannot be used."""
+
+
+class MediaError(InputError):
+    """One image or clip cannot be decoded."""
+
+
+class LimitError(InputError):
+    """The input is past a documented limit."""
+
+
+class SpaceMismatchError(InputError):
+    """Vectors of two different spaces were about to meet."""
+
+
+class NotFoundError(EmbedstoreError, LookupError):
+    """Nothing has that name."""
+
+
+class ConflictError(EmbedstoreError):
+    """The name is taken, or something else depends on the thing."""
+
+
+class StoreError(EmbedstoreError):
+    """The store cannot be read or written."""
+
+
+class BackboneError(EmbedstoreError):
+    """A backbone cannot be loaded, or cannot do what was asked."""
+
+
+class NotAllowedError(EmbedstoreError):
+    """The user has not allowed this: running a store's code, or writing to a read-only store."""
+
+
+def listing(names: Iterable[str], most: int = 8) -> str:
+    """Quote the first few names for a message."""
+    names = list(names)
+    shown = ", ".join(repr(str(name)) for name in names[:most])
+    return shown + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def not_found(kind: str, name: str, known: Iterable[str], remedy: str = "") -> NotFoundError:
+    """An error for an unknown name that suggests near ones. `remedy` is for when there are none at all."""
+    known = sorted(known)
+    if not known:
+        return NotFoundError(f"There is no {kind} {name!r}, nor any other. {remedy}".strip())
+    folded = {candidate.casefold(): candidate for candidate in known[:50_000]}
+    near = difflib.get_close_matches(name.casefold(), folded, n=3)
+    near = near or [candidate for candidate in folded if name and name.casefold() in candidate][:3]
+    advice = f"Did you mean {listing(folded[match] for match in near)}?" if near else f"Choose from {listing(known)}."
+    return NotFoundError(f"There is no {kind} {name!r}. {advice}")
+
+
+def only_choice(kind: str, choices: Iterable[str], remedy: str) -> str:
+    """The one thing that fits when the user named none; otherwise an error that lists the choices."""
+    choices = sorted(choices)
+    if not choices:
+        raise NotFoundError(f"There is no {kind} to use. {remedy}")
+    if len(choices) > 1:
+        raise InputError(f"More than one {kind} fits: {listing(choices, 20)}. Name one with --{kind}.")
+    return choices[0]
+
+
+def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise EmbedstoreError(
+            f"{purpose} needs the '{extra}' extra. In the project's folder, run: pip install '.[{extra}]'"
+        ) from error

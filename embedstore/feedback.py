@@ -1,0 +1,91 @@
+"""Notes, warnings and progress. Library code calls the functions; an interface chooses where they go."""
+
+import logging
+import time
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sized
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+T = TypeVar("T")
+Advance = Callable[[int], None]
+
+
+class EmbedstoreWarning(UserWarning):
+    """The work went on, but the user should know this."""
+
+
+class Reporter:
+    """The default: Python warnings, the `embedstore` logger, and a progress bar on stderr."""
+
+    def note(self, message: str) -> None:
+        logging.getLogger("embedstore").info(message)
+
+    def warn(self, message: str) -> None:
+        warnings.warn(message, EmbedstoreWarning, stacklevel=4)
+
+    @contextmanager
+    def progress(self, description: str, total: int | None) -> Iterator[Advance]:
+        from rich.console import Console
+        from rich.markup import escape
+        from rich.progress import MofNCompleteColumn, Progress
+
+        console = Console(stderr=True)
+        if not (console.is_terminal or console.is_jupyter):
+            yield self._occasional_notes(description, total)
+            return
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task(escape(description), total=total)
+            yield lambda steps: bar.advance(task, steps)
+
+    def _occasional_notes(self, description: str, total: int | None) -> Advance:
+        """Progress for a log file, where a bar cannot redraw itself."""
+        done, last = 0, time.monotonic()
+
+        def advance(steps: int) -> None:
+            nonlocal done, last
+            done += steps
+            if time.monotonic() - last >= 10:
+                last = time.monotonic()
+                self.note(f"{description}: {done:,}" + (f" of {total:,}" if total else ""))
+
+        return advance
+
+
+_DEFAULT = Reporter()
+_reporter: ContextVar[Reporter] = ContextVar("reporter", default=_DEFAULT)
+
+
+@contextmanager
+def reporting_to(reporter: Reporter) -> Iterator[None]:
+    """Send this thread's feedback to `reporter`."""
+    token = _reporter.set(reporter)
+    try:
+        yield
+    finally:
+        _reporter.reset(token)
+
+
+def note(message: str) -> None:
+    _reporter.get().note(message)
+
+
+def warn(message: str) -> None:
+    _reporter.get().warn(message)
+
+
+@contextmanager
+def progress(description: str, total: int | None = None) -> Iterator[Advance]:
+    """Show progress while the block runs. Call the yielded function with the number of steps just done."""
+    with _reporter.get().progress(description, total) as advance:
+        yield advance
+
+
+def track(things: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
+    """Iterate while showing progress."""
+    with progress(description, len(things) if isinstance(things, Sized) else total) as advance:
+        for thing in things:
+            yield thing
+            advance(1)

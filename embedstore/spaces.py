@@ -1,0 +1,75 @@
+"""What makes two vectors comparable."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from embedstore.errors import SpaceMismatchError
+
+Modality = Literal["image", "audio"]
+
+
+@dataclass(frozen=True)
+class BackboneSpec:
+    """All that it takes to load a backbone again."""
+
+    name: str  # such as "timm:resnet18.a1_in1k"
+    checkpoint: str | None = None
+    layer: str | None = None  # None reads the head's input
+    precision: str = "float32"
+
+    def __str__(self) -> str:
+        details = [f"checkpoint={self.checkpoint}"] if self.checkpoint else []
+        details += [f"layer={self.layer}"] if self.layer else []
+        details += [self.precision] if self.precision != "float32" else []
+        return self.name + (f"[{','.join(details)}]" if details else "")
+
+
+@dataclass(frozen=True)
+class Space:
+    """The vectors of one backbone, layer and preprocessing.
+
+    Imported vectors have a *declared* space, whose `weights` and `preprocessing` stay None until the backbone loads.
+    """
+
+    spec: BackboneSpec
+    dim: int
+    modality: Modality = "image"
+    weights: str | None = None  # a digest of the parameters
+    preprocessing: str | None = None
+
+    @property
+    def name(self) -> str:
+        return str(self.spec)
+
+    @property
+    def declared(self) -> bool:
+        return self.weights is None
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for equal weights wherever they were loaded from; a declared space has only its spec to go by."""
+        origin = self.name if self.declared else [self.weights, self.preprocessing, self.modality]
+        identity = [origin, self.spec.layer, self.spec.precision, self.dim]
+        return hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:12]
+
+    def matches(self, other: "Space") -> bool:
+        if self.declared or other.declared:
+            return (self.spec, self.dim) == (other.spec, other.dim)
+        return self.fingerprint == other.fingerprint
+
+    def require(self, other: "Space", mine: str, theirs: str) -> None:
+        """Refuse to mix spaces. `mine` and `theirs` say what lies in each, such as "the bank 'parts'"."""
+        if not self.matches(other):
+            raise SpaceMismatchError(
+                f"Cannot mix spaces: {mine} is in {self.name} ({self.dim} wide, {self.fingerprint}), but {theirs} is "
+                f"in {other.name} ({other.dim} wide, {other.fingerprint}). Use the same --backbone for both."
+            )
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> "Space":
+        return cls(**{**fields, "spec": BackboneSpec(**fields["spec"])})

@@ -1,0 +1,42 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.helpers import TinyBackbone, write_colour_folder
+
+os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", RAY_USAGE_STATS_ENABLED="0", AWS_EC2_METADATA_DISABLED="true")
+os.environ.pop("EMBEDSTORE_PATH", None)
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real data."""
+    folder = Path(os.environ.get("PCBM_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip(f"no real data at {folder}: set PCBM_TEST_DATA")
+    return folder
+
+
+@pytest.fixture
+def tiny(monkeypatch):
+    """A counting embedder that stands in for whichever backbone is loaded."""
+    backbone = TinyBackbone()
+    monkeypatch.setattr("embedstore.backbones.load_backbone", backbone.load)
+    return backbone
+
+
+@pytest.fixture
+def photos(tmp_path):
+    """Class folders `red`, `green` and `blue`, with 20 images each."""
+    return write_colour_folder(tmp_path / "photos")
+
+
+@pytest.fixture
+def store(tmp_path, photos, tiny):
+    """A store that holds `photos`."""
+    from embedstore import Store
+
+    opened = Store(tmp_path / "store")
+    opened.ingest(photos, backbone=tiny.space.name)
+    return opened
