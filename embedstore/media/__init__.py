@@ -1,0 +1,21 @@
+"""Read, recognise, hash and decode images and audio."""
+
+from PIL.Image import Image
+
+from embedstore.media.audio import Clip, decode_audio
+from embedstore.media.files import content_hash, mime_type, modality_of, read_file, sniff
+from embedstore.media.images import decode_image
+from embedstore.media.thumbnails import thumbnail
+from embedstore.spaces import Modality
+
+__all__ = ["Clip", "Media", "content_hash", "decode", "mime_type", "modality_of", "read_file", "sniff", "thumbnail"]
+
+Media = Image | Clip
+
+
+def decode(data: bytes, modality: Modality, *, min_side: int | None = None) -> Media:
+    """An RGB image as a person would see it, or a mono clip. The content decides the format, never a file name.
+
+    With `min_side`, a large JPEG may come back smaller, which is much faster. Its short side stays at least that long.
+    """
+    return decode_image(data, min_side) if modality == "image" else decode_audio(data)

@@ -1,0 +1,71 @@
+"""Decode audio to mono samples at the file's own rate."""
+
+import io
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from embedstore import limits
+from embedstore.errors import LimitError, MediaError
+from embedstore.media.files import sniff, undecodable
+
+if TYPE_CHECKING:
+    from soundfile import SoundFile
+
+_BLOCK_SAMPLES = 2**20
+_UNKNOWN_LENGTH = 2**63 - 1  # libsndfile's frame count for a stream that does not state one
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    """Mono float32 samples, at full scale between -1 and 1."""
+
+    samples: np.ndarray
+    rate: int
+
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / self.rate
+
+    def resampled(self, rate: int) -> "Clip":
+        if rate == self.rate:
+            return self
+        import soxr
+
+        samples = soxr.resample(self.samples, self.rate, rate)
+        return Clip(samples if len(samples) else self.samples[:1], rate)
+
+
+def decode_audio(data: bytes) -> Clip:
+    """The mean of the channels."""
+    import soundfile
+
+    if sniff(data) != "audio":
+        raise undecodable(data, "audio", "")
+    try:
+        with soundfile.SoundFile(io.BytesIO(data)) as sound:
+            clip = Clip(_read_mono(sound), sound.samplerate)
+    except soundfile.LibsndfileError as error:
+        raise undecodable(data, "audio", error.error_string) from error
+    if not len(clip.samples):
+        raise MediaError("The clip has no samples. Record or export it again.")
+    return clip
+
+
+def _read_mono(sound: "SoundFile") -> np.ndarray:
+    """Mix down block by block, so that memory depends on neither the channel count nor what the header claims."""
+    most = min(limits.MAX_AUDIO_SAMPLES, limits.MAX_AUDIO_SECONDS * sound.samplerate)
+    too_long = LimitError(f"The clip is longer than {most / sound.samplerate / 60:.0f} minutes. Cut it into parts.")
+    if most < sound.frames < _UNKNOWN_LENGTH:
+        raise too_long
+    weights = np.full(sound.channels, 1 / sound.channels, np.float32)
+    blocks, length = [np.empty(0, np.float32)], 0
+    while len(block := sound.read(_BLOCK_SAMPLES // sound.channels, "float32", always_2d=True)):
+        length += len(block)
+        if length > most:
+            raise too_long
+        if not np.isfinite(block).all():
+            raise MediaError("The clip has samples that are NaN or infinite. Export it again.")
+        blocks.append(block[:, 0] if sound.channels == 1 else block @ weights)
+    return np.concatenate(blocks)

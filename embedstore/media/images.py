@@ -1,0 +1,124 @@
+"""Decode an image to the RGB pixels that a viewer shows."""
+
+import contextlib
+import functools
+import io
+
+import numpy as np
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from embedstore import limits
+from embedstore.errors import EmbedstoreError, LimitError, MediaError, import_extra
+from embedstore.media.files import mime_type, undecodable
+
+BACKGROUND = "white"  # behind transparent pixels
+
+# Only these decoders ever see a user's bytes. Pillow has others, and the one for EPS runs Ghostscript.
+_FORMATS = {
+    "image/jpeg": "JPEG",
+    "image/png": "PNG",
+    "image/gif": "GIF",
+    "image/webp": "WEBP",
+    "image/tiff": "TIFF",
+    "image/bmp": "BMP",
+    "image/avif": "AVIF",
+    "image/heic": "HEIF",
+    "image/jp2": "JPEG2000",
+    "image/x-portable-anymap": "PPM",
+}
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+# Pillow's own limit is below what cameras make, and can only be set for the whole process.
+if Image.MAX_IMAGE_PIXELS is not None:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, limits.MAX_PIXELS)
+
+
+def decode_image(data: bytes, min_side: int | None = None) -> Image.Image:
+    """The first frame, upright, in 8-bit RGB."""
+    decoder = _FORMATS.get(mime_type(data))
+    if decoder is None:
+        raise undecodable(data, "image", "")
+    if decoder == "HEIF":
+        _register_heif()
+    try:
+        image = Image.open(io.BytesIO(data), formats=[decoder])
+        if image.width * image.height > limits.MAX_PIXELS:
+            raise Image.DecompressionBombError
+        if min_side:
+            image.draft(None, (min_side, min_side))
+        image.load()
+        turn = _turn_upright(image)
+        rgb = _to_rgb(image)
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        raise LimitError(f"The image has more than {limits.MAX_PIXELS:,} pixels. Scale it down or tile it.") from None
+    except UnidentifiedImageError as error:
+        raise undecodable(data, "image", f"its {decoder} header cannot be read") from error
+    except MemoryError:
+        raise
+    except Exception as error:  # Pillow's decoders raise a dozen kinds of error for damaged files
+        raise undecodable(data, "image", error) from error
+    return rgb if turn is None else rgb.transpose(turn)
+
+
+@functools.cache
+def _register_heif() -> None:
+    try:
+        import_extra("pillow_heif", "heic", "Reading HEIC").register_heif_opener()
+    except EmbedstoreError as error:
+        raise MediaError(str(error)) from error
+
+
+def _turn_upright(image: Image.Image) -> Image.Transpose | None:
+    """What the EXIF orientation asks for. Like viewers, this ignores EXIF data that is damaged."""
+    with contextlib.suppress(Exception):
+        return _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    return None
+
+
+def _to_rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith(("I", "F")):
+        image = _to_eight_bits(image)
+    elif image.mode in ("CMYK", "LAB"):
+        image = _through_profile(image)
+    if image.has_transparency_data:
+        rgba = image.convert("RGBA")
+        image = Image.new("RGB", image.size, BACKGROUND)
+        image.paste(rgba, mask=rgba)
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _to_eight_bits(image: Image.Image) -> Image.Image:
+    """Scale deep grey, which Pillow's own conversion clips to white. Without a standard range, use the image's own."""
+    raw = np.asarray(image)
+    values = raw.astype(np.float32)
+    finite = values[np.isfinite(values)]
+    low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0)
+    if image.mode.startswith("I;16") or (image.mode == "I" and image.format == "PPM"):
+        low, high = 0, 65535
+    elif image.mode == "F" and low >= 0 and high <= 1:
+        low, high = 0, 1
+    scale = 255 / ((high - low) or 1)
+    values = np.nan_to_num(values * scale - low * scale, copy=False)
+    grey = Image.fromarray(values.clip(0, 255).round().astype(np.uint8))
+    if (transparent := image.info.get("transparency")) is not None:
+        grey.putalpha(Image.fromarray(raw != transparent))
+    return grey
+
+
+def _through_profile(image: Image.Image) -> Image.Image:
+    """Print colours look garish unless they go through the embedded profile, where there is a usable one."""
+    from PIL import ImageCms
+
+    if profile := image.info.get("icc_profile"):
+        with contextlib.suppress(ImageCms.PyCMSError, OSError):
+            source, target = ImageCms.ImageCmsProfile(io.BytesIO(profile)), ImageCms.createProfile("sRGB")
+            return ImageCms.profileToProfile(image, source, target, outputMode="RGB") or image
+    return image
