@@ -1,0 +1,61 @@
+"""The word lists that ship with the package, and how names are compared."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from embedstore.bank import ConceptBank
+from embedstore.errors import not_found
+from embedstore.spaces import Modality
+
+DATA = Path(__file__).parent / "data"
+
+_NUMBERING = re.compile(r"^\d+\.(?=[^\W\d])")  # CUB's "001.Black_footed_Albatross"
+_ARTICLE = re.compile(r"^(?:an?|the) (?=\S)")
+_SINGULAR_RULES = ((r"(?<=\w\w)ies$", "y"), (r"(?<=\w\w)ie$", "y"), (r"(?<=\w\w[^s])s$", ""), (r"(s|x|ch|sh)e$", r"\1"))
+_IRREGULAR = {"people": "person", "men": "man", "women": "woman", "children": "child", "feet": "foot", "mice": "mouse"}
+_IRREGULAR |= {"teeth": "tooth", "geese": "goose", "leaves": "leaf", "hooves": "hoof", "wolves": "wolf"}
+
+
+def packaged(name: str) -> Any:
+    """The content of one of the package's YAML files."""
+    import yaml
+
+    return yaml.safe_load((DATA / f"{name}.yaml").read_text(encoding="utf-8"))
+
+
+def vocabulary(modality: Modality = "image") -> list[str]:
+    """Some hundreds of everyday concepts for images or for sounds."""
+    if modality not in ("image", "audio"):
+        raise not_found("modality", modality, ["image", "audio"])
+    return [word for words in packaged(f"{modality}_vocabulary").values() for word in words]
+
+
+def phrase(name: str) -> str:
+    """A label as the words that it stands for: `A_Pickup_truck` is "pickup truck"."""
+    spaced = " ".join(_NUMBERING.sub("", name).replace("_", " ").casefold().split())
+    return _ARTICLE.sub("", spaced)
+
+
+def name_key(name: str) -> str:
+    """Equal for names that differ only in case, spacing, punctuation, a leading article or a plural."""
+    return "".join(stems(name)) or name
+
+
+def stems(name: str) -> list[str]:
+    """The words of a name, each in a form that its singular and plural share."""
+    return [_stem(word) for word in re.findall(r"[^\W_]+", phrase(name))]
+
+
+def _stem(word: str) -> str:
+    word = _IRREGULAR.get(word, word)
+    for pattern, replacement in _SINGULAR_RULES:
+        word = re.sub(pattern, replacement, word)
+    return word
+
+
+def label_concepts(bank: ConceptBank, classes: Iterable[str]) -> list[str]:
+    """The concepts that are just one of the task's own labels, and so explain nothing."""
+    labels = {name_key(label) for label in classes}
+    return [name for name in bank.names if name_key(bank.details.get(name, {}).get("concept", name)) in labels]
