@@ -1,6 +1,7 @@
 """What the store asks of a backbone. Importing this loads no model library."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -31,3 +32,28 @@ class TextEncoder(Protocol):
 
     def embed_text(self, texts: Sequence[str]) -> np.ndarray:
         """A float32 row for each text, not normalised."""
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """What a model sees of one image, or of one window of a clip."""
+
+    picture: np.ndarray  # uint8 (height, width, 3); for sound, time runs right and frequency up
+    input: np.ndarray  # float32 (channels, height, width), on the picture's grid
+    box: tuple[float, float, float, float] | None = None  # x0, y0, x1, y1 in the source image, where known
+    seconds: tuple[float, float] | None = None  # the clip's times at the picture's left and right edges
+    restore: Callable[[Any], Any] | None = field(default=None, repr=False)  # for the backbone's own use
+
+
+@runtime_checkable
+class Differentiable(Protocol):
+    """A backbone that can say which parts of an input move its vector."""
+
+    def view(self, media: Any, at: float = 0.0) -> View:
+        """What the model sees of an image, or of the window of a clip that holds the second `at`."""
+
+    def gradients(self, view: View, inputs: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        """The gradient of `vector @ direction` at each input, as (inputs, directions, channels, height, width).
+
+        `inputs` is a batch of arrays like `view.input`, such as noisy copies of it.
+        """

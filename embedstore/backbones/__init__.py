@@ -1,0 +1,80 @@
+"""Backbones turn images, clips and text into vectors. Importing this package imports no model library."""
+
+import importlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from embedstore.backbones import hub
+from embedstore.backbones.imagenet import imagenet_classes
+from embedstore.backbones.protocols import Backbone, Differentiable, TextEncoder, View
+from embedstore.backbones.specs import (
+    PRECISIONS,
+    declared_dim,
+    default_backbone,
+    guess_modality,
+    has_text_encoder,
+    local_stamp,
+    parse_spec,
+    runs_code,
+    split_spec,
+)
+from embedstore.errors import BackboneError
+from embedstore.spaces import BackboneSpec
+
+__all__ = [
+    "PRECISIONS",
+    "SENTENCE_ENCODER",
+    "Backbone",
+    "Differentiable",
+    "TextEncoder",
+    "View",
+    "declared_dim",
+    "default_backbone",
+    "guess_modality",
+    "has_text_encoder",
+    "imagenet_classes",
+    "load_backbone",
+    "load_sentence_encoder",
+    "local_stamp",
+    "parse_spec",
+    "runs_code",
+]
+
+SENTENCE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+
+_LOADERS = {"timm": "timm_models", "hf": "hf_models", "open_clip": "open_clip_models", "py": "user_models"}
+_WITHOUT_MODEL = {
+    "module": "it was a module in a Python session. Pass it again with from_module, or use a py: backbone",
+    "vectors": "its vectors were imported without their model. Ingest them again with --backbone to name it",
+}
+
+
+def load_backbone(
+    spec: BackboneSpec | str,
+    *,
+    device: str | None = None,
+    classes: Sequence[str] | None = None,
+    calibration: Callable[[], Sequence[Any]] | None = None,
+) -> Backbone:
+    """Load a backbone. A `py:` spec runs its file, so the caller must trust it.
+
+    `classes` names the head's outputs. At reduced precision, `calibration` gives images or clips on which to measure
+    the backbone's `agreement` with full precision; they never change its vectors.
+    """
+    spec = parse_spec(spec) if isinstance(spec, str) else spec
+    scheme, target = split_spec(spec)
+    if scheme not in _LOADERS:
+        raise BackboneError(f"Cannot load {spec}: {_WITHOUT_MODEL.get(scheme, 'no library has that name')}.")
+    with hub.loading(str(spec)):
+        from embedstore.backbones.backbone import assemble
+
+        network = importlib.import_module(f"{__name__}.{_LOADERS[scheme]}").load(target, spec.checkpoint)
+        return assemble(network, spec, device, classes, calibration)
+
+
+def load_sentence_encoder(name: str = SENTENCE_ENCODER) -> TextEncoder:
+    """A transformers text model, from the hub or a folder, whose vector is the mean over a text's tokens."""
+    with hub.loading(name):
+        from embedstore.backbones.text import sentence_encoder
+
+        return sentence_encoder(split_spec(parse_spec(f"hf:{name}"))[1])

@@ -1,0 +1,144 @@
+"""Find a model's files: in a local folder, in the model hub's cache, or by downloading them."""
+
+import json
+import logging
+import os
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from fnmatch import fnmatch
+from pathlib import Path
+from threading import RLock
+
+from embedstore import feedback
+from embedstore.errors import BackboneError, EmbedstoreError
+
+Choices = Sequence[str]  # file names of which any one will do, the best first
+
+WEIGHTS: Choices = (
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "pytorch_model.bin",
+    "pytorch_model.bin.index.json",
+)
+TOKENIZER: Choices = ("tokenizer.json", "*.model", "vocab.json", "vocab.txt")
+
+_SMALL_FILES = ("*.json", "*.txt", "*.model")
+_REPOSITORY = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
+_SECONDS_TO_ANSWER = 10
+_loading = RLock()  # the libraries' loaders change process-wide state, and their lazy imports race
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    """Load one model at a time, without the libraries' chatter, and turn their failures into one line."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    with _loading, warnings.catch_warnings():
+        for category in (FutureWarning, DeprecationWarning):
+            warnings.simplefilter("ignore", category)
+        warnings.filterwarnings("ignore", module=r"(torch|timm|transformers|open_clip|huggingface_hub|onnx)")
+        disabled = logging.root.manager.disable
+        logging.disable(logging.ERROR)
+        try:
+            yield
+        except EmbedstoreError:
+            raise
+        except Exception as error:
+            raise BackboneError(f"Cannot load {name}: {summary(error)}. Check the model and its files.") from error
+        finally:
+            logging.disable(disabled)
+
+
+def summary(error: BaseException) -> str:
+    """Another library's error, short enough for one line."""
+    text = " ".join(str(error).split()).rstrip(".")
+    return f"{type(error).__name__}: {text[:200]}{'…' if len(text) > 200 else ''}"
+
+
+def file_on_disk(source: str, name: str) -> Path | None:
+    """A file of a local or cached model. Uses no network."""
+    if Path(source).is_absolute():
+        file = Path(source, name)
+        return file if file.is_file() else None
+    if not _REPOSITORY.fullmatch(source):
+        return None
+    from huggingface_hub import try_to_load_from_cache
+
+    try:
+        cached = try_to_load_from_cache(source, name)
+    except ValueError:  # not a name that the hub allows
+        return None
+    return Path(cached) if isinstance(cached, str) else None
+
+
+def model_folder(source: str, config: str, *needs: Choices) -> Path:
+    """The folder with the file `config` and a file for each need. The network is used only if one is missing."""
+    found = file_on_disk(source, config)
+    if found and all(first_present(found.parent, choices) for choices in needs):
+        return found.parent
+    folder = Path(source) if Path(source).is_absolute() else _download(source, [(config,), *needs])
+    if not folder.is_dir():
+        raise BackboneError(f"There is no folder {folder}. Name the folder that the model was saved to.")
+    for choices in ((config,), *needs):
+        if not first_present(folder, choices):
+            raise _incomplete(source, choices)
+    return folder
+
+
+def first_present(folder: Path, choices: Choices) -> Path | None:
+    files = (file for pattern in choices for file in sorted(folder.glob(pattern)) if file.is_file())
+    return next((file for file in files if all((folder / shard).is_file() for shard in _shards(file))), None)
+
+
+def _shards(file: Path) -> list[str]:
+    """The further files that an index of weights points to."""
+    if not file.name.endswith(".index.json"):
+        return []
+    return sorted(set(json.loads(file.read_text(encoding="utf-8"))["weight_map"].values()))
+
+
+def _incomplete(source: str, choices: Choices) -> BackboneError:
+    return BackboneError(f"The model {source} has no {choices[0]}. Name a complete model, under its own library.")
+
+
+def _download(repository: str, needs: Sequence[Choices]) -> Path:
+    """Fetch the small files and one copy of the weights into the hub's cache."""
+    from huggingface_hub import HfApi, hf_hub_download
+    from huggingface_hub.utils import disable_progress_bars
+
+    with _hub_errors(repository), disable_progress_bars():
+        info = HfApi().model_info(repository, files_metadata=True, timeout=_SECONDS_TO_ANSWER)
+        sizes = {file.rfilename: file.size or 0 for file in info.siblings or () if "/" not in file.rfilename}
+        wanted = [name for name in sizes if any(fnmatch(name, pattern) for pattern in _SMALL_FILES)]
+        for choices in needs:
+            best = next((name for pattern in choices for name in sizes if fnmatch(name, pattern)), None)
+            if best is None:
+                raise _incomplete(repository, choices)
+            wanted.append(best)
+            if best.endswith(".index.json"):
+                wanted += _shards(Path(hf_hub_download(repository, best)))
+        # Weights come last, so a cache that has them has everything.
+        for name in feedback.track(sorted(set(wanted), key=sizes.__getitem__), f"Downloading {repository}"):
+            folder = Path(hf_hub_download(repository, name)).parent
+    return folder
+
+
+@contextmanager
+def _hub_errors(repository: str) -> Iterator[None]:
+    try:
+        yield
+    except EmbedstoreError:
+        raise
+    except Exception as error:
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        if status in (401, 403, 404) or not _REPOSITORY.fullmatch(repository):
+            raise BackboneError(
+                f"The model hub has no model {repository!r} that you may download. Check the name, set HF_TOKEN if "
+                "it is private or gated, or name a local folder."
+            ) from error
+        raise BackboneError(
+            f"Cannot download {repository} ({summary(error)}). Check the connection and the disk, or name a local "
+            "folder with a copy of the model."
+        ) from error

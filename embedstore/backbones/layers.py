@@ -1,0 +1,166 @@
+"""Turn a whole model into an encoder: read its vectors at a layer, and find its classifier head."""
+
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from embedstore import feedback
+from embedstore.backbones.network import Call, Network
+from embedstore.errors import BackboneError, not_found
+from embedstore.records import Head
+
+# Hooks belong to the model, which threads share; what they see belongs to one call.
+_seen: ContextVar[list[Tensor] | None] = ContextVar("seen", default=None)
+_SQUASHES: dict[str, Callable[[Tensor], Tensor]] = {
+    "none": lambda logits: logits,
+    "sigmoid": torch.sigmoid,
+    "softmax": lambda logits: logits.softmax(1),
+    "log_softmax": lambda logits: logits.log_softmax(1),
+}
+
+
+class Encoder(nn.Module):
+    """From a batch of inputs to a batch of vectors."""
+
+    def __init__(self, model: nn.Module, call: Call, *, hooked: bool, channel_axis: int) -> None:
+        super().__init__()
+        self.model, self.call, self.hooked, self.channel_axis = model, call, hooked, channel_axis
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if not self.hooked:
+            return _pool(_first_tensor(self.call(self.model, inputs)), self.channel_axis)
+        seen: list[Tensor] = []
+        token = _seen.set(seen)
+        try:
+            self.call(self.model, inputs)
+        finally:
+            _seen.reset(token)
+        return _pool(seen[-1], self.channel_axis)
+
+
+@dataclass(frozen=True)
+class _Step:
+    """One call of a layer during a trial run."""
+
+    name: str
+    layer: nn.Module
+    shape: tuple[int, ...]  # of its output
+
+
+def build_encoder(network: Network, layer: str | None, inputs: Tensor) -> tuple[Encoder, Head | None]:
+    """The encoder, and the model's head if it turns those vectors into the model's own outputs on `inputs`."""
+    model, call = network.model, network.logits or network.features
+    assert call is not None
+    steps, outputs = _trace(model, call, inputs)
+    last = _last_linear(steps) if network.logits else None
+    if layer:
+        encoder = _read_layer(model, call, layer, steps, len(inputs))
+    elif network.features:
+        encoder = Encoder(model, network.features, hooked=False, channel_axis=1)
+    elif last is not None:
+        hook = last.register_forward_pre_hook(_keep_input)
+        encoder = Encoder(model, call, hooked=True, channel_axis=-1 if isinstance(last, nn.Linear) else 1)
+        if _as_head(last, encoder(inputs), outputs) is None:
+            hook.remove()
+            encoder = _read_output(model, call, steps, outputs)
+    else:
+        encoder = _read_output(model, call, steps, outputs)
+    return encoder.eval(), None if last is None else _as_head(last, encoder(inputs), outputs)
+
+
+def _read_layer(model: nn.Module, call: Call, name: str, steps: list[_Step], count: int) -> Encoder:
+    positions = {step.name: position for position, step in enumerate(steps)}
+    if name not in positions:
+        raise not_found("layer", name, positions)
+    step = steps[positions[name]]
+    if len(step.shape) < 2 or step.shape[0] != count:
+        raise BackboneError(f"The layer {name!r} does not give one output for each input. Name another --layer.")
+    step.layer.register_forward_hook(_keep_output)
+    return Encoder(model, call, hooked=True, channel_axis=_channel_axis(step.shape, steps[: positions[name] + 1]))
+
+
+def _read_output(model: nn.Module, call: Call, steps: list[_Step], outputs: Tensor) -> Encoder:
+    feedback.warn("The model ends in no linear head, so its outputs are the vectors. --layer reads another layer.")
+    return Encoder(model, call, hooked=False, channel_axis=_channel_axis(tuple(outputs.shape), steps))
+
+
+def _trace(model: nn.Module, call: Call, inputs: Tensor) -> tuple[list[_Step], Tensor]:
+    """The layers in the order in which they finish, and the model's output."""
+    names = {layer: name for name, layer in model.named_modules() if name}
+    steps = []
+
+    def record(layer: nn.Module, arguments: Any, output: Any) -> None:
+        if (tensor := _find_tensor(output)) is not None:
+            steps.append(_Step(names[layer], layer, tuple(tensor.shape)))
+
+    with ExitStack() as hooks:
+        for layer in names:
+            if not isinstance(layer, torch.jit.ScriptModule):  # those take no hooks
+                hooks.enter_context(layer.register_forward_hook(record))
+        return steps, _first_tensor(call(model, inputs))
+
+
+def _last_linear(steps: list[_Step]) -> nn.Module | None:
+    pointwise = (step.layer for step in reversed(steps) if isinstance(step.layer, nn.Linear | nn.Conv2d))
+    last = next(pointwise, None)
+    return last if last is not None and last.weight.shape[2:].numel() == 1 else None
+
+
+def _as_head(layer: nn.Module, vectors: Tensor, outputs: Tensor) -> Head | None:
+    weights = layer.weight.detach().flatten(1)
+    bias = torch.zeros(len(weights)) if layer.bias is None else layer.bias.detach()
+    if weights.shape[1] != vectors.shape[1] or outputs.numel() != len(vectors) * len(weights):
+        return None
+    logits = vectors @ weights.T + bias
+    for name, squash in _SQUASHES.items():
+        if torch.allclose(squash(logits), outputs.reshape(logits.shape), rtol=1e-3, atol=1e-4 * outputs.abs().max()):
+            return Head(
+                np.array(weights.numpy()), np.array(bias.numpy()), multilabel=name == "sigmoid" and len(bias) > 1
+            )
+    return None
+
+
+def _channel_axis(shape: tuple[int, ...], earlier: list[_Step]) -> int:
+    """Channels come first in most maps and last in most sequences. The latest layer with weights knows their number."""
+    usual, other = (-1, 1) if len(shape) == 3 else (1, -1)
+    for step in reversed(earlier):
+        if isinstance(weight := getattr(step.layer, "weight", None), Tensor) and weight.ndim:
+            return other if shape[other] == len(weight) != shape[usual] else usual
+    return usual
+
+
+def _pool(values: Tensor, channel_axis: int) -> Tensor:
+    """The mean over positions, tokens or frames."""
+    if values.ndim == 1:
+        return values[:, None]
+    return values if values.ndim == 2 else values.movedim(channel_axis, 1).flatten(2).mean(2)
+
+
+def _keep_input(layer: nn.Module, arguments: tuple[Tensor, ...]) -> None:
+    if (seen := _seen.get()) is not None:
+        seen[:] = [arguments[0]]
+
+
+def _keep_output(layer: nn.Module, arguments: Any, output: Any) -> None:
+    if (seen := _seen.get()) is not None:
+        seen[:] = [_first_tensor(output).clone()]  # the next layer may work in place
+
+
+def _find_tensor(output: Any) -> Tensor | None:
+    if isinstance(output, Mapping):
+        output = output.get("logits", list(output.values()))
+    if isinstance(output, tuple | list):
+        return next((tensor for part in output if (tensor := _find_tensor(part)) is not None), None)
+    return output if isinstance(output, Tensor) else None
+
+
+def _first_tensor(output: Any) -> Tensor:
+    if (tensor := _find_tensor(output)) is None:
+        raise BackboneError(f"The model returned a {type(output).__name__}. Make it return a tensor.")
+    return tensor

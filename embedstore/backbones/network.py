@@ -1,0 +1,58 @@
+"""What every loader hands over: a model, how to feed it and how to call it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from torch import Tensor, nn
+
+from embedstore.backbones.protocols import View
+from embedstore.backbones.text import TextTower
+from embedstore.spaces import Modality
+
+Call = Callable[[Any, Tensor], Any]  # runs a model on a batch
+
+
+class Frontend(Protocol):
+    """The way from one image or clip to a model's input."""
+
+    @property
+    def modality(self) -> Modality: ...
+
+    @property
+    def min_side(self) -> int | None: ...
+
+    def describe(self) -> dict[str, Any]:
+        """JSON that is equal wherever the preprocessing is."""
+
+    def prepare(self, media: Any) -> Any: ...
+
+    def pieces(self, prepared: Any) -> Iterator[tuple[np.ndarray, float]]:
+        """The arrays that go through the model, each with its share of the item's vector."""
+
+    def to_input(self, batch: Tensor) -> Tensor:
+        """The last step, on a stack of pieces that is already on the device."""
+
+    def probes(self) -> Sequence[Any]:
+        """Fixed media to try the model on."""
+
+    def view(self, media: Any, at: float) -> View: ...
+
+
+def forward(model: nn.Module, inputs: Tensor) -> Any:
+    return model(inputs)
+
+
+@dataclass(frozen=True)
+class Network:
+    """A loaded model on the CPU. With neither a layer nor `features`, its vectors are its head's input."""
+
+    model: nn.Module
+    frontend: Frontend
+    features: Call | None = None
+    logits: Call | None = None  # None where the model is known to have no head
+    classes: Sequence[str] | None = None
+    multilabel: bool = False
+    imagenet: bool = False
+    text: TextTower | None = None

@@ -1,0 +1,165 @@
+"""What a backbone's spec says without loading it. Nothing here imports a model library or uses the network."""
+
+import hashlib
+import json
+import re
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from embedstore.backbones import hub
+from embedstore.errors import BackboneError, InputError, not_found
+from embedstore.spaces import BackboneSpec, Modality
+
+PRECISIONS = ("float32", "float16", "int8")
+JOINT_TYPES = ("siglip", "clip", "clap", "chinese_clip", "altclip", "metaclip_2")  # transformers' model types
+
+_EXAMPLES = {
+    "hf": "hf:google/siglip-base-patch16-224",
+    "timm": "timm:resnet18.a1_in1k",
+    "open_clip": "open_clip:RN50-quickgelu/openai",
+    "py": "py:my_model.py:build",
+    "module": "module:NAME",
+    "vectors": "vectors:NAME",
+}
+_DEFAULTS = {"image": _EXAMPLES["hf"], "audio": "hf:laion/clap-htsat-unfused"}
+_AUDIO_NAME = re.compile(r"clap|whisper|wav2vec|w2v|hubert|wavlm|audio|speech|(^|[/:_-])ast([_-]|$)", re.IGNORECASE)
+# Published widths, so that ready vectors can be checked against a model that was never downloaded.
+_WIDTHS = {
+    _EXAMPLES["hf"]: 768,
+    _DEFAULTS["audio"]: 512,
+    "hf:facebook/dinov2-small": 384,
+    "hf:openai/whisper-tiny": 384,
+    "timm:resnet18.a1_in1k": 512,
+    "timm:resnet50.a1_in1k": 2048,
+}
+
+
+def default_backbone(modality: Modality) -> str:
+    return _DEFAULTS[modality]
+
+
+def parse_spec(
+    text: str, *, checkpoint: str | Path | None = None, layer: str | None = None, precision: str = "float32"
+) -> BackboneSpec:
+    """Check the form of a spec such as "timm:resnet18.a1_in1k", and make its local paths absolute."""
+    scheme, _, target = text.strip().partition(":")
+    if scheme not in _EXAMPLES:
+        forms = ", ".join(_EXAMPLES[known] for known in ("hf", "timm", "open_clip", "py"))
+        raise InputError(f"Unknown backbone {text!r}. A backbone starts with its library, as in {forms}.")
+    if not target:
+        raise InputError(f"The backbone {text!r} names no model. Write it like {_EXAMPLES[scheme]}.")
+    if precision not in PRECISIONS:
+        raise InputError(str(not_found("precision", precision, PRECISIONS)))
+    if scheme == "py":
+        file, _, function = target.rpartition(":")
+        if not file or not function.isidentifier():
+            raise InputError(f"The backbone {text!r} needs a file and a function, as in {_EXAMPLES['py']}.")
+        target = f"{_absolute(file)}:{function}"
+    elif scheme in ("hf", "timm", "open_clip") and _is_local(scheme, target):
+        target = _absolute(target)
+    return BackboneSpec(f"{scheme}:{target}", _absolute(checkpoint) if checkpoint else None, layer or None, precision)
+
+
+def split_spec(spec: BackboneSpec) -> tuple[str, str]:
+    """The scheme, and what follows it."""
+    scheme, _, target = spec.name.partition(":")
+    return scheme, target
+
+
+def runs_code(spec: BackboneSpec) -> bool:
+    """Whether loading runs a Python file that the spec names."""
+    return split_spec(spec)[0] == "py"
+
+
+def local_stamp(spec: BackboneSpec) -> str:
+    """A digest of the sizes and times of the local files that the spec names, or "" if it names none."""
+    target = split_spec(spec)[1]
+    named = [Path(target.rpartition(":")[0] if runs_code(spec) else target), Path(spec.checkpoint or "")]
+    facts: list[tuple[object, ...]] = []
+    for path in filter(Path.is_absolute, named):
+        files = sorted(filter(Path.is_file, path.iterdir() if path.is_dir() else [path]))
+        facts.append(tuple((file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files))
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16] if facts else ""
+
+
+def guess_modality(spec: BackboneSpec) -> Modality:
+    """From the model's configuration where that is on disk, and otherwise from its name."""
+    scheme, target = split_spec(spec)
+    config = _config(spec)
+    if scheme == "timm":
+        return "image"
+    if config and scheme == "open_clip":
+        return "audio" if "audio_cfg" in config else "image"
+    name = config.get("model_type") or Path(target).name
+    return "audio" if _AUDIO_NAME.search(name) else "image"
+
+
+def declared_dim(spec: BackboneSpec) -> int | None:
+    """The width of the vectors, or None where only loading would tell."""
+    if spec.layer or spec.checkpoint:
+        return None
+    config = _config(spec)
+    if split_spec(spec)[0] == "open_clip":
+        return config.get("embed_dim")
+    return _WIDTHS.get(spec.name) or (config.get("projection_dim") if has_text_encoder(spec) else None)
+
+
+def has_text_encoder(spec: BackboneSpec) -> bool | None:
+    """Whether the backbone also embeds text, or None where only loading would tell."""
+    scheme = split_spec(spec)[0]
+    if spec.layer or scheme not in ("hf", "open_clip"):
+        return False
+    if scheme == "open_clip":
+        return True
+    config = _config(spec)
+    if config:
+        return is_joint(config)
+    return spec.name in _DEFAULTS.values() if spec.name in _WIDTHS else None
+
+
+def is_joint(config: dict[str, Any]) -> bool:
+    """Whether a transformers configuration describes a model with a text tower in the same space."""
+    classifier = any("Classification" in name for name in config.get("architectures") or ())
+    return config.get("model_type") in JOINT_TYPES and not classifier
+
+
+def read_config(file: Path) -> dict[str, Any]:
+    try:
+        config = json.loads(file.read_text(encoding="utf-8"))
+    except (OSError, ValueError) as error:
+        raise BackboneError(f"Cannot read {file}: {error}. Save or download the model again.") from error
+    if not isinstance(config, dict):
+        raise BackboneError(f"{file} is not a model's configuration. Save or download the model again.")
+    return config
+
+
+def _config(spec: BackboneSpec) -> dict[str, Any]:
+    """The model's configuration if it is on this machine, and otherwise nothing."""
+    scheme, target = split_spec(spec)
+    file = None
+    if scheme == "hf":
+        file = hub.file_on_disk(target, "config.json")
+    elif scheme == "open_clip":
+        file = hub.file_on_disk(target.removeprefix("hf-hub:"), "open_clip_config.json") or _built_in_config(target)
+    config = read_config(file) if file else {}
+    return config.get("model_cfg", config)
+
+
+def _built_in_config(target: str) -> Path | None:
+    package = find_spec("open_clip")  # importing it takes seconds
+    if package is None or package.origin is None:
+        return None
+    file = Path(package.origin).with_name("model_configs") / f"{target.partition('/')[0]}.json"
+    return file if file.is_file() else None
+
+
+def _is_local(scheme: str, target: str) -> bool:
+    if target.startswith((".", "~")) or Path(target).is_absolute():
+        return True
+    # A folder that merely shares a model's name, such as one of results, must not shadow the model.
+    return (Path(target) / ("open_clip_config.json" if scheme == "open_clip" else "config.json")).is_file()
+
+
+def _absolute(path: str | Path) -> str:
+    return str(Path(path).expanduser().resolve())
