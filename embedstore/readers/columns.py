@@ -1,0 +1,159 @@
+"""Which column of a manifest holds what."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from embedstore.errors import InputError, listing
+from embedstore.feedback import note
+from embedstore.media import modality_of
+from embedstore.readers.names import key, split_named
+from embedstore.readers.options import ReadOptions
+from embedstore.readers.tables import Table, as_flag
+
+# As keys. The role's own name wins over the others; two of the others are ambiguous.
+SYNONYMS = {
+    "path": "path paths file files filename filenames filepath fullpath relativepath relpath fname image images img "
+    "imagepath imgpath imagefile imagefilename imagename photo picture audio audiopath audiofile audiofilename clip "
+    "sound wav",
+    "id": "id ids itemid imageid imgid clipid sampleid uid identifier",
+    "label": "label labels class classes classname classlabel labelname category categories target targets tag tags "
+    "finelabel groundtruth y",
+    "split": "split splits set subset partition usage phase stage datasplit traintest dataset",
+    "group": "group groups groupid patient patientid subject subjectid speaker speakerid lesionid",
+}
+KNOWN_NAMES = frozenset(name for names in SYNONYMS.values() for name in names.split())
+
+_UNNAMED = re.compile(r"column \d+|Unnamed: \d+|__index_level_\d+__")
+_NEVER_LABELS = ("fold", "attributes", "absent", "boxes")
+
+
+@dataclass(frozen=True)
+class Columns:
+    path: str | None
+    id: str | None
+    split: str | None
+    group: str | None
+    label: str | None  # holds the labels' names
+    flags: tuple[str, ...]  # or else each of these is a label, and holds 0 or 1
+    fold: str | None  # decides the split, with --test-fold
+    others: tuple[str, ...]  # kept as metadata
+
+
+def assign_columns(table: Table, options: ReadOptions, *, needs_files: bool) -> Columns:
+    """Go by the user's word, then by usual names, then by content. Where two readings are likely, ask."""
+    picker = _Picker(table, options)
+    path = picker.pick("path", options.path_column, _has_files if not needs_files else None)
+    if path is None and options.path_column is None:
+        path = picker.by_content("path", _has_files)
+    identifier = picker.pick("id", options.id_column)
+    if needs_files and path is None:
+        if identifier is None:
+            raise InputError(
+                f"No column of {table.path} names files. Its columns are {listing(table.columns)}. "
+                "Name one with --path-column, and check --delimiter and --header-line."
+            )
+        path = identifier
+    split = picker.pick("split", options.split_column, _has_splits)
+    if split is None and options.split_column is None:
+        split = picker.by_content("split", _has_several_splits)
+    group = picker.pick("group", options.group_column)
+    label, flags = (None, ()) if options.unlabelled else picker.labels(options.label_column)
+    fold = table.require("fold") if options.test_fold else None
+    others = tuple(column for column in table.columns if column not in {path, identifier, split, group, label, *flags})
+    return Columns(path, identifier, split, group, label, flags, fold, others)
+
+
+class _Picker:
+    """Hands out each column once. Those that the user named are never handed out for anything else."""
+
+    def __init__(self, table: Table, options: ReadOptions) -> None:
+        self._table = table
+        given = [options.path_column, options.id_column, options.split_column, options.group_column]
+        taken = {table.require(name) for name in given if name} | set(self._expand(options.label_column))
+        self._free = [column for column in table.columns if column not in taken]
+
+    def pick(self, role: str, given: str | None, fits: Callable[[list[str]], bool] | None = None) -> str | None:
+        if given is not None:
+            return self._table.require(given) if given else None  # an empty name says that there is no such column
+        found = [column for column in self._free if key(column) in (role, f"{role}s")]
+        if not found:
+            synonyms = SYNONYMS[role].split()
+            found = [column for column in self._free if key(column) in synonyms]
+            found = [column for column in found if fits is None or fits(self._filled(column))]
+        if role == "path" and len(found) > 1:
+            found = [column for column in found if _has_files(self._filled(column))] or found
+        return self._take(role, found)
+
+    def by_content(self, role: str, fits: Callable[[list[str]], bool]) -> str | None:
+        unclaimed = [column for column in self._free if key(column) not in KNOWN_NAMES]
+        column = self._take(role, [column for column in unclaimed if fits(self._filled(column))])
+        if column:
+            note(f"{self._table.path.name}: taking each item's {role} from {column!r}.")
+        return column
+
+    def labels(self, given: str | Sequence[str] | None) -> tuple[str | None, tuple[str, ...]]:
+        if named := self._expand(given):
+            return (named[0], ()) if len(named) == 1 else (None, tuple(named))
+        if label := self.pick("label", None):
+            return label, ()
+        rest = [column for column in self._free if key(column) not in _NEVER_LABELS and self._filled(column)]
+        if self._table.has_header:
+            rest = [column for column in rest if not _UNNAMED.fullmatch(column)]
+        elif len(rest) == 1:
+            note(f"{self._table.path.name} has no header: taking each item's label from {rest[0]!r}.")
+            return rest[0], ()
+        if not rest:
+            return None, ()
+        if len(rest) > 1 and all(_has_flags(self._filled(column)) for column in rest):
+            # A label that no early row has may be an empty column so far.
+            flags = [c for c in self._free if c in rest or not (self._filled(c) or _is_no_label(c))]
+            note(f"{self._table.path.name}: reading one 0/1 column per label: {listing(flags)}.")
+            return None, tuple(flags)
+        raise InputError(
+            f"Cannot tell where {self._table.path} has its labels, among {listing(rest)}. Name the column with "
+            "--label-column (FIRST..LAST for one 0/1 column per label), or pass --unlabelled."
+        )
+
+    def _expand(self, given: str | Sequence[str] | None) -> list[str]:
+        columns: list[str] = []
+        for name in [given] if isinstance(given, str) else given or ():
+            if ".." in name and name not in self._table.columns:
+                ends = sorted(self._table.columns.index(self._table.require(end)) for end in name.split("..", 1))
+                columns += self._table.columns[ends[0] : ends[1] + 1]
+            else:
+                columns.append(self._table.require(name))
+        return list(dict.fromkeys(columns))
+
+    def _take(self, role: str, found: list[str]) -> str | None:
+        if len(found) > 1:
+            raise InputError(
+                f"More than one column of {self._table.path} could be the {role}: {listing(found)}. "
+                f"Name one with --{role}-column."
+            )
+        self._free = [column for column in self._free if column not in found]
+        return found[0] if found else None
+
+    def _filled(self, column: str) -> list[str]:
+        return [cell for cell in self._table.sample.text(column) if cell]
+
+
+def _is_no_label(column: str) -> bool:
+    return key(column) in _NEVER_LABELS or bool(_UNNAMED.fullmatch(column))
+
+
+def _has_files(cells: list[str]) -> bool:
+    return sum(modality_of(cell) is not None for cell in cells) > len(cells) / 2
+
+
+def _has_splits(cells: list[str]) -> bool:
+    return any(split_named(cell) for cell in set(cells)) and (len(set(cells)) <= 5)
+
+
+def _has_several_splits(cells: list[str]) -> bool:
+    splits = {split_named(cell) for cell in set(cells)}
+    return len(splits) > 1 and None not in splits
+
+
+def _has_flags(cells: list[str]) -> bool:
+    return all(as_flag(cell) is not None for cell in set(cells))

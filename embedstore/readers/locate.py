@@ -1,0 +1,103 @@
+"""Find the file that a table names, although the table may come from another operating system."""
+
+import os
+import posixpath
+import unicodedata
+from functools import cached_property
+from pathlib import Path
+
+from embedstore.errors import NotFoundError
+from embedstore.media import modality_of
+
+
+def existing_folder(path: str | Path) -> Path:
+    folder = absolute(path)
+    if not os.path.isdir(folder):
+        raise NotFoundError(f"There is no folder {folder}. Check the path.")
+    return folder
+
+
+def absolute(path: str | Path) -> Path:
+    """Links stay as they are: a manifest that is a link into a cache names files beside the link."""
+    return Path(os.path.abspath(os.path.expanduser(path)))
+
+
+class FileFinder:
+    """Looks names up in folder listings, which costs one system call a folder instead of one a file.
+
+    A name that does not match exactly may differ in its slashes, case or Unicode form, or lack its extension, as long
+    as only one file fits.
+    """
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._prefix = root.as_posix().rstrip("/") + "/"
+        self._listings: dict[str, _Listing] = {}
+        self._folders: dict[str, str | None] = {"": ""}
+
+    def tidy(self, name: str) -> str:
+        """With forward slashes, and relative to the root if it lies inside."""
+        name = name.replace("\\", "/").removeprefix("file://")
+        if name.startswith("~/"):
+            name = Path(name).expanduser().as_posix()
+        return posixpath.normpath(name).removeprefix(self._prefix) if name else ""
+
+    def find(self, name: str) -> str | None:
+        """The file's real name, in the form that `tidy` gives."""
+        folder, base = posixpath.split(self.tidy(name))
+        real_folder = self._find_folder(folder)
+        if real_folder is not None and (real := self._listing(real_folder).file(base)):
+            return posixpath.join(real_folder, real)
+        return name if "\\" in name and os.path.isfile(self.root / name) else None  # the backslash was part of it
+
+    def _find_folder(self, folder: str) -> str | None:
+        if folder not in self._folders:
+            parent, base = posixpath.split(folder)
+            found: str | None = folder
+            if base not in ("", "..") and not posixpath.isabs(folder) and folder.count("/") < 100:
+                real_parent = self._find_folder(parent)
+                real = None if real_parent is None else self._listing(real_parent).folder(base)
+                found = posixpath.join(real_parent or "", real) if real else None
+            self._folders[folder] = found
+        return self._folders[folder]
+
+    def _listing(self, folder: str) -> "_Listing":
+        if folder not in self._listings:
+            self._listings[folder] = _Listing(os.path.join(self.root, folder))
+        return self._listings[folder]
+
+
+class _Listing:
+    def __init__(self, folder: str) -> None:
+        self._files: set[str] = set()
+        self._folders: set[str] = set()
+        try:
+            with os.scandir(folder) as entries:
+                for entry in entries:
+                    is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
+                    (self._folders if is_folder else self._files).add(entry.name)
+        except (OSError, ValueError):
+            pass  # its files are then reported as missing, each with its line
+
+    def file(self, name: str) -> str | None:
+        return name if name in self._files else self._loose_files.get(_folded(name))
+
+    def folder(self, name: str) -> str | None:
+        if name in self._folders:
+            return name
+        matches = [folder for folder in self._folders if _folded(folder) == _folded(name)]
+        return matches[0] if len(matches) == 1 else None
+
+    @cached_property
+    def _loose_files(self) -> dict[str, str | None]:
+        """Folded names with and without their extension. None marks one that fits several files."""
+        loose: dict[str, str | None] = {}
+        for name in self._files:
+            folded = _folded(name)
+            for form in (folded, folded.rpartition(".")[0]) if modality_of(name) else (folded,):
+                loose[form] = None if form in loose else name
+        return loose
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()

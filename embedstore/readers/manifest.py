@@ -1,0 +1,117 @@
+"""A table that names media files, one a row."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from embedstore.errors import InputError, MediaError, NotFoundError
+from embedstore.media import modality_of, sniff
+from embedstore.media.files import SNIFF_BYTES
+from embedstore.readers.columns import KNOWN_NAMES, SYNONYMS, assign_columns
+from embedstore.readers.locate import FileFinder, existing_folder
+from embedstore.readers.options import ReadOptions
+from embedstore.readers.rows import RowReader, duplicate_id, missing_id
+from embedstore.readers.tables import Table, read_table
+from embedstore.readers.tables.text import first_bytes
+from embedstore.readers.walk import choose_modality
+from embedstore.records import Failure, Item, Source
+from embedstore.spaces import Modality
+
+_CORNERS = (("xmin", "x0", "x1"), ("ymin", "y0", "y1"), ("xmax", "x2"), ("ymax", "y2"))
+
+
+def open_manifest(path: str | Path, options: ReadOptions) -> Table:
+    given = (options.path_column, options.id_column, options.split_column, options.group_column, options.label_column)
+    return read_table(
+        path,
+        expect=[*KNOWN_NAMES, *(name for name in given if isinstance(name, str) and name)],
+        delimiter=options.delimiter,
+        encoding=options.encoding,
+        sheet=options.sheet,
+        header_line=options.header_line,
+    )
+
+
+def dataset_name(path: Path) -> str:
+    """A file's stem, unless that only says what kind of file it is."""
+    generic = path.stem.lower() in ("manifest", "metadata", "labels")
+    return (path.parent.name if generic else "") or path.stem
+
+
+def read_manifest(path: Path, options: ReadOptions) -> Source:
+    table = open_manifest(path, options)
+    columns = assign_columns(table, options, needs_files=True)
+    assert columns.path is not None
+    finder = FileFinder(existing_folder(options.root) if options.root else path.parent)
+    boxes = _read_boxes(path.with_name("boxes.csv"), finder) if path.name != "boxes.csv" else {}
+    reader = RowReader(table, columns, options)
+
+    items: list[Item | Failure] = []
+    first_lines: dict[str, int] = {}
+    for batch in table.batches():
+        reader.check(batch)
+        names = batch.text(columns.path)
+        ids = batch.text(columns.id) if columns.id else names
+        for line, name, typed_id, fields in zip(batch.lines, names, ids, reader.fields(batch), strict=True):
+            if not name:
+                items.append(Failure(typed_id or table.where(line), f"{table.where(line)} names no file. Fill it in."))
+                continue
+            if not typed_id:
+                raise missing_id(table, line)
+            file = finder.find(name)
+            identifier = typed_id if columns.id else file or finder.tidy(name)
+            if first_lines.setdefault(identifier, line) != line:
+                raise duplicate_id(table, identifier, first_lines[identifier], line)
+            if file in boxes:
+                fields[-1]["boxes"] = boxes[file]
+            items.append(Item(identifier, file, *fields) if file else missing_file(identifier, name, table.where(line)))
+    if not items:
+        raise InputError(f"{path} has no rows below its header. Add one for each file, or check --header-line.")
+    reader.finish_checks()
+    require_files(items, finder.root, "Give the folder that the paths start from with --root.")
+    modality = options.modality or _modality(items, finder.root)
+    return Source(dataset_name(path), finder.root, items, modality, len(items), "manifest")
+
+
+def missing_file(identifier: str, name: str, where: str) -> Failure:
+    if name.startswith(("http://", "https://")):
+        return Failure(identifier, f"{where} names the address {name!r}. Download it and give the file's path.")
+    return Failure(identifier, f"{where} names {name!r}, but there is no such file.")
+
+
+def require_files(items: Sequence[Item | Failure], root: Path, remedy: str) -> None:
+    """If every file is missing, the cause is one mistake, and a list of failures would hide it."""
+    if not any(isinstance(item, Item) for item in items):
+        first = f" {items[0].reason}" if items and isinstance(items[0], Failure) else ""
+        raise NotFoundError(f"None of the {len(items):,} files was found under {root}.{first} {remedy}")
+
+
+def _modality(items: Iterable[Item | Failure], root: Path) -> Modality:
+    files = [item.source for item in items if isinstance(item, Item) and item.source]
+    counts = Counter(filter(None, map(modality_of, files)))
+    if not counts:
+        counts = Counter(filter(None, (sniff(first_bytes(root / file, SNIFF_BYTES)) for file in files[:20])))
+    if not counts:
+        raise MediaError(f"Files such as {root / files[0]} are neither images nor audio. Check --path-column.")
+    return choose_modality(counts, root)
+
+
+def _read_boxes(path: Path, finder: FileFinder) -> dict[str | None, list[dict[str, Any]]]:
+    """Boxes by file, from the columns path, label, xmin, ymin, xmax and ymax."""
+    if not path.is_file():
+        return {}
+    table = read_table(path, expect=KNOWN_NAMES)
+    name, label = (table.require(*SYNONYMS[role].split()) for role in ("path", "label"))
+    corners = [table.require(*spellings) for spellings in _CORNERS]
+    boxes: dict[str | None, list[dict[str, Any]]] = defaultdict(list)
+    for line, cells in table:
+        try:
+            box = [float(cells[corner]) for corner in corners]
+        except ValueError:
+            box = [math.nan]
+        if not all(map(math.isfinite, box)):
+            raise InputError(f"{table.where(line)} has a corner that is not a number. Give pixels, such as 12.5.")
+        boxes[finder.find(cells[name])].append({"label": cells[label], "box": box})
+    return boxes

@@ -1,0 +1,40 @@
+"""The many ways that people spell the same thing."""
+
+import unicodedata
+from collections.abc import Iterable
+
+from embedstore.errors import listing
+from embedstore.feedback import warn
+
+SPLIT_NAMES = {
+    **dict.fromkeys(("train", "training", "trainval"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "validate", "dev"), "val"),
+    **dict.fromkeys(("test", "testing", "eval", "evaluation"), "test"),
+}
+
+
+def key(name: str) -> str:
+    """A name without case, spaces or punctuation: "File Name" and "file_name" have the same key."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFC", name).casefold()))
+
+
+def split_named(name: str) -> str | None:
+    return SPLIT_NAMES.get(key(name))
+
+
+def label_text(name: str) -> str:
+    """macOS spells "é" with two code points and other systems with one. They must not become two classes."""
+    return unicodedata.normalize("NFC", storable(name))
+
+
+def storable(name: str) -> str:
+    """A file name as valid Unicode: bytes that are not UTF-8 become escapes such as \\xe9."""
+    return name if name.isascii() else name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+def warn_of_lookalikes(labels: Iterable[str]) -> None:
+    spellings: dict[str, list[str]] = {}
+    for label in sorted(labels):
+        spellings.setdefault(" ".join(label.casefold().split()), []).append(label)
+    if alike := [label for group in spellings.values() if len(group) > 1 for label in group]:
+        warn(f"The labels {listing(alike)} differ only in case or spaces. They stay separate classes.")

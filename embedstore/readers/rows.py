@@ -1,0 +1,161 @@
+"""Turn the rows of a manifest into items' fields, column by column, and check them before anything is stored."""
+
+import ast
+import functools
+from collections.abc import Iterable, Iterator
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+
+from embedstore.errors import InputError
+from embedstore.readers.columns import Columns
+from embedstore.readers.names import key, label_text, split_named, warn_of_lookalikes
+from embedstore.readers.options import ReadOptions
+from embedstore.readers.tables import Batch, Table, as_flag, as_text
+from embedstore.readers.tables.table import as_json
+from embedstore.readers.tables.text import PADDING
+
+Labels = tuple[str, ...]
+Fields = tuple[Labels, str | None, str | None, dict[str, Any]]  # labels, split, group and metadata, in Item's order
+
+
+class RowReader:
+    """Reads everything of an item but its id and its content."""
+
+    def __init__(self, table: Table, columns: Columns, options: ReadOptions) -> None:
+        self._table, self._columns = table, columns
+        self._given_separator = options.label_separator
+        self._separator = " " if options.label_separator == "space" else options.label_separator or "|"
+        self._test_folds = {str(fold) for fold in options.test_fold or ()}
+        self._parse = functools.lru_cache(2**16)(self._parse_labels)
+        self._seen_labels: set[str] = set()
+        self._seen_folds: set[str] = set()
+
+    def fields(self, batch: Batch) -> Iterator[Fields]:
+        group = self._columns.group
+        groups = [cell or None for cell in batch.text(group)] if group else repeat(None)
+        return zip(self._labels(batch), self._splits(batch), groups, self._metadata(batch), strict=False)
+
+    def check(self, batch: Batch) -> None:
+        """Raise for a bad cell. Call `finish_checks` after the last batch."""
+        self._splits(batch)
+        self._seen_labels.update(*set(self._labels(batch)))
+        if self._columns.fold:
+            self._seen_folds.update(batch.text(self._columns.fold))
+
+    def finish_checks(self) -> None:
+        if missing := self._test_folds - self._seen_folds:
+            raise InputError(f"No row of {self._table.path} is in fold {min(missing)}. Check --test-fold.")
+        warn_of_lookalikes(self._seen_labels)
+        column = self._columns.label
+        if column and self._given_separator is None and not isinstance(self._table.sample.values[column][0], list):
+            self._refuse_hidden_lists(column)
+
+    def _refuse_hidden_lists(self, column: str) -> None:
+        """ "cat;dog" is probably two labels, and "tench, Tinca tinca" is one. Only the user knows."""
+        plural = key(column) in ("labels", "tags", "classes", "categories", "targets")
+        for label in sorted(self._seen_labels):
+            for separator in ";, ":
+                known = [part.strip() in self._seen_labels for part in label.split(separator)]
+                if len(known) > 1 and (all(known) if separator == " " else plural or any(known) or separator == ";"):
+                    raise InputError(
+                        f"{label!r} in {self._table.path} could be one label or several. Pass --label-separator "
+                        f"'{separator}' to split it, or --label-separator '|' to keep it whole."
+                    )
+
+    def _labels(self, batch: Batch) -> list[Labels]:
+        if self._columns.label:
+            return [
+                _distinct(map(as_text, value)) if type(value) is list else self._parse(as_text(value))
+                for value in batch.values[self._columns.label]
+            ]
+        labels: list[Labels] = [()] * len(batch.lines)
+        for column in self._columns.flags:
+            cells, label = batch.text(column), label_text(column)
+            meaning = {cell: as_flag(cell) for cell in set(cells)}
+            for row, cell in enumerate(cells):
+                if meaning[cell]:
+                    labels[row] += (label,)
+                elif meaning[cell] is None:
+                    raise InputError(
+                        f"{self._table.where(batch.lines[row])} has {cell!r} in {column!r}, where 0 or 1 belongs. "
+                        "Correct it, or name the label columns with --label-column."
+                    )
+        return labels
+
+    def _parse_labels(self, cell: str) -> Labels:
+        if cell.startswith(("['", '["', "[]")) and cell.endswith("]"):  # how pandas and NumPy print a list
+            try:
+                return _distinct(map(as_text, ast.literal_eval(cell.replace("' '", "', '"))))
+            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                pass
+        return _distinct(cell.split(self._separator))
+
+    def _splits(self, batch: Batch) -> Iterable[str | None]:
+        if self._columns.fold:
+            return ["test" if cell in self._test_folds else "train" for cell in batch.text(self._columns.fold)]
+        if self._columns.split is None:
+            return repeat(None)
+        cells = batch.text(self._columns.split)
+        meaning = {cell: split_named(cell) for cell in dict.fromkeys(cells)}
+        for cell, split in meaning.items():
+            if cell and split is None:
+                raise InputError(
+                    f"{self._table.where(batch.lines[cells.index(cell)])} has the split {cell!r}. Write train, val or "
+                    f"test, or pass --split-column '' to keep {self._columns.split!r} as plain metadata."
+                )
+        return [meaning[cell] for cell in cells]
+
+    def _metadata(self, batch: Batch) -> list[dict[str, Any]]:
+        metadata: list[dict[str, Any]] = [{} for _ in batch.lines]
+        for column in self._columns.others:
+            name_list = key(column) if key(column) in ("attributes", "absent") else None
+            for entry, value in zip(metadata, batch.values[column], strict=True):
+                if name_list:
+                    names = map(as_text, value) if type(value) is list else self._parse(as_text(value))
+                    entry[name_list] = list(names)
+                elif (value := as_json(value)) not in (None, ""):
+                    entry[column if column != "boxes" or _are_boxes(value) else "boxes column"] = value
+        return metadata
+
+
+def _distinct(labels: Iterable[str]) -> Labels:
+    stripped = (label.strip(PADDING) for label in labels)
+    return tuple(dict.fromkeys(label_text(label) for label in stripped if label))
+
+
+def _are_boxes(value: Any) -> bool:
+    """The key "boxes" is reserved for this form."""
+    return isinstance(value, list) and all(isinstance(box, dict) and {"label", "box"} <= box.keys() for box in value)
+
+
+class IdChecker:
+    """Finds a repeated id with 8 bytes a row, so that memory stays flat for millions of them."""
+
+    def __init__(self) -> None:
+        self._hashes = [np.empty(0, np.int64)]
+
+    def add(self, ids: list[str]) -> None:
+        self._hashes.append(np.fromiter(map(hash, ids), np.int64, len(ids)))
+
+    def require_unique(self, table: Table, numbered_ids: Iterable[tuple[int, str]]) -> None:
+        """`numbered_ids` goes over the rows again, and is read only if two hashes are equal."""
+        hashes = np.concatenate(self._hashes)
+        hashes.sort()
+        suspects = set(hashes[1:][hashes[1:] == hashes[:-1]].tolist())
+        first_lines: dict[str, int] = {}
+        for line, identifier in numbered_ids if suspects else ():
+            if hash(identifier) in suspects and first_lines.setdefault(identifier, line) != line:
+                raise duplicate_id(table, identifier, first_lines[identifier], line)
+
+
+def duplicate_id(table: Table, identifier: str, first: int, second: int) -> InputError:
+    return InputError(
+        f"{table.path} has the id {identifier!r} twice, on {table.unit}s {first} and {second}. Keep one row for each "
+        "item and join its labels with |, or name another --id-column."
+    )
+
+
+def missing_id(table: Table, line: int) -> InputError:
+    return InputError(f"{table.where(line)} has no id. Fill it in, or name another --id-column.")

@@ -1,0 +1,84 @@
+"""Lists of concepts or classes."""
+
+import re
+from pathlib import Path
+
+from embedstore.errors import InputError, listing
+from embedstore.feedback import note
+from embedstore.readers.names import key, label_text
+from embedstore.readers.tables.formats import PARQUET_SIGNATURE, ZIP_SIGNATURE, read_table, readable_head
+from embedstore.readers.tables.table import Table
+from embedstore.readers.tables.text import PADDING, detect_encoding, load_json, text_lines
+
+_SURE_HEADERS = ("concept", "concepts", "conceptname", "class", "classes", "classname")
+# These could be entries too, so they count as a header only in a spreadsheet.
+_HEADERS = (*_SURE_HEADERS, "name", "names", "label", "labels", "word", "words", "term", "terms", "phrase", "text")
+_MOST_TITLE_LINES = 10
+
+
+def read_lines(path: str | Path, *, encoding: str | None = None) -> list[str]:
+    """The entries of a list in their order, repeats included: one a line, a table's column, or a JSON list.
+
+    Empty lines and comments that start with "# " are passed over, and so is a header with any title above it.
+    """
+    path = Path(path).expanduser()
+    if readable_head(path).startswith((ZIP_SIGNATURE, PARQUET_SIGNATURE)):
+        entries = _from_table(path, encoding)
+    elif path.suffix.lower() == ".json":
+        entries = _from_json(path, encoding)
+    else:
+        entries = _from_text(path, encoding or detect_encoding(path))
+    entries = [label_text(" ".join(entry.strip(PADDING).split())) for entry in entries]
+    if not any(entries):
+        raise InputError(f"{path} has no entries. Write one on each line.")
+    return [entry for entry in entries if entry]
+
+
+def _from_json(path: Path, encoding: str | None) -> list[str]:
+    document = load_json(path, encoding)
+    if not (isinstance(document, list) and all(isinstance(entry, str) for entry in document)):
+        raise InputError(f'{path} is not a list of strings. Write it as ["whiskers", "fur"].')
+    return [entry.encode(errors="replace").decode() for entry in document]
+
+
+def _from_text(path: Path, encoding: str) -> list[str]:
+    lines = [line.strip(PADDING).rstrip(",;") for line in text_lines(path, encoding)]
+    lines = [line for line in lines if line and not re.match(r"#+(\s|$)|sep=.?$", line)]
+    top = [re.split("[,;\t]", line) for line in lines[:_MOST_TITLE_LINES]]
+    has_columns = any(len(cells) > 1 and key(cell) in _SURE_HEADERS for cells in top for cell in cells)
+    if has_columns or path.suffix.lower() in (".csv", ".tsv", ".jsonl") or any("\t" in line for line in lines):
+        return _from_table(path, encoding)
+    if len(lines) == 1 and len(top[0]) > 2:
+        raise InputError(f"{path} has everything on one line. Write one entry on each line.")
+    entries = [_unquoted(line) for line in lines]
+    return _below_header(path, entries, _SURE_HEADERS, _MOST_TITLE_LINES)
+
+
+def _from_table(path: Path, encoding: str | None) -> list[str]:
+    table = read_table(path, expect=_HEADERS, encoding=encoding)
+    if column := table.find(*_HEADERS):
+        return _cells(table, column)
+    table = read_table(path, encoding=encoding, header_line=0)
+    if len(table.columns) > 1:
+        first_row = [table.sample.text(column)[0] for column in table.columns]
+        raise InputError(
+            f"{path} has several columns ({listing(first_row, 4)}). Head the one to use with 'concept' or 'class'."
+        )
+    return _cells(table, table.columns[0])
+
+
+def _cells(table: Table, column: str) -> list[str]:
+    return [cell for batch in table.batches() for cell in batch.text(column)]
+
+
+def _unquoted(line: str) -> str:
+    quoted = re.fullmatch(r'"((?:[^"]|"")*)"', line)
+    return quoted[1].replace('""', '"') if quoted else line
+
+
+def _below_header(path: Path, entries: list[str], headers: tuple[str, ...], most: int) -> list[str]:
+    """Only the first line can be a header here: further down, "class" is more likely an entry than below a title."""
+    if entries and key(entries[0]) in headers:
+        note(f"{path.name}: {entries[0]!r} was taken as a header.")
+        return entries[1:]
+    return entries

@@ -1,0 +1,164 @@
+"""Open .npz, .npy and Parquet files of ready vectors as one kind of thing."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from embedstore import limits
+from embedstore.errors import InputError, LimitError, listing
+from embedstore.feedback import note
+from embedstore.readers.arrays import StoredArray, npy_array, npz_arrays
+from embedstore.readers.columns import KNOWN_NAMES
+from embedstore.readers.names import key
+from embedstore.readers.tables import Batch, Table
+from embedstore.readers.tables.table import batch_rows
+from embedstore.readers.tables.typed import open_parquet, parquet_table
+from embedstore.spaces import Space
+
+_VECTOR_NAMES = ("vectors", "vector", "embeddings", "embedding", "features", "feature", "emb", "x")
+_BLOCK_BYTES = 8 * 2**20
+
+
+@dataclass(frozen=True)
+class VectorFile:
+    path: Path
+    rows: int
+    blocks: Callable[[], Iterator[np.ndarray]]  # of whole rows, in the file's own number type
+    table: Table | None  # what the file says about each row
+    space: Space | None = None
+
+
+def open_npy(path: Path) -> VectorFile:
+    array = npy_array(path)
+    return VectorFile(path, *_matrix(array), table=None)
+
+
+def open_npz(path: Path, vector_name: str | None) -> VectorFile:
+    arrays = npz_arrays(path)
+    space = None
+    if "space" in arrays and arrays["space"].shape == ():
+        space = _space(path, next(arrays.pop("space").blocks(1)).item())
+    matrices = [name for name, array in arrays.items() if len(array.shape) == 2 and array.dtype.kind == "f"]
+    rows, blocks = _matrix(arrays.pop(_vector_name(path, vector_name, list(arrays), matrices)))
+
+    columns = {}
+    for name, array in arrays.items():
+        fits = array.shape in ((rows,), (rows, 1)) and array.dtype.kind in "biufSUO" and array.dtype.itemsize > 0
+        if key(name) in KNOWN_NAMES - {"classes", "categories"} and not fits:
+            raise InputError(
+                f"{name!r} in {path} has the shape {array.shape}, but there are {rows:,} vectors. "
+                "Give one value for each, with several labels joined by |."
+            )
+        if fits and (key(name) in KNOWN_NAMES or not array.dtype.hasobject):
+            columns[name] = array
+    if unused := [name for name in arrays if name not in columns]:
+        note(f"{path.name}: passed over {listing(unused)}, for not holding one plain value for each vector.")
+    return VectorFile(path, rows, blocks, _array_table(path, columns) if columns else None, space)
+
+
+def vector_columns(schema: Any) -> list[str]:
+    """The columns of an Arrow schema that hold lists of floats, or lists of any numbers under a usual name."""
+    import pyarrow as pa
+
+    lists = [field for field in schema if pa.types.is_nested(field.type) and hasattr(field.type, "value_type")]
+    return [
+        field.name
+        for field in lists
+        if pa.types.is_floating(field.type.value_type)
+        or (pa.types.is_integer(field.type.value_type) and key(field.name) in _VECTOR_NAMES)
+    ]
+
+
+def open_parquet_vectors(path: Path, vector_name: str | None) -> VectorFile:
+    with open_parquet(path) as file:
+        schema, rows = file.schema_arrow, file.metadata.num_rows
+    candidates = vector_columns(schema)
+    name = _vector_name(path, vector_name, candidates, candidates)
+    described = (schema.metadata or {}).get(b"embedstore.space")
+    table = parquet_table(path, without=candidates)
+
+    def blocks() -> Iterator[np.ndarray]:
+        done, width = 0, None
+        with open_parquet(path) as file:
+            for batch in file.iter_batches(1024, columns=[name], use_threads=False):
+                lengths = batch[name].value_lengths().fill_null(0).to_numpy()
+                width = width or _checked_width(path, int(lengths[0]))
+                if len(odd := np.flatnonzero(lengths != width)):
+                    raise InputError(
+                        f"{table.where(done + int(odd[0]) + 1)} has a vector of {lengths[odd[0]]} numbers, but the "
+                        f"first has {width}. Export vectors of one backbone only, and leave out empty rows."
+                    )
+                yield batch[name].flatten().to_numpy(zero_copy_only=False).reshape(-1, width)
+                done += batch.num_rows
+
+    return VectorFile(path, rows, blocks, table if table.columns else None, described and _space(path, described))
+
+
+def _vector_name(path: Path, given: str | None, names: list[str], likely: list[str]) -> str:
+    if given is not None:
+        found = [name for name in names if name == given]
+    else:
+        found = [name for name in names if key(name) in _VECTOR_NAMES] or likely
+    if len(found) == 1:
+        return found[0]
+    problem = f"has no vectors named {given!r}" if given else "does not show where its vectors are"
+    choices = f" It holds {listing(names)}." if names else ""
+    raise InputError(f"{path} {problem}.{choices} Save them as 'vectors', or name them with --vector-column.")
+
+
+def _matrix(array: StoredArray) -> tuple[int, Callable[[], Iterator[np.ndarray]]]:
+    if array.dtype.hasobject:
+        next(array.blocks(1))  # raises, with the remedy
+    if len(array.shape) != 2 or array.dtype.kind not in "fiu":
+        raise InputError(
+            f"The vectors in {array.path} have the shape {array.shape} and the type {array.dtype}. "
+            "Save numbers, with one row for each item."
+        )
+    _checked_width(array.path, array.shape[1])
+    return array.shape[0], lambda: array.blocks(max(1, _BLOCK_BYTES // array.row_bytes))
+
+
+def _checked_width(path: Path, width: int) -> int:
+    if width == 0:
+        raise InputError(f"The first vector in {path} is empty. Export the vectors again.")
+    if width > limits.MAX_VECTOR_WIDTH:
+        raise LimitError(
+            f"The vectors in {path} have {width:,} numbers each, and the limit is {limits.MAX_VECTOR_WIDTH:,}. "
+            "Check that each row is one item."
+        )
+    return width
+
+
+def _array_table(path: Path, arrays: dict[str, StoredArray]) -> Table:
+    rows = max(1, min(batch_rows(len(arrays)), _BLOCK_BYTES // sum(array.row_bytes for array in arrays.values())))
+
+    def batches() -> Iterator[Batch]:
+        done = 0
+        for blocks in zip(*(array.blocks(rows) for array in arrays.values()), strict=True):
+            lines = range(done + 1, done + 1 + len(blocks[0]))
+            yield Batch(lines, {name: _values(path, block.ravel()) for name, block in zip(arrays, blocks, strict=True)})
+            done += len(lines)
+
+    return Table(path, tuple(arrays), batches, "row")
+
+
+def _values(path: Path, block: np.ndarray) -> list[Any]:
+    if block.dtype.kind == "S":
+        return [value.decode(errors="backslashreplace") for value in block.tolist()]
+    if block.dtype.kind == "U":
+        points = block.view(f"{block.dtype.byteorder}u4")
+        if points.max() >= 0xD800 and ((points > 0x10FFFF) | (points >> 11 == 0xD800 >> 11)).any():
+            raise InputError(f"{path} holds text that is not valid Unicode. Export it again.")
+    return block.tolist()
+
+
+def _space(path: Path, described: Any) -> Space:
+    try:
+        space = Space.from_dict(json.loads(described))
+    except (ValueError, TypeError, KeyError) as error:
+        raise InputError(f"The description of the space in {path} is damaged. Export it again.") from error
+    return space

@@ -1,0 +1,110 @@
+"""List the media under a folder, without opening or even examining files whose extension says what they are."""
+
+import os
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from embedstore.errors import InputError, listing
+from embedstore.feedback import note, warn
+from embedstore.media import modality_of, sniff
+from embedstore.media.files import SNIFF_BYTES
+from embedstore.readers.names import storable
+from embedstore.records import Failure
+from embedstore.spaces import Modality
+
+_LITTER = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
+_LITTER |= {"Thumbs.db", "thumbs.db", "ehthumbs.db", "desktop.ini", "Desktop.ini", "Icon\r"}
+_NEVER_MEDIA = (".txt", ".csv", ".tsv", ".json", ".jsonl", ".xml", ".md", ".yaml", ".yml", ".npy", ".npz", ".parquet")
+_STRAY_SHARE = 0.05  # so few files of the other kind are cover art or the like
+
+
+@dataclass
+class Listing:
+    """Paths are relative to `root`, with forward slashes. Hidden files and system litter appear nowhere."""
+
+    root: Path
+    media: dict[Modality, dict[str, list[str]]] = field(default_factory=dict)  # file names by kind and folder
+    others: list[str] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+
+    def counts(self) -> Counter[Modality]:
+        return Counter({kind: sum(map(len, folders.values())) for kind, folders in self.media.items()})
+
+    def select(self, wanted: Modality | None) -> tuple[Modality, dict[str, list[str]]]:
+        """The one kind of media to read, with its file names by folder."""
+        counts = self.counts()
+        if not (counts[wanted] if wanted else counts):
+            kind = {"image": "images", "audio": "audio", None: "images or audio"}[wanted]
+            found = f" It holds {listing(self.others, 3)}." if self.others else ""
+            cause = f" {self.failures[0].id}: {self.failures[0].reason}" if self.failures else ""
+            raise InputError(f"{self.root} has no {kind}.{found}{cause} Give a folder of media files, or a manifest.")
+        modality = wanted or choose_modality(counts, self.root)
+        if self.others:
+            note(f"Passed over files that are neither images nor audio: {listing(self.others, 3)}.")
+        return modality, self.media[modality]
+
+
+def choose_modality(counts: Counter[Modality], root: Path) -> Modality:
+    (modality, count), *_ = counts.most_common()
+    strays = counts.total() - count
+    if strays > _STRAY_SHARE * counts.total():
+        raise InputError(
+            f"{root} has both images ({counts['image']:,}) and audio ({counts['audio']:,}), and a dataset holds one "
+            "kind. Choose with --modality image or --modality audio."
+        )
+    if strays:
+        warn(f"{root} is read as {modality} data. Files of the other kind are left out: {strays:,}.")
+    return modality
+
+
+def walk(root: Path) -> Listing:
+    """In a fixed order. Links are followed, unless they lead back to a folder above them."""
+    found = Listing(root)
+    pending: list[tuple[str, tuple[str, ...]]] = [("", (os.path.realpath(root),))]
+    while pending:
+        folder, real_parents = pending.pop()
+        try:
+            with os.scandir(os.path.join(root, folder)) as scan:
+                entries = sorted((entry.name, entry) for entry in scan)
+        except OSError as error:
+            reason = f"The folder cannot be read: {error.strerror}. Check its permissions."
+            found.failures.append(Failure(storable(folder) or ".", reason))
+            continue
+        prefix = f"{folder}/" if folder else ""
+        names: dict[Modality, list[str]] = {"image": [], "audio": []}
+        subfolders = []
+        for name, entry in entries:
+            if name[0] == "." or name in _LITTER:
+                continue
+            is_link = entry.is_symlink()
+            if os.path.isdir(entry) if is_link else entry.is_dir():
+                real = os.path.realpath(entry) if is_link else os.path.join(real_parents[-1], name)
+                if not name.endswith(".lance") and not _leads_back(real, real_parents):  # a store may lie inside
+                    subfolders.append((prefix + name, (*real_parents, real)))
+            elif is_link and not os.path.exists(entry):
+                found.failures.append(Failure(storable(prefix + name), "The link leads nowhere. Repair or delete it."))
+            elif modality := modality_of(name) or _by_content(entry):
+                names[modality].append(name)
+            else:
+                found.others.append(storable(prefix + name))
+        for kind, files in names.items():
+            if files:
+                found.media.setdefault(kind, {})[folder] = files
+        pending.extend(reversed(subfolders))
+    return found
+
+
+def _leads_back(real: str, real_parents: tuple[str, ...]) -> bool:
+    inside = os.path.join(real, "")
+    return any(parent == real or parent.startswith(inside) for parent in real_parents)
+
+
+def _by_content(entry: os.DirEntry[str]) -> Modality | None:
+    if entry.name.lower().endswith(_NEVER_MEDIA) or not entry.is_file():
+        return None
+    try:
+        with open(entry, "rb", buffering=0) as file:
+            return sniff(file.read(SNIFF_BYTES))
+    except OSError:
+        return None
