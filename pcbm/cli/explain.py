@@ -1,0 +1,85 @@
+"""`pcbm explain`."""
+
+from collections.abc import Iterator
+from os.path import exists
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from rich.console import RenderableType
+from typer import Argument, Option
+
+from embedstore.cli.options import AllowCode, Device
+from embedstore.cli.output import Output, table
+from pcbm.cli.options import Class, ConceptsOnly, FromStore, Model, ModelDataset, open_store
+from pcbm.cli.views import applicable, bar
+
+if TYPE_CHECKING:
+    from pcbm.workflows.explain import Decision, Weights
+
+
+def explain(
+    model: Model,
+    item: Annotated[str | None, Argument(metavar="[FILE_OR_ID]", help="A file, or a stored item's id.")] = None,
+    store: FromStore = None,
+    dataset: ModelDataset = None,
+    label: Class = None,
+    top: Annotated[int, Option(min=1, metavar="N", help="Concepts to show a class. --json has them all.")] = 10,
+    concepts_only: ConceptsOnly = False,
+    allow_code: AllowCode = False,
+    device: Device = None,
+) -> Output:
+    """Show each class's concept weights, or why one item gets its label."""
+    from pcbm.workflows.explain import class_weights, explain_file, explain_stored
+    from pcbm.workflows.models import load_model
+
+    opened = open_store(store, allow_code=allow_code, device=device)
+    loaded = load_model(opened, model, concepts_only=concepts_only)
+    if item is None:
+        weights = class_weights(loaded, label)
+        return Output(applicable(weights, model=model), *weights_view(weights, top))
+    if exists(item):  # noqa: PTH110 (Path.exists raises on an id too long to be a file name)
+        decision = explain_file(opened, loaded, Path(item), label=label)
+    else:
+        decision = explain_stored(opened, loaded, item, dataset=dataset, label=label)
+    return Output(applicable(decision, model=model), *decision_view(decision, top, loaded.bottleneck_.rule.standardize))
+
+
+def weights_view(result: "Weights", top: int) -> Iterator[RenderableType]:
+    largest = max((abs(weight) for row in result.weights.values() for weight in row.values()), default=0)
+    rows: list[tuple[object, ...]] = []
+    for label, weights in result.weights.items():
+        shown = set(sorted(weights, key=lambda concept: -abs(weights[concept]))[:top])
+        lines: list[tuple[object, ...]] = [
+            (concept, weight, bar(weight, largest)) for concept, weight in weights.items() if concept in shown
+        ]
+        if len(weights) > top or not weights:
+            lines.append((f"({len(weights) - top} smaller)" if weights else "(no concepts)", "", ""))
+        rows += [("" if position else label, *line) for position, line in enumerate(lines)] + [("",) * 4]
+    yield table(["class", "concept", "weight", ""], rows)
+    unit = "standard deviation" if result.standardized else "unit"
+    yield f"A weight is the change in the class's logit for one {unit} of the concept: █ for the class, ░ against."
+    if result.hybrid:
+        yield "This hybrid's residual adds to each logit too, and no concept describes it."
+
+
+def decision_view(result: "Decision", top: int, standardized: bool = True) -> Iterator[RenderableType]:
+    truth = f", labelled {', '.join(result.labels)}" if result.labels else ""
+    yield f"{result.item}: predicted {', '.join(result.predicted) or 'no label'}{truth}"
+    yield f"{result.label} has probability {result.probability:.3f}, from these parts:"
+    yield ""
+    concepts = list(result.contributions)
+    parts: list[tuple[str, object, object, float]] = [
+        (concept, result.features[concept], result.weights[concept], result.contributions[concept])
+        for concept in concepts[:top]
+    ]
+    if rest := concepts[top:]:
+        parts.append((f"({len(rest)} smaller)", "", "", sum(result.contributions[concept] for concept in rest)))
+    parts.append(("(bias)", "", "", result.bias))
+    if result.residual:
+        parts.append(("(residual)", "", "", result.residual))
+    largest = max(abs(part[-1]) for part in parts)
+    rows = [*((*part, bar(part[-1], largest)) for part in parts), ("= logit", "", "", result.logit, "")]
+    yield table(["concept", "feature", "× weight", "= contribution", ""], rows)
+    if standardized:
+        yield ""
+        yield "A feature is in standard deviations from the average training item."

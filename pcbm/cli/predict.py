@@ -1,0 +1,38 @@
+"""`pcbm predict`."""
+
+from typing import Annotated
+
+from typer import Argument
+
+from embedstore.cli.options import AllowCode, Device
+from embedstore.cli.output import Output, table
+from embedstore.feedback import warn
+from pcbm.cli.options import ConceptsOnly, FromStore, Model, open_store
+from pcbm.cli.views import applicable
+
+
+def predict(
+    model: Model,
+    source: Annotated[str, Argument(metavar="SOURCE", help="A file, a folder, a manifest or ready vectors.")],
+    store: FromStore = None,
+    concepts_only: ConceptsOnly = False,
+    allow_code: AllowCode = False,
+    device: Device = None,
+) -> Output:
+    """Label new files. They are not added to the store."""
+    from pcbm.workflows.models import load_model
+    from pcbm.workflows.predict import predict
+
+    opened = open_store(store, allow_code=allow_code, device=device)
+    result = predict(opened, load_model(opened, model, concepts_only=concepts_only), source)
+    for failure in result.failed:
+        warn(f"Skipped {failure.id}: {failure.reason}")
+    rows = [
+        (
+            found.id,
+            ", ".join(f"{label} ({found.probabilities[label]:.2f})" for label in found.labels) or "-",
+            ", ".join(found.because) if found.labels else "",
+        )
+        for found in result.predictions
+    ]
+    return Output(applicable(result, model=model), table(["item", "label (probability)", "because of"], rows))

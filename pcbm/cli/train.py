@@ -1,0 +1,121 @@
+"""`pcbm train`."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from rich.console import RenderableType
+from typer import Option
+
+from embedstore.cli.options import AllowCode, Backbone, Dataset, Device, Name, Replace, Seed
+from embedstore.cli.output import Output, table
+from pcbm.cli.options import Banks, FromStore, open_store
+from pcbm.cli.views import METRIC_NAMES, applicable, command, interval
+
+if TYPE_CHECKING:
+    from pcbm.workflows.train import Trained
+
+_NAMES = {
+    "pcbm": "PCBM (concepts only)",
+    "hybrid": "PCBM-h (with the residual)",
+    "probe": "Linear probe (no concepts)",
+    "random": "Random directions",
+    "original": "Original model",
+}
+_CLASSES_SHOWN, _CONCEPTS_SHOWN = 12, 4
+
+
+def train(
+    store: FromStore = None,
+    dataset: Dataset = None,
+    backbone: Backbone = None,
+    banks: Banks = None,
+    name: Name = None,
+    nec: Annotated[float | None, Option(metavar="N", help="At most N weights a class, on average.")] = None,
+    lam: Annotated[float | None, Option(metavar="L", help="The paper's λ, divided by concepts × classes.")] = None,
+    lam_raw: Annotated[float | None, Option(metavar="L", help="The elastic net's strength, undivided.")] = None,
+    hybrid: Annotated[bool, Option("--hybrid", help="Add a residual on the embedding (PCBM-h).")] = False,
+    mimic: Annotated[bool, Option("--mimic", help="Fit the original head's outputs, not the labels.")] = False,
+    without: Annotated[list[str] | None, Option(metavar="CONCEPT", help="Leave a concept out. Repeatable.")] = None,
+    recipe: Annotated[
+        Literal["default", "paper"], Option(help="paper: SGD and Adam on raw features, at λ = 2 unless given.")
+    ] = "default",
+    projection: Annotated[
+        Literal["distance", "paper"], Option(help="The concept feature: signed distance, or <f, c> / |c|².")
+    ] = "distance",
+    l1_ratio: Annotated[float, Option(metavar="SHARE", help="The L1 share of the elastic net.")] = 0.99,
+    standardize: Annotated[bool, Option(help="Centre and scale features on the training items.")] = True,
+    seed: Seed = 0,
+    replace: Replace = False,
+    allow_code: AllowCode = False,
+    device: Device = None,
+) -> Output:
+    """Train a model, and score it beside a linear probe and a random bank.
+
+    With none of --nec, --lam and --lam-raw it takes the sparsest model within one point of the best on validation
+    items. A store with no bank gets one from the built-in vocabulary.
+    """
+    from pcbm.workflows.train import train
+
+    result = train(
+        open_store(store, allow_code=allow_code, device=device),
+        dataset=dataset,
+        backbone=backbone,
+        banks=banks or (),
+        without=without or (),
+        mimic=mimic,
+        name=name,
+        replace=replace,
+        nec=nec,
+        lam=lam,
+        lam_raw=lam_raw,
+        hybrid=hybrid,
+        recipe=recipe,
+        projection=projection,
+        l1_ratio=l1_ratio,
+        standardize=standardize,
+        seed=seed,
+    )
+    next_step = command("explain", str(result.model), store=store)
+    return Output(applicable(result), *training_view(result), "", f"See all weights: {next_step}")
+
+
+def training_view(result: "Trained") -> Iterator[RenderableType]:
+    yield (
+        f"Saved the model {result.model!r}: {len(result.classes)} classes from {result.train_items:,} items of "
+        f"{result.dataset!r}, using {result.concepts_used} of the {result.concepts} concepts in {result.bank!r}."
+    )
+    yield ""
+    necs = {"pcbm": result.nec, "random": result.random_nec}
+    rows = [
+        (_NAMES[key], score, interval(*result.intervals[key]), f"{necs[key]:.1f}" if key in necs else "")
+        for key, score in result.scores.items()
+    ]
+    yield table(
+        [f"{result.test_items:,} test items", METRIC_NAMES[result.metric], "95% interval", "weights a class"], rows
+    )
+    yield ""
+    yield from _findings(result)
+    yield ""
+    weights = list(result.estimator.weights_.items())
+    strongest = [
+        (label, ", ".join([concept for concept, weight in row.items() if weight > 0][:_CONCEPTS_SHOWN]) or "-")
+        for label, row in weights[:_CLASSES_SHOWN]
+    ]
+    if len(weights) > _CLASSES_SHOWN:
+        strongest.append((f"and {len(weights) - _CLASSES_SHOWN} more", ""))
+    yield table(["class", "strongest concepts"], strongest)
+
+
+def _findings(result: "Trained") -> Iterator[str]:
+    if result.verdict:
+        yield result.verdict.text
+    if result.fidelities:
+        ours, random = result.fidelities["pcbm"], result.fidelities["random"]
+        yield (
+            f"Fidelity: the concepts decide as the original model does on {ours.value:.1%} of test items "
+            f"({ours.low:.1%} to {ours.high:.1%}); random directions on {random.value:.1%}."
+        )
+    if result.flipped is not None:
+        yield f"The residual changes {result.flipped:.1%} of the decisions, which the concepts then do not explain."
+    if result.no_original:
+        yield f"The original model has no score. {result.no_original}"

@@ -1,0 +1,29 @@
+"""Pieces of output that several commands share."""
+
+import math
+import shlex
+from typing import Any
+
+from embedstore.cli.output import jsonable
+
+METRIC_NAMES = {"accuracy": "accuracy", "auroc": "AUROC", "map": "mean average precision"}
+
+
+def applicable(result: Any, **more: Any) -> dict[str, Any]:
+    """A workflow's result as JSON, without the fields that do not apply."""
+    return more | {key: value for key, value in jsonable(result).items() if getattr(result, key) is not None}
+
+
+def interval(low: float, high: float) -> str:
+    return "-" if math.isnan(low) else f"{low:.3f} to {high:.3f}"
+
+
+def bar(value: float, largest: float, width: int = 16) -> str:
+    """Solid for a positive value, shaded for a negative one."""
+    length = 0 if math.isnan(value) or not largest else round(width * abs(value) / largest)
+    return ("█" if value > 0 else "░") * length
+
+
+def command(*words: str, store: str | None) -> str:
+    """A `pcbm` command that the user can paste."""
+    return shlex.join(["pcbm", *words, *(["--from-store", store] if store else [])])

@@ -1,0 +1,71 @@
+"""L2-penalised layers on the whole embedding: the probe, and a hybrid's residual."""
+
+import numpy as np
+
+from embedstore.errors import InputError
+from embedstore.feedback import progress
+from pcbm.bottleneck import Linear
+from pcbm.fitting.rows import Rows, Validation
+from pcbm.solvers import fit_ridge, ridge_path
+
+STRENGTHS = np.logspace(6, -6, 97)  # λ against the summed loss, strongest first
+_DECADE = 8
+
+
+def embeddings_of(rows: Rows) -> np.ndarray:
+    if rows.vectors is None:
+        raise InputError("A hybrid's residual needs embeddings. Give PCBM a bank, and fit it on embeddings.")
+    return rows.vectors
+
+
+def fit_probe(rows: Rows, seed: int = 0) -> Linear:
+    """Logistic regression on the embedding: what a linear classifier reaches with no bottleneck."""
+    return fit_dense(rows.training(), choose_penalty(rows, Validation(rows, seed), None, "Fitting the probe"))
+
+
+def fit_dense(rows: Rows, penalty: float, offset: np.ndarray | None = None) -> Linear:
+    targets = rows.task.by_row(rows.targets)
+    options = {"loss": rows.task.loss, "offset": offset, "sample_weight": rows.weights}
+    fit = fit_ridge(embeddings_of(rows), targets, penalty=penalty, **options)
+    return Linear(fit.weights, fit.bias)
+
+
+def choose_penalty(rows: Rows, validation: Validation, offsets: list[np.ndarray] | None, description: str) -> float:
+    """Search `STRENGTHS` coarse to fine. `offsets` holds, for each split, the logits of all rows to build on."""
+    vectors, targets = embeddings_of(rows), rows.task.by_row(rows.targets)
+    solvers = [
+        ridge_path(
+            vectors[fitted],
+            targets[fitted],
+            loss=rows.task.loss,
+            offset=offsets[number][fitted] if offsets else None,
+            sample_weight=None if rows.weights is None else rows.weights[fitted],
+        )
+        for number, (fitted, _) in enumerate(validation.splits)
+    ]
+    scores: dict[int, float] = {}
+    losses: dict[int, float] = {}
+
+    def attempt(step: int) -> None:
+        logits = []
+        for number, (fitted, held) in enumerate(validation.splits):
+            fit = solvers[number](float(STRENGTHS[step] / np.count_nonzero(fitted)))
+            logits.append(vectors[held] @ fit.weights.T + fit.bias + (offsets[number][held] if offsets else 0))
+        scores[step], losses[step] = validation.judge(logits)
+        advance(1)
+
+    def best() -> int:
+        return max(scores, key=lambda step: (scores[step], -losses[step]))
+
+    with progress(description) as advance:
+        for step in range(0, len(STRENGTHS), _DECADE):
+            attempt(step)
+            # Weak penalties are the slow ones, and past the turn of the loss they only overfit more.
+            if losses[step] > 1.02 * min(losses.values()) and best() != step:
+                break
+        for stride in (4, 2, 1):
+            for step in (best() - stride, best() + stride):
+                if 0 <= step < len(STRENGTHS) and step not in scores:
+                    attempt(step)
+    training = len(rows) if rows.validation is None else np.count_nonzero(~rows.validation)
+    return float(STRENGTHS[best()] / training)

@@ -1,0 +1,96 @@
+"""Training rows, and how they are held out to choose settings."""
+
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from embedstore.splits import folds, holdout
+from pcbm import metrics
+from pcbm.tasks import Task
+
+_FOLDS = 5
+_ENOUGH_HELD_OUT = 1500  # once this many rows have been held out, further folds cost more than they tell
+CHOOSING_ROWS = 25_000  # settings are chosen on a stratified sample of about this size
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """All that fitting needs, row for row. `dataclasses.replace` changes the features or the weights."""
+
+    task: Task
+    features: np.ndarray  # items × concepts, not standardised
+    targets: np.ndarray  # items × classes: ones and zeros, or probabilities
+    vectors: np.ndarray | None = None  # the embeddings, for a residual or the probe
+    weights: np.ndarray | None = None
+    groups: np.ndarray | None = None  # of int; a group is held out together
+    validation: np.ndarray | None = None  # true for the rows of a `val` split, which choose and are never fitted
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    def take(self, rows: np.ndarray) -> "Rows":
+        arrays = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "task"}
+        return replace(self, **{name: array[rows] for name, array in arrays.items() if array is not None})
+
+    def training(self) -> "Rows":
+        return self if self.validation is None else replace(self.take(~self.validation), validation=None)
+
+    def moments(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The weighted mean and standard deviation of each column. A constant column has a deviation of one."""
+        share = np.ones(len(self)) if self.weights is None else self.weights.astype(np.float64)
+        share = share / share.sum()
+        blocks = [slice(start, start + 1024) for start in range(0, len(self), 1024)]  # float64 without a full copy
+        mean = np.sum([share[block] @ values[block] for block in blocks], axis=0)
+        deviation = np.sqrt(np.sum([share[block] @ (values[block] - mean) ** 2 for block in blocks], axis=0))
+        constant = deviation <= 1e-6 * np.abs(mean)
+        return mean.astype(np.float32), np.where(constant, 1, deviation).astype(np.float32)
+
+
+class Validation:
+    """The `val` split where there is one; otherwise seeded, stratified, group-aware folds."""
+
+    def __init__(self, rows: Rows, seed: int) -> None:
+        masks = [rows.validation] if rows.validation is not None else _held_out(rows, seed)
+        # With too few rows to hold any out, the training rows are all there is to judge by.
+        everything = np.ones(len(rows), bool)
+        self.splits = [(~held, held) for held in masks] or [(everything, everything)]
+        if len(rows) > CHOOSING_ROWS:
+            labels = rows.task.decode(rows.task.harden(rows.targets))
+            sampled = holdout(labels, np.arange(len(rows)), CHOOSING_ROWS / len(rows), seed)
+            self.splits = [(fitted & sampled, _thinned(held, sampled)) for fitted, held in self.splits]
+        order = np.concatenate([np.flatnonzero(held) for _, held in self.splits])
+        self._task, self._targets = rows.task, rows.targets[order]
+        self._weights = None if rows.weights is None else rows.weights[order]
+
+    def judge(self, logits: list[np.ndarray]) -> tuple[float, float]:
+        """The score and the mean loss of each split's held-out logits, pooled. Soft targets score by agreement."""
+        task, pooled, truth = self._task, np.concatenate(logits), self._task.harden(self._targets)
+        loss = float(np.average(task.losses(self._targets, pooled), weights=self._weights))
+        score = metrics.score(task, truth, pooled, self._weights)
+        if np.isnan(score) or not np.array_equal(truth, self._targets):
+            score = float(np.average(metrics.correct(task, truth, pooled), weights=self._weights))
+        return score, loss
+
+
+def _thinned(held: np.ndarray, sampled: np.ndarray) -> np.ndarray:
+    return held & sampled if np.count_nonzero(held & sampled) >= _ENOUGH_HELD_OUT else held
+
+
+def _held_out(rows: Rows, seed: int) -> list[np.ndarray]:
+    truth = rows.task.harden(rows.targets)
+    groups = np.arange(len(rows)) if rows.groups is None else rows.groups
+    count = min(_FOLDS, len(np.unique(groups)))
+    if count < 2:
+        return []
+    assigned = folds(rows.task.decode(truth), groups, count, seed)
+    masks: list[np.ndarray] = []
+    for fold in range(count):
+        held = assigned == fold
+        # A class cannot be learnt from none of its rows, so its only groups stay in training.
+        stranded = truth[:, ~truth[~held].any(axis=0)].any(axis=1)
+        held &= ~np.isin(groups, groups[stranded])
+        if held.any():
+            masks.append(held)
+        if sum(map(np.count_nonzero, masks)) >= _ENOUGH_HELD_OUT:
+            break
+    return masks

@@ -1,0 +1,82 @@
+"""A model's weights by class, and the parts of one decision."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from embedstore.errors import InputError, NotFoundError
+from pcbm.bottleneck import Explanation
+from pcbm.model import PCBM
+from pcbm.saving import bank_of
+from pcbm.workflows.data import model_dataset
+
+if TYPE_CHECKING:
+    from embedstore import Store
+
+
+@dataclass(frozen=True)
+class Weights:
+    weights: dict[str, dict[str, float]]  # by class, then concept, from the most positive to the most negative
+    biases: dict[str, float]
+    nec: float
+    standardized: bool  # a weight is then the change in the logit per standard deviation of the feature
+    hybrid: bool
+
+
+@dataclass(frozen=True)
+class Decision(Explanation):
+    """An explanation, with what it is about."""
+
+    item: str
+    predicted: tuple[str, ...]
+    labels: tuple[str, ...]  # the item's own, where it has any
+    features: dict[str, float]  # as the weights see them: in standard deviations from the training mean by default
+    weights: dict[str, float]
+
+
+def class_weights(model: PCBM, label: str | None = None) -> Weights:
+    bottleneck, task = model.bottleneck_, model.task_
+    labels = task.classes if label is None else (label,)
+    weights = {name: bottleneck.class_weights(name) for name in labels}
+    biases = {name: float(task.by_class(bottleneck.bias[None])[0, task.index(name)]) for name in labels}
+    return Weights(weights, biases, bottleneck.nec, bottleneck.rule.standardize, model.hybrid)
+
+
+def explain_stored(
+    store: "Store", model: PCBM, item: str, *, dataset: str | None = None, label: str | None = None
+) -> Decision:
+    """Explain the item with this id. Loads no backbone."""
+    found = store.embeddings(*model_dataset(store, model, dataset), ids=[item])
+    if not len(found):
+        raise NotFoundError(f"The dataset {found.dataset!r} has no item {item!r}. Find ids with `embedstore search`.")
+    return explain_vector(model, found.vectors[0], item, label=label, labels=found.labels[0])
+
+
+def explain_file(store: "Store", model: PCBM, path: Path, *, label: str | None = None) -> Decision:
+    if label is not None:
+        model.task_.index(label)  # before the backbone loads
+    embedded, failed = store.embed(path, bank_of(model).space)
+    if failed:
+        raise InputError(f"Cannot explain {path}: {failed[0].reason}")
+    if len(embedded) != 1:
+        raise InputError(f"{path} holds {len(embedded):,} items. Name one file, or label them all with `pcbm predict`.")
+    return explain_vector(model, embedded.vectors[0], str(path), label=label)
+
+
+def explain_vector(
+    model: PCBM, vector: np.ndarray, item: str, *, label: str | None = None, labels: tuple[str, ...] = ()
+) -> Decision:
+    bottleneck, task, vectors = model.bottleneck_, model.task_, vector[None].astype(np.float64)
+    (explanation,) = model.explain(vectors, label)
+    features = dict(zip(bottleneck.concepts, bottleneck.standardize(model.features(vectors))[0].tolist(), strict=True))
+    weights = bottleneck.class_weights(explanation.label)
+    return Decision(
+        **vars(explanation),
+        item=item,
+        predicted=task.decode(task.decide(model.logits(vectors)))[0],
+        labels=tuple(labels),
+        features={concept: features[concept] for concept in explanation.contributions},
+        weights={concept: weights[concept] for concept in explanation.contributions},
+    )

@@ -1,0 +1,59 @@
+"""Label new items."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from embedstore.errors import InputError
+from embedstore.records import Failure
+from pcbm.model import PCBM
+from pcbm.saving import bank_of
+
+if TYPE_CHECKING:
+    from embedstore import Store
+
+_REASONS = 3
+
+
+@dataclass(frozen=True)
+class Prediction:
+    id: str
+    labels: tuple[str, ...]
+    probabilities: dict[str, float]  # of every class
+    because: tuple[str, ...]  # the concepts that add most to the likeliest class by being above their average
+
+
+@dataclass(frozen=True)
+class Predictions:
+    predictions: list[Prediction]
+    failed: list[Failure]
+
+
+def predict(store: "Store", model: PCBM, source: str | Path) -> Predictions:
+    """Label a file, a folder, a manifest or ready vectors, without adding them to the store."""
+    embedded, failed = store.embed(source, bank_of(model).space)
+    if not len(embedded):
+        cause = f"{failed[0].id}: {failed[0].reason}" if failed else "It holds no items."
+        raise InputError(f"Nothing in {source} can be labelled. {cause}")
+    return Predictions(predict_vectors(model, embedded.ids.tolist(), embedded.vectors), list(failed))
+
+
+def predict_vectors(model: PCBM, ids: Sequence[str], vectors: np.ndarray) -> list[Prediction]:
+    bottleneck, task, features = model.bottleneck_, model.task_, model.features(vectors)
+    logits = bottleneck.logits(features, vectors).astype(np.float64)
+    probabilities = task.probabilities(logits)
+    # A negative weight on a low feature also adds to the logit, but naming that concept would mislead.
+    parts = bottleneck.standardize(features) * task.by_class(bottleneck.weights.T).T.clip(0)[probabilities.argmax(1)]
+    strongest = np.argsort(-parts, axis=1)[:, :_REASONS]
+    return [
+        Prediction(
+            id=ids[row],
+            labels=labels,
+            probabilities=dict(zip(task.classes, probabilities[row].tolist(), strict=True)),
+            because=tuple(bottleneck.concepts[at] for at in strongest[row] if parts[row, at] > 0),
+        )
+        for row, labels in enumerate(task.decode(task.decide(logits)))
+    ]

@@ -1,0 +1,55 @@
+"""What a model learns from: the labels, or the original head's probabilities."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from embedstore.records import Embeddings, Head
+from pcbm.bottleneck import Linear
+from pcbm.fitting import Rows
+from pcbm.model import PCBM
+from pcbm.tasks import Task
+from pcbm.workflows.data import model_dataset, training_sample
+from pcbm.workflows.original import NoOriginalError, labelled_by_head, original_model
+
+if TYPE_CHECKING:
+    from embedstore import Store
+
+
+@dataclass(frozen=True)
+class Targets:
+    task: Task
+    mimic: bool
+    original: Linear | None  # the backbone's head on the task's rows
+    no_original: str | None  # why a head that exists has no score
+    labeller: Head | None  # stands in for the labels of a dataset that has none
+
+    @classmethod
+    def of(cls, data: Embeddings, head: Head | None, *, mimic: bool, task: Task | None = None) -> "Targets":
+        unlabelled = mimic and not any(data.labels)
+        data = labelled_by_head(data, head) if unlabelled else data
+        task = task or Task.from_labels(data.labels)
+        try:
+            return cls(task, mimic, original_model(head, task, data), None, head if unlabelled else None)
+        except NoOriginalError as error:
+            if mimic:
+                raise NoOriginalError(f"There is nothing to mimic. {error}") from error
+            return cls(task, mimic, None, str(error) if head else None, None)
+
+    def labelled(self, data: Embeddings) -> Embeddings:
+        return labelled_by_head(data, self.labeller) if self.labeller else data
+
+    def probabilities(self, data: Embeddings) -> np.ndarray | None:
+        """The soft targets, when mimicking."""
+        return self.task.probabilities(self.original.logits(data.vectors)) if self.mimic and self.original else None
+
+
+def training_rows(store: "Store", model: PCBM) -> Rows:
+    """A stored model's training and validation rows as they are now, with the kind of targets that it learnt."""
+    dataset, space = model_dataset(store, model)
+    data = training_sample(store, dataset, space, model.seed).data
+    if not model.lineage_.mimic:
+        return model.rows(data)
+    targets = Targets.of(data, store.head(space), mimic=True, task=model.task_)
+    return model.rows(data, probabilities=targets.probabilities(data))

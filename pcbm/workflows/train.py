@@ -1,0 +1,184 @@
+"""Train one model from the store, score it beside its controls, and save it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from dataclasses import replace as changed
+from typing import TYPE_CHECKING, Any
+
+from embedstore.bank import ConceptBank
+from embedstore.concepts import label_concepts, vocabulary
+from embedstore.errors import InputError, listing, not_found
+from embedstore.feedback import note, warn
+from embedstore.spaces import Space
+from pcbm.fitting import fit_probe
+from pcbm.fitting.rows import CHOOSING_ROWS
+from pcbm.model import PCBM
+from pcbm.workflows.controls import Comparison, compare, random_control
+from pcbm.workflows.data import Sample, Scorer, batches, score_batches, training_sample
+from pcbm.workflows.large import refit_on_all
+from pcbm.workflows.models import claim_name, save_model
+from pcbm.workflows.targets import Targets
+
+if TYPE_CHECKING:
+    from embedstore import Store
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trained(Comparison):
+    """What `pcbm train --json` prints. Fields that are None do not apply."""
+
+    model: str | None  # the name it was saved under
+    dataset: str
+    backbone: str
+    bank: str
+    task: str
+    classes: tuple[str, ...]
+    train_items: int  # with the `val` split
+    concepts: int
+    concepts_used: int
+    nec: float
+    random_nec: float
+    no_original: str | None  # why the backbone's head has no score
+    estimator: PCBM = field(repr=False)
+
+
+def train(
+    store: "Store",
+    *,
+    dataset: str | None = None,
+    backbone: str | Space | None = None,
+    banks: Sequence[str | ConceptBank] = (),
+    without: Sequence[str] = (),
+    mimic: bool = False,
+    name: str | None = None,
+    replace: bool = False,
+    save: bool = True,
+    **settings: Any,
+) -> Trained:
+    """`settings` are `PCBM`'s. With no bank named it uses the only one, or builds one from the built-in vocabulary.
+
+    `without` names concepts to leave out. Nothing is saved before the model is fitted and scored.
+    """
+    model = PCBM(**settings)
+    model.check_settings()
+    dataset, space, bank = _choose_inputs(store, dataset, backbone, banks)
+    if save:
+        claim_name(store, name, dataset, replace=replace)
+    _check_left_out(without, bank.names if bank else vocabulary(space.modality))
+    sample = training_sample(store, dataset, space, model.seed)
+    targets = Targets.of(sample.data, store.head(space), mimic=mimic)
+
+    built = bank is None
+    bank = bank or _vocabulary_bank(store, dataset, space, claim=save)
+    model.bank = bank.select(concept for concept in bank.names if concept not in set(without))
+    _describe_data(sample, targets)
+    model = _fit(store, model, sample, targets)
+    model.lineage_ = changed(model.lineage_, digest=sample.digest, items=sample.total, left_out=tuple(without))
+    _warn_about_concepts(model, model.bank)
+    control = _fit(store, random_control(model), sample, targets)
+    comparison = _test(store, model, control, sample, targets)
+    model.results_ = {**asdict(comparison), "random_nec": control.nec_, "no_original": targets.no_original}
+
+    if save and built:
+        store.concepts.save(bank)
+    return Trained(
+        **vars(comparison),
+        model=save_model(store, model, name, replace=replace) if save else None,
+        dataset=dataset,
+        backbone=space.name,
+        bank=bank.name,
+        task=model.task_.kind,
+        classes=model.task_.classes,
+        train_items=sample.total,
+        concepts=len(model.bottleneck_.concepts),
+        concepts_used=len(model.bottleneck_.used),
+        nec=model.nec_,
+        random_nec=control.nec_,
+        no_original=targets.no_original,
+        estimator=model,
+    )
+
+
+def _choose_inputs(
+    store: "Store", dataset: str | None, backbone: str | Space | None, banks: Sequence[str | ConceptBank]
+) -> tuple[str, Space, ConceptBank | None]:
+    if not banks:
+        dataset, space = store.resolve(dataset, backbone)
+        return dataset, space, store.concepts.get(None, space) if store.concepts.names(space) else None
+    bank = ConceptBank.merge([store.concepts.get(bank) if isinstance(bank, str) else bank for bank in banks])
+    dataset, space = store.resolve(dataset, backbone or bank.space)
+    bank.space.require(space, f"the bank {bank.name!r}", f"the dataset {dataset!r}")
+    return dataset, space, bank
+
+
+def _check_left_out(without: Sequence[str], concepts: Sequence[str]) -> None:
+    for concept in without:
+        if concept not in concepts:
+            raise not_found("concept", concept, concepts)
+    if set(concepts) <= set(without):
+        raise InputError("Every concept of the bank is left out. Keep at least one.")
+
+
+def _vocabulary_bank(store: "Store", dataset: str, space: Space, *, claim: bool) -> ConceptBank:
+    name = store.artifacts.claim("bank", None, "vocabulary") if claim else "vocabulary"
+    size = len(vocabulary(space.modality))
+    note(f"The store has no bank for {space.name}. Building {name!r} from the {size} built-in concepts.")
+    return store.concepts.from_vocabulary(name=name, backbone=space, dataset=dataset, save=False)
+
+
+def _describe_data(sample: Sample, targets: Targets) -> None:
+    if targets.labeller:
+        note("The items have no labels, so every score is measured against the original model's decisions.")
+    elif targets.original and sample.data.automatic_split:
+        warn(
+            "The test split was drawn at ingest, so it may hold items that the original model was trained on, and "
+            "every score may be too high. Ingest with a split of items that it has never seen."
+        )
+    if len(sample.data) > CHOOSING_ROWS:
+        note(f"Choosing penalties on a sample of about {CHOOSING_ROWS:,} of the {sample.total:,} training items.")
+    if len(sample.data) < sample.total:
+        note(
+            f"A sample of {len(sample.data):,} items selects the concepts, and fits the probe and any residual. "
+            "All training items then fit the concepts' weights."
+        )
+
+
+def _fit(store: "Store", model: PCBM, sample: Sample, targets: Targets) -> PCBM:
+    data = sample.data
+    model.fit(targets.labelled(data), probabilities=targets.probabilities(data))
+    if len(data) == sample.total:
+        return model
+    return refit_on_all(model, batches(store, data.dataset, data.space, ["train"]), sample.total, targets)
+
+
+def _warn_about_concepts(model: PCBM, bank: ConceptBank | None) -> None:
+    assert bank is not None
+    labels = label_concepts(bank, model.task_.classes)
+    used = [concept for concept in labels if model.bottleneck_.weights[:, bank.index(concept)].any()]
+    if 2 * len(labels) > len(bank):
+        warn(
+            f"The concepts of {bank.name!r} are just the task's own labels ({listing(labels, 4)}), so they explain "
+            "nothing. Use a bank of parts, materials or settings."
+        )
+    elif used:
+        warn(f"The model leans on concepts that are just its own labels: {listing(used)}. Drop them with --without.")
+    if not model.nec_:
+        warn("No concept has a weight, so the concepts give every item the same answer. Allow more weights.")
+
+
+def _test(store: "Store", model: PCBM, control: PCBM, sample: Sample, targets: Targets) -> Comparison:
+    data = sample.data
+    scorers: dict[str, Scorer] = {"pcbm": lambda vectors: model.logits(vectors, concepts_only=True)}
+    if model.hybrid:
+        scorers["hybrid"] = model.logits
+    scorers["probe"] = fit_probe(model.rows(targets.labelled(data) if targets.mimic else None), model.seed).logits
+    scorers["random"] = control.logits
+    if targets.original:
+        scorers["original"] = targets.original.logits
+    source = map(targets.labelled, batches(store, data.dataset, data.space, ["test"]))
+    comparison = compare(
+        targets.task, score_batches(source, targets.task, scorers), mimic=targets.mimic, seed=model.seed
+    )
+    if comparison.verdict is None:
+        warn(f"The test split of {data.dataset!r} has too few labelled items for a score. Add some of each class.")
+    return comparison
