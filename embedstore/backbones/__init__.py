@@ -1,8 +1,12 @@
 """Backbones turn images, clips and text into vectors. Importing this package imports no model library."""
 
+import copy
 import importlib
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from embedstore.backbones import hub
 from embedstore.backbones.imagenet import imagenet_classes
@@ -30,6 +34,8 @@ __all__ = [
     "View",
     "declared_dim",
     "default_backbone",
+    "export_module",
+    "from_module",
     "guess_modality",
     "has_text_encoder",
     "imagenet_classes",
@@ -65,16 +71,54 @@ def load_backbone(
     scheme, target = split_spec(spec)
     if scheme not in _LOADERS:
         raise BackboneError(f"Cannot load {spec}: {_WITHOUT_MODEL.get(scheme, 'no library has that name')}.")
-    with hub.loading(str(spec)):
+    with hub.quietly(f"load {spec}"):
         from embedstore.backbones.backbone import assemble
 
         network = importlib.import_module(f"{__name__}.{_LOADERS[scheme]}").load(target, spec.checkpoint)
         return assemble(network, spec, device, classes, calibration)
 
 
+def from_module(
+    module: Any,
+    preprocess: Callable[[Any], Any],
+    *,
+    name: str,
+    layer: str | None = None,
+    classes: Sequence[str] | None = None,
+    device: str | None = None,
+    precision: str = "float32",
+    sample_rate: int | None = None,
+    window_seconds: float | None = None,
+) -> Backbone:
+    """A backbone from a copy of any `torch.nn.Module`, read at `layer` or else at its head's input.
+
+    `preprocess` turns an RGB image into one input tensor. With `sample_rate` it takes a window of mono samples instead.
+    """
+    spec = parse_spec(f"module:{name}", layer=layer, precision=precision)
+    with hub.quietly(f"use {spec}"):
+        from embedstore.backbones.backbone import assemble
+        from embedstore.backbones.user_models import user_network
+
+        network = user_network(copy.deepcopy(module), preprocess, sample_rate, window_seconds)
+        return assemble(network, spec, device, classes, None)
+
+
+def export_module(backbone: Backbone, weights: np.ndarray, bias: np.ndarray, path: str | Path) -> dict[str, Any]:
+    """Write `vector @ weights.T + bias` with its backbone as one file, for `torch.export.load(path).module()`.
+
+    Returns JSON that says how to make the module's input.
+    """
+    with hub.quietly(f"export {backbone.space.name}"):
+        from embedstore.backbones.backbone import TorchBackbone
+
+        if not isinstance(backbone, TorchBackbone):
+            raise BackboneError(f"{backbone.space.name} is not a torch model. Export without the backbone.")
+        return backbone.export(np.asarray(weights), np.asarray(bias), Path(path))
+
+
 def load_sentence_encoder(name: str = SENTENCE_ENCODER) -> TextEncoder:
     """A transformers text model, from the hub or a folder, whose vector is the mean over a text's tokens."""
-    with hub.loading(name):
+    with hub.quietly(f"load {name}"):
         from embedstore.backbones.text import sentence_encoder
 
         return sentence_encoder(split_spec(parse_spec(f"hf:{name}"))[1])

@@ -88,9 +88,10 @@ class Windows:
 
 
 def probe_clips(rate: int) -> list[Clip]:
-    """Fixed rising tones. They are part of a space's identity: never change them."""
+    """Fixed rising tones, of two lengths. They are part of a space's identity: never change them."""
     time = np.arange(rate) / rate
-    return [Clip((0.4 * np.sin(pitch * time * (1 + 3 * time))).astype(np.float32), rate) for pitch in (900, 4000)]
+    low, high = ((0.4 * np.sin(pitch * time * (1 + 3 * time))).astype(np.float32) for pitch in (900, 4000))
+    return [Clip(low, rate), Clip(high, rate), Clip(low[: rate // 2], rate)]
 
 
 def _upright_spectrogram(window: np.ndarray, time_axis: int) -> tuple[np.ndarray, Callable[[Tensor], Tensor]]:

@@ -1,66 +1,87 @@
 """The one implementation of the backbone protocols, for a network from any loader."""
 
 import json
+import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import groupby, islice
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
-from embedstore.backbones import weights
+from embedstore import feedback
+from embedstore.backbones import int8, programs, speedups, weights
 from embedstore.backbones.layers import build_encoder
 from embedstore.backbones.network import Network
-from embedstore.backbones.protocols import View
-from embedstore.backbones.runners import Runner, TorchRunner, choose_device, stack
-from embedstore.backbones.text import TextTower
+from embedstore.backbones.protocols import TextEncoder, View
+from embedstore.backbones.runners import Runner, choose_device, stack, torch_step
 from embedstore.errors import BackboneError, InputError, listing
 from embedstore.records import Head
 from embedstore.spaces import BackboneSpec, Space
 
-Sample = Callable[[], Sequence[Any]]
+_AGREEMENT_SAMPLE = 16
+_POOR_AGREEMENT = 0.9
 
 
 class TorchBackbone:
     """A `Backbone` that is `Differentiable`. Threads may share it."""
 
     def __init__(self, network: Network, spec: BackboneSpec, device: str | None, classes: Sequence[str] | None) -> None:
-        self.frontend = network.frontend
-        self.min_side = self.frontend.min_side
+        self._frontend = network.frontend
+        self.min_side = self._frontend.min_side
         self.agreement: float | None = None  # the mean cosine to full precision, where precision is reduced
         self.device = choose_device(device)
-        network.model.float().eval().requires_grad_(False)
-        fingerprint = weights.digest(network.model)
-        self.example = self._example()
+        if spec.precision == "int8":
+            self.device = torch.device("cpu")
+        network.model.cpu().float().eval().requires_grad_(False)
+        example = self._example()
         with torch.no_grad():
-            self.encoder, head = build_encoder(network, spec.layer, self.example)
-            dim = self.encoder(self.example).shape[1]
+            self._encoder, head = build_encoder(network, spec.layer, example)
+            with speedups.fast_linear_layers(example.device):
+                vector = self._encoder(example[:1].clone())
+            if network.untried:
+                self._require_repeatable(vector, example, spec)
+            fastest = speedups.for_cpu(self._encoder, example) if self.device.type == "cpu" else self._encoder
         self.head = _named(head, network, classes, spec)
-        preprocessing = json.dumps(self.frontend.describe(), sort_keys=True)
-        self.space = Space(spec, dim, self.frontend.modality, fingerprint, preprocessing)
-        self._runner: Runner = TorchRunner(self.encoder.to(self.device), self.frontend, self.device)
+        preprocessing = self._frontend.describe() | ({"int8_method": int8.METHOD} if spec.precision == "int8" else {})
+        identity = weights.digest(network.model), json.dumps(preprocessing, sort_keys=True)
+        self.space = Space(spec, vector.shape[1], self._frontend.modality, *identity)
+        self._encoder.to(self.device)
+        self._exact = self._runner = Runner(torch_step(fastest, self._frontend, self.device), self.device)
+        if spec.precision == "float16":
+            self._runner = Runner(torch_step(fastest, self._frontend, self.device, half=True), self.device)
+        elif spec.precision == "int8":
+            step = int8.int8_step(self._encoder, self._frontend, example, self.space.fingerprint)
+            self._runner = Runner(step, self.device)
 
     @property
     def batch_size(self) -> int:
         return self._runner.batch_size
 
     def prepare(self, media: Any) -> Any:
-        return self.frontend.prepare(media)
+        return self._frontend.prepare(media)
 
     def embed(self, prepared: Sequence[Any]) -> np.ndarray:
-        vectors = np.zeros((len(prepared), self.space.dim), np.float32)
-        pieces = ((row, *piece) for row, item in enumerate(prepared) for piece in self.frontend.pieces(item))
-        # Nothing is padded to fit its neighbours, so no vector depends on its batch.
-        for _, alike in groupby(pieces, key=lambda piece: piece[1].shape):
-            while batch := list(islice(alike, self.batch_size)):  # noqa: B031
-                rows, arrays, shares = zip(*batch, strict=True)
-                np.add.at(vectors, list(rows), self._runner(arrays) * np.array(shares, np.float32)[:, None])
-        return vectors
+        return self._embed(prepared, self._runner)
+
+    def measure_agreement(self, sample: Sequence[Any]) -> None:
+        """Set `agreement` from some images or clips."""
+        prepared = [self.prepare(media) for media in sample[:: len(sample) // _AGREEMENT_SAMPLE or 1]]
+        if not prepared:
+            return
+        reduced, exact = (torch.from_numpy(self._embed(prepared, runner)) for runner in (self._runner, self._exact))
+        self.agreement = torch.cosine_similarity(reduced, exact).mean().item()
+        if not self.agreement >= _POOR_AGREEMENT:
+            feedback.warn(
+                f"{self.space.name} agrees poorly with full precision (mean cosine {self.agreement:.2f}). "
+                "Leave out --precision for this model."
+            )
 
     def view(self, media: Any, at: float = 0.0) -> View:
-        return self.frontend.view(media, at)
+        return self._frontend.view(media, at)
 
     def gradients(self, view: View, inputs: np.ndarray, directions: np.ndarray) -> np.ndarray:
         if inputs.shape[1:] != view.input.shape or directions.shape[1:] != (self.space.dim,):
@@ -73,7 +94,7 @@ class TorchBackbone:
         for row, values in enumerate(inputs):  # one at a time, since the backward pass keeps every activation
             with torch.enable_grad():
                 leaf = torch.tensor(values[None], dtype=torch.float32, requires_grad=True)
-                vector = self.encoder((view.restore(leaf) if view.restore else leaf.clone()).to(self.device))
+                vector = self._encoder((view.restore(leaf) if view.restore else leaf.clone()).to(self.device))
                 if not vector.requires_grad:
                     raise BackboneError(f"{self.space.name} passes no gradients. Remove any no_grad or detach from it.")
                 for column, direction in enumerate(along):
@@ -81,28 +102,73 @@ class TorchBackbone:
                     gradients[row, column] = gradient[0].numpy()
         return gradients
 
+    def export(self, weights: np.ndarray, bias: np.ndarray, path: Path) -> dict[str, Any]:
+        """See `export_module`."""
+        if weights.ndim != 2 or weights.shape[1] != self.space.dim or bias.shape != weights.shape[:1]:
+            raise InputError(
+                f"The map needs rows of {self.space.dim} weights and a bias for each, not the shapes {weights.shape} "
+                f"and {bias.shape}."
+            )
+        if self._runner is not self._exact:
+            feedback.warn(f"The module runs in float32, so its scores differ a little from those of {self.space.name}.")
+        shape, draft = programs.input_shape(self._frontend), path.with_name(f".{path.name}.{os.getpid()}")
+        try:
+            programs.save_with_head(self._encoder, self._example().to(self.device), shape, weights, bias, draft)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+        return {
+            "input_shape": [None, *shape],
+            "preprocessing": self._frontend.describe(),
+            "torch": str(torch.__version__),
+        }
+
+    def _embed(self, prepared: Sequence[Any], runner: Runner) -> np.ndarray:
+        vectors = np.zeros((len(prepared), self.space.dim), np.float32)
+        pieces = ((row, *piece) for row, item in enumerate(prepared) for piece in self._frontend.pieces(item))
+        while batch := list(islice(pieces, runner.batch_size)):
+            rows, arrays, shares = zip(*batch, strict=True)
+            for row, vector, share in zip(rows, runner(arrays), shares, strict=True):
+                vectors[row] += share * vector
+        return vectors
+
     def _example(self) -> torch.Tensor:
         """A batch of two inputs, or of one where the preprocessing leaves their shapes unequal."""
-        first, second = (next(self.frontend.pieces(self.prepare(media)))[0] for media in self.frontend.probes()[:2])
-        return self.frontend.to_input(stack([first, second] if first.shape == second.shape else [first]))
+        first, second = (next(self._frontend.pieces(self.prepare(media)))[0] for media in self._frontend.probes()[:2])
+        return self._frontend.to_input(stack([first, second] if first.shape == second.shape else [first])).contiguous()
+
+    def _require_repeatable(self, alone: torch.Tensor, example: torch.Tensor, spec: BackboneSpec) -> None:
+        in_batch = self._encoder(example.clone())[:1]
+        if alone.shape != in_batch.shape or not torch.allclose(alone, in_batch, 1e-2, 1e-3 * alone.abs().max()):
+            raise BackboneError(
+                f"{spec} does not give one input the same finite vector twice. Make it ignore the rest of its batch, "
+                "and switch off what is random in eval mode."
+            )
 
 
 class JointBackbone(TorchBackbone):
     """A backbone that is also a `TextEncoder`."""
 
-    text: TextTower
+    text: TextEncoder
 
     def embed_text(self, texts: Sequence[str]) -> np.ndarray:
         return self.text.embed_text(texts)
 
 
 def assemble(
-    network: Network, spec: BackboneSpec, device: str | None, classes: Sequence[str] | None, sample: Sample | None
+    network: Network,
+    spec: BackboneSpec,
+    device: str | None,
+    classes: Sequence[str] | None,
+    sample: Callable[[], Sequence[Any]] | None,
 ) -> TorchBackbone:
     if network.text is None or spec.layer:  # an inner layer is not in the text tower's space
-        return TorchBackbone(network, spec, device, classes)
-    backbone = JointBackbone(network, spec, device, classes)
-    backbone.text = network.text
+        backbone = TorchBackbone(network, spec, device, classes)
+    else:
+        backbone = JointBackbone(network, spec, device, classes)
+        backbone.text = network.text
+    if sample and spec.precision != "float32":
+        backbone.measure_agreement(sample())
     return backbone
 
 

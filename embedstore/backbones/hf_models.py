@@ -21,7 +21,7 @@ _PROCESSOR = ("preprocessor_config.json", "processor_config.json")
 
 
 def load(target: str, checkpoint: str | None) -> Network:
-    folder = hub.model_folder(target, "config.json", _PROCESSOR, *([] if checkpoint else [hub.WEIGHTS]))
+    folder = hub.model_folder(target, hub.CONFIG, _PROCESSOR, *([] if checkpoint else [hub.WEIGHTS]))
     config = read_config(folder / "config.json")
     if "pretrained_cfg" in config:
         raise BackboneError(f"{target} is a timm model. Name it as timm:{target}.")
@@ -50,7 +50,7 @@ def load_pretrained(source: str, class_name: str, checkpoint: str | None = None)
     kind = getattr(transformers, class_name, None)
     if kind is None:
         raise BackboneError(f"{source} needs {class_name}, which transformers lacks. Load it in a py: backbone.")
-    folder = hub.model_folder(source, "config.json", *([] if checkpoint else [hub.WEIGHTS]))
+    folder = hub.model_folder(source, hub.CONFIG, *([] if checkpoint else [hub.WEIGHTS]))
     config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
     options = {"config": config, "dtype": torch.float32, "output_loading_info": True}
     if checkpoint:

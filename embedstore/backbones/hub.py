@@ -9,13 +9,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatch
 from pathlib import Path
-from threading import RLock
+from threading import RLock, get_ident
+from typing import Any
 
 from embedstore import feedback
 from embedstore.errors import BackboneError, EmbedstoreError
 
 Choices = Sequence[str]  # file names of which any one will do, the best first
 
+CONFIG: Choices = ("config.json",)
 WEIGHTS: Choices = (
     "model.safetensors",
     "model.safetensors.index.json",
@@ -25,30 +27,45 @@ WEIGHTS: Choices = (
 TOKENIZER: Choices = ("tokenizer.json", "*.model", "vocab.json", "vocab.txt")
 
 _SMALL_FILES = ("*.json", "*.txt", "*.model")
+_LIBRARIES = ("torch", "timm", "transformers", "open_clip", "huggingface_hub", "onnxscript", "onnx_ir")
 _REPOSITORY = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _SECONDS_TO_ANSWER = 10
 _loading = RLock()  # the libraries' loaders change process-wide state, and their lazy imports race
 
 
 @contextmanager
-def loading(name: str) -> Iterator[None]:
-    """Load one model at a time, without the libraries' chatter, and turn their failures into one line."""
+def quietly(action: str) -> Iterator[None]:
+    """Work on one model at a time, without the libraries' chatter, and turn their failures into one line."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    with _loading, warnings.catch_warnings():
+    with _loading, warnings.catch_warnings(), _without_library_logs():
         for category in (FutureWarning, DeprecationWarning):
             warnings.simplefilter("ignore", category)
-        warnings.filterwarnings("ignore", module=r"(torch|timm|transformers|open_clip|huggingface_hub|onnx)")
-        disabled = logging.root.manager.disable
-        logging.disable(logging.ERROR)
+        warnings.filterwarnings("ignore", module="|".join(_LIBRARIES))
         try:
             yield
         except EmbedstoreError:
             raise
         except Exception as error:
-            raise BackboneError(f"Cannot load {name}: {summary(error)}. Check the model and its files.") from error
-        finally:
-            logging.disable(disabled)
+            raise BackboneError(f"Cannot {action} ({summary(error)}). Check the model and its files.") from error
+
+
+@contextmanager
+def _without_library_logs() -> Iterator[None]:
+    """Levels would not do: the libraries set their own as they are imported, and some log on the root logger."""
+    usual, thread = logging.getLogRecordFactory(), get_ident()
+
+    def demote(*arguments: Any, **options: Any) -> logging.LogRecord:
+        record = usual(*arguments, **options)
+        if record.thread == thread and not record.name.startswith("embedstore"):
+            record.levelno = -1  # below every handler's level
+        return record
+
+    logging.setLogRecordFactory(demote)
+    try:
+        yield
+    finally:
+        logging.setLogRecordFactory(usual)
 
 
 def summary(error: BaseException) -> str:
@@ -73,15 +90,15 @@ def file_on_disk(source: str, name: str) -> Path | None:
     return Path(cached) if isinstance(cached, str) else None
 
 
-def model_folder(source: str, config: str, *needs: Choices) -> Path:
-    """The folder with the file `config` and a file for each need. The network is used only if one is missing."""
-    found = file_on_disk(source, config)
+def model_folder(source: str, *needs: Choices) -> Path:
+    """The folder with a file for each need. The network is used only if one is missing."""
+    found = next(filter(None, (file_on_disk(source, name) for name in needs[0])), None)
     if found and all(first_present(found.parent, choices) for choices in needs):
         return found.parent
-    folder = Path(source) if Path(source).is_absolute() else _download(source, [(config,), *needs])
+    folder = Path(source) if Path(source).is_absolute() else _download(source, needs)
     if not folder.is_dir():
         raise BackboneError(f"There is no folder {folder}. Name the folder that the model was saved to.")
-    for choices in ((config,), *needs):
+    for choices in needs:
         if not first_present(folder, choices):
             raise _incomplete(source, choices)
     return folder

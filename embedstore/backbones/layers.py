@@ -31,17 +31,19 @@ class Encoder(nn.Module):
     def __init__(self, model: nn.Module, call: Call, *, hooked: bool, channel_axis: int) -> None:
         super().__init__()
         self.model, self.call, self.hooked, self.channel_axis = model, call, hooked, channel_axis
+        self.memory_format = torch.contiguous_format
 
     def forward(self, inputs: Tensor) -> Tensor:
-        if not self.hooked:
-            return _pool(_first_tensor(self.call(self.model, inputs)), self.channel_axis)
         seen: list[Tensor] = []
         token = _seen.set(seen)
         try:
-            self.call(self.model, inputs)
+            output = self.call(self.model, inputs.contiguous(memory_format=self.memory_format))
         finally:
             _seen.reset(token)
-        return _pool(seen[-1], self.channel_axis)
+        values = seen[-1] if self.hooked else _first_tensor(output)
+        if values.ndim <= 2:
+            return values.reshape(inputs.shape[0], -1)  # a model that calls `squeeze` drops a batch axis of one
+        return values.movedim(self.channel_axis, 1).flatten(2).mean(2)  # over positions, tokens or frames
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,8 @@ def build_encoder(network: Network, layer: str | None, inputs: Tensor) -> tuple[
     """The encoder, and the model's head if it turns those vectors into the model's own outputs on `inputs`."""
     model, call = network.model, network.logits or network.features
     assert call is not None
+    if not (layer or network.logits):
+        return Encoder(model, call, hooked=False, channel_axis=1), None
     steps, outputs = _trace(model, call, inputs)
     last = _last_linear(steps) if network.logits else None
     if layer:
@@ -71,7 +75,7 @@ def build_encoder(network: Network, layer: str | None, inputs: Tensor) -> tuple[
             encoder = _read_output(model, call, steps, outputs)
     else:
         encoder = _read_output(model, call, steps, outputs)
-    return encoder.eval(), None if last is None else _as_head(last, encoder(inputs), outputs)
+    return encoder, None if last is None else _as_head(last, encoder(inputs), outputs)
 
 
 def _read_layer(model: nn.Module, call: Call, name: str, steps: list[_Step], count: int) -> Encoder:
@@ -133,13 +137,6 @@ def _channel_axis(shape: tuple[int, ...], earlier: list[_Step]) -> int:
         if isinstance(weight := getattr(step.layer, "weight", None), Tensor) and weight.ndim:
             return other if shape[other] == len(weight) != shape[usual] else usual
     return usual
-
-
-def _pool(values: Tensor, channel_axis: int) -> Tensor:
-    """The mean over positions, tokens or frames."""
-    if values.ndim == 1:
-        return values[:, None]
-    return values if values.ndim == 2 else values.movedim(channel_axis, 1).flatten(2).mean(2)
 
 
 def _keep_input(layer: nn.Module, arguments: tuple[Tensor, ...]) -> None:

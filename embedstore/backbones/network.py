@@ -7,8 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from torch import Tensor, nn
 
-from embedstore.backbones.protocols import View
-from embedstore.backbones.text import TextTower
+from embedstore.backbones.protocols import TextEncoder, View
 from embedstore.spaces import Modality
 
 Call = Callable[[Any, Tensor], Any]  # runs a model on a batch
@@ -55,4 +54,5 @@ class Network:
     classes: Sequence[str] | None = None
     multilabel: bool = False
     imagenet: bool = False
-    text: TextTower | None = None
+    text: TextEncoder | None = None
+    untried: bool = False  # the user's own code, which may be random or mix the items of a batch

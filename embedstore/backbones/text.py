@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from embedstore import feedback
 from embedstore.backbones import hub
+from embedstore.backbones.speedups import fast_linear_layers
 from embedstore.errors import InputError
 
 Tokenize = Callable[[list[str]], tuple[dict[str, Tensor], list[bool]]]  # the tokens, and which texts were cut
@@ -43,7 +44,8 @@ class TextTower:
                 tokens, cut = self._tokenize(batch)
                 too_long += [text for text, was_cut in zip(batch, cut, strict=True) if was_cut]
                 on_device = {name: values.to(weight.device) for name, values in tokens.items()}
-                vectors.append(self._encode(self._model, **on_device).float().cpu().numpy())
+                with fast_linear_layers(weight.device):
+                    vectors.append(self._encode(self._model, **on_device).float().cpu().numpy())
                 advance(len(batch))
         if too_long:
             feedback.warn(
@@ -55,7 +57,7 @@ class TextTower:
     def _tokenize(self, texts: list[str]) -> tuple[dict[str, Tensor], list[bool]]:
         with self._lock:
             if self._tokenizer is None:
-                with hub.loading(f"the tokenizer of {self._name}"):
+                with hub.quietly(f"load the tokenizer of {self._name}"):
                     self._tokenizer = self._load_tokenizer()
             return self._tokenizer(texts)
 
@@ -64,7 +66,7 @@ def hub_tokenizer(source: str, context: int, *, pad_to_context: bool = False) ->
     """The tokenizer saved with a transformers model."""
     from transformers import AutoTokenizer
 
-    folder = hub.model_folder(source, "config.json", hub.TOKENIZER)
+    folder = hub.model_folder(source, hub.CONFIG, hub.TOKENIZER)
     tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     context = min(context, tokenizer.model_max_length)
 
@@ -80,8 +82,7 @@ def hub_tokenizer(source: str, context: int, *, pad_to_context: bool = False) ->
 def sentence_encoder(source: str) -> TextTower:
     from embedstore.backbones.hf_models import load_pretrained
 
-    with hub.loading(source):
-        model = load_pretrained(source, "AutoModel")
+    model = load_pretrained(source, "AutoModel")
     context = model.config.max_position_embeddings
     return TextTower(source, model, _mean_of_tokens, lambda: hub_tokenizer(source, context))
 

@@ -15,16 +15,13 @@ from embedstore.errors import BackboneError, not_found
 
 
 def load(target: str, checkpoint: str | None) -> Network:
-    saved = "/" in target or Path(target).is_absolute()
+    saved, source = "/" in target or Path(target).is_absolute(), target.removeprefix("hf-hub:")
     if not saved:
         _require_known(target)
     if checkpoint:
-        name = f"local-dir:{hub.model_folder(target.removeprefix('hf-hub:'), 'config.json')}" if saved else target
-        model = _from_checkpoint(name, checkpoint)
+        model = _from_checkpoint(f"local-dir:{hub.model_folder(source, hub.CONFIG)}" if saved else target, checkpoint)
     elif saved:
-        folder = hub.model_folder(
-            target.removeprefix("hf-hub:"), "config.json", (*hub.WEIGHTS, "*.pth", "*.safetensors")
-        )
+        folder = hub.model_folder(source, hub.CONFIG, (*hub.WEIGHTS, "*.safetensors", "*.pth"))
         model = timm.create_model(f"local-dir:{folder}", pretrained=True)
     else:
         model = _published(target)
@@ -55,7 +52,7 @@ def _published(name: str) -> nn.Module:
         raise BackboneError(f"timm has no trained weights for {name!r}. Give yours with --checkpoint.")
     if not config.hf_hub_id or config.hf_hub_filename:  # kept outside timm's own repositories, in another layout
         return timm.create_model(name, pretrained=True)
-    file = hub.first_present(hub.model_folder(config.hf_hub_id, "config.json", hub.WEIGHTS), hub.WEIGHTS)
+    file = hub.first_present(hub.model_folder(config.hf_hub_id, hub.CONFIG, hub.WEIGHTS), hub.WEIGHTS)
     return timm.create_model(name, pretrained=True, pretrained_cfg_overlay={"file": str(file), "custom_load": False})
 
 

@@ -61,9 +61,7 @@ def load_state(model: nn.Module, state: State, origin: str | Path) -> None:
     _match_class_count(model, state)
     own = model.state_dict()
     require_complete(own.keys() - state.keys(), origin)
-    # A deeper network of the same family has every key of a shallower one, so extra keys are an error too.
-    if extra := _needed(state.keys() - own.keys()):
-        raise BackboneError(f"{origin} has weights that the model lacks: {listing(extra, 3)}. Check the architecture.")
+    require_no_extra(state.keys() - own.keys(), origin)
     for key in sorted(own.keys() & state.keys()):
         if own[key].shape != state[key].shape:
             raise BackboneError(
@@ -79,6 +77,12 @@ def require_complete(missing: Iterable[str], origin: str | Path) -> None:
             f"{origin} lacks weights that the model needs, which would stay random: {listing(needed, 3)}. "
             "Check that it was saved from this architecture."
         )
+
+
+def require_no_extra(unused: Iterable[str], origin: str | Path) -> None:
+    """A deeper network of the same family has every key of a shallower one, and would load without a word."""
+    if extra := _needed(unused):
+        raise BackboneError(f"{origin} has weights that the model lacks: {listing(extra, 3)}. Check the architecture.")
 
 
 def digest(model: nn.Module) -> str:

@@ -1,0 +1,74 @@
+"""The audio models of transformers: CLAP, Whisper, and the families of wav2vec2 and AST."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from torch import Tensor, nn
+
+from embedstore.backbones.audio import Windows
+from embedstore.backbones.network import Network
+
+_WAVEFORM_SECONDS = 10.0  # for models that take any length
+_FRAMES_PER_SECOND = 100  # of AST's filter bank
+# The extractors' settings that change their output.
+_SETTINGS = (
+    *("feature_size", "num_mel_bins", "n_fft", "fft_window_size", "hop_length", "frequency_min", "frequency_max"),
+    *("do_normalize", "mean", "std", "padding", "truncation"),
+)
+
+
+def audio_network(model: nn.Module, folder: Path, classifier: bool) -> Network:
+    extractor = transformers.AutoFeatureExtractor.from_pretrained(folder, trust_remote_code=False)
+    extractor.dither = 0.0
+    kind = model.config.model_type
+    if kind.startswith("clap"):
+        # Only a model with fusion takes the four-channel input, whatever its extractor was saved with.
+        fusion = getattr(model.config, "audio_config", model.config).enable_fusion
+        extractor.truncation = "fusion" if fusion else "rand_trunc"
+        return Network(model, _windows(extractor, extractor.max_length_s, time_axis=-2, fills=True), _clap_features)
+    if kind == "whisper" and classifier:  # it was trained on the mean of all frames, padding included
+        return Network(model, _windows(extractor, extractor.chunk_length, fills=True))
+    if kind == "whisper":
+        return Network(model.encoder, _windows(extractor, extractor.chunk_length, padding="longest"), _whisper_features)
+    if kind == "audio-spectrogram-transformer":
+        windows = _windows(extractor, extractor.max_length / _FRAMES_PER_SECOND, time_axis=-2, fills=True)
+        return Network(model, windows, _mean_of_frames)
+    return Network(model, _windows(extractor, _WAVEFORM_SECONDS, time_axis=-2), _mean_of_frames)
+
+
+def _windows(extractor: Any, seconds: float, *, time_axis: int = -1, fills: bool = False, **options: Any) -> Windows:
+    rate, name = extractor.sampling_rate, extractor.model_input_names[0]
+
+    def features(samples: np.ndarray) -> np.ndarray:
+        return extractor(samples, sampling_rate=rate, return_tensors="np", **options)[name][0]
+
+    settings = {key: value for key in _SETTINGS if (value := getattr(extractor, key, None)) is not None}
+    details = {"extractor": type(extractor).__name__, **settings, **options}
+    return Windows(rate, float(seconds), features, details, time_axis, fills)
+
+
+def _clap_features(model: nn.Module, spectrograms: Tensor) -> Tensor:
+    # No window is too long. The extractor would mark a random one as such, and so change its vector.
+    longer = torch.zeros(spectrograms.shape[0], 1, dtype=torch.bool, device=spectrograms.device)
+    if hasattr(model, "get_audio_features"):
+        return model.get_audio_features(spectrograms, is_longer=longer).pooler_output
+    output = model(spectrograms, is_longer=longer)
+    return output.get("audio_embeds", output.get("pooler_output"))
+
+
+def _whisper_features(encoder: nn.Module, spectrograms: Tensor) -> Tensor:
+    """Encode the real frames alone. The encoder's own `forward` insists on 30 s, however short the sound."""
+    gelu = nn.functional.gelu
+    frames = gelu(encoder.conv2(gelu(encoder.conv1(spectrograms)))).transpose(1, 2)
+    frames = frames + encoder.embed_positions.weight[: frames.shape[1]]
+    for layer in encoder.layers:
+        frames = layer(frames, None)
+    return encoder.layer_norm(frames).mean(1)
+
+
+def _mean_of_frames(model: nn.Module, inputs: Tensor) -> Tensor:
+    output = model(inputs)
+    return output.last_hidden_state.mean(1) if output.get("pooler_output") is None else output.pooler_output

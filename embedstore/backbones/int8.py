@@ -1,0 +1,111 @@
+"""Eight-bit inference through ONNX Runtime.
+
+A space must give the same vectors on every ingest and machine, so the conversion sees none of the user's files. It
+depends on the weights alone, and its cache can be deleted at any time.
+"""
+
+import math
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import platformdirs
+import torch
+from PIL import Image, ImageDraw, ImageFilter
+
+from embedstore import feedback
+from embedstore.backbones import programs
+from embedstore.backbones.layers import Encoder
+from embedstore.backbones.network import Frontend
+from embedstore.backbones.runners import Step, stack
+from embedstore.errors import import_extra
+
+METHOD = 1  # part of the space's identity: raise it with any change here that moves the vectors
+
+_CALIBRATION_IMAGES = 32
+
+
+def int8_step(encoder: Encoder, frontend: Frontend, example: torch.Tensor, fingerprint: str) -> Step:
+    """Run the converted encoder, converting it first unless the cache has it."""
+    runtime = import_extra("onnxruntime", "fast", "--precision int8")
+    runtime.disable_telemetry_events()
+    runtime.set_default_logger_severity(4)
+    cache = Path(os.environ.get("EMBEDSTORE_CACHE") or platformdirs.user_cache_dir("embedstore"))
+    file = cache / "int8" / f"{fingerprint}.onnx"
+    try:
+        session = _open(runtime, file)
+    except Exception:  # absent or damaged; ONNX Runtime's errors share no base class
+        _convert(encoder, frontend, example, file)
+        session = _open(runtime, file)
+    name = session.get_inputs()[0].name
+
+    def step(pieces: Sequence[np.ndarray]) -> np.ndarray:
+        # One at a time: dynamic quantisation takes its scales from all that it is given.
+        return np.concatenate([session.run(None, {name: _model_input(frontend, piece)})[0] for piece in pieces])
+
+    return step
+
+
+def _open(runtime: Any, file: Path) -> Any:
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = 1  # the runner gives each core its own inputs
+    options.add_session_config_entry("session.x64quantprecision", "1")  # or processors without VNNI overflow
+    return runtime.InferenceSession(str(file), options, providers=["CPUExecutionProvider"])
+
+
+def _model_input(frontend: Frontend, piece: np.ndarray) -> np.ndarray:
+    return frontend.to_input(stack([piece])).contiguous().numpy()
+
+
+def _convert(encoder: Encoder, frontend: Frontend, example: torch.Tensor, file: Path) -> None:
+    import_extra("onnxscript", "fast", "--precision int8")
+    from onnxruntime import quantization
+
+    feedback.note("Converting the model to int8. This happens once.")
+    program = programs.trace(programs.standalone(encoder, example), example, programs.input_shape(frontend))
+    model = torch.onnx.export(program, dynamo=True, verbose=False).model_proto
+    del model.graph.value_info[:]  # the quantiser transposes weights, and then trips over their recorded shapes
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=file.parent) as folder:
+        draft = Path(folder, file.name)
+        if frontend.modality == "image" and _mostly_convolutions(model.graph):
+            quantization.quantize_static(
+                model,
+                draft,
+                _calibration(frontend, model.graph.input[0].name),
+                per_channel=True,
+                activation_type=quantization.QuantType.QUInt8,
+                op_types_to_quantize=["Conv", "Relu", "Clip", "Add", "MaxPool", "Concat"],
+                extra_options={"CalibMovingAverage": True},
+            )
+        else:
+            quantization.quantize_dynamic(model, draft, op_types_to_quantize=["MatMul"], per_channel=True)
+        draft.replace(file)
+
+
+def _mostly_convolutions(graph: Any) -> bool:
+    sizes = {tensor.name: math.prod(tensor.dims) for tensor in graph.initializer}
+    return 2 * sum(sizes.get(node.input[1], 0) for node in graph.node if node.op_type == "Conv") > sum(sizes.values())
+
+
+def _calibration(frontend: Frontend, name: str) -> Any:
+    pieces = (next(frontend.pieces(frontend.prepare(image)))[0] for image in _dead_leaves())
+    feeds = ({name: _model_input(frontend, piece)} for piece in pieces)
+    return SimpleNamespace(get_next=lambda: next(feeds, None))
+
+
+def _dead_leaves(side: int = 256) -> Iterator[Image.Image]:
+    """Heaps of discs of all sizes, whose edges, contrast and spectrum resemble those of photographs."""
+    random = np.random.RandomState(0)  # unlike a Generator's, its stream is promised never to change
+    for _ in range(_CALIBRATION_IMAGES):
+        image = Image.new("RGB", (side, side), "gray")
+        canvas, saturation = ImageDraw.Draw(image), random.uniform(10, 60)
+        for radius in np.sort(np.minimum(3 / random.uniform(size=random.randint(50, 1500)) ** 0.6, side / 2))[::-1]:
+            x, y = random.uniform(0, side, 2)
+            colour = (random.uniform(0, 255) + random.normal(0, saturation, 3)).clip(0, 255).astype(int)
+            canvas.ellipse((x - radius, y - radius, x + radius, y + radius), fill=tuple(colour))
+        yield image.filter(ImageFilter.GaussianBlur(random.uniform(0, 2)))

@@ -1,0 +1,120 @@
+"""open_clip:ARCHITECTURE/TAG, open_clip:hf-hub:OWNER/NAME and open_clip:FOLDER."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import open_clip
+import torch
+from torch import Tensor, nn
+
+from embedstore.backbones import hub, weights
+from embedstore.backbones.audio import Windows
+from embedstore.backbones.images import image_frontend
+from embedstore.backbones.network import Network
+from embedstore.backbones.text import TextTower, Tokenize
+from embedstore.errors import BackboneError, listing, not_found
+
+_CONFIG = ("open_clip_config.json",)
+_PUBLISHED = ("open_clip_model.safetensors", "open_clip_pytorch_model.bin")
+_SAVED = (*_PUBLISHED, "*.safetensors", "*.bin", "*.pth")
+
+
+def load(target: str, checkpoint: str | None) -> Network:
+    if "naflex" in target.partition("/")[0].lower():
+        raise BackboneError(f"{target} takes patches of any number, which is not supported. Name a fixed-size model.")
+    if checkpoint:
+        weights.read_checkpoint(checkpoint)  # for its errors: open_clip reads it again, and converts older layouts
+    if Path(target).is_absolute() or target.startswith("hf-hub:"):
+        folder = hub.model_folder(target.removeprefix("hf-hub:"), _CONFIG, *([] if checkpoint else [_SAVED]))
+        name, release, file = f"local-dir:{folder}", {}, checkpoint or hub.first_present(folder, _SAVED)
+    else:
+        name, _, tag = target.partition("/")
+        release = _release(name, tag, checkpoint)
+        file = checkpoint or _download(release)
+    model, _, preprocess = open_clip.create_model_and_transforms(
+        name,
+        load_weights=False,
+        pretrained_text=False,
+        force_quick_gelu=release.get("quick_gelu", False),  # without it OpenAI's weights give wrong vectors
+        **{f"image_{key}": release.get(key) for key in ("mean", "std", "interpolation", "resize_mode")},
+    )
+    _load_weights(model, str(file), from_transformers=not checkpoint and release.get("hf_transformers_clap", False))
+    text = TextTower(target, model, _text_features, lambda: _tokenizer(name))
+    if hasattr(model, "audio"):
+        return Network(model, _windows(model.audio.cfg, preprocess), _audio_features, text=text)
+    return Network(model, image_frontend(preprocess), _image_features, text=text)
+
+
+def _release(name: str, tag: str, checkpoint: str | None) -> dict[str, Any]:
+    """What open_clip knows of these published weights."""
+    if name not in open_clip.list_models():
+        raise not_found("open_clip architecture", name, open_clip.list_models())
+    tags = open_clip.list_pretrained_tags_by_model(name)
+    if tag and tag not in tags:
+        raise not_found(f"{name} tag", tag, tags, "Give weights with --checkpoint.")
+    if not tag and not checkpoint:
+        published = f"Add a tag after a slash ({listing(tags, 4)}), or give" if tags else "Give"
+        raise BackboneError(f"open_clip:{name} names no weights. {published} a --checkpoint.")
+    return open_clip.get_pretrained_cfg(name, tag) if tag else {}
+
+
+def _download(release: dict[str, Any]) -> Path | None:
+    if not release.get("hf_hub"):
+        return Path(open_clip.download_pretrained(release))
+    repository, _, file = release["hf_hub"].rpartition("/")
+    choices = (file,) if file else _PUBLISHED
+    return hub.first_present(hub.model_folder(repository, choices), choices)
+
+
+def _load_weights(model: nn.Module, file: str, *, from_transformers: bool) -> None:
+    if from_transformers:
+        from open_clip.audio.convert import load_hf_clap_state_dict
+
+        report = model.load_state_dict(load_hf_clap_state_dict(file), strict=False)
+        # That layout has neither the fixed filter bank nor the AudioSet tagger, which the vectors do not pass through.
+        unused = ("audio.encoder.logmel_frontend.", "audio.encoder.tscam_conv.", "audio.encoder.head.")
+        for name, parameter in model.named_parameters():
+            if name in report.missing_keys and name.startswith(unused[1:]):
+                nn.init.zeros_(parameter)  # random values would change the digest on every load
+        weights.require_complete((key for key in report.missing_keys if not key.startswith(unused)), file)
+    elif report := open_clip.load_checkpoint(model, file, strict=False, weights_only=True):
+        weights.require_complete(report.missing_keys, file)
+        weights.require_no_extra(report.unexpected_keys, file)
+
+
+def _image_features(model: nn.Module, images: Tensor) -> Tensor:
+    return model.encode_image(images, normalize=False)
+
+
+def _text_features(model: nn.Module, tokens: Tensor) -> Tensor:
+    return model.encode_text(tokens, normalize=False)
+
+
+def _audio_features(model: nn.Module, inputs: Tensor) -> Tensor:
+    longer = torch.zeros(inputs.shape[0], dtype=torch.bool, device=inputs.device)
+    return model.encode_audio({_audio_input(model.audio.cfg): inputs, "longer": longer})
+
+
+def _audio_input(config: Any) -> str:
+    return "mel_fusion" if config.enable_fusion else "waveform"
+
+
+def _windows(config: Any, preprocess: Any) -> Windows:
+    def features(samples: np.ndarray) -> np.ndarray:
+        return preprocess((torch.tensor(samples)[None], config.sample_rate))[_audio_input(config)].numpy()
+
+    settings = {key: getattr(config, key) for key in ("mel_bins", "window_size", "hop_size", "fmin", "fmax")}
+    details = {"extractor": f"open_clip {_audio_input(config)}", "padding": preprocess.data_fill, **settings}
+    return Windows(config.sample_rate, config.clip_samples / config.sample_rate, features, details, -2, fills=True)
+
+
+def _tokenizer(name: str) -> Tokenize:
+    tokenizer = open_clip.get_tokenizer(name)
+
+    def tokenize(texts: list[str]) -> tuple[dict[str, Tensor], list[bool]]:
+        # With room for one token more, only a text that is too long ends unlike the empty one.
+        ends = tokenizer(["", *texts], context_length=tokenizer.context_length + 1)[:, -1]
+        return {"tokens": tokenizer(texts)}, (ends[1:] != ends[0]).tolist()
+
+    return tokenize

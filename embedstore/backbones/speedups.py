@@ -1,0 +1,95 @@
+"""Faster ways to compute the same float32 values on a CPU."""
+
+import copy
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from itertools import chain
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
+
+from embedstore.backbones.layers import Encoder
+
+_LINEAR_WORTH_ROUTING = 100_000  # weights; below this, oneDNN's set-up costs more than it saves
+
+
+def twin(encoder: Encoder, swap: Callable[[Tensor], Tensor] = lambda tensor: tensor) -> Encoder:
+    """A copy of the modules whose tensors are `swap` of the originals: by default, shared."""
+    return copy.deepcopy(
+        encoder, {id(tensor): swap(tensor) for tensor in chain(encoder.parameters(), encoder.buffers())}
+    )
+
+
+def for_cpu(encoder: Encoder, example: Tensor) -> Encoder:
+    """A convolutional encoder with channels last and its batch norms folded, as far as that changes no output."""
+    if example.ndim != 4 or not any(isinstance(layer, nn.BatchNorm2d) for layer in encoder.modules()):
+        return encoder
+    expected = encoder(example)
+    for steps in ((_fold_batch_norms, _put_channels_last), (_put_channels_last,), (_fold_batch_norms,)):
+        try:
+            candidate = twin(encoder)
+            for step in steps:
+                step(candidate, example)
+            if torch.allclose(candidate(example), expected, rtol=1e-3, atol=1e-4 * expected.abs().max()):
+                return candidate
+        except Exception:  # any model may be here: one that calls `view`, say, needs channels first
+            continue
+    return encoder
+
+
+def _put_channels_last(encoder: Encoder, example: Tensor) -> None:
+    encoder.memory_format = torch.channels_last
+    for layer in encoder.modules():
+        if isinstance(layer, nn.Conv2d):
+            layer.weight = nn.Parameter(layer.weight.to(memory_format=torch.channels_last), requires_grad=False)
+
+
+def _fold_batch_norms(encoder: Encoder, example: Tensor) -> None:
+    names = {layer: name for name, layer in encoder.named_modules()}
+    for convolution, norm in _normalised_convolutions(encoder, example):
+        statistics = (norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias)
+        convolution.weight, convolution.bias = nn.utils.fuse_conv_bn_weights(
+            convolution.weight, convolution.bias, *statistics
+        )
+        encoder.set_submodule(names[norm], nn.Sequential(*norm.children()))  # timm's norms hold their activations
+
+
+def _normalised_convolutions(encoder: Encoder, example: Tensor) -> Iterator[tuple[nn.Module, nn.Module]]:
+    """Each convolution whose output goes straight into a batch norm, as a trial run shows."""
+    latest: list[Any] = [None, None]
+    pairs = {}
+
+    def watch(layer: nn.Module, arguments: tuple[Tensor, ...], output: Tensor) -> None:
+        if isinstance(layer, nn.Conv2d):
+            latest[:] = layer, output
+        elif arguments[0] is latest[1]:
+            pairs[latest[0]] = layer
+
+    with ExitStack() as hooks:
+        for layer in encoder.modules():
+            if isinstance(layer, nn.Conv2d | nn.BatchNorm2d):
+                hooks.enter_context(layer.register_forward_hook(watch))
+        encoder(example)
+    yield from pairs.items()
+
+
+class _OneDnnLinear(TorchFunctionMode):
+    def __torch_function__(self, function: Any, types: Any, arguments: Any = (), options: Any = None) -> Any:
+        if function is nn.functional.linear and len(arguments) == 3:
+            inputs, weight, bias = arguments
+            plain = inputs.dtype == weight.dtype == torch.float32 and inputs.ndim > 1 and not inputs.is_nested
+            if plain and weight.numel() >= _LINEAR_WORTH_ROUTING:
+                return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+        return function(*arguments, **(options or {}))
+
+
+def fast_linear_layers(device: torch.device) -> AbstractContextManager[Any]:
+    """Send this thread's linear layers to oneDNN, for inference only.
+
+    Torch sends them to MKL, which leaves AVX-512 unused on AMD processors and so runs at half the speed.
+    """
+    wide = device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    usable = wide and hasattr(torch.ops.mkldnn, "_linear_pointwise") and not torch.is_autocast_enabled("cpu")
+    return _OneDnnLinear() if usable else nullcontext()
