@@ -1,0 +1,67 @@
+"""`embedstore info`, `export` and `remove`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from embedstore.cli.opening import open_store
+from embedstore.cli.options import Backbone, Dataset, Split, StorePath
+from embedstore.cli.output import Output, table
+
+
+def info(store: StorePath = None) -> Output:
+    """List the datasets, backbones, banks and models."""
+    opened = open_store(store)
+    found = opened.info()
+    sections = {
+        ("Dataset", "Items", "Labels", "Splits", "Backbones"): [
+            (
+                one["name"] + (" (examples)" if one["role"] == "examples" else ""),
+                one["items"],
+                len(one["labels"]),
+                ", ".join(f"{count} {split}" for split, count in one["splits"].items()),
+                ", ".join(one["backbones"]),
+            )
+            for one in found["datasets"]
+        ],
+        ("Backbone", "Modality", "Width", "Weights"): [
+            (one["name"], one["modality"], one["dim"], "declared" if one["declared"] else one["fingerprint"])
+            for one in found["backbones"]
+        ],
+        ("Bank", "Concepts", "Kind", "Backbone"): [tuple(one.values()) for one in found["banks"]],
+        ("Model", "Backbone"): [tuple(one.values()) for one in found["models"]],
+    }
+    view: list[Any] = [f"{opened.path} (format {found['format']})"]
+    for columns, rows in sections.items():
+        view += ["", table(columns, rows)] if rows else []
+    return Output(found, *view)
+
+
+def export(
+    out: Annotated[Path, Argument(help="The file to write: .npz or .parquet.")],
+    store: StorePath = None,
+    dataset: Dataset = None,
+    backbone: Backbone = None,
+    split: Split = None,
+) -> Output:
+    """Write a dataset's vectors, with their ids, labels and splits."""
+    rows = open_store(store).export(out, dataset, backbone, split=split)
+    return Output({"path": out, "items": rows}, f"Wrote {rows:,} vectors to {out}")
+
+
+def remove(
+    name: Annotated[str | None, Argument(metavar="[DATASET]", help="The same as --dataset.")] = None,
+    store: StorePath = None,
+    dataset: Annotated[
+        str | None, Option(metavar="NAME", help="A dataset, or the one that --id or --backbone is of.")
+    ] = None,
+    ids: Annotated[list[str] | None, Option("--id", metavar="ID", help="An item. May be repeated.")] = None,
+    backbone: Annotated[str | None, Option(metavar="SPEC", help="A backbone's vectors.")] = None,
+    bank: Annotated[str | None, Option(metavar="NAME", help="A bank. Models keep their own copy.")] = None,
+    model: Annotated[str | None, Option(metavar="NAME", help="A model.")] = None,
+) -> Output:
+    """Remove a dataset, items, a backbone, a bank or a model. Your own files are never touched."""
+    done = open_store(store).remove(dataset=dataset or name, ids=ids, backbone=backbone, bank=bank, model=model)
+    what = f"{done['items']:,} items of" if done["removed"] == "items" else f"the {done['removed']}"
+    return Output(done, f"Removed {what} {done['name']}")

@@ -1,0 +1,94 @@
+"""`embedstore ingest`."""
+
+import inspect
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from embedstore.cli.opening import open_store
+from embedstore.cli.options import AllowCode, Device, StorePath
+from embedstore.cli.output import Output, table
+from embedstore.cli.read_options import READ_FLAGS
+
+if TYPE_CHECKING:
+    from embedstore.ingest.publishing import IngestResult
+
+_FAILURES_SHOWN = 20
+
+
+def ingest(
+    source: Annotated[str, Argument(help="A folder, a manifest, a file of ready vectors, cifar10 or cifar100.")],
+    store: StorePath = None,
+    dataset: Annotated[
+        str | None, Option(metavar="NAME", help="The dataset to make or update. Default: the source's name.")
+    ] = None,
+    backbone: Annotated[
+        str | None,
+        Option(metavar="SPEC", help="Such as timm:resnet18.a1_in1k. For ready vectors, where they came from."),
+    ] = None,
+    checkpoint: Annotated[Path | None, Option(metavar="FILE", help="Other weights for the backbone.")] = None,
+    layer: Annotated[str | None, Option(metavar="NAME", help="The layer to read. Default: the head's input.")] = None,
+    classes: Annotated[Path | None, Option(metavar="FILE", help="The names of the head's outputs, one a line.")] = None,
+    precision: Annotated[
+        Literal["float32", "float16", "int8"] | None, Option(help="Lower is faster, and makes a space of its own.")
+    ] = None,
+    strict: Annotated[bool, Option("--strict", help="Stop at the first file that cannot be read.")] = False,
+    prune: Annotated[bool, Option("--prune", help="Remove the items that the source no longer has.")] = False,
+    retry_failed: Annotated[bool, Option("--retry-failed", help="Try unchanged files that failed before.")] = False,
+    test_size: Annotated[
+        float | None, Option(metavar="SHARE", help="The share to hold out where there is no test split. Default: 0.2.")
+    ] = None,
+    seed: Annotated[int | None, Option(min=0, help="Fixes that split. Another value draws it again.")] = None,
+    device: Device = None,
+    allow_code: AllowCode = False,
+    **read_flags: Any,
+) -> Output:
+    """Embed images or clips, or import ready vectors. A second run embeds only what changed."""
+    from embedstore.readers import read_lines
+
+    result = open_store(store, backbone, allow_code, device).ingest(
+        source,
+        dataset=dataset,
+        backbone=backbone,
+        checkpoint=checkpoint,
+        layer=layer,
+        classes=read_lines(classes) if classes else None,
+        precision=precision,
+        strict=strict,
+        prune=prune,
+        retry_failed=retry_failed,
+        seed=seed,
+        test_size=test_size,
+        **{name: value for name, value in read_flags.items() if value is not None},
+    )
+    return Output(result, *_view(result))
+
+
+def _view(result: "IngestResult") -> list[Any]:
+    splits = ", ".join(f"{count:,} {split}" for split, count in result.splits.items())
+    counts = {"imported": result.imported} if result.imported else {"embedded": result.embedded}
+    counts["reused"] = result.reused
+    others = {"renamed": result.renamed, "removed": result.removed, "failed": len(result.failed)}
+    counts |= {what: count for what, count in others.items() if count}
+    view: list[Any] = [
+        f"{result.dataset}: {result.items:,} items ({splits}) in {result.backbone}",
+        ", ".join(f"{count:,} {what}" for what, count in counts.items()),
+    ]
+    if result.failed:
+        view += ["", table(["Skipped", "Why"], [(one.id, one.reason) for one in result.failed[:_FAILURES_SHOWN]])]
+    if len(result.failed) > _FAILURES_SHOWN:
+        view.append(f"and {len(result.failed) - _FAILURES_SHOWN:,} more; --json lists them all.")
+    return view
+
+
+_own = inspect.signature(ingest)
+ingest.__signature__ = _own.replace(  # type: ignore[attr-defined]
+    parameters=[
+        *list(_own.parameters.values())[:-1],
+        *(
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=flag)
+            for name, flag in READ_FLAGS.items()
+        ),
+    ]
+)

@@ -1,0 +1,87 @@
+"""`embedstore search` and `similar`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from embedstore.cli.opening import open_store
+from embedstore.cli.options import AllowCode, Backbone, Bank, Dataset, Device, Split, StorePath
+from embedstore.cli.output import Output, table
+from embedstore.feedback import note
+
+Text = Annotated[str | None, Argument(help="A word or phrase.")]
+Concept = Annotated[str | None, Option(metavar="NAME", help="A concept of a bank.")]
+Like = Annotated[str | None, Option(metavar="FILE_OR_ID", help="A stored item, or a file.")]
+Count = Annotated[int, Option("-k", metavar="N", help="How many results.")]
+
+
+def search(
+    text: Text = None,
+    concept: Concept = None,
+    like: Like = None,
+    without: Annotated[
+        list[str] | None, Option(metavar="TEXT", help="Rank items that show this lower. May be repeated.")
+    ] = None,
+    k: Count = 10,
+    split: Split = None,
+    label: Annotated[str | None, Option(metavar="NAME", help="Only items with this label.")] = None,
+    html: Annotated[Path | None, Option(metavar="FILE", help="Write a contact sheet as a page.")] = None,
+    png: Annotated[Path | None, Option(metavar="FILE", help="Write a contact sheet as a picture.")] = None,
+    store: StorePath = None,
+    dataset: Dataset = None,
+    backbone: Backbone = None,
+    bank: Bank = None,
+    device: Device = None,
+    allow_code: AllowCode = False,
+) -> Output:
+    """Find the top items for a text, a concept or an example."""
+    opened = open_store(store, backbone, allow_code, device)
+    if dataset is None and (backbone or bank):
+        dataset = opened.resolve(None, backbone or opened.concepts.get(bank).space)[0]
+    hits = opened.search(
+        text,
+        concept=concept,
+        like=like,
+        without=without or (),
+        k=k,
+        dataset=dataset,
+        backbone=backbone,
+        bank=bank,
+        split=split,
+        label=label,
+    )
+    if html or png:
+        from embedstore import sheets
+
+        title = (text or concept or f"Like {like}") + (f", without {', '.join(without)}" if without else "")
+        thumbnails = opened.thumbnails([hit.id for hit in hits], dataset)
+        for path, write in ((html, sheets.write_html), (png, sheets.write_png)):
+            if path:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                write(path, title, hits, thumbnails)
+                note(f"Wrote {path}")
+    rows = [(hit.score, hit.id, ", ".join(hit.labels), hit.split) for hit in hits]
+    return Output(
+        {"hits": hits}, table(["Score", "Item", "Labels", "Split"], rows) if hits else "No item passes the filters."
+    )
+
+
+def similar(
+    text: Text = None,
+    concept: Concept = None,
+    like: Like = None,
+    k: Count = 10,
+    store: StorePath = None,
+    dataset: Dataset = None,
+    backbone: Backbone = None,
+    bank: Bank = None,
+    device: Device = None,
+    allow_code: AllowCode = False,
+) -> Output:
+    """Find the concepts nearest to a text, a concept or an item."""
+    opened = open_store(store, backbone, allow_code, device)
+    hits = opened.similar(text, concept=concept, like=like, k=k, dataset=dataset, backbone=backbone, bank=bank)
+    return Output(
+        {"hits": hits}, table(["Cosine", "Concept", "Bank"], [(hit.score, hit.concept, hit.bank) for hit in hits])
+    )

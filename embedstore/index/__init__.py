@@ -1,0 +1,1 @@
+"""Finding the rows with the highest inner product."""

@@ -1,0 +1,118 @@
+"""Read, hash, decode and embed. Nothing here touches the store, so it can run in any thread or process."""
+
+import contextvars
+import itertools
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from embedstore import media
+from embedstore.backbones.protocols import Backbone
+from embedstore.errors import LimitError, MediaError
+from embedstore.records import Item
+from embedstore.spaces import Modality
+from embedstore.storage.files import stamp_of
+
+T = TypeVar("T")
+_CLOCK_TICK_NS = 10_000_000
+
+
+@dataclass(slots=True)
+class Outcome:
+    """What became of one item."""
+
+    item: Item
+    content_hash: str = ""  # empty where the file could not be read
+    stamp: str = ""
+    failure: str = ""
+    lasting: bool = False  # the failure lies in the content, so a retry would fail too
+    vector: np.ndarray | None = None
+    thumbnail: bytes | None = None
+
+
+@dataclass(frozen=True)
+class Worker:
+    """Does a batch from start to end. Several run at once, so one decodes while another is in the backbone."""
+
+    modality: Modality
+    backbone: Callable[[], Backbone]  # called only when something needs a vector
+    wants_vector: Callable[[Outcome], bool] = lambda outcome: True
+    wants_thumbnail: Callable[[Outcome], bool] = lambda outcome: False
+
+    def __call__(self, items: list[Item]) -> list[Outcome]:
+        outcomes = [Outcome(item) for item in items]
+        inputs = [(outcome, prepared) for outcome in outcomes if (prepared := self._prepare(outcome)) is not None]
+        if inputs:
+            vectors = self.backbone().embed([prepared for _, prepared in inputs])
+            for (outcome, _), vector in zip(inputs, vectors, strict=True):
+                if np.isfinite(vector).all():
+                    outcome.vector = vector
+                else:
+                    outcome.failure = "The backbone gave a vector that is not finite. Check its weights and precision."
+        return outcomes
+
+    def _prepare(self, outcome: Outcome) -> Any | None:
+        try:
+            data = outcome.item.data if outcome.item.data is not None else _read(outcome)
+            outcome.content_hash = media.content_hash(data)
+            backbone = self.backbone() if self.wants_vector(outcome) else None
+            wants_thumbnail = self.wants_thumbnail(outcome)
+            if backbone is None and not wants_thumbnail:
+                return None
+            decoded = media.decode(data, self.modality, min_side=backbone.min_side if backbone else 224)
+            outcome.thumbnail = media.thumbnail(decoded) if wants_thumbnail else None
+            return backbone.prepare(decoded) if backbone else None
+        except (MediaError, LimitError) as error:
+            outcome.failure = str(error)
+            outcome.lasting = bool(outcome.content_hash) and not _lacks_a_package(error)
+            return None
+
+
+def _read(outcome: Outcome) -> bytes:
+    path = outcome.item.source
+    if path is None:
+        raise MediaError("The item has neither a file nor data.")
+    try:
+        status = os.stat(path)  # noqa: PTH116 - pathlib costs more than the call
+    except (OSError, ValueError):
+        return media.read_file(path)  # which names the cause
+    if 0 <= time.time_ns() - status.st_ctime_ns < _CLOCK_TICK_NS:
+        time.sleep(_CLOCK_TICK_NS / 1e9)  # a second write within this tick would leave the stamp unchanged
+    outcome.stamp = stamp_of(status)
+    return media.read_file(path)
+
+
+def _lacks_a_package(error: BaseException | None) -> bool:
+    return error is not None and (isinstance(error, ImportError) or _lacks_a_package(error.__cause__))
+
+
+def batched(things: Iterable[T], size: Callable[[], int]) -> Iterator[list[T]]:
+    iterator = iter(things)
+    while batch := list(itertools.islice(iterator, size())):
+        yield batch
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_threads(worker: Worker, batches: Iterable[list[Item]]) -> Iterator[Outcome]:
+    """Outcomes in the order of the items, with a bounded number of batches in flight."""
+    threads = min(usable_cores(), 16)
+    pending: deque[Future[list[Outcome]]] = deque()
+    pool = ThreadPoolExecutor(threads, "embedstore-ingest")
+    try:
+        for batch in batches:
+            pending.append(pool.submit(contextvars.copy_context().run, worker, batch))
+            if len(pending) > 2 * threads:
+                yield from pending.popleft().result()
+        while pending:
+            yield from pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

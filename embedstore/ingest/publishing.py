@@ -1,0 +1,142 @@
+"""The last step of an ingest: the dataset's next version, and what the user should know about it."""
+
+import os
+from dataclasses import dataclass, field, replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from embedstore.errors import ConflictError, InputError, listing
+from embedstore.feedback import note, warn
+from embedstore.ingest.intake import Intake
+from embedstore.ingest.merging import assign_splits, duplicates_that_differ, merge
+from embedstore.records import Failure, Source
+from embedstore.storage.catalog import CATALOG, DatasetRecord
+from embedstore.storage.items import ItemTable
+from embedstore.storage.tables import Tables
+
+_MOST_SMALL_FILES = 16
+
+
+@dataclass(frozen=True)
+class Policy:
+    strict: bool = False
+    prune: bool = False
+    retry_failed: bool = False
+    seed: int | None = None  # None keeps the dataset's, as does `test_size`
+    test_size: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.test_size is not None and not 0 <= self.test_size < 1:
+            raise InputError(f"--test-size is a share from 0 to below 1, not {self.test_size}.")
+
+
+@dataclass(frozen=True)
+class IngestResult:
+    dataset: str
+    backbone: str
+    items: int  # in the dataset now
+    embedded: int  # backbone passes
+    imported: int  # ready vectors that were new
+    reused: int
+    failed: list[Failure]
+    renamed: int = 0
+    removed: int = 0
+    absent: int = 0  # kept, though the source no longer has them
+    splits: dict[str, int] = field(default_factory=dict)
+    automatic_split: bool = False
+    in_train_and_test: list[list[str]] = field(default_factory=list)  # ids with the same content
+    under_two_labels: list[list[str]] = field(default_factory=list)
+
+
+def publish(tables: Tables, name: str, source: Source, intake: Intake, policy: Policy, named: bool) -> IngestResult:
+    found = _without_undecodable(intake.finish(), intake)
+    if not len(found) or intake.record is None:
+        first = intake.failed[0]
+        raise InputError(f"None of the {len(intake.failed):,} items can be read. {first.id!r}: {first.reason}")
+    space, root = intake.record, source.root and os.path.abspath(source.root)  # noqa: PTH100 - keeps links
+
+    with tables.database.writing():
+        record, old = DatasetRecord(name, "", "", 0, [], space.space.modality, source.role, source.layout), None
+        if name in tables.catalog.read().datasets:
+            record, old = tables.dataset(name)
+            if not (named or source.ready_vectors or root in (None, record.root)):
+                _require_related(record, old, found)
+        merged = merge(old, found, intake.spoiled, policy.prune)
+        _require_vectors(tables, merged.rows, found, space.table)
+
+        seed = record.seed if policy.seed is None else policy.seed
+        test_size = record.test_size if policy.test_size is None else policy.test_size
+        same_split = (seed, test_size) == (record.seed, record.test_size)
+        rows = assign_splits(merged.rows, old if same_split else None, test_size if record.role == "data" else 0, seed)
+        spaces = sorted({*record.spaces, space.table})
+        tables.write_dataset(
+            replace(record, spaces=spaces, root=root or record.root, seed=seed, test_size=test_size), rows
+        )
+        for table in (space.table, tables.thumbnails.name, tables.media.name, intake.memory.name, CATALOG):
+            if tables.database.fragments(table) > _MOST_SMALL_FILES:
+                tables.database.compact(table)
+
+    items, imported = ItemTable(rows), intake.imported if source.ready_vectors else 0
+    sides = pc.if_else(pc.equal(rows["split"], "val"), None, rows["split"])
+    result = IngestResult(
+        dataset=name,
+        backbone=space.space.name,
+        items=len(rows),
+        embedded=intake.embedded,
+        imported=imported,
+        reused=len(found) - intake.embedded - imported,
+        failed=sorted(intake.failed, key=lambda failure: failure.id),
+        renamed=merged.renamed,
+        removed=merged.removed,
+        absent=merged.absent,
+        splits=items.split_counts,
+        automatic_split=items.automatic_split,
+        in_train_and_test=duplicates_that_differ(rows, sides),
+        under_two_labels=duplicates_that_differ(rows, pc.binary_join(rows["labels"], "|"))
+        if record.role == "data"
+        else [],
+    )
+    _report(result, seed)
+    return result
+
+
+def _without_undecodable(found: pa.Table, intake: Intake) -> pa.Table:
+    """Only the first copy of some content is decoded, so the others fail here, with it."""
+    if not intake.undecodable:
+        return found
+    copies = pc.is_in(found["content_hash"], pa.array(list(intake.undecodable)))
+    for row in found.filter(copies).select(["id", "content_hash"]).to_pylist():
+        intake.spoiled.append(row["id"])
+        intake.fail(Failure(row["id"], intake.undecodable[row["content_hash"]]))
+    return found.filter(pc.invert(copies))
+
+
+def _require_vectors(tables: Tables, rows: pa.Table, found: pa.Table, table: str) -> None:
+    """Another process may have removed content that this ingest counted on."""
+    keys = ItemTable(rows).vector_keys(table).filter(pc.is_in(rows["id"], found["id"]))
+    if (tables.vectors(table).snapshot().positions(keys) < 0).any():
+        raise ConflictError("Vectors were removed from the store during this ingest. Run it again.")
+
+
+def _require_related(record: DatasetRecord, old: ItemTable, found: pa.Table) -> None:
+    """Two unrelated folders that are both called `images` must not become one dataset by accident."""
+    shared = pc.any(pc.is_in(found["content_hash"], old.rows["content_hash"])).as_py()
+    if not shared and pc.any(old.rows["has_media"]).as_py():
+        raise ConflictError(
+            f"The dataset {record.name!r} came from {record.root} and shares no content with this source. "
+            "Pass --dataset with another name, or with that name to add to it."
+        )
+
+
+def _report(result: IngestResult, seed: int) -> None:
+    if result.automatic_split:
+        note(f"The source has no test split, so {result.splits['test']:,} items are held out as one (seed {seed}).")
+    if result.absent:
+        note(f"{result.absent:,} stored items are not in this source. They stay; --prune removes them.")
+    if leaks := result.in_train_and_test:
+        warn(
+            f"The same content is in train and test, which flatters scores: {listing(leaks[0])} (1 of {len(leaks):,})."
+        )
+    if clashes := result.under_two_labels:
+        warn(f"The same content has different labels: {listing(clashes[0])} (1 of {len(clashes):,}).")

@@ -1,0 +1,161 @@
+"""One ingest, from choosing the backbone to the dataset's new version."""
+
+import itertools
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from embedstore import backbones, media
+from embedstore.backbones.protocols import Backbone
+from embedstore.choices import labelled, spaces_in_use
+from embedstore.errors import InputError, MediaError, only_choice
+from embedstore.feedback import note, progress
+from embedstore.ingest.embedding import MediaIngest
+from embedstore.ingest.importing import declared_space, import_vectors
+from embedstore.ingest.intake import Intake
+from embedstore.ingest.publishing import IngestResult, Policy, publish
+from embedstore.loading import Loader
+from embedstore.records import Failure, Item, Source
+from embedstore.spaces import BackboneSpec, Modality
+from embedstore.storage.artifacts import check_name
+from embedstore.storage.catalog import SpaceRecord
+from embedstore.storage.tables import Tables
+
+_FIRST_ITEMS = 64
+
+
+@dataclass(frozen=True)
+class BackboneChoice:
+    backbone: str | Backbone | None = None
+    checkpoint: str | None = None
+    layer: str | None = None
+    precision: str | None = None
+    classes: Sequence[str] | None = None
+
+    def spec(self, default: str | None = None) -> BackboneSpec | None:
+        if self.backbone is not None and not isinstance(self.backbone, str):
+            return self.backbone.space.spec
+        if (name := self.backbone or default) is None:
+            return None
+        precision = self.precision or "float32"
+        return backbones.parse_spec(name, checkpoint=self.checkpoint, layer=self.layer, precision=precision)
+
+
+def ingest(
+    tables: Tables, loader: Loader, source: Source, name: str | None, choice: BackboneChoice, policy: Policy
+) -> IngestResult:
+    dataset = check_name("dataset", source.name if name is None else name)
+    tables.database.require_writable()
+    contents = tables.catalog.read()
+    first, items = _peek(source)
+    description = f"{'Importing' if source.ready_vectors else 'Embedding'} {dataset}"
+
+    if source.ready_vectors:
+        width = 0 if first[0].vector is None else first[0].vector.shape[-1]
+        space = declared_space(contents, source, dataset, choice.spec(), width)
+        _require_modality(tables, dataset, space.modality)
+        intake = Intake(tables, dataset, lambda: tables.catalog.register(space), policy.strict)
+        with progress(description, source.size) as advance:
+            import_vectors(tables, items, space, intake, advance)
+    else:
+        modality = source.modality or "image"
+        _require_modality(tables, dataset, modality)
+        record, load, register = _media_backbone(tables, loader, dataset, modality, choice, first)
+        intake = Intake(tables, dataset, register, policy.strict)
+        with progress(description, source.size) as advance:
+            try:
+                MediaIngest(tables, dataset, record, modality, load).run(items, intake, advance, policy.retry_failed)
+            except KeyboardInterrupt:
+                intake.commit()
+                raise
+    return publish(tables, dataset, source, intake, policy, named=name is not None)
+
+
+def _peek(source: Source) -> tuple[list[Item], Iterator[Item | Failure]]:
+    """The first few items, and all of them."""
+    entries = absolute_items(source)
+    start: list[Item | Failure] = []
+    first: list[Item] = []
+    for entry in entries:
+        start.append(entry)
+        first += [entry] if isinstance(entry, Item) else []
+        if len(first) == _FIRST_ITEMS:
+            break
+    if not first:
+        reason = f"{start[0].id!r}: {start[0].reason}" if start and isinstance(start[0], Failure) else "Check the path."
+        raise InputError(f"{source.name!r} has no item that can be read. {reason}")
+    return first, itertools.chain(start, entries)
+
+
+def absolute_items(source: Source) -> Iterator[Item | Failure]:
+    root = os.path.abspath(source.root or ".")  # noqa: PTH100 - keeps links
+    for entry in source.items:
+        if isinstance(entry, Item) and entry.source is not None and not os.path.isabs(entry.source):  # noqa: PTH117
+            entry = replace(entry, source=f"{root}{os.sep}{entry.source}")
+        yield entry
+
+
+def _require_modality(tables: Tables, dataset: str, modality: Modality) -> None:
+    if (old := tables.catalog.read().datasets.get(dataset)) and old.modality != modality:
+        raise InputError(
+            f"The dataset {dataset!r} holds {old.modality} items, not {modality}. Choose another --dataset."
+        )
+
+
+def _stored_spec(tables: Tables, dataset: str, modality: Modality) -> SpaceRecord | None:
+    """The dataset's one backbone, or else the store's one for that modality."""
+    contents = tables.catalog.read()
+    own = (
+        [contents.spaces[table] for table in contents.datasets[dataset].spaces] if dataset in contents.datasets else []
+    )
+    for records in (own, spaces_in_use(contents)):
+        loadable = [record for record in records if not record.space.spec.name.startswith("vectors:")]
+        # One spec with several sets of weights is one choice: whichever it loads now.
+        specs = {record.space.spec: record for record in loadable if record.space.modality == modality}
+        if choices := labelled(specs.values()):
+            return choices[only_choice("backbone", choices, "")]
+    return None
+
+
+def _media_backbone(
+    tables: Tables, loader: Loader, dataset: str, modality: Modality, choice: BackboneChoice, first: list[Item]
+) -> tuple[SpaceRecord | None, Callable[[], Backbone], Callable[[], SpaceRecord]]:
+    """The space's record if there is one, a way to get the backbone, and a way to record the space."""
+    if choice.backbone is None or isinstance(choice.backbone, str):
+        stored = None if choice.backbone else _stored_spec(tables, dataset, modality)
+        spec = choice.spec(stored.space.spec.name if stored else backbones.default_backbone(modality))
+        assert spec is not None
+        if stored and not (choice.checkpoint or choice.layer):
+            spec = replace(stored.space.spec, precision=choice.precision or stored.space.spec.precision)
+        known = loader.known(spec)
+        if known and known.space.modality == modality and choice.classes is None:
+            return known, lambda: loader.for_space(known), lambda: known
+        if stored and spec.name.startswith("module:"):
+            backbone = loader.for_space(stored)
+        else:
+            if stored:
+                loader.require_trusted(spec)
+            note(f"Loading {spec}")
+            backbone = loader.load(spec, classes=choice.classes, calibration=lambda: _decoded(first, modality))
+    else:
+        backbone = loader.use(choice.backbone)
+
+    if backbone.space.modality != modality:
+        raise InputError(
+            f"{backbone.space.name} embeds {backbone.space.modality}, but the source holds {modality}. "
+            f"Try --backbone {backbones.default_backbone(modality)}."
+        )
+    if (agreement := getattr(backbone, "agreement", None)) is not None:
+        note(
+            f"On a sample, {backbone.space.spec.precision} vectors have mean cosine {agreement:.3f} to full precision."
+        )
+    return loader.record_of(backbone), lambda: backbone, lambda: loader.register(backbone)
+
+
+def _decoded(items: list[Item], modality: Modality) -> list[media.Media]:
+    decoded = []
+    for item in items:
+        with suppress(MediaError):
+            decoded.append(media.decode(item.data or media.read_file(item.source or ""), modality, min_side=512))
+    return decoded

@@ -1,0 +1,1 @@
+"""The tables on disk. docs/store.md describes the format."""

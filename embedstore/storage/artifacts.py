@@ -1,0 +1,121 @@
+"""Banks, models and the like: one row each, so that saving one is atomic."""
+
+import hashlib
+import itertools
+import json
+import re
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import safetensors.numpy
+
+from embedstore.errors import ConflictError, InputError, StoreError, not_found
+from embedstore.records import Artifact
+from embedstore.spaces import Space
+from embedstore.storage.catalog import Catalog
+from embedstore.storage.database import key_field
+
+_PREFIX = "saved-"
+_SCHEMA = pa.schema(
+    [
+        key_field(),
+        pa.field("space", pa.string(), False),
+        pa.field("meta", pa.large_string(), False),  # JSON
+        pa.field("arrays", pa.large_binary(), False),  # safetensors
+        pa.field("checksum", pa.string(), False),
+    ]
+)
+_REMEDIES = {"bank": "Build one with `embedstore concepts`.", "model": "Train one with `pcbm train`."}
+
+
+def check_name(kind: str, name: str) -> str:
+    if not name.strip() or len(name) > 200 or not name.isprintable():
+        raise InputError(f"{name[:60]!r} cannot name a {kind}. Use 1 to 200 printable characters.")
+    return name
+
+
+class Artifacts:
+    """Named arrays and JSON, by kind: "bank", "model", "map"."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog, self._database = catalog, catalog.database
+        self._loaded: dict[tuple[str, str], tuple[int, dict[str, Any]]] = {}
+
+    def kinds(self) -> list[str]:
+        return sorted(name.removeprefix(_PREFIX) for name in self._database.names() if name.startswith(_PREFIX))
+
+    def names(self, kind: str, space: Space | None = None) -> list[str]:
+        spaces = self._catalog.require().spaces
+        rows = self._database.read(_table(kind), ["key", "space"]).to_pylist()
+        if space is not None:
+            rows = [row for row in rows if row["space"] in spaces and spaces[row["space"]].space.matches(space)]
+        return sorted(row["key"] for row in rows)
+
+    def describe(self, kind: str) -> list[Artifact]:
+        """Everything of this kind, without its arrays."""
+        rows = self._database.read(_table(kind), ["key", "space", "meta"]).to_pylist()
+        return [self._artifact(row, {}) for row in sorted(rows, key=lambda row: row["key"])]
+
+    def claim(self, kind: str, name: str | None, stem: str, *, replace: bool = False) -> str:
+        """Check a wanted name before long work starts, or find a fresh one that begins with `stem`."""
+        self._database.require_writable()
+        taken = set(self.names(kind)) if self._catalog.read().version else set()
+        if name is None:
+            candidates = itertools.chain([stem[:190]], (f"{stem[:190]}-{number}" for number in itertools.count(2)))
+            return next(candidate for candidate in candidates if candidate not in taken)
+        if name in taken and not replace:
+            raise ConflictError(f"A {kind} named {name!r} exists. Choose another --name, or pass --replace.")
+        return check_name(kind, name)
+
+    def save(self, kind: str, artifact: Artifact, *, replace: bool = False) -> None:
+        meta = json.dumps(artifact.meta, default=_plain)
+        arrays = safetensors.numpy.save({key: np.require(value, None, "C") for key, value in artifact.arrays.items()})
+        check_name(kind, artifact.name)
+        with self._database.writing():
+            self.claim(kind, artifact.name, "", replace=replace)
+            row = {"key": artifact.name, "space": self._catalog.register(artifact.space).table}
+            contents = {"meta": meta, "arrays": arrays, "checksum": _checksum(meta, arrays)}
+            self._database.upsert(_table(kind), pa.Table.from_pylist([row | contents], _SCHEMA))
+
+    def load(self, kind: str, name: str) -> Artifact:
+        self._catalog.require()
+        version = self._database.version(_table(kind))
+        seen, row = self._loaded.get((kind, name), (-1, {}))
+        if seen != version:
+            rows = self._database.read(_table(kind), keys=[name]).to_pylist()
+            if not rows:
+                raise not_found(kind, name, self.names(kind), _REMEDIES.get(kind, ""))
+            row = rows[0]
+            if _checksum(row["meta"], row["arrays"]) != row["checksum"]:
+                raise StoreError(f"The {kind} {name!r} fails its checksum. Run `embedstore verify --repair`.")
+            if len(self._loaded) >= 32:
+                self._loaded.clear()
+            self._loaded[kind, name] = version, row
+        return self._artifact(row, safetensors.numpy.load(row["arrays"]))
+
+    def remove(self, kind: str, name: str) -> None:
+        if name not in (names := self.names(kind)):
+            raise not_found(kind, name, names)
+        self._database.delete(_table(kind), [name])
+
+    def _artifact(self, row: dict[str, Any], arrays: dict[str, np.ndarray]) -> Artifact:
+        # The space comes from the catalog, where a declared one may have been bound since.
+        space = self._catalog.require().spaces[row["space"]].space
+        return Artifact(row["key"], space, json.loads(row["meta"]), arrays)
+
+
+def _table(kind: str) -> str:
+    if not re.fullmatch(r"[a-z][a-z-]{0,30}", kind):
+        raise InputError(f"{kind!r} cannot be a kind of artifact. Use lower-case letters, as in 'bank'.")
+    return _PREFIX + kind
+
+
+def _checksum(meta: str, arrays: bytes) -> str:
+    return hashlib.sha256(meta.encode() + arrays).hexdigest()[:32]
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    raise TypeError(f"{type(value).__name__} is not JSON")

@@ -1,0 +1,115 @@
+"""The record of what a store holds. A change takes effect when its catalog row is written, which comes last."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import pyarrow as pa
+
+from embedstore.errors import NotFoundError, StoreError
+from embedstore.records import Role
+from embedstore.spaces import Modality, Space
+from embedstore.storage.database import Database, key_field, new_table_name
+
+FORMAT_VERSION = 1
+CATALOG = "catalog"
+_SCHEMA = pa.schema([key_field(), pa.field("value", pa.string(), False)])
+
+
+@dataclass(frozen=True)
+class SpaceRecord:
+    table: str  # of its vectors; also the name by which other records refer to it
+    space: Space
+    stamps: dict[str, str] = field(default_factory=dict)  # each spec that loaded it, with the state of its local files
+
+
+@dataclass(frozen=True)
+class DatasetRecord:
+    name: str
+    table: str  # of its items, written once and never changed
+    digest: str  # of those rows
+    version: int
+    spaces: list[str]
+    modality: Modality
+    role: Role = "data"
+    layout: str = "items"
+    root: str | None = None
+    seed: int = 0  # of the automatic test split
+    test_size: float = 0.2
+
+
+@dataclass(frozen=True)
+class Contents:
+    version: int
+    datasets: dict[str, DatasetRecord]
+    spaces: dict[str, SpaceRecord]
+
+    def find(self, space: Space) -> SpaceRecord | None:
+        """The record of this space. One that equals it goes before one that only matches."""
+        matching = [record for record in self.spaces.values() if record.space.matches(space)]
+        return max(matching, key=lambda record: (record.space == space, not record.space.declared), default=None)
+
+
+class Catalog:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self._cached = Contents(0, {}, {})
+
+    def read(self) -> Contents:
+        """What the store holds now; nothing where it does not exist yet."""
+        cached, version = self._cached, self.database.version(CATALOG)
+        if version != cached.version:
+            cached = self._cached = self._parse(version, self.database.read(CATALOG).to_pylist())
+        return cached
+
+    def require(self) -> Contents:
+        contents = self.read()
+        if not contents.version:
+            raise NotFoundError(
+                f"There is no store at {self.database.location}. Make one with `embedstore ingest FOLDER`, "
+                "or name another with --store."
+            )
+        return contents
+
+    def _parse(self, version: int, rows: list[dict[str, str]]) -> Contents:
+        with self.database.explained("read"):
+            values = {row.get("key", ""): json.loads(row.get("value", "null")) for row in rows}
+        found = values.get("format")
+        if not isinstance(found, int):
+            raise StoreError(f"{self.database.location} has no format version, so it is damaged or not a store.")
+        if found > FORMAT_VERSION:
+            raise StoreError(
+                f"The store at {self.database.location} has format {found}, and this release reads up to "
+                f"{FORMAT_VERSION}. Upgrade pcbm to open it."
+            )
+        contents = Contents(version, {}, {})
+        for key, value in sorted(values.items()):
+            if key.startswith("dataset/"):
+                contents.datasets[value["name"]] = DatasetRecord(**value)
+            elif key.startswith("space/"):
+                contents.spaces[value["table"]] = SpaceRecord(**{**value, "space": Space.from_dict(value["space"])})
+        return contents
+
+    def save(self, record: DatasetRecord | SpaceRecord) -> None:
+        with self.database.writing():
+            values: dict[str, Any] = {} if self.read().version else {"format": FORMAT_VERSION}
+            values[_key(record)] = asdict(record)
+            rows = [{"key": key, "value": json.dumps(value)} for key, value in values.items()]
+            self.database.upsert(CATALOG, pa.Table.from_pylist(rows, _SCHEMA))
+
+    def forget(self, record: DatasetRecord | SpaceRecord) -> None:
+        self.database.delete(CATALOG, [_key(record)])
+
+    def register(self, space: Space) -> SpaceRecord:
+        """The record of this space, made if there is none."""
+        if record := self.read().find(space):
+            return record
+        with self.database.writing():
+            if (record := self.read().find(space)) is None:
+                record = SpaceRecord(new_table_name("vectors"), space)
+                self.save(record)
+            return record
+
+
+def _key(record: DatasetRecord | SpaceRecord) -> str:
+    return f"dataset/{record.name}" if isinstance(record, DatasetRecord) else f"space/{record.table}"

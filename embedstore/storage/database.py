@@ -1,0 +1,203 @@
+"""The one door to LanceDB, whose defaults can lose data. Every write here is locked and synced."""
+
+import hashlib
+import os
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from filelock import FileLock, Timeout
+from platformdirs import user_cache_path
+
+from embedstore.errors import EmbedstoreError, NotAllowedError, StoreError
+from embedstore.feedback import note
+
+os.environ.setdefault("LANCEDB_LOG", "off")  # failures reach the user as exceptions
+os.environ.setdefault("LANCE_LOG", "off")
+
+FRAGMENT_ROWS = 16_384
+READER_GRACE = timedelta(minutes=10)  # how long a replaced version stays for those who are still reading it
+_SYNCED = {"local_fsync": "true"}  # ignored on connect(), so it goes with every create and open
+
+
+def key_field(name: str = "key") -> pa.Field:
+    return pa.field(name, pa.string(), False, {"lance-schema:unenforced-primary-key:position": "1"})
+
+
+def new_table_name(prefix: str) -> str:
+    return f"{prefix}-{uuid.uuid4().hex[:12]}"
+
+
+def scan(table: Any, columns: Sequence[str] | None = None, keys: Sequence[str] | None = None) -> Any:
+    """A query for every row, or for those with these keys. Keys are passed as values, never as SQL."""
+    query = table.search().limit(None)
+    if columns:
+        query = query.select(list(columns))
+    return query if keys is None else query.where(_among(keys))
+
+
+def _among(keys: Sequence[str]) -> Any:
+    import lancedb
+
+    return lancedb.col("key").isin(list(keys))
+
+
+class Database:
+    """The tables in one folder or bucket. Nothing is created before the first write."""
+
+    def __init__(self, location: str, read_only: bool = False) -> None:
+        self.folder = None if "://" in location else Path(location).expanduser().absolute()
+        self.location = str(self.folder or location.rstrip("/"))
+        self.read_only = read_only
+        self._handles: dict[str, Any] = {}
+
+    @cached_property
+    def _connection(self) -> Any:
+        import lancedb
+
+        return lancedb.connect(self.location, read_consistency_interval=timedelta(0))
+
+    @cached_property
+    def _lock(self) -> FileLock:
+        if self.folder:
+            return FileLock(self.folder / ".lock", is_singleton=True)
+        digest = hashlib.sha256(self.location.encode()).hexdigest()[:16]
+        return FileLock(user_cache_path("embedstore") / "locks" / digest, is_singleton=True)
+
+    @property
+    def writable(self) -> bool:
+        if self.read_only:
+            return False
+        return not (self.folder and self.folder.exists()) or os.access(self.location, os.W_OK)
+
+    def require_writable(self) -> None:
+        if self.read_only:
+            raise NotAllowedError(f"The store at {self.location} was opened read-only. Open it for writing first.")
+        if self.folder and self.folder.exists() and not self.folder.is_dir():
+            raise StoreError(f"{self.location} is a file, not a store. Give --store a folder.")
+        if not self.writable:
+            raise StoreError(f"The store at {self.location} is read-only. Make it writable, or work on a copy.")
+
+    @contextmanager
+    def explained(self, action: str) -> Iterator[None]:
+        """Turn what Lance and the file system raise into an error with a remedy."""
+        try:
+            yield
+        except EmbedstoreError:
+            raise
+        except (OSError, RuntimeError, ValueError, pa.ArrowException) as error:
+            cause = str(error).split(", /")[0].split(", location:")[0][:300]  # Lance appends its source lines
+            if "No space left" in cause or "quota exceeded" in cause or "File too large" in cause:
+                cause, remedy = "the disk is full", "Free some space and run the command again; nothing is lost."
+            elif "Permission denied" in cause or "Read-only file system" in cause:
+                cause, remedy = "permission is denied", "Change its permissions, or work on a copy."
+            elif self.folder is None:
+                remedy = "Check the address and the AWS_* credentials."
+            else:
+                remedy = "Run `embedstore verify` to look for damage."
+            raise StoreError(f"Cannot {action} the store at {self.location}: {cause}. {remedy}") from error
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Be the only writer while the block runs. Blocks may nest."""
+        self.require_writable()
+        with self.explained("write to"):
+            Path(self._lock.lock_file).parent.mkdir(parents=True, exist_ok=True)
+            try:
+                self._lock.acquire(timeout=5)
+            except Timeout:
+                note("Waiting for another writer of this store.")
+                self._lock.acquire()
+            try:
+                yield
+            finally:
+                self._lock.release()
+
+    def latest(self, name: str) -> Any | None:
+        """A handle that follows the table's newest version, or None where there is no such table."""
+        if name not in self._handles:
+            if self.folder and not (self.folder / f"{name}.lance").is_dir():
+                return None
+            with self.explained("read"):
+                try:
+                    self._handles[name] = self._connection.open_table(name, storage_options=_SYNCED)
+                except (ValueError, RuntimeError):
+                    # A killed create leaves a table that is listed but has no version.
+                    if self._has_versions(name):
+                        raise
+                    return None
+        return self._handles[name]
+
+    def _has_versions(self, name: str) -> bool:
+        if self.folder is None:
+            return name in self.names()
+        return any((self.folder / f"{name}.lance" / "_versions").glob("*.manifest"))
+
+    def version(self, name: str) -> int:
+        """The table's newest version, or 0."""
+        table = self.latest(name)
+        with self.explained("read"):
+            return 0 if table is None else table.version
+
+    def snapshot(self, name: str, version: int) -> Any:
+        """A handle that later writes do not change."""
+        with self.explained("read"):
+            return self._connection.open_table(name, storage_options=_SYNCED, version=version)
+
+    def read(self, name: str, columns: Sequence[str] | None = None, keys: Sequence[str] | None = None) -> pa.Table:
+        """The newest rows; a table without columns where there is no such table."""
+        table = self.latest(name)
+        with self.explained("read"):
+            return pa.table({}) if table is None else scan(table, columns, keys).to_arrow()
+
+    def names(self) -> list[str]:
+        with self.explained("read"):
+            return list(self._connection.list_tables().tables)
+
+    def append(self, name: str, rows: pa.Table) -> None:
+        with self.writing():
+            if (table := self.latest(name)) is None:
+                self._create(name, rows)
+            else:
+                table.add(rows)
+
+    def upsert(self, name: str, rows: pa.Table) -> None:
+        """Insert rows or replace those of the same key. Keys must be unique within `rows`."""
+        with self.writing():
+            if (table := self.latest(name)) is None:
+                self._create(name, rows)
+            else:
+                table.merge_insert("key").when_matched_update_all().when_not_matched_insert_all().execute(rows)
+
+    def _create(self, name: str, rows: pa.Table) -> None:
+        self._connection.create_table(name, rows, schema=rows.schema, mode="overwrite", storage_options=_SYNCED)
+
+    def delete(self, name: str, keys: Sequence[str]) -> None:
+        with self.writing():
+            if (table := self.latest(name)) is not None:
+                for start in range(0, len(keys), 100_000):
+                    table.delete(_among(keys[start : start + 100_000]))
+
+    def drop(self, name: str) -> None:
+        with self.writing(), suppress(FileNotFoundError):
+            self._handles.pop(name, None)
+            self._connection.drop_table(name, ignore_missing=True)
+
+    def fragments(self, name: str) -> int:
+        """How many of the table's files are small enough that compaction would merge them."""
+        if (table := self.latest(name)) is None:
+            return 0
+        with self.explained("read"):
+            stats = table.stats()
+        return stats["fragment_stats"]["num_fragments"] - stats["num_rows"] // (FRAGMENT_ROWS // 2)
+
+    def compact(self, name: str, grace: timedelta = READER_GRACE) -> None:
+        with self.writing():
+            if (table := self.latest(name)) is not None:
+                options = {"target_rows_per_fragment": FRAGMENT_ROWS, "materialize_deletions_threshold": 0.0}
+                table.optimize(cleanup_older_than=grace, compaction_options=options)

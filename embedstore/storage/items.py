@@ -1,0 +1,192 @@
+"""A dataset's items: a narrow table, sorted by id, that is replaced whole and never changed in place."""
+
+import hashlib
+import json
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from embedstore.errors import not_found
+from embedstore.records import SPLITS, Item
+from embedstore.storage.database import key_field
+
+SCHEMA = pa.schema(
+    [
+        key_field("id"),
+        pa.field("source", pa.binary()),  # an absolute path; bytes, because file names need not be UTF-8
+        pa.field("content_hash", pa.string(), False),
+        pa.field("has_media", pa.bool_(), False),  # otherwise the hash is that of its first imported vector
+        pa.field("labels", pa.list_(pa.string()), False),
+        pa.field("split", pa.string(), False),
+        pa.field("given_split", pa.string()),  # what the source said
+        pa.field("group", pa.string()),
+        pa.field("metadata", pa.large_string()),  # JSON
+        pa.field("imports", pa.list_(pa.string()), False),  # "<vector table>/<key>" for each imported vector
+    ]
+)
+
+
+def to_rows(
+    items: Sequence[Item], hashes: Sequence[str], has_media: Sequence[bool], imports: Sequence[list]
+) -> pa.Table:
+    columns = [
+        [item.id for item in items],
+        [item.source and os.fsencode(item.source) for item in items],
+        hashes,
+        has_media,
+        [sorted(set(item.labels)) if len(item.labels) > 1 else item.labels for item in items],
+        [item.split or "train" for item in items],
+        [item.split for item in items],
+        [item.group or None for item in items],
+        [json.dumps(dict(item.metadata), default=str) if item.metadata else None for item in items],
+        imports,
+    ]
+    return pa.table(columns, schema=SCHEMA)
+
+
+def with_column(rows: pa.Table, name: str, values: object) -> pa.Table:
+    field = SCHEMA.field(name)
+    column = values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values, field.type)
+    return rows.set_column(SCHEMA.get_field_index(name), field, column)
+
+
+def digest(rows: pa.Table) -> str:
+    """SHA-256 of the rows' values, whatever their layout in memory."""
+    running = hashlib.sha256()
+    for batch in rows.to_batches(65_536):
+        if not len(batch):
+            continue
+        cells = [pc.binary_join(cell, "\x1e") if pa.types.is_list(cell.type) else cell for cell in batch.columns]
+        cells = [cell.cast(pa.string()) if pa.types.is_boolean(cell.type) else cell for cell in cells]
+        cells = [cell.cast(pa.binary()).fill_null(b"\x00") for cell in cells]
+        lines = pc.binary_join_element_wise(*cells, b"\x1d", b"\x1f")
+        running.update(memoryview(lines.buffers()[2])[: pc.sum(pc.binary_length(lines)).as_py()])
+    return running.hexdigest()[:32]
+
+
+def codes(column: pa.ChunkedArray) -> np.ndarray:
+    """Equal values get equal numbers, in order of first appearance. Nulls get -1."""
+    return pc.index_in(column, pc.unique(column).drop_null()).fill_null(-1).to_numpy()
+
+
+class ItemTable:
+    """The items in memory, with what queries derive from them."""
+
+    def __init__(self, rows: pa.Table) -> None:
+        self.rows = rows
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def _label_sets(self) -> tuple[list[tuple[str, ...]], np.ndarray]:
+        """The distinct sets of labels, and each row's. There are far fewer sets than rows."""
+        numbers = codes(pc.binary_join(self.rows["labels"], "\x1e"))
+        first_rows = np.unique(numbers, return_index=True)[1]
+        return [tuple(labels) for labels in self.rows["labels"].take(first_rows).to_pylist()], numbers
+
+    def labels(self, positions: np.ndarray | slice = slice(None)) -> list[tuple[str, ...]]:
+        sets, numbers = self._label_sets
+        return [sets[number] for number in numbers[positions].tolist()]
+
+    @cached_property
+    def label_counts(self) -> dict[str, int]:
+        sets, numbers = self._label_sets
+        counts: Counter[str] = Counter()
+        for labels, count in zip(sets, np.bincount(numbers).tolist(), strict=True):
+            counts.update(dict.fromkeys(labels, count))
+        return dict(sorted(counts.items()))
+
+    @cached_property
+    def _split_numbers(self) -> np.ndarray:
+        return pc.index_in(self.rows["split"], pa.array(SPLITS)).to_numpy().astype(np.int8)
+
+    def splits(self, positions: np.ndarray | slice = slice(None)) -> np.ndarray:
+        return np.array(SPLITS, object)[self._split_numbers[positions]]
+
+    @cached_property
+    def split_counts(self) -> dict[str, int]:
+        counts = np.bincount(self._split_numbers, minlength=len(SPLITS)).tolist()
+        return {split: count for split, count in zip(SPLITS, counts, strict=True) if count}
+
+    @cached_property
+    def automatic_split(self) -> bool:
+        return "test" in self.split_counts and "test" not in pc.unique(self.rows["given_split"]).to_pylist()
+
+    @cached_property
+    def groups(self) -> np.ndarray:
+        """One number for rows that share a group or their content, directly or through other rows."""
+        content, named = codes(self.rows["content_hash"]), codes(self.rows["group"])
+        grouped = named >= 0
+        if not grouped.any():
+            return content
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
+        links = coo_array(
+            (np.ones(grouped.sum()), (content[grouped], len(self) + named[grouped])), (2 * len(self),) * 2
+        )
+        return connected_components(links, directed=False)[1][content]
+
+    def text(self, column: str, positions: np.ndarray) -> np.ndarray:
+        return self.rows[column].take(positions).to_numpy(zero_copy_only=False)
+
+    def imported_keys(self, vector_table: str) -> pa.Array:
+        """The key of each row's imported vector in that table, or null."""
+        imports = self.rows["imports"].combine_chunks()
+        entries = imports.flatten()
+        ours = pc.starts_with(entries, f"{vector_table}/")
+        entry_of_row = np.full(len(self), -1)
+        entry_of_row[pc.list_parent_indices(imports).filter(ours).to_numpy()] = np.arange(ours.true_count)
+        keys = pc.utf8_slice_codeunits(entries.filter(ours), len(vector_table) + 1)
+        return keys.take(pa.array(entry_of_row, mask=entry_of_row < 0))
+
+    def vector_keys(self, vector_table: str) -> pa.ChunkedArray:
+        """The key of each row's vector in that table. Null where there can be none."""
+        from_media = pc.if_else(self.rows["has_media"], self.rows["content_hash"], None)
+        return pc.coalesce(self.imported_keys(vector_table), from_media)
+
+    def find(self, ids: Sequence[str]) -> np.ndarray:
+        """The position of each id."""
+        wanted = pa.array([str(item_id) for item_id in ids], pa.string())
+        candidates = pc.indices_nonzero(pc.is_in(self.rows["id"], wanted))
+        found = candidates.take(pc.index_in(wanted, self.rows["id"].take(candidates)))
+        if found.null_count:
+            raise not_found("item", wanted.filter(found.is_null())[0].as_py(), self.rows["id"][:5_000].to_pylist())
+        return found.to_numpy().astype(np.intp)
+
+    def __contains__(self, item_id: str) -> bool:
+        return pc.index(self.rows["id"], item_id).as_py() >= 0
+
+    def select(
+        self, split: str | None = None, label: str | None = None, ids: Sequence[str] | None = None
+    ) -> np.ndarray:
+        """The positions of the rows that pass every filter: by id, or in the order of `ids` where given."""
+        keep = np.ones(len(self), bool)
+        if split is not None:
+            if split not in SPLITS:
+                raise not_found("split", split, SPLITS)
+            keep &= self._split_numbers == SPLITS.index(split)
+        if label is not None:
+            if label not in self.label_counts:
+                raise not_found("label", label, self.label_counts)
+            sets, numbers = self._label_sets
+            keep &= np.array([label in labels for labels in sets])[numbers]
+        if ids is None:
+            return np.flatnonzero(keep)
+        positions = self.find(ids)
+        return positions[keep[positions]]
+
+    def items(self, positions: np.ndarray) -> list[Item]:
+        return [_item(row) for row in self.rows.take(positions).to_pylist()]
+
+
+def _item(row: Mapping) -> Item:
+    source = row["source"] and os.fsdecode(row["source"])
+    metadata = json.loads(row["metadata"]) if row["metadata"] else {}
+    return Item(row["id"], source, tuple(row["labels"]), row["split"], row["group"], metadata, row["content_hash"])

@@ -1,0 +1,381 @@
+"""The Store: the one object that programs and both command lines talk to."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from embedstore import choices, exporting, inventory, queries, upkeep
+from embedstore.backbones.protocols import Backbone
+from embedstore.bank import ConceptBank
+from embedstore.embedder import Embedder
+from embedstore.errors import InputError, NotFoundError
+from embedstore.feedback import warn
+from embedstore.index.resident import Resident
+from embedstore.ingest.publishing import IngestResult, Policy
+from embedstore.ingest.run import BackboneChoice, ingest
+from embedstore.loading import Loader, embed_bytes
+from embedstore.readers import ReadOptions, read_source
+from embedstore.records import ConceptHit, Embeddings, Failure, Head, Hit, Item, Source
+from embedstore.spaces import Space
+from embedstore.storage.catalog import SpaceRecord
+from embedstore.storage.items import ItemTable
+from embedstore.storage.tables import Tables, View
+
+if TYPE_CHECKING:
+    from embedstore.concepts import Concepts
+
+Which = str | Space | None  # a backbone's spec or its space; None where only one fits
+
+
+class Store:
+    """Datasets, their vectors in any number of spaces, concept banks and models, in LanceDB tables.
+
+    The folder is made by the first write. Threads may share one Store, and it sees what other processes write.
+    `allow_code` lets it run a `py:` backbone that the store names.
+    """
+
+    def __init__(
+        self,
+        path: str | Path | None = None,
+        *,
+        read_only: bool = False,
+        allow_code: bool = False,
+        device: str | None = None,
+    ) -> None:
+        self._tables = Tables(str(path or os.environ.get("EMBEDSTORE_PATH") or "store"), read_only)
+        self._loader = Loader(self._tables, allow_code, device)
+        self._embedder = Embedder(self._tables, self._loader)
+        self._residents: dict[tuple[str, str], Resident] = {}
+        self._warming = threading.Lock()
+        self.path = self._tables.database.location
+        self.artifacts = self._tables.artifacts
+
+    def __repr__(self) -> str:
+        return f"Store({self.path!r})"
+
+    @property
+    def writable(self) -> bool:
+        return self._tables.database.writable
+
+    @cached_property
+    def concepts(self) -> "Concepts":
+        """Builds, finds and saves concept banks."""
+        from embedstore.concepts import Concepts
+
+        return Concepts(self)
+
+    # Adding data
+
+    def ingest(
+        self,
+        source: str | Path | Source,
+        *,
+        dataset: str | None = None,
+        backbone: str | Backbone | None = None,
+        checkpoint: str | Path | None = None,
+        layer: str | None = None,
+        classes: Sequence[str] | None = None,
+        precision: str | None = None,
+        strict: bool = False,
+        prune: bool = False,
+        retry_failed: bool = False,
+        seed: int | None = None,
+        test_size: float | None = None,
+        **read_options: Any,
+    ) -> IngestResult:
+        """Embed a folder, manifest or known dataset, or import ready vectors. Only new content meets the backbone.
+
+        `prune` removes the items that the source no longer has. `read_options` are the fields of `ReadOptions`.
+        """
+        policy = Policy(strict, prune, retry_failed, seed, test_size)
+        choice = BackboneChoice(backbone, str(checkpoint) if checkpoint else None, layer, precision, classes)
+        return ingest(self._tables, self._loader, _as_source(source, read_options), dataset, choice, policy)
+
+    def derive(self, name: str, dataset: str | None, items: Iterable[Item], *, replace: bool = False) -> None:
+        """Save items of a dataset as a new one, with the labels, splits, groups and metadata given. Embeds nothing."""
+        upkeep.derive(self._tables, name, self._dataset(dataset), list(items), replace)
+
+    # What is stored
+
+    def info(self) -> dict[str, Any]:
+        return inventory.info(self._tables)
+
+    def datasets(self) -> list[inventory.DatasetInfo]:
+        return inventory.datasets(self._tables)
+
+    def spaces(self) -> list[Space]:
+        return [record.space for record in choices.spaces_in_use(self._tables.catalog.require())]
+
+    def space(self, backbone: Which = None) -> Space:
+        return self._record(backbone).space
+
+    def resolve(self, dataset: str | None = None, backbone: Which = None) -> tuple[str, Space]:
+        """The dataset and space that these arguments mean."""
+        name, record = choices.choose(self._tables.catalog.require(), dataset, backbone)
+        return name, record.space
+
+    def version(self, dataset: str | None = None) -> int:
+        """A number that grows whenever the dataset's items, labels, splits or content change."""
+        return self._tables.catalog.require().datasets[self._dataset(dataset)].version
+
+    def items(
+        self,
+        dataset: str | None = None,
+        *,
+        split: str | None = None,
+        label: str | None = None,
+        ids: Sequence[str] | None = None,
+        offset: int = 0,
+        limit: int | None = None,
+    ) -> list[Item]:
+        """Ordered by id, or as `ids` are."""
+        items = self._items(dataset)
+        return items.items(items.select(split, label, ids)[offset:][:limit])
+
+    def count(self, dataset: str | None = None, *, split: str | None = None, label: str | None = None) -> int:
+        return len(self._items(dataset).select(split, label))
+
+    def embeddings(
+        self,
+        dataset: str | None = None,
+        backbone: Which = None,
+        *,
+        split: str | None = None,
+        label: str | None = None,
+        ids: Sequence[str] | None = None,
+    ) -> Embeddings:
+        """Ordered by id, or as `ids` are. Every vector is checked against its checksum."""
+        view = self._view(dataset, backbone)
+        return view.embeddings(_embedded_rows(view, split, label, ids))
+
+    def iter_embeddings(
+        self,
+        dataset: str | None = None,
+        backbone: Which = None,
+        *,
+        split: str | None = None,
+        label: str | None = None,
+        ids: Sequence[str] | None = None,
+        batch_size: int = 32_768,
+    ) -> Iterator[Embeddings]:
+        """The rows of `embeddings` in batches, all from one version."""
+        view = self._view(dataset, backbone)
+        rows = _embedded_rows(view, split, label, ids)
+        return (view.embeddings(rows[start : start + batch_size]) for start in range(0, len(rows), batch_size))
+
+    def thumbnails(self, ids: Sequence[str], dataset: str | None = None) -> list[bytes | None]:
+        """A JPEG for each id: the image, or a clip's spectrogram. None for an item that is only a vector."""
+        items = self._items(dataset)
+        hashes = items.text("content_hash", items.find(ids)).tolist()
+        return list(map(self._tables.thumbnails.get(hashes).get, hashes))
+
+    def media(self, id: str, dataset: str | None = None) -> bytes:
+        """The item's file, as it was ingested."""
+        return self._tables.media_of(self.items(dataset, ids=[id])[0])
+
+    def head(self, backbone: Which = None) -> Head | None:
+        """The backbone's own classifier, as it was saved when the backbone first loaded."""
+        record = self._record(backbone)
+        warm = self._loader.warm(record)
+        return self._loader.head(record) or (warm.head if warm else None)
+
+    def export(
+        self, path: str | Path, dataset: str | None = None, backbone: Which = None, *, split: str | None = None
+    ) -> int:
+        """Write vectors to an .npz or .parquet file that `ingest` reads back. Returns the number of rows."""
+        view = self._view(dataset, backbone)
+        return exporting.export(view, _embedded_rows(view, split, None, None), Path(path))
+
+    # Embedding without storing items
+
+    def load_backbone(self, backbone: Which | Backbone = None) -> Backbone:
+        """The backbone of a stored space, kept warm. Pass a `Backbone` to supply one that no spec can load."""
+        if backbone is None or isinstance(backbone, str | Space):
+            return self._loader.for_space(self._record(backbone))
+        return self._loader.use(backbone)
+
+    def embed(
+        self, source: str | Path | Source, backbone: Which = None, **read_options: Any
+    ) -> tuple[Embeddings, list[Failure]]:
+        """The vectors of a file, folder or manifest. Content that the space holds is not embedded again."""
+        record = self._record(backbone)
+        return self._embedder.source(_as_source(source, read_options), record)
+
+    def embed_media(self, datas: Sequence[bytes], backbone: Which = None) -> np.ndarray:
+        return embed_bytes(self.load_backbone(backbone), datas)
+
+    def embed_items(self, ids: Sequence[str], dataset: str | None = None, *, backbone: str) -> Embeddings:
+        """Some stored items in another backbone's space, cached by content. Items whose file has gone are left out."""
+        return self._embedder.items(self._dataset(dataset), ids, backbone)
+
+    def encode_texts(self, texts: Sequence[str], backbone: Which = None) -> np.ndarray:
+        """Vectors from the space's own text encoder. They are cached, so a repeated text loads no model."""
+        return self._embedder.texts(texts, self._record(backbone))
+
+    def cached_texts(
+        self, encoder: str, texts: Sequence[str], compute: Callable[[list[str]], np.ndarray]
+    ) -> np.ndarray:
+        """Vectors from any named text encoder. `compute` gets only the texts that are not cached."""
+        return self._embedder.cached_texts(encoder, texts, compute)
+
+    # Queries
+
+    def search(
+        self,
+        text: str | None = None,
+        *,
+        concept: str | None = None,
+        like: queries.Example | None = None,
+        without: str | Sequence[str] = (),
+        k: int = 10,
+        dataset: str | None = None,
+        backbone: Which = None,
+        bank: str | None = None,
+        split: str | None = None,
+        label: str | None = None,
+    ) -> list[Hit]:
+        """The top items: by cosine to a text or example, or by a concept's feature."""
+        queries.check_query(text, concept, like, k)
+        found = None if concept is None else queries.bank_with(self, concept, bank, self._spaces_of(dataset, backbone))
+        view = self._view(dataset, backbone or (found.space if found else None))
+        rows = None if split is None and label is None else view.items.select(split, label)
+        if found and concept is not None:
+            found.space.require(view.space, f"the bank {found.name!r}", f"the dataset {view.dataset.name!r}")
+            query = queries.concept_query(found, concept)
+        elif like is not None:
+            query = queries.cosine_query(queries.example_vector(self, view, like))
+        else:
+            vector = self.concepts.text_vectors([text or ""], view.space, view.dataset.name)[0][0]
+            query = queries.cosine_query(vector, self.concepts.text_center(view.space))
+        resident = self._resident(view)
+        if without:
+            unwanted = [without] if isinstance(without, str) else list(without)
+            query = queries.steered_away(
+                resident, query, self.concepts.text_vectors(unwanted, view.space, view.dataset.name)[0]
+            )
+        return queries.hits(view, *resident.search(query, k, rows))
+
+    def top_items(
+        self,
+        bank: str | ConceptBank | None = None,
+        *,
+        k: int = 10,
+        lowest: bool = False,
+        dataset: str | None = None,
+        split: str | None = None,
+        label: str | None = None,
+    ) -> dict[str, list[Hit]]:
+        """The items with the highest, or lowest, feature for every concept of a bank, in one pass."""
+        queries.check_k(k)
+        bank = bank if isinstance(bank, ConceptBank) else self.concepts.get(bank)
+        view = self._view(dataset, bank.space)
+        rows = None if split is None and label is None else view.items.select(split, label)
+        return queries.top_items(self._resident(view), bank, k, rows, lowest)
+
+    def similar(
+        self,
+        text: str | None = None,
+        *,
+        concept: str | None = None,
+        like: queries.Example | None = None,
+        k: int = 10,
+        dataset: str | None = None,
+        backbone: Which = None,
+        bank: str | None = None,
+    ) -> list[ConceptHit]:
+        """The concepts nearest to a text, concept or item, from one bank or from all those of the space."""
+        queries.check_query(text, concept, like, k)
+        named = None if bank is None else self.concepts.get(bank)
+        backbone, itself = backbone or (named.space if named else None), None
+        if concept is not None:
+            home = queries.bank_with(
+                self, concept, bank if named and concept in named else None, self._spaces_of(dataset, backbone)
+            )
+            space, vector, itself = home.space, home.vectors[home.index(concept)], (concept, home.name)
+        elif like is not None:
+            view = self._view(dataset, backbone)
+            space, vector = view.space, queries.example_vector(self, view, like)
+            # Items share a large mean, which would rank the same concepts first for all of them.
+            vector = vector - view.read(view.embedded(np.arange(0, len(view.items), len(view.items) // 2048 + 1))).mean(
+                axis=0
+            )
+        else:
+            space = self.resolve(dataset, backbone)[1] if dataset else self.space(backbone)
+            vector = self.concepts.text_vectors([text or ""], space, dataset)[0][0]
+        banks = [named] if named else [self.concepts.get(name) for name in self.artifacts.names("bank", space)]
+        if not banks:
+            raise NotFoundError(f"There is no bank in {space.name}. Build one with `embedstore concepts`.")
+        banks[0].space.require(space, f"the bank {banks[0].name!r}", "the query")
+        return queries.nearest_concepts(banks, vector, k, itself)
+
+    # Upkeep
+
+    def remove(
+        self,
+        *,
+        dataset: str | None = None,
+        ids: Sequence[str] | None = None,
+        backbone: Which = None,
+        bank: str | None = None,
+        model: str | None = None,
+    ) -> dict[str, Any]:
+        """Remove a bank, a model, a backbone, a dataset, some of its items, or its vectors in one space."""
+        if sum([bank is not None, model is not None, bool(dataset or ids or backbone)]) != 1:
+            raise InputError("Name one thing to remove: --dataset, --id, --backbone, --bank or --model.")
+        if name := bank or model:
+            return upkeep.remove_artifact(self._tables, "bank" if bank else "model", name)
+        if ids and backbone:
+            raise InputError("Items leave a dataset in all its spaces, so give --id without --backbone.")
+        if backbone is None:
+            return upkeep.remove_items(self._tables, self._dataset(dataset), ids or None)
+        record = self._record(self.resolve(dataset, backbone)[1] if dataset else backbone)
+        return upkeep.remove_space(self._tables, record, dataset)
+
+    def _dataset(self, dataset: str | None) -> str:
+        return choices.choose_dataset(self._tables.catalog.require(), dataset)
+
+    def _items(self, dataset: str | None) -> ItemTable:
+        return self._tables.dataset(self._dataset(dataset))[1]
+
+    def _record(self, backbone: Which) -> SpaceRecord:
+        return choices.choose_space(self._tables.catalog.require(), backbone)
+
+    def _view(self, dataset: str | None, backbone: Which) -> View:
+        return self._tables.view(*choices.choose(self._tables.catalog.require(), dataset, backbone))
+
+    def _spaces_of(self, dataset: str | None, backbone: Which) -> list[Space]:
+        if backbone is not None:
+            return [self.resolve(dataset, backbone)[1] if dataset else self.space(backbone)]
+        if dataset is None:
+            return self.spaces()
+        contents = self._tables.catalog.require()
+        return [contents.spaces[table].space for table in contents.datasets[self._dataset(dataset)].spaces]
+
+    def _resident(self, view: View) -> Resident:
+        key = view.dataset.name, view.record.table
+        if (resident := self._residents.get(key)) and resident.view is view:
+            return resident
+        with self._warming:
+            if not (resident := self._residents.get(key)) or resident.view is not view:
+                resident = self._residents[key] = Resident(view)
+            return resident
+
+
+def _as_source(source: str | Path | Source, options: dict[str, Any]) -> Source:
+    return source if isinstance(source, Source) else read_source(source, ReadOptions(**options))
+
+
+def _embedded_rows(view: View, split: str | None, label: str | None, ids: Sequence[str] | None) -> np.ndarray:
+    wanted = view.items.select(split, label, ids)
+    rows = view.embedded(wanted)
+    if len(rows) < len(wanted):
+        message = f"{len(wanted) - len(rows):,} items of {view.dataset.name!r} have no vector in {view.space.name}"
+        if ids is not None:
+            raise NotFoundError(f"{message}. Ingest them with that backbone.")
+        warn(f"{message} and are left out. Ingest the dataset with that backbone to add them.")
+    return rows

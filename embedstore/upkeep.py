@@ -1,0 +1,122 @@
+"""Changes to a store other than ingest: deriving a dataset, and removing things."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from embedstore.embedder import text_table
+from embedstore.errors import ConflictError, InputError, listing, not_found
+from embedstore.feedback import warn
+from embedstore.ingest.merging import merge
+from embedstore.records import SPLITS, Item
+from embedstore.storage.artifacts import check_name
+from embedstore.storage.catalog import DatasetRecord, SpaceRecord
+from embedstore.storage.files import FileMemory
+from embedstore.storage.items import ItemTable, to_rows, with_column
+from embedstore.storage.tables import Tables
+
+
+def derive(tables: Tables, name: str, parent: str, items: list[Item], overwrite: bool) -> None:
+    if not items:
+        raise InputError(f"The dataset {name!r} would be empty. Give it at least one item.")
+    if unknown := {item.split for item in items} - {None, *SPLITS}:
+        raise not_found("split", str(unknown.pop()), SPLITS)
+    with tables.database.writing():
+        if check_name("dataset", name) in tables.catalog.require().datasets and not overwrite:
+            raise ConflictError(f"A dataset named {name!r} exists. Choose another --name, or pass --replace.")
+        record, stored = tables.dataset(parent)
+        originals = stored.rows.take(stored.find([item.id for item in items]))
+        rows = to_rows(items, originals["content_hash"], originals["has_media"], originals["imports"])
+        rows = merge(None, with_column(rows, "source", originals["source"]), [], False).rows
+        tables.write_dataset(replace(record, name=name, layout="derived"), rows)
+
+
+def remove_artifact(tables: Tables, kind: str, name: str) -> dict[str, Any]:
+    tables.artifacts.remove(kind, name)  # a model holds its own copy of its bank
+    return {"removed": kind, "name": name}
+
+
+def remove_items(tables: Tables, name: str, ids: Sequence[str] | None) -> dict[str, Any]:
+    """Remove some items or the whole dataset, and the content that nothing else refers to."""
+    with tables.database.writing():
+        record, items = tables.dataset(name)
+        leaving = np.full(len(items), ids is None)
+        leaving[items.find(ids or [])] = True
+        if leaving.all():
+            _forget(tables, record)
+        else:
+            tables.write_dataset(record, items.rows.filter(~leaving))
+        _release(tables, ItemTable(items.rows.filter(leaving)), list(tables.catalog.read().spaces))
+    _warn_of_models(tables, name)
+    return {"removed": "dataset" if leaving.all() else "items", "name": name, "items": int(leaving.sum())}
+
+
+def remove_space(tables: Tables, space: SpaceRecord, dataset: str | None) -> dict[str, Any]:
+    """Remove a backbone's vectors from one dataset, or the backbone from the store."""
+    with tables.database.writing():
+        users = [record for record in tables.catalog.read().datasets.values() if space.table in record.spaces]
+        users = [record for record in users if dataset in (None, record.name)]
+        if stranded := [record.name for record in users if len(record.spaces) == 1]:
+            raise ConflictError(
+                f"{space.space.name} is the only backbone of {listing(stranded)}. Remove the dataset instead."
+            )
+        for kind in ("model", "bank") if dataset is None else ():
+            if names := tables.artifacts.names(kind, space.space):
+                raise ConflictError(f"{space.space.name} is used by the {kind} {listing(names)}. Remove that first.")
+        for record in users:
+            items = tables.dataset(record.name)[1]
+            imports = [
+                [entry for entry in row if not entry.startswith(space.table)]
+                for row in items.rows["imports"].to_pylist()
+            ]
+            spaces = [table for table in record.spaces if table != space.table]
+            tables.write_dataset(replace(record, spaces=spaces), with_column(items.rows, "imports", imports))
+            _release(tables, items, [space.table])
+            _warn_of_models(tables, record.name)
+        if dataset is None:
+            for kind in tables.artifacts.kinds():
+                for name in tables.artifacts.names(kind, space.space):
+                    tables.artifacts.remove(kind, name)
+            tables.catalog.forget(space)
+            tables.database.drop(space.table)
+            tables.database.drop(text_table(space.table))
+    return {"removed": "backbone", "name": space.space.name, "datasets": [record.name for record in users]}
+
+
+def _forget(tables: Tables, record: DatasetRecord) -> None:
+    tables.catalog.forget(record)
+    tables.database.drop(record.table)
+    tables.database.drop(FileMemory(tables.database, record.name).name)
+
+
+def _release(tables: Tables, gone: ItemTable, spaces: list[str]) -> None:
+    """Delete the content of these items, where no dataset still uses it."""
+    remaining = [tables.dataset(name) for name in tables.catalog.read().datasets]
+    for table in spaces:
+        used = [items.vector_keys(table) for record, items in remaining if table in record.spaces]
+        tables.database.delete(table, _unused(gone.vector_keys(table), used))
+    hashes = _unused(gone.rows["content_hash"], [items.rows["content_hash"] for _, items in remaining])
+    for blobs in (tables.thumbnails, tables.media):
+        tables.database.delete(blobs.name, hashes)
+
+
+def _unused(keys: pa.ChunkedArray, used: list[pa.ChunkedArray]) -> list[str]:
+    for column in used:
+        keys = keys.filter(pc.invert(pc.is_in(keys, column)))
+    return pc.unique(keys).drop_null().to_pylist()
+
+
+def _warn_of_models(tables: Tables, dataset: str) -> None:
+    models = [
+        model.name
+        for model in tables.artifacts.describe("model")
+        if model.meta.get("lineage", {}).get("dataset") == dataset
+    ]
+    if models:
+        warn(
+            f"Trained on {dataset!r}: {listing(models)}. They still predict, but their scores cannot be measured again."
+        )
