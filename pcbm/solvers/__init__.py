@@ -1,22 +1,27 @@
-"""Penalised logistic regression: arrays in, arrays out."""
+"""Penalised logistic regression: arrays in, arrays out. docs/solver.md describes the method.
+
+`features` are rows × features, used as they are, without standardising. `targets` are rows × classes, one-hot or
+probabilities. With the "sigmoid" loss each column is a problem of its own. The bias is never penalised. `support`
+(classes × features) marks the weights that may be non-zero. `tol` is the share of the objective that may be left
+ungained; below 1e-7 the work is done in float64.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-Loss = Literal["softmax", "sigmoid"]
+from .checks import require_between
+from .fit import Fit, Loss
+from .problem import Problem
+from .ridge import Ridge
 
+if TYPE_CHECKING:
+    from .elastic_net import ElasticNet
 
-@dataclass(frozen=True)
-class Fit:
-    weights: np.ndarray
-    bias: np.ndarray
-    penalty: float
-    objective: float
-    converged: bool
-    iterations: int
+__all__ = ["Fit", "Loss", "elastic_net_path", "fit_elastic_net", "fit_ridge", "max_penalty", "ridge_path"]
+
+_TOL = 1e-5
 
 
 def fit_elastic_net(
@@ -29,49 +34,10 @@ def fit_elastic_net(
     sample_weight: np.ndarray | None = None,
     support: np.ndarray | None = None,
     start: Fit | None = None,
-    tol: float = 1e-5,
-    offset: np.ndarray | None = None,
+    tol: float = _TOL,
 ) -> Fit:
-    from scipy.optimize import Bounds, minimize
-
-    share = np.ones(len(features)) if sample_weight is None else np.asarray(sample_weight, float)
-    share = share / share.sum()
-    mean = share @ features
-    x = np.c_[features - mean, np.ones(len(features))]
-    shape = (2, targets.shape[1], x.shape[1])
-    penalised = np.r_[np.ones(len(mean)), 0]
-    l1, l2 = penalty * l1_ratio * penalised, penalty * (1 - l1_ratio) * penalised
-
-    def evaluate(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        plus, minus = flat.reshape(shape)
-        w = plus - minus
-        z = x @ w.T + (0 if offset is None else offset)
-        norm = np.logaddexp.reduce(z, axis=1, keepdims=True) if loss == "softmax" else np.logaddexp(0, z)
-        value = share @ (norm.sum(1) - (targets * z).sum(1)) + (l1 * (plus + minus) + l2 / 2 * w * w).sum()
-        gradient = ((np.exp(z - norm) - targets) * share[:, None]).T @ x + l2 * w
-        return value, np.ravel([l1 + gradient, l1 - gradient])
-
-    upper = np.full(shape, np.inf)
-    if support is not None:
-        upper[:, :, :-1] = np.where(support, np.inf, 0)
-    w = np.zeros(shape[1:]) if start is None else np.c_[start.weights, start.bias + start.weights @ mean]
-    first = np.maximum([w, -w], 0).ravel()
-    found = minimize(evaluate, first, jac=True, bounds=Bounds(0, upper.ravel()), options={"ftol": tol / 100})
-    w = np.subtract(*found.x.reshape(shape))
-    return Fit(w[:, :-1], w[:, -1] - w[:, :-1] @ mean, penalty, found.fun, found.success, found.nit)
-
-
-def max_penalty(
-    features: np.ndarray,
-    targets: np.ndarray,
-    *,
-    loss: Loss,
-    l1_ratio: float = 0.99,
-    sample_weight: np.ndarray | None = None,
-) -> float:
-    share = np.ones(len(features)) if sample_weight is None else np.asarray(sample_weight, float)
-    share = share / share.sum()
-    return float(np.abs(((targets - share @ targets) * share[:, None]).T @ features).max() / max(l1_ratio, 1e-3))
+    """Minimise the mean loss + penalty × (l1_ratio |W|₁ + (1 - l1_ratio) |W|² / 2)."""
+    return _solver(Problem(features, targets, loss, sample_weight, tol), l1_ratio, support, start).solve(penalty)
 
 
 def elastic_net_path(
@@ -85,20 +51,75 @@ def elastic_net_path(
     min_ratio: float = 1e-3,
     sample_weight: np.ndarray | None = None,
     support: np.ndarray | None = None,
-    tol: float = 1e-5,
+    tol: float = _TOL,
 ) -> Iterator[Fit]:
-    shared: dict[str, Any] = {"loss": loss, "l1_ratio": l1_ratio, "sample_weight": sample_weight}
+    """One fit per penalty, the largest penalty first, each computed only when it is asked for.
+
+    Without `penalties`, there are `steps` of them, evenly spaced in log from the smallest that leaves every weight
+    at zero down to `min_ratio` times that.
+    """
+    problem = Problem(features, targets, loss, sample_weight, tol)
+    solver = _solver(problem, l1_ratio, support, None)
     if penalties is None:
-        penalties = max_penalty(features, targets, **shared) * np.geomspace(1, min_ratio, steps)
-    fit = None
-    for penalty in sorted(penalties, reverse=True):
-        fit = fit_elastic_net(features, targets, penalty=penalty, support=support, start=fit, tol=tol, **shared)
-        yield fit
+        require_between("steps", steps, 1)
+        require_between("min_ratio", min_ratio, 1e-12, 1)
+        penalties = _max_penalty(problem, l1_ratio, support) * np.geomspace(1, min_ratio, steps)
+    return map(solver.solve, sorted(penalties, reverse=True))
 
 
-def fit_ridge(features: np.ndarray, targets: np.ndarray, **options: Any) -> Fit:
-    return fit_elastic_net(features, targets, l1_ratio=0, **options)
+def max_penalty(
+    features: np.ndarray,
+    targets: np.ndarray,
+    *,
+    loss: Loss,
+    l1_ratio: float = 0.99,
+    sample_weight: np.ndarray | None = None,
+) -> float:
+    """The smallest penalty that leaves every weight at zero. Ridge has none: `l1_ratio` counts as at least 0.001."""
+    require_between("l1_ratio", l1_ratio, 0, 1)
+    return _max_penalty(Problem(features, targets, loss, sample_weight, _TOL), l1_ratio, None)
 
 
-def ridge_path(features: np.ndarray, targets: np.ndarray, **options: Any) -> Callable[[float], Fit]:
-    return lambda penalty: fit_ridge(features, targets, penalty=penalty, **options)
+def fit_ridge(
+    features: np.ndarray,
+    targets: np.ndarray,
+    *,
+    loss: Loss,
+    penalty: float,
+    offset: np.ndarray | None = None,
+    support: np.ndarray | None = None,
+    sample_weight: np.ndarray | None = None,
+    start: Fit | None = None,
+    tol: float = _TOL,
+) -> Fit:
+    """Minimise the mean loss + penalty × |W|² / 2. `offset` (rows × classes) is added to the logits."""
+    return _solver(Problem(features, targets, loss, sample_weight, tol, offset), 0, support, start).solve(penalty)
+
+
+def ridge_path(
+    features: np.ndarray,
+    targets: np.ndarray,
+    *,
+    loss: Loss,
+    offset: np.ndarray | None = None,
+    support: np.ndarray | None = None,
+    sample_weight: np.ndarray | None = None,
+    start: Fit | None = None,
+    tol: float = _TOL,
+) -> Callable[[float], Fit]:
+    """`fit_ridge` as a function of the penalty, which shares set-up and warm starts between calls in any order."""
+    return _solver(Problem(features, targets, loss, sample_weight, tol, offset), 0, support, start).solve
+
+
+def _solver(problem: Problem, l1_ratio: float, support: np.ndarray | None, start: Fit | None) -> "Ridge | ElasticNet":
+    if l1_ratio == 0 and support is None:
+        return Ridge(problem, start)
+    from .elastic_net import ElasticNet  # imports numba
+
+    return ElasticNet(problem, l1_ratio, support, start)
+
+
+def _max_penalty(problem: Problem, l1_ratio: float, support: np.ndarray | None) -> float:
+    pull = np.abs(problem.evaluate(problem.logits(problem.null_model())).gradient[:, :-1])
+    steepest = pull.max(initial=0, where=True if support is None else np.asarray(support, bool))
+    return float(steepest) / max(l1_ratio, 1e-3) * (1 + 1e-5)  # the margin covers float32 rounding

@@ -1,0 +1,60 @@
+"""The model of the objective whose minimum gives the elastic net its next step."""
+
+import numpy as np
+
+from .subproblem import descend, solve_faces
+from .working_set import WorkingSet
+
+MOST_UPDATES = 16
+MOST_SWEEPS = 30
+SWEEP_ACCURACY = 1e-3  # sweeps end when one adds less than this share of the decrease so far
+MOST_EXACT_SOLVES = 4
+WORTHWHILE = 0.1  # an exact solve pays if it adds this share of the decrease so far
+
+
+class QuadraticModel:
+    """Per-class Hessians, with BFGS updates that learn what those leave out, chiefly the coupling between classes."""
+
+    def __init__(self, working: WorkingSet, l1: float) -> None:
+        self.hessians, self.sizes, self.dtype = working.hessians, working.sizes, working.hessians.dtype
+        self.l1 = (l1 * working.penalised).astype(self.dtype)
+        self.diagonal = np.einsum("kjj->kj", self.hessians).copy()
+        self.updates = np.zeros((*working.used.shape, 2 * MOST_UPDATES), self.dtype)
+        self.signs = np.tile(np.array([1, -1], self.dtype), MOST_UPDATES)
+        self.rank = 0
+        self.stiff = True
+
+    def minimise(self, point: np.ndarray, gradient: np.ndarray, verify_below: float) -> tuple[np.ndarray, float]:
+        """The step to the minimum of the model plus the L1 penalty, and the decrease that it promises.
+
+        Coordinate descent is cheap and finds which weights are zero, but crawls where features nearly repeat each
+        other. Exact solves follow it for as long as they pay, and always before a promise under `verify_below`.
+        """
+        rounded, slopes, step = point.astype(self.dtype), gradient.astype(self.dtype), np.zeros_like(self.l1)
+        state = (self.hessians, self.sizes, self.updates, self.signs, self.l1, rounded, step, slopes, self.signs * 0)
+        promised = descend(*state, self.diagonal, MOST_SWEEPS, SWEEP_ACCURACY)
+        if self.stiff or promised <= verify_below:
+            for attempt in range(MOST_EXACT_SOLVES):
+                gain = solve_faces(*state, self.rank)
+                pays = gain > WORTHWHILE * promised
+                self.stiff = pays or attempt > 0
+                promised += gain
+                if not pays:
+                    break
+                promised += descend(*state, self.diagonal, MOST_SWEEPS // 4, SWEEP_ACCURACY)
+        return np.where(step == -rounded, -point, step), promised
+
+    def learn(self, step: np.ndarray, gradient_change: np.ndarray) -> None:
+        """Replace the model's curvature along `step` with what was observed."""
+        step = step.astype(self.dtype)
+        updates = self.updates.reshape(step.size, -1)
+        expected = (self.hessians @ step[:, :, None]).ravel() + updates @ (self.signs * (step.ravel() @ updates))
+        modelled, observed = np.vdot(step, expected), np.vdot(step, gradient_change)
+        if not observed > 1e-4 * modelled > 0:
+            return
+        gained, lost = gradient_change.ravel() / np.sqrt(observed), expected / np.sqrt(modelled)
+        diagonal = self.diagonal + (gained**2 - lost**2).reshape(step.shape)
+        if (diagonal >= 1e-4 * self.diagonal).all():  # otherwise rounding has the upper hand
+            self.diagonal[:] = diagonal
+            updates[:, self.rank], updates[:, self.rank + 1] = gained, lost
+            self.rank += 2
