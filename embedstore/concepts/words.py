@@ -10,6 +10,7 @@ from embedstore.errors import not_found
 from embedstore.spaces import Modality
 
 DATA = Path(__file__).parent / "data"
+ESC10_ATTRIBUTES = DATA / "esc10_attributes.yaml"  # a table for `from_attributes`
 
 _NUMBERING = re.compile(r"^\d+\.(?=[^\W\d])")  # CUB's "001.Black_footed_Albatross"
 _ARTICLE = re.compile(r"^(?:an?|the) (?=\S)")
@@ -53,6 +54,13 @@ def _stem(word: str) -> str:
     for pattern, replacement in _SINGULAR_RULES:
         word = re.sub(pattern, replacement, word)
     return word
+
+
+def plural(words: str) -> str:
+    """The regular plural of a phrase."""
+    if re.search(r"[^aeiou]y$", words):
+        return words[:-1] + "ies"
+    return words + ("es" if words.endswith(("s", "x", "ch", "sh")) else "s")
 
 
 def label_concepts(bank: ConceptBank, classes: Iterable[str]) -> list[str]:

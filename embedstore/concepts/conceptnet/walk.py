@@ -1,0 +1,114 @@
+"""From class names to a clean list of terms."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from embedstore.concepts.conceptnet.cleaning import objection, twin_key
+from embedstore.concepts.conceptnet.dump import file_graph, official_graph
+from embedstore.concepts.conceptnet.edges import RELATIONS, Graph
+from embedstore.concepts.words import name_key, phrase, plural
+from embedstore.errors import InputError, listing, not_found
+from embedstore.feedback import note, track, warn
+
+MOST_HOPS = 3
+_ALIAS_REMEDY = "Give everyday names with --alias, as in --alias tvmonitor=television."
+
+
+@dataclass(frozen=True)
+class Link:
+    """How a class led to a term. `via` is the term before it on the path."""
+
+    label: str
+    relation: str
+    via: str
+    hops: int
+
+
+def conceptnet_terms(
+    classes: Iterable[str],
+    source: str | Path | None = None,
+    *,
+    hops: int = 1,
+    aliases: Mapping[str, str | Sequence[str]] | None = None,
+) -> dict[str, list[Link]]:
+    """The cleaned neighbours of the class names, each with the classes that led to it. Embeds nothing.
+
+    `source` is a dump or a file of triples, "api", or the address of an API; None is the official dump. `aliases`
+    gives further names to look a class up by.
+    """
+    if not 1 <= hops <= MOST_HOPS:
+        raise InputError(f"--hops must be 1 to {MOST_HOPS}, not {hops}: further terms say nothing about the class.")
+    names = _lookup_names(list(classes), aliases or {})
+    walk = _Walk(_open(source), [name for known_as in names.values() for name in known_as])
+    # Hop by hop over all classes, so that more hops only ever add to the list.
+    frontiers = names
+    for hop in range(1, hops + 1):
+        frontiers = {label: walk.step(label, frontiers[label], hop) for label in track(names, f"ConceptNet, hop {hop}")}
+    linked = {link.label for links in walk.terms.values() for link in links}
+    if not linked:
+        raise InputError(f"ConceptNet has no usable term for {listing(names)}. {_ALIAS_REMEDY}")
+    if empty := [label for label in names if label not in linked]:
+        warn(f"ConceptNet has no usable term for {listing(empty, 50)}. {_ALIAS_REMEDY}")
+    reasons = ", ".join(f"{count} {reason}" for reason, count in Counter(walk.dropped.values()).most_common())
+    note(f"Kept {len(walk.terms)} ConceptNet terms." + (f" Left out: {reasons}." if reasons else ""))
+    return walk.terms
+
+
+def _lookup_names(classes: list[str], aliases: Mapping[str, str | Sequence[str]]) -> dict[str, list[str]]:
+    if not classes:
+        raise InputError("There are no class names to look up. Use a labelled dataset, or name them with --class.")
+    names = {label: [phrase(label)] for label in classes}
+    labels = {name_key(label): label for label in classes}
+    for label, others in aliases.items():
+        if name_key(label) not in labels:
+            raise not_found("class", label, classes)
+        names[labels[name_key(label)]] += map(phrase, [others] if isinstance(others, str) else others)
+    return names
+
+
+def _open(source: str | Path | None) -> Graph:
+    if source is None:
+        return official_graph()
+    if isinstance(source, str) and (source == "api" or source.startswith(("http://", "https://"))):
+        from embedstore.concepts.conceptnet.api import API_URL, ApiGraph
+
+        return ApiGraph(API_URL if source == "api" else source)
+    return file_graph(Path(source).expanduser())
+
+
+class _Walk:
+    def __init__(self, graph: Graph, class_names: list[str]) -> None:
+        self._graph = graph
+        self._class_keys = {name_key(name) for name in class_names}
+        self._first_twins: dict[str, str] = {}
+        self.terms: dict[str, list[Link]] = {}
+        self.dropped: dict[str, str] = {}
+
+    def step(self, label: str, frontier: list[str], hop: int) -> list[str]:
+        """Link the class to the frontier's neighbours, and return those that are new to it."""
+        reached = []
+        for via in frontier:
+            for relation, found in self._neighbours(via):
+                term = self._admit(found)
+                if term and all(link.label != label for link in self.terms.setdefault(term, [])):
+                    self.terms[term].append(Link(label, relation, via, hop))
+                    reached.append(term)
+        return reached
+
+    def _neighbours(self, term: str) -> Iterator[tuple[str, str]]:
+        """In an order that no source can change. "Cats have paws" is filed under the plural."""
+        edges = [edge for form in (term, plural(term)) for edge in self._graph(form)]
+        for position, found in sorted({(RELATIONS.index(edge.relation), phrase(edge.description)) for edge in edges}):
+            yield RELATIONS[position], found
+
+    def _admit(self, term: str) -> str | None:
+        """The name under which the term is kept, if it is."""
+        if reason := "class names" if name_key(term) in self._class_keys else objection(term):
+            self.dropped[term] = reason
+            return None
+        first = self._first_twins.setdefault(twin_key(term), term)
+        if first != term:
+            self.dropped[term] = "near-duplicates"
+        return first
