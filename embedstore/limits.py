@@ -7,6 +7,7 @@ MAX_AUDIO_SAMPLES = MAX_AUDIO_SECONDS * 48_000  # after the channels are mixed
 MAX_LINE_CHARACTERS = 2**20
 MAX_COLUMNS = 50_000
 MAX_VECTOR_WIDTH = 2**17
+MAX_CIFAR_BYTES = 512 * 2**20  # unpacked; the official archives hold under 200 MB
 MAX_EXPANSION = 200  # unpacked bytes per packed byte...
 FREE_EXPANSION_BYTES = 256 * 2**20  # ...once an archive unpacks to more than this
 

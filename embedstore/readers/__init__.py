@@ -1,8 +1,19 @@
 """Find the items in folders, manifests, vector files and known datasets. Readers neither hash nor decode media."""
 
+from embedstore.readers.datasets.cub import cub_class_attributes
 from embedstore.readers.detect import read_source
 from embedstore.readers.folders import read_examples
 from embedstore.readers.options import ReadOptions
 from embedstore.readers.tables import Row, Table, as_flag, read_lines, read_table
 
-__all__ = ["ReadOptions", "Row", "Table", "as_flag", "read_examples", "read_lines", "read_source", "read_table"]
+__all__ = [
+    "ReadOptions",
+    "Row",
+    "Table",
+    "as_flag",
+    "cub_class_attributes",
+    "read_examples",
+    "read_lines",
+    "read_source",
+    "read_table",
+]

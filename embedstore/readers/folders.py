@@ -11,7 +11,7 @@ from embedstore.feedback import note, warn
 from embedstore.media import read_file
 from embedstore.readers.locate import existing_folder
 from embedstore.readers.names import SPLIT_NAMES, key, label_text, split_named, storable, warn_of_lookalikes
-from embedstore.readers.options import ReadOptions
+from embedstore.readers.options import DEFAULT_OPTIONS, ReadOptions
 from embedstore.readers.walk import Listing, walk
 from embedstore.records import Failure, Item, Role, Source
 from embedstore.spaces import Modality
@@ -33,6 +33,9 @@ class _Meaning:
     split: str | None = None
     metadata: Mapping[str, Any] = field(default_factory=dict)
     refusal: str | None = None
+
+
+_NO_MEANING = _Meaning()
 
 
 def read_folders(found: Listing, options: ReadOptions) -> Source:
@@ -64,7 +67,7 @@ def read_folders(found: Listing, options: ReadOptions) -> Source:
     return _source(found, modality, meanings, "metashift" if has_contexts else "folders")
 
 
-def read_examples(folder: str | Path, options: ReadOptions = ReadOptions()) -> Source:
+def read_examples(folder: str | Path, options: ReadOptions = DEFAULT_OPTIONS) -> Source:
     """Examples for CAVs: `<concept>/{positives,negatives}/*` as in Broden, or `<concept>/*` with positives only."""
     found = walk(existing_folder(folder))
     modality, files = found.select(options.modality)
@@ -98,24 +101,25 @@ def _source(
         for folder, names in files.items():
             meaning, prefix = meanings[folder], f"{folder}/" if folder else ""
             for name in names:
-                path = prefix + name
-                identifier = storable(path)
                 if meaning.refusal:
-                    yield Failure(identifier, meaning.refusal)
-                elif identifier == path:
-                    yield Item(path, path, meaning.labels, meaning.split, None, meaning.metadata)
+                    yield Failure(storable(prefix + name), meaning.refusal)
                 else:
-                    yield _without_path(identifier, found.root / path, meaning)
+                    yield file_item(found.root, prefix + name, meaning)
         yield from found.failures
 
     size = sum(map(len, files.values())) + len(found.failures)
     return Source(storable(found.root.name), found.root, items(), modality, size, layout, role)
 
 
-def _without_path(identifier: str, path: Path, meaning: _Meaning) -> Item | Failure:
-    """A name that is not Unicode cannot be stored, so the file's bytes go in its place."""
+def file_item(root: Path, path: str, meaning: _Meaning = _NO_MEANING) -> Item | Failure:
+    """A name that is not Unicode cannot be stored, so such a file's bytes go in its place."""
+    identifier = storable(path)
+    if identifier == path:
+        return Item(path, path, meaning.labels, meaning.split, None, meaning.metadata)
     try:
-        return Item(identifier, None, meaning.labels, meaning.split, None, meaning.metadata, data=read_file(path))
+        return Item(
+            identifier, None, meaning.labels, meaning.split, None, meaning.metadata, data=read_file(root / path)
+        )
     except InputError as error:
         return Failure(identifier, str(error))
 
@@ -158,11 +162,11 @@ def _split_folders(root: Path, paths: Collection[Parts], wanted: bool | None) ->
         return worded
     if sum(bool(children[top]) for top in named) > 1:
         return named
+    # A class named "train" is arranged like the other classes, and does not repeat their subfolders as a split would.
     others = {child for top in children if top not in named for child in children[top]}
-    if all(key(top) == "train" and not children[top] & others for top in named):
-        vehicle_like = all(not children[top] or others for top in named)
-        if vehicle_like:
-            return {}
+    like_a_class = {top for top in named if not children[top] or (others and not children[top] & others)}
+    if all(key(top) == "train" and top in like_a_class for top in named):
+        return {}
     raise InputError(
         f"In {root}, {listing(named)} could be a split or a class, as it lies beside "
         f"{listing((storable(top) for top in children if top not in named), 3)}. "

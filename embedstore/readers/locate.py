@@ -1,4 +1,5 @@
 """Find the file that a table names, although the table may come from another operating system."""
+# ruff: noqa: PTH (pathlib costs more for each file than finding it does)
 
 import os
 import posixpath

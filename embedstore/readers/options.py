@@ -38,3 +38,6 @@ class ReadOptions:
     def __post_init__(self) -> None:
         if self.modality not in (None, "image", "audio"):
             raise not_found("modality", str(self.modality), ["image", "audio"])
+
+
+DEFAULT_OPTIONS = ReadOptions()

@@ -60,15 +60,15 @@ def open_npz(path: Path, vector_name: str | None) -> VectorFile:
     return VectorFile(path, rows, blocks, _array_table(path, columns) if columns else None, space)
 
 
-def vector_columns(schema: Any) -> list[str]:
-    """The columns of an Arrow schema that hold lists of floats, or lists of any numbers under a usual name."""
+def vector_columns(schema: Any, *, by_name: bool = False) -> list[str]:
+    """The columns of an Arrow schema that hold lists of numbers. `by_name` keeps those named as vectors usually are."""
     import pyarrow as pa
 
     lists = [field for field in schema if pa.types.is_nested(field.type) and hasattr(field.type, "value_type")]
     return [
         field.name
         for field in lists
-        if pa.types.is_floating(field.type.value_type)
+        if (pa.types.is_floating(field.type.value_type) and (key(field.name) in _VECTOR_NAMES or not by_name))
         or (pa.types.is_integer(field.type.value_type) and key(field.name) in _VECTOR_NAMES)
     ]
 

@@ -1,4 +1,5 @@
 """List the media under a folder, without opening or even examining files whose extension says what they are."""
+# ruff: noqa: PTH (pathlib costs more for each file than listing it does)
 
 import os
 from collections import Counter
@@ -30,6 +31,12 @@ class Listing:
 
     def counts(self) -> Counter[Modality]:
         return Counter({kind: sum(map(len, folders.values())) for kind, folders in self.media.items()})
+
+    def lone_folder(self) -> Path | None:
+        """The folder that everything is in, as when unpacking an archive has added one."""
+        tops = {path.partition("/")[0] for paths in (self.others, *self.media.values()) for path in paths}
+        top = tops.pop() if len(tops) == 1 else ""
+        return self.root / top if top and (self.root / top).is_dir() else None
 
     def select(self, wanted: Modality | None) -> tuple[Modality, dict[str, list[str]]]:
         """The one kind of media to read, with its file names by folder."""

@@ -51,7 +51,10 @@ def _from_text(path: Path, encoding: str) -> list[str]:
     if len(lines) == 1 and len(top[0]) > 2:
         raise InputError(f"{path} has everything on one line. Write one entry on each line.")
     entries = [_unquoted(line) for line in lines]
-    return _below_header(path, entries, _SURE_HEADERS, _MOST_TITLE_LINES)
+    if entries and key(entries[0]) in _SURE_HEADERS:
+        note(f"{path.name}: {entries[0]!r} was taken as a header.")
+        return entries[1:]
+    return entries
 
 
 def _from_table(path: Path, encoding: str | None) -> list[str]:
@@ -74,11 +77,3 @@ def _cells(table: Table, column: str) -> list[str]:
 def _unquoted(line: str) -> str:
     quoted = re.fullmatch(r'"((?:[^"]|"")*)"', line)
     return quoted[1].replace('""', '"') if quoted else line
-
-
-def _below_header(path: Path, entries: list[str], headers: tuple[str, ...], most: int) -> list[str]:
-    """Only the first line can be a header here: further down, "class" is more likely an entry than below a title."""
-    if entries and key(entries[0]) in headers:
-        note(f"{path.name}: {entries[0]!r} was taken as a header.")
-        return entries[1:]
-    return entries

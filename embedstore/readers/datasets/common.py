@@ -1,0 +1,84 @@
+"""What the readers of public datasets share: finding their files, and saying which are missing."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from embedstore.errors import InputError, NotFoundError
+from embedstore.feedback import warn
+from embedstore.readers.locate import FileFinder, existing_folder
+from embedstore.readers.manifest import require_files
+from embedstore.readers.names import storable
+from embedstore.readers.options import ReadOptions
+from embedstore.readers.tables import Table, read_table
+from embedstore.readers.walk import walk
+from embedstore.records import Failure, Item, Source
+from embedstore.spaces import Modality
+
+_REMEDY = "Download and unpack the whole dataset, or pass --layout folders to read it as class folders."
+
+
+def incomplete(title: str, missing: str | Path) -> NotFoundError:
+    return NotFoundError(f"This looks like {title}, but {missing} is missing. {_REMEDY}")
+
+
+def required_file(title: str, root: Path, *places: str) -> Path:
+    """The first of these that exists under `root`, in any case."""
+    finder = FileFinder(root)
+    for place in places:
+        if found := finder.find(place):
+            return root / found
+    raise incomplete(title, root / places[0])
+
+
+def dataset_root(path: Path) -> Path:
+    """The dataset's folder, given the folder itself or a table in it."""
+    if path.is_dir():
+        return path
+    return path.parent.parent if path.parent.name in ("meta", "metadata", "annotations") else path.parent
+
+
+def media_root(path: Path, options: ReadOptions) -> Path:
+    return existing_folder(options.root) if options.root else dataset_root(path)
+
+
+def main_table(title: str, path: Path, columns: Sequence[str], *places: str) -> Table:
+    """The table that `path` is or holds, with these columns."""
+    file = required_file(title, path, *places) if path.is_dir() else path
+    table = read_table(file, expect=columns)
+    if missing := [column for column in columns if column not in table.columns]:
+        raise InputError(
+            f"{file} lacks the column {missing[0]!r} of {title}. Download it again, or pass --layout manifest."
+        )
+    return table
+
+
+def files_by_stem(root: Path, modality: Modality) -> dict[str, str]:
+    """Mirrors arrange their folders differently, and some hold two copies. The shallowest copy is taken."""
+    folders = walk(root).media.get(modality, {})
+    files: dict[str, str] = {}
+    for folder in sorted(folders, key=lambda folder: (folder.count("/"), folder)):
+        for name in folders[folder]:
+            path = f"{folder}/{name}" if folder else name
+            if path == storable(path):
+                files.setdefault(name.rsplit(".", 1)[0], path)
+    return files
+
+
+def other_cells(cells: dict[str, str], *used: str) -> dict[str, str]:
+    return {column: cell for column, cell in cells.items() if cell and column not in used}
+
+
+def dataset_source(
+    title: str, layout: str, path: Path, root: Path, modality: Modality, found: Iterable[Item | Failure]
+) -> Source:
+    items = list(found)
+    require_files(items, root, f"Download and unpack the files of {title} there, or give their folder with --root.")
+    seen: set[str] = set()
+    for item in items:
+        if item.id in seen:
+            raise InputError(f"{title} at {path} lists {item.id!r} twice. Download its tables again.")
+        seen.add(item.id)
+    if failures := [item for item in items if isinstance(item, Failure)]:
+        warn(f"{title} is incomplete: {len(failures):,} of {len(items):,} files are missing. {failures[0].reason}")
+    name = path.name if path.is_dir() else layout
+    return Source(storable(name), root, items, modality, len(items), layout)

@@ -1,0 +1,45 @@
+"""ESC-50 and UrbanSound8K, split along their official folds."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from embedstore.errors import InputError
+from embedstore.readers.datasets.common import dataset_source, files_by_stem, main_table, media_root, other_cells
+from embedstore.readers.manifest import missing_file
+from embedstore.readers.options import ReadOptions
+from embedstore.readers.tables import Table
+from embedstore.records import Failure, Item, Source
+
+
+def read_esc50(path: Path, options: ReadOptions) -> Source:
+    table = main_table("ESC-50", path, ("filename", "fold", "category", "src_file"), "meta/esc50.csv", "esc50.csv")
+    root = media_root(path, options)
+    items = _clips(table, root, "filename", "category", "src_file", options.test_fold or (5,))
+    return dataset_source("ESC-50", "esc50", path, root, "audio", items)
+
+
+def read_urbansound8k(path: Path, options: ReadOptions) -> Source:
+    places = ("metadata/UrbanSound8K.csv", "UrbanSound8K.csv")
+    table = main_table("UrbanSound8K", path, ("slice_file_name", "fold", "fsID"), *places)
+    root = media_root(path, options)
+    label = table.require("class", "class_name")
+    items = _clips(table, root, "slice_file_name", label, "fsID", options.test_fold or (9, 10))
+    return dataset_source("UrbanSound8K", "urbansound8k", path, root, "audio", items)
+
+
+def _clips(
+    table: Table, root: Path, name: str, label: str, recording: str, test_folds: Sequence[int]
+) -> Iterator[Item | Failure]:
+    """Slices of one recording form a group, so that validation folds never part them."""
+    rows, tested = list(table), {str(fold) for fold in test_folds}
+    if not tested & {cells["fold"] for _, cells in rows}:
+        raise InputError(f"No row of {table.path} is in fold {min(tested)}. Choose another with --test-fold.")
+    files = files_by_stem(root, "audio")
+    for line, cells in rows:
+        if not (cells[label] and cells["fold"]):
+            raise InputError(f"{table.where(line)} lacks its class or fold, so it may be cut short. Download it again.")
+        if file := files.get(cells[name].rsplit(".", 1)[0]):
+            split = "test" if cells["fold"] in tested else "train"
+            yield Item(file, file, (cells[label],), split, cells[recording], other_cells(cells, name, label, recording))
+        else:
+            yield missing_file(cells[name], cells[name], table.where(line))

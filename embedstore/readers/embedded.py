@@ -1,0 +1,167 @@
+"""Parquet files that hold the images or clips themselves, as the Hugging Face hub ships datasets."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from embedstore.errors import InputError, listing
+from embedstore.media import sniff
+from embedstore.readers.columns import SYNONYMS, assign_columns
+from embedstore.readers.names import key, split_named, storable
+from embedstore.readers.options import ReadOptions
+from embedstore.readers.rows import RowReader, missing_id
+from embedstore.readers.tables import Batch, Table
+from embedstore.readers.tables.typed import open_parquet, parquet_table
+from embedstore.records import Failure, Item, Source
+from embedstore.spaces import Modality
+
+_SHARD_NUMBER = re.compile(r"-\d+-of-\d+.*")
+
+
+def media_columns(path: Path) -> dict[str, Modality | None]:
+    """The columns of encoded media, each with the kind that its first rows show."""
+    import pyarrow as pa
+
+    found = {}
+    with open_parquet(path) as file:
+        for field in file.schema_arrow:
+            is_struct = pa.types.is_struct(field.type) and field.type.get_field_index("bytes") >= 0
+            if is_struct or pa.types.is_binary(field.type) or pa.types.is_large_binary(field.type):
+                first = [cell for batch in islice(file.iter_batches(16, columns=[field.name]), 1) for cell in batch[0]]
+                modality = next(filter(None, (sniff(_bytes(cell.as_py()) or b"") for cell in first)), None)
+                if modality or is_struct:
+                    found[field.name] = modality
+    return found
+
+
+def read_embedded(source: Path, files: list[Path], options: ReadOptions) -> Source:
+    """`files` are the shards under the folder `source`, or `source` itself."""
+    base = source if source.is_dir() else source.parent
+    shards = [_open_shard(file, file.relative_to(base), options) for file in files]
+    subsets = sorted({shard.subset for shard in shards})
+    if len(subsets) > 1:
+        raise InputError(f"{source} holds several subsets: {listing(subsets)}. Ingest one of these folders.")
+    places: dict[str, str] = {}
+    for shard in shards:
+        shard.check(places)
+    modality = options.modality or next((shard.modality for shard in shards if shard.modality), None)
+    if not (places and modality):
+        raise InputError(f"{source} holds no image or audio bytes. Export the dataset with its files embedded.")
+    name = source.name if source.is_dir() else _SHARD_NUMBER.sub("", source.stem)
+    items = (item for shard in shards for item in shard.items())
+    return Source(storable(name), None, items, modality, len(places), "parquet")
+
+
+@dataclass(frozen=True)
+class _Shard:
+    table: Table  # all but the media
+    reader: RowReader
+    media: str
+    modality: Modality | None
+    id_column: str | None
+    name: str
+    subset: str
+    split: str | None
+
+    def check(self, places: dict[str, str]) -> None:
+        """`places` gathers where each id stands, across shards."""
+        for batch in self.table.batches():
+            self.reader.check(batch)
+            for line, identifier in zip(batch.lines, self._ids(batch), strict=True):
+                if not identifier:
+                    raise missing_id(self.table, line)
+                if identifier in places:
+                    raise InputError(
+                        f"The id {identifier!r} is both in {places[identifier]} and in {self.table.where(line)}. "
+                        "Name another --id-column, or pass --id-column '' to number the rows."
+                    )
+                places[identifier] = self.table.where(line)
+        self.reader.finish_checks()
+
+    def items(self) -> Iterator[Item | Failure]:
+        contents = self._contents()
+        for batch in self.table.batches():
+            rows = zip(batch.lines, self._ids(batch), self.reader.fields(batch), contents, strict=False)
+            for line, identifier, (labels, split, group, metadata), data in rows:
+                if data:
+                    yield Item(identifier, None, labels, split or self.split, group, metadata, data=data)
+                else:
+                    yield Failure(identifier, f"{self.table.where(line)} holds no bytes in {self.media!r}.")
+
+    def _ids(self, batch: Batch) -> list[str]:
+        return batch.text(self.id_column) if self.id_column else [f"{self.name}/{line - 1}" for line in batch.lines]
+
+    def _contents(self) -> Iterator[bytes | None]:
+        with open_parquet(self.table.path) as file:
+            for batch in file.iter_batches(32, columns=[self.media], use_threads=False):
+                yield from map(_bytes, batch[0].to_pylist())
+
+
+def _open_shard(path: Path, relative: Path, options: ReadOptions) -> _Shard:
+    media = media_columns(path)
+    wanted = [name for name, kind in media.items() if options.modality in (None, kind) or kind is None]
+    wanted = [name for name in wanted if options.path_column in (None, name)]
+    if len(wanted) != 1:
+        raise InputError(
+            f"Cannot tell which column of {path} holds the media, among {listing(media) or 'none'}. "
+            "Name one with --path-column."
+        )
+    class_names = _class_names(path)
+    table = _with_names(parquet_table(path, without=list(media)), class_names)
+    options = replace(options, path_column="", label_separator=options.label_separator or "|")
+    if not options.label_column and class_names:  # the hub's own typing says more than a column's name
+        usual = [name for name in class_names if key(name) in SYNONYMS["label"].split()] or list(class_names)
+        options = replace(options, label_column=usual if len(usual) == 1 else None)
+    columns = assign_columns(table, options, needs_files=False)
+
+    words = [*re.split(r"[-_.]", relative.stem), *reversed(relative.parent.parts)]
+    split = next(filter(None, map(split_named, words)), None)
+    subset = "/".join(part for part in relative.parent.parts if not split_named(part))
+    name = storable(relative.with_suffix("").as_posix())
+    reader = RowReader(table, columns, options)
+    return _Shard(table, reader, wanted[0], media[wanted[0]], columns.id, name, subset, split)
+
+
+def _bytes(cell: Any) -> bytes | None:
+    data = cell.get("bytes") if isinstance(cell, dict) else cell
+    return data if isinstance(data, bytes) else None
+
+
+def _class_names(path: Path) -> dict[str, list[str]]:
+    """The hub stores labels as numbers, and their names in the schema's metadata."""
+    with open_parquet(path) as file:
+        described = (file.schema_arrow.metadata or {}).get(b"huggingface", b"{}")
+        columns = file.schema_arrow.names
+    names = {}
+    try:
+        for column, feature in json.loads(described).get("info", {}).get("features", {}).items():
+            inner = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
+            if column in columns and isinstance(inner, dict) and inner.get("_type") == "ClassLabel":
+                names[column] = [str(name) for name in inner["names"]]
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise InputError(f"The class names in {path} are damaged. Download it again.") from error
+    return names
+
+
+def _with_names(table: Table, class_names: dict[str, list[str]]) -> Table:
+    def named(value: Any, names: list[str], line: int) -> Any:
+        if isinstance(value, list):
+            return [named(entry, names, line) for entry in value]
+        if not isinstance(value, int):
+            return value
+        if value >= len(names):
+            raise InputError(f"{table.where(line)} has the class {value}, which has no name. Download it again.")
+        return names[value] if value >= 0 else None  # the hub hides a test split's labels as -1
+
+    def batches() -> Iterator[Batch]:
+        for batch in table.batches():
+            for column, names in class_names.items():
+                values = zip(batch.values[column], batch.lines, strict=True)
+                batch.values[column] = [named(value, names, line) for value, line in values]
+            yield batch
+
+    return replace(table, batches=batches)
