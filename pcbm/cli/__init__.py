@@ -1,7 +1,7 @@
 """The `pcbm` command. This file only registers; each command imports its workflow when it runs."""
 
 from embedstore.cli.output import add_command, new_app
-from pcbm.cli import evaluate, explain, predict, train
+from pcbm.cli import evaluate, explain, export, predict, train
 
 app = new_app("Train, explain and edit concept bottleneck models from a store of embeddings.")
 
@@ -9,3 +9,4 @@ add_command(app, train.train)
 add_command(app, evaluate.evaluate)
 add_command(app, explain.explain)
 add_command(app, predict.predict)
+add_command(app, export.export)

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 from rich.console import RenderableType
 from typer import Option
 
+from embedstore.cli.opening import open_store
 from embedstore.cli.output import Output, table
-from pcbm.cli.options import ConceptsOnly, FromStore, Model, ModelDataset, open_store
+from pcbm.cli.options import ConceptsOnly, FromStore, Model, ModelDataset
 from pcbm.cli.views import METRIC_NAMES, applicable, bar, interval
 
 if TYPE_CHECKING:

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 from rich.console import RenderableType
 from typer import Argument, Option
 
+from embedstore.cli.opening import open_store
 from embedstore.cli.options import AllowCode, Device
 from embedstore.cli.output import Output, table
-from pcbm.cli.options import Class, ConceptsOnly, FromStore, Model, ModelDataset, open_store
+from pcbm.cli.options import Class, ConceptsOnly, FromStore, Model, ModelDataset
 from pcbm.cli.views import applicable, bar
 
 if TYPE_CHECKING:

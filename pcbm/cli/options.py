@@ -1,13 +1,10 @@
-"""Options that mean the same in every `pcbm` command, and the way to open what they name."""
+"""Options that mean the same in every `pcbm` command."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 from embedstore.cli.options import STORE_HELP
-
-if TYPE_CHECKING:
-    from embedstore import Store
 
 FromStore = Annotated[str | None, Option("--from-store", "--store", metavar="PATH", help=STORE_HELP)]
 Model = Annotated[str, Argument(metavar="MODEL", help="The model's name, as `embedstore info` lists it.")]
@@ -15,9 +12,3 @@ Banks = Annotated[list[str] | None, Option("--bank", metavar="NAME", help="A con
 Class = Annotated[str | None, Option("--class", metavar="LABEL", help="Only this class.")]
 ModelDataset = Annotated[str | None, Option("--dataset", metavar="NAME", help="Default: the model's own dataset.")]
 ConceptsOnly = Annotated[bool, Option("--concepts-only", help="Leave out a hybrid's residual.")]
-
-
-def open_store(path: str | None, **options: Any) -> "Store":
-    from embedstore import Store
-
-    return Store(path, **options)

@@ -4,10 +4,11 @@ from typing import Annotated
 
 from typer import Argument
 
+from embedstore.cli.opening import open_store
 from embedstore.cli.options import AllowCode, Device
 from embedstore.cli.output import Output, table
 from embedstore.feedback import warn
-from pcbm.cli.options import ConceptsOnly, FromStore, Model, open_store
+from pcbm.cli.options import ConceptsOnly, FromStore, Model
 from pcbm.cli.views import applicable
 
 

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from rich.console import RenderableType
 from typer import Option
 
+from embedstore.cli.opening import open_store
 from embedstore.cli.options import AllowCode, Backbone, Dataset, Device, Name, Replace, Seed
 from embedstore.cli.output import Output, table
-from pcbm.cli.options import Banks, FromStore, open_store
+from pcbm.cli.options import Banks, FromStore
 from pcbm.cli.views import METRIC_NAMES, applicable, command, interval
 
 if TYPE_CHECKING:

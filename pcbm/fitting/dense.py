@@ -5,7 +5,7 @@ import numpy as np
 from embedstore.errors import InputError
 from embedstore.feedback import progress
 from pcbm.bottleneck import Linear
-from pcbm.fitting.rows import Rows, Validation
+from pcbm.fitting.rows import SEARCH_TOL, Rows, Validation
 from pcbm.solvers import fit_ridge, ridge_path
 
 STRENGTHS = np.logspace(6, -6, 97)  # λ against the summed loss, strongest first
@@ -40,6 +40,7 @@ def choose_penalty(rows: Rows, validation: Validation, offsets: list[np.ndarray]
             loss=rows.task.loss,
             offset=offsets[number][fitted] if offsets else None,
             sample_weight=None if rows.weights is None else rows.weights[fitted],
+            tol=SEARCH_TOL,
         )
         for number, (fitted, _) in enumerate(validation.splits)
     ]

@@ -10,6 +10,7 @@ from pcbm.tasks import Task
 
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 1500  # once this many rows have been held out, further folds cost more than they tell
+SEARCH_TOL = 1e-3  # fits that are only ranked need not be exact
 CHOOSING_ROWS = 25_000  # settings are chosen on a stratified sample of about this size
 
 
@@ -35,10 +36,18 @@ class Rows:
     def training(self) -> "Rows":
         return self if self.validation is None else replace(self.take(~self.validation), validation=None)
 
+    def shares(self) -> np.ndarray:
+        """Each row's weight, scaled to add up to one."""
+        weights = np.ones(len(self)) if self.weights is None else self.weights.astype(np.float64)
+        return weights / weights.sum()
+
+    def variance(self) -> float:
+        """Of a typical feature: the unit of a ridge."""
+        return float(np.mean(self.moments(self.features)[1] ** 2))
+
     def moments(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The weighted mean and standard deviation of each column. A constant column has a deviation of one."""
-        share = np.ones(len(self)) if self.weights is None else self.weights.astype(np.float64)
-        share = share / share.sum()
+        share = self.shares()
         blocks = [slice(start, start + 1024) for start in range(0, len(self), 1024)]  # float64 without a full copy
         mean = np.sum([share[block] @ values[block] for block in blocks], axis=0)
         deviation = np.sqrt(np.sum([share[block] @ (values[block] - mean) ** 2 for block in blocks], axis=0))

@@ -6,10 +6,11 @@ import numpy as np
 
 from embedstore.feedback import track
 from pcbm.bottleneck import Rule
-from pcbm.fitting.rows import Rows, Validation
-from pcbm.fitting.support import RIDGES, SupportSearch, refit_support
+from pcbm.fitting.rows import SEARCH_TOL, Rows, Validation
+from pcbm.fitting.support import SupportSearch, refit_support
 
 NECS = (1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50, 75, 100, 150, 200)
+RIDGES = (1e-2, 1e-3, 1e-4)
 TOLERANCE = 0.01  # the sparsest model within one point of the best
 _PATIENCE = 3  # denser models to try after the last real gain
 _REAL_GAIN = 0.002
@@ -27,14 +28,14 @@ def choose_sparsity(rows: Rows, validation: Validation, rule: Rule) -> Rule:
     """The rule with its `ridge` chosen, and its `nec` too unless it has one. `rows` are already standardised."""
     folds = [(rows.take(fitted), rows.features[held]) for fitted, held in validation.splits]
     searches = [SupportSearch(fitted, rule.l1_ratio) for fitted, _ in folds]
-    variance = float(np.mean(rows.moments(rows.features)[1] ** 2))
+    variance = rows.variance()
 
     def attempt(nec: float) -> _Trial:
         logits: dict[float, list[np.ndarray]] = {ridge * variance: [] for ridge in RIDGES}
         for (fitted, held), search in zip(folds, searches, strict=True):
             support, fit = search.support(nec), None
             for ridge in logits:
-                fit = refit_support(fitted, support, ridge, fit)
+                fit = refit_support(fitted, support, ridge, start=fit, tol=SEARCH_TOL)
                 logits[ridge].append(held @ fit.weights.T + fit.bias)
         # The loss tells ridges apart with far less noise than the score does.
         return min((_Trial(nec, ridge, *validation.judge(logits[ridge])) for ridge in logits), key=lambda t: t.loss)

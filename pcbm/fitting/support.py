@@ -1,45 +1,95 @@
-"""Which weights a model of a given NEC keeps, and their refit."""
+"""Which weights a model of a given NEC keeps, and their refit.
+
+The elastic net's first few concepts for a class tend to be near-synonyms, because shrinkage leaves each of them
+something to add. So the path only proposes twice as many weights as are wanted, and the ones that an unshrunk model
+misses least are then dropped.
+"""
+
+from typing import Any
 
 import numpy as np
 
-from pcbm.fitting.rows import Rows
+from pcbm.fitting.rows import SEARCH_TOL, Rows
 from pcbm.solvers import Fit, elastic_net_path, fit_ridge
 
-RIDGES = (1e-2, 1e-3, 1e-4)
+_PROPOSED = 2  # times the wanted number of weights; at 4 the choice overfits
+_KEPT_PER_ROUND = 0.75
+_PRUNING_RIDGE = 3e-3
 
 
 class SupportSearch:
-    """Follows the elastic net's path, no further than the supports that are asked for need."""
+    """Supports for any NEC from one path, which is followed no further than they need."""
 
     def __init__(self, rows: Rows, l1_ratio: float, allowed: np.ndarray | None = None) -> None:
-        self._rows, self._targets = rows, rows.task.by_row(rows.targets)
-        options = {"loss": rows.task.loss, "sample_weight": rows.weights, "support": allowed}
-        self._path = elastic_net_path(rows.features, self._targets, l1_ratio=l1_ratio, **options)
-        self._seen = [np.zeros((rows.task.rows, rows.features.shape[1]), np.float32)]
+        self._rows, self._shape = rows, (rows.task.rows, rows.features.shape[1])
+        options = {"loss": rows.task.loss, "l1_ratio": l1_ratio, "sample_weight": rows.weights, "support": allowed}
+        self._path = elastic_net_path(rows.features, rows.task.by_row(rows.targets), tol=SEARCH_TOL, **options)
+        self._ridge = _PRUNING_RIDGE * rows.variance()
         # Softmax rows compete for one budget. Sigmoid rows each get their own, or rare labels would get nothing.
         self._budgets = 1 if rows.task.loss == "softmax" else rows.task.rows
+        self._seen = [self._by_budget(np.zeros(self._shape, np.float32))]
 
     def support(self, nec: float) -> np.ndarray:
         """Rows × concepts, true for at most `nec` weights a row on average."""
-        total = int(nec * self._rows.task.rows + 1e-9)
-        sizes = total // self._budgets + (np.arange(self._budgets) < total % self._budgets)
-        strength = np.abs(self._reaching(sizes))
-        rank = np.argsort(np.argsort(-strength, axis=1, kind="stable"), axis=1)
-        return ((rank < sizes[:, None]) & (strength > 0)).reshape(self._seen[0].shape)
+        total = int(min(nec, self._shape[1]) * self._shape[0] + 1e-9)
+        wanted = total // self._budgets + (np.arange(self._budgets) < total % self._budgets)
+        support = self._keep(np.abs(self._proposal(_PROPOSED * wanted)), _PROPOSED * wanted)
+        fit = None
+        while ((sizes := self._by_budget(support).sum(axis=1)) > wanted).any():
+            fit = refit_support(self._rows, support, self._ridge, start=fit, tol=SEARCH_TOL)
+            costs = _removal_costs(self._rows, fit, support, self._ridge)
+            support = self._keep(costs, np.maximum(wanted, (_KEPT_PER_ROUND * sizes).astype(int)))
+        return support
 
-    def _reaching(self, sizes: np.ndarray) -> np.ndarray:
-        """For each budget, the first weights on the path that fill it."""
+    def _by_budget(self, values: np.ndarray) -> np.ndarray:
+        return values.reshape(self._budgets, -1)
 
-        def counts() -> np.ndarray:
-            return np.array([np.count_nonzero(seen.reshape(self._budgets, -1), axis=1) for seen in self._seen])
+    def _proposal(self, sizes: np.ndarray) -> np.ndarray:
+        """For each budget, the first weights on the path that fill it, or else the most that the path reaches."""
+        counts = [np.count_nonzero(seen, axis=1) for seen in self._seen]
+        while (np.max(counts, axis=0) < sizes).any() and (fit := next(self._path, None)):
+            self._seen.append(self._by_budget(fit.weights))
+            counts.append(np.count_nonzero(self._seen[-1], axis=1))
+        steps = np.minimum(counts, sizes).argmax(axis=0)
+        return np.stack([self._seen[step][budget] for budget, step in enumerate(steps)])
 
-        while (counts().max(axis=0) < sizes).any() and (fit := next(self._path, None)):
-            self._seen.append(fit.weights)
-        steps = np.minimum(counts(), sizes).argmax(axis=0)
-        return np.stack([self._seen[step].reshape(self._budgets, -1)[budget] for budget, step in enumerate(steps)])
+    def _keep(self, merits: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        """The support of each budget's highest merits above zero."""
+        merits = self._by_budget(merits)
+        rank = np.argsort(np.argsort(-merits, axis=1, kind="stable"), axis=1)
+        return ((rank < sizes[:, None]) & (merits > 0)).reshape(self._shape)
 
 
-def refit_support(rows: Rows, support: np.ndarray, ridge: float, start: Fit | None = None) -> Fit:
+def refit_support(rows: Rows, support: np.ndarray, ridge: float, **options: Any) -> Fit:
     """The weights on `support` with no L1 shrinkage left in them."""
-    options = {"loss": rows.task.loss, "sample_weight": rows.weights, "support": support, "start": start}
-    return fit_ridge(rows.features, rows.task.by_row(rows.targets), penalty=ridge, **options)
+    targets, loss = rows.task.by_row(rows.targets), rows.task.loss
+    return fit_ridge(
+        rows.features, targets, loss=loss, penalty=ridge, sample_weight=rows.weights, support=support, **options
+    )
+
+
+def _removal_costs(rows: Rows, fit: Fit, support: np.ndarray, ridge: float) -> np.ndarray:
+    """For each weight, about how much the loss rises when it goes and the rest of its row makes up for it."""
+    probabilities = rows.task.by_row(rows.task.probabilities(rows.features @ fit.weights.T + fit.bias))
+    curvatures = (probabilities * (1 - probabilities) + 1e-12) * rows.shares()[:, None]
+    costs = np.zeros(support.shape)
+    for row in np.flatnonzero(support.any(axis=1)):
+        columns, curvature = rows.features[:, support[row]].astype(np.float64), curvatures[:, row]
+        columns -= curvature @ columns / curvature.sum()  # the bias adapts too
+        hessian = (columns.T * curvature) @ columns + ridge * np.eye(columns.shape[1])
+        costs[row, support[row]] = _eliminate(fit.weights[row, support[row]].astype(np.float64), hessian)
+    return costs
+
+
+def _eliminate(weights: np.ndarray, hessian: np.ndarray) -> np.ndarray:
+    """Drop the cheapest weight of a quadratic, again and again, so that of two synonyms only one looks cheap."""
+    inverse, costs, cost = np.linalg.inv(hessian), np.zeros(len(weights)), 0.0
+    for _ in weights:
+        left = np.flatnonzero(costs == 0)
+        rises = weights[left] ** 2 / inverse[left, left]
+        dropped = left[rises.argmin()]
+        cost = costs[dropped] = np.nextafter(max(cost, rises.min()), np.inf)  # rising, so that sorting keeps the order
+        shift = inverse[dropped] / inverse[dropped, dropped]
+        weights = weights - weights[dropped] * shift
+        inverse -= np.outer(inverse[dropped], shift)
+    return costs

@@ -92,7 +92,8 @@ def _require_labels(scored: Scored, task: Task, subject: str) -> None:
         raise InputError(f"{subject} has no items. Choose another --split, or --split all.")
     if not {label for labels in set(scored.labels) for label in labels} & set(task.classes):
         raise InputError(
-            f"{subject} has none of the model's labels ({listing(task.classes, 4)}). To label items, use `pcbm predict`."
+            f"{subject} has none of the model's labels ({listing(task.classes, 4)}). "
+            "To label items, use `pcbm predict`."
         )
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from embedstore.errors import InputError, NotFoundError
+from embedstore.errors import InputError
 from pcbm.bottleneck import Explanation
 from pcbm.model import PCBM
 from pcbm.saving import bank_of
@@ -49,8 +49,6 @@ def explain_stored(
 ) -> Decision:
     """Explain the item with this id. Loads no backbone."""
     found = store.embeddings(*model_dataset(store, model, dataset), ids=[item])
-    if not len(found):
-        raise NotFoundError(f"The dataset {found.dataset!r} has no item {item!r}. Find ids with `embedstore search`.")
     return explain_vector(model, found.vectors[0], item, label=label, labels=found.labels[0])
 
 

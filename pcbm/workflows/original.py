@@ -58,7 +58,7 @@ def _spelling(name: str) -> str:
 
 def _by_name(head: Head, task: Task) -> list[int]:
     names = head.classes or ()
-    outputs = [_output_named(label, names, head.imagenet) for label in task.classes]
+    outputs = [_output_named(label, names) for label in task.classes]
     matched = [output for output in outputs if output is not None]
     missing = [label for label, output in zip(task.classes, outputs, strict=True) if output is None]
     if missing and head.imagenet:
@@ -70,13 +70,11 @@ def _by_name(head: Head, task: Task) -> list[int]:
     return matched
 
 
-def _output_named(label: str, names: Sequence[str], synonyms: bool) -> int | None:
-    """The one output with this name: exactly, else spelt alike, else as one of ImageNet's "tench, Tinca tinca"."""
+def _output_named(label: str, names: Sequence[str]) -> int | None:
+    """The one output with this name: exactly, or else spelt alike."""
     wanted = _spelling(label)
     exact = [at for at, name in enumerate(names) if name == label]
     alike = exact or [at for at, name in enumerate(names) if _spelling(name) == wanted]
-    if synonyms and not alike:
-        alike = [at for at, name in enumerate(names) if wanted in map(_spelling, name.split(","))]
     return alike[0] if len(alike) == 1 else None
 
 
@@ -99,7 +97,7 @@ def _in_sorted_order(head: Head, task: Task, data: Embeddings) -> list[int]:
 def _single_output(head: Head, task: Task, data: Embeddings) -> Linear:
     """One logit speaks for the class that it is named after, or else for the class on which it runs higher."""
     if _named(head):
-        positive = _output_named((head.classes or ())[0], task.classes, synonyms=False)
+        positive = _output_named((head.classes or ())[0], task.classes)
         if positive is None:
             raise NoOriginalError(f"The head's output is neither of {listing(task.classes)}. {_NAME_THEM}")
     else:

@@ -1,0 +1,98 @@
+"""Write a model out, to run without this package or the store."""
+
+import json
+from dataclasses import asdict, dataclass
+from importlib.resources import files
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import safetensors.numpy
+
+from embedstore import backbones
+from embedstore.errors import ConflictError, InputError, listing
+from pcbm.bottleneck import Linear
+from pcbm.model import PCBM
+from pcbm.saving import bank_of
+
+if TYPE_CHECKING:
+    from embedstore import Store
+
+FORMAT = 1
+_ARRAYS, _DESCRIPTION, _SCRIPT, _MODULE = _FILES = "model.safetensors", "model.json", "predict.py", "model.pt2"
+
+
+@dataclass(frozen=True)
+class Exported:
+    folder: Path
+    files: list[str]
+    concepts: int  # those with a weight; the others are left out
+
+
+def export_model(
+    store: "Store", model: PCBM, folder: str | Path, *, torch: bool = False, replace: bool = False
+) -> Exported:
+    """Write safetensors, JSON and a NumPy script; with `torch`, also backbone and model as one module."""
+    folder = Path(folder)
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Name a folder to export into.")
+    if (taken := [name for name in _FILES if (folder / name).exists()]) and not replace:
+        raise ConflictError(f"{folder} already holds {listing(taken)}. Choose another folder, or pass --replace.")
+    backbone = store.load_backbone(bank_of(model).space) if torch else None
+    description = _describe(model)
+    folder.mkdir(parents=True, exist_ok=True)
+    # An earlier export stays whole until this one is complete.
+    with TemporaryDirectory(prefix=".export-", dir=folder) as temporary:
+        staging = Path(temporary)
+        if backbone is not None:
+            layer = as_one_layer(model)
+            description["torch"] = backbones.export_module(backbone, layer.weights, layer.bias, staging / _MODULE)
+        (staging / _ARRAYS).write_bytes(safetensors.numpy.save(_arrays(model)))
+        (staging / _SCRIPT).write_bytes(files("pcbm").joinpath("standalone.py").read_bytes())
+        text = json.dumps(description, indent=2, default=lambda value: value.tolist())
+        (staging / _DESCRIPTION).write_text(text + "\n", encoding="utf-8")
+        (folder / _MODULE).unlink(missing_ok=True)  # it would belong to another model
+        written = [path.replace(folder / path.name).name for path in sorted(staging.iterdir())]
+    return Exported(folder, written, len(description["concepts"]))
+
+
+def as_one_layer(model: PCBM) -> Linear:
+    """Projection, weights and residual folded into one layer on the embedding, with an output for each class."""
+    bottleneck = model.bottleneck_
+    matrix, offsets = bank_of(model).affine(model.projection)
+    weights, bias = bottleneck.raw_weights @ matrix, bottleneck.raw_bias + bottleneck.raw_weights @ offsets
+    if bottleneck.residual is not None:
+        weights, bias = weights + bottleneck.residual.weights, bias + bottleneck.residual.bias
+    if bottleneck.task.kind == "binary":  # the softmax of (-z / 2, z / 2) is the sigmoid of z
+        weights, bias = np.vstack([-weights, weights]) / 2, np.concatenate([-bias, bias]) / 2
+    return Linear(weights, bias)
+
+
+def _arrays(model: PCBM) -> dict[str, np.ndarray]:
+    bottleneck, used = model.bottleneck_, model.bottleneck_.used
+    matrix, offsets = bank_of(model).affine(model.projection)
+    arrays = {
+        "concept_vectors": matrix[used],
+        "concept_offsets": offsets[used],
+        "mean": bottleneck.mean[used],
+        "scale": bottleneck.scale[used],
+        "weights": bottleneck.weights[:, used],
+        "bias": bottleneck.bias,
+    }
+    if bottleneck.residual is not None:
+        arrays |= {"residual_weights": bottleneck.residual.weights, "residual_bias": bottleneck.residual.bias}
+    return {name: np.ascontiguousarray(array, np.float32) for name, array in arrays.items()}
+
+
+def _describe(model: PCBM) -> dict[str, Any]:
+    bottleneck = model.bottleneck_
+    return {
+        "format": FORMAT,
+        "task": bottleneck.task.kind,
+        "classes": bottleneck.task.classes,
+        "concepts": [bottleneck.concepts[at] for at in bottleneck.used],
+        "backbone": bank_of(model).space.to_dict(),
+        "lineage": asdict(model.lineage_),
+        "history": model.history_,
+    }
