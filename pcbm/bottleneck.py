@@ -27,6 +27,7 @@ class Rule:
     l1_ratio: float = 0.99
     standardize: bool = True
     recipe: Recipe = "default"
+    breadth: int = 1  # under `nec`, the path proposes this many times the weights that are kept
     ridge: float | None = None  # of the refit under `nec`
     residual_penalty: float | None = None  # of a hybrid
     seed: int = 0

@@ -24,26 +24,16 @@ def fit_probe(rows: Rows, seed: int = 0) -> Linear:
 
 
 def fit_dense(rows: Rows, penalty: float, offset: np.ndarray | None = None) -> Linear:
-    targets = rows.task.by_row(rows.targets)
-    options = {"loss": rows.task.loss, "offset": offset, "sample_weight": rows.weights}
-    fit = fit_ridge(embeddings_of(rows), targets, penalty=penalty, **options)
+    fit = fit_ridge(embeddings_of(rows), penalty=penalty, offset=offset, **rows.problem())
     return Linear(fit.weights, fit.bias)
 
 
 def choose_penalty(rows: Rows, validation: Validation, offsets: list[np.ndarray] | None, description: str) -> float:
     """Search `STRENGTHS` coarse to fine. `offsets` holds, for each split, the logits of all rows to build on."""
-    vectors, targets = embeddings_of(rows), rows.task.by_row(rows.targets)
-    solvers = [
-        ridge_path(
-            vectors[fitted],
-            targets[fitted],
-            loss=rows.task.loss,
-            offset=offsets[number][fitted] if offsets else None,
-            sample_weight=None if rows.weights is None else rows.weights[fitted],
-            tol=SEARCH_TOL,
-        )
-        for number, (fitted, _) in enumerate(validation.splits)
-    ]
+    vectors, solvers = embeddings_of(rows), []
+    for number, (fitted, _) in enumerate(validation.splits):
+        fold, offset = rows.take(fitted), offsets[number][fitted] if offsets else None
+        solvers.append(ridge_path(embeddings_of(fold), offset=offset, tol=SEARCH_TOL, **fold.problem()))
     scores: dict[int, float] = {}
     losses: dict[int, float] = {}
 

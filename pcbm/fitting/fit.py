@@ -11,8 +11,8 @@ from pcbm.fitting import paper
 from pcbm.fitting.dense import choose_penalty, embeddings_of, fit_dense
 from pcbm.fitting.rows import Rows, Validation
 from pcbm.fitting.sparsity import choose_sparsity
-from pcbm.fitting.support import SupportSearch, refit_support
-from pcbm.solvers import fit_elastic_net
+from pcbm.fitting.support import SupportSearch
+from pcbm.solvers import fit_elastic_net, fit_ridge
 
 
 def fit_bottleneck(rows: Rows, concepts: Sequence[str], rule: Rule, *, hybrid: bool = False) -> Bottleneck:
@@ -71,13 +71,14 @@ def _fit_concepts(
     if rule.recipe == "paper":
         return Bottleneck(task, concepts, mean, scale, *paper.fit_sgd(rows, rule, allowed), rule)
     if rule.penalty is not None:
-        options = {"loss": task.loss, "l1_ratio": rule.l1_ratio, "sample_weight": rows.weights, "support": allowed}
-        fit = fit_elastic_net(rows.features, task.by_row(rows.targets), penalty=rule.penalty, **options)
+        fit = fit_elastic_net(
+            rows.features, penalty=rule.penalty, l1_ratio=rule.l1_ratio, support=allowed, **rows.problem()
+        )
     else:
         assert rule.nec is not None and rule.ridge is not None
         if select or allowed is None:
-            allowed = SupportSearch(rows, rule.l1_ratio, allowed).support(rule.nec)
-        fit = refit_support(rows, allowed, rule.ridge)
+            allowed = SupportSearch(rows, rule.l1_ratio, allowed).support(rule.nec, rule.breadth)
+        fit = fit_ridge(rows.features, penalty=rule.ridge, support=allowed, **rows.problem())
     if not fit.converged:
         warn(f"The solver stopped short of the optimum after {fit.iterations} steps. A sparser model converges sooner.")
     return Bottleneck(task, concepts, mean, scale, fit.weights, fit.bias, rule)

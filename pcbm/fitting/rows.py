@@ -1,6 +1,7 @@
 """Training rows, and how they are held out to choose settings."""
 
 from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 
@@ -35,6 +36,10 @@ class Rows:
 
     def training(self) -> "Rows":
         return self if self.validation is None else replace(self.take(~self.validation), validation=None)
+
+    def problem(self) -> dict[str, Any]:
+        """What every solver takes beside the features."""
+        return {"targets": self.task.by_row(self.targets), "loss": self.task.loss, "sample_weight": self.weights}
 
     def shares(self) -> np.ndarray:
         """Each row's weight, scaled to add up to one."""

@@ -1,18 +1,14 @@
-"""Which weights a model of a given NEC keeps, and their refit.
+"""Which weights a model of a given NEC keeps.
 
-The elastic net's first few concepts for a class tend to be near-synonyms, because shrinkage leaves each of them
-something to add. So the path only proposes twice as many weights as are wanted, and the ones that an unshrunk model
-misses least are then dropped.
+The elastic net's first few concepts for a class can be near-synonyms, because shrinkage leaves each of them something
+to add. So the path may propose more weights than are wanted, of which those that an unshrunk model misses least go.
 """
-
-from typing import Any
 
 import numpy as np
 
 from pcbm.fitting.rows import SEARCH_TOL, Rows
 from pcbm.solvers import Fit, elastic_net_path, fit_ridge
 
-_PROPOSED = 2  # times the wanted number of weights; at 4 the choice overfits
 _KEPT_PER_ROUND = 0.75
 _PRUNING_RIDGE = 3e-3
 
@@ -22,21 +18,29 @@ class SupportSearch:
 
     def __init__(self, rows: Rows, l1_ratio: float, allowed: np.ndarray | None = None) -> None:
         self._rows, self._shape = rows, (rows.task.rows, rows.features.shape[1])
-        options = {"loss": rows.task.loss, "l1_ratio": l1_ratio, "sample_weight": rows.weights, "support": allowed}
-        self._path = elastic_net_path(rows.features, rows.task.by_row(rows.targets), tol=SEARCH_TOL, **options)
+        self._path = elastic_net_path(
+            rows.features, l1_ratio=l1_ratio, support=allowed, tol=SEARCH_TOL, **rows.problem()
+        )
         self._ridge = _PRUNING_RIDGE * rows.variance()
         # Softmax rows compete for one budget. Sigmoid rows each get their own, or rare labels would get nothing.
         self._budgets = 1 if rows.task.loss == "softmax" else rows.task.rows
         self._seen = [self._by_budget(np.zeros(self._shape, np.float32))]
 
-    def support(self, nec: float) -> np.ndarray:
+    def support(self, nec: float, breadth: int) -> np.ndarray:
         """Rows × concepts, true for at most `nec` weights a row on average."""
         total = int(min(nec, self._shape[1]) * self._shape[0] + 1e-9)
         wanted = total // self._budgets + (np.arange(self._budgets) < total % self._budgets)
-        support = self._keep(np.abs(self._proposal(_PROPOSED * wanted)), _PROPOSED * wanted)
+        support = self._keep(np.abs(self._proposal(breadth * wanted)), breadth * wanted)
         fit = None
         while ((sizes := self._by_budget(support).sum(axis=1)) > wanted).any():
-            fit = refit_support(self._rows, support, self._ridge, start=fit, tol=SEARCH_TOL)
+            fit = fit_ridge(
+                self._rows.features,
+                penalty=self._ridge,
+                support=support,
+                start=fit,
+                tol=SEARCH_TOL,
+                **self._rows.problem(),
+            )
             costs = _removal_costs(self._rows, fit, support, self._ridge)
             support = self._keep(costs, np.maximum(wanted, (_KEPT_PER_ROUND * sizes).astype(int)))
         return support
@@ -58,14 +62,6 @@ class SupportSearch:
         merits = self._by_budget(merits)
         rank = np.argsort(np.argsort(-merits, axis=1, kind="stable"), axis=1)
         return ((rank < sizes[:, None]) & (merits > 0)).reshape(self._shape)
-
-
-def refit_support(rows: Rows, support: np.ndarray, ridge: float, **options: Any) -> Fit:
-    """The weights on `support` with no L1 shrinkage left in them."""
-    targets, loss = rows.task.by_row(rows.targets), rows.task.loss
-    return fit_ridge(
-        rows.features, targets, loss=loss, penalty=ridge, sample_weight=rows.weights, support=support, **options
-    )
 
 
 def _removal_costs(rows: Rows, fit: Fit, support: np.ndarray, ridge: float) -> np.ndarray:

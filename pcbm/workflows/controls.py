@@ -52,7 +52,7 @@ def compare(task: Task, scored: Scored, *, mimic: bool = False, seed: int = 0) -
     labelled = scored.labelled(task)
     truth, logits = task.encode(labelled.labels), labelled.logits
     estimates = {name: metrics.estimate(task, truth, values, seed) for name, values in logits.items()}
-    fidelities = None
+    fidelities: dict[str, Estimate] | None = None
     if mimic and len(scored.ids):
         imitators = [name for name in ("pcbm", "hybrid", "random") if name in logits]
         fidelities = {name: agreement(task, scored, name, "original") for name in imitators}

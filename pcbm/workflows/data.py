@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -127,5 +127,5 @@ def _thin(kept: list[tuple[Embeddings, np.ndarray]], limit: int) -> None:
 
 def _concatenate(parts: Sequence[Embeddings]) -> Embeddings:
     columns = ("ids", "vectors", "splits", "groups", "hashes")
-    arrays = {column: np.concatenate([getattr(part, column) for part in parts]) for column in columns}
+    arrays: dict[str, Any] = {column: np.concatenate([getattr(part, column) for part in parts]) for column in columns}
     return replace(parts[0], labels=[labels for part in parts for labels in part.labels], **arrays)
