@@ -99,6 +99,21 @@ class Embedder:
         found = _embeddings([outcomes[item.id] for item in items if item.id in outcomes], record.space, dataset)
         return replace(found, groups=table.groups[table.find(found.ids.tolist())], version=stored.version)
 
+    def refill(self, dataset: str, record: SpaceRecord) -> int:
+        """Make the vectors and thumbnails that a dataset's items lack. Returns how many it embedded."""
+        view, thumbnails = self._tables.view(dataset, record), self._tables.thumbnails
+        with_media = np.flatnonzero(view.items.rows["has_media"].to_numpy())
+        lacking = self._with_data(view.items.items(with_media[view.positions[with_media] < 0]))
+        embedded = len({one.content_hash for one in self._embed(lacking, record, keep=True) if not one.failure})
+        held = thumbnails.keys()
+        bare = with_media[[key not in held for key in view.items.text("content_hash", with_media)]]
+        worker = Worker(record.space.modality, lambda: self._loader.for_space(record), lambda _: False, lambda _: True)
+        for outcomes in batched(
+            in_threads(worker, batched(self._with_data(view.items.items(bare)), lambda: 8)), lambda: 1024
+        ):
+            thumbnails.add({one.content_hash: one.thumbnail for one in outcomes if one.thumbnail})
+        return embedded
+
     def _with_data(self, items: Iterable[Item]) -> Iterable[Item]:
         for item in items:
             with suppress(NotFoundError):

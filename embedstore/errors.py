@@ -38,6 +38,10 @@ class StoreError(EmbedstoreError):
     """The store cannot be read or written."""
 
 
+class NewerFormatError(StoreError):
+    """A later release wrote this store."""
+
+
 class BackboneError(EmbedstoreError):
     """A backbone cannot be loaded, or cannot do what was asked."""
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from embedstore import choices, exporting, inventory, queries, upkeep
+from embedstore import choices, exporting, inventory, queries, upkeep, verifying
 from embedstore.backbones.protocols import Backbone
 from embedstore.bank import ConceptBank
 from embedstore.embedder import Embedder
@@ -335,6 +335,23 @@ class Store:
             return upkeep.remove_items(self._tables, self._dataset(dataset), ids or None)
         record = self._record(self.resolve(dataset, backbone)[1] if dataset else backbone)
         return upkeep.remove_space(self._tables, record, dataset)
+
+    def compact(self, *, unused: bool = False, now: bool = False) -> dict[str, Any]:
+        """Merge small files and free replaced versions.
+
+        `unused` also drops content that no item refers to. `now` does not wait for others who may still be reading.
+        """
+        return upkeep.compact(self._tables, unused, now)
+
+    def verify(self, *, repair: bool = False) -> verifying.Verification:
+        """Check everything against its checksum. `repair` sets damage aside and embeds those items again."""
+        tables = Tables(self.path, self._tables.database.read_only)  # nothing may come from a cache
+        if not repair:
+            return verifying.verify(tables)
+        try:
+            return verifying.repair(tables, Embedder(tables, self._loader))
+        finally:
+            self._tables.database.reconnect()
 
     def _dataset(self, dataset: str | None) -> str:
         return choices.choose_dataset(self._tables.catalog.require(), dataset)

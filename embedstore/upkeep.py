@@ -1,7 +1,8 @@
-"""Changes to a store other than ingest: deriving a dataset, and removing things."""
+"""Changes to a store other than ingest: deriving a dataset, removing things, and compaction."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,14 @@ import pyarrow.compute as pc
 
 from embedstore.embedder import text_table
 from embedstore.errors import ConflictError, InputError, listing, not_found
-from embedstore.feedback import warn
+from embedstore.feedback import track, warn
 from embedstore.ingest.merging import merge
 from embedstore.records import SPLITS, Item
 from embedstore.storage.artifacts import check_name
 from embedstore.storage.catalog import DatasetRecord, SpaceRecord
+from embedstore.storage.database import READER_GRACE
 from embedstore.storage.files import FileMemory
-from embedstore.storage.items import ItemTable, to_rows, with_column
+from embedstore.storage.items import ItemTable, to_rows, with_column, without_imports
 from embedstore.storage.tables import Tables
 
 
@@ -69,12 +71,10 @@ def remove_space(tables: Tables, space: SpaceRecord, dataset: str | None) -> dic
                 raise ConflictError(f"{space.space.name} is used by the {kind} {listing(names)}. Remove that first.")
         for record in users:
             items = tables.dataset(record.name)[1]
-            imports = [
-                [entry for entry in row if not entry.startswith(space.table)]
-                for row in items.rows["imports"].to_pylist()
-            ]
             spaces = [table for table in record.spaces if table != space.table]
-            tables.write_dataset(replace(record, spaces=spaces), with_column(items.rows, "imports", imports))
+            tables.write_dataset(
+                replace(record, spaces=spaces), without_imports(items.rows, lambda table, _: table == space.table)
+            )
             _release(tables, items, [space.table])
             _warn_of_models(tables, record.name)
         if dataset is None:
@@ -87,27 +87,53 @@ def remove_space(tables: Tables, space: SpaceRecord, dataset: str | None) -> dic
     return {"removed": "backbone", "name": space.space.name, "datasets": [record.name for record in users]}
 
 
+def compact(tables: Tables, unused: bool, now: bool) -> dict[str, Any]:
+    """Merge small files and drop replaced versions. No dataset's version changes, so no model notices."""
+    database = tables.database
+    tables.catalog.require()
+    before = database.size()
+    with database.writing():
+        datasets = tables.catalog.read().datasets
+        current = {record.table for record in datasets.values()}
+        for name in database.names():
+            if name.startswith("items-") and name not in current:
+                database.drop(name)
+        if unused:
+            _drop_unused(tables)
+    for name in track([name for name in database.names() if not name.startswith("items-")], "Compacting"):
+        database.compact(name, timedelta(0) if now else READER_GRACE)
+    return {"bytes_before": before, "bytes_after": database.size()}
+
+
+def _drop_unused(tables: Tables) -> None:
+    database = tables.database
+    for name in (*tables.catalog.read().spaces, tables.thumbnails.name, tables.media.name):
+        if len(rows := database.read(name, ["key"])):
+            _delete_unused(tables, name, rows["key"])
+
+
 def _forget(tables: Tables, record: DatasetRecord) -> None:
     tables.catalog.forget(record)
-    tables.database.drop(record.table)
-    tables.database.drop(FileMemory(tables.database, record.name).name)
+    for table in filter(None, (record.table, record.previous_table, FileMemory(tables.database, record.name).name)):
+        tables.database.drop(table)
 
 
 def _release(tables: Tables, gone: ItemTable, spaces: list[str]) -> None:
     """Delete the content of these items, where no dataset still uses it."""
-    remaining = [tables.dataset(name) for name in tables.catalog.read().datasets]
     for table in spaces:
-        used = [items.vector_keys(table) for record, items in remaining if table in record.spaces]
-        tables.database.delete(table, _unused(gone.vector_keys(table), used))
-    hashes = _unused(gone.rows["content_hash"], [items.rows["content_hash"] for _, items in remaining])
+        _delete_unused(tables, table, gone.vector_keys(table))
     for blobs in (tables.thumbnails, tables.media):
-        tables.database.delete(blobs.name, hashes)
+        _delete_unused(tables, blobs.name, gone.rows["content_hash"])
 
 
-def _unused(keys: pa.ChunkedArray, used: list[pa.ChunkedArray]) -> list[str]:
-    for column in used:
-        keys = keys.filter(pc.invert(pc.is_in(keys, column)))
-    return pc.unique(keys).drop_null().to_pylist()
+def _delete_unused(tables: Tables, table: str, keys: pa.ChunkedArray) -> None:
+    contents = tables.catalog.read()
+    for name, record in contents.datasets.items():
+        if table in record.spaces or table not in contents.spaces:
+            items = tables.dataset(name)[1]
+            used = items.vector_keys(table) if table in record.spaces else items.rows["content_hash"]
+            keys = keys.filter(pc.invert(pc.is_in(keys, used)))
+    tables.database.delete(table, pc.unique(keys).drop_null().to_pylist())
 
 
 def _warn_of_models(tables: Tables, dataset: str) -> None:

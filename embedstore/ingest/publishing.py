@@ -11,7 +11,7 @@ from embedstore.feedback import note, warn
 from embedstore.ingest.intake import Intake
 from embedstore.ingest.merging import assign_splits, duplicates_that_differ, merge
 from embedstore.records import Failure, Source
-from embedstore.storage.catalog import CATALOG, DatasetRecord
+from embedstore.storage.catalog import DatasetRecord
 from embedstore.storage.items import ItemTable
 from embedstore.storage.tables import Tables
 
@@ -73,7 +73,7 @@ def publish(tables: Tables, name: str, source: Source, intake: Intake, policy: P
         tables.write_dataset(
             replace(record, spaces=spaces, root=root or record.root, seed=seed, test_size=test_size), rows
         )
-        for table in (space.table, tables.thumbnails.name, tables.media.name, intake.memory.name, CATALOG):
+        for table in (space.table, tables.thumbnails.name, tables.media.name, intake.memory.name):
             if tables.database.fragments(table) > _MOST_SMALL_FILES:
                 tables.database.compact(table)
 

@@ -16,7 +16,7 @@ from embedstore.spaces import Space
 from embedstore.storage.catalog import Catalog
 from embedstore.storage.database import key_field
 
-_PREFIX = "saved-"
+PREFIX = "saved-"
 _SCHEMA = pa.schema(
     [
         key_field(),
@@ -43,7 +43,7 @@ class Artifacts:
         self._loaded: dict[tuple[str, str], tuple[int, dict[str, Any]]] = {}
 
     def kinds(self) -> list[str]:
-        return sorted(name.removeprefix(_PREFIX) for name in self._database.names() if name.startswith(_PREFIX))
+        return sorted(name.removeprefix(PREFIX) for name in self._database.names() if name.startswith(PREFIX))
 
     def names(self, kind: str, space: Space | None = None) -> list[str]:
         spaces = self._catalog.require().spaces
@@ -74,9 +74,9 @@ class Artifacts:
         check_name(kind, artifact.name)
         with self._database.writing():
             self.claim(kind, artifact.name, "", replace=replace)
-            row = {"key": artifact.name, "space": self._catalog.register(artifact.space).table}
-            contents = {"meta": meta, "arrays": arrays, "checksum": _checksum(meta, arrays)}
-            self._database.upsert(_table(kind), pa.Table.from_pylist([row | contents], _SCHEMA))
+            row: dict[str, Any] = {"key": artifact.name, "space": self._catalog.register(artifact.space).table}
+            row |= {"meta": meta, "arrays": arrays}
+            self._database.upsert(_table(kind), pa.Table.from_pylist([row | {"checksum": _checksum(row)}], _SCHEMA))
 
     def load(self, kind: str, name: str) -> Artifact:
         self._catalog.require()
@@ -87,11 +87,12 @@ class Artifacts:
             if not rows:
                 raise not_found(kind, name, self.names(kind), _REMEDIES.get(kind, ""))
             row = rows[0]
-            if _checksum(row["meta"], row["arrays"]) != row["checksum"]:
+            if _checksum(row) != row["checksum"]:
                 raise StoreError(f"The {kind} {name!r} fails its checksum. Run `embedstore verify --repair`.")
             if len(self._loaded) >= 32:
                 self._loaded.clear()
-            self._loaded[kind, name] = version, row
+            if len(row["arrays"]) < 2**24:
+                self._loaded[kind, name] = version, row
         return self._artifact(row, safetensors.numpy.load(row["arrays"]))
 
     def remove(self, kind: str, name: str) -> None:
@@ -108,11 +109,17 @@ class Artifacts:
 def _table(kind: str) -> str:
     if not re.fullmatch(r"[a-z][a-z-]{0,30}", kind):
         raise InputError(f"{kind!r} cannot be a kind of artifact. Use lower-case letters, as in 'bank'.")
-    return _PREFIX + kind
+    return PREFIX + kind
 
 
-def _checksum(meta: str, arrays: bytes) -> str:
-    return hashlib.sha256(meta.encode() + arrays).hexdigest()[:32]
+def _checksum(row: dict[str, Any]) -> str:
+    running = hashlib.sha256("\n".join([row["key"], row["space"], row["meta"]]).encode())
+    running.update(row["arrays"])
+    return running.hexdigest()[:32]
+
+
+def sound_artifacts(rows: pa.Table) -> np.ndarray:
+    return np.array([_checksum(row) == row["checksum"] for row in rows.to_pylist()], bool)
 
 
 def _plain(value: Any) -> Any:

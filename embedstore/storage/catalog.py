@@ -2,11 +2,10 @@
 
 import json
 from dataclasses import asdict, dataclass, field
-from typing import Any
 
 import pyarrow as pa
 
-from embedstore.errors import NotFoundError, StoreError
+from embedstore.errors import NewerFormatError, NotFoundError, StoreError
 from embedstore.records import Role
 from embedstore.spaces import Modality, Space
 from embedstore.storage.database import Database, key_field, new_table_name
@@ -36,6 +35,7 @@ class DatasetRecord:
     root: str | None = None
     seed: int = 0  # of the automatic test split
     test_size: float = 0.2
+    previous_table: str | None = None  # kept for readers, and in case the catalog has to go back a version
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,8 @@ class Catalog:
         """What the store holds now; nothing where it does not exist yet."""
         cached, version = self._cached, self.database.version(CATALOG)
         if version != cached.version:
-            cached = self._cached = self._parse(version, self.database.read(CATALOG).to_pylist())
+            with self.database.explained("read"):
+                cached = self._cached = self._parse(version, self.database.read(CATALOG).to_pylist())
         return cached
 
     def require(self) -> Contents:
@@ -72,13 +73,12 @@ class Catalog:
         return contents
 
     def _parse(self, version: int, rows: list[dict[str, str]]) -> Contents:
-        with self.database.explained("read"):
-            values = {row.get("key", ""): json.loads(row.get("value", "null")) for row in rows}
+        values = {row.get("key", ""): json.loads(row.get("value", "null")) for row in rows}
         found = values.get("format")
         if not isinstance(found, int):
             raise StoreError(f"{self.database.location} has no format version, so it is damaged or not a store.")
         if found > FORMAT_VERSION:
-            raise StoreError(
+            raise NewerFormatError(
                 f"The store at {self.database.location} has format {found}, and this release reads up to "
                 f"{FORMAT_VERSION}. Upgrade pcbm to open it."
             )
@@ -91,14 +91,22 @@ class Catalog:
         return contents
 
     def save(self, record: DatasetRecord | SpaceRecord) -> None:
-        with self.database.writing():
-            values: dict[str, Any] = {} if self.read().version else {"format": FORMAT_VERSION}
-            values[_key(record)] = asdict(record)
-            rows = [{"key": key, "value": json.dumps(value)} for key, value in values.items()]
-            self.database.upsert(CATALOG, pa.Table.from_pylist(rows, _SCHEMA))
+        self._write(_key(record), record)
 
     def forget(self, record: DatasetRecord | SpaceRecord) -> None:
-        self.database.delete(CATALOG, [_key(record)])
+        self._write(_key(record), None)
+
+    def _write(self, key: str, record: DatasetRecord | SpaceRecord | None) -> None:
+        """Each version is written whole, so that damage to one file costs only the last change."""
+        with self.database.writing():
+            contents = self.read()
+            held: list[DatasetRecord | SpaceRecord] = [*contents.datasets.values(), *contents.spaces.values()]
+            records = {_key(one): one for one in held} | {key: record}
+            values = {"format": FORMAT_VERSION} | {key: asdict(one) for key, one in records.items() if one}
+            rows = [{"key": key, "value": json.dumps(value)} for key, value in values.items()]
+            self.database.overwrite(CATALOG, [pa.Table.from_pylist(rows, _SCHEMA)])
+            if contents.version % 64 == 63:
+                self.database.compact(CATALOG)
 
     def register(self, space: Space) -> SpaceRecord:
         """The record of this space, made if there is none."""

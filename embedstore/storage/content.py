@@ -14,6 +14,7 @@ from embedstore.errors import StoreError
 from embedstore.storage.database import Database, key_field, scan
 
 _READ_ROWS = 8_192
+_CHECKSUM = pa.field("checksum", pa.uint32(), False)
 
 
 class KeyedTable:
@@ -45,23 +46,23 @@ class KeyedTable:
 
 
 class BlobTable(KeyedTable):
-    SCHEMA = pa.schema([key_field(), pa.field("data", pa.large_binary(), False)])
+    SCHEMA = pa.schema([key_field(), pa.field("data", pa.large_binary(), False), _CHECKSUM])
 
     def add(self, blobs: Mapping[str, bytes]) -> None:
-        self._append_new(pa.table([list(blobs), list(blobs.values())], schema=self.SCHEMA))
+        keys, datas = list(blobs), list(blobs.values())
+        self._append_new(pa.table([keys, datas, checksums(keys, datas)], schema=self.SCHEMA))
 
     def get(self, keys: Sequence[str]) -> dict[str, bytes]:
-        rows = self.database.read(self.name, keys=keys).to_pylist() if keys else []
-        return {row["key"]: row["data"] for row in rows}
+        """A damaged entry counts as absent."""
+        rows = self.database.read(self.name, keys=keys) if keys else []
+        return {row["key"]: row["data"] for row in rows.filter(sound_blobs(rows)).to_pylist()} if len(rows) else {}
 
 
 class VectorTable(KeyedTable):
     def add(self, keys: Sequence[str], vectors: np.ndarray) -> int:
         vectors = np.ascontiguousarray(vectors, np.float32)
         vector_type = pa.list_(pa.float32(), vectors.shape[1])
-        schema = pa.schema(
-            [key_field(), pa.field("vector", vector_type, False), pa.field("checksum", pa.uint32(), False)]
-        )
+        schema = pa.schema([key_field(), pa.field("vector", vector_type, False), _CHECKSUM])
         column = pa.FixedSizeListArray.from_arrays(pa.array(vectors.ravel()), type=vector_type)
         return self._append_new(pa.table([keys, column, checksums(keys, vectors)], schema=schema))
 
@@ -118,10 +119,18 @@ class VectorSnapshot:
         return rows if np.array_equal(ascending, np.arange(first, first + span)) else rows.take(ascending - first)
 
 
-def checksums(keys: Sequence[str], vectors: np.ndarray) -> np.ndarray:
-    """CRC-32 of each key and its vector together, so that a misplaced vector fails as a damaged one does."""
-    sums = (zlib.crc32(vector.data, zlib.crc32(key.encode())) for key, vector in zip(keys, vectors, strict=True))
+def checksums(keys: Sequence[str], values: np.ndarray | Sequence[bytes]) -> np.ndarray:
+    """CRC-32 of each key and its value together, so that a misplaced value fails as a damaged one does."""
+    sums = (zlib.crc32(value, zlib.crc32(key.encode())) for key, value in zip(keys, values, strict=True))
     return np.fromiter(sums, np.uint32, len(keys))
+
+
+def sound_blobs(rows: pa.Table) -> np.ndarray:
+    return checksums(rows["key"].to_pylist(), rows["data"].to_pylist()) == rows["checksum"].to_numpy()
+
+
+def sound_vectors(rows: pa.Table) -> np.ndarray:
+    return checksums(rows["key"].to_pylist(), vectors_of(rows)) == rows["checksum"].to_numpy()
 
 
 def vectors_of(rows: pa.Table) -> np.ndarray:

@@ -2,10 +2,11 @@
 
 import hashlib
 import os
+import tempfile
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from platformdirs import user_cache_path
 
 from embedstore.errors import EmbedstoreError, NotAllowedError, StoreError
 from embedstore.feedback import note
+from embedstore.storage.interrupts import uninterrupted
 
 os.environ.setdefault("LANCEDB_LOG", "off")  # failures reach the user as exceptions
 os.environ.setdefault("LANCE_LOG", "off")
@@ -114,9 +116,15 @@ class Database:
                 note("Waiting for another writer of this store.")
                 self._lock.acquire()
             try:
-                yield
+                with uninterrupted():
+                    yield
             finally:
                 self._lock.release()
+
+    def reconnect(self) -> None:
+        """Forget all that is cached, after files were moved behind Lance's back."""
+        self._handles.clear()
+        vars(self).pop("_connection", None)
 
     def latest(self, name: str) -> Any | None:
         """A handle that follows the table's newest version, or None where there is no such table."""
@@ -128,12 +136,12 @@ class Database:
                     self._handles[name] = self._connection.open_table(name, storage_options=_SYNCED)
                 except (ValueError, RuntimeError):
                     # A killed create leaves a table that is listed but has no version.
-                    if self._has_versions(name):
+                    if self.has_versions(name):
                         raise
                     return None
         return self._handles[name]
 
-    def _has_versions(self, name: str) -> bool:
+    def has_versions(self, name: str) -> bool:
         if self.folder is None:
             return name in self.names()
         return any((self.folder / f"{name}.lance" / "_versions").glob("*.manifest"))
@@ -159,6 +167,13 @@ class Database:
         with self.explained("read"):
             return list(self._connection.list_tables().tables)
 
+    def size(self) -> int | None:
+        """Bytes on disk; None for a bucket."""
+        if self.folder is None:
+            return None
+        with self.writing():
+            return sum(path.stat().st_size for path in self.folder.glob("*.lance/**/*") if path.is_file())
+
     def append(self, name: str, rows: pa.Table) -> None:
         with self.writing():
             if (table := self.latest(name)) is None:
@@ -173,6 +188,20 @@ class Database:
                 self._create(name, rows)
             else:
                 table.merge_insert("key").when_matched_update_all().when_not_matched_insert_all().execute(rows)
+
+    def overwrite(self, name: str, parts: Iterable[pa.Table]) -> None:
+        """Replace all the rows in one step."""
+        with self.writing():
+            if (table := self.latest(name)) is None:
+                self._create(name, pa.concat_tables(parts))
+                return
+            # Staged on disk, because Lance would call back into `parts` from the thread that its reads need.
+            with tempfile.TemporaryFile(dir=self.folder) as staged:
+                with pa.ipc.new_stream(staged, table.schema) as stream:
+                    for part in parts:
+                        stream.write_table(part.cast(table.schema))
+                staged.seek(0)
+                table.add(pa.ipc.open_stream(staged), mode="overwrite")
 
     def _create(self, name: str, rows: pa.Table) -> None:
         self._connection.create_table(name, rows, schema=rows.schema, mode="overwrite", storage_options=_SYNCED)
@@ -199,5 +228,9 @@ class Database:
     def compact(self, name: str, grace: timedelta = READER_GRACE) -> None:
         with self.writing():
             if (table := self.latest(name)) is not None:
+                # Lance goes by a version's own age, but readers care how long ago it was replaced.
+                ages = [datetime.now() - version["timestamp"] for version in table.list_versions()]
+                if grace:
+                    grace = min((age for age in ages if age > grace), default=grace) + timedelta(seconds=5)
                 options = {"target_rows_per_fragment": FRAGMENT_ROWS, "materialize_deletions_threshold": 0.0}
                 table.optimize(cleanup_older_than=grace, compaction_options=options)

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -53,6 +53,12 @@ def with_column(rows: pa.Table, name: str, values: object) -> pa.Table:
     field = SCHEMA.field(name)
     column = values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values, field.type)
     return rows.set_column(SCHEMA.get_field_index(name), field, column)
+
+
+def without_imports(rows: pa.Table, unwanted: Callable[[str, str], bool]) -> pa.Table:
+    """Drop the imports for whose vector table and key `unwanted` holds."""
+    kept = [[entry for entry in row if not unwanted(*entry.split("/"))] for row in rows["imports"].to_pylist()]
+    return with_column(rows, "imports", kept)
 
 
 def digest(rows: pa.Table) -> str:

@@ -130,13 +130,14 @@ class Tables:
             contents = self.catalog.read()
             old, fresh = contents.datasets.get(record.name), digest(rows)
             if old and old.digest == fresh:
-                record = replace(record, table=old.table, digest=fresh, version=old.version)
+                record = replace(record, table=old.table, version=old.version, previous_table=old.previous_table)
             else:
                 # The catalog's version never repeats, even for a dataset that was removed and added again.
-                record = replace(record, table=new_table_name("items"), digest=fresh, version=contents.version + 1)
-                self.database.append(record.table, rows)
-            if record != old:
+                table, previous = new_table_name("items"), old.table if old else None
+                record = replace(record, table=table, version=contents.version + 1, previous_table=previous)
+                self.database.append(table, rows)
+            if (record := replace(record, digest=fresh)) != old:
                 self.catalog.save(record)
-            if old and old.table != record.table:
-                self.database.drop(old.table)
+            if old and old.previous_table and old.previous_table != record.previous_table:
+                self.database.drop(old.previous_table)
             return record

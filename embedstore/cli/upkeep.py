@@ -1,0 +1,42 @@
+"""`embedstore verify`, `compact` and `index`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from embedstore.cli.opening import open_store
+from embedstore.cli.options import AllowCode, Device, StorePath
+from embedstore.cli.output import Output
+
+
+def verify(
+    store: StorePath = None,
+    repair: Annotated[bool, Option("--repair", help="Set damage aside, and embed those items again.")] = False,
+    device: Device = None,
+    allow_code: AllowCode = False,
+) -> Output:
+    """Check every vector, item list, bank and model against its checksum. Exits with 1 where something is wrong."""
+    found = open_store(store, None, allow_code, device).verify(repair=repair)
+    lines = [f"Repaired: {problem.message.partition('. Ingest')[0].rstrip('.')}." for problem in found.repaired]
+    lines += [f"Embedded {found.embedded:,} items again."] if found.embedded else []
+    lines += [f"Problem: {problem.message}" for problem in found.problems]
+    if found.ok:
+        lines.append(f"The store is sound: {found.vectors:,} vectors checked.")
+    elif not repair:
+        lines.append("Run `embedstore verify --repair`. It deletes nothing.")
+    return Output(found, *lines, exit_code=0 if found.ok else 1)
+
+
+def compact(
+    store: StorePath = None,
+    unused: Annotated[
+        bool, Option("--unused", help="Also drop vectors that no item has, such as those of an unfinished ingest.")
+    ] = False,
+    now: Annotated[bool, Option("--now", help="Free replaced versions at once. Nobody else may be reading.")] = False,
+) -> Output:
+    """Merge small files, and free the versions that were replaced over ten minutes ago."""
+    sizes = open_store(store).compact(unused=unused, now=now)
+    before, after = sizes["bytes_before"], sizes["bytes_after"]
+    return Output(
+        sizes, "Compacted." if before is None else f"Compacted from {before / 1e6:,.1f} to {after / 1e6:,.1f} MB."
+    )
