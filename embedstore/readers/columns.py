@@ -25,7 +25,10 @@ SYNONYMS = {
 KNOWN_NAMES = frozenset(name for names in SYNONYMS.values() for name in names.split())
 
 _UNNAMED = re.compile(r"column \d+|Unnamed: \d+|__index_level_\d+__")
-_NEVER_LABELS = ("fold", "attributes", "absent", "boxes")
+_NEVER_LABELS = (
+    *("fold", "attributes", "absent", "boxes", "note", "notes", "remark", "remarks", "comment", "comments"),
+    *("width", "height", "duration", "url", "license", "licence"),
+)
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,8 @@ def assign_columns(table: Table, options: ReadOptions, *, needs_files: bool) -> 
     if split is None and options.split_column is None:
         split = picker.by_content("split", _has_several_splits)
     group = picker.pick("group", options.group_column)
+    if group and options.group_column is None and not key(group).startswith("group"):
+        note(f"{table.path.name}: items with the same {group!r} stay in one split. --group-column changes that.")
     label, flags = (None, ()) if options.unlabelled else picker.labels(options.label_column)
     fold = table.require("fold") if options.test_fold else None
     others = tuple(column for column in table.columns if column not in {path, identifier, split, group, label, *flags})
@@ -78,7 +83,7 @@ class _Picker:
             return self._table.require(given) if given else None  # an empty name says that there is no such column
         found = [column for column in self._free if key(column) in (role, f"{role}s")]
         if not found:
-            synonyms = SYNONYMS[role].split()
+            synonyms = set(SYNONYMS[role].split()) - ({"y"} if self._table.find("x") else set())
             found = [column for column in self._free if key(column) in synonyms]
             found = [column for column in found if fits is None or fits(self._filled(column))]
         if role == "path" and len(found) > 1:
@@ -156,4 +161,5 @@ def _has_several_splits(cells: list[str]) -> bool:
 
 
 def _has_flags(cells: list[str]) -> bool:
-    return all(as_flag(cell) is not None for cell in set(cells))
+    """Most will do: the odd cell is then reported with its line."""
+    return sum(as_flag(cell) is not None for cell in cells) > 0.75 * len(cells)

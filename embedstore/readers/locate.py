@@ -1,5 +1,7 @@
 """Find the file that a table names, although the table may come from another operating system."""
-# ruff: noqa: PTH (pathlib costs more for each file than finding it does)
+
+# pathlib costs more for each file than finding it does.
+# ruff: noqa: PTH100, PTH111, PTH112, PTH113, PTH118
 
 import os
 import posixpath

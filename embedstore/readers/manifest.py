@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from embedstore.errors import InputError, MediaError, NotFoundError
+from embedstore.feedback import note
 from embedstore.media import modality_of, sniff
 from embedstore.media.files import SNIFF_BYTES
 from embedstore.readers.columns import KNOWN_NAMES, SYNONYMS, assign_columns
@@ -44,7 +45,7 @@ def read_manifest(path: Path, options: ReadOptions) -> Source:
     table = open_manifest(path, options)
     columns = assign_columns(table, options, needs_files=True)
     assert columns.path is not None
-    finder = FileFinder(existing_folder(options.root) if options.root else path.parent)
+    finder = FileFinder(existing_folder(options.root)) if options.root else _finder_near(table, columns.path)
     boxes = _read_boxes(path.with_name("boxes.csv"), finder) if path.name != "boxes.csv" else {}
     reader = RowReader(table, columns, options)
 
@@ -64,7 +65,7 @@ def read_manifest(path: Path, options: ReadOptions) -> Source:
             identifier = typed_id if columns.id else file or finder.tidy(name)
             if first_lines.setdefault(identifier, line) != line:
                 raise duplicate_id(table, identifier, first_lines[identifier], line)
-            if file in boxes:
+            if file and file in boxes:
                 fields[-1]["boxes"] = boxes[file]
             items.append(Item(identifier, file, *fields) if file else missing_file(identifier, name, table.where(line)))
     if not items:
@@ -73,6 +74,19 @@ def read_manifest(path: Path, options: ReadOptions) -> Source:
     require_files(items, finder.root, "Give the folder that the paths start from with --root.")
     modality = options.modality or _modality(items, finder.root)
     return Source(dataset_name(path), finder.root, items, modality, len(items), "manifest")
+
+
+def _finder_near(table: Table, column: str) -> FileFinder:
+    """Paths start at the manifest's folder. Bare names may lie in one folder beside it, such as `images`."""
+    beside = FileFinder(table.path.parent)
+    names = table.sample.text(column)[:20]
+    if not any(map(beside.find, names)):
+        below = (FileFinder(folder) for folder in sorted(beside.root.iterdir()) if folder.is_dir())
+        fitting = [finder for finder in below if any(map(finder.find, names))]
+        if len(fitting) == 1:
+            note(f"{table.path.name}: its files are in {fitting[0].root}.")
+            return fitting[0]
+    return beside
 
 
 def missing_file(identifier: str, name: str, where: str) -> Failure:
@@ -98,14 +112,14 @@ def _modality(items: Iterable[Item | Failure], root: Path) -> Modality:
     return choose_modality(counts, root)
 
 
-def _read_boxes(path: Path, finder: FileFinder) -> dict[str | None, list[dict[str, Any]]]:
+def _read_boxes(path: Path, finder: FileFinder) -> dict[str, list[dict[str, Any]]]:
     """Boxes by file, from the columns path, label, xmin, ymin, xmax and ymax."""
     if not path.is_file():
         return {}
     table = read_table(path, expect=KNOWN_NAMES)
     name, label = (table.require(*SYNONYMS[role].split()) for role in ("path", "label"))
     corners = [table.require(*spellings) for spellings in _CORNERS]
-    boxes: dict[str | None, list[dict[str, Any]]] = defaultdict(list)
+    boxes: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for line, cells in table:
         try:
             box = [float(cells[corner]) for corner in corners]
@@ -113,5 +127,6 @@ def _read_boxes(path: Path, finder: FileFinder) -> dict[str | None, list[dict[st
             box = [math.nan]
         if not all(map(math.isfinite, box)):
             raise InputError(f"{table.where(line)} has a corner that is not a number. Give pixels, such as 12.5.")
-        boxes[finder.find(cells[name])].append({"label": cells[label], "box": box})
+        if file := finder.find(cells[name]):
+            boxes[file].append({"label": cells[label], "box": box})
     return boxes

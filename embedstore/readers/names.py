@@ -15,7 +15,7 @@ SPLIT_NAMES = {
 
 def key(name: str) -> str:
     """A name without case, spaces or punctuation: "File Name" and "file_name" have the same key."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFC", name).casefold()))
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
 
 
 def split_named(name: str) -> str | None:

@@ -2,8 +2,9 @@
 
 import io
 import pickle
+import pickletools
 from collections import OrderedDict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ class _Dtype:
             raise pickle.UnpicklingError(f"it holds an array of type {self.dtype}")
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self.dtype = self.dtype.newbyteorder(_text(state[1]))  # type: ignore[call-overload]
+        self.dtype = self.dtype.newbyteorder(_text(state[1]))  # type: ignore[arg-type]
 
 
 class _Array:
@@ -64,29 +65,31 @@ _ALLOWED: dict[str, Callable[..., Any]] = {
 
 
 class _Unpickler(pickle.Unpickler):
-    allowed: Mapping[str, Callable[..., Any]]
-
     def find_class(self, module: str, name: str) -> Any:
-        found = self.allowed.get(f"{module.replace('numpy._core', 'numpy.core')}.{name}")
+        found = _ALLOWED.get(f"{module.replace('numpy._core', 'numpy.core')}.{name}")
         if found is None:
             raise pickle.UnpicklingError(f"it asks for {module}.{name}, and loading that could run code")
         return lambda *arguments: found(*arguments)  # a pickle can set attributes on whatever it is handed
 
 
-def load_pickle(data: bytes, name: str, also: Mapping[str, Callable[..., Any]] | None = None) -> Any:
-    """The dicts, lists, tuples, numbers, text and arrays in a pickle. `name` is for messages.
-
-    `also` maps further "module.name" globals to harmless stand-ins. Python 2's strings are read as Latin-1.
-    """
-    unpickler = _Unpickler(io.BytesIO(data), encoding="latin-1")
-    unpickler.allowed = {**_ALLOWED, **(also or {})}
+def load_pickle(data: bytes, name: str) -> Any:
+    """The dicts, lists, tuples, numbers, text and arrays in a pickle. `name` is for messages."""
+    unpickler = _Unpickler(io.BytesIO(data), encoding="latin-1")  # which keeps the bytes in Python 2's strings
     try:
+        _check_sizes(data)
         return _with_arrays(unpickler.load(), {})
     except Exception as error:  # damaged pickles raise nearly anything
         cause = " ".join(str(error).split()) or type(error).__name__
         raise InputError(
             f"Cannot load {name} safely: {cause}. Only pickles of plain values and NumPy arrays are read."
         ) from error
+
+
+def _check_sizes(data: bytes) -> None:
+    """The unpickler allocates whatever lengths and positions a pickle states. This scan fails on false ones first."""
+    for opcode, argument, _ in pickletools.genops(data):
+        if opcode.name in ("PUT", "LONG_BINPUT", "FRAME") and (argument or 0) > len(data):
+            raise pickle.UnpicklingError("it is damaged")
 
 
 def _with_arrays(value: Any, done: dict[int, Any]) -> Any:

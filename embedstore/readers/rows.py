@@ -2,6 +2,7 @@
 
 import ast
 import functools
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import repeat
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from embedstore.errors import InputError
+from embedstore.feedback import warn
 from embedstore.readers.columns import Columns
 from embedstore.readers.names import key, label_text, split_named, warn_of_lookalikes
 from embedstore.readers.options import ReadOptions
@@ -29,7 +31,7 @@ class RowReader:
         self._separator = " " if options.label_separator == "space" else options.label_separator or "|"
         self._test_folds = {str(fold) for fold in options.test_fold or ()}
         self._parse = functools.lru_cache(2**16)(self._parse_labels)
-        self._seen_labels: set[str] = set()
+        self._seen_labels: Counter[Labels] = Counter()
         self._seen_folds: set[str] = set()
 
     def fields(self, batch: Batch) -> Iterator[Fields]:
@@ -40,29 +42,38 @@ class RowReader:
     def check(self, batch: Batch) -> None:
         """Raise for a bad cell. Call `finish_checks` after the last batch."""
         self._splits(batch)
-        self._seen_labels.update(*set(self._labels(batch)))
+        self._seen_labels.update(self._labels(batch))
         if self._columns.fold:
             self._seen_folds.update(batch.text(self._columns.fold))
 
     def finish_checks(self) -> None:
         if missing := self._test_folds - self._seen_folds:
             raise InputError(f"No row of {self._table.path} is in fold {min(missing)}. Check --test-fold.")
-        warn_of_lookalikes(self._seen_labels)
-        column = self._columns.label
-        if column and self._given_separator is None and not isinstance(self._table.sample.values[column][0], list):
-            self._refuse_hidden_lists(column)
+        labels = {label for labels in self._seen_labels for label in labels}
+        warn_of_lookalikes(labels)
+        if (column := self._columns.label) is None:
+            return
+        if self._given_separator is None and not any(type(cell) is list for cell in self._table.sample.values[column]):
+            self._refuse_hidden_lists(column, labels)
+        if self._seen_labels[()] and max(map(len, self._seen_labels)) < 2:  # with several labels, none is normal too
+            warn(f"Rows of {self._table.path.name} with nothing in {column!r} get no label: {self._seen_labels[()]:,}.")
 
-    def _refuse_hidden_lists(self, column: str) -> None:
-        """ "cat;dog" is probably two labels, and "tench, Tinca tinca" is one. Only the user knows."""
+    def _refuse_hidden_lists(self, column: str, labels: set[str]) -> None:
+        """The cell "cat, dog" probably holds two labels, and "tench, Tinca tinca" one. Only the user knows."""
         plural = key(column) in ("labels", "tags", "classes", "categories", "targets")
-        for label in sorted(self._seen_labels):
-            for separator in ";, ":
-                known = [part.strip() in self._seen_labels for part in label.split(separator)]
-                if len(known) > 1 and (all(known) if separator == " " else plural or any(known) or separator == ";"):
-                    raise InputError(
-                        f"{label!r} in {self._table.path} could be one label or several. Pass --label-separator "
-                        f"'{separator}' to split it, or --label-separator '|' to keep it whole."
-                    )
+        with_commas = [label for label in labels if "," in label]
+        of_labels = [label for label in labels if " " in label and labels.issuperset(label.split())]
+        suspects = {
+            ";": [label for label in labels if ";" in label],
+            ",": [label for label in with_commas if plural or ", " not in label or labels & set(label.split(", "))],
+            " ": of_labels if plural or len(of_labels) >= len(labels) / 4 else [],  # one "sea lion" proves nothing
+        }
+        for separator, cells in suspects.items():
+            if cells:
+                raise InputError(
+                    f"{min(cells)!r} in {self._table.path} could be one label or several. Pass --label-separator "
+                    f"'{separator}' to split it, or --label-separator '|' to keep it whole."
+                )
 
     def _labels(self, batch: Batch) -> list[Labels]:
         if self._columns.label:

@@ -1,5 +1,7 @@
 """List the media under a folder, without opening or even examining files whose extension says what they are."""
-# ruff: noqa: PTH (pathlib costs more for each file than listing it does)
+
+# pathlib costs more for each file than listing it does.
+# ruff: noqa: PTH110, PTH112, PTH118, PTH123
 
 import os
 from collections import Counter

@@ -126,7 +126,7 @@ def _archive_files(path: Path) -> dict[str, Callable[[], bytes]]:
                     for m in archive
                     if m.isfile()
                 }
-            return {name: functools.partial(unpacked.__getitem__, span) for name, span in spans.items()}
+            return {name: memoryview(unpacked)[span].tobytes for name, span in spans.items()}
     except (OSError, EOFError, ValueError, zlib.error, tarfile.TarError) as error:
         raise InputError(f"{path} is damaged or cut short. Download it again.") from error
     raise LimitError(

@@ -47,10 +47,10 @@ def read_table(
 
     encoding = encoding or detect_encoding(path)
     start = head.replace(b"\0", b"").decode(errors="ignore").lstrip(PADDING)
-    if start.startswith("{"):
-        return json_lines_table(path, encoding)
     if start.startswith("[") and start[1:].lstrip().startswith("{"):
         return json_list_table(path, encoding)
+    if start.startswith("{") or path.suffix.lower() in (".jsonl", ".ndjson"):
+        return json_lines_table(path, encoding)
     return grid_table(path, delimited_grid(path, encoding, delimiter, expected), expected, header_line)
 
 

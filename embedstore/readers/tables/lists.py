@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from embedstore.errors import InputError, listing
-from embedstore.feedback import note
+from embedstore.feedback import note, warn
 from embedstore.readers.names import key, label_text
 from embedstore.readers.tables.formats import PARQUET_SIGNATURE, ZIP_SIGNATURE, read_table, readable_head
 from embedstore.readers.tables.table import Table
@@ -13,7 +13,8 @@ from embedstore.readers.tables.text import PADDING, detect_encoding, load_json, 
 _SURE_HEADERS = ("concept", "concepts", "conceptname", "class", "classes", "classname")
 # These could be entries too, so they count as a header only in a spreadsheet.
 _HEADERS = (*_SURE_HEADERS, "name", "names", "label", "labels", "word", "words", "term", "terms", "phrase", "text")
-_MOST_TITLE_LINES = 10
+_NO_ENTRY = re.compile(r"#+(\s|$)|sep=.?$")
+_MOST_TITLE_LINES = 4
 
 
 def read_lines(path: str | Path, *, encoding: str | None = None) -> list[str]:
@@ -29,9 +30,10 @@ def read_lines(path: str | Path, *, encoding: str | None = None) -> list[str]:
     else:
         entries = _from_text(path, encoding or detect_encoding(path))
     entries = [label_text(" ".join(entry.strip(PADDING).split())) for entry in entries]
-    if not any(entries):
+    entries = [entry for entry in entries if entry and not _NO_ENTRY.match(entry)]
+    if not entries:
         raise InputError(f"{path} has no entries. Write one on each line.")
-    return [entry for entry in entries if entry]
+    return entries
 
 
 def _from_json(path: Path, encoding: str | None) -> list[str]:
@@ -43,18 +45,28 @@ def _from_json(path: Path, encoding: str | None) -> list[str]:
 
 def _from_text(path: Path, encoding: str) -> list[str]:
     lines = [line.strip(PADDING).rstrip(",;") for line in text_lines(path, encoding)]
-    lines = [line for line in lines if line and not re.match(r"#+(\s|$)|sep=.?$", line)]
-    top = [re.split("[,;\t]", line) for line in lines[:_MOST_TITLE_LINES]]
-    has_columns = any(len(cells) > 1 and key(cell) in _SURE_HEADERS for cells in top for cell in cells)
-    if has_columns or path.suffix.lower() in (".csv", ".tsv", ".jsonl") or any("\t" in line for line in lines):
+    lines = [line for line in lines if line and not _NO_ENTRY.match(line)]
+    if path.suffix.lower() in (".csv", ".tsv", ".jsonl") or _has_columns(lines):
         return _from_table(path, encoding)
-    if len(lines) == 1 and len(top[0]) > 2:
+    if len(lines) == 1 and len(re.split("[,;]", lines[0])) > 2:
         raise InputError(f"{path} has everything on one line. Write one entry on each line.")
     entries = [_unquoted(line) for line in lines]
-    if entries and key(entries[0]) in _SURE_HEADERS:
-        note(f"{path.name}: {entries[0]!r} was taken as a header.")
-        return entries[1:]
+    for position, entry in enumerate(entries[:_MOST_TITLE_LINES]):
+        # Below the first line, "class" is more likely an entry than a header.
+        if key(entry) in (("concept", "concepts") if position else _SURE_HEADERS):
+            (warn if position else note)(f"{path.name}: {entry!r} was taken as a header, so the list starts below it.")
+            return entries[position + 1 :]
     return entries
+
+
+def _has_columns(lines: list[str]) -> bool:
+    """A comma followed by a space belongs to its entry, as in "tench, Tinca tinca"."""
+    top = [re.split("[,;]", line) for line in lines[:_MOST_TITLE_LINES]]
+    return (
+        any(len(cells) > 1 and key(cell) in _SURE_HEADERS for cells in top for cell in cells)
+        or any("\t" in line for line in lines)
+        or (len(lines) > 1 and all(re.search(r";|,\S", line) for line in lines))
+    )
 
 
 def _from_table(path: Path, encoding: str | None) -> list[str]:

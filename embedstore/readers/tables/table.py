@@ -12,8 +12,8 @@ from embedstore.errors import InputError, listing
 from embedstore.readers.names import key
 
 _FLAGS = {
-    **dict.fromkeys(("1", "1.0", "1.00", "1,0", "1,00", "true", "yes", "y", "x", "✓", "wahr", "vrai"), True),
-    **dict.fromkeys(("", "0", "0.0", "0.00", "0,0", "0,00", "false", "no", "n", "falsch", "faux"), False),
+    **dict.fromkeys(("1", "true", "yes", "y", "x", "✓", "wahr", "vrai"), True),
+    **dict.fromkeys(("", "0", "false", "no", "n", "falsch", "faux"), False),
 }
 
 
@@ -89,7 +89,13 @@ def as_text(value: Any) -> str:
 
 def as_flag(cell: str) -> bool | None:
     """What a 0/1 cell says, in its usual spellings. An empty cell is False, and anything else is None."""
-    return _FLAGS.get(cell.strip().casefold())
+    text = cell.strip().casefold()
+    if text in _FLAGS:
+        return _FLAGS[text]
+    try:
+        return {0.0: False, 1.0: True}.get(float(text.replace(",", ".")))
+    except ValueError:
+        return None
 
 
 def as_json(value: Any) -> Any:

@@ -11,7 +11,7 @@ from embedstore import limits
 from embedstore.errors import InputError, LimitError, NotFoundError
 from embedstore.feedback import warn
 
-PADDING = " \t\r\n\xa0\u2007\u202f\u3000\u200b\ufeff\x1a"  # what cannot be seen at the ends of a cell
+PADDING = "\0 \t\r\n\xa0\u2007\u202f\u3000\u200b\ufeff\x1a"  # what cannot be seen at the ends of a cell
 
 _CHUNK_BYTES = 2**20
 _BYTE_ORDER_MARKS = (
@@ -80,7 +80,8 @@ def text_lines(path: Path, encoding: str) -> Iterator[str]:
                         f"Line {number} of {path} is over {limits.MAX_LINE_CHARACTERS:,} characters long. "
                         "Put one record on each line."
                     )
-                yield line.removeprefix("\ufeff")  # files that were joined have a mark on later lines too
+                line = line.removeprefix("\ufeff")  # files that were joined have a mark on later lines too
+                yield "\n" if line.startswith("```") else line  # what pasting from a chat or a wiki leaves
     except UnicodeError as error:
         raise InputError(f"{path} is not valid {encoding}. {_ENCODING_REMEDY}") from error
     except LookupError:

@@ -32,7 +32,8 @@ def json_lines_table(path: Path, encoding: str) -> Table:
 
     def records() -> Iterator[tuple[int, Any]]:
         for number, line in enumerate(text_lines(path, encoding), 1):
-            if line := line.strip(PADDING):
+            line = line.strip(PADDING).removesuffix(",")
+            if line and not line.startswith(("#", "//")):
                 try:
                     record = decoder.decode(line)
                 except (ValueError, RecursionError) as error:
