@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, BadParameter, Option
 
 from embedstore.cli import options
-from embedstore.cli.concepts_manage import open_concepts, saved
+from embedstore.cli.concepts_manage import saved
+from embedstore.cli.opening import open_store
 from embedstore.cli.output import Output
 
 if TYPE_CHECKING:
@@ -39,7 +40,8 @@ def text(
     """Build a bank from words."""
     from embedstore.readers import read_lines
 
-    concepts, words = open_concepts(store, allow_code, device), [*(read_lines(file) if file else ()), *(word or ())]
+    concepts = open_store(store, backbone, allow_code, device).concepts
+    words = [*(read_lines(file) if file else ()), *(word or ())]
     build = partial(concepts.from_text, words) if words else concepts.from_vocabulary
     return saved(
         build(name=name, templates=template or (), route=route, dataset=dataset, backbone=backbone, replace=replace)
@@ -76,7 +78,7 @@ def cav(
         raise BadParameter("Give only one of --examples, --attributes and --own-attributes.")
     if min_classes is not None and not (attributes or own_attributes):
         raise BadParameter("--min-classes needs --attributes or --own-attributes.")
-    concepts = open_concepts(store, allow_code, device)
+    concepts = open_store(store, backbone, allow_code, device).concepts
     shared: CavOptions = {"name": name, "backbone": backbone, "replace": replace}
     shared |= {"method": method, "examples": per_side, "seed": seed}
     if examples:
@@ -117,7 +119,8 @@ def conceptnet(
         if not (label.strip() and other.strip()):
             raise BadParameter("Write --alias CLASS=NAME, as in --alias tvmonitor=television.")
         aliases.setdefault(label.strip(), []).append(other)
-    bank = open_concepts(store, allow_code, device).from_conceptnet(
+    concepts = open_store(store, backbone, allow_code, device).concepts
+    bank = concepts.from_conceptnet(
         classes or None,
         source=source,
         hops=hops,
@@ -148,7 +151,8 @@ def ontology(
     device: options.Device = None,
 ) -> Output:
     """Build a bank from a taxonomy of sounds, less the names that contain a class name."""
-    bank = open_concepts(store, allow_code, device).from_ontology(
+    concepts = open_store(store, backbone, allow_code, device).concepts
+    bank = concepts.from_ontology(
         which,
         source=source,
         name=name,
@@ -172,7 +176,7 @@ def random(
     store: options.StorePath = None,
 ) -> Output:
     """Build a bank of random directions, as a control."""
-    concepts = open_concepts(store)
+    concepts = open_store(store).concepts
     model = concepts.get(like, backbone) if like else None
     size, space = size or (len(model) if model else 100), model.space if model else backbone
     return saved(concepts.random(size, name=name, dataset=dataset, backbone=space, seed=seed, replace=replace))
@@ -192,7 +196,7 @@ def text_map(
     device: options.Device = None,
 ) -> Output:
     """Build or rebuild the map that gives text to a backbone with no text encoder."""
-    concepts = open_concepts(store, allow_code, device)
+    concepts = open_store(store, backbone, allow_code, device).concepts
     facts = concepts.build_map(
         route, dataset=dataset, backbone=backbone, joint=joint, sample=sample, seed=seed
     ).summary()

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from embedstore.cli import options
+from embedstore.cli.opening import open_store
 from embedstore.cli.output import Output, table
 from embedstore.errors import listing
 
 if TYPE_CHECKING:
     from embedstore.bank import ConceptBank
-    from embedstore.concepts import Concepts
 
 BankName = Annotated[str | None, Argument(metavar="[BANK]", help="The bank, where there is more than one.")]
 _COLUMNS = {
@@ -22,12 +22,6 @@ _COLUMNS = {
     "negatives": "Negatives",
 }
 _COLUMNS |= {"auroc": "Held-out AUROC", "accuracy": "Held-out accuracy", "parents": "Under"}
-
-
-def open_concepts(path: str | None, allow_code: bool = False, device: str | None = None) -> "Concepts":
-    from embedstore import Store
-
-    return Store(path, allow_code=allow_code, device=device).concepts
 
 
 def saved(bank: "ConceptBank") -> Output:
@@ -55,7 +49,7 @@ def show(
     store: options.StorePath = None,
 ) -> Output:
     """List the banks, or one bank's concepts with their origin and quality."""
-    concepts = open_concepts(store)
+    concepts = open_store(store).concepts
     if bank is None:
         banks = [concepts.get(name) for name in concepts.names(backbone)]
         rows = [(one.name, len(one), one.space.name, _built_from(one)) for one in banks]
@@ -87,7 +81,7 @@ def merge(
     store: options.StorePath = None,
 ) -> Output:
     """Make one bank of several."""
-    return saved(open_concepts(store).merge(banks, name=name, replace=replace))
+    return saved(open_store(store).concepts.merge(banks, name=name, replace=replace))
 
 
 def filter_bank(
@@ -110,7 +104,7 @@ def filter_bank(
     device: options.Device = None,
 ) -> Output:
     """Make a smaller bank of the concepts that pass."""
-    filtered = open_concepts(store, allow_code, device).filter(
+    filtered = open_store(store, None, allow_code, device).concepts.filter(
         bank,
         keep=keep or (),
         drop=drop or (),
@@ -131,7 +125,7 @@ def export(
     store: options.StorePath = None,
 ) -> Output:
     """Write a bank to a file."""
-    concepts = open_concepts(store)
+    concepts = open_store(store).concepts
     found = concepts.get(bank)
     concepts.export(found, out)
     return Output({**_described(found), "path": out}, f"Wrote {len(found)} concepts to {out}.")
@@ -151,5 +145,5 @@ def import_bank(
     """Add a bank from a file. A pickle is read without running anything in it."""
     from embedstore.readers import read_lines
 
-    concepts, listed = open_concepts(store), read_lines(names) if names else ()
+    concepts, listed = open_store(store).concepts, read_lines(names) if names else ()
     return saved(concepts.from_file(file, names=listed, name=name, dataset=dataset, backbone=backbone, replace=replace))

@@ -9,7 +9,6 @@ import numpy as np
 from embedstore import backbones
 from embedstore.concepts.text import unit
 from embedstore.concepts.words import phrase
-from embedstore.feedback import note
 from embedstore.records import Embeddings, Head, Item
 from embedstore.spaces import Space
 
@@ -70,12 +69,6 @@ def embeddable(store: "Store", dataset: str, count: int, seed: int) -> list[str]
 def _distinct_training_items(store: "Store", dataset: str) -> list[Item]:
     """A copy of an item would give it away when it is left out to measure the map."""
     return list({item.content_hash: item for item in store.items(dataset, split="train")}.values())
-
-
-def embedded_pairs(store: "Store", space: Space, dataset: str, ids: list[str], joint: str) -> Pairs:
-    note(f"{space.name} has no text encoder: aligning it to {joint} on {len(ids)} items of {dataset!r}, once.")
-    theirs = store.embed_items(ids, dataset, backbone=joint)
-    return store.embeddings(dataset, space, ids=theirs.ids.tolist()), theirs
 
 
 def _sample(ids: list[str], count: int, seed: int) -> list[str]:

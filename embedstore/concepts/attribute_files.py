@@ -37,7 +37,7 @@ def as_marks(table: Any, name: str) -> Marks:
             if any(isinstance(attribute, Mapping | list) for attribute in listed):
                 raise InputError(f"{name} nests too deeply under {key!r}. List plain names, as in `[furry, small]`.")
             entry = dict.fromkeys(listed, True)
-        marks[str(key)] = _known(entry, f"under {key!r} in {name}")
+        marks[str(key)] = _states(entry, f"under {key!r} in {name}")
     return _not_empty(marks, name)
 
 
@@ -58,7 +58,7 @@ def _spreadsheet(path: Path) -> Marks:
     columns = [column for column in table.columns if column != key and column.lower() not in (*_KEY_COLUMNS, "split")]
     listed, verdict = table.find(*_LIST_COLUMNS), table.find("present", "value")
     listed = None if listed == key else listed
-    marks: dict[str, dict[str, bool]] = {}
+    marks: dict[str, dict[str, bool | None]] = {}
     for line, row in table:
         if listed is None:
             cells = {column: row[column] for column in columns}
@@ -66,7 +66,7 @@ def _spreadsheet(path: Path) -> Marks:
             names = [name.strip() for name in row[listed].split("|") if name.strip()]
             cells = dict.fromkeys(names, row[verdict] if verdict else "yes")
         earlier = marks.setdefault(row[key].strip(), {})
-        for attribute, state in _known(cells, f"on line {line} of {path}").items():
+        for attribute, state in _states(cells, f"on line {line} of {path}").items():
             if earlier.setdefault(attribute, state) != state:
                 raise InputError(
                     f"Line {line} of {path} contradicts an earlier one on {attribute!r}. Keep one of them."
@@ -74,9 +74,9 @@ def _spreadsheet(path: Path) -> Marks:
     return _not_empty(marks, str(path))
 
 
-def _known(cells: Mapping[Any, Any], where: str) -> dict[str, bool]:
-    states = {str(attribute).strip(): _state(cell, f"{attribute!r} {where}") for attribute, cell in cells.items()}
-    return {attribute: state for attribute, state in states.items() if state is not None}
+def _states(cells: Mapping[Any, Any], where: str) -> dict[str, bool | None]:
+    filled = {str(attribute).strip(): cell for attribute, cell in cells.items() if cell != ""}
+    return {attribute: _state(cell, f"{attribute!r} {where}") for attribute, cell in filled.items()}
 
 
 def _state(cell: Any, where: str) -> bool | None:

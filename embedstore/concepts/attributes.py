@@ -11,9 +11,9 @@ from embedstore.errors import InputError, listing
 from embedstore.feedback import note, warn
 from embedstore.records import Embeddings, Item
 
-# For each class or item, whether it has each attribute. What is not mentioned is unknown, unless the attribute is
-# never marked absent: a table that lists only what is present means that the rest is absent.
-Marks = Mapping[str, Mapping[str, bool]]
+# For each class or item, whether it has each attribute; None is unknown. So is what is not mentioned, unless the
+# attribute is never marked absent: a table that lists only what is present means that the rest is absent.
+Marks = Mapping[str, Mapping[str, bool | None]]
 
 
 def table_pools(data: Embeddings, marks: Marks) -> dict[str, Pool]:
@@ -34,9 +34,8 @@ def table_pools(data: Embeddings, marks: Marks) -> dict[str, Pool]:
         note(f"The table says nothing of {missed:,} items, so they are neither positives nor negatives.")
     pools = {}
     for attribute in attributes:
-        states = {key: marks[key].get(attribute) for key in rows}
         unmarked = None if any(row.get(attribute) is False for row in marks.values()) else False
-        states = {key: unmarked if state is None else state for key, state in states.items()}
+        states = {key: marks[key].get(attribute, unmarked) for key in rows}
         present, absent, unsure = (
             mask(len(data), [row for key in rows if states[key] is state for row in rows[key]])
             for state in (True, False, None)

@@ -9,10 +9,12 @@ import numpy as np
 
 from embedstore import backbones
 from embedstore.concepts import anchors
+from embedstore.concepts.joint import JointModels
 from embedstore.concepts.text import embed_words
 from embedstore.concepts.textmap import POOR_QUALITY, Route, TextMap, fit_aligned, fit_head
 from embedstore.errors import BackboneError, InputError, not_found
 from embedstore.feedback import note, warn
+from embedstore.records import Embeddings
 from embedstore.spaces import Space
 
 if TYPE_CHECKING:
@@ -36,7 +38,7 @@ class Alignment:
 
 class TextRoutes:
     def __init__(self, store: "Store") -> None:
-        self._store = store
+        self._store, self._joint = store, JointModels(store)
         self._unsaved: list[tuple[Space, TextMap]] = []  # the maps of a read-only store
         self._loaded: dict[str, tuple[dict[str, Any], TextMap]] = {}
         self._announced: TextMap | None = None
@@ -46,15 +48,13 @@ class TextRoutes:
     ) -> tuple[np.ndarray, np.ndarray, TextMap | None]:
         """Unit directions, intercepts that put the mean item at zero, and the map if it took one."""
         has_encoder = backbones.has_text_encoder(space.spec)
-        if route is not None and has_encoder:
-            raise InputError(f"{space.name} has its own text encoder and needs no map. Leave out --route.")
         text_map = None if has_encoder else self.stored(space, route)
         if text_map is None and route is None and has_encoder is not False:
             try:
                 vectors = embed_words(partial(self._store.encode_texts, backbone=space), texts, templates)
                 return vectors, np.zeros(len(vectors), np.float32), None
             except BackboneError:
-                if has_encoder or isinstance(self._store.load_backbone(space), backbones.TextEncoder):
+                if self._has_encoder(space):
                     raise
         text_map = text_map or self.build(space, dataset, route, Alignment())
         self.announce(text_map)
@@ -84,8 +84,8 @@ class TextRoutes:
 
     def build(self, space: Space, dataset: str | None, route: Route | None, alignment: Alignment) -> TextMap:
         """Fit a map and keep it, in place of an earlier one of its route."""
-        if backbones.has_text_encoder(space.spec):
-            raise InputError(f"{space.name} has its own text encoder and needs no map.")
+        if self._has_encoder(space):
+            raise InputError(f"{space.name} has its own text encoder and needs no map. Use words with it directly.")
         if alignment.joint is not None and route == "head":
             raise InputError("--joint is for the aligned route. Leave out one of --joint and --route head.")
         text_map = self._fit(space, self._datasets(space, dataset), "aligned" if alignment.joint else route, alignment)
@@ -104,7 +104,7 @@ class TextRoutes:
             dataset = max(samples, key=lambda name: len(samples[name]))
             if len(samples[dataset]) >= max(_FEWEST_PAIRS, len(pairs[0]) + 1 if pairs else 0):
                 joint = alignment.joint or backbones.default_backbone(space.modality)
-                pairs = anchors.embedded_pairs(store, space, dataset, samples[dataset], joint)
+                pairs = self._embedded_pairs(store.embeddings(dataset, space, ids=samples[dataset]), joint)
             if pairs and len(pairs[0]) >= _FEWEST_PAIRS:
                 return _aligned(pairs)
         if head is None:
@@ -112,6 +112,15 @@ class TextRoutes:
         note(f"{space.name} has no text encoder: mapping text through the classes of its head, once.")
         origin = {"encoder": backbones.SENTENCE_ENCODER, "dataset": datasets[0]}
         return fit_head(anchors.class_texts(head), head.weights, anchors.mean_item(store, space, datasets[0]), origin)
+
+    def _embedded_pairs(self, own: Embeddings, joint: str) -> anchors.Pairs:
+        note(f"{own.space.name} has no text encoder: aligning it to {joint} on {len(own)} training items, once.")
+        theirs = self._joint.embed_items(own, joint)
+        return self._store.embeddings(own.dataset, own.space, ids=theirs.ids.tolist()), theirs
+
+    def _has_encoder(self, space: Space) -> bool:
+        known = backbones.has_text_encoder(space.spec)
+        return isinstance(self._store.load_backbone(space), backbones.TextEncoder) if known is None else known
 
     def _datasets(self, space: Space, dataset: str | None) -> list[str]:
         datasets = [dataset] if dataset else anchors.datasets_in(self._store, space)
@@ -136,7 +145,7 @@ class TextRoutes:
     def _encode(self, text_map: TextMap, texts: list[str]) -> np.ndarray:
         name = text_map.origin["encoder"]
         if text_map.route == "aligned":
-            return self._store.encode_texts(texts, Space.from_dict(text_map.origin["space"]))
+            return self._joint.embed_texts(texts, Space.from_dict(text_map.origin["space"]))
         return self._store.cached_texts(name, texts, lambda new: backbones.load_sentence_encoder(name).embed_text(new))
 
     def announce(self, text_map: TextMap) -> None:

@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from embedstore.concepts.words import packaged, stems
+from embedstore.concepts.words import packaged
 
 _MOST_WORDS = 2
 _SHAPE = re.compile(r"[a-z0-9]+(?:[ '-][a-z0-9]+)*")
@@ -42,13 +42,14 @@ def objection(term: str) -> str | None:
 
 def twin_key(term: str) -> str:
     """Equal for plural twins and near-duplicates, such as "large creature" and "big animals"."""
-    words = (_synonyms().get(word, word) for word in stems(term))
-    return "".join(_lemma(word)[:_SHARED_LETTERS] for word in words)
+    compound = re.sub(r"[ -]", "", term)
+    words = map(_lemma, re.split(r"[ -]", compound if _is_word(compound) else term))
+    return " ".join(_synonyms().get(word, word)[:_SHARED_LETTERS] for word in words)
 
 
 @cache
 def _synonyms() -> dict[str, str]:
-    groups = [stems(line) for line in _lists()["synonyms"].splitlines()]
+    groups = [line.split() for line in _lists()["synonyms"].splitlines()]
     return {word: group[0] for group in groups for word in group}
 
 

@@ -60,7 +60,7 @@ Indoor settings: [
   ]
 
 People: [
-  person, man, woman, child, baby, crowd, rider, driver, athlete, hand, arm, feet, hair, beard, smile, glasses, hat,
+  person, man, woman, child, baby, crowd, rider, driver, athlete, hand, arm, feet, hair, beard, smile, eyeglasses, hat,
   helmet, shirt, jacket, dress, trousers, shoes, gloves, uniform, jewellery
   ]
 

@@ -1,0 +1,226 @@
+"""Text concepts, through a backbone's own encoder and through maps."""
+
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import RidgeCV
+from sklearn.preprocessing import normalize
+
+from embedstore import Store
+from embedstore.concepts import label_concepts, name_key, random_bank, textmap, vocabulary
+from embedstore.errors import BackboneError, InputError
+from embedstore.records import Head
+from embedstore.spaces import BackboneSpec, Space
+from tests.embedstore.concepts.support import ingest_vectors, listening
+from tests.helpers import COLOURS, TinyBackbone, write_colour_folder
+
+JOINT = "open_clip:tiny/test"  # its scheme says that it has a text encoder
+PLAIN = "timm:tiny"
+ROTATION = np.linalg.qr(np.random.default_rng(0).normal(size=(12, 12)))[0].astype(np.float32)
+PALETTE = ("crimson", "maroon", "tomato", "lime", "forestgreen", "seagreen", "navy", "royalblue", "indigo", "gold")
+
+
+class Plain:
+    """The tiny backbone turned and shifted, with no text encoder, and perhaps a head that knows other colours."""
+
+    batch_size, min_side = 8, None
+
+    def __init__(self):
+        self.space = Space(BackboneSpec(PLAIN), 12, "image", "plain-1", "2x2")
+        self.prepare, self.head = TinyBackbone().prepare, None
+
+    def embed(self, prepared):
+        return np.stack(prepared) @ ROTATION + 2
+
+    def give_head(self, **facts):
+        self.head = Head(TinyBackbone().embed_text(PALETTE) @ ROTATION, np.zeros(len(PALETTE)), PALETTE, **facts)
+
+
+class Models:
+    def __init__(self):
+        self.plain, self.joint, self.sentences, self.loaded = Plain(), TinyBackbone(), TinyBackbone(), []
+
+    def load(self, spec, **options):
+        self.loaded.append(spec.name)
+        return self.plain if spec.name == PLAIN else self.joint.load(spec)
+
+    def load_sentences(self, name):
+        self.loaded.append(name)
+        return self.sentences
+
+
+@pytest.fixture
+def models(monkeypatch):
+    models = Models()
+    monkeypatch.setattr("embedstore.backbones.load_backbone", models.load)
+    monkeypatch.setattr("embedstore.backbones.load_sentence_encoder", models.load_sentences)
+    monkeypatch.setattr("embedstore.backbones.imagenet_classes", lambda: [(f"{name}, x", name) for name in PALETTE])
+    monkeypatch.setattr("embedstore.backbones.default_backbone", lambda modality: JOINT)
+    return models
+
+
+def plain_store(tmp_path, photos):
+    store = Store(tmp_path / "store")
+    store.ingest(photos, backbone=PLAIN)
+    return store
+
+
+def finds_the_colours(store):
+    return all(hit.labels == (colour,) for colour in COLOURS for hit in store.search(colour, k=10, backbone=PLAIN))
+
+
+def route_of(bank):
+    return bank.origin["map"]["route"]
+
+
+def test_a_text_concept_is_the_unit_embedding_and_is_cached(store, tiny):
+    with listening() as heard:
+        bank = store.concepts.from_text(["snow", " red ", "", "snow"])
+    assert bank.names == ("snow", "red") and "repeated" in heard.warnings
+    np.testing.assert_allclose(bank.vectors, normalize(TinyBackbone().embed_text(["snow", "red"])), atol=1e-6)
+    assert not bank.intercepts.any() and store.concepts.text_center() is None
+    before = tiny.loads, tiny.texts_embedded
+    Store(store.path).concepts.from_text(["red", "snow"])
+    assert (tiny.loads, tiny.texts_embedded) == before
+
+
+def test_templates_are_normalised_averaged_and_normalised(store):
+    bank = store.concepts.from_text(["{x}", "fur"], templates=["a {}", "{} {0} close up"])
+    prompts = normalize(TinyBackbone().embed_text(["a fur", "fur {0} close up"]))
+    np.testing.assert_allclose(bank.vectors[1], normalize([prompts.mean(axis=0)])[0], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("words", "options", "message"),
+    [([" "], {}, "no words"), ("fur", {}, "not as one string"), (["fur"], {"templates": ["a photo"]}, "have no {}")],
+)
+def test_bad_words(store, words, options, message):
+    with pytest.raises(InputError, match=message):
+        store.concepts.from_text(words, **options)
+    assert store.concepts.names() == []
+
+
+@pytest.mark.parametrize(("modality", "fewest"), [("image", 400), ("audio", 200)])
+def test_vocabularies_have_no_twins(modality, fewest):
+    words = vocabulary(modality)
+    assert len({name_key(word) for word in words}) == len(words) >= fewest
+
+
+def test_label_concepts_match_loosely_but_whole():
+    names = ("Dogs", "a pickup truck", "dining table", "people", "ponies", "albatross", "hot dog", "gras", "bus")
+    bank = replace(random_bank(Plain().space, len(names)), names=names)
+    classes = ["dog", "pickup_truck", "diningtable", "person", "pony", "001.Albatross", "grass", "bush"]
+    assert label_concepts(bank, classes) == list(names[:6])
+
+
+def test_alignment_is_ridge_regression_scored_by_leaving_one_out():
+    random = np.random.default_rng(0)
+    own = random.normal(3, 1, (60, 8))
+    joint = (own - 3) @ random.normal(size=(8, 5)) + random.normal(0, 2, (60, 5))
+    fitted = textmap.fit_aligned(own, joint, {})
+    targets = normalize(joint) - normalize(joint).mean(axis=0)
+    ridge = RidgeCV(np.array(textmap._ALIGNMENT_RIDGES) * own.var(axis=0).mean() * 60).fit(own, targets)
+    np.testing.assert_allclose(fitted.anchors.T @ fitted.mixer, ridge.coef_, atol=1e-5)
+    others = (np.arange(60) != row for row in range(60))
+    left_out = [RidgeCV([ridge.alpha_]).fit(own[rest], targets[rest]).predict(own[~rest])[0] for rest in others]
+    assert fitted.quality == pytest.approx((normalize(left_out) * normalize(targets)).sum(axis=1).mean())
+
+
+def test_the_head_map_is_kernel_ridge_regression_scored_by_leaving_one_out():
+    random = np.random.default_rng(0)
+    texts, queries = normalize(random.normal(size=(30, 4))), normalize(random.normal(size=(3, 4)))
+    rows = texts @ random.normal(size=(4, 6)) + 1
+    fitted = textmap.fit_head(texts, rows, np.zeros(6), {})
+    targets, reference = normalize(rows - rows.mean(axis=0)), KernelRidge(alpha=0.3, kernel="rbf", gamma=2.5)
+    expected = normalize(reference.fit(texts, targets).predict(queries))
+    np.testing.assert_allclose(fitted.directions(queries), expected, atol=1e-5)
+    others = (np.arange(30) != row for row in range(30))
+    left_out = [reference.fit(texts[rest], targets[rest]).predict(texts[~rest])[0] for rest in others]
+    assert fitted.quality == pytest.approx((normalize(left_out) * targets).sum(axis=1).mean())
+
+
+def test_files_are_aligned_once_on_training_items(tmp_path, photos, models):
+    models.plain.give_head()
+    store = plain_store(tmp_path, photos)
+    with listening() as heard:
+        bank = store.concepts.from_text(COLOURS)
+    assert route_of(bank) == "aligned" and f"alignment to {JOINT} on 48 items" in heard.notes and not heard.warnings
+    assert models.joint.embedded == store.count(split="train") and [space.name for space in store.spaces()] == [PLAIN]
+    np.testing.assert_allclose(bank.project(store.embeddings(split="train")).mean(axis=0), 0, atol=1e-4)
+
+    models.loaded.clear()
+    shutil.rmtree(photos)
+    assert finds_the_colours(Store(store.path)) and models.loaded == []
+
+
+@pytest.mark.parametrize("reason", ["imagenet", "no files"])
+def test_the_head_is_the_default_for_imagenet_or_without_files(reason, tmp_path, photos, models):
+    models.plain.give_head(imagenet=reason == "imagenet")
+    store = plain_store(tmp_path, photos)
+    if reason == "no files":
+        shutil.rmtree(photos)
+    with listening() as heard:
+        assert finds_the_colours(store)
+    assert heard.notes.count("through the 10 classes of the head") == 1 and models.joint.embedded == 0
+    np.testing.assert_allclose(store.concepts.text_center(), store.embeddings(split="train").vectors.mean(axis=0), 1e-5)
+    models.loaded.clear()
+    assert finds_the_colours(Store(store.path)) and models.loaded == []
+
+
+def test_the_user_chooses_the_route_and_rebuilds_in_place(tmp_path, photos, models):
+    models.plain.give_head(imagenet=True)
+    store = plain_store(tmp_path, photos)
+    routes = [route_of(store.concepts.from_text(["red"], route=route)) for route in (None, "aligned", None, "head")]
+    assert routes == ["head", "aligned", "aligned", "head"]
+    Store(store.path).concepts.build_map("aligned", sample=25)
+    assert store.concepts.from_text(["red"]).origin["map"]["anchors"] == 25
+    assert len(store.artifacts.names("map")) == 2
+
+
+def test_a_read_only_store_keeps_its_map_in_memory(tmp_path, photos, models):
+    store = Store(plain_store(tmp_path, photos).path, read_only=True)
+    assert finds_the_colours(store)
+    assert models.joint.embedded == 48 and store.artifacts.names("map") == []
+
+
+def paired_vectors(count=300):
+    colours = [COLOURS[row % 3] for row in range(count)]
+    joint = TinyBackbone().embed_text(colours) + np.random.default_rng(0).normal(0, 0.05, (count, 12))
+    return joint @ ROTATION + 2, joint, [(colour,) for colour in colours]
+
+
+def test_pairs_in_another_dataset_take_over_from_the_head(tmp_path, models):
+    models.plain.give_head(imagenet=True)
+    store, (own, joint, labels) = Store(tmp_path / "store"), paired_vectors()
+    ingest_vectors(store, "mine", own, backbone=PLAIN, labels=labels)
+    assert route_of(store.concepts.from_text(["red"])) == "head"  # the declared space had to load for its head
+    ingest_vectors(store, "theirs", joint[:280], backbone=JOINT, labels=labels)
+    facts = store.concepts.from_text(["red"], backbone=PLAIN).origin["map"]
+    assert (facts["route"], facts["anchors"], models.joint.embedded) == ("aligned", 280 * 4 // 5, 0)
+    assert finds_the_colours(store)
+    with pytest.raises(InputError, match="its own text encoder"):
+        store.concepts.build_map(backbone=JOINT)
+
+    store.remove(dataset="theirs")
+    store.remove(backbone=JOINT)
+    assert {hit.labels for hit in store.search("navy")} == {("blue",)}
+
+
+def test_ids_that_pair_different_things_give_a_warning(tmp_path, models):
+    store, (own, joint, _) = Store(tmp_path / "store"), paired_vectors()
+    ingest_vectors(store, "mine", own, backbone=PLAIN)
+    ingest_vectors(store, "theirs", np.random.default_rng(0).permutation(joint), backbone=JOINT)
+    with listening() as heard:
+        assert store.concepts.from_text(["red"], backbone=PLAIN).origin["map"]["quality"] < 0.1
+    assert "text map is poor" in heard.warnings
+
+
+def test_no_route_is_one_clear_error(tmp_path, models):
+    store = Store(tmp_path / "store")
+    store.ingest(write_colour_folder(tmp_path / "few", each=3), backbone=PLAIN)
+    with pytest.raises(BackboneError, match=r"20 or more training items.*named classes.*concepts cav"):
+        store.concepts.from_vocabulary()
+    assert store.concepts.names() == store.artifacts.names("map") == []
