@@ -1,6 +1,6 @@
 """The `embedstore` command."""
 
-from embedstore.cli import concepts, contents, ingest, queries, upkeep
+from embedstore.cli import concepts, contents, ingest, queries, serve, upkeep
 from embedstore.cli.output import add_command, new_app
 
 app = new_app("Embed images or audio once, then query the stored vectors.")
@@ -13,3 +13,5 @@ add_command(app, contents.export)
 add_command(app, contents.remove)
 add_command(app, upkeep.verify)
 add_command(app, upkeep.compact)
+add_command(app, upkeep.index)
+add_command(app, serve.serve)

@@ -1,0 +1,87 @@
+"""`embedstore serve`, and the options that `pcbm serve` shares with it."""
+
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from embedstore.cli.opening import is_served
+from embedstore.cli.options import AllowCode, Device, StorePath
+from embedstore.cli.output import Output
+from embedstore.errors import InputError, NotFoundError
+from embedstore.feedback import note, warn
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
+
+    from embedstore import Store
+    from embedstore.server import Access, Limits
+
+Host = Annotated[str, Option(help="The address to listen on. Beyond loopback, a token is needed.")]
+Port = Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")]
+Token = Annotated[
+    str | None,
+    Option(metavar="TEXT", help="What clients must send. Default: $EMBEDSTORE_TOKEN, which other users cannot see."),
+]
+AllowHost = Annotated[
+    list[str] | None,
+    Option(metavar="NAME", envvar="EMBEDSTORE_ALLOW_HOST", help="A DNS name that clients use. May be repeated."),
+]
+ReadOnly = Annotated[bool, Option("--read-only", help="Refuse every write.")]
+MaxUpload = Annotated[int, Option(metavar="MB", min=1, help="The largest upload, in MiB.")]
+MaxJobs = Annotated[int, Option(metavar="N", min=1, help="How many jobs may be unfinished at once.")]
+
+_STRONG_TOKEN = 16
+
+
+def serve(
+    store: StorePath = None,
+    host: Host = "127.0.0.1",
+    port: Port = 8000,
+    token: Token = None,
+    allow_host: AllowHost = None,
+    read_only: ReadOnly = False,
+    max_upload: MaxUpload = 128,
+    max_jobs: MaxJobs = 16,
+    device: Device = None,
+    allow_code: AllowCode = False,
+) -> Output:
+    """Serve the store over HTTP."""
+    from embedstore.server import create_app
+
+    return serve_app(
+        create_app, store, host, port, token, allow_host, read_only, max_upload, max_jobs, device, allow_code
+    )
+
+
+def serve_app(
+    create_app: Callable[["Store", "Access", "Limits"], "FastAPI"],
+    store: str | None,
+    host: str,
+    port: int,
+    token: str | None,
+    allow_host: list[str] | None,
+    read_only: bool,
+    max_upload: int,
+    max_jobs: int,
+    device: str | None,
+    allow_code: bool,
+) -> Output:
+    from embedstore import Store
+    from embedstore.server import Access, Limits, run
+
+    access = Access(host, token or os.environ.get("EMBEDSTORE_TOKEN") or None, tuple(allow_host or ()))
+    if access.token and len(access.token) < _STRONG_TOKEN:
+        warn(f"The token is short enough to guess. Use {_STRONG_TOKEN} random characters or more.")
+    if is_served(store):
+        raise InputError("That store is served already. Give --store a folder or bucket.")
+    opened = Store(store, read_only=read_only, allow_code=allow_code, device=device)
+    try:
+        opened.spaces()
+    except NotFoundError:
+        if read_only:
+            raise
+        note(f"There is no store at {opened.path} yet. The first ingest or upload makes it.")
+    url = run(create_app(opened, access, Limits(upload_bytes=max_upload * 2**20, queued_jobs=max_jobs)), port)
+    return Output({"url": url}, "Stopped.")

@@ -1,0 +1,94 @@
+"""The banks and models of a served store."""
+
+import dataclasses
+import json
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
+
+from embedstore import wire
+from embedstore.bank import ConceptBank
+from embedstore.client.connection import Connection, ServedStoreError
+from embedstore.concepts import Concepts
+from embedstore.concepts.options import Backbone, TextOptions
+from embedstore.records import Artifact
+from embedstore.spaces import Space
+
+if TYPE_CHECKING:
+    from embedstore.store import Store
+
+
+class ServedArtifacts:
+    """As `Store.artifacts`."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def names(self, kind: str, space: Space | None = None) -> list[str]:
+        return [saved.name for saved in self._list(kind, meta=False) if space is None or saved.space.matches(space)]
+
+    def describe(self, kind: str) -> list[Artifact]:
+        return self._list(kind, meta=True)
+
+    def claim(self, kind: str, name: str | None, stem: str, *, replace: bool = False) -> str:
+        return self._connection.post(f"{_path(kind)}/claim", name=name, stem=stem or kind, replace=replace)["name"]
+
+    def save(self, kind: str, artifact: Artifact, *, replace: bool = False) -> None:
+        data = wire.pack(artifact.arrays, json.dumps({"meta": artifact.meta}, default=lambda value: value.tolist()))
+        query = {"name": artifact.name, "backbone": artifact.space, "replace": replace}
+        self._connection.send("PUT", f"{_path(kind)}/file", query, content=data, headers={"content-type": wire.BINARY})
+
+    def load(self, kind: str, name: str) -> Artifact:
+        arrays, about = wire.unpack(self._connection.send("GET", f"{_path(kind)}/file", {"name": name}).content)
+        return Artifact(name, Space.from_dict(about["space"]), about["meta"], arrays)
+
+    def remove(self, kind: str, name: str) -> None:
+        self._connection.send("DELETE", f"{_path(kind)}/file", {"name": name})
+
+    def _list(self, kind: str, meta: bool) -> list[Artifact]:
+        found = self._connection.get(_path(kind), meta=meta)["artifacts"]
+        return [Artifact(one["name"], Space.from_dict(one["space"]), one["meta"] or {}, {}) for one in found]
+
+
+def _path(kind: str) -> str:
+    if kind not in ("bank", "model"):
+        raise ServedStoreError(f"Using a saved {kind}")
+    return f"/artifacts/{kind}"
+
+
+class ServedConcepts(Concepts):
+    """CAVs are fitted here, on vectors from the server. Text is embedded there, where the backbone is warm."""
+
+    def __init__(self, store: "Store", connection: Connection) -> None:
+        super().__init__(store)
+        self._connection = connection
+
+    def text_vectors(
+        self, texts: Sequence[str], backbone: Backbone = None, dataset: str | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        found = self._connection.post("/embed/texts", texts=list(texts), backbone=backbone, dataset=dataset)
+        return np.array(found["vectors"], np.float32), np.array(found["intercepts"], np.float32)
+
+    def text_center(self, backbone: Backbone = None) -> np.ndarray | None:
+        center = self._connection.get("/text-center", backbone=backbone)["center"]
+        return None if center is None else np.array(center, np.float32)
+
+    def build_map(self, *arguments: Any, **options: Any) -> NoReturn:
+        raise ServedStoreError("Rebuilding a text map")
+
+    def from_examples(self, *arguments: Any, **options: Any) -> NoReturn:
+        raise ServedStoreError("Building a bank from folders of examples")
+
+    def _text_bank(
+        self, name: str, terms: Mapping[str, Mapping[str, Any]], origin: dict[str, Any], options: TextOptions
+    ) -> ConceptBank:
+        settings = {key: options.get(key) for key in ("dataset", "backbone", "templates", "route")}
+        job = self._connection.post("/banks/words", words=list(terms), dry_run=True, k=0, vectors=True, **settings)
+        built = self._connection.result_of(job)
+        space = Space.from_dict(built["space"])
+        bank = ConceptBank(
+            name, built["concepts"], built["vectors"], built["intercepts"], space, built["origin"] | origin
+        )
+        details = {term: facts for term, facts in terms.items() if facts and term in bank}
+        return self._finish(dataclasses.replace(bank, details=details), options)

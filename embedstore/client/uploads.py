@@ -1,0 +1,139 @@
+"""Sends local files to a server, in parts that stay within its limits."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from embedstore import media
+from embedstore.client.connection import Connection, ServedStoreError
+from embedstore.errors import InputError, LimitError, MediaError
+from embedstore.feedback import Reporter, note, reporting_to, track, warn
+from embedstore.ingest.publishing import IngestResult
+from embedstore.ingest.run import absolute_items
+from embedstore.records import Embeddings, Failure, Item, Source
+from embedstore.spaces import Space
+
+_FIELD_BYTES = 2**20  # the most that the server's form parser takes in a field that is not a file
+_PART_BYTES = 256  # the boundary and headers around each file
+
+
+def as_files(datas: list[bytes], field: str = "files") -> list[tuple[str, tuple[str, bytes]]]:
+    return [(field, ("upload", data)) for data in datas]
+
+
+def embed(connection: Connection, source: Source, space: Space) -> tuple[Embeddings, list[Failure]]:
+    if source.ready_vectors:
+        raise ServedStoreError("Reading a file of ready vectors")
+    if source.modality not in (None, space.modality):
+        raise InputError(f"{source.name!r} holds {source.modality}, but {space.name} embeds {space.modality}.")
+    failed: list[Failure] = []
+    done: list[Item] = []
+    for part in _parts(connection, source, connection.limit("embed_files"), failed):
+        files = as_files([item.data or b"" for item in part])
+        answer = connection.json(connection.send("POST", "/embed", {"backbone": space}, files=files))
+        for item, found in zip(part, answer["files"], strict=True):
+            if found["failure"]:
+                failed.append(Failure(item.id, found["failure"]))
+            else:
+                done.append(
+                    replace(item, data=None, vector=np.array(found["vector"]), content_hash=found["content_hash"])
+                )
+    embeddings = Embeddings(
+        ids=np.array([item.id for item in done], object),
+        vectors=np.array([item.vector for item in done], np.float32).reshape(-1, space.dim),
+        labels=[item.labels for item in done],
+        splits=np.array([item.split or "test" for item in done], object),
+        groups=np.arange(len(done)),
+        hashes=np.array([item.content_hash for item in done], object),
+        space=space,
+        dataset=source.name,
+    )
+    return embeddings, failed
+
+
+class _Latest(Reporter):
+    """Each part's messages are about the dataset so far, so only those of the last part are worth showing."""
+
+    def __init__(self) -> None:
+        self.notes: list[str] = []
+        self.warnings: list[str] = []
+
+    def note(self, message: str) -> None:
+        self.notes.append(message)
+
+    def warn(self, message: str) -> None:
+        self.warnings.append(message)
+
+    def progress(self, description: str, total: int | None) -> Any:
+        from contextlib import nullcontext
+
+        return nullcontext(lambda steps: None)
+
+
+def ingest(connection: Connection, source: Source, query: dict[str, Any]) -> IngestResult:
+    """Each part is a job of its own, so an interrupted upload keeps the parts that were done."""
+    if source.ready_vectors:
+        raise ServedStoreError("Importing ready vectors")
+    failed: list[Failure] = []
+    results, latest = [], _Latest()
+    for part in _parts(connection, source, connection.limit("upload_files"), failed):
+        if query["strict"] and failed:
+            break
+        form = {"files": as_files([item.data or b"" for item in part]), "data": {"items": _described(part)}}
+        with reporting_to(latest := _Latest()):
+            results.append(connection.result_of(connection.json(connection.send("POST", "/ingest", query, **form))))
+    if failed and (query["strict"] or not results):
+        raise InputError(f"The upload stopped at {failed[0].id!r}: {failed[0].reason}")
+    if not results:
+        raise InputError(f"{source.name!r} has no item that can be read. Check the path.")
+    for message in latest.notes:
+        note(message)
+    for message in latest.warnings:
+        warn(message)
+    failed += [Failure(**failure) for result in results for failure in result["failed"]]
+    totals = {key: sum(result[key] for result in results) for key in ("embedded", "reused", "removed")}
+    absent = max(results[-1]["items"] - totals["embedded"] - totals["reused"], 0)
+    return IngestResult(**results[-1] | totals | {"absent": absent, "failed": sorted(failed, key=lambda one: one.id)})
+
+
+def _described(items: list[Item]) -> str:
+    fields = ("id", "labels", "split", "group")
+    described = [{key: getattr(item, key) for key in fields} | {"metadata": dict(item.metadata)} for item in items]
+    return json.dumps(described, default=str)
+
+
+def _parts(connection: Connection, source: Source, most_files: int, failed: list[Failure]) -> Iterator[list[Item]]:
+    """Items with their bytes. Those that cannot be sent are added to `failed`."""
+    room = connection.limit("upload_bytes") - _PART_BYTES
+    part: list[Item] = []
+    size = text = 0
+    for entry in track(absolute_items(source), f"Uploading {source.name}", source.size):
+        item = entry if isinstance(entry, Failure) else _with_data(entry, source, room)
+        if isinstance(item, Failure):
+            failed.append(item)
+            continue
+        own_text = len(_described([item]))
+        own_size = len(item.data or b"") + own_text + _PART_BYTES
+        if part and (len(part) == most_files or size + own_size > room or text + own_text > _FIELD_BYTES):
+            yield part
+            part, size, text = [], 0, 0
+        part.append(item)
+        size, text = size + own_size, text + own_text
+    if part:
+        yield part
+
+
+def _with_data(item: Item, source: Source, room: int) -> Item | Failure:
+    try:
+        data = media.read_file(item.source or "") if item.data is None else item.data
+        if len(data) + _PART_BYTES > room:
+            raise LimitError(f"The file has {len(data):,} bytes, which is past the server's limit. Shrink or split it.")
+        modality = source.modality or media.sniff(data) or "image"
+        if media.sniff(data) != modality:
+            media.decode(data, modality)  # raises, with the reason
+    except (MediaError, LimitError) as error:
+        return Failure(item.id, str(error))
+    return replace(item, data=data)

@@ -1,0 +1,178 @@
+"""Long work, run in the background with its progress, notes and warnings kept for whoever asks."""
+
+import asyncio
+import threading
+import time
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, Field
+
+from embedstore.errors import NotFoundError
+from embedstore.feedback import Advance, Reporter, reporting_to
+from embedstore.server.limits import Limits
+from embedstore.server.privacy import hide_in_message
+from embedstore.server.responses import BusyError, Problem, explain
+
+T = TypeVar("T")
+State = Literal["queued", "running", "done", "failed", "cancelled"]
+_MESSAGES_KEPT = 200
+
+
+class Message(BaseModel):
+    number: int
+    level: Literal["note", "warning"]
+    text: str
+
+
+class Progress(BaseModel):
+    description: str
+    done: int
+    total: int | None
+
+
+class Job(BaseModel, Generic[T]):
+    id: str
+    kind: str
+    state: State
+    created: float = Field(description="Seconds since 1970.")
+    progress: list[Progress] = Field(description="The steps under way, outermost first.")
+    messages: list[Message]
+    result: T | None = Field(description="Set once the state is `done`.")
+    error: Problem | None = Field(description="Set once the state is `failed`.")
+
+
+class _Cancelled(KeyboardInterrupt):
+    """Stops work the way Ctrl-C does, so that an ingest keeps the vectors that it has computed."""
+
+
+class Recorder(Reporter):
+    """Collects the feedback of one request or job."""
+
+    def __init__(self, store_path: str) -> None:
+        self._store_path = store_path
+        self.messages: deque[Message] = deque(maxlen=_MESSAGES_KEPT)
+        self.steps: list[Progress] = []
+        self.cancelled = False
+
+    def note(self, message: str) -> None:
+        self._add("note", message)
+
+    def warn(self, message: str) -> None:
+        self._add("warning", message)
+
+    def _add(self, level: Literal["note", "warning"], text: str) -> None:
+        number = self.messages[-1].number + 1 if self.messages else 0
+        self.messages.append(Message(number=number, level=level, text=hide_in_message(text, self._store_path)))
+
+    @contextmanager
+    def progress(self, description: str, total: int | None) -> Iterator[Advance]:
+        step = Progress(description=hide_in_message(description, self._store_path), done=0, total=total)
+
+        def advance(steps: int) -> None:
+            if self.cancelled:
+                raise _Cancelled
+            step.done += int(steps)
+
+        self.steps = [*self.steps, step]
+        try:
+            yield advance
+        finally:
+            self.steps = [other for other in self.steps if other is not step]
+
+
+class _Task:
+    def __init__(self, kind: str, store_path: str) -> None:
+        self._store_path, self.recorder = store_path, Recorder(store_path)
+        self.job = Job[Any](
+            id=uuid.uuid4().hex,
+            kind=kind,
+            state="queued",
+            created=time.time(),
+            progress=[],
+            messages=[],
+            result=None,
+            error=None,
+        )
+        self.future: Future[None] = Future()
+
+    @property
+    def finished(self) -> bool:
+        return self.job.state not in ("queued", "running")
+
+    def _update(self, **changes: Any) -> None:
+        self.job = self.job.model_copy(update=changes)  # in one step, so that no reader sees "done" without a result
+
+    def run(self, work: Callable[[], Any]) -> None:
+        self._update(state="running")
+        try:
+            with reporting_to(self.recorder):
+                self._update(state="done", result=work())
+        except _Cancelled:
+            self._update(state="cancelled")
+        except Exception as error:
+            self._update(state="failed", error=explain(error, self._store_path)[1])
+
+    def cancel(self) -> None:
+        self.recorder.cancelled = True
+        if self.future.cancel():
+            self._update(state="cancelled")
+
+    def snapshot(self) -> Job[Any]:
+        job = self.job  # first, so that a finished job comes with all its messages
+        return job.model_copy(update={"progress": self.recorder.steps, "messages": list(self.recorder.messages)})
+
+
+class Jobs:
+    def __init__(self, limits: Limits, store_path: str) -> None:
+        self._limits, self._store_path = limits, store_path
+        self._pool = ThreadPoolExecutor(limits.running_jobs, "job")
+        self._tasks: dict[str, _Task] = {}
+        self._lock = threading.Lock()
+
+    def submit(self, kind: str, work: Callable[[], T]) -> Job[T]:
+        """Queue `work`, whose result must be plain data, a dataclass or a pydantic model."""
+        with self._lock:
+            finished = [key for key, task in self._tasks.items() if task.finished]
+            if len(self._tasks) - len(finished) >= self._limits.queued_jobs:
+                raise BusyError(f"{self._limits.queued_jobs} jobs are unfinished, which is the limit. Try again later.")
+            for key in finished[: -self._limits.remembered_jobs]:
+                del self._tasks[key]
+            task = _Task(kind, self._store_path)
+            queued = task.snapshot()
+            task.future = self._pool.submit(task.run, work)
+            self._tasks[queued.id] = task
+        return queued
+
+    def all(self) -> list[Job[Any]]:
+        """Newest first, without their results."""
+        with self._lock:
+            return [task.snapshot().model_copy(update={"result": None}) for task in reversed(self._tasks.values())]
+
+    async def get(self, id: str, wait: float = 0) -> Job[Any]:
+        """The job as soon as it ends, or as it stands after `wait` seconds."""
+        task = self._task(id)
+        if wait and not task.finished:
+            await asyncio.wait([asyncio.wrap_future(task.future)], timeout=wait)
+        return task.snapshot()
+
+    def cancel(self, id: str) -> Job[Any]:
+        """A running job stops when it next reports progress."""
+        task = self._task(id)
+        task.cancel()
+        return task.snapshot()
+
+    def close(self) -> None:
+        with self._lock:
+            for task in self._tasks.values():
+                task.cancel()
+        self._pool.shutdown()
+
+    def _task(self, id: str) -> _Task:
+        if (task := self._tasks.get(id)) is None:
+            raise NotFoundError("There is no such job. Jobs are forgotten when the server restarts, so start it again.")
+        return task

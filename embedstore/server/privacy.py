@@ -1,0 +1,32 @@
+"""Keeps the server's paths out of what it says. The last part of a path stays, so that things can be told apart."""
+
+import json
+import re
+
+from embedstore.spaces import Space
+from embedstore.wire import HIDDEN
+
+# A local model's spec, as it stands in JSON: the folders of `hf:/a/b/model`, or of a checkpoint.
+_SPEC_FOLDERS = re.compile(
+    r"""((?:hf|timm|open_clip|py):|checkpoint=|"checkpoint":\ ?")
+        (?:/|[A-Za-z]:\\\\|\\\\\\\\)
+        (?:(?:(?!checkpoint=)[^"\\]|\\\\|\\u){0,1024}(?:/|\\\\))?""",
+    re.VERBOSE,
+)
+_FOLDERS = re.compile(r"""(?<![\w/.])(?:[A-Za-z]:\\|/)(?:[^/\\\s'"]+[/\\])+""")
+
+
+def hide_in_json(text: str) -> str:
+    """Only specs are touched: ids, labels and metadata are the users' own, whatever they look like."""
+    if ":/" in text or ":\\" in text or "checkpoint" in text:
+        return _SPEC_FOLDERS.sub(rf"\1{HIDDEN}", text)
+    return text
+
+
+def hide_in_message(message: str, store_path: str) -> str:
+    message = message.replace(f" at {store_path}", "").replace(store_path, "the store")
+    return _FOLDERS.sub(HIDDEN, json.loads(hide_in_json(json.dumps(message))))
+
+
+def public_space(space: Space) -> Space:
+    return Space.from_dict(json.loads(hide_in_json(json.dumps(space.to_dict()))))

@@ -1,0 +1,70 @@
+"""JSON answers, and the status and one line that each error becomes."""
+
+import logging
+from typing import Any
+
+import pydantic_core
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse
+
+from embedstore import errors
+from embedstore.server.privacy import hide_in_json, hide_in_message
+
+
+class BusyError(errors.LimitError):
+    """Too many jobs are waiting."""
+
+
+_STATUS = {
+    BusyError: 429,
+    errors.LimitError: 413,
+    errors.NotFoundError: 404,
+    errors.ConflictError: 409,
+    errors.NotAllowedError: 403,
+    errors.StoreError: 500,
+    errors.EmbedstoreError: 422,
+}
+_KINDS = {401: "NotAllowedError", 403: "NotAllowedError", 404: "NotFoundError", 413: "LimitError"}
+
+
+class Problem(BaseModel):
+    error: str = Field(description="The cause and the remedy, in one line.")
+    kind: str = Field(description="The class of `embedstore.errors` that the Python client raises.")
+
+
+def to_json(content: Any) -> str:
+    """With NaN as null, arrays as lists, and without the folders of local models."""
+    text = pydantic_core.to_json(content, inf_nan_mode="null", fallback=lambda value: value.tolist())
+    return hide_in_json(text.decode())
+
+
+class Json(JSONResponse):
+    def render(self, content: Any) -> bytes:
+        return to_json(content).encode()
+
+
+def explain(error: Exception, store_path: str) -> tuple[int, Problem]:
+    """What a client is told. The details of a failure that nobody foresaw go only to the server's log."""
+    if isinstance(error, errors.EmbedstoreError):
+        status = next(status for kind, status in _STATUS.items() if isinstance(error, kind))
+        kind = next(kind.__name__ for kind in type(error).__mro__ if kind.__module__ == errors.__name__)
+        message = hide_in_message(str(error), store_path)
+    elif isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        where = ".".join(str(part)[:60] for part in first["loc"][1:] or first["loc"])
+        status, kind, message = 422, "InputError", f"The request's {where!r} cannot be used: {first['msg']}."
+    elif isinstance(error, HTTPException):
+        status, kind, message = error.status_code, _KINDS.get(error.status_code, "InputError"), error.detail
+    else:
+        logging.getLogger("embedstore").error("A request or job failed.", exc_info=error)
+        status, kind = 500, "EmbedstoreError"
+        message = f"The server failed ({type(error).__name__}). Its log has the details."
+    return status, Problem(error=message.encode(errors="replace").decode(), kind=kind)
+
+
+def error_response(error: Exception, store_path: str) -> Json:
+    status, problem = explain(error, store_path)
+    headers = {"retry-after": "5"} if status == 429 else getattr(error, "headers", None)
+    return Json(problem, status, headers)

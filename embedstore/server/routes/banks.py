@@ -1,0 +1,131 @@
+"""Concept banks: reading them, and building them from words or from marked items."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field
+
+from embedstore.bank import ConceptBank
+from embedstore.records import Hit
+from embedstore.server.jobs import Job
+from embedstore.server.limits import MAX_K, check_hits
+from embedstore.server.schemas import InDataset, InSpace, ItemIds, Seed, Strict, Text, Texts
+from embedstore.server.service import Served, Service
+from embedstore.spaces import Space
+
+router = APIRouter(tags=["banks"])
+
+
+class BankSummary(BaseModel):
+    name: str
+    space: Space
+    concepts: list[str]
+    origin: dict[str, Any]
+
+
+class Banks(BaseModel):
+    banks: list[BankSummary]
+
+
+class Bank(BankSummary):
+    details: dict[str, dict[str, Any]] = Field(description="Each concept's provenance and quality.")
+    vectors: list[list[float]] | None = Field(description="Null unless asked for, as are the intercepts.")
+    intercepts: list[float] | None
+
+
+class BuiltBank(Bank):
+    saved: bool
+    hits: dict[str, list[Hit]] = Field(description="The top `k` items of each concept.")
+
+
+class WhichBank(InSpace):
+    name: Text | None = None
+    vectors: bool = False
+
+
+class Building(InDataset):
+    name: Text | None = Field(None, description="Default: a fresh one.")
+    replace: bool = False
+    dry_run: bool = Field(False, description="Return the bank and its hits, and save no bank. Works when read-only.")
+    k: int | None = Field(None, ge=0, le=MAX_K, description="Hits for each concept. Default: 10 in a dry run, else 0.")
+    vectors: bool = False
+
+
+class FromWords(Building):
+    words: Texts
+    templates: list[Text] = Field([], max_length=100, examples=[["a photo of {}"]])
+    route: Literal["aligned", "head"] | None = Field(None, description="For a backbone with no text encoder.")
+
+
+class Marks(Strict):
+    positives: Annotated[ItemIds, Field(min_length=1)]
+    negatives: ItemIds = Field([], description="Default: other items, drawn at random.")
+
+
+class FromItems(Building):
+    concepts: dict[Text, Marks] = Field(min_length=1, max_length=200)
+    method: Literal["svm", "mean"] = "svm"
+    seed: Seed = 0
+
+
+@router.get("/banks")
+def banks(service: Served, query: Annotated[InSpace, Query()]) -> Banks:
+    space = service.space(query.backbone)
+    return Banks(
+        banks=[
+            BankSummary(name=saved.name, space=saved.space, concepts=saved.meta["names"], origin=saved.meta["origin"])
+            for saved in service.store.artifacts.describe("bank")
+            if space is None or saved.space.matches(space)
+        ]
+    )
+
+
+@router.get("/bank")
+def bank(service: Served, query: Annotated[WhichBank, Query()]) -> Bank:
+    return Bank(**_described(service.store.concepts.get(query.name, service.space(query.backbone)), query.vectors))
+
+
+@router.post("/banks/words", status_code=202)
+def bank_from_words(service: Served, body: FromWords) -> Job[BuiltBank]:
+    """A concept for each word or phrase."""
+
+    def build(**options: Any) -> ConceptBank:
+        return service.store.concepts.from_text(body.words, templates=body.templates, route=body.route, **options)
+
+    return _start(service, body, len(body.words), build)
+
+
+@router.post("/banks/items", status_code=202)
+def bank_from_items(service: Served, body: FromItems) -> Job[BuiltBank]:
+    """A CAV for each concept, from the items marked as showing it and as not showing it."""
+    marked = {concept: (marks.positives, marks.negatives) for concept, marks in body.concepts.items()}
+
+    def build(**options: Any) -> ConceptBank:
+        return service.store.concepts.from_items(marked, method=body.method, seed=body.seed, **options)
+
+    return _start(service, body, len(marked), build)
+
+
+def _start(service: Service, body: Building, size: int, build: Callable[..., ConceptBank]) -> Job[BuiltBank]:
+    store, space, dataset = service.store, service.space(body.backbone), body.dataset
+    k = (10 if body.dry_run else 0) if body.k is None else body.k
+    check_hits(size, k)
+    if not body.dry_run:
+        service.require_writable()
+        store.artifacts.claim("bank", body.name, "bank", replace=body.replace)
+    if k or dataset:
+        dataset, space = store.resolve(dataset, space)
+
+    def work() -> BuiltBank:
+        built = build(name=body.name, replace=body.replace, save=not body.dry_run, dataset=dataset, backbone=space)
+        hits = store.top_items(built, k=k, dataset=dataset) if k else {}
+        return BuiltBank(**_described(built, body.vectors), saved=not body.dry_run, hits=hits)
+
+    return service.jobs.submit("bank", work)
+
+
+def _described(bank: ConceptBank, vectors: bool) -> dict[str, Any]:
+    facts = {"name": bank.name, "space": bank.space, "concepts": bank.names, "origin": bank.origin}
+    arrays = {name: getattr(bank, name).tolist() if vectors else None for name in ("vectors", "intercepts")}
+    return facts | {"details": bank.details} | arrays

@@ -1,0 +1,136 @@
+"""What the store holds: datasets, backbones and items."""
+
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field
+
+from embedstore.errors import NotFoundError
+from embedstore.inventory import DatasetInfo
+from embedstore.records import Item
+from embedstore.server import limits
+from embedstore.server.schemas import Filters, InDataset, InSpace, ItemIds, Offset, Text
+from embedstore.server.service import Served
+from embedstore.spaces import Space
+
+router = APIRouter(tags=["contents"])
+
+
+class Server(BaseModel):
+    name: str = "embedstore"
+    version: str
+    writable: bool
+    limits: dict[str, int]
+
+
+class Info(BaseModel, extra="allow"):
+    format: int | None = Field(default=None, description="Null until something is ingested.")
+    datasets: list[dict[str, Any]] = []
+    backbones: list[dict[str, Any]] = []
+    banks: list[dict[str, Any]] = []
+    models: list[dict[str, Any]] = []
+
+
+class Datasets(BaseModel):
+    datasets: list[DatasetInfo]
+
+
+class Spaces(BaseModel):
+    spaces: list[Space]
+
+
+class Choice(BaseModel):
+    dataset: str
+    space: Space
+
+
+class ItemFacts(BaseModel):
+    id: str
+    labels: tuple[str, ...]
+    split: str | None
+    group: str | None
+    metadata: dict[str, Any]
+    content_hash: str | None
+
+    @classmethod
+    def of(cls, item: Item) -> "ItemFacts":
+        return cls(**{name: getattr(item, name) for name in cls.model_fields})
+
+
+class Paging(Filters):
+    dataset: Text | None = None
+    offset: Offset = 0
+    limit: int = Field(100, ge=0, le=limits.MAX_IDS)
+
+
+class Lookup(Filters):
+    dataset: Text | None = None
+    ids: ItemIds
+
+
+class Page(BaseModel):
+    version: int = Field(description="Of the dataset. Pages of different versions may overlap or leave gaps.")
+    total: int = Field(description="How many items pass the filters.")
+    items: list[ItemFacts]
+
+
+@router.get("/server")
+def server(service: Served) -> Server:
+    """The release, whether writes are accepted, and every limit."""
+    fixed = {name[4:].lower(): value for name, value in vars(limits).items() if name.startswith("MAX_")}
+    return Server(version=version("pcbm"), writable=service.store.writable, limits=fixed | asdict(service.limits))
+
+
+@router.get("/info")
+def info(service: Served) -> Info:
+    """As `embedstore info --json`."""
+    try:
+        return Info(**service.store.info())
+    except NotFoundError:
+        return Info()
+
+
+@router.get("/datasets")
+def datasets(service: Served) -> Datasets:
+    try:
+        return Datasets(datasets=service.store.datasets())
+    except NotFoundError:
+        return Datasets(datasets=[])
+
+
+@router.get("/spaces")
+def spaces(service: Served) -> Spaces:
+    return Spaces(spaces=service.store.spaces())
+
+
+@router.get("/space")
+def space(service: Served, query: Annotated[InSpace, Query()]) -> Space:
+    return service.store.space(service.space(query.backbone))
+
+
+@router.get("/resolve")
+def resolve(service: Served, query: Annotated[InDataset, Query()]) -> Choice:
+    """The dataset and space that these names mean."""
+    dataset, space = service.store.resolve(query.dataset, service.space(query.backbone))
+    return Choice(dataset=dataset, space=space)
+
+
+@router.get("/items")
+def items(service: Served, query: Annotated[Paging, Query()]) -> Page:
+    """A page of items, ordered by id."""
+    store, dataset, split, label = service.store, query.dataset, query.split, query.label
+    while True:  # until no writer came between the three reads
+        version, total = store.version(dataset), store.count(dataset, split=split, label=label)
+        found = store.items(dataset, split=split, label=label, offset=query.offset, limit=query.limit)
+        if store.version(dataset) == version:
+            return Page(version=version, total=total, items=list(map(ItemFacts.of, found)))
+
+
+@router.post("/items/lookup")
+def look_up_items(service: Served, body: Lookup) -> Page:
+    """The items with these ids, in their order."""
+    version = service.store.version(body.dataset)
+    found = service.store.items(body.dataset, split=body.split, label=body.label, ids=body.ids)
+    return Page(version=version, total=len(found), items=list(map(ItemFacts.of, found)))

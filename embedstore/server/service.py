@@ -1,0 +1,81 @@
+"""What every route works with: the store, its jobs and limits, and the safe reading of a request's names."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import lru_cache
+from typing import Annotated
+
+import numpy as np
+from fastapi import Depends, Request
+
+from embedstore.errors import InputError, NotAllowedError, listing, not_found
+from embedstore.records import Artifact
+from embedstore.server.access import Access
+from embedstore.server.jobs import Jobs
+from embedstore.server.limits import Limits
+from embedstore.server.privacy import public_space
+from embedstore.spaces import Space
+from embedstore.store import Store
+
+API = "/v1"
+
+
+class Service:
+    def __init__(self, store: Store, access: Access, limits: Limits) -> None:
+        self.store, self.access, self.limits = store, access, limits
+        self.jobs = Jobs(limits, store.path)
+        self.public_paths = {"/healthz", "/login", "/login.css"}  # need no token, so show nothing of the store
+        self.public_folders: tuple[str, ...] = ()
+        self.artifact_checks: dict[str, Callable[[Artifact], object]] = {}  # by kind; each raises on a bad upload
+
+    def is_public(self, path: str) -> bool:
+        return path in self.public_paths or path.startswith(self.public_folders)
+
+    def require_writable(self) -> None:
+        if not self.store.writable:
+            raise NotAllowedError("The server is read-only. Ask its operator, or work on a copy of the store.")
+
+    def space(self, backbone: str | None) -> Space | None:
+        """The stored space with this name or fingerprint.
+
+        A request's `backbone` reaches the Store only through here: the Store would read a spec's paths.
+        """
+        if backbone is None:
+            return None
+        spaces = self.store.spaces()
+        found = _named(spaces, backbone)
+        if not found:  # a bank or model may have outlived the datasets of its space
+            kept = {saved.space for kind in ("bank", "model") for saved in self.store.artifacts.describe(kind)}
+            found = _named(kept, backbone)
+        if not found:
+            raise not_found("backbone", backbone, [public_space(space).name for space in spaces], "Ingest a dataset.")
+        if len(found) > 1:
+            choices = listing(f"{public_space(space).name}@{space.fingerprint}" for space in found)
+            raise InputError(f"More than one backbone fits: {choices}. Name one with --backbone.")
+        return found[0]
+
+    def item_vector(self, id: str, dataset: str | None, space: Space | None) -> np.ndarray:
+        """For `like`. Given the id itself, the Store would fall back on a file of that name."""
+        return self.store.embeddings(dataset, space, ids=[id]).vectors[0]
+
+
+def _named(spaces: Iterable[Space], backbone: str) -> list[Space]:
+    exact = [space for space in spaces if backbone in _names(space)[0]]
+    return exact or [space for space in spaces if backbone in _names(space)[1]]
+
+
+@lru_cache(256)
+def _names(space: Space) -> tuple[set[str], set[str]]:
+    """The names of exactly this space, and those that it may share with others."""
+    public = public_space(space)
+    # A client may have learnt of an imported space before it was bound to its weights.
+    declared = replace(public, weights=None, preprocessing=None)
+    exact = {public.name, f"{public.name}@{space.fingerprint}", public.fingerprint, space.fingerprint}
+    return exact, {public.spec.name, declared.fingerprint}
+
+
+async def _service(request: Request) -> Service:
+    return request.app.state.service
+
+
+Served = Annotated[Service, Depends(_service)]
