@@ -14,10 +14,11 @@ import torch
 
 from embedstore import feedback
 from embedstore.backbones import int8, programs, speedups, weights
+from embedstore.backbones.devices import choose_device, fast_linear_layers, taking_turns
 from embedstore.backbones.layers import build_encoder
 from embedstore.backbones.network import Network
 from embedstore.backbones.protocols import TextEncoder, View
-from embedstore.backbones.runners import Runner, choose_device, stack, torch_step
+from embedstore.backbones.runners import Runner, stack, torch_step
 from embedstore.errors import BackboneError, InputError, listing
 from embedstore.records import Head
 from embedstore.spaces import BackboneSpec, Space
@@ -40,7 +41,7 @@ class TorchBackbone:
         example = self._example()
         with torch.no_grad():
             self._encoder, head = build_encoder(network, spec.layer, example)
-            with speedups.fast_linear_layers(example.device):
+            with fast_linear_layers(example.device):
                 vector = self._encoder(example[:1].clone())
             if network.untried:
                 self._require_repeatable(vector, example, spec)
@@ -92,7 +93,7 @@ class TorchBackbone:
         gradients = np.empty((len(inputs), len(directions), *view.input.shape), np.float32)
         along = torch.tensor(directions, dtype=torch.float32, device=self.device)
         for row, values in enumerate(inputs):  # one at a time, since the backward pass keeps every activation
-            with torch.enable_grad():
+            with taking_turns(self.device), torch.enable_grad():
                 leaf = torch.tensor(values[None], dtype=torch.float32, requires_grad=True)
                 vector = self._encoder((view.restore(leaf) if view.restore else leaf.clone()).to(self.device))
                 if not vector.requires_grad:

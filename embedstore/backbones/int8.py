@@ -5,7 +5,6 @@ depends on the weights alone, and its cache can be deleted at any time.
 """
 
 import math
-import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,7 +12,6 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-import platformdirs
 import torch
 from PIL import Image, ImageDraw, ImageFilter
 
@@ -22,20 +20,22 @@ from embedstore.backbones import programs
 from embedstore.backbones.layers import Encoder
 from embedstore.backbones.network import Frontend
 from embedstore.backbones.runners import Step, stack
+from embedstore.downloads import cache_folder
 from embedstore.errors import import_extra
 
 METHOD = 1  # part of the space's identity: raise it with any change here that moves the vectors
 
 _CALIBRATION_IMAGES = 32
+_CPU = ["CPUExecutionProvider"]
 
 
 def int8_step(encoder: Encoder, frontend: Frontend, example: torch.Tensor, fingerprint: str) -> Step:
     """Run the converted encoder, converting it first unless the cache has it."""
     runtime = import_extra("onnxruntime", "fast", "--precision int8")
+    import_extra("onnx", "fast", "--precision int8")
     runtime.disable_telemetry_events()
     runtime.set_default_logger_severity(4)
-    cache = Path(os.environ.get("EMBEDSTORE_CACHE") or platformdirs.user_cache_dir("embedstore"))
-    file = cache / "int8" / f"{fingerprint}.onnx"
+    file = cache_folder() / "int8" / f"{fingerprint}.onnx"
     try:
         session = _open(runtime, file)
     except Exception:  # absent or damaged; ONNX Runtime's errors share no base class
@@ -53,8 +53,22 @@ def int8_step(encoder: Encoder, frontend: Frontend, example: torch.Tensor, finge
 def _open(runtime: Any, file: Path) -> Any:
     options = runtime.SessionOptions()
     options.intra_op_num_threads = 1  # the runner gives each core its own inputs
-    options.add_session_config_entry("session.x64quantprecision", "1")  # or processors without VNNI overflow
-    return runtime.InferenceSession(str(file), options, providers=["CPUExecutionProvider"])
+    if _overflows(runtime):
+        options.add_session_config_entry("session.x64quantprecision", "1")  # the same sums, at half the speed
+    return runtime.InferenceSession(str(file), options, providers=_CPU)
+
+
+def _overflows(runtime: Any) -> bool:
+    """Whether the fast kernels clip their sums here, as they do on x86 processors without VNNI."""
+    from onnx import parser
+
+    product = parser.parse_model("""
+        <ir_version: 8, opset_import: ["": 13]>
+        product (uint8[16, 64] left, int8[64, 16] right) => (int32[16, 16] sums) { sums = MatMulInteger(left, right) }
+    """)
+    largest = {"left": np.full((16, 64), 255, np.uint8), "right": np.full((64, 16), 127, np.int8)}
+    (sums,) = runtime.InferenceSession(product.SerializeToString(), providers=_CPU).run(None, largest)
+    return bool((sums != 64 * 255 * 127).any())
 
 
 def _model_input(frontend: Frontend, piece: np.ndarray) -> np.ndarray:
@@ -77,10 +91,9 @@ def _convert(encoder: Encoder, frontend: Frontend, example: torch.Tensor, file: 
                 model,
                 draft,
                 _calibration(frontend, model.graph.input[0].name),
-                per_channel=True,
                 activation_type=quantization.QuantType.QUInt8,
                 op_types_to_quantize=["Conv", "Relu", "Clip", "Add", "MaxPool", "Concat"],
-                extra_options={"CalibMovingAverage": True},
+                per_channel=True,
             )
         else:
             quantization.quantize_dynamic(model, draft, op_types_to_quantize=["MatMul"], per_channel=True)

@@ -1,38 +1,24 @@
-"""Run an encoder on prepared arrays, on the best device."""
+"""Run an encoder on prepared arrays, a batch at a time."""
 
 import math
-import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from itertools import groupby
-from threading import Barrier
+from threading import Lock
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from embedstore import feedback
+from embedstore.backbones.devices import fast_linear_layers, single_core_threads, taking_turns
 from embedstore.backbones.network import Frontend
-from embedstore.backbones.speedups import fast_linear_layers
 from embedstore.errors import BackboneError
 
 Step = Callable[[Sequence[np.ndarray]], np.ndarray]  # a float32 row for each of some arrays of one shape
 
 _CORE_BATCH = 4  # more falls out of a core's cache
-_BATCHES_PER_CORE = 4  # in one call, so that the cores seldom wait for the slowest
+_MOST_ON_CPU = 32  # for one caller; an ingest has many
 _ACCELERATOR_BATCH = 128
-
-
-def choose_device(wanted: str | None) -> torch.device:
-    """The device that was asked for, or else CUDA, then MPS, then the CPU."""
-    cuda = torch.cuda.device_count() if torch.cuda.is_available() else 0
-    counts = {"cuda": cuda, "mps": int(torch.backends.mps.is_available()), "cpu": 1}
-    present = [kind for kind, count in counts.items() if count]
-    kind, _, number = (present[0] if wanted in (None, "auto") else str(wanted)).partition(":")
-    if not (number or "0").isdecimal() or int(number or 0) >= counts.get(kind, 0):
-        raise BackboneError(f"This machine has no device {wanted!r}. Use --device {' or '.join(present)}.")
-    return torch.device(f"{kind}:{number}" if number else kind)
 
 
 def stack(pieces: Sequence[np.ndarray]) -> Tensor:
@@ -43,10 +29,11 @@ def torch_step(encoder: nn.Module, frontend: Frontend, device: torch.device, *, 
     cuda = device.type == "cuda"
 
     def step(pieces: Sequence[np.ndarray]) -> np.ndarray:
-        batch = (stack(pieces).pin_memory() if cuda else stack(pieces)).to(device, non_blocking=cuda)
+        batch = stack(pieces).pin_memory() if cuda else stack(pieces)
         # Autocast keeps sums and norms in float32, where they cannot overflow.
-        with torch.inference_mode(), torch.autocast(device.type, torch.float16, half), fast_linear_layers(device):
-            return encoder(frontend.to_input(batch)).float().cpu().numpy()
+        precision = torch.autocast(device.type, torch.float16) if half else fast_linear_layers(device)
+        with taking_turns(device), torch.inference_mode(), precision:
+            return encoder(frontend.to_input(batch.to(device, non_blocking=cuda))).float().cpu().numpy()
 
     return step
 
@@ -63,13 +50,22 @@ class Runner:
         on_cpu = device.type == "cpu"
         self._cores = torch.get_num_threads() if on_cpu else 1
         self._largest = _CORE_BATCH if on_cpu else _ACCELERATOR_BATCH
-        self.batch_size = self._largest * self._cores * (_BATCHES_PER_CORE if on_cpu else 1)
+        self._first_caller = Lock()
+        self.batch_size = min(_CORE_BATCH * self._cores, _MOST_ON_CPU) if on_cpu else _ACCELERATOR_BATCH
 
     def __call__(self, pieces: Sequence[np.ndarray]) -> np.ndarray:
+        alone = self._first_caller.acquire(blocking=False)
+        try:
+            return self._backing_off(pieces, alone)
+        finally:
+            if alone:
+                self._first_caller.release()
+
+    def _backing_off(self, pieces: Sequence[np.ndarray], alone: bool) -> np.ndarray:
         while True:
-            size = min(self._largest, math.ceil(len(pieces) / self._cores))
+            size = min(self._largest, math.ceil(len(pieces) / (self._cores if alone else 1)))
             try:
-                return self._run(pieces, size)
+                return self._run(pieces, size, alone)
             except RuntimeError as error:
                 if not isinstance(error, torch.OutOfMemoryError) and "out of memory" not in str(error):
                     raise
@@ -77,29 +73,13 @@ class Runner:
                     raise BackboneError(
                         f"One input does not fit in the memory of {self._device}. Free some, or use another --device."
                     ) from error
-            self._largest = size // 2
+            self._largest = min(self._largest, size // 2)
             feedback.note(f"The memory of {self._device} ran out; going on with batches of {self._largest}.")
 
-    def _run(self, pieces: Sequence[np.ndarray], size: int) -> np.ndarray:
+    def _run(self, pieces: Sequence[np.ndarray], size: int, alone: bool) -> np.ndarray:
         # Nothing is padded to fit its neighbours, so no vector depends on its batch.
         runs = [list(alike) for _, alike in groupby(pieces, key=np.shape)]
         batches = [run[start : start + size] for run in runs for start in range(0, len(run), size)]
-        spread = self._cores > 1 and 2 * len(batches) > self._cores
-        apply = _workers(self._cores, os.getpid()).map if spread else map
-        return np.concatenate(list(apply(self._step, batches)))
-
-
-@cache
-def _workers(count: int, process: int) -> ThreadPoolExecutor:
-    """Threads in which torch uses one core each. A forked process needs its own."""
-    pool, all_started = ThreadPoolExecutor(count, "embedstore-model"), Barrier(count)
-    usual = torch.get_num_threads()
-
-    def use_one_core(_: int) -> None:
-        torch.get_num_threads()  # a thread's first call applies the default, which would undo the next line later
-        torch.set_num_threads(1)
-        all_started.wait()
-
-    list(pool.map(use_one_core, range(count)))
-    torch.set_num_threads(usual)  # the setting belongs to a thread, but the latest is also the default for new ones
-    return pool
+        if self._cores == 1 or (alone and len(pieces) == 1):  # one query is answered soonest by all cores together
+            return np.concatenate([self._step(batch) for batch in batches])
+        return np.concatenate(list(single_core_threads(self._cores).map(self._step, batches)))

@@ -1,18 +1,15 @@
-"""Faster ways to compute the same float32 values on a CPU."""
+"""Rearrange a convolutional encoder so that a CPU computes the same values sooner."""
 
 import copy
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import ExitStack
 from itertools import chain
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.overrides import TorchFunctionMode
 
 from embedstore.backbones.layers import Encoder
-
-_LINEAR_WORTH_ROUTING = 100_000  # weights; below this, oneDNN's set-up costs more than it saves
 
 
 def twin(encoder: Encoder, swap: Callable[[Tensor], Tensor] = lambda tensor: tensor) -> Encoder:
@@ -73,23 +70,3 @@ def _normalised_convolutions(encoder: Encoder, example: Tensor) -> Iterator[tupl
                 hooks.enter_context(layer.register_forward_hook(watch))
         encoder(example)
     yield from pairs.items()
-
-
-class _OneDnnLinear(TorchFunctionMode):
-    def __torch_function__(self, function: Any, types: Any, arguments: Any = (), options: Any = None) -> Any:
-        if function is nn.functional.linear and len(arguments) == 3:
-            inputs, weight, bias = arguments
-            plain = inputs.dtype == weight.dtype == torch.float32 and inputs.ndim > 1 and not inputs.is_nested
-            if plain and weight.numel() >= _LINEAR_WORTH_ROUTING:
-                return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
-        return function(*arguments, **(options or {}))
-
-
-def fast_linear_layers(device: torch.device) -> AbstractContextManager[Any]:
-    """Send this thread's linear layers to oneDNN, for inference only.
-
-    Torch sends them to MKL, which leaves AVX-512 unused on AMD processors and so runs at half the speed.
-    """
-    wide = device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512"
-    usable = wide and hasattr(torch.ops.mkldnn, "_linear_pointwise") and not torch.is_autocast_enabled("cpu")
-    return _OneDnnLinear() if usable else nullcontext()

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from embedstore import feedback
 from embedstore.backbones import hub
-from embedstore.backbones.speedups import fast_linear_layers
+from embedstore.backbones.devices import fast_linear_layers, taking_turns
 from embedstore.errors import InputError
 
 Tokenize = Callable[[list[str]], tuple[dict[str, Tensor], list[bool]]]  # the tokens, and which texts were cut
@@ -36,15 +36,15 @@ class TextTower:
         if not len(texts):
             return self.embed_text(["a"])[:0]
         order = sorted(range(len(texts)), key=lambda row: len(texts[row]))  # similar lengths need less padding
-        weight = next(self._model.parameters())
+        device = next(self._model.parameters()).device
         vectors, too_long = [], []
         with feedback.progress("Embedding text", len(texts)) as advance, torch.inference_mode():
             for start in range(0, len(order), _BATCH_SIZE):
                 batch = [str(texts[row]) for row in order[start : start + _BATCH_SIZE]]
                 tokens, cut = self._tokenize(batch)
                 too_long += [text for text, was_cut in zip(batch, cut, strict=True) if was_cut]
-                on_device = {name: values.to(weight.device) for name, values in tokens.items()}
-                with fast_linear_layers(weight.device):
+                with taking_turns(device), fast_linear_layers(device):
+                    on_device = {name: values.to(device) for name, values in tokens.items()}
                     vectors.append(self._encode(self._model, **on_device).float().cpu().numpy())
                 advance(len(batch))
         if too_long:

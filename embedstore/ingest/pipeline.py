@@ -20,6 +20,7 @@ from embedstore.spaces import Modality
 from embedstore.storage.files import stamp_of
 
 T = TypeVar("T")
+_LONG_CLIP_SAMPLES = 2_000_000
 _CLOCK_TICK_NS = 10_000_000
 
 
@@ -38,7 +39,10 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Worker:
-    """Does a batch from start to end. Several run at once, so one decodes while another is in the backbone."""
+    """Does a batch from start to end.
+
+    Several run at once, so one decodes while another waits for the backbone, which shares out the cores or the GPU.
+    """
 
     modality: Modality
     backbone: Callable[[], Backbone]  # called only when something needs a vector
@@ -47,31 +51,42 @@ class Worker:
 
     def __call__(self, items: list[Item]) -> list[Outcome]:
         outcomes = [Outcome(item) for item in items]
-        inputs = [(outcome, prepared) for outcome in outcomes if (prepared := self._prepare(outcome)) is not None]
-        if inputs:
-            vectors = self.backbone().embed([prepared for _, prepared in inputs])
-            for (outcome, _), vector in zip(inputs, vectors, strict=True):
-                if np.isfinite(vector).all():
-                    outcome.vector = vector
-                else:
-                    outcome.failure = "The backbone gave a vector that is not finite. Check its weights and precision."
+        waiting: list[tuple[Outcome, Any]] = []
+        for outcome in outcomes:
+            prepared, is_long = self._prepare(outcome)
+            if prepared is not None:
+                waiting.append((outcome, prepared))
+            if waiting and (is_long or outcome is outcomes[-1]):  # a batch of long clips would fill the memory
+                self._embed(waiting)
+                waiting.clear()
+            del prepared
         return outcomes
 
-    def _prepare(self, outcome: Outcome) -> Any | None:
+    def _embed(self, inputs: list[tuple[Outcome, Any]]) -> None:
+        vectors = self.backbone().embed([prepared for _, prepared in inputs])
+        for (outcome, _), vector in zip(inputs, vectors, strict=True):
+            if np.isfinite(vector).all():
+                outcome.vector = vector
+            else:
+                outcome.failure = "The backbone gave a vector that is not finite. Check its weights and precision."
+
+    def _prepare(self, outcome: Outcome) -> tuple[Any | None, bool]:
+        """The backbone's input if the item needs a vector, and whether that holds a long clip."""
         try:
             data = outcome.item.data if outcome.item.data is not None else _read(outcome)
             outcome.content_hash = media.content_hash(data)
             backbone = self.backbone() if self.wants_vector(outcome) else None
             wants_thumbnail = self.wants_thumbnail(outcome)
             if backbone is None and not wants_thumbnail:
-                return None
+                return None, False
             decoded = media.decode(data, self.modality, min_side=backbone.min_side if backbone else 224)
             outcome.thumbnail = media.thumbnail(decoded) if wants_thumbnail else None
-            return backbone.prepare(decoded) if backbone else None
+            is_long = isinstance(decoded, media.Clip) and len(decoded.samples) > _LONG_CLIP_SAMPLES
+            return backbone.prepare(decoded) if backbone else None, is_long
         except (MediaError, LimitError) as error:
             outcome.failure = str(error)
             outcome.lasting = bool(outcome.content_hash) and not _lacks_a_package(error)
-            return None
+            return None, False
 
 
 def _read(outcome: Outcome) -> bytes:
