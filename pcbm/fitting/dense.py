@@ -10,6 +10,7 @@ from pcbm.solvers import fit_ridge, ridge_path
 
 STRENGTHS = np.logspace(6, -6, 97)  # λ against the summed loss, strongest first
 _DECADE = 8
+_SOLVED = 0.01  # a held-out loss that leaves nothing to gain
 
 
 def embeddings_of(rows: Rows) -> np.ndarray:
@@ -52,7 +53,7 @@ def choose_penalty(rows: Rows, validation: Validation, offsets: list[np.ndarray]
         for step in range(0, len(STRENGTHS), _DECADE):
             attempt(step)
             # Weak penalties are the slow ones, and past the turn of the loss they only overfit more.
-            if losses[step] > 1.02 * min(losses.values()) and best() != step:
+            if losses[step] < _SOLVED or (losses[step] > 1.02 * min(losses.values()) and best() != step):
                 break
         for stride in (4, 2, 1):
             for step in (best() - stride, best() + stride):

@@ -27,7 +27,7 @@ class _Trial:
 
 
 def choose_sparsity(rows: Rows, validation: Validation, rule: Rule) -> Rule:
-    """The rule with its `breadth` and `ridge` chosen, and its `nec` too unless it has one. `rows` are already standardised."""
+    """The rule with `breadth` and `ridge` chosen, and `nec` too unless it has one. `rows` are standardised."""
     folds = [(rows.take(fitted), rows.features[held]) for fitted, held in validation.splits]
     searches = [SupportSearch(fitted, rule.l1_ratio) for fitted, _ in folds]
     variance = rows.variance()
