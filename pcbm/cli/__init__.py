@@ -1,7 +1,7 @@
 """The `pcbm` command. This file only registers; each command imports its workflow when it runs."""
 
 from embedstore.cli.output import add_command, new_app
-from pcbm.cli import evaluate, explain, export, predict, train
+from pcbm.cli import evaluate, explain, export, gap, predict, saliency, sweep, train
 
 app = new_app("Train, explain and edit concept bottleneck models from a store of embeddings.")
 
@@ -10,3 +10,6 @@ add_command(app, evaluate.evaluate)
 add_command(app, explain.explain)
 add_command(app, predict.predict)
 add_command(app, export.export)
+add_command(app, gap.gap)
+add_command(app, sweep.sweep)
+add_command(app, saliency.saliency)

@@ -1,0 +1,68 @@
+"""Which parts of an input move a concept's feature, and what such maps are worth."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+import numpy as np
+from scipy.ndimage import gaussian_filter
+
+from embedstore.backbones.protocols import Differentiable, View
+from embedstore.feedback import Advance
+
+Method = Literal["gradient", "smoothgrad"]
+SAMPLES, NOISE = 25, 0.15  # SmoothGrad's; the noise is a share of the input's range
+_BLUR = 1 / 56  # of each side: 4 pixels in 224
+
+
+def saliency_maps(
+    backbone: Differentiable,
+    view: View,
+    directions: np.ndarray,
+    *,
+    samples: int = 1,
+    noise: float = 0.0,
+    seed: int = 0,
+    advance: Advance = lambda steps: None,
+) -> np.ndarray:
+    """Directions × height × width: squared gradients, summed over channels and averaged over noisy copies."""
+    generator, spread = np.random.default_rng(seed), np.float32(noise * np.ptp(view.input))
+    maps = np.zeros((len(directions), *view.input.shape[1:]), np.float32)
+    for _ in range(samples):
+        noisy = view.input + spread * generator.standard_normal(view.input.shape, np.float32)
+        maps += np.square(backbone.gradients(view, noisy[None], directions)[0]).sum(axis=1)
+        advance(1)
+    return maps / samples
+
+
+def for_display(saliency: np.ndarray) -> np.ndarray:
+    """From 0 to 1, clipped at the 99th percentile."""
+    ceiling = np.percentile(saliency, 99) or saliency.max() or 1
+    return np.minimum(saliency / ceiling, 1)
+
+
+def likeness(maps: np.ndarray) -> np.ndarray:
+    """The correlation of every two maps, NaN for a flat one. A slight blur compares regions, not pixel noise."""
+    blurred = np.stack([gaussian_filter(for_display(one), np.multiply(one.shape, _BLUR)).ravel() for one in maps])
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return np.atleast_2d(np.corrcoef(blurred))
+
+
+def boxes_in_view(view: View, boxes: Iterable[Sequence[float]]) -> list[tuple[float, float, float, float]]:
+    """Boxes of the source image on the picture's grid, cut to it. Those outside the crop are dropped."""
+    if view.box is None:
+        return []
+    size, corner = np.array(view.picture.shape[1::-1]), np.array(view.box[:2])
+    zoom = size / (np.array(view.box[2:]) - corner)
+    moved = (np.clip((np.reshape(box, (2, 2)) - corner) * zoom, 0, size).ravel().tolist() for box in boxes)
+    return [(x0, y0, x1, y1) for x0, y0, x1, y1 in moved if x1 - x0 >= 1 and y1 - y0 >= 1]
+
+
+def box_mask(shape: Sequence[int], boxes: Iterable[Sequence[float]]) -> np.ndarray:
+    """True for the pixels whose centre lies in any of the boxes."""
+    y, x = np.indices((shape[0], shape[1])) + 0.5
+    return np.any([(x0 <= x) & (x < x1) & (y0 <= y) & (y < y1) for x0, y0, x1, y1 in boxes], axis=0)
+
+
+def share_inside(saliency: np.ndarray, mask: np.ndarray) -> float:
+    total = float(saliency.sum(dtype=float))
+    return float(saliency[mask].sum(dtype=float)) / total if total else float("nan")

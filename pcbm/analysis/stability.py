@@ -1,0 +1,60 @@
+"""What survives resampling: a CAV's direction, and a concept's place in a model."""
+
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from embedstore.concepts import fit_cav
+from embedstore.feedback import track
+from pcbm.analysis.likeness import Population
+from pcbm.bottleneck import Bottleneck
+from pcbm.fitting import Rows, refit
+
+_HALVINGS = 3
+_FEWEST_TO_HALVE = 4
+
+
+def cav_stability(
+    positives: np.ndarray,
+    negatives: np.ndarray,
+    population: Population,
+    *,
+    method: Literal["svm", "mean"] = "svm",
+    c: float | None = None,
+    seed: int = 0,
+) -> float | None:
+    """The mean correlation between two CAVs fitted on disjoint halves of the examples.
+
+    Halves, because bootstrap resamples share most of their items and so agree even about noise.
+    """
+    if min(len(positives), len(negatives)) < _FEWEST_TO_HALVE:
+        return None
+    generator, agreements = np.random.default_rng(seed), []
+    for _ in range(_HALVINGS):
+        halves = zip(*(np.array_split(generator.permutation(side), 2) for side in (positives, negatives)), strict=True)
+        first, second = (fit_cav(*half, method=method, c=c).vector[None] for half in halves)
+        agreements.append(population.correlations(first, second)[0, 0])
+    return float(np.mean(agreements))
+
+
+def resampled(rows: Rows, seed: int) -> Rows:
+    """A bootstrap resample of whole groups. Repeats become weights, so no item lands on both sides of a fold."""
+    groups = np.unique(np.arange(len(rows)) if rows.groups is None else rows.groups, return_inverse=True)[1]
+    count = groups.max() + 1
+    draws = np.bincount(np.random.default_rng(seed).integers(count, size=count), minlength=count)[groups]
+    # A class cannot be learnt from none of its rows.
+    truth = rows.task.harden(rows.targets)
+    draws[truth[:, ~truth[draws > 0].any(axis=0)].any(axis=1)] = 1
+    weights = draws.astype(np.float32) if rows.weights is None else draws * rows.weights
+    return replace(rows, weights=weights).take(draws > 0)
+
+
+def selection_shares(bottleneck: Bottleneck, rows: Rows, refits: int, seed: int = 0) -> np.ndarray:
+    """Rows × concepts: the share of refits on resampled items that give each weight the sign that it has now."""
+    bottleneck, rows = bottleneck.concepts_only(), replace(rows.training(), vectors=None)
+    signs = [
+        np.sign(refit(bottleneck, resampled(rows, seed + number)).weights)
+        for number in track(range(refits), "Refitting on resamples")
+    ]
+    return np.mean(np.array(signs) == np.sign(bottleneck.weights), axis=0)

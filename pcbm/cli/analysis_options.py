@@ -1,0 +1,40 @@
+"""Options that the analysis commands share."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from pcbm.reports.files import PLOT_SUFFIXES, check_destination
+
+MappingFile = Annotated[
+    Path | None, Option("--mapping", metavar="FILE", help="Pairs of a concept and its label: CSV, JSON or YAML.")
+]
+AttributeTable = Annotated[
+    Path | None, Option("--attributes", metavar="TABLE", help="Attributes by class or by item, as for CAVs.")
+]
+Concepts = Annotated[list[str] | None, Option("--concept", metavar="NAME", help="Only this concept. Repeatable.")]
+Plots = Annotated[list[Path] | None, Option("--plot", metavar="FILE", help="Draw to a .png or .svg. Repeatable.")]
+Csv = Annotated[Path | None, Option("--csv", metavar="FILE", help="Write the table.")]
+
+
+def check_outputs(plots: list[Path] | None, *others: Path | None) -> None:
+    for plot in plots or ():
+        check_destination(plot, PLOT_SUFFIXES)
+    for other in filter(None, others):
+        check_destination(other)
+
+
+def mapping_in(path: Path | None) -> dict[str, list[str]] | None:
+    from pcbm.workflows.mapping import read_mapping
+
+    return read_mapping(path) if path else None
+
+
+def spread(mean: float, deviation: float, digits: int = 3) -> str:
+    return "-" if math.isnan(mean) else f"{mean:,.{digits}f}" + (f" ± {deviation:,.{digits}f}" if deviation else "")
+
+
+def written(paths: list[Path]) -> list[str]:
+    return ["", f"Wrote {', '.join(map(str, paths))}."] if paths else []

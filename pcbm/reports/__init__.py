@@ -1,0 +1,1 @@
+"""Results as plots, CSV files and pages. Nothing here opens a store."""

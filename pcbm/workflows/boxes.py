@@ -1,0 +1,100 @@
+"""How much saliency falls inside labelled boxes, over many items."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from embedstore import media
+from embedstore.bank import ConceptBank
+from embedstore.concepts import name_key
+from embedstore.errors import InputError, MediaError, NotFoundError, listing
+from embedstore.feedback import track, warn
+from embedstore.records import Failure
+from embedstore.spaces import Space
+from pcbm.analysis.gap import Spread
+from pcbm.analysis.saliency import Method
+from pcbm.workflows.data import split_names
+from pcbm.workflows.gap import banks_with, load_banks
+from pcbm.workflows.measuring import own_name
+from pcbm.workflows.saliency import ConceptMap, Settings, box_finder, box_keys, differentiable, draw_maps, listed_boxes
+
+if TYPE_CHECKING:
+    from embedstore import Store
+
+
+@dataclass(frozen=True)
+class BoxShares:
+    """Means over pairs of an item and a concept that has a box in it."""
+
+    bank: str
+    concept: str | None  # None for the whole bank
+    pairs: int
+    in_box: Spread
+    box_area: Spread
+    random_in_box: Spread
+
+
+@dataclass(frozen=True)
+class BoxSurvey:
+    dataset: str
+    method: Method
+    items: int
+    banks: list[BoxShares]
+    concepts: list[BoxShares]
+    failed: list[Failure]
+
+
+def saliency_in_boxes(
+    store: "Store",
+    banks: Sequence[str | ConceptBank] = (),
+    concepts: Sequence[str] = (),
+    *,
+    dataset: str | None = None,
+    backbone: str | Space | None = None,
+    split: str = "test",
+    items: int = 50,
+    settings: Settings = Settings(),
+    mapping: Mapping[str, Sequence[str]] | None = None,
+) -> BoxSurvey:
+    """The share of saliency inside each concept's boxes, on a seeded draw of items that no CAV was fitted on."""
+    found = load_banks(store, banks, dataset, backbone)
+    found = [part for _, part in banks_with(found, concepts)] or found
+    dataset, space = store.resolve(dataset, backbone or found[0].space)
+    fitted = {content for bank in found for facts in bank.details.values() for content in facts.get("fitted_on", ())}
+    wanted = {key for bank in found for name in bank.names for key in box_keys(own_name(bank, name), mapping)}
+    candidates = [
+        item
+        for name in split_names(split)
+        for item in store.items(dataset, split=name)
+        if item.content_hash not in fitted and any(name_key(box["label"]) in wanted for box in listed_boxes(item))
+    ]
+    if not candidates:
+        raise InputError(
+            f"No item in the split {split!r} of {dataset!r} has a box named like a concept. Ingest a manifest with "
+            "a boxes.csv beside it, or pair the names up with --mapping FILE."
+        )
+    network, drawn, failed, used = differentiable(store, space), list[ConceptMap](), [], 0
+    for at in track(np.random.default_rng(settings.seed).permutation(len(candidates))[:items], "Taking gradients"):
+        item = candidates[at]
+        try:
+            view = network.view(media.decode(store.media(item.id, dataset), space.modality))
+        except (NotFoundError, MediaError) as error:
+            failed.append(Failure(item.id, str(error)))
+            continue
+        boxes = box_finder(item, view, mapping)
+        boxed = [(bank, [name for name in bank.names if boxes(own_name(bank, name))]) for bank in found]
+        if parts := [bank.select(names) for bank, names in boxed if names]:
+            drawn += draw_maps(network, view, parts, boxes, settings, lambda steps: None)[0]
+            used += 1
+    if failed:
+        warn(f"Left out {listing((one.id for one in failed), 3)}. {failed[0].reason}")
+    each = [_shares(bank, concept, drawn) for bank, concept in sorted({(one.bank, one.concept) for one in drawn})]
+    return BoxSurvey(dataset, settings.method, used, [_shares(bank.name, None, drawn) for bank in found], each, failed)
+
+
+def _shares(bank: str, concept: str | None, drawn: Sequence[ConceptMap]) -> BoxShares:
+    own = [one for one in drawn if one.bank == bank and concept in (None, one.concept)]
+    spreads = [Spread.of([getattr(one, share) for one in own]) for share in ("in_box", "box_area", "random_in_box")]
+    return BoxShares(bank, concept, len(own), *spreads)

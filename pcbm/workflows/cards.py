@@ -1,0 +1,185 @@
+"""Report cards for a bank's concepts, from the store alone."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from embedstore.bank import ConceptBank
+from embedstore.concepts import name_key
+from embedstore.concepts.words import phrase
+from embedstore.errors import InputError, NotFoundError
+from embedstore.feedback import track
+from embedstore.records import Embeddings, Hit
+from pcbm.analysis.cards import Card, judged
+from pcbm.analysis.gap import FEWEST, WithinClass, within_class
+from pcbm.analysis.likeness import ClassNames, Neighbour, Population
+from pcbm.analysis.stability import cav_stability
+from pcbm.workflows.evidence import Evidence, Match
+from pcbm.workflows.measuring import Measurement, kind_of, measure, own_name
+
+if TYPE_CHECKING:
+    from embedstore import Store
+
+_POPULATION = 10_000  # items over which features are correlated
+_NEIGHBOURS = 3
+_NEARLY_ALL, _MOST = 0.95, 0.8
+
+
+def concept_cards(
+    evidence: Evidence,
+    bank: ConceptBank,
+    concepts: Sequence[str] | None = None,
+    *,
+    items: int = 8,
+    explaining: bool = False,
+    encode_classes: bool = False,
+    measured: Iterable[Measurement] | None = None,
+) -> list[Card]:
+    """A card for each of `concepts`, or for the whole bank, with this many top and bottom `items`.
+
+    With `explaining`, the concepts are to explain the dataset's classes, so one that is a class fails.
+    `encode_classes` may load a text encoder for the class names; otherwise only those in stored text banks count.
+    `measured` stands in for `measure` with its defaults.
+    """
+    if concepts is not None and not concepts:
+        return []
+    chosen, data = bank if concepts is None else bank.select(concepts), evidence.data
+    bank.space.require(data.space, f"the bank {bank.name!r}", f"the dataset {data.dataset!r}")
+    population, directions = _population(evidence), chosen.affine()[0]
+    neighbours = population.neighbours(directions, bank.affine()[0], bank.names, _NEIGHBOURS + 1)
+    followed, class_names = population.followed_classes(directions), ClassNames(list(evidence.labels))
+    class_texts = _closest_class_texts(evidence, population, directions, encode_classes)
+    label_sets, cards = _LabelSets(data), []
+    measured = measure(evidence, chosen) if measured is None else measured
+    for row, one in enumerate(track(measured, "Judging concepts", len(chosen))):
+        name, facts = one.concept, bank.details.get(one.concept, {})
+        examples = _Examples.of(evidence.store, bank, name)
+        card = Card(
+            bank=bank.name,
+            name=name,
+            kind=kind_of(bank, name),
+            matched=one.match.names if one.match else (),
+            separation=one.separation,
+            unmeasured=one.reason,
+            fitted_auroc=facts.get("auroc") if facts.get("held_out") else None,
+            within_class=label_sets.within(one, one.match) if one.match and one.separation else None,
+            same_as_class=_same_as_class(evidence, one.match) if one.match else None,
+            follows=followed[row],
+            class_name=class_names.closest(own_name(bank, name)),
+            class_text=class_texts[row],
+            examples_class=examples.one_class(evidence) if examples else None,
+            stability=examples.stability(population, evidence.seed) if examples else None,
+            neighbours=tuple(other for other in neighbours[row] if other.name != name)[:_NEIGHBOURS],
+            top=_extremes(data, one, items, 1),
+            bottom=_extremes(data, one, items, -1),
+        )
+        cards.append(judged(card, explaining=explaining))
+    return cards
+
+
+class _LabelSets:
+    """The distinct sets of labels, and each item's."""
+
+    def __init__(self, data: Embeddings) -> None:
+        numbers = {labels: number for number, labels in enumerate(dict.fromkeys(data.labels))}
+        self._sets, self._of_item = list(numbers), np.array([numbers[labels] for labels in data.labels])
+        self._classed = np.array([bool(labels) for labels in self._sets])[self._of_item] | data.multilabel
+
+    def within(self, measured: Measurement, match: Match) -> WithinClass | None:
+        """A concept that is itself a label is compared between items whose *other* labels are the same."""
+        others = [tuple(label for label in labels if label not in match.names) for labels in self._sets]
+        numbers = {labels: number for number, labels in enumerate(dict.fromkeys(others))}
+        sets = np.array([numbers[labels] for labels in others])[self._of_item]
+        usable = (match.pool.positive | match.pool.negative) & self._classed
+        usable &= True if measured.unseen is None else measured.unseen
+        return within_class(measured.feature[usable], match.pool.positive[usable], list(numbers), sets[usable])
+
+
+@dataclass(frozen=True)
+class _Examples:
+    """The items that a CAV was fitted on."""
+
+    positives: Embeddings
+    negatives: Embeddings
+    method: Literal["svm", "mean"]
+    c: float | None
+
+    @classmethod
+    def of(cls, store: "Store", bank: ConceptBank, concept: str) -> "_Examples | None":
+        """None for anything but a CAV whose examples are still in the store."""
+        facts = bank.details.get(concept, {})
+        if not (facts.get("positives") and facts.get("negatives")):
+            return None
+        try:
+            origin = store.concepts.get(facts["bank"]).origin if "bank" in facts else bank.origin
+            data = store.embeddings(origin["dataset"], bank.space, ids=[*facts["positives"], *facts["negatives"]])
+        except (NotFoundError, InputError, KeyError):
+            return None
+        positive = np.arange(len(data)) < len(facts["positives"])
+        return cls(data.take(positive), data.take(~positive), origin.get("method", "svm"), facts.get("c"))
+
+    def stability(self, population: Population, seed: int) -> float | None:
+        sides = self.positives.vectors, self.negatives.vectors
+        return cav_stability(*sides, population, method=self.method, c=self.c, seed=seed)
+
+    def one_class(self, evidence: Evidence) -> str | None:
+        """The class that nearly all the positives have, and few of the negatives."""
+        for label in self.positives.classes if len(self.positives) >= FEWEST else ():
+            shares = self.positives.has_label(label).mean(), 1 - self.negatives.has_label(label).mean()
+            if label in evidence.labels and shares[0] >= _NEARLY_ALL and shares[1] >= _MOST:
+                return label
+        return None
+
+
+def _population(evidence: Evidence) -> Population:
+    data = evidence.data
+    rows = np.sort(np.random.default_rng(evidence.seed).permutation(len(data))[:_POPULATION])
+    truth = np.array([pool.positive[rows] for pool in evidence.labels.values()], bool).reshape(-1, len(rows)).T
+    return Population(data.vectors[rows], truth, list(evidence.labels))
+
+
+def _same_as_class(evidence: Evidence, match: Match) -> str | None:
+    positive, negative = match.pool.positive, match.pool.negative
+    for label in evidence.data.labels[int(positive.argmax())] if positive.any() else ():
+        members = evidence.labels[label].positive
+        if members[positive].all() and not members[negative].any():
+            return label
+    return None
+
+
+def _closest_class_texts(
+    evidence: Evidence, population: Population, directions: np.ndarray, encode: bool
+) -> Sequence[Neighbour | None]:
+    concepts, data, classes = evidence.store.concepts, evidence.data, list(evidence.labels)
+    if encode and classes:
+        vectors = concepts.text_vectors([phrase(label) for label in classes], data.space, data.dataset)[0]
+        found = dict(zip(classes, vectors, strict=True))
+    else:
+        keys = {name_key(label): label for label in classes}
+        described = evidence.store.artifacts.describe("bank")
+        texts = [one for one in described if one.meta["origin"].get("kind") == "text" and one.space.matches(data.space)]
+        found = {
+            keys[key]: vector
+            for bank in (concepts.get(one.name) for one in texts)
+            for name, vector in zip(bank.names, bank.vectors, strict=True)
+            if (key := name_key(name)) in keys
+        }
+    if not found:
+        return [None] * len(directions)
+    return [one for (one,) in population.neighbours(directions, np.array(list(found.values())), list(found), 1)]
+
+
+def _extremes(data: Embeddings, measured: Measurement, count: int, sign: int) -> tuple[Hit, ...]:
+    rows = np.arange(len(data)) if measured.unseen is None else np.flatnonzero(measured.unseen)
+    keys = -sign * measured.feature[rows]
+    best = np.argpartition(keys, count)[:count] if count < len(rows) else np.arange(len(rows))
+    found = rows[best[np.lexsort((best, keys[best]))]]
+    return tuple(Hit(data.ids[at], float(measured.feature[at]), data.labels[at], data.splits[at]) for at in found)
+
+
+def failing_concepts(evidence: Evidence, bank: ConceptBank) -> dict[str, str]:
+    """The concepts that should not explain the dataset's classes, each with the reason."""
+    cards = concept_cards(evidence, bank, items=0, explaining=True)
+    return {card.name: card.summary for card in cards if card.verdict == "fails"}

@@ -1,0 +1,195 @@
+"""Saliency maps for one item or file."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from embedstore import media
+from embedstore.backbones.protocols import Differentiable, View
+from embedstore.bank import ConceptBank
+from embedstore.concepts import name_key, random_bank
+from embedstore.errors import BackboneError, InputError, LimitError, not_found
+from embedstore.feedback import Advance, progress
+from embedstore.records import Item
+from embedstore.spaces import Space
+from pcbm.analysis import saliency as maps
+from pcbm.analysis.gap import Spread
+from pcbm.analysis.saliency import NOISE, SAMPLES, Method
+from pcbm.model import PCBM
+from pcbm.saving import bank_of
+from pcbm.workflows.gap import banks_with, load_banks
+from pcbm.workflows.measuring import own_name
+
+if TYPE_CHECKING:
+    from embedstore import Store
+
+MOST_CONCEPTS = 40
+ALIKE = 0.8  # a mean correlation from which maps count as the same
+_SHOWN = 5  # concepts a bank, where none are named
+
+Box = tuple[float, float, float, float]
+
+
+@dataclass(frozen=True)
+class Settings:
+    method: Method = "smoothgrad"
+    samples: int = SAMPLES
+    noise: float = NOISE
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.method not in ("gradient", "smoothgrad"):
+            raise not_found("method", self.method, ["gradient", "smoothgrad"])
+        if self.samples < 1 or not 0 <= self.noise <= 10:
+            raise InputError(f"SmoothGrad takes 1 sample or more and noise from 0 to 10, not {self}.")
+
+    @property
+    def passes(self) -> int:
+        return self.samples if self.method == "smoothgrad" else 1
+
+
+@dataclass(frozen=True)
+class ConceptMap:
+    bank: str
+    concept: str
+    like_random: float  # the correlation with a random direction's map
+    in_box: float | None  # the share of saliency inside the concept's boxes
+    box_area: float | None  # their share of the picture
+    random_in_box: float | None
+    boxes: list[Box]  # on the picture's grid
+    peak_second: float | None  # of a clip
+    values: np.ndarray = field(repr=False)  # height × width
+
+
+@dataclass(frozen=True)
+class Saliency:
+    """What `pcbm saliency --json` prints, with the arrays to draw."""
+
+    item: str
+    method: Method
+    maps: list[ConceptMap]
+    likeness: np.ndarray  # the correlation of every two maps
+    mean_likeness: float  # NaN for a single map
+    verdict: str
+    seconds: tuple[float, float] | None  # the window of a clip
+    picture: np.ndarray = field(repr=False)
+    random: np.ndarray = field(repr=False)  # a random direction's map
+
+
+def saliency(
+    store: "Store",
+    item: str | Path | bytes,
+    banks: Sequence[str | ConceptBank] = (),
+    concepts: Sequence[str] = (),
+    *,
+    model: PCBM | None = None,
+    dataset: str | None = None,
+    backbone: str | Space | None = None,
+    settings: Settings = Settings(),
+    at: float = 0.0,
+    mapping: Mapping[str, Sequence[str]] | None = None,
+) -> Saliency:
+    """Maps for a stored id, a `Path` or a file's bytes. Each concept gets one from every bank that has it.
+
+    With no `concepts`, they are those that weigh most in the `model`'s decision, or each bank's highest features.
+    `at` is a second of a clip, and picks its window.
+    """
+    found = load_banks(store, [bank_of(model), *banks] if model else banks, dataset, backbone)
+    space, parts = found[0].space, [part for _, part in banks_with(found, concepts)]
+    if sum(map(len, parts)) > MOST_CONCEPTS:
+        raise LimitError(f"A grid holds at most {MOST_CONCEPTS} maps, not {sum(map(len, parts))}. Name fewer concepts.")
+    stored = None
+    if isinstance(item, str):
+        dataset = store.resolve(dataset or (model.lineage_.dataset if model else None) or None, space)[0]
+        (stored,), data = store.items(dataset, ids=[item]), store.media(item, dataset)
+    else:
+        data = item if isinstance(item, bytes) else media.read_file(item)
+    decoded, network = media.decode(data, space.modality), differentiable(store, space)
+    if not parts:
+        vector = (
+            store.embeddings(dataset, space, ids=[stored.id]).vectors if stored else store.embed_media([data], space)
+        )
+        parts = [_strongest(bank, vector, model if bank is found[0] else None) for bank in found]
+    view = network.view(decoded, at)
+    with progress("Taking gradients", settings.passes) as advance:
+        drawn, random, likeness = draw_maps(network, view, parts, box_finder(stored, view, mapping), settings, advance)
+    pairs = likeness[np.triu_indices(len(drawn), 1)]
+    alike = Spread.of(pairs[np.isfinite(pairs)]).mean
+    name = "upload" if isinstance(item, bytes) else str(item)
+    verdict = _verdict(alike, Spread.of([one.like_random for one in drawn]).mean)
+    return Saliency(name, settings.method, drawn, likeness, alike, verdict, view.seconds, view.picture, random)
+
+
+def differentiable(store: "Store", space: Space) -> Differentiable:
+    network = store.load_backbone(space)
+    if not isinstance(network, Differentiable):
+        raise BackboneError(f"{space.name} gives no gradients, so it has no saliency. Use a PyTorch backbone.")
+    return network
+
+
+def _strongest(bank: ConceptBank, vectors: np.ndarray, model: PCBM | None) -> ConceptBank:
+    if model and (contributions := model.explain(vectors)[0].contributions):
+        return bank.select(list(contributions)[:_SHOWN])
+    return bank.select(bank.names[at] for at in np.argsort(-bank.project(vectors)[0], kind="stable")[:_SHOWN])
+
+
+def listed_boxes(item: Item | None) -> Sequence[Mapping[str, Any]]:
+    return item.metadata.get("boxes", ()) if item else ()
+
+
+def box_keys(concept: str, mapping: Mapping[str, Sequence[str]] | None) -> set[str]:
+    mapped = [name for key, names in (mapping or {}).items() if name_key(key) == name_key(concept) for name in names]
+    return set(map(name_key, mapped or [concept]))
+
+
+def box_finder(
+    item: Item | None, view: View, mapping: Mapping[str, Sequence[str]] | None
+) -> Callable[[str], list[Box]]:
+    """A function from a concept to its boxes on the picture's grid."""
+
+    def of(concept: str) -> list[Box]:
+        keys = box_keys(concept, mapping)
+        return maps.boxes_in_view(view, [box["box"] for box in listed_boxes(item) if name_key(box["label"]) in keys])
+
+    return of
+
+
+def draw_maps(
+    network: Differentiable,
+    view: View,
+    banks: Sequence[ConceptBank],
+    boxes_of: Callable[[str], list[Box]],
+    settings: Settings,
+    advance: Advance,
+) -> tuple[list[ConceptMap], np.ndarray, np.ndarray]:
+    """The concepts' maps, a random direction's, and the likeness between the concepts'."""
+    directions = np.concatenate([bank.affine()[0] for bank in [*banks, random_bank(banks[0].space, 1, settings.seed)]])
+    noise = settings.noise if settings.method == "smoothgrad" else 0
+    values = maps.saliency_maps(
+        network, view, directions, samples=settings.passes, noise=noise, seed=settings.seed, advance=advance
+    )
+    likeness, random, drawn = maps.likeness(values), values[-1], []
+    named = [(bank, concept) for bank in banks for concept in bank.names]
+    for row, (bank, concept) in enumerate(named):
+        boxes, own, peak = boxes_of(own_name(bank, concept)), values[row], None
+        mask = maps.box_mask(own.shape, boxes)
+        inside, area, chance = (
+            maps.share_inside(one, mask) if boxes else None for one in (own, np.ones_like(own), random)
+        )
+        if view.seconds:
+            peak = float(np.interp(own.sum(axis=0).argmax() + 0.5, (0, own.shape[1]), view.seconds))
+        drawn.append(ConceptMap(bank.name, concept, float(likeness[row, -1]), inside, area, chance, boxes, peak, own))
+    return drawn, random, likeness[:-1, :-1]
+
+
+def _verdict(alike: float, like_random: float) -> str:
+    if np.isnan(like_random):
+        return "The gradient is flat here, so the maps show nothing."
+    figures = f"{like_random:.2f} with a random direction's map"
+    figures = f"(correlation {figures})" if np.isnan(alike) else f"(correlation {alike:.2f} with each other, {figures})"
+    if (like_random if np.isnan(alike) else alike) >= ALIKE:
+        return f"The maps look alike {figures}: they show what the backbone attends to, not where each concept is."
+    return f"The maps differ {figures}, so they say something about each concept."
