@@ -1,0 +1,111 @@
+"""Taking concepts out of everything else that a model reads.
+
+A zeroed weight leaves the shortcut in the concepts that overlap with it ("rider" with "person") and in a residual.
+So each embedding `x` is read as `x - (s - mean) @ patterns`, where `s` holds its features for the erased concepts.
+That map is linear and folds into the bank's vectors and the residual's weights: the result is an ordinary model.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from embedstore.bank import ConceptBank, Projection
+from pcbm.bottleneck import Bottleneck, Linear
+from pcbm.fitting import Rows
+from pcbm.fitting.dense import embeddings_of
+
+_VANISHED = 1e-3  # a concept with less than this share of its length left was a copy of the erased ones
+
+
+@dataclass(frozen=True, eq=False)
+class Erasure:
+    """Without a bank the features are their own embedding, and `matrix` is the identity."""
+
+    matrix: np.ndarray  # features = embeddings @ matrix.T + offsets
+    offsets: np.ndarray
+    columns: np.ndarray  # the erased concepts
+    means: np.ndarray  # of their features in training
+    patterns: np.ndarray  # erased concepts × dim: how an embedding moves when one of those features grows by one
+
+    @property
+    def slopes(self) -> np.ndarray:
+        """Erased concepts × concepts: how the other features move. The erased ones and their copies stay."""
+        slopes = self.patterns @ self.matrix.T
+        slopes[:, self.vanished] = 0
+        return slopes
+
+    @property
+    def vanished(self) -> np.ndarray:
+        """Marks the erased concepts, and those of which nothing would be left."""
+        left = self.matrix - (self.matrix @ self.patterns.T) @ self.matrix[self.columns]
+        vanished = np.linalg.norm(left, axis=1) < _VANISHED * np.linalg.norm(self.matrix, axis=1)
+        vanished[self.columns] = True
+        return vanished
+
+    def clean_features(self, rows: Rows) -> Rows:
+        return replace(rows, features=rows.features - self._excess(rows) @ self.slopes.astype(np.float32))
+
+    def clean_vectors(self, rows: Rows) -> Rows:
+        return replace(rows, vectors=embeddings_of(rows) - self._excess(rows) @ self.patterns.astype(np.float32))
+
+    def _excess(self, rows: Rows) -> np.ndarray:
+        return (rows.features[:, self.columns] - self.means).astype(np.float32)
+
+    def fold_residual(self, residual: Linear) -> Linear:
+        """The layer that gives on embeddings as they are what `residual` gives on cleaned ones."""
+        lean = residual.weights @ self.patterns.T
+        bias = residual.bias - lean @ (self.offsets[self.columns] - self.means)
+        return Linear(residual.weights - lean @ self.matrix[self.columns], bias)
+
+    def shift(self, weights: np.ndarray, bias: np.ndarray, sign: int) -> tuple[np.ndarray, np.ndarray]:
+        """The same raw classifier, moved from plain features to cleaned ones (+1) or back (-1)."""
+        lean, weights = sign * weights @ self.slopes.T, weights.copy()
+        weights[:, self.columns] += lean
+        return weights, bias - lean @ self.means
+
+    def fold_bank(
+        self, bank: ConceptBank, projection: Projection, bottleneck: Bottleneck
+    ) -> tuple[ConceptBank, Bottleneck]:
+        """A bank whose features are the cleaned ones up to their units, and `bottleneck` in those units."""
+        slopes = self.slopes.T
+        matrix = self.matrix - slopes @ self.matrix[self.columns]
+        offsets = self.offsets - slopes @ (self.offsets[self.columns] - self.means)
+        lengths = np.linalg.norm(matrix, axis=1)
+        # The paper's projection divides by the squared length, so these vectors give the same features.
+        vectors = matrix / lengths[:, None] ** 2 if projection == "paper" else matrix
+        intercepts = bank.intercepts if projection == "paper" else offsets
+        erased = [bank.names[column] for column in self.columns]
+        bank = replace(bank, vectors=vectors, intercepts=intercepts, origin={**bank.origin, "erased": erased})
+
+        new_matrix, new_offsets = bank.affine(projection)
+        gain = lengths / np.linalg.norm(new_matrix, axis=1)
+        shift = offsets - gain * new_offsets  # cleaned = gain × new + shift
+        if bottleneck.rule.standardize:
+            return bank, replace(bottleneck, mean=(bottleneck.mean - shift) / gain, scale=bottleneck.scale / gain)
+        weights = bottleneck.raw_weights
+        return bank, bottleneck.with_raw(weights * gain, bottleneck.raw_bias + weights @ shift)
+
+
+def find_erasure(
+    bank: ConceptBank | None, projection: Projection, rows: Rows, columns: np.ndarray, method: str
+) -> Erasure:
+    """`erase` learns the patterns from the rows, and `project` takes the concepts' own directions."""
+    width = rows.features.shape[1]
+    matrix, offsets = bank.affine(projection) if bank else (np.eye(width), np.zeros(width))
+    matrix, features = matrix.astype(np.float64), rows.features[:, columns].astype(np.float64)
+    if method == "erase":
+        patterns = _within_class_regression(rows, features)
+    else:
+        patterns = np.linalg.pinv(matrix[columns], _VANISHED).T
+    return Erasure(matrix, offsets.astype(np.float64), columns, np.average(features, 0, rows.weights), patterns)
+
+
+def _within_class_regression(rows: Rows, features: np.ndarray) -> np.ndarray:
+    """With the labels held fixed, since across classes the shortcut stands for all that its class shows."""
+    root = np.ones((len(rows), 1)) if rows.weights is None else np.sqrt(rows.weights)[:, None]
+    labels = root * np.column_stack([rows.task.harden(rows.targets), np.ones(len(rows))])
+    within = root * features - labels @ np.linalg.lstsq(labels, root * features)[0]
+    if np.linalg.norm(within) < 1e-6 * np.linalg.norm(root * features):
+        within = np.zeros_like(within)  # constant in every class: rounding is all there is to regress on
+    inputs = rows.features if rows.vectors is None else rows.vectors
+    return (np.linalg.pinv(within, _VANISHED) * root.T) @ inputs

@@ -1,0 +1,136 @@
+"""What an edit changes on labelled items."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from embedstore.errors import InputError, listing
+from embedstore.records import Embeddings
+from pcbm.editing.edit import Edit
+from pcbm.editing.paired import Change, ranking_changes, share_change, tally, worst_change
+from pcbm.model import PCBM
+from pcbm.tasks import Task
+
+_SMALLEST_GROUP = 10  # smaller ones are too noisy to be called the worst
+
+
+@dataclass(frozen=True)
+class Group:
+    """The items of a class that show the edited concepts, or those that do not, going by their features."""
+
+    label: str
+    has_label: bool  # false only in multi-label data, where a label's absence must be predicted too
+    has_concept: bool | None  # None where the edit names no concept
+    accuracy: Change
+
+
+@dataclass(frozen=True)
+class Flip:
+    """An item whose prediction the edit fixes or breaks."""
+
+    id: str
+    labels: tuple[str, ...]
+    before: tuple[str, ...]
+    after: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Preview:
+    metric: str
+    overall: Change
+    balanced: Change | None  # the mean of the classes' accuracies; None for multi-label data
+    per_class: dict[str, Change]  # recall, or average precision for multi-label data
+    worst_group: Change
+    groups: list[Group]  # the worst before the edit first
+    fixed: int
+    broken: int
+    fixed_items: list[Flip]  # the largest change in loss first
+    broken_items: list[Flip]
+
+
+def preview(before: PCBM, after: PCBM, data: Embeddings, *, examples: int | None = 20, seed: int = 0) -> Preview:
+    """Compare a model with an edit of it. `examples` limits the items listed, and None lists them all."""
+    task = before.task_
+    data, truth = labelled(task, data)
+    features = before.features(data)
+    old = before.bottleneck_.logits(features, data.vectors)
+    new = after.bottleneck_.logits(features, data.vectors) if after.bank is before.bank else after.logits(data)
+    right = task.decide(old) == truth, task.decide(new) == truth
+    edits = [Edit.from_entry(entry) for entry in after.history_[len(before.history_) :]]
+    groups, counts = _groups(task, truth, right, _shown(before, features, edits), edits)
+    large = counts.sum(axis=1) >= min(_SMALLEST_GROUP, counts.sum(axis=1).max())
+
+    def flips(rows: np.ndarray) -> list[Flip]:
+        moved = np.abs(task.losses(truth[rows], new[rows]) - task.losses(truth[rows], old[rows]))
+        rows = rows[np.argsort(-moved, kind="stable")[:examples]]
+        predictions = (task.decode(task.decide(logits[rows])) for logits in (old, new))
+        return [
+            Flip(str(data.ids[row]), data.labels[row], *both) for row, *both in zip(rows, *predictions, strict=True)
+        ]
+
+    # In multi-label data an item is fixed when it has fewer wrong labels than it had.
+    gained = np.count_nonzero(right[1], axis=1) - np.count_nonzero(right[0], axis=1)
+    fixed, broken = np.flatnonzero(gained > 0), np.flatnonzero(gained < 0)
+    return Preview(
+        task.metric,
+        *_scores(task, truth, old, new, right),
+        worst_group=worst_change(counts[large], seed),
+        groups=sorted(groups, key=lambda group: group.accuracy.before),
+        fixed=len(fixed),
+        broken=len(broken),
+        fixed_items=flips(fixed),
+        broken_items=flips(broken),
+    )
+
+
+def labelled(task: Task, data: Embeddings) -> tuple[Embeddings, np.ndarray]:
+    """The items whose answer the task knows, and those answers."""
+    truth = task.encode(data.labels)
+    if not truth.any():
+        raise InputError(
+            f"No item of {data.dataset!r} in this split has one of the model's labels ({listing(task.classes, 4)}). "
+            "Choose another --dataset or --split."
+        )
+    known = np.count_nonzero(truth, axis=1) == 1
+    return (data, truth) if task.kind == "multilabel" or known.all() else (data.take(known), truth[known])
+
+
+def _scores(
+    task: Task, truth: np.ndarray, old: np.ndarray, new: np.ndarray, right: tuple[np.ndarray, np.ndarray]
+) -> tuple[Change, Change | None, dict[str, Change]]:
+    if task.kind == "multilabel":
+        *labels, mean = ranking_changes(task, truth, old, new)
+        return mean, None, dict(zip(task.classes, labels, strict=True))
+    counts = tally(right[0].all(axis=1), right[1].all(axis=1), truth.argmax(axis=1), len(task.classes))
+    accuracy = share_change(counts.sum(axis=0, keepdims=True))
+    overall = ranking_changes(task, truth, old, new)[-1] if task.kind == "binary" else accuracy
+    return overall, share_change(counts), {label: share_change(counts[[at]]) for at, label in enumerate(task.classes)}
+
+
+def _shown(model: PCBM, features: np.ndarray, edits: list[Edit]) -> np.ndarray | None:
+    """Which items show any of the edited concepts: by a CAV's own boundary, or else by being above the average."""
+    shown = []
+    for concept in {concept for edit in edits for concept in edit.concepts}:
+        values = features[:, model.bottleneck_.index(concept)]
+        is_cav = model.bank is not None and "positives" in model.bank.details.get(concept, {})
+        shown.append(values > (0 if is_cav and model.projection == "distance" else values.mean()))
+    return np.any(shown, axis=0) if shown else None
+
+
+def _groups(
+    task: Task, truth: np.ndarray, right: tuple[np.ndarray, np.ndarray], shown: np.ndarray | None, edits: list[Edit]
+) -> tuple[list[Group], np.ndarray]:
+    side = 0 if shown is None else shown
+    if task.kind == "multilabel":
+        named = {edit.label for edit in edits}
+        columns = [at for at, label in enumerate(task.classes) if label in named or None in named or not named]
+        kinds = [(task.classes[at], present) for at in columns for present in (False, True)]
+        counts = np.concatenate([tally(right[0][:, at], right[1][:, at], 2 * truth[:, at] + side, 4) for at in columns])
+    else:
+        kinds = [(label, True) for label in task.classes]
+        counts = tally(right[0].all(axis=1), right[1].all(axis=1), 2 * truth.argmax(axis=1) + side, 2 * len(kinds))
+    filled = np.flatnonzero(counts.any(axis=1))
+    groups = [
+        Group(*kinds[at // 2], None if shown is None else bool(at % 2), share_change(counts[[at]])) for at in filled
+    ]
+    return groups, counts[filled]

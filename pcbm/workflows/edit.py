@@ -1,0 +1,138 @@
+"""Edit a stored model, preview the edit, or replay another model's edits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from dataclasses import replace as changed
+from typing import TYPE_CHECKING, Any
+
+from embedstore.errors import InputError
+from embedstore.feedback import warn
+from embedstore.records import Embeddings
+from pcbm.editing import Edit, Preview, apply_edit, cautions, needs_training
+from pcbm.editing import preview as compare
+from pcbm.editing.halves import halves
+from pcbm.model import PCBM
+from pcbm.workflows.domain import target_items, without
+from pcbm.workflows.models import load_model, model_name, save_model
+from pcbm.workflows.targets import training_rows
+
+if TYPE_CHECKING:
+    from embedstore import Store
+
+
+@dataclass(frozen=True)
+class Edited:
+    """What `pcbm edit --json` prints. Fields that are None do not apply."""
+
+    model: str | None  # the name it was saved under
+    parent: str | None
+    history: tuple[dict[str, Any], ...]  # every edit since training, this one last
+    nec: float
+    weights: dict[str, dict[str, tuple[float, float]]]  # those that changed, by class: before and after
+    cautions: list[str]
+    dataset: str | None  # of the preview
+    split: str | None
+    preview: Preview | None
+    estimator: PCBM = field(repr=False)
+
+
+def edit(
+    store: "Store",
+    model: str | PCBM | None,
+    concepts: str | Sequence[str] = (),
+    *,
+    label: str | None = None,
+    method: str | None = None,
+    replay: str | None = None,
+    name: str | None = None,
+    replace: bool = False,
+    save: bool = True,
+    preview: bool = False,
+    dataset: str | None = None,
+    split: str | None = None,
+    examples: int | None = 20,
+    seed: int = 0,
+) -> Edited:
+    """Apply one edit, or with `replay` all those in the history of the model of that name.
+
+    `dataset` and `split` name the items of the preview. Fine-tuning takes one half of them, and leaves the preview
+    the other.
+    """
+    parent = None if isinstance(model, PCBM) else model_name(store, model)
+    before = model if isinstance(model, PCBM) else load_model(store, parent)
+    if replay is not None and (concepts or label or method):
+        raise InputError("--replay repeats another model's edits. Leave out --concept, --class and --method.")
+    edits = [Edit.of(concepts, label, method)] if replay is None else _history(store, replay)
+    for one in edits:
+        one.mask(before.bottleneck_)  # unknown names fail before any work
+    if save:
+        name = _claim(store, name, parent, replace)
+
+    tuning = replay is None and method == "fine-tune"
+    if tuning:
+        items, split = target_items(store, before, dataset, split)
+        edits = [changed(edits[0], target={"dataset": items.dataset, "split": split, "seed": seed})]
+    after, found = before, []
+    for one in edits:
+        found += cautions(after, one)
+        after = _apply(store, after, one)
+    for caution in found:
+        warn(caution)
+
+    outcome = None
+    if preview:
+        items, split = target_items(store, before, dataset, split)
+        dataset = items.dataset
+        outcome = compare(before, after, _unseen(store, after, items), examples=examples, seed=seed)
+    return Edited(
+        model=save_model(store, after, name, replace=replace) if save else None,
+        parent=parent,
+        history=after.history_,
+        nec=after.nec_,
+        weights=_changed_weights(before, after),
+        cautions=found,
+        dataset=dataset if preview else None,
+        split=split if preview else None,
+        preview=outcome,
+        estimator=after,
+    )
+
+
+def _claim(store: "Store", name: str | None, parent: str | None, replace: bool) -> str:
+    if name is not None and name == parent:
+        raise InputError(f"An edit makes a new model, and {parent!r} stays as it is. Choose another --name.")
+    return store.artifacts.claim("model", name, f"{parent or 'pcbm'}-edited", replace=replace)
+
+
+def _history(store: "Store", name: str) -> list[Edit]:
+    if not (history := store.artifacts.load("model", name).meta["history"]):
+        raise InputError(f"The model {name!r} has no edits to replay. Name an edited one.")
+    return [Edit.from_entry(entry) for entry in history]
+
+
+def _apply(store: "Store", model: PCBM, edit: Edit) -> PCBM:
+    rows = training_rows(store, model) if needs_training(model, edit.method) else None
+    return apply_edit(model, edit, rows, _tuning_items(store, model, edit) if edit.method == "fine-tune" else None)
+
+
+def _tuning_items(store: "Store", model: PCBM, edit: Edit) -> Embeddings:
+    if edit.target is None:
+        raise InputError("That model was fine-tuned on items from outside the store, so its edits cannot be replayed.")
+    items, _ = target_items(store, model, edit.target["dataset"], edit.target["split"])
+    return halves(items, edit.target["seed"])[0]
+
+
+def _unseen(store: "Store", model: PCBM, items: Embeddings) -> Embeddings:
+    for one in map(Edit.from_entry, model.history_):
+        if one.target is not None and one.target["dataset"] == items.dataset:
+            items = without(items, _tuning_items(store, model, one))
+    return items
+
+
+def _changed_weights(before: PCBM, after: PCBM) -> dict[str, dict[str, tuple[float, float]]]:
+    changes = {}
+    for (label, old), new in zip(before.weights_.items(), after.weights_.values(), strict=True):
+        pairs = {concept: (old.get(concept, 0.0), new.get(concept, 0.0)) for concept in old | new}
+        if moved := {concept: pair for concept, pair in pairs.items() if abs(pair[0] - pair[1]) > 1e-5}:
+            changes[label] = moved
+    return changes

@@ -1,0 +1,137 @@
+"""The study's results: the saved answers, and random and greedy pruning beside them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from embedstore.errors import InputError
+from embedstore.feedback import note, track, warn
+from embedstore.spaces import Space
+from pcbm.editing import needs_training
+from pcbm.model import PCBM
+from pcbm.scenarios import Scenario, Spread
+from pcbm.scenarios.shifts import EACH
+from pcbm.study import Trial, compare_pruning, top_concepts
+from pcbm.workflows.answers import Answer, saved_answers
+from pcbm.workflows.domain import target_items
+from pcbm.workflows.models import load_model
+from pcbm.workflows.scenario import Banks, ReadyMade, shifts
+from pcbm.workflows.targets import training_rows
+
+if TYPE_CHECKING:
+    from embedstore import Store
+
+STRATEGIES = ("unedited", "random", "user", "scripted", "greedy", "greedy-oracle")
+
+
+@dataclass(frozen=True)
+class StudyRow:
+    """One strategy on one task (Tables 13 and 14), or with no `task` the mean over all of them (Table 4)."""
+
+    task: str | None
+    layer: str
+    strategy: str
+    count: float  # the mean number of pruned concepts
+    shifted: Spread
+    overall: Spread
+    seconds: float | None  # the mean time taken to choose
+
+
+@dataclass(frozen=True)
+class StudyResults:
+    """What `pcbm study results --json` prints."""
+
+    method: str
+    participants: int  # people; scripts do not count
+    rows: list[StudyRow]
+    trials: dict[str, list[Trial]]  # by task
+
+
+def study_results(
+    store: "Store",
+    tasks: Sequence[tuple[str, str]] = (),
+    *,
+    dataset: str | None = None,
+    split: str | None = None,
+    method: str = "prune",
+    seed: int = 0,
+) -> StudyResults:
+    """For these pairs of a model's name and a class; by default, for all that have answers."""
+    saved = saved_answers(store)
+    tasks = list(dict.fromkeys(tasks or [(answer.model, answer.label) for answer in saved]))
+    if not tasks:
+        raise InputError("The store has no answers. Collect some with `pcbm study ask`, or name a model and a --class.")
+    trials, counted = {}, {}
+    for name, label in track(tasks, "Pruning"):
+        model, task = load_model(store, name), f"{name}: {label}"
+        answers = counted[task] = _current([one for one in saved if (one.model, one.label) == (name, label)], model)
+        users, scripted = ([one.concepts for one in answers if one.scripted == side] for side in (False, True))
+        target, _ = target_items(store, model, dataset, split)
+        rows = training_rows(store, model) if needs_training(model, method) else None
+        trials[task] = compare_pruning(model, label, target, users, scripted, method=method, rows=rows, seed=seed)
+    people = {task: [answer for answer in answers if not answer.scripted] for task, answers in counted.items()}
+    times = {task: [one.seconds for one in answers if one.seconds is not None] for task, answers in people.items()}
+    participants = len({answer.participant for answers in people.values() for answer in answers})
+    return StudyResults(method, participants, _rows(trials, times), trials)
+
+
+def study_table(
+    store: "Store",
+    scenarios: Sequence[Scenario | ReadyMade],
+    *,
+    dataset: str | None = None,
+    backbone: str | Space | None = None,
+    banks: Banks = (),
+    seeds: Sequence[int] = (0, 1, 2),
+    each: int = EACH,
+    method: str = "prune",
+    **settings: Any,
+) -> StudyResults:
+    """The baselines alone, on a `PCBM(bank, **settings)` for each scenario and seed. Saves nothing."""
+    trials: dict[str, list[Trial]] = {}
+    drawn = shifts(store, scenarios, dataset=dataset, backbone=backbone, banks=banks, seeds=seeds, each=each)
+    for shift, bank, seed in track(drawn, "Pruning", len(scenarios) * len(seeds)):
+        model = PCBM(bank, seed=seed, **settings).fit(shift.train)
+        if max(model.weights_[shift.label].values(), default=0) <= 0:
+            note(f"{shift.name}, seed {seed}: no concept speaks for {shift.label!r}, so the run is left out.")
+            continue
+        trials.setdefault(shift.name, []).extend(
+            compare_pruning(model, shift.label, shift.test, method=method, seed=seed)
+        )
+    return StudyResults(method, 0, _rows(trials, {}), trials)
+
+
+def _current(answers: list[Answer], model: PCBM) -> list[Answer]:
+    current = [answer for answer in answers if answer.offered == tuple(top_concepts(model, answer.label))]
+    if stale := len(answers) - len(current):
+        warn(f"Leaving out {stale} answers about an earlier model of the name {answers[0].model!r}.")
+    return current
+
+
+def _rows(trials: Mapping[str, list[Trial]], times: Mapping[str, list[float]]) -> list[StudyRow]:
+    kinds = [(layer, strategy) for layer in ("pcbm", "hybrid") for strategy in STRATEGIES]
+    rows = []
+    for task, found in trials.items():
+        for kind in kinds:
+            if cell := [trial for trial in found if (trial.layer, trial.strategy) == kind]:
+                seconds = times.get(task, []) if kind[1] == "user" else [trial.seconds for trial in cell]
+                scores = Spread.of(trial.shifted for trial in cell), Spread.of(trial.overall for trial in cell)
+                rows.append(StudyRow(task, *kind, _mean([trial.count for trial in cell]) or 0, *scores, _mean(seconds)))
+    if len(trials) == 1:
+        return rows
+    for kind in kinds:
+        # A mean over only some of the tasks could not be compared with the others.
+        if trials and len(same := [row for row in rows if row.task and (row.layer, row.strategy) == kind]) == len(
+            trials
+        ):
+            scores = Spread.of(row.shifted.mean for row in same), Spread.of(row.overall.mean for row in same)
+            count, taken = _mean([row.count for row in same]), _mean([row.seconds for row in same])
+            rows.append(StudyRow(None, *kind, count or 0, *scores, taken))
+    return rows
+
+
+def _mean(values: Sequence[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return float(np.mean(known)) if known else None
