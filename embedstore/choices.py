@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 
 from embedstore import backbones
 from embedstore.errors import EmbedstoreError, NotFoundError, SpaceMismatchError, listing, not_found, only_choice
@@ -9,6 +10,29 @@ from embedstore.spaces import Space
 from embedstore.storage.catalog import Contents, SpaceRecord
 
 _INGEST = "Add data with `embedstore ingest FOLDER`."
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The items that a query is about. None leaves a choice open, or a filter off."""
+
+    dataset: str | None = None
+    backbone: str | Space | None = None
+    split: str | None = None
+    label: str | None = None
+
+
+def spaces_of(contents: Contents, scope: Scope) -> list[Space]:
+    """Every space that the scope leaves possible."""
+    if scope.dataset is None:
+        records = spaces_in_use(contents) if scope.backbone is None else [choose_space(contents, scope.backbone)]
+    elif scope.backbone is None:
+        records = [
+            contents.spaces[table] for table in contents.datasets[choose_dataset(contents, scope.dataset)].spaces
+        ]
+    else:
+        records = [choose(contents, scope.dataset, scope.backbone)[1]]
+    return [record.space for record in records]
 
 
 def spaces_in_use(contents: Contents) -> list[SpaceRecord]:

@@ -1,5 +1,7 @@
 """Top items for a text, concept or example, and the concepts nearest to one."""
 
+import os
+import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -7,127 +9,214 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from embedstore import media
+from embedstore import choices, media
 from embedstore.bank import ConceptBank
-from embedstore.errors import InputError, NotFoundError, not_found, only_choice
-from embedstore.index.exact import best, top_k
-from embedstore.index.resident import Query, Resident
+from embedstore.errors import EmbedstoreError, InputError, NotFoundError, not_found, only_choice
+from embedstore.index.exact import FAISS_IS_SAFE, Query, best, top_k
+from embedstore.index.searcher import IndexReport, Searcher
 from embedstore.records import ConceptHit, Hit
 from embedstore.spaces import Space
-from embedstore.storage.tables import View
+from embedstore.storage.tables import Tables, View
 
 if TYPE_CHECKING:
     from embedstore.store import Store
 
 Example = str | Path | bytes | np.ndarray  # a stored id or a file; a file; a file's content; a vector
-_WITHOUT_WEIGHT = 0.5  # of the query's own spread; more than this and the top items stop matching the query
+_WITHOUT_WEIGHT = 0.5  # how far an unwanted text moves the scores, relative to the query's own spread
+_CALIBRATION_QUERIES = 128
 
 
-def check_query(text: str | None, concept: str | None, like: Example | None, k: int) -> None:
+class Queries:
+    """Behind the Store's methods of the same names. Keeps each searched dataset warm."""
+
+    def __init__(self, store: "Store", tables: Tables) -> None:
+        self._store, self._tables = store, tables
+        self._searchers: dict[tuple[str, str], Searcher] = {}
+        self._guard = threading.Lock()
+
+    def search(
+        self,
+        text: str | None,
+        concept: str | None,
+        like: Example | None,
+        without: Sequence[str],
+        k: int,
+        scope: choices.Scope,
+        bank: str | None,
+        exact: bool,
+    ) -> list[Hit]:
+        _check(text, concept, like, k)
+        found = None if concept is None else self._bank_with(concept, bank, scope)
+        view = self._view(scope, found)
+        rows, concepts = _filtered(view, scope), self._store.concepts
+        if found and concept is not None:
+            row = found.index(concept)
+            length = float(np.linalg.norm(found.vectors[row]))
+            query = Query(found.vectors[row] / length, float(found.intercepts[row]) / length)
+        elif like is not None:
+            query = _cosine_query(self._example_vector(view, like))
+        else:
+            vector = concepts.text_vectors([text or ""], view.space, view.dataset.name)[0][0]
+            query = _cosine_query(vector, concepts.text_center(view.space))
+        searcher = self._searcher(view)
+        if without:
+            unwanted = concepts.text_vectors(without, view.space, view.dataset.name)[0]
+            query = _steered_away(query, unwanted, searcher.sample())
+        calibration = None if exact else lambda kind: self._calibration(searcher, kind)
+        return _hits(view, *searcher.search(query, k, rows, calibration))
+
+    def top_items(self, bank: ConceptBank, k: int, lowest: bool, scope: choices.Scope) -> dict[str, list[Hit]]:
+        _check_k(k)
+        view = self._view(scope, bank)
+        searcher, rows, sign = self._searcher(view), _filtered(view, scope), -1 if lowest else 1
+        allowed = slice(None) if rows is None else searcher.within(rows)
+        matrix, offsets = bank.affine()
+        positions, products = top_k(searcher.vectors[allowed], sign * matrix, k)
+        found = _hits(view, searcher.rows[allowed][positions.ravel()], (sign * products + offsets[:, None]).ravel())
+        each = positions.shape[1]
+        return {name: found[row * each : (row + 1) * each] for row, name in enumerate(bank.names)}
+
+    def similar(
+        self,
+        text: str | None,
+        concept: str | None,
+        like: Example | None,
+        k: int,
+        scope: choices.Scope,
+        bank: str | None,
+    ) -> list[ConceptHit]:
+        _check(text, concept, like, k)
+        store, itself = self._store, None
+        named = None if bank is None else store.concepts.get(bank)
+        scope = replace(scope, backbone=scope.backbone or (named.space if named else None))
+        if concept is not None:
+            home = named if named and concept in named else self._bank_with(concept, None, scope)
+            space, vector, itself = home.space, home.vectors[home.index(concept)], (concept, home.name)
+        elif like is not None:
+            view = self._view(scope)
+            # Items share a large mean, which would rank the same concepts first for all of them.
+            space, vector = view.space, self._example_vector(view, like) - self._searcher(view).sample().mean(axis=0)
+        else:
+            space = self._view(scope).space if scope.dataset else store.space(scope.backbone)
+            vector = store.concepts.text_vectors([text or ""], space, scope.dataset)[0][0]
+        if not (banks := [named] if named else self._banks([space])):
+            raise NotFoundError(f"There is no bank in {space.name}. Build one with `embedstore concepts`.")
+        banks[0].space.require(space, f"the bank {banks[0].name!r}", "the query")
+        names = [(name, one.name) for one in banks for name in one.names]
+        scores = np.concatenate([_unit(one.vectors) @ _unit(vector) for one in banks])
+        return [ConceptHit(*names[row], float(scores[row])) for row in best(scores, k + 1) if names[row] != itself][:k]
+
+    def index(self, scope: choices.Scope) -> list[IndexReport]:
+        if not FAISS_IS_SAFE:
+            raise EmbedstoreError(
+                "FAISS can crash beside torch on macOS, so searches there are exact. Use Linux to index."
+            )
+        self._tables.database.require_writable()
+        searcher = self._searcher(self._view(scope))
+        if len(searcher.rows) < 256:
+            raise InputError(f"An index needs 256 items, and there are {len(searcher.rows)}. Search without one.")
+        any_direction, center = np.ones(searcher.view.space.dim), self._store.concepts.text_center(searcher.view.space)
+        kinds = [Query(any_direction), _cosine_query(any_direction), _cosine_query(any_direction, center)]
+        return [searcher.build(self._calibration(searcher, kind)) for kind in {one.kind: one for one in kinds}.values()]
+
+    def _calibration(self, searcher: Searcher, kind: Query) -> list[Query]:
+        """The space's concept vectors, topped up with items: as they are for cosines, and otherwise centred."""
+        items = searcher.sample(_CALIBRATION_QUERIES)
+        items = items if kind.cosine and kind.center is None else items - items.mean(axis=0)
+        concepts = np.concatenate([items[:0], *(bank.vectors for bank in self._banks([searcher.view.space]))])
+        concepts = concepts[:: len(concepts) // _CALIBRATION_QUERIES + 1]
+        return [replace(kind, direction=one) for one in _unit(np.concatenate([concepts, items])[:_CALIBRATION_QUERIES])]
+
+    def _view(self, scope: choices.Scope, bank: ConceptBank | None = None) -> View:
+        backbone = scope.backbone or (bank.space if bank else None)
+        view = self._tables.view(*choices.choose(self._tables.catalog.require(), scope.dataset, backbone))
+        if bank:
+            bank.space.require(view.space, f"the bank {bank.name!r}", f"the dataset {view.dataset.name!r}")
+        return view
+
+    def _searcher(self, view: View) -> Searcher:
+        key = view.dataset.name, view.record.table
+        with self._guard:
+            if (searcher := self._searchers.get(key)) is None or searcher.view is not view:
+                searcher = self._searchers[key] = Searcher(view, self._tables.artifacts, searcher)
+            return searcher
+
+    def _banks(self, spaces: Sequence[Space]) -> list[ConceptBank]:
+        names = {name for space in spaces for name in self._tables.artifacts.names("bank", space)}
+        return [self._store.concepts.get(name) for name in sorted(names)]
+
+    def _bank_with(self, concept: str, bank: str | None, scope: choices.Scope) -> ConceptBank:
+        """The named bank, or the one in scope that has the concept."""
+        if bank is not None:
+            return self._store.concepts.get(bank)
+        banks = self._banks(choices.spaces_of(self._tables.catalog.require(), scope))
+        if not (having := {one.name: one for one in banks if concept in one}):
+            known = {name for one in banks for name in one.names}
+            raise not_found("concept", concept, known, "Build a bank with `embedstore concepts`, or search by text.")
+        first, *others = having.values()
+        vector = first.vectors[first.index(concept)]
+        if all(
+            one.space == first.space and np.allclose(one.vectors[one.index(concept)], vector, atol=1e-5)
+            for one in others
+        ):
+            return first
+        return having[only_choice("bank", having, "")]
+
+    def _example_vector(self, view: View, like: Example) -> np.ndarray:
+        if isinstance(like, np.ndarray):
+            if like.shape != (view.space.dim,) or not np.isfinite(like).all():
+                raise InputError(
+                    f"A query vector must be {view.space.dim} finite numbers; this has shape {like.shape}."
+                )
+            return like.astype(np.float32)
+        if isinstance(like, str) and like in view.items:
+            if not len(rows := view.embedded(view.items.find([like]))):
+                raise NotFoundError(
+                    f"The item {like!r} has no vector in {view.space.name}. Ingest it with that backbone."
+                )
+            return view.read(rows)[0]
+        if isinstance(like, str) and not os.path.isfile(like):  # noqa: PTH113 - pathlib raises on an overlong name
+            raise not_found("file or item", like, view.items.rows["id"][:5_000].to_pylist())
+        return self._store.embed_media([like if isinstance(like, bytes) else media.read_file(like)], view.space)[0]
+
+
+def _check(text: str | None, concept: str | None, like: Example | None, k: int) -> None:
     if sum(part is not None for part in (text, concept, like)) != 1:
         raise InputError("Give exactly one of a text, --concept NAME and --like FILE_OR_ID.")
     if text is not None and not text.strip():
         raise InputError("The text is empty. Give a word or phrase.")
-    check_k(k)
+    _check_k(k)
 
 
-def check_k(k: int) -> None:
+def _check_k(k: int) -> None:
     if k < 1:
         raise InputError(f"-k is the number of results, so it must be at least 1, not {k}.")
 
 
-def bank_with(store: "Store", concept: str, bank: str | None, spaces: Sequence[Space]) -> ConceptBank:
-    """The named bank, or the one among those of these spaces that has the concept."""
-    if bank is not None:
-        return store.concepts.get(bank)
-    names = sorted({name for space in spaces for name in store.artifacts.names("bank", space)})
-    banks = [store.concepts.get(name) for name in names]
-    having = {one.name: one for one in banks if concept in one}
-    if not having:
-        known = {name for one in banks for name in one.names}
-        raise not_found("concept", concept, known, "Build a bank with `embedstore concepts`, or search by text.")
-    first, *others = having.values()
-    vector = first.vectors[first.index(concept)]
-    if all(
-        one.space == first.space and np.allclose(one.vectors[one.index(concept)], vector, atol=1e-5) for one in others
-    ):
-        return first
-    return having[only_choice("bank", having, "")]
-
-
-def example_vector(store: "Store", view: View, like: Example) -> np.ndarray:
-    if isinstance(like, np.ndarray):
-        if like.shape != (view.space.dim,) or not np.isfinite(like).all():
-            raise InputError(f"A query vector must be {view.space.dim} finite numbers; this has shape {like.shape}.")
-        return like.astype(np.float32)
-    if isinstance(like, str) and like in view.items:
-        rows = view.embedded(view.items.find([like]))
-        if not len(rows):
-            raise NotFoundError(f"The item {like!r} has no vector in {view.space.name}. Ingest it with that backbone.")
-        return view.read(rows)[0]
-    if isinstance(like, bytes):
-        return store.embed_media([like], view.space)[0]
-    if isinstance(like, str) and not _is_file(like):
-        raise not_found("file or item", like, view.items.rows["id"][:5_000].to_pylist())
-    return store.embed_media([media.read_file(like)], view.space)[0]
-
-
-def _is_file(text: str) -> bool:
-    try:
-        return Path(text).is_file()
-    except OSError:
-        return False
+def _filtered(view: View, scope: choices.Scope) -> np.ndarray | None:
+    return None if scope.split is None and scope.label is None else view.items.select(scope.split, scope.label)
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
 
 
-def concept_query(bank: ConceptBank, concept: str) -> Query:
-    row = bank.index(concept)
-    length = float(np.linalg.norm(bank.vectors[row]))
-    return Query(bank.vectors[row] / length, float(bank.intercepts[row]) / length)
-
-
-def cosine_query(vector: np.ndarray, center: np.ndarray | None = None) -> Query:
+def _cosine_query(vector: np.ndarray, center: np.ndarray | None = None) -> Query:
     direction = _unit(vector)
     return Query(direction, 0.0 if center is None else -float(center @ direction), True, center)
 
 
-def steered_away(resident: Resident, query: Query, unwanted: np.ndarray) -> Query:
+def _steered_away(query: Query, unwanted: np.ndarray, sample: np.ndarray) -> Query:
     """Penalise each unwanted direction. Texts, images and CAVs score on different scales, so spreads are matched."""
-    step = len(resident.rows) // 4096 + 1
-    spread = resident.scores(query, step).std()
-    for direction in _unit(unwanted):
-        penalty = replace(cosine_query(direction, query.center), cosine=query.cosine)
-        weight = float(_WITHOUT_WEIGHT * spread / max(resident.scores(penalty, step).std(), 1e-12))
-        query = replace(
-            query, direction=query.direction - weight * direction, offset=query.offset - weight * penalty.offset
-        )
+    spread = query.scores(sample).std()
+    for vector in unwanted:
+        penalty = replace(_cosine_query(vector, query.center), cosine=query.cosine)
+        weight = float(_WITHOUT_WEIGHT * spread / max(penalty.scores(sample).std(), 1e-12))
+        direction, offset = query.direction - weight * penalty.direction, query.offset - weight * penalty.offset
+        query = replace(query, direction=direction, offset=offset)
     return query
 
 
-def hits(view: View, rows: np.ndarray, scores: np.ndarray) -> list[Hit]:
+def _hits(view: View, rows: np.ndarray, scores: np.ndarray) -> list[Hit]:
     items = view.items
     return list(map(Hit, items.text("id", rows), scores.tolist(), items.labels(rows), items.splits(rows)))
-
-
-def top_items(
-    resident: Resident, bank: ConceptBank, k: int, rows: np.ndarray | None, lowest: bool
-) -> dict[str, list[Hit]]:
-    matrix, offsets = bank.affine()
-    sign = -1 if lowest else 1
-    allowed = slice(None) if rows is None else resident.within(rows)
-    positions, products = top_k(resident.vectors[allowed], sign * matrix, k)
-    found = hits(resident.view, resident.rows[allowed][positions.ravel()], (sign * products + offsets[:, None]).ravel())
-    each = positions.shape[1]
-    return {name: found[row * each : (row + 1) * each] for row, name in enumerate(bank.names)}
-
-
-def nearest_concepts(
-    banks: Sequence[ConceptBank], vector: np.ndarray, k: int, itself: tuple[str, str] | None = None
-) -> list[ConceptHit]:
-    """By cosine. `itself` is the concept and bank that were asked about, and is left out."""
-    names = [(concept, bank.name) for bank in banks for concept in bank.names]
-    scores = np.concatenate([_unit(bank.vectors) @ _unit(vector) for bank in banks])
-    return [ConceptHit(*names[row], float(scores[row])) for row in best(scores, k + 1) if names[row] != itself][:k]

@@ -1,24 +1,26 @@
 """The Store: the one object that programs and both command lines talk to."""
 
 import os
-import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from embedstore import choices, exporting, inventory, queries, upkeep, verifying
+from embedstore import choices, exporting, inventory, upkeep, verifying
 from embedstore.backbones.protocols import Backbone
 from embedstore.bank import ConceptBank
+from embedstore.choices import Scope
 from embedstore.embedder import Embedder
 from embedstore.errors import InputError, NotFoundError
 from embedstore.feedback import warn
-from embedstore.index.resident import Resident
+from embedstore.index.searcher import IndexReport
+from embedstore.ingest.cluster import RayEngine
 from embedstore.ingest.publishing import IngestResult, Policy
 from embedstore.ingest.run import BackboneChoice, ingest
 from embedstore.loading import Loader, embed_bytes
+from embedstore.queries import Example, Queries
 from embedstore.readers import ReadOptions, read_source
 from embedstore.records import ConceptHit, Embeddings, Failure, Head, Hit, Item, Source
 from embedstore.spaces import Space
@@ -50,8 +52,7 @@ class Store:
         self._tables = Tables(str(path or os.environ.get("EMBEDSTORE_PATH") or "store"), read_only)
         self._loader = Loader(self._tables, allow_code, device)
         self._embedder = Embedder(self._tables, self._loader)
-        self._residents: dict[tuple[str, str], Resident] = {}
-        self._warming = threading.Lock()
+        self._queries = Queries(self, self._tables)
         self.path = self._tables.database.location
         self.artifacts = self._tables.artifacts
 
@@ -86,13 +87,19 @@ class Store:
         retry_failed: bool = False,
         seed: int | None = None,
         test_size: float | None = None,
+        engine: Literal["local", "ray"] = "local",
+        ray_address: str | None = None,
+        ray_workers: int | None = None,
         **read_options: Any,
     ) -> IngestResult:
         """Embed a folder, manifest or known dataset, or import ready vectors. Only new content meets the backbone.
 
         `prune` removes the items that the source no longer has. `read_options` are the fields of `ReadOptions`.
         """
-        policy = Policy(strict, prune, retry_failed, seed, test_size)
+        if engine not in ("local", "ray") or (engine == "local" and (ray_address or ray_workers)):
+            raise InputError("--engine is local or ray, and --ray-address and --ray-workers need --engine ray.")
+        ray = RayEngine(ray_address, ray_workers) if engine == "ray" else None
+        policy = Policy(strict, prune, retry_failed, seed, test_size, ray)
         choice = BackboneChoice(backbone, str(checkpoint) if checkpoint else None, layer, precision, classes)
         return ingest(self._tables, self._loader, _as_source(source, read_options), dataset, choice, policy)
 
@@ -230,7 +237,7 @@ class Store:
         text: str | None = None,
         *,
         concept: str | None = None,
-        like: queries.Example | None = None,
+        like: Example | None = None,
         without: str | Sequence[str] = (),
         k: int = 10,
         dataset: str | None = None,
@@ -238,27 +245,14 @@ class Store:
         bank: str | None = None,
         split: str | None = None,
         label: str | None = None,
+        exact: bool = False,
     ) -> list[Hit]:
-        """The top items: by cosine to a text or example, or by a concept's feature."""
-        queries.check_query(text, concept, like, k)
-        found = None if concept is None else queries.bank_with(self, concept, bank, self._spaces_of(dataset, backbone))
-        view = self._view(dataset, backbone or (found.space if found else None))
-        rows = None if split is None and label is None else view.items.select(split, label)
-        if found and concept is not None:
-            found.space.require(view.space, f"the bank {found.name!r}", f"the dataset {view.dataset.name!r}")
-            query = queries.concept_query(found, concept)
-        elif like is not None:
-            query = queries.cosine_query(queries.example_vector(self, view, like))
-        else:
-            vector = self.concepts.text_vectors([text or ""], view.space, view.dataset.name)[0][0]
-            query = queries.cosine_query(vector, self.concepts.text_center(view.space))
-        resident = self._resident(view)
-        if without:
-            unwanted = [without] if isinstance(without, str) else list(without)
-            query = queries.steered_away(
-                resident, query, self.concepts.text_vectors(unwanted, view.space, view.dataset.name)[0]
-            )
-        return queries.hits(view, *resident.search(query, k, rows))
+        """The top items: by cosine to a text or example, or by a concept's feature. `exact` uses no index."""
+        unwanted, scope = (
+            [without] if isinstance(without, str) else list(without),
+            Scope(dataset, backbone, split, label),
+        )
+        return self._queries.search(text, concept, like, unwanted, k, scope, bank, exact)
 
     def top_items(
         self,
@@ -271,47 +265,26 @@ class Store:
         label: str | None = None,
     ) -> dict[str, list[Hit]]:
         """The items with the highest, or lowest, feature for every concept of a bank, in one pass."""
-        queries.check_k(k)
         bank = bank if isinstance(bank, ConceptBank) else self.concepts.get(bank)
-        view = self._view(dataset, bank.space)
-        rows = None if split is None and label is None else view.items.select(split, label)
-        return queries.top_items(self._resident(view), bank, k, rows, lowest)
+        return self._queries.top_items(bank, k, lowest, Scope(dataset, None, split, label))
 
     def similar(
         self,
         text: str | None = None,
         *,
         concept: str | None = None,
-        like: queries.Example | None = None,
+        like: Example | None = None,
         k: int = 10,
         dataset: str | None = None,
         backbone: Which = None,
         bank: str | None = None,
     ) -> list[ConceptHit]:
         """The concepts nearest to a text, concept or item, from one bank or from all those of the space."""
-        queries.check_query(text, concept, like, k)
-        named = None if bank is None else self.concepts.get(bank)
-        backbone, itself = backbone or (named.space if named else None), None
-        if concept is not None:
-            home = queries.bank_with(
-                self, concept, bank if named and concept in named else None, self._spaces_of(dataset, backbone)
-            )
-            space, vector, itself = home.space, home.vectors[home.index(concept)], (concept, home.name)
-        elif like is not None:
-            view = self._view(dataset, backbone)
-            space, vector = view.space, queries.example_vector(self, view, like)
-            # Items share a large mean, which would rank the same concepts first for all of them.
-            vector = vector - view.read(view.embedded(np.arange(0, len(view.items), len(view.items) // 2048 + 1))).mean(
-                axis=0
-            )
-        else:
-            space = self.resolve(dataset, backbone)[1] if dataset else self.space(backbone)
-            vector = self.concepts.text_vectors([text or ""], space, dataset)[0][0]
-        banks = [named] if named else [self.concepts.get(name) for name in self.artifacts.names("bank", space)]
-        if not banks:
-            raise NotFoundError(f"There is no bank in {space.name}. Build one with `embedstore concepts`.")
-        banks[0].space.require(space, f"the bank {banks[0].name!r}", "the query")
-        return queries.nearest_concepts(banks, vector, k, itself)
+        return self._queries.similar(text, concept, like, k, Scope(dataset, backbone), bank)
+
+    def index(self, dataset: str | None = None, backbone: Which = None) -> list[IndexReport]:
+        """Build approximate indexes, and measure their recall. Searches use them until the dataset changes."""
+        return self._queries.index(Scope(dataset, backbone))
 
     # Upkeep
 
@@ -364,23 +337,6 @@ class Store:
 
     def _view(self, dataset: str | None, backbone: Which) -> View:
         return self._tables.view(*choices.choose(self._tables.catalog.require(), dataset, backbone))
-
-    def _spaces_of(self, dataset: str | None, backbone: Which) -> list[Space]:
-        if backbone is not None:
-            return [self.resolve(dataset, backbone)[1] if dataset else self.space(backbone)]
-        if dataset is None:
-            return self.spaces()
-        contents = self._tables.catalog.require()
-        return [contents.spaces[table].space for table in contents.datasets[self._dataset(dataset)].spaces]
-
-    def _resident(self, view: View) -> Resident:
-        key = view.dataset.name, view.record.table
-        if (resident := self._residents.get(key)) and resident.view is view:
-            return resident
-        with self._warming:
-            if not (resident := self._residents.get(key)) or resident.view is not view:
-                resident = self._residents[key] = Resident(view)
-            return resident
 
 
 def _as_source(source: str | Path | Source, options: dict[str, Any]) -> Source:

@@ -114,6 +114,9 @@ def _drop_unused(tables: Tables) -> None:
 
 def _forget(tables: Tables, record: DatasetRecord) -> None:
     tables.catalog.forget(record)
+    for index in tables.artifacts.describe("index"):
+        if index.meta["built_on"]["dataset"] == record.name:
+            tables.artifacts.remove("index", index.name)
     for table in filter(None, (record.table, record.previous_table, FileMemory(tables.database, record.name).name)):
         tables.database.drop(table)
 

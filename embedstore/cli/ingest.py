@@ -40,6 +40,13 @@ def ingest(
         float | None, Option(metavar="SHARE", help="The share to hold out where there is no test split. Default: 0.2.")
     ] = None,
     seed: Annotated[int | None, Option(min=0, help="Fixes that split. Another value draws it again.")] = None,
+    engine: Annotated[Literal["local", "ray"], Option(help="Where to decode and embed.")] = "local",
+    ray_address: Annotated[
+        str | None, Option(metavar="ADDRESS", help="A Ray cluster. Default: start one here.")
+    ] = None,
+    ray_workers: Annotated[
+        int | None, Option(metavar="N", min=1, help="Default: one a GPU, or else one a CPU.")
+    ] = None,
     device: Device = None,
     allow_code: AllowCode = False,
     **read_flags: Any,
@@ -60,6 +67,9 @@ def ingest(
         retry_failed=retry_failed,
         seed=seed,
         test_size=test_size,
+        engine=engine,
+        ray_address=ray_address,
+        ray_workers=ray_workers,
         **{name: value for name, value in read_flags.items() if value is not None},
     )
     return Output(result, *_view(result))

@@ -26,6 +26,7 @@ def search(
     k: Count = 10,
     split: Split = None,
     label: Annotated[str | None, Option(metavar="NAME", help="Only items with this label.")] = None,
+    exact: Annotated[bool, Option("--exact", help="Use no approximate index.")] = False,
     html: Annotated[Path | None, Option(metavar="FILE", help="Write a contact sheet as a page.")] = None,
     png: Annotated[Path | None, Option(metavar="FILE", help="Write a contact sheet as a picture.")] = None,
     store: StorePath = None,
@@ -50,6 +51,7 @@ def search(
         bank=bank,
         split=split,
         label=label,
+        exact=exact,
     )
     if html or png:
         from embedstore import sheets

@@ -5,8 +5,8 @@ from typing import Annotated
 from typer import Option
 
 from embedstore.cli.opening import open_store
-from embedstore.cli.options import AllowCode, Device, StorePath
-from embedstore.cli.output import Output
+from embedstore.cli.options import AllowCode, Backbone, Dataset, Device, StorePath
+from embedstore.cli.output import Output, table
 
 
 def verify(
@@ -40,3 +40,10 @@ def compact(
     return Output(
         sizes, "Compacted." if before is None else f"Compacted from {before / 1e6:,.1f} to {after / 1e6:,.1f} MB."
     )
+
+
+def index(store: StorePath = None, dataset: Dataset = None, backbone: Backbone = None) -> Output:
+    """Build approximate indexes for a large dataset, and measure their recall."""
+    reports = open_store(store).index(dataset, backbone)
+    rows = [(one.kind, one.rows, one.candidates, one.recall, "yes" if one.used else "no") for one in reports]
+    return Output({"indexes": reports}, table(["Queries", "Items", "Re-ranked", "Recall@10", "Used"], rows))

@@ -9,8 +9,8 @@ import numpy as np
 from embedstore import backbones
 from embedstore.errors import InputError, SpaceMismatchError
 from embedstore.feedback import Advance, note, warn
-from embedstore.ingest.embedding import Claims
 from embedstore.ingest.intake import Intake
+from embedstore.ingest.needs import Needs, once
 from embedstore.ingest.pipeline import Worker, batched, in_threads
 from embedstore.media import content_hash
 from embedstore.records import Failure, Item, Source
@@ -51,7 +51,12 @@ def declared_space(contents: Contents, source: Source, dataset: str, spec: Backb
 def import_vectors(
     tables: Tables, items: Iterable[Item | Failure], space: Space, intake: Intake, advance: Advance
 ) -> None:
-    worker = Worker(space.modality, _no_backbone, lambda outcome: False, Claims(tables.thumbnails.keys()))
+    worker = Worker(
+        space.modality,
+        _no_backbone,
+        lambda outcome: False,
+        once(Needs(set(), tables.thumbnails.keys()).lacks_thumbnail),
+    )
     fileless = 0
     for batch in batched(items, lambda: 2048):
         for failure in (item for item in batch if isinstance(item, Failure)):

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from embedstore.errors import ConflictError, InputError, listing
 from embedstore.feedback import note, warn
+from embedstore.ingest.cluster import RayEngine
 from embedstore.ingest.intake import Intake
 from embedstore.ingest.merging import assign_splits, duplicates_that_differ, merge
 from embedstore.records import Failure, Source
@@ -25,6 +26,7 @@ class Policy:
     retry_failed: bool = False
     seed: int | None = None  # None keeps the dataset's, as does `test_size`
     test_size: float | None = None
+    engine: RayEngine | None = None  # None works in this process
 
     def __post_init__(self) -> None:
         if self.test_size is not None and not 0 <= self.test_size < 1:

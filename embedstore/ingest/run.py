@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -11,7 +11,7 @@ from embedstore.backbones.protocols import Backbone
 from embedstore.choices import labelled, spaces_in_use
 from embedstore.errors import InputError, MediaError, only_choice
 from embedstore.feedback import note, progress
-from embedstore.ingest.embedding import MediaIngest
+from embedstore.ingest.embedding import Destination, MediaIngest
 from embedstore.ingest.importing import declared_space, import_vectors
 from embedstore.ingest.intake import Intake
 from embedstore.ingest.publishing import IngestResult, Policy, publish
@@ -22,7 +22,7 @@ from embedstore.storage.artifacts import check_name
 from embedstore.storage.catalog import SpaceRecord
 from embedstore.storage.tables import Tables
 
-_FIRST_ITEMS = 64
+_FIRST_ITEMS = 16  # a sample on which reduced precision is compared with full
 
 
 @dataclass(frozen=True)
@@ -61,13 +61,15 @@ def ingest(
     else:
         modality = source.modality or "image"
         _require_modality(tables, dataset, modality)
-        record, load, register = _media_backbone(tables, loader, dataset, modality, choice, first)
-        intake = Intake(tables, dataset, register, policy.strict)
+        destination = _destination(tables, loader, dataset, modality, choice, first)
+        intake = Intake(tables, dataset, destination.register, policy.strict)
         with progress(description, source.size) as advance:
             try:
-                MediaIngest(tables, dataset, record, modality, load).run(items, intake, advance, policy.retry_failed)
+                MediaIngest(tables, dataset, destination, intake, advance).run(
+                    items, policy.retry_failed, policy.engine
+                )
             except KeyboardInterrupt:
-                intake.commit()
+                intake.commit()  # so that the next run resumes here
                 raise
     return publish(tables, dataset, source, intake, policy, named=name is not None)
 
@@ -118,10 +120,9 @@ def _stored_spec(tables: Tables, dataset: str, modality: Modality) -> SpaceRecor
     return None
 
 
-def _media_backbone(
+def _destination(
     tables: Tables, loader: Loader, dataset: str, modality: Modality, choice: BackboneChoice, first: list[Item]
-) -> tuple[SpaceRecord | None, Callable[[], Backbone], Callable[[], SpaceRecord]]:
-    """The space's record if there is one, a way to get the backbone, and a way to record the space."""
+) -> Destination:
     if choice.backbone is None or isinstance(choice.backbone, str):
         stored = None if choice.backbone else _stored_spec(tables, dataset, modality)
         spec = choice.spec(stored.space.spec.name if stored else backbones.default_backbone(modality))
@@ -130,7 +131,7 @@ def _media_backbone(
             spec = replace(stored.space.spec, precision=choice.precision or stored.space.spec.precision)
         known = loader.known(spec)
         if known and known.space.modality == modality and choice.classes is None:
-            return known, lambda: loader.for_space(known), lambda: known
+            return Destination(known.space, known, lambda: loader.for_space(known), lambda: known)
         if stored and spec.name.startswith("module:"):
             backbone = loader.for_space(stored)
         else:
@@ -150,7 +151,7 @@ def _media_backbone(
         note(
             f"On a sample, {backbone.space.spec.precision} vectors have mean cosine {agreement:.3f} to full precision."
         )
-    return loader.record_of(backbone), lambda: backbone, lambda: loader.register(backbone)
+    return Destination(backbone.space, loader.record_of(backbone), lambda: backbone, lambda: loader.register(backbone))
 
 
 def _decoded(items: list[Item], modality: Modality) -> list[media.Media]:

@@ -40,14 +40,22 @@ class Artifacts:
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog, self._database = catalog, catalog.database
+        self._listed: dict[str, tuple[int, list[dict[str, str]]]] = {}
         self._loaded: dict[tuple[str, str], tuple[int, dict[str, Any]]] = {}
 
     def kinds(self) -> list[str]:
         return sorted(name.removeprefix(PREFIX) for name in self._database.names() if name.startswith(PREFIX))
 
+    def version(self, kind: str) -> int:
+        """A number that changes whenever something of this kind is saved or removed."""
+        return self._database.version(_table(kind))
+
     def names(self, kind: str, space: Space | None = None) -> list[str]:
         spaces = self._catalog.require().spaces
-        rows = self._database.read(_table(kind), ["key", "space"]).to_pylist()
+        version, (seen, rows) = self.version(kind), self._listed.get(kind, (0, []))
+        if seen != version:
+            rows = self._database.read(_table(kind), ["key", "space"]).to_pylist()
+            self._listed[kind] = version, rows
         if space is not None:
             rows = [row for row in rows if row["space"] in spaces and spaces[row["space"]].space.matches(space)]
         return sorted(row["key"] for row in rows)
@@ -80,7 +88,7 @@ class Artifacts:
 
     def load(self, kind: str, name: str) -> Artifact:
         self._catalog.require()
-        version = self._database.version(_table(kind))
+        version = self.version(kind)
         seen, row = self._loaded.get((kind, name), (-1, {}))
         if seen != version:
             rows = self._database.read(_table(kind), keys=[name]).to_pylist()

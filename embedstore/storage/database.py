@@ -233,4 +233,5 @@ class Database:
                 if grace:
                     grace = min((age for age in ages if age > grace), default=grace) + timedelta(seconds=5)
                 options = {"target_rows_per_fragment": FRAGMENT_ROWS, "materialize_deletions_threshold": 0.0}
-                table.optimize(cleanup_older_than=grace, compaction_options=options)
+                # Never quite zero, about which Lance warns: the user has been told already.
+                table.optimize(cleanup_older_than=max(grace, timedelta(milliseconds=1)), compaction_options=options)

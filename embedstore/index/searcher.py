@@ -1,0 +1,135 @@
+"""Answers queries on one view: from vectors held in memory, or through a saved index where the dataset is large."""
+
+import hashlib
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from embedstore.errors import StoreError
+from embedstore.feedback import note, warn
+from embedstore.index.approximate import MIN_RECALL, Compressed, compress
+from embedstore.index.exact import FAISS_IS_SAFE, Query, best, lengths
+from embedstore.records import Artifact
+from embedstore.storage.artifacts import Artifacts
+from embedstore.storage.tables import View
+
+INDEX_FROM_ROWS = 500_000
+Calibration = Callable[[Query], list[Query]]  # real queries of the same kind as the one given
+
+
+@dataclass(frozen=True)
+class IndexReport:
+    kind: str
+    rows: int
+    queries: int
+    candidates: int
+    recall: float
+    used: bool
+
+
+class Searcher:
+    """Tied to one view, so it cannot go stale: a new version of the data gets a new one."""
+
+    def __init__(self, view: View, artifacts: Artifacts, earlier: "Searcher | None" = None) -> None:
+        self.view, self._artifacts = view, artifacts
+        self.rows = view.embedded(np.arange(len(view.items)))
+        self._vectors: np.ndarray | None = None
+        self._lengths: dict[str, np.ndarray] = {}
+        self._indexes: dict[str, tuple[int, Compressed | None]] = {}
+        self._guard = threading.RLock()
+        if earlier and earlier.view.dataset.digest == view.dataset.digest and np.array_equal(earlier.rows, self.rows):
+            # Only other content was added to the space, so what is in memory still holds.
+            self._vectors, self._lengths, self._indexes = earlier._vectors, earlier._lengths, earlier._indexes
+
+    @property
+    def vectors(self) -> np.ndarray:
+        with self._guard:
+            if self._vectors is None:
+                self._vectors = self.view.read(self.rows)
+            return self._vectors
+
+    def read(self, positions: np.ndarray) -> np.ndarray:
+        return self.view.read(self.rows[positions]) if self._vectors is None else self._vectors[positions]
+
+    def sample(self, size: int = 2048) -> np.ndarray:
+        return self.read(np.arange(0, len(self.rows), len(self.rows) // size + 1))
+
+    def within(self, rows: np.ndarray) -> np.ndarray:
+        """Where these items lie among the embedded rows."""
+        return np.searchsorted(self.rows, self.view.embedded(rows))
+
+    def search(
+        self, query: Query, k: int, rows: np.ndarray | None, calibration: Calibration | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The best items and their scores, among `rows` where given. Without `calibration` the search is exact."""
+        allowed = None if rows is None else self.within(rows)
+        if calibration and (index := self._index(query, calibration)):
+            mask = None if allowed is None else np.isin(np.arange(len(self.rows)), allowed, kind="table")
+            if (found := index.search(query, k, mask, self.read)) is not None:
+                return self.rows[found[0]], found[1]
+        if allowed is None:
+            scores = self._all_scores(query)
+        else:
+            few = len(allowed) < len(self.rows) // 8
+            scores = query.scores(self.read(allowed)) if few else self._all_scores(query)[allowed]
+        top = best(scores, k)
+        return self.rows[top if allowed is None else allowed[top]], scores[top]
+
+    def _all_scores(self, query: Query) -> np.ndarray:
+        if query.cosine and query.kind not in self._lengths:
+            self._lengths[query.kind] = lengths(self.vectors, query.center)
+        return query.scores(self.vectors, self._lengths.get(query.kind))
+
+    def _name(self, kind: str) -> str:
+        owner = f"{self.view.dataset.name}\n{self.view.record.table}"
+        return f"{hashlib.sha256(owner.encode()).hexdigest()[:12]}-{kind}"
+
+    @property
+    def _state(self) -> dict[str, object]:
+        """What an index must have been built on. A key's vector never changes, so this fixes every vector."""
+        rows = hashlib.sha256(self.rows.tobytes()).hexdigest()[:32]
+        return {"dataset": self.view.dataset.name, "digest": self.view.dataset.digest, "rows": rows}
+
+    def _index(self, query: Query, calibration: Calibration) -> Compressed | None:
+        """The index for this kind of query, if a fresh and good one exists. A large dataset gets its first one here."""
+        if not FAISS_IS_SAFE:
+            return None
+        with self._guard:
+            version = self._artifacts.version("index")
+            if self._indexes.get(query.kind, (-1,))[0] != version:
+                index = self._saved_index(query, calibration)
+                usable = index if index and index.recall >= MIN_RECALL else None
+                self._indexes[query.kind] = self._artifacts.version("index"), usable
+            return self._indexes[query.kind][1]
+
+    def _saved_index(self, query: Query, calibration: Calibration) -> Compressed | None:
+        name, dataset = self._name(query.kind), self.view.dataset.name
+        try:
+            if name not in self._artifacts.names("index"):
+                if len(self.rows) < INDEX_FROM_ROWS or not self.view.vectors.database.writable:
+                    return None
+                note(f"Building an index of {dataset!r}, once. --exact searches without one.")
+                self.build(calibration(query))
+            saved = self._artifacts.load("index", name)
+        except StoreError as error:
+            warn(f"Searching without an index. {error}")
+            return None
+        if saved.meta["built_on"] != self._state:
+            note(f"{dataset!r} has changed since it was indexed, so the search is exact. Run `embedstore index`.")
+            return None
+        return Compressed(**saved.arrays, candidates=saved.meta["candidates"], recall=saved.meta["recall"])
+
+    def build(self, queries: list[Query]) -> IndexReport:
+        """Build and save the index for queries of this kind."""
+        index, kind = compress(self.view, self.rows, queries), queries[0].kind
+        meta = {"built_on": self._state, "candidates": index.candidates, "recall": index.recall}
+        arrays = {"centroids": index.centroids, "codes": index.codes}
+        self._artifacts.save("index", Artifact(self._name(kind), self.view.space, meta, arrays), replace=True)
+        used = index.recall >= MIN_RECALL
+        (note if used else warn)(
+            f"The index finds {index.recall:.1%} of the exact top ten on {len(queries)} queries"
+            + ("." if used else ", which is too few, so searches stay exact.")
+        )
+        return IndexReport(kind.partition("-")[0], len(self.rows), len(queries), index.candidates, index.recall, used)

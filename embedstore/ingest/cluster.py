@@ -1,0 +1,144 @@
+"""Runs the pipeline on Ray Data. Workers only compute; the calling process commits, as in a local ingest."""
+
+import logging
+import os
+import site
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from embedstore import backbones
+from embedstore.errors import BackboneError, EmbedstoreError, import_extra
+from embedstore.ingest.needs import Needs
+from embedstore.ingest.pipeline import Outcome, Worker, batched, in_threads
+from embedstore.records import Item
+from embedstore.spaces import Space
+
+_ROUND_ITEMS, _ROUND_BYTES = 250_000, 2**30  # what one pool of actors gets; bounds the driver's memory
+_BLOCK_ITEMS = 64  # the most that is redone when a worker dies
+_INPUT = pa.schema({"position": pa.int64(), "id": pa.string(), "source": pa.binary(), "data": pa.large_binary()})
+_OUTPUT = pa.schema(
+    {"position": pa.int64(), "content_hash": pa.string(), "stamp": pa.string(), "failure": pa.string()}
+    | {"lasting": pa.bool_(), "vector": pa.binary(), "thumbnail": pa.binary()}
+)
+
+
+@dataclass(frozen=True)
+class RayEngine:
+    address: str | None = None  # None starts Ray on this machine
+    workers: int | None = None  # None is one for each GPU, or else for each CPU
+
+    def outcomes(self, items: Iterable[Item], space: Space, needs: Needs) -> Iterator[Outcome]:
+        if space.spec.name.startswith("module:"):
+            raise BackboneError("Ray's workers cannot load a module from this process. Use a py: backbone.")
+        rounds = _rounds(items)
+        if (current := next(rounds, None)) is None:
+            return
+        with _connected(self.address) as ray:
+            while current:
+                yield from self._round(ray, current, space, needs)
+                current = next(rounds, None)
+
+    def _round(self, ray: Any, items: list[Item], space: Space, needs: Needs) -> Iterator[Outcome]:
+        rows = [
+            {"position": position, "id": item.id, "source": item.source and os.fsencode(item.source), "data": item.data}
+            for position, item in enumerate(items)
+        ]
+        resources = ray.cluster_resources()
+        gpus, cpus = int(resources.get("GPU", 0)), int(resources.get("CPU", 1))
+        blocks = [pa.Table.from_pylist(block, _INPUT) for block in batched(rows, lambda: _BLOCK_ITEMS)]
+        workers = min(self.workers or gpus or cpus, len(blocks))
+        results = ray.data.from_arrow(blocks).map_batches(
+            _Actor,
+            fn_constructor_args=(space, ray.put(needs.copy())),
+            batch_size=None,
+            batch_format="pyarrow",
+            compute=ray.data.ActorPoolStrategy(size=workers),
+            num_cpus=min(1, cpus / workers),
+            num_gpus=min(1, gpus / workers),
+        )
+        try:
+            for block in results.iter_batches(batch_size=None, batch_format="pyarrow"):
+                for row in block.to_pylist():
+                    item, vector = items[row.pop("position")], row.pop("vector")
+                    yield Outcome(item, vector=vector and np.frombuffer(vector, np.float32), **row)
+        except ray.exceptions.RayError as error:
+            cause = str(error).strip().splitlines()[-1]
+            raise EmbedstoreError(f"A Ray worker failed: {cause} Run again to resume.") from error
+
+
+class _Actor:
+    def __init__(self, space: Space, needs: Any) -> None:
+        import ray
+
+        self._space, self._backbone = space, backbones.load_backbone(space.spec)
+        needs = ray.get(needs) if isinstance(needs, ray.ObjectRef) else needs
+        # No claims here: a block that is retried, or whose twin's worker died, must still give its vectors.
+        self._worker = Worker(space.modality, lambda: self._backbone, needs.lacks_vector, needs.lacks_thumbnail)
+
+    def __call__(self, block: pa.Table) -> pa.Table:
+        self._space.require(self._backbone.space, "the store", "a Ray worker's backbone")
+        rows = block.to_pylist()
+        items = [Item(row["id"], row["source"] and os.fsdecode(row["source"]), data=row["data"]) for row in rows]
+        outcomes = in_threads(self._worker, batched(items, lambda: self._backbone.batch_size))
+        results = []
+        for row, outcome in zip(rows, outcomes, strict=True):
+            vector = None if outcome.vector is None else outcome.vector.astype(np.float32).tobytes()
+            fields = {name: getattr(outcome, name) for name in _OUTPUT.names[1:]}
+            results.append(fields | {"position": row["position"], "vector": vector})
+        return pa.Table.from_pylist(results, _OUTPUT)
+
+
+def _rounds(items: Iterable[Item]) -> Iterator[list[Item]]:
+    current, size = [], 0
+    for item in items:
+        current.append(item)
+        size += len(item.data or b"")
+        if len(current) >= _ROUND_ITEMS or size >= _ROUND_BYTES:
+            yield current
+            current, size = [], 0
+    if current:
+        yield current
+
+
+@contextmanager
+def _connected(address: str | None) -> Iterator[Any]:
+    """A Ray that the caller has started already is used as it is, and left running."""
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    if address is None:
+        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # despite its name, binds any Ray to loopback
+    ray = import_extra("ray", "ray", "--engine ray")
+    import_extra("ray.data", "ray", "--engine ray")
+    if ray.is_initialized():
+        yield ray
+        return
+    logging.getLogger("ray.data").setLevel(logging.ERROR)
+    quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            ray.init(address, **quiet) if address else _start_local(ray, Path(scratch), quiet)
+        except (ConnectionError, ValueError) as error:
+            raise EmbedstoreError(f"Cannot reach Ray at {address or 'this machine'}. Check --ray-address.") from error
+        try:
+            ray.data.DataContext.get_current().enable_progress_bars = False
+            yield ray
+        finally:
+            ray.shutdown()
+
+
+def _start_local(ray: Any, scratch: Path, options: dict[str, Any]) -> None:
+    """Even with usage statistics off, Ray probes cloud metadata servers unless its home has a cluster file."""
+    (scratch / "ray_bootstrap_config.yaml").write_text("{}")
+    home = str(Path.home())
+    os.environ.setdefault("PYTHONUSERBASE", site.getuserbase())
+    os.environ["HOME"] = str(scratch)
+    try:
+        ray.init("local", include_dashboard=False, runtime_env={"env_vars": {"HOME": home}}, **options)
+    finally:
+        os.environ["HOME"] = home

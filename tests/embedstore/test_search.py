@@ -1,0 +1,129 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from embedstore import ConceptBank, Item, Source, Store
+from embedstore.cli import app
+from embedstore.errors import InputError, NotFoundError
+from embedstore.index import approximate, exact, searcher
+from tests.helpers import run_error, run_json
+
+needs_faiss = pytest.mark.skipif(not exact.FAISS_IS_SAFE, reason="searches are exact on this platform")
+
+
+def cosines(vectors, query):
+    return vectors @ query / np.linalg.norm(vectors, axis=1) / np.linalg.norm(query)
+
+
+def assert_top(hits, ids, scores):
+    order = np.argsort(-scores)[: len(hits)]
+    assert [hit.id for hit in hits] == list(ids[order])
+    np.testing.assert_allclose([hit.score for hit in hits], scores[order], atol=1e-4)
+
+
+def ingest_gaussians(store, rows, seed=0):
+    generator = np.random.default_rng(seed)
+    vectors = generator.normal(size=(rows, 30)) * generator.uniform(0.5, 2, (rows, 1)) + 1
+    items = [
+        Item(f"{row:05}", labels=("rare" if row % 100 == 0 else f"c{row % 2}",), vector=one)
+        for row, one in enumerate(vectors)
+    ]
+    store.ingest(Source("d", None, items, ready_vectors=True))
+
+
+@pytest.fixture
+def large(tmp_path):
+    store, generator = Store(tmp_path / "large"), np.random.default_rng(1)
+    ingest_gaussians(store, 6000)
+    names = [f"k{number}" for number in range(40)]
+    store.concepts.save(
+        ConceptBank("b", names, 3 * generator.normal(size=(40, 30)), generator.normal(size=40), store.space())
+    )
+    return store
+
+
+def test_text_and_examples_rank_by_cosine(store, tiny, photos):
+    data = store.embeddings()
+    assert_top(store.search("red", k=25), data.ids, cosines(data.vectors, tiny.embed_text(["red"])[0]))
+    for like in ("blue/003.png", str(photos / "blue/003.png"), (photos / "blue/003.png").read_bytes()):
+        assert_top(store.search(like=like), data.ids, cosines(data.vectors, data.vectors[3]))
+
+
+def test_repeated_text_loads_no_model(store, tiny):
+    first, loads = store.search("red"), tiny.loads
+    assert (Store(store.path).search("red"), tiny.loads) == (first, loads)
+
+
+@pytest.mark.parametrize("filters", [{}, {"split": "test"}, {"label": "rare"}, {"label": "c1", "split": "train"}])
+def test_concepts_rank_by_their_feature(large, filters):
+    data, bank = large.embeddings(**filters), large.concepts.get()
+    features = (data.vectors @ bank.vectors.T + bank.intercepts) / np.linalg.norm(bank.vectors, axis=1)
+    assert_top(large.search(concept="k7", **filters), data.ids, features[:, 7])
+    assert_top(large.top_items(**filters)["k7"], data.ids, features[:, 7])
+    assert_top(large.top_items(bank.select(["k7"]), **filters)["k7"], data.ids, features[:, 7])
+    assert large.top_items(k=1, lowest=True, **filters)["k7"][0].score == pytest.approx(features[:, 7].min(), abs=1e-4)
+
+
+def test_without_pushes_down_what_it_names(store):
+    assert {hit.labels for hit in store.search("yellow", without="red", k=15)} == {("green",)}
+    assert {hit.labels for hit in store.search("yellow", without="green", k=15)} == {("red",)}
+
+
+def test_similar_concepts(store):
+    store.concepts.from_text(["red", "darkred", "blue", "green"], name="b")
+    assert [hit.concept for hit in store.similar(concept="red", k=1)] == ["darkred"]
+    assert [hit.concept for hit in store.similar("navy", k=1)] == ["blue"]
+    assert [hit.concept for hit in store.similar(like="green/000.png", k=1)] == ["green"]
+
+
+def test_bad_queries(large):
+    for query in ({}, {"text": " "}, {"concept": "k1", "k": 0}, {"concept": "k1", "like": "00001"}):
+        with pytest.raises(InputError):
+            large.search(**query)
+    for query in ({"concept": "k77"}, {"like": "0001"}, {"concept": "k1", "label": "rar"}):
+        with pytest.raises(NotFoundError, match="Did you mean"):
+            large.search(**query)
+    assert len(large.search(concept="k1", label="rare", k=1000)) == 60
+
+
+@needs_faiss
+def test_index_is_built_past_the_size_gives_exact_scores_and_honours_filters(large, monkeypatch):
+    monkeypatch.setattr(searcher, "INDEX_FROM_ROWS", 5000)
+    shortlists, original = [], approximate.Compressed.shortlist
+    monkeypatch.setattr(approximate.Compressed, "shortlist", lambda *given: shortlists.append(1) or original(*given))
+    large.search(concept="k0", exact=True)
+    assert not large.artifacts.names("index")
+    for query in [{"concept": f"k{number}"} for number in range(10)] + [{"like": "00042"}]:
+        for filters in ({}, {"label": "c1"}, {"label": "rare"}):
+            shortlists.clear()
+            found, truth = large.search(**query, **filters), large.search(**query, **filters, k=30, exact=True)
+            scores = {hit.id: hit.score for hit in truth}
+            assert shortlists and len({hit.id for hit in found} & {hit.id for hit in truth[:10]}) >= 9
+            assert [hit.score for hit in found] == pytest.approx([scores[hit.id] for hit in found], abs=1e-4)
+
+
+@needs_faiss
+def test_stale_or_poor_index_never_answers(large, monkeypatch):
+    assert all(report.used and report.recall >= 0.95 for report in large.index())
+    large.search(concept="k0")
+    ingest_gaussians(Store(large.path), 6000, seed=2)
+    with monkeypatch.context() as patch:
+        patch.setattr(approximate.Compressed, "search", lambda *_: pytest.fail("the index answered"))
+        assert large.search(concept="k0") == large.search(concept="k0", exact=True)
+        patch.setattr(approximate, "_CANDIDATES", (10,))
+        with pytest.warns(match="too few"):
+            assert not any(report.used for report in large.index())
+        assert large.search(concept="k0") == large.search(concept="k0", exact=True)
+
+
+def test_contact_sheets_keep_labels_as_text(tmp_path, photos, tiny):
+    (photos / "red").rename(photos / "<img src=x>[bold]")
+    store = ["--store", tmp_path / "s"]
+    assert run_json(app, "ingest", photos, *store)["embedded"] == 60
+    found = run_json(app, "search", "red", "-k", 3, "--html", tmp_path / "a.html", "--png", tmp_path / "a.png", *store)
+    assert [set(hit) for hit in found["hits"]] == [{"id", "score", "labels", "split"}] * 3
+    page = (tmp_path / "a.html").read_text()
+    assert page.count("data:image/jpeg") == 3 and "<img src=x>" not in page and "&lt;img src=x&gt;" in page
+    red, green, _ = Image.open(tmp_path / "a.png").getpixel((90, 130))
+    assert red > green + 80
+    assert "-k" in run_error(app, "search", "red", "-k", 0, *store)
