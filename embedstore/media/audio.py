@@ -37,14 +37,29 @@ class Clip:
         return Clip(samples if len(samples) else self.samples[:1], rate)
 
 
+class _Buffer(io.BytesIO):
+    def seek(self, offset: int, whence: int = 0) -> int:
+        """A damaged header can point anywhere, and an error raised inside libsndfile's callback is only printed."""
+        try:
+            return super().seek(offset, whence)
+        except (ValueError, OverflowError):
+            return -1
+
+
 def decode_audio(data: bytes) -> Clip:
     """The mean of the channels."""
     import soundfile
 
     if sniff(data) != "audio":
         raise undecodable(data, "audio", "")
+
+    class Stream(soundfile.SoundFile):
+        def seekable(self) -> bool:
+            """Otherwise soundfile seeks after each block, which makes the MP3 decoder lose its state and click."""
+            return False
+
     try:
-        with soundfile.SoundFile(io.BytesIO(data)) as sound:
+        with Stream(_Buffer(data)) as sound:
             clip = Clip(_read_mono(sound), sound.samplerate)
     except soundfile.LibsndfileError as error:
         raise undecodable(data, "audio", error.error_string) from error

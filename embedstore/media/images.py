@@ -13,6 +13,10 @@ from embedstore.media.files import mime_type, undecodable
 
 BACKGROUND = "white"  # behind transparent pixels
 
+# JPEG's own downscaling is coarser than a backbone's. Going all the way to `min_side` took the cosine with a full
+# decode down to 0.98 on sharp photos; leaving the last step to the backbone keeps it above 0.99.
+_DRAFT_MARGIN = 1.4
+
 # Only these decoders ever see a user's bytes. Pillow has others, and the one for EPS runs Ghostscript.
 _FORMATS = {
     "image/jpeg": "JPEG",
@@ -53,7 +57,9 @@ def decode_image(data: bytes, min_side: int | None = None) -> Image.Image:
         if image.width * image.height > limits.MAX_PIXELS:
             raise Image.DecompressionBombError
         if min_side:
-            image.draft(None, (min_side, min_side))
+            image.draft(None, (round(min_side * _DRAFT_MARGIN),) * 2)
+        if decoder == "PNG" and image.mode == "L" and "transparency" in image.info:
+            _scale_transparent_grey(image, bits=data[24])
         image.load()
         turn = _turn_upright(image)
         rgb = _to_rgb(image)
@@ -74,6 +80,12 @@ def _register_heif() -> None:
         import_extra("pillow_heif", "heic", "Reading HEIC").register_heif_opener()
     except EmbedstoreError as error:
         raise MediaError(str(error)) from error
+
+
+def _scale_transparent_grey(image: Image.Image, bits: int) -> None:
+    """Pillow widens 2- and 4-bit grey to 8 bits, but not the value that marks a pixel as transparent."""
+    if image.info["transparency"] < 2**bits:
+        image.info["transparency"] *= 255 // (2**bits - 1)
 
 
 def _turn_upright(image: Image.Image) -> Image.Transpose | None:

@@ -19,7 +19,6 @@ from embedstore.readers.names import key, storable
 from embedstore.readers.options import DEFAULT_OPTIONS, ReadOptions
 from embedstore.readers.tables.formats import PARQUET_SIGNATURE, ZIP_SIGNATURE
 from embedstore.readers.tables.text import first_bytes
-from embedstore.readers.tables.typed import open_parquet
 from embedstore.readers.vector_files import open_npy, open_npz, open_parquet_vectors, vector_columns
 from embedstore.readers.vectors import MANIFEST_SUFFIXES, read_vectors
 from embedstore.readers.walk import walk
@@ -112,12 +111,10 @@ def _read_file(path: Path, options: ReadOptions) -> Source:
                 f"{path} is an archive, but neither .npz nor .xlsx. Unpack it, or save it as one of these."
             )
     if head.startswith(PARQUET_SIGNATURE):
-        with open_parquet(path) as file:
-            has_vectors = options.vector_column or vector_columns(file.schema_arrow, by_name=True)
-        if has_vectors:
-            return read_vectors(open_parquet_vectors(path, options.vector_column), options)
-        if media_columns(path):
+        if options.vector_column is None and media_columns(path):
             return read_embedded(path, [path], options)
+        if options.vector_column or (options.layout is None and vector_columns(path)):
+            return read_vectors(open_parquet_vectors(path, options.vector_column), options)
     layout = options.layout or datasets.recognise(path) or "manifest"
     if layout in datasets.LAYOUTS:
         return datasets.LAYOUTS[layout].read(path, options)

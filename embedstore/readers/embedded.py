@@ -16,6 +16,7 @@ from embedstore.readers.options import ReadOptions
 from embedstore.readers.rows import RowReader, missing_id
 from embedstore.readers.tables import Batch, Table
 from embedstore.readers.tables.typed import open_parquet, parquet_table
+from embedstore.readers.vector_files import vector_columns
 from embedstore.records import Failure, Item, Source
 from embedstore.spaces import Modality
 
@@ -111,7 +112,7 @@ def _open_shard(path: Path, relative: Path, options: ReadOptions) -> _Shard:
             "Name one with --path-column."
         )
     class_names = _class_names(path)
-    table = _with_names(parquet_table(path, without=list(media)), class_names)
+    table = _with_names(parquet_table(path, without=[*media, *vector_columns(path)]), class_names)
     options = replace(options, path_column="", label_separator=options.label_separator or "|")
     if not options.label_column and class_names:  # the hub's own typing says more than a column's name
         usual = [name for name in class_names if key(name) in SYNONYMS["label"].split()] or list(class_names)

@@ -1,7 +1,7 @@
 """Folders whose names give the labels and the splits."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -41,7 +41,7 @@ _NO_MEANING = _Meaning()
 def read_folders(found: Listing, options: ReadOptions) -> Source:
     """`<class>/*`, `<split>/<class>/*`, `<class>/<split>/*`, `<split>/*`, or files with no folders at all."""
     modality, files = found.select(options.modality)
-    paths = _unwrapped({folder: _parts(folder) for folder in files})
+    paths = _unwrapped({folder: _parts(folder) for folder in files}, keep=lambda parts: split_named(parts[0]))
     splits = _split_folders(found.root, paths.values(), options.split_folders)
     split_below = not splits and options.split_folders is None and _has_splits_below_classes(paths.values())
     has_contexts = options.layout == "metashift" or (options.layout is None and _is_metashift(paths.values()))
@@ -74,8 +74,7 @@ def read_examples(folder: str | Path, options: ReadOptions = DEFAULT_OPTIONS) ->
     paths = {name: _parts(name) for name in files}
     if all(parts and key(parts[0]) in _PRESENT for parts in paths.values()):  # the folder is one concept's
         paths = {name: (found.root.name, *parts) for name, parts in paths.items()}
-    while all(len(parts) > 2 and key(parts[1]) not in _PRESENT for parts in paths.values()) and _one_top(paths):
-        paths = {name: parts[1:] for name, parts in paths.items()}
+    paths = _unwrapped(paths, keep=lambda parts: key(parts[1]) in _PRESENT)
     if not any(paths.values()):
         raise InputError(f"{found.root} has no concept folders. Put each concept's examples in a folder of its name.")
 
@@ -128,17 +127,13 @@ def _parts(folder: str) -> Parts:
     return tuple(folder.split("/")) if folder else ()
 
 
-def _one_top(paths: dict[str, Parts]) -> bool:
-    return len({parts[0] for parts in paths.values()}) == 1
-
-
-def _unwrapped(paths: dict[str, Parts]) -> dict[str, Parts]:
-    """Look inside a lone folder that only holds other folders, as unpacking an archive leaves."""
-    while all(len(parts) > 1 for parts in paths.values()) and _one_top(paths):
-        wrapper = next(iter(paths.values()))[0]
-        if split_named(wrapper):
+def _unwrapped(paths: dict[str, Parts], keep: Callable[[Parts], object]) -> dict[str, Parts]:
+    """Look inside a lone folder that only holds other folders, as unpacking leaves, unless `keep` says otherwise."""
+    while all(len(parts) > 1 and not keep(parts) for parts in paths.values()):
+        wrapper, *others = {parts[0] for parts in paths.values()}
+        if others:
             break
-        note(f"Everything is inside {storable(wrapper)!r}, so the folders below it name the classes or splits.")
+        note(f"Everything is inside {storable(wrapper)!r}, so the folders below it give the names.")
         paths = {folder: parts[1:] for folder, parts in paths.items()}
     return paths
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from embedstore.readers.tables.typed import open_parquet, parquet_table
 from embedstore.spaces import Space
 
 _VECTOR_NAMES = ("vectors", "vector", "embeddings", "embedding", "features", "feature", "emb", "x")
+_LONG_LIST = 16
 _BLOCK_BYTES = 8 * 2**20
 
 
@@ -60,26 +62,39 @@ def open_npz(path: Path, vector_name: str | None) -> VectorFile:
     return VectorFile(path, rows, blocks, _array_table(path, columns) if columns else None, space)
 
 
-def vector_columns(schema: Any, *, by_name: bool = False) -> list[str]:
-    """The columns of an Arrow schema that hold lists of numbers. `by_name` keeps those named as vectors usually are."""
+def vector_columns(path: Path) -> list[str]:
+    """The lists of numbers in a Parquet file that are named like vectors, or are too long to be anything else."""
+    import pyarrow as pa
+
+    with open_parquet(path) as file:
+
+        def is_long(name: str) -> bool:
+            first = (batch[0][0].as_py() for batch in islice(file.iter_batches(1, columns=[name]), 1))
+            return len(next(first, None) or ()) >= _LONG_LIST
+
+        return [
+            name
+            for name, number in _number_lists(file.schema_arrow).items()
+            if key(name) in _VECTOR_NAMES or (pa.types.is_floating(number) and is_long(name))
+        ]
+
+
+def _number_lists(schema: Any) -> dict[str, Any]:
+    """The number type of each column that holds lists of numbers."""
     import pyarrow as pa
 
     lists = [field for field in schema if pa.types.is_nested(field.type) and hasattr(field.type, "value_type")]
-    return [
-        field.name
-        for field in lists
-        if (pa.types.is_floating(field.type.value_type) and (key(field.name) in _VECTOR_NAMES or not by_name))
-        or (pa.types.is_integer(field.type.value_type) and key(field.name) in _VECTOR_NAMES)
-    ]
+    types = {field.name: field.type.value_type for field in lists}
+    return {name: inner for name, inner in types.items() if pa.types.is_floating(inner) or pa.types.is_integer(inner)}
 
 
 def open_parquet_vectors(path: Path, vector_name: str | None) -> VectorFile:
     with open_parquet(path) as file:
         schema, rows = file.schema_arrow, file.metadata.num_rows
-    candidates = vector_columns(schema)
-    name = _vector_name(path, vector_name, candidates, candidates)
+    likely = vector_columns(path)
+    name = _vector_name(path, vector_name, list(_number_lists(schema)), likely)
     described = (schema.metadata or {}).get(b"embedstore.space")
-    table = parquet_table(path, without=candidates)
+    table = parquet_table(path, without=[name, *likely])
 
     def blocks() -> Iterator[np.ndarray]:
         done, width = 0, None
@@ -159,6 +174,8 @@ def _values(path: Path, block: np.ndarray) -> list[Any]:
 def _space(path: Path, described: Any) -> Space:
     try:
         space = Space.from_dict(json.loads(described))
+        if not (isinstance(space.spec.name, str) and space.modality in ("image", "audio")):
+            raise ValueError(space)
     except (ValueError, TypeError, KeyError) as error:
         raise InputError(f"The description of the space in {path} is damaged. Export it again.") from error
     return space

@@ -28,8 +28,8 @@ LAYOUTS = {
     "ham10000": Layout(skin.read_ham10000, ("ham10000_metadata*", "ham10000_images*")),
     "siim-isic": Layout(skin.read_siim_isic, ("*.csv",), skin.is_siim_isic),
     "derm7pt": Layout(skin.read_derm7pt, ("meta.csv", "*_indexes.csv"), skin.is_derm7pt),
-    "esc50": Layout(sounds.read_esc50, ("esc50.csv",)),
-    "urbansound8k": Layout(sounds.read_urbansound8k, ("urbansound8k.csv", "urbansound8k_readme.txt")),
+    "esc50": Layout(sounds.read_esc50, ("esc50.csv", "audio"), sounds.is_esc50),
+    "urbansound8k": Layout(sounds.read_urbansound8k, ("urbansound8k.csv", "audio", "fold1"), sounds.is_urbansound8k),
     "audioset": Layout(audioset.read_audioset, (*audioset.SEGMENT_LISTS, "class_labels_indices.csv")),
 }
 

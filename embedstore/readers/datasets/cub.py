@@ -73,7 +73,7 @@ def _attribute_names(root: Path) -> dict[str, str]:
 
 
 def _image_attributes(root: Path, labels: dict[str, str]) -> dict[str, list[str]]:
-    """What was seen in each image, or else what most images of its class show."""
+    """What was seen in each image, or else what at least half of its class shows."""
     if (root / _BY_IMAGE).is_file():
         names = _attribute_names(root)
 
@@ -89,7 +89,7 @@ def _image_attributes(root: Path, labels: dict[str, str]) -> dict[str, list[str]
     if (root / _BY_CLASS).is_file():
         note(f"There is no {_BY_IMAGE}, so each image gets the attributes that hold for most of its class.")
         table = cub_class_attributes(root)
-        majority = {label: [name for name, share in row.items() if share > 0.5] for label, row in table.items()}
+        majority = {label: [name for name, share in row.items() if share >= 0.5] for label, row in table.items()}
         return {image: majority[label] for image, label in labels.items()}
     warn(f"{root / _BY_IMAGE} is missing, so the images have no attributes to learn concepts from.")
     return {}

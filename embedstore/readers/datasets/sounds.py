@@ -1,5 +1,6 @@
 """ESC-50 and UrbanSound8K, split along their official folds."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -9,6 +10,21 @@ from embedstore.readers.manifest import missing_file
 from embedstore.readers.options import ReadOptions
 from embedstore.readers.tables import Table
 from embedstore.records import Failure, Item, Source
+
+
+def is_esc50(marker: Path) -> bool:
+    return marker.suffix == ".csv" or _holds(marker, r"[1-5]-\d+-[A-Z]-\d+\.wav")
+
+
+def is_urbansound8k(marker: Path) -> bool:
+    """Without its table, the folds would pass for class folders."""
+    first_fold = marker if marker.name == "fold1" else marker / "fold1"
+    return marker.suffix == ".csv" or _holds(first_fold, r"\d+-\d-\d+-\d+\.wav")
+
+
+def _holds(folder: Path, pattern: str) -> bool:
+    clip = next(folder.glob("[!.]*.wav"), None)
+    return bool(clip and re.fullmatch(pattern, clip.name))
 
 
 def read_esc50(path: Path, options: ReadOptions) -> Source:

@@ -39,10 +39,7 @@ def delimited_grid(path: Path, encoding: str, delimiter: str | None, expected: S
 
 def _parse(path: Path, lines: Iterable[str], delimiter: str, first_line: int) -> Iterator[GridRow]:
     # Strict parsing notices a quote that never closes, which would swallow the rows below it.
-    padding = "" if delimiter in " \t" else "\t"
-    after_quote = re.compile(f'(?<=")[ {padding}]+(?={re.escape(delimiter)}|[\r\n]*$)')
-    unpadded = (after_quote.sub("", line) if '"' in line and delimiter != " " else line for line in lines)
-    reader = csv.reader(unpadded, delimiter=delimiter, skipinitialspace=True, strict=True)
+    reader = csv.reader(_unpadded(lines, delimiter), delimiter=delimiter, skipinitialspace=True, strict=True)
     line = first_line
     try:
         for raw in reader:
@@ -54,6 +51,18 @@ def _parse(path: Path, lines: Iterable[str], delimiter: str, first_line: int) ->
             f'{path.name}, line {line} has a stray or unclosed quote. Enclose the cell in quotes, write "" for a quote '
             "inside it, or give --delimiter."
         ) from error
+
+
+def _unpadded(lines: Iterable[str], delimiter: str) -> Iterator[str]:
+    """Without the spaces after closing quotes, which strict parsing refuses."""
+    quoted_cell = re.compile(f'("[^"]*")(?: +(?={re.escape(delimiter)}|[\r\n]*$))?')
+    inside_cell = False
+    for line in lines:
+        if line.count('"') % 2:
+            inside_cell = not inside_cell
+        elif '" ' in line and not inside_cell:
+            line = quoted_cell.sub(r"\1", line)
+        yield line
 
 
 def _detect_delimiter(lines: list[str], expected: Set[str]) -> str:
