@@ -1,7 +1,7 @@
 """The `pcbm` command. This file only registers; each command imports its workflow when it runs."""
 
 from embedstore.cli.output import add_command, new_app
-from pcbm.cli import evaluate, explain, export, gap, predict, saliency, sweep, train
+from pcbm.cli import edit, evaluate, explain, export, gap, predict, saliency, scenario, shortcuts, study, sweep, train
 
 app = new_app("Train, explain and edit concept bottleneck models from a store of embeddings.")
 
@@ -13,3 +13,7 @@ add_command(app, export.export)
 add_command(app, gap.gap)
 add_command(app, sweep.sweep)
 add_command(app, saliency.saliency)
+add_command(app, shortcuts.shortcuts)
+add_command(app, edit.edit)
+app.add_typer(scenario.app, name="scenario")
+app.add_typer(study.app, name="study")

@@ -1,6 +1,8 @@
 """What an edit changes on labelled items."""
 
 from dataclasses import dataclass
+from itertools import compress
+from operator import attrgetter
 
 import numpy as np
 
@@ -41,6 +43,7 @@ class Preview:
     balanced: Change | None  # the mean of the classes' accuracies; None for multi-label data
     per_class: dict[str, Change]  # recall, or average precision for multi-label data
     worst_group: Change
+    worst_groups: tuple[Group, Group]  # before the edit, and after it
     groups: list[Group]  # the worst before the edit first
     fixed: int
     broken: int
@@ -59,6 +62,7 @@ def preview(before: PCBM, after: PCBM, data: Embeddings, *, examples: int | None
     edits = [Edit.from_entry(entry) for entry in after.history_[len(before.history_) :]]
     groups, counts = _groups(task, truth, right, _shown(before, features, edits), edits)
     large = counts.sum(axis=1) >= min(_SMALLEST_GROUP, counts.sum(axis=1).max())
+    counted = list(compress(groups, large))
 
     def flips(rows: np.ndarray) -> list[Flip]:
         moved = np.abs(task.losses(truth[rows], new[rows]) - task.losses(truth[rows], old[rows]))
@@ -75,7 +79,8 @@ def preview(before: PCBM, after: PCBM, data: Embeddings, *, examples: int | None
         task.metric,
         *_scores(task, truth, old, new, right),
         worst_group=worst_change(counts[large], seed),
-        groups=sorted(groups, key=lambda group: group.accuracy.before),
+        worst_groups=(min(counted, key=attrgetter("accuracy.before")), min(counted, key=attrgetter("accuracy.after"))),
+        groups=sorted(groups, key=attrgetter("accuracy.before")),
         fixed=len(fixed),
         broken=len(broken),
         fixed_items=flips(fixed),

@@ -39,6 +39,7 @@ class Scenario:
     context: str
     others: tuple[str, ...] = ()  # by default the commonest labels
     test_context: str | None = None  # what `label` shows in the test instead
+    ways: int = WAYS  # how many classes the commonest labels fill the task up to
 
     @classmethod
     def parse(cls, text: str, classes: Sequence[str] = (), ways: int = WAYS) -> "Scenario":
@@ -49,13 +50,13 @@ class Scenario:
         others = [name for name in dict.fromkeys(classes) if name not in (label, context, instead)]
         if classes and not others:
             raise InputError(f"The scenario {text!r} has no class to tell {label!r} from. Name another with --class.")
-        return cls(label, context, tuple(others[: ways - 1]), None if instead == f"no {context}" else instead)
+        return cls(label, context, tuple(others[: ways - 1]), None if instead == f"no {context}" else instead, ways)
 
     @property
     def name(self) -> str:
         return f"{self.label}({self.context}) -> {self.label}({self.test_context or f'no {self.context}'})"
 
-    def completed(self, data: Embeddings, ways: int = WAYS) -> "Scenario":
+    def completed(self, data: Embeddings) -> "Scenario":
         """Checked against the labels of `data`, and with the commonest of them as `others` if it has none."""
         named = [self.label, self.context, *([self.test_context] if self.test_context else [])]
         if not data.multilabel:
@@ -69,7 +70,7 @@ class Scenario:
             raise InputError(f"{listing(repeated)} has two parts in {self.name}. Give each label one.")
         counts = Counter(name for labels in data.labels if self.context not in labels for name in labels)
         commonest = sorted(set(counts) - set(named), key=lambda name: (-counts[name], name))
-        if not (others := self.others or tuple(commonest[: ways - 1])):
+        if not (others := self.others or tuple(commonest[: self.ways - 1])):
             raise InputError(f"{data.dataset!r} has no label left to tell {self.label!r} from. Use data with more.")
         return replace(self, others=others)
 

@@ -65,8 +65,10 @@ def answer_to(
     return Answer(participant.strip(), asked.model, asked.label, chosen, tuple(asked.concepts), seconds, scripted)
 
 
-def require_unanswered(store: "Store", answers: Sequence[Answer]) -> None:
-    taken = set(store.artifacts.names(KIND))
+def require_free(store: "Store", answers: Sequence[Answer], *, replace: bool = False) -> None:
+    """Raise what saving would raise, before a participant spends any time."""
+    store.artifacts.claim(KIND, None, KIND)
+    taken = set() if replace else set(store.artifacts.names(KIND))
     for answer in answers:
         if answer.key in taken:
             raise ConflictError(
@@ -76,8 +78,7 @@ def require_unanswered(store: "Store", answers: Sequence[Answer]) -> None:
 
 
 def save_answers(store: "Store", answers: Sequence[Answer], *, replace: bool = False) -> None:
-    if not replace:
-        require_unanswered(store, answers)
+    require_free(store, answers, replace=replace)
     for answer in answers:
         space = store.artifacts.load("model", answer.model).space
         store.artifacts.save(KIND, Artifact(answer.key, space, asdict(answer), {}), replace=replace)

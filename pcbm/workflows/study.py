@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from embedstore.errors import InputError
+from embedstore.errors import InputError, listing
 from embedstore.feedback import note, track, warn
 from embedstore.spaces import Space
 from pcbm.editing import needs_training
@@ -49,6 +49,26 @@ class StudyResults:
     trials: dict[str, list[Trial]]  # by task
 
 
+def study_tasks(store: "Store", models: Sequence[str] = (), labels: Sequence[str] = ()) -> list[tuple[str, str]]:
+    """Pairs of a model's name and a class. What is not named is taken from the saved answers."""
+    answered = list(dict.fromkeys((answer.model, answer.label) for answer in saved_answers(store)))
+    if not models:
+        stored = store.artifacts.names("model")
+        if gone := sorted({model for model, _ in answered} - set(stored)):
+            warn(f"Leaving out the answers about {listing(gone)}, which the store no longer has.")
+        tasks = [(model, label) for model, label in answered if model in stored and (label in labels or not labels)]
+        if not tasks:
+            raise InputError("There are no answers. Collect some with `pcbm study ask`, or name a model.")
+        return tasks
+    return [
+        (model, label)
+        for model in models
+        for label in labels
+        or [one for name, one in answered if name == model]
+        or load_model(store, model).task_.classes
+    ]
+
+
 def study_results(
     store: "Store",
     tasks: Sequence[tuple[str, str]] = (),
@@ -60,11 +80,8 @@ def study_results(
 ) -> StudyResults:
     """For these pairs of a model's name and a class; by default, for all that have answers."""
     saved = saved_answers(store)
-    tasks = list(dict.fromkeys(tasks or [(answer.model, answer.label) for answer in saved]))
-    if not tasks:
-        raise InputError("The store has no answers. Collect some with `pcbm study ask`, or name a model and a --class.")
     trials, counted = {}, {}
-    for name, label in track(tasks, "Pruning"):
+    for name, label in track(tasks or study_tasks(store), "Pruning"):
         model, task = load_model(store, name), f"{name}: {label}"
         answers = counted[task] = _current([one for one in saved if (one.model, one.label) == (name, label)], model)
         users, scripted = ([one.concepts for one in answers if one.scripted == side] for side in (False, True))

@@ -1,0 +1,132 @@
+"""`pcbm edit`."""
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from rich.console import RenderableType
+from typer import Option
+
+from embedstore.cli.opening import open_store
+from embedstore.cli.options import Name, Replace, Seed
+from embedstore.cli.output import Output, table
+from pcbm.cli.options import FromStore, Model
+from pcbm.cli.views import METRIC_NAMES, applicable, command
+
+if TYPE_CHECKING:
+    from pcbm.editing import Preview
+    from pcbm.editing.paired import Change
+    from pcbm.editing.preview import Group
+    from pcbm.workflows.edit import Edited
+
+Method = Literal["project", "erase", "neutralize", "prune", "prune-normalize", "fine-tune"]
+Target = Annotated[str | None, Option("--dataset", metavar="NAME", help="The target data. Default: the model's own.")]
+TargetSplit = Annotated[
+    str | None, Option("--split", metavar="SPLIT", help="Default: test in the model's own dataset, all in another.")
+]
+_WEIGHTS_SHOWN, _CLASSES_SHOWN = 8, 12
+
+
+def edit(
+    model: Model,
+    concepts: Annotated[list[str] | None, Option("--concept", metavar="NAME", help="To remove. Repeatable.")] = None,
+    label: Annotated[str | None, Option("--class", metavar="LABEL", help="Default: every class.")] = None,
+    method: Annotated[Method | None, Option(help="Default: project.")] = None,
+    replay: Annotated[str | None, Option(metavar="MODEL", help="Repeat that model's edits on this one.")] = None,
+    preview: Annotated[bool, Option("--preview", help="Show what would change, and save nothing.")] = False,
+    name: Name = None,
+    store: FromStore = None,
+    dataset: Target = None,
+    split: TargetSplit = None,
+    examples: Annotated[int, Option(min=0, metavar="N", help="Fixed and broken items to list.")] = 5,
+    seed: Seed = 0,
+    replace: Replace = False,
+) -> Output:
+    """Remove concepts from one class or all, and save the result as a new model.
+
+    project and erase also take the concept out of the concepts that overlap with it and out of a hybrid's residual.
+    neutralize, prune and prune-normalize only set its weight to zero. fine-tune trains on half of the target data,
+    and --preview then scores the other half.
+    """
+    from pcbm.workflows.edit import edit
+
+    result = edit(
+        open_store(store),
+        model,
+        concepts or (),
+        label=label,
+        method=method,
+        replay=replay,
+        name=name,
+        replace=replace,
+        save=not preview,
+        preview=preview,
+        dataset=dataset,
+        split=split,
+        examples=examples,
+        seed=seed,
+    )
+    if preview:
+        last = "Nothing was saved. To keep the edit, run this again without --preview."
+    else:
+        last = f"Score it: {command('evaluate', str(result.model), store=store)}"
+    return Output(applicable(result) | {"model": result.model}, *edit_view(result), "", last)
+
+
+def edit_view(result: "Edited") -> Iterator[RenderableType]:
+    done = "Edits of" if result.model is None else f"Saved the model {result.model!r}. Edits since the training of"
+    yield f"{done} {result.parent!r}:" if len(result.history) == 1 else f"{done} the first model:"
+    for number, entry in enumerate(result.history, 1):
+        where = "every class" if entry["label"] is None else repr(entry["label"])
+        what = f" {', '.join(map(repr, entry['concepts']))}" if entry["concepts"] else ""
+        yield f"  {number}. {entry['method']}{what} in {where}"
+    yield ""
+    changes = [(label, concept, *pair) for label, row in result.weights.items() for concept, pair in row.items()]
+    changes.sort(key=lambda change: -abs(change[3] - change[2]))
+    rows: list[tuple[object, ...]] = list(changes[:_WEIGHTS_SHOWN])
+    if len(changes) > _WEIGHTS_SHOWN:
+        rows.append(("", f"({len(changes) - _WEIGHTS_SHOWN} smaller changes)", "", ""))
+    yield table(["class", "concept", "weight before", "after"], rows) if rows else "No weight changes."
+    if result.preview is not None:
+        yield ""
+        yield from preview_view(result.preview, f"{result.dataset} ({result.split})")
+
+
+def preview_view(preview: "Preview", title: str) -> Iterator[RenderableType]:
+    scores = {METRIC_NAMES[preview.metric]: preview.overall, "balanced accuracy": preview.balanced}
+    scores["worst group"] = preview.worst_group
+    classes = [(label, change) for label, change in preview.per_class.items() if change.items]
+    classes.sort(key=lambda entry: -abs(entry[1].change))
+    rows = [_row(name, change) for name, change in scores.items() if change is not None]
+    rows += [("",) * 6, *(_row(label, change) for label, change in classes[:_CLASSES_SHOWN])]
+    if len(classes) > _CLASSES_SHOWN:
+        rows.append((f"({len(classes) - _CLASSES_SHOWN} that change less)", *[""] * 5))
+    yield table([title, "items", "before", "after", "points", "95% interval"], rows)
+    yield ""
+    first, then = map(_group_name, preview.worst_groups)
+    yield f"The worst group is {first}" + ("." if first == then else f" before the edit, and {then} after it.")
+    yield f"The edit fixes {preview.fixed:,} items and breaks {preview.broken:,}."
+    flips = [
+        (kind, flip.id, *(", ".join(labels) or "-" for labels in (flip.labels, flip.before, flip.after)))
+        for kind, listed in (("fixed", preview.fixed_items), ("broken", preview.broken_items))
+        for flip in listed
+    ]
+    if flips:
+        yield ""
+        yield table(["", "item", "label", "before", "after"], flips)
+
+
+def points(change: "Change") -> tuple[str, str]:
+    """The change and its interval, in hundredths."""
+    if math.isnan(change.change):
+        return "-", "-"
+    return f"{100 * change.change:+6.1f}", f"{100 * change.low:+.1f} to {100 * change.high:+.1f}"
+
+
+def _row(name: str, change: "Change") -> tuple[object, ...]:
+    return name, change.items, change.before, change.after, *points(change)
+
+
+def _group_name(group: "Group") -> str:
+    concept = {None: "", True: " with the concept", False: " without the concept"}[group.has_concept]
+    return f"{'' if group.has_label else 'not '}{group.label!r}{concept}"

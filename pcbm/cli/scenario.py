@@ -1,0 +1,162 @@
+"""`pcbm scenario`: tasks with a known shortcut."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from rich.console import RenderableType
+from typer import Argument, Option
+
+from embedstore.cli.opening import open_store
+from embedstore.cli.options import Backbone, Dataset, Name, Replace, Seed
+from embedstore.cli.output import Output, add_command, new_app, table
+from embedstore.errors import InputError
+from pcbm.cli.options import Banks, FromStore
+from pcbm.cli.views import command
+
+if TYPE_CHECKING:
+    from pcbm.scenarios import Spread, Summary
+
+app = new_app("Build tasks with a known shortcut from multi-label data, and compare the edits on them.")
+
+_SPEC = "Such as 'bed(dog)', which tests on beds without a dog, or 'bed(dog) -> bed(cat)'."
+_Classes = Annotated[
+    list[str] | None,
+    Option("--class", metavar="LABEL", help="A class to fill the task with. Repeatable. Default: the commonest."),
+]
+_Ways = Annotated[int, Option(min=2, metavar="N", help="Classes in a task, at most.")]
+_Each = Annotated[int, Option(min=2, metavar="N", help="Training items a class, at most.")]
+_SCORE_NAMES = {"balanced": "balanced accuracy", "accuracy": "accuracy", "shifted": "the shifted class's accuracy"}
+
+
+def build(
+    scenario: Annotated[str, Argument(metavar="SCENARIO", help=_SPEC)],
+    classes: _Classes = None,
+    ways: _Ways = 5,
+    each: _Each = 50,
+    name: Name = None,
+    store: FromStore = None,
+    dataset: Dataset = None,
+    backbone: Backbone = None,
+    banks: Banks = None,
+    with_bank: Annotated[bool, Option("--with-bank/--no-bank", help="Save a bank under the same name.")] = True,
+    seed: Seed = 0,
+    replace: Replace = False,
+) -> Output:
+    """Save one scenario as a dataset, without embedding anything again.
+
+    Its bank is --bank, or the built-in vocabulary, without the task's own labels and with a CAV of the context.
+    """
+    from pcbm.scenarios import Scenario
+    from pcbm.workflows.scenario import build_scenario
+
+    built = build_scenario(
+        open_store(store),
+        Scenario.parse(scenario, classes or (), ways),
+        dataset=dataset,
+        backbone=backbone,
+        name=name,
+        replace=replace,
+        each=each,
+        banks=(banks or ()) if with_bank else None,
+        seed=seed,
+    )
+    training = command(
+        "train", "--dataset", built.dataset, *(["--bank", built.bank] if built.bank else []), store=store
+    )
+    counts = table(
+        ["class", "train", "test"], [(label, count, built.test[label]) for label, count in built.train.items()]
+    )
+    return Output(built, f"Saved {built.scenario} as {built.dataset!r}.", "", counts, "", f"Train on it: {training}")
+
+
+def editing_table(
+    scenarios: Annotated[list[str], Argument(metavar="SCENARIO...", help=_SPEC)],
+    classes: _Classes = None,
+    ways: _Ways = 5,
+    each: _Each = 50,
+    store: FromStore = None,
+    dataset: Dataset = None,
+    ready: Annotated[
+        list[str] | None,
+        Option(metavar="DATASET", help="A dataset with its own shifted splits. Give one for each scenario, in order."),
+    ] = None,
+    backbone: Backbone = None,
+    banks: Banks = None,
+    methods: Annotated[list[str] | None, Option("--method", metavar="NAME", help="Repeatable. Default: all.")] = None,
+    score: Annotated[Literal["balanced", "accuracy", "shifted"], Option(help="--json has all three.")] = "balanced",
+    nec: Annotated[float | None, Option(metavar="N", help="As in `pcbm train`.")] = None,
+    lam: Annotated[float | None, Option(metavar="L", help="As in `pcbm train`.")] = None,
+    lam_raw: Annotated[float | None, Option(metavar="L", help="As in `pcbm train`.")] = None,
+    hybrid: Annotated[bool, Option("--hybrid", help="As in `pcbm train`.")] = False,
+    recipe: Annotated[Literal["default", "paper"], Option(help="As in `pcbm train`.")] = "default",
+    standardize: Annotated[bool, Option(help="As in `pcbm train`.")] = True,
+    seeds: Annotated[int, Option(min=1, metavar="N", help="Runs of each scenario, from --seed upwards.")] = 3,
+    seed: Seed = 0,
+) -> Output:
+    """Train on each scenario, and score every edit and the oracles on the same test items. Saves nothing."""
+    from pcbm.scenarios import Scenario
+    from pcbm.scenarios.tables import COLUMNS
+    from pcbm.workflows.scenario import ReadyMade, editing_table
+
+    parsed = [Scenario.parse(text, classes or (), ways) for text in scenarios]
+    if ready and len(ready) != len(parsed):
+        raise InputError(f"There are {len(parsed)} scenarios and {len(ready)} --ready datasets. Give one for each.")
+    stored = [ReadyMade(name, one.label, one.context) for name, one in zip(ready or (), parsed, strict=False)]
+    result = editing_table(
+        open_store(store),
+        stored or parsed,
+        dataset=dataset,
+        backbone=backbone,
+        banks=banks or (),
+        seeds=range(seed, seed + seeds),
+        each=each,
+        methods=methods or COLUMNS,
+        nec=nec,
+        lam=lam,
+        lam_raw=lam_raw,
+        hybrid=hybrid,
+        recipe=recipe,
+        standardize=standardize,
+    )
+    return Output(result, *table_view(result.summaries, score))
+
+
+def table_view(summaries: "list[Summary]", score: str) -> Iterator[RenderableType]:
+    cells = {(row.scenario, row.method): row for row in summaries}
+    overall = [row for row in summaries if row.scenario is None]
+    scenarios = [name for name in dict.fromkeys(row.scenario for row in summaries) if name]
+    if len(scenarios) > 1:
+        rows = [
+            (name, *(spread(cell.scores[score]) if (cell := cells.get((name, row.method))) else "-" for row in overall))
+            for name in scenarios
+        ]
+        yield table([_SCORE_NAMES[score], *(row.method for row in overall)], rows)
+        yield ""
+    shown = [score, *({"shifted"} - {score})]
+    columns = [
+        "method",
+        *(title for name in shown for title in (_SCORE_NAMES[name], "gain")),
+        "weights a class",
+        "runs",
+    ]
+    means = [
+        (
+            row.method,
+            *(text for name in shown for text in (spread(row.scores[name]), spread(row.gains[name], "+"))),
+            f"{row.nec:.1f}",
+            row.runs,
+        )
+        for row in overall
+    ]
+    yield table(columns, means)
+    yield ""
+    yield "± is the standard error: over seeds for one scenario, over scenarios for their mean."
+    yield "Oracles: fine-tune has seen the other half of the test items, and retrained has never met the shortcut."
+
+
+def spread(value: "Spread", sign: str = "") -> str:
+    return f"{value.mean:{sign}.3f}" + (f" ± {value.error:.3f}" if value.error >= 0 else "")
+
+
+add_command(app, build)
+add_command(app, editing_table, "table")

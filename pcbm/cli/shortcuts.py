@@ -1,0 +1,104 @@
+"""`pcbm shortcuts`."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+from rich.console import RenderableType
+from typer import Option
+
+from embedstore.cli.opening import open_store
+from embedstore.cli.options import Seed
+from embedstore.cli.output import Output, jsonable, table
+from pcbm.cli.edit import Target, TargetSplit, points
+from pcbm.cli.options import Class, FromStore, Model
+from pcbm.cli.views import command
+
+if TYPE_CHECKING:
+    from pcbm.shortcuts import Suspect
+    from pcbm.workflows.shortcuts import Shortcuts
+
+_EXPLAINED = 3
+
+
+def shortcuts(
+    model: Model,
+    store: FromStore = None,
+    dataset: Target = None,
+    split: TargetSplit = None,
+    label: Class = None,
+    top: Annotated[int, Option(min=1, metavar="N", help="Suspects to list and try.")] = 10,
+    examples: Annotated[int, Option(min=0, metavar="N", help="Items to show as each kind of evidence.")] = 5,
+    labels: Annotated[bool, Option(help="Use the target's labels, where it has any.")] = True,
+    seed: Seed = 0,
+) -> Output:
+    """Rank the concepts that a class leans on in training, but that do not mark it on the target data.
+
+    One half of the target ranks the suspects, and an edit of each is tried on the other half.
+    """
+    from pcbm.workflows.models import load_model
+    from pcbm.workflows.shortcuts import shortcuts
+
+    opened = open_store(store)
+    result = shortcuts(
+        opened,
+        load_model(opened, model),
+        dataset=dataset,
+        split=split,
+        label=label,
+        top=top,
+        examples=examples,
+        use_labels=labels,
+        seed=seed,
+    )
+    commands = [
+        command("edit", model, "--concept", suspect.concept, "--class", suspect.label, store=store)
+        for suspect in result.suspects
+    ]
+    data = jsonable(result)
+    data["suspects"] = [
+        {"class": suspect["label"], **suspect, "command": line}
+        for suspect, line in zip(data["suspects"], commands, strict=True)
+    ]
+    return Output({"model": model, **data}, *shortcuts_view(result, commands))
+
+
+def shortcuts_view(result: "Shortcuts", commands: list[str]) -> Iterator[RenderableType]:
+    where = f"{result.items:,} items of {result.dataset!r} ({result.split})"
+    if not result.suspects:
+        yield f"No concept serves worse on the {where} than in training."
+        return
+    yield f"Suspects on {where}, the likeliest first:"
+    yield ""
+    columns = ["class", "concept", "weight", "shift", "held-out shift"]
+    columns += ["errors", "points", "95% interval", ""] if result.labelled else []
+    yield table(columns, map(_row, result.suspects))
+    yield ""
+    yield "shift: how much less the concept sets the class apart on the target than in training, in logits."
+    if result.labelled:
+        yield "errors: the loss that goes when the weight does. points: what editing it gains on the held-out half."
+    if not any(suspect.confirmed for suspect in result.suspects):
+        why = "No edit gains for certain" if result.labelled else "Without labels no edit can be scored"
+        yield f"{why}, so judge the suspects by their items."
+    for number, (suspect, line) in enumerate(zip(result.suspects, commands, strict=True)):
+        if number < _EXPLAINED or suspect.confirmed:
+            yield ""
+            yield from _evidence(suspect, line, result.labelled)
+
+
+def _row(suspect: "Suspect") -> tuple[object, ...]:
+    row = suspect.label, suspect.concept, suspect.weight, suspect.shift, suspect.held_out_shift
+    if suspect.gain is None:
+        return row
+    return *row, suspect.errors, *points(suspect.gain), "confirmed" if suspect.confirmed else ""
+
+
+def _evidence(suspect: "Suspect", line: str, labelled: bool) -> Iterator[str]:
+    yield f"{suspect.label!r} leans on {'' if suspect.weight > 0 else 'the absence of '}{suspect.concept!r}"
+    doubt = "" if labelled else "perhaps "
+    kinds = {
+        "in training": suspect.relied_on,
+        f"{doubt}missed": suspect.missed,
+        f"{doubt}false alarms": suspect.false_alarms,
+    }
+    yield from (f"  {kind}: {', '.join(ids)}" for kind, ids in kinds.items() if ids)
+    yield f"  {line}"
