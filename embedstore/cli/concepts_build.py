@@ -187,7 +187,7 @@ def text_map(
     joint: Annotated[
         str | None, Option(metavar="SPEC", help="The model to align to. Default: one in the store, SigLIP or CLAP.")
     ] = None,
-    sample: Annotated[int, Option(min=20, max=5000, help="How many training items to embed with it.")] = 500,
+    sample: Annotated[int | None, Option(help="How many training items to embed with it. Default: 500.")] = None,
     dataset: options.Dataset = None,
     backbone: options.Backbone = None,
     seed: options.Seed = 0,

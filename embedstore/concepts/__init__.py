@@ -1,21 +1,32 @@
 """Concept banks: building them from words, examples and graphs, and keeping them in a store."""
 
+from embedstore.concepts.attribute_files import read_marks
+from embedstore.concepts.attributes import metadata_pools, table_pools
 from embedstore.concepts.cav import Cav, fit_cav
 from embedstore.concepts.conceptnet import conceptnet_terms
 from embedstore.concepts.controls import random_bank
 from embedstore.concepts.facade import Concepts
 from embedstore.concepts.ontology import ontology_terms
-from embedstore.concepts.words import ESC10_ATTRIBUTES, label_concepts, name_key, vocabulary
+from embedstore.concepts.pools import Pool, example_pools, label_pools
+from embedstore.concepts.words import ESC10_ATTRIBUTES, label_concepts, name_key, phrase, stems, vocabulary
 
 __all__ = [
     "ESC10_ATTRIBUTES",
     "Cav",
     "Concepts",
+    "Pool",
     "conceptnet_terms",
+    "example_pools",
     "fit_cav",
     "label_concepts",
+    "label_pools",
+    "metadata_pools",
     "name_key",
     "ontology_terms",
+    "phrase",
     "random_bank",
+    "read_marks",
+    "stems",
+    "table_pools",
     "vocabulary",
 ]

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from embedstore.store import Store
 
 Pairs = tuple[Embeddings, Embeddings]  # the same items row for row: in the backbone's space, and in a joint model's
-_MOST_PAIRS = 2000
+MOST_PAIRS = 2000  # a map holds two vectors for each
 
 
 def datasets_in(store: "Store", space: Space) -> list[str]:
@@ -46,7 +46,7 @@ def held_pairs(store: "Store", space: Space, datasets: list[str], joint: str | N
     if best is None:
         return None
     ids, dataset, name, other = best
-    ids = _sample(ids, _MOST_PAIRS, seed)
+    ids = _sample(ids, MOST_PAIRS, seed)
     return store.embeddings(dataset, space, ids=ids), store.embeddings(name, other, ids=ids)
 
 

@@ -17,6 +17,7 @@ _STATES = {"present": True, "absent": False} | dict.fromkeys(["", "?", "na", "n/
 
 
 def read_marks(path: Path) -> Marks:
+    """A table of attributes by class or by item, for `table_pools`."""
     if not path.is_file():
         raise NotFoundError(f"There is no file {path}. --attributes takes a CSV, YAML or JSON table, or {CUB_TABLE}.")
     if path.name == CUB_TABLE:

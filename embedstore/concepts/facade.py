@@ -15,7 +15,7 @@ from embedstore.concepts.conceptnet import conceptnet_terms
 from embedstore.concepts.controls import random_bank
 from embedstore.concepts.ontology import ontology_terms
 from embedstore.concepts.options import Backbone, CavOptions, Saving, Target, TextOptions
-from embedstore.concepts.routes import SAMPLE, Alignment, TextRoutes
+from embedstore.concepts.routes import Alignment, TextRoutes
 from embedstore.concepts.text import distinct_words
 from embedstore.concepts.textmap import Route, TextMap
 from embedstore.concepts.words import label_concepts, phrase, vocabulary
@@ -68,7 +68,7 @@ class Concepts:
         dataset: str | None = None,
         backbone: Backbone = None,
         joint: str | None = None,
-        sample: int = SAMPLE,
+        sample: int | None = None,
         seed: int = 0,
     ) -> TextMap:
         """Build or rebuild the text map of a backbone with no text encoder. Banks made earlier stay as they are."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from embedstore import backbones
 from embedstore.backbones import Backbone, TextEncoder
-from embedstore.errors import BackboneError, NotAllowedError, NotFoundError
+from embedstore.errors import BackboneError, InputError, NotAllowedError, NotFoundError
 from embedstore.feedback import track
 from embedstore.loading import embed_bytes
 from embedstore.records import Embeddings
@@ -31,10 +31,13 @@ class JointModels:
         """Those of these items whose files can still be read, in the joint model's space."""
         spec = backbones.parse_spec(joint)
         if backbones.has_text_encoder(spec) is False:
-            raise BackboneError(f"{spec} has no text encoder. Give --joint a model such as SigLIP, CLIP or CLAP.")
+            raise InputError(f"{spec} has no text encoder. Give --joint a model such as SigLIP, CLIP or CLAP.")
         if self._store.writable:
-            # One text first: a model that cannot embed it should fail before minutes are spent on items.
-            self._store.encode_texts(["a"], self._store.embed_items([], own.dataset, backbone=joint).space)
+            # A model that cannot serve should fail before minutes are spent on items.
+            space = self._store.embed_items([], own.dataset, backbone=joint).space
+            if space.modality != own.space.modality:
+                raise InputError(f"{spec} embeds {space.modality}, not {own.space.modality}. Choose another --joint.")
+            self._store.encode_texts(["a"], space)
             return self._store.embed_items(own.ids.tolist(), own.dataset, backbone=joint)
         model, vectors = self._load(spec), {}
         for row, id in enumerate(track(own.ids, "Embedding")):
@@ -61,6 +64,6 @@ class JointModels:
         if spec not in self._unrecorded:
             model = backbones.load_backbone(spec)
             if not isinstance(model, TextEncoder):
-                raise BackboneError(f"{spec} has no text encoder. Give --joint a model such as SigLIP, CLIP or CLAP.")
+                raise BackboneError(f"{spec} has no text encoder.")
             self._unrecorded[spec] = model
         return self._unrecorded[spec]

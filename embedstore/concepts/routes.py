@@ -20,7 +20,7 @@ from embedstore.spaces import Space
 if TYPE_CHECKING:
     from embedstore.store import Store
 
-SAMPLE = 500
+_SAMPLE = 500
 _ROUTES: tuple[Route, ...] = ("aligned", "head")  # the better one first
 _FEWEST_PAIRS = 20
 _AMPLE_PAIRS = 200  # with these, alignment is taken unasked over the other options
@@ -32,7 +32,7 @@ class Alignment:
     """How to align, where a map has to be built that way."""
 
     joint: str | None = None  # None takes one that the store holds, or else the modality's default backbone
-    sample: int = SAMPLE
+    sample: int | None = None  # how many pairs; None is content with fewer where the store holds them
     seed: int = 0
 
 
@@ -63,8 +63,6 @@ class TextRoutes:
 
     def stored(self, space: Space, route: Route | None = None) -> TextMap | None:
         """The map of this route, or else the best that there is. A poor one goes after any other."""
-        if route is not None and route not in _ROUTES:
-            raise not_found("route", route, _ROUTES)
         maps = [text_map for other, text_map in self._unsaved if other.matches(space)][::-1]
         for saved in self._store.artifacts.describe("map"):
             if saved.space.matches(space):
@@ -86,9 +84,14 @@ class TextRoutes:
         """Fit a map and keep it, in place of an earlier one of its route."""
         if self._has_encoder(space):
             raise InputError(f"{space.name} has its own text encoder and needs no map. Use words with it directly.")
+        if alignment.sample is not None and not _FEWEST_PAIRS <= alignment.sample <= anchors.MOST_PAIRS:
+            raise InputError(f"--sample must be {_FEWEST_PAIRS} to {anchors.MOST_PAIRS}, not {alignment.sample}.")
         if alignment.joint is not None and route == "head":
             raise InputError("--joint is for the aligned route. Leave out one of --joint and --route head.")
-        text_map = self._fit(space, self._datasets(space, dataset), "aligned" if alignment.joint else route, alignment)
+        if route is not None and route not in _ROUTES:
+            raise not_found("route", route, _ROUTES)
+        route = route or ("aligned" if alignment.joint or alignment.sample else None)
+        text_map = self._fit(space, self._datasets(space, dataset), route, alignment)
         self._keep(space, text_map)
         return text_map
 
@@ -96,11 +99,12 @@ class TextRoutes:
         store, pairs = self._store, None
         if route != "head":
             pairs = anchors.held_pairs(store, space, datasets, alignment.joint, alignment.seed)
-            if pairs and len(pairs[0]) >= max(_AMPLE_PAIRS, alignment.sample if alignment.sample > SAMPLE else 0):
+            if pairs and len(pairs[0]) >= max(_AMPLE_PAIRS, alignment.sample or 0):
                 return _aligned(pairs)
         head = None if route == "aligned" else anchors.named_head(store, space)
         if route != "head" and not (head and head.imagenet):
-            samples = {name: anchors.embeddable(store, name, alignment.sample, alignment.seed) for name in datasets}
+            count = alignment.sample or _SAMPLE
+            samples = {name: anchors.embeddable(store, name, count, alignment.seed) for name in datasets}
             dataset = max(samples, key=lambda name: len(samples[name]))
             if len(samples[dataset]) >= max(_FEWEST_PAIRS, len(pairs[0]) + 1 if pairs else 0):
                 joint = alignment.joint or backbones.default_backbone(space.modality)
@@ -115,7 +119,13 @@ class TextRoutes:
 
     def _embedded_pairs(self, own: Embeddings, joint: str) -> anchors.Pairs:
         note(f"{own.space.name} has no text encoder: aligning it to {joint} on {len(own)} training items, once.")
-        theirs = self._joint.embed_items(own, joint)
+        try:
+            theirs = self._joint.embed_items(own, joint)
+        except BackboneError as error:
+            raise BackboneError(
+                f"{error} Text needs it for {own.space.name}: you can also run `embedstore concepts map` with "
+                f"--joint SPEC or --route head, {_CAV_REMEDY}."
+            ) from error
         return self._store.embeddings(own.dataset, own.space, ids=theirs.ids.tolist()), theirs
 
     def _has_encoder(self, space: Space) -> bool:
@@ -139,8 +149,9 @@ class TextRoutes:
             if saved.space.matches(space) and saved.meta["route"] == text_map.route
         ]
         name = earlier[0] if earlier else f"{text_map.route}-{space.fingerprint}"
-        self._store.artifacts.save("map", text_map.to_artifact(name, space), replace=True)
-        self._loaded[name] = text_map.to_artifact(name, space).meta, text_map
+        artifact = text_map.to_artifact(name, space)
+        self._store.artifacts.save("map", artifact, replace=True)
+        self._loaded[name] = artifact.meta, text_map
 
     def _encode(self, text_map: TextMap, texts: list[str]) -> np.ndarray:
         name = text_map.origin["encoder"]
@@ -154,7 +165,8 @@ class TextRoutes:
             return
         self._announced, count = text_map, len(text_map.anchors)
         if text_map.route == "aligned":
-            way, remedy = f"an alignment to {text_map.origin['encoder']} on {count} items", f"--sample {4 * count}"
+            way = f"an alignment to {text_map.origin['encoder']} on {count} items"
+            remedy = f"--sample {min(4 * count, anchors.MOST_PAIRS)}"
         else:
             way, remedy = f"the {count} classes of the head", "--route aligned"
         note(f"Text is mapped through {way} (held-out quality {text_map.quality:.2f}, where 0 is chance).")
@@ -172,6 +184,11 @@ def _aligned(pairs: anchors.Pairs) -> TextMap:
 
 
 def _no_route(space: Space, route: Route | None) -> BackboneError:
+    if space.spec.name.startswith("vectors:"):
+        return BackboneError(
+            f"Nothing says which backbone made {space.name}, so text cannot reach it. Ingest the vectors again with "
+            f"--backbone SPEC, or add the same items in a joint model's space, {_CAV_REMEDY}."
+        )
     needs = {
         "aligned": f"the files of {_FEWEST_PAIRS} or more training items, or the same items in a joint model's space",
         "head": "a classifier head with named classes (ingest with --classes)",

@@ -224,3 +224,20 @@ def test_no_route_is_one_clear_error(tmp_path, models):
     with pytest.raises(BackboneError, match=r"20 or more training items.*named classes.*concepts cav"):
         store.concepts.from_vocabulary()
     assert store.concepts.names() == store.artifacts.names("map") == []
+
+
+def test_a_joint_model_that_cannot_serve_is_one_clear_error(tmp_path, photos, models, monkeypatch):
+    store = plain_store(tmp_path, photos)
+    for options, message in (({"joint": "timm:other"}, "no text encoder"), ({"sample": 5}, "20 to 2000")):
+        with pytest.raises(InputError, match=message):
+            store.concepts.build_map(**options)
+
+    def offline(spec, **options):
+        raise BackboneError("The hub is down.")
+
+    monkeypatch.setattr("embedstore.backbones.load_backbone", offline)
+    with pytest.raises(BackboneError, match=r"The hub is down.*--joint SPEC or --route head"):
+        store.search("red")
+    ingest_vectors(store, "unknown", np.eye(12), backbone="vectors:unknown")
+    with pytest.raises(BackboneError, match="again with --backbone"):
+        store.search("red", dataset="unknown")

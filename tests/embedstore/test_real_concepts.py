@@ -1,0 +1,94 @@
+"""Banks on real data with real weights, from the commands to a trained model."""
+
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from embedstore import Store
+from embedstore.cli import app
+from embedstore.concepts import ESC10_ATTRIBUTES, conceptnet_terms, name_key
+from pcbm.cli import app as pcbm
+from tests.helpers import run_json
+
+RESNET = "timm:resnet18.a1_in1k"
+SIGLIP = "hf:google/siglip-base-patch16-224"
+CIFAR10 = ["airplane", "automobile", "bird", "cat", "deer", "dog", "frog", "horse", "ship", "truck"]
+
+
+def command(store, *arguments):
+    return run_json(app, *arguments, "--store", store)
+
+
+def train(store, *arguments):
+    return run_json(pcbm, "train", "--from-store", store, *arguments)["scores"]
+
+
+@pytest.fixture(scope="module")
+def mapped_once(data, tmp_path_factory):
+    store = tmp_path_factory.mktemp("resnet") / "store"
+    command(store, "ingest", data / "vectors/cifar10-resnet18.npz", "--backbone", RESNET)
+    assert command(store, "concepts", "map")["route"] == "head"
+    return store
+
+
+@pytest.fixture
+def resnet(mapped_once, tmp_path):
+    """CIFAR-10's ResNet-18 vectors, without images, and their map through the head."""
+    return shutil.copytree(mapped_once, tmp_path / "store")
+
+
+@pytest.mark.hub
+def test_search_through_the_head_and_then_without_torch(resnet):
+    store = Store(resnet)
+    assert np.mean([hit.labels == (name,) for name in CIFAR10 for hit in store.search(name, k=20)]) >= 0.8
+    code = "import sys, embedstore; embedstore.Store(sys.argv[1]).search('ship'); sys.exit('torch' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code, resnet], check=True)
+
+
+@pytest.mark.hub
+def test_resnet_aligned_to_siglip(resnet, data):
+    command(resnet, "ingest", data / "vectors/cifar10-siglip.npz", "--backbone", SIGLIP)
+    used = command(resnet, "concepts", "text", data / "concepts/cifar10.txt", "--backbone", RESNET)["origin"]["map"]
+    assert (used["route"], used["anchors"]) == ("aligned", 1000) and used["quality"] > 0.5
+    assert train(resnet, "--backbone", RESNET, "--nec", 5)["pcbm"] >= 0.79
+
+
+@pytest.mark.hub
+def test_text_concepts_on_voc(resnet, data):
+    command(resnet, "ingest", data / "vectors/voc2007-resnet18.parquet", "--backbone", RESNET, "--dataset", "voc")
+    scores = train(resnet, "--dataset", "voc", "--nec", 10)
+    assert scores["pcbm"] >= 0.9 * scores["probe"]
+
+
+@pytest.mark.hub
+def test_cub_attributes(data, tmp_path):
+    command(tmp_path, "ingest", data / "cub", "--backbone", RESNET)
+    table = data / "cub/CUB_200_2011/attributes/class_attribute_labels_continuous.txt"
+    listed = command(tmp_path, "concepts", "cav", "--attributes", table, "--name", "table")["concepts"]
+    assert len(listed) == 66
+    assert command(tmp_path, "concepts", "cav", "--own-attributes")["concepts"] == sorted(listed)
+    scores = train(tmp_path, "--bank", "table", "--nec", 10)
+    assert scores["pcbm"] >= max(0.75, scores["random"] + 0.08)
+
+
+@pytest.mark.hub
+def test_esc10_attributes(data, tmp_path):
+    command(tmp_path, "ingest", data / "esc10/manifest.csv", "--backbone", "hf:openai/whisper-tiny")
+    command(tmp_path, "concepts", "cav", "--attributes", ESC10_ATTRIBUTES)
+    scores = train(tmp_path, "--nec", 3, "--hybrid")
+    assert scores["probe"] >= 0.82 and scores["hybrid"] >= scores["probe"] - 0.04
+    assert scores["pcbm"] > scores["random"]
+
+
+def test_conceptnet_gives_a_clean_bank_for_cifar10(data):
+    terms = conceptnet_terms(CIFAR10, data / "conceptnet/triples.tsv")
+    assert len(terms) >= 100 and {"propeller", "antler", "whisker", "mane", "hull", "friendly"} <= set(terms)
+    assert {link.label for links in terms.values() for link in links} == set(CIFAR10)
+    assert len({name_key(term) for term in [*terms, *CIFAR10]}) == len(terms) + len(CIFAR10)
+    # All of these are among the classes' raw neighbours.
+    dirt = "cock penis schlongs often usually sometimes generally normally commonly not mamals carnivors courious"
+    assert not set(dirt.split()).intersection(word for term in terms for word in term.split())
+    assert max(len(term.split()) for term in terms) == 2
