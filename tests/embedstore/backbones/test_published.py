@@ -1,0 +1,71 @@
+"""Real weights on real data."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+
+from embedstore import backbones, media
+from tests.embedstore.backbones.models import cosines, embed
+
+pytestmark = pytest.mark.hub
+RESNET = "timm:resnet18.a1_in1k"
+SIGLIP = "hf:google/siglip-base-patch16-224"
+load = cache(backbones.load_backbone)
+
+
+def embed_files(name, files):
+    backbone = load(name)
+    return embed(backbone, [media.decode(file.read_bytes(), backbone.space.modality) for file in files])
+
+
+@pytest.mark.parametrize(("name", "file", "count"), [(RESNET, "resnet18", 20), (SIGLIP, "siglip", 3)])
+def test_cifar_gives_the_reference_vectors(name, file, count, data):
+    reference = dict(np.load(data / "vectors" / f"cifar10-{file}.npz"))
+    present = [row for row, item in enumerate(reference["id"]) if (data / "cifar10" / item).is_file()]
+    rows = np.random.default_rng(0).choice(present, count, replace=False)
+    vectors = embed_files(name, [data / "cifar10" / item for item in reference["id"][rows]])
+    assert cosines(vectors, reference["vectors"][rows].astype(np.float32)).min() >= 0.999
+    assert backbones.declared_dim(load(name).space.spec) == vectors.shape[1]
+
+
+def test_siglip_names_cifars_classes(data):
+    reference = np.load(data / "vectors" / "cifar10-siglip.npz")
+    classes = np.unique(reference["label"])
+    texts = load(SIGLIP).embed_text([f"a photo of a {name}" for name in classes])
+    guesses = cosines(reference["vectors"].astype(np.float32)[:, None], texts).argmax(1)
+    assert np.mean(classes[guesses] == reference["label"]) > 0.9
+
+
+def test_odd_images_embed_and_orientations_agree(data):
+    files = [file for file in sorted((data / "odd-images").glob("*/*")) if not file.name.startswith("LICENSE")]
+    vectors = embed_files(RESNET, files)
+    assert len(files) > 100 and np.isfinite(vectors).all()
+    turned = vectors[[file.parent.name == "exif" for file in files]]
+    assert len(turned) == 9 and cosines(turned[:, None], turned).min() >= 0.92
+
+
+def test_a_cached_model_loads_offline_as_the_same_space(monkeypatch):
+    load(RESNET)
+    monkeypatch.setattr("socket.socket.connect", lambda *arguments: pytest.fail("used the network"))
+    backbone = backbones.load_backbone(RESNET)
+    assert backbone.space.fingerprint == "301788d06bbe"  # stores depend on this value
+    assert backbone.head.imagenet and len(set(backbone.head.classes)) == 1000 and backbone.head.classes[1] == "goldfish"
+
+
+def test_whisper_hears_which_clips_are_alike(data):
+    files = [
+        file for folder in sorted((data / "esc10" / "audio").iterdir())[:3] for file in sorted(folder.iterdir())[:16:4]
+    ]
+    vectors, labels = embed_files("hf:openai/whisper-tiny", files), np.array([file.parent.name for file in files])
+    similarity = cosines((centred := vectors - vectors.mean(0))[:, None], centred) - 2 * np.eye(len(files))
+    assert np.mean(labels[similarity.argmax(1)] == labels) >= 0.75
+
+
+def test_the_sentence_encoder_finds_imagenets_classes():
+    classes = backbones.imagenet_classes()
+    assert len(classes) == 1000 and classes[1][0] == "goldfish, Carassius auratus"
+    encoder, definitions = backbones.load_sentence_encoder(), [classes[row][1] for row in (1, 404, 954)]
+    vectors = encoder.embed_text(["an orange fish", "aeroplane", "yellow fruit", *definitions])
+    assert cosines(vectors[:3, None], vectors[3:]).argmax(1).tolist() == [0, 1, 2]
+    assert np.allclose(vectors[1], encoder.embed_text(["aeroplane"])[0], atol=1e-5)  # padding does not count
