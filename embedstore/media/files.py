@@ -38,6 +38,7 @@ _SIGNATURES = [
         (rb"ID3[\x02-\x04]|\xff[\xe2\xe3\xf2\xf3\xfa\xfb]", "audio/mpeg"),
         (rb"FORM....AIF[FC]", "audio/aiff"),
         (rb"\.snd\x00", "audio/basic"),
+        (rb"NIST_1A\n", "audio/x-nist"),  # speech corpora ship these as .wav
         (rb"caff\x00", "audio/x-caf"),
         (rb"....ftypM4[AB] ", "audio/mp4"),
     )

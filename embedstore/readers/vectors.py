@@ -35,6 +35,8 @@ def read_vectors(file: VectorFile, options: ReadOptions) -> Source:
     reader = RowReader(table, columns, options)
     rows = _Rows(table, columns, _finder(table, columns, options))
     rows.check(file, reader)
+    if options.manifest and file.table:
+        _check_order(file.table, rows)
     _check_numbers(file, rows)
 
     def items() -> Iterator[Item]:
@@ -137,6 +139,20 @@ def _finder(table: Table, columns: Columns, options: ReadOptions) -> FileFinder 
     if options.root:
         return FileFinder(existing_folder(options.root))
     return FileFinder(table.path.parent) if columns.path else None
+
+
+def _check_order(own: Table, rows: _Rows) -> None:
+    """A manifest may give vectors new ids. If it has the file's own ids in another order, pairing would mix them up."""
+    if (column := own.find("id", "ids")) is None:
+        return
+    own_ids = chain.from_iterable(batch.text(column) for batch in own.batches())
+    unmatched = {own_id for own_id, (_, given) in zip(own_ids, rows.numbered_ids(), strict=True) if own_id != given}
+    for line, given in rows.numbered_ids() if unmatched else ():
+        if given in unmatched:
+            raise InputError(
+                f"{rows.table.where(line)} has {given!r}, which {own.path.name} has in another row. "
+                "Rows are paired in order, so sort the manifest as the vectors are."
+            )
 
 
 def _check_numbers(file: VectorFile, rows: _Rows) -> None:

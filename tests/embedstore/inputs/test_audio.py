@@ -24,7 +24,7 @@ def pitch(clip):
     ("format", "subtype"),
     [
         *(("WAV", subtype) for subtype in ("PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE")),
-        *((format, None) for format in ("FLAC", "AIFF", "AU", "CAF", "W64", "RF64")),
+        *((format, None) for format in ("FLAC", "AIFF", "AU", "CAF", "W64", "RF64", "NIST")),
     ],
 )
 def test_every_depth_comes_at_full_scale(format, subtype):

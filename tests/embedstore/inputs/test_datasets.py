@@ -151,6 +151,7 @@ def test_layout_folders_overrides_a_marker(tmp_path):
     assert {labels for labels, _ in summary(tmp_path, layout="folders").values()} == {("tern",), ("jay",)}
 
 
+@pytest.mark.filterwarnings("ignore:.*get no label")
 def test_hub_parquet(tmp_path):
     items = items_of(write_media(builders.hub(tmp_path), "banner.png"))
     assert [(item.labels, item.split) for item in items.values()] == [

@@ -17,6 +17,8 @@ from embedstore.records import SPLITS, Item
 from tests.embedstore.inputs.builders import SOURCES, class_folders, heard, manifest, read_all, write
 from tests.embedstore.inputs.fuzzing import FUZZ_ROUNDS, mutated
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*get no label")
+
 
 @pytest.fixture(params=SOURCES, ids=lambda builder: builder.__name__)
 def builder(request):

@@ -128,6 +128,13 @@ def test_an_array_needs_a_manifest_of_its_length(tmp_path):
     assert list(items_of(path, unlabelled=True)) == ["0", "1", "2"]
 
 
+def test_a_manifest_in_another_order_than_the_files_own_ids_is_refused(tmp_path):
+    path = save(tmp_path, "npz", id=IDS)
+    assert list(items_of(path, manifest=write(tmp_path / "new.csv", "id\nx\ny\nz"))) == ["x", "y", "z"]
+    with pytest.raises(InputError, match="line 3 has 'c'"):
+        read_all(path, manifest=write(tmp_path / "shuffled.csv", "id\n007\nc\nb"))
+
+
 def test_vectors_find_their_files(tmp_path):
     write_media(tmp_path / "photos", "007.jpg", "b.jpg")
     with heard() as messages:
