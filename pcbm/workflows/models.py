@@ -54,10 +54,13 @@ def data_change(store: "Store", model: PCBM) -> str | None:
     if version == lineage.version:
         return None
     try:
-        digests = [digest_rows(batch) for batch in batches(store, lineage.dataset, space, TRAINING_SPLITS)]
+        train, val = (
+            merge_digests(map(digest_rows, batches(store, lineage.dataset, space, [split])))
+            for split in TRAINING_SPLITS
+        )
     except (InputError, NotFoundError):
         return f"which no longer has vectors of {space.name}."
-    if merge_digests(digests) == lineage.digest:
+    if lineage.digest in (train, merge_digests([train, val])):  # a fit in Python may not have been given `val`
         return None
     return (
         f"whose training items have changed since (version {lineage.version}, now {version}). Train again to use them."
