@@ -63,9 +63,11 @@ class ElasticNet:
             chosen = self._choose(penalty)
             had_all = not self._missed(chosen, penalty)
             settled = self._improve(chosen, penalty)
+            reached = self._objective(penalty)
             if self.problem.softmax:
                 self._recentre(penalty)
             after = self._objective(penalty)
+            settled &= reached - after <= CAUTION * self.problem.negligible(after)
             gained_little = before - after <= self.problem.negligible(after)
             converged = settled and ((had_all and gained_little) or not self._missed(chosen, penalty))
             if converged or not after < before:
@@ -96,9 +98,11 @@ class ElasticNet:
             return self.allowed
         active = self.coefficients[:, :-1] != 0
         pull = np.abs(self.evaluation.gradient[:, :-1]) * (self.allowed & ~active)
-        room = np.maximum(FEWEST_NEWCOMERS, active.sum(axis=1, keepdims=True))
-        rank = np.argsort(np.argsort(-pull, axis=1, kind="stable"), axis=1)
-        return active | ((rank < room) & (pull > NEARLY_ACTIVE * penalty.l1))
+        candidates = pull > NEARLY_ACTIVE * penalty.l1
+        room = np.maximum(FEWEST_NEWCOMERS, active.sum(axis=1))
+        for k in np.flatnonzero(candidates.sum(axis=1) > room):
+            candidates[k, np.argsort(-pull[k], kind="stable")[room[k] :]] = False
+        return active | candidates
 
     def _missed(self, chosen: np.ndarray, penalty: Penalty) -> bool:
         """Whether a weight outside the working set breaks the optimality conditions."""
@@ -114,16 +118,15 @@ class ElasticNet:
             evaluation = known or working.evaluate(point)
             return Iterate(point, evaluation, evaluation.loss + penalty.of(point[working.penalised]))
 
-        def smooth_gradient(at: Iterate) -> np.ndarray:
-            return working.gradient(at.evaluation) + penalty.l2 * at.point * working.penalised
-
         here = visit(working.pack(self.coefficients), self.evaluation)
-        gradient = smooth_gradient(here)
+        l2 = penalty.l2 * working.penalised
+        # Choosing the working set has paid for the whole gradient already, unless there was nothing to choose.
+        gradient = working.gradient(here.evaluation, from_whole=penalty.l1 > 0) + l2 * here.point
         settled, best = False, 0.0
         for taken in range(MOST_UPDATES):
             negligible = self.problem.negligible(here.objective)
             # Two steps come first, for the model to learn of directions flatter than it assumes.
-            enough = CAUTION * negligible if taken >= 2 else -1
+            enough = CAUTION * model.trust * negligible if taken >= 2 else -1
             step, promised = model.minimise(here.point, gradient, verify_below=enough)
             settled, best = promised <= enough, max(best, promised)
             if settled or 20 * negligible < promised < FORCING * best:
@@ -132,7 +135,7 @@ class ElasticNet:
             if there is None:
                 settled = promised <= CAUTION * negligible
                 break
-            previous, gradient = gradient, smooth_gradient(there)
+            previous, gradient = gradient, working.gradient(there.evaluation) + l2 * there.point
             model.learn(there.point - here.point, gradient - previous)
             here = there
             self.steps += 1

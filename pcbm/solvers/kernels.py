@@ -59,7 +59,7 @@ def sparse_gradient(
 
 @compiled
 def sample_rows(mass: np.ndarray, wanted: int, rows: np.ndarray, weights: np.ndarray) -> int:
-    """Fill `rows` and `weights` with a systematic sample that stands for `mass`, and return its size.
+    """Fill `rows` and `weights` with an evenly spread sample that stands for `mass`, and return its size.
 
     Rows heavier than the sampling interval are all taken as they are; a lighter one stands for a whole interval.
     """
@@ -71,11 +71,15 @@ def sample_rows(mass: np.ndarray, wanted: int, rows: np.ndarray, weights: np.nda
             light += mass[i] if mass[i] < interval else zero
             heavy += mass[i] >= interval
         interval = mass.dtype.type(light / max(wanted - heavy, 1))
-    count, passed = 0, interval / mass.dtype.type(2)
+    count, due, state = 0, interval / 2, 1
     for i in range(len(mass)):
-        passed += min(mass[i], interval)
-        if passed >= interval and mass[i] > 0:
-            passed -= interval
+        if mass[i] < interval:
+            due -= mass[i]
+            if due > 0:
+                continue
+            state = state * 48271 % (2**31 - 1)
+            due += interval * (0.5 + state / 2**31)  # uneven gaps, or data that repeats would give one row many times
+        if mass[i] > 0:
             rows[count], weights[count] = i, max(mass[i], interval)
             count += 1
     return count

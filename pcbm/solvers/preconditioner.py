@@ -12,16 +12,15 @@ class Spectrum:
     """The eigenvalues and eigenvectors of the features' covariance; at most one pair per row."""
 
     def __init__(self, problem: Problem) -> None:
-        eps = np.finfo(problem.dtype).eps
         scaled = (x[:-1] * np.sqrt(shares) for x, shares in zip(problem.features, problem.shares, strict=True))
         if problem.rows < 0.8 * problem.width:
             columns = np.hstack(list(scaled), dtype=np.float64)
             values, vectors = np.linalg.eigh(columns.T @ columns)
-            self.floor = eps * values[-1]
+            self.floor = problem.eps * values[-1]
             kept = values > 1e-12 * values[-1]
             values, vectors = values[kept], columns @ (vectors[:, kept] / np.sqrt(values[kept]))
         else:
-            covariance = np.diag(eps * problem.variance.astype(np.float64))
+            covariance = np.diag(problem.eps * problem.variance.astype(np.float64))
             for block in scaled:
                 covariance += block @ block.T
             values, vectors = np.linalg.eigh(covariance)
@@ -65,18 +64,32 @@ class Preconditioner:
         for k, factor in enumerate(factors):
             heavy = (rotated[positions[k]] - centres[k]) * np.sqrt(weights[k])[:, None] * self.scales[k]
             inner = (heavy @ heavy.T).astype(np.float64)
-            inner += np.eye(len(inner)) * (1 + 10 * np.finfo(heavy.dtype).eps * inner.trace())
-            np.matmul(np.linalg.inv(np.linalg.cholesky(inner)).astype(heavy.dtype), heavy, out=factor)
+            inner += np.eye(len(inner)) * (1 + 10 * self.problem.eps * inner.trace())
+            np.matmul(_invert_lower(np.linalg.cholesky(inner)).astype(heavy.dtype), heavy, out=factor)
         return factors
 
-    def apply(self, gradient: np.ndarray) -> np.ndarray:
-        slopes = (gradient[:, :-1] - gradient[:, -1:] * self.centres).astype(self.vectors.dtype)
-        rotated = slopes @ self.vectors
+    def apply(self, gradients: np.ndarray) -> np.ndarray:
+        """Multiply a stack of gradients. Reading the matrices is the cost, so a few take little longer than one."""
+        slopes = (gradients[..., :-1] - gradients[..., -1:] * self.centres).astype(self.vectors.dtype)
+        rotated = np.tensordot(slopes, self.vectors, 1)
         scaled = rotated * self.scales
         if self.heavy is not None:
-            scaled -= ((self.heavy @ scaled[:, :, None]).mT @ self.heavy)[:, 0]
-        weights = (scaled * self.scales) @ self.vectors.T
+            by_class = scaled.swapaxes(0, 1)
+            by_class -= (self.heavy @ by_class.mT).mT @ self.heavy
+        weights = np.tensordot(scaled * self.scales, self.vectors.T, 1).astype(np.float64)
         if rotated.shape != slopes.shape:  # directions along which the rows do not vary
-            weights = weights + (slopes - rotated @ self.vectors.T) * self.elsewhere
-        weights = weights.astype(np.float64) * (self.problem.variance > 0)
-        return np.column_stack([weights, gradient[:, -1] / self.mass[:, 0] - np.vecdot(weights, self.centres)])
+            weights += (slopes - np.tensordot(rotated, self.vectors.T, 1)) * self.elsewhere
+        weights *= self.problem.variance > 0
+        bias = gradients[..., -1:] / self.mass - np.vecdot(weights, self.centres)[..., None]
+        return np.concatenate([weights, bias], axis=-1)
+
+
+def _invert_lower(triangle: np.ndarray) -> np.ndarray:
+    """By halves. NumPy's own inverse ignores the zeros, and SciPy's would wake a second pool of BLAS threads."""
+    if len(triangle) <= 32:
+        return np.linalg.inv(triangle)
+    half, inverse = len(triangle) // 2, np.zeros_like(triangle)
+    inverse[:half, :half] = upper = _invert_lower(triangle[:half, :half])
+    inverse[half:, half:] = lower = _invert_lower(triangle[half:, half:])
+    inverse[half:, :half] = -lower @ triangle[half:, :half] @ upper
+    return inverse

@@ -8,6 +8,7 @@ from .working_set import WorkingSet
 MOST_UPDATES = 16
 MOST_SWEEPS = 30
 SWEEP_ACCURACY = 1e-3  # sweeps end when one adds less than this share of the decrease so far
+FLATTEST = 0.01
 MOST_EXACT_SOLVES = 4
 WORTHWHILE = 0.1  # an exact solve pays if it adds this share of the decrease so far
 
@@ -23,6 +24,7 @@ class QuadraticModel:
         self.signs = np.tile(np.array([1, -1], self.dtype), MOST_UPDATES)
         self.rank = 0
         self.stiff = True
+        self.trust = 1.0  # the observed over the modelled curvature along the last step, at most 1
 
     def minimise(self, point: np.ndarray, gradient: np.ndarray, verify_below: float) -> tuple[np.ndarray, float]:
         """The step to the minimum of the model plus the L1 penalty, and the decrease that it promises.
@@ -50,8 +52,13 @@ class QuadraticModel:
         updates = self.updates.reshape(step.size, -1)
         expected = (self.hessians @ step[:, :, None]).ravel() + updates @ (self.signs * (step.ravel() @ updates))
         modelled, observed = np.vdot(step, expected), np.vdot(step, gradient_change)
-        if not observed > 1e-4 * modelled > 0:
+        if not modelled > 0:
             return
+        if observed < FLATTEST * modelled:  # Powell's damping, which keeps the model positive definite
+            blend = (1 - FLATTEST) * modelled / (modelled - observed)
+            gradient_change = blend * gradient_change + (1 - blend) * expected.reshape(step.shape)
+            observed = FLATTEST * modelled
+        self.trust = min(float(observed / modelled), 1)
         gained, lost = gradient_change.ravel() / np.sqrt(observed), expected / np.sqrt(modelled)
         diagonal = self.diagonal + (gained**2 - lost**2).reshape(step.shape)
         if (diagonal >= 1e-4 * self.diagonal).all():  # otherwise rounding has the upper hand

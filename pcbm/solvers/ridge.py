@@ -13,7 +13,7 @@ from .problem import Problem
 
 MOST_STEPS = 2000
 MEMORY = 12
-FIRST_REFRESH = 6  # most large penalties are solved by then, without the costly sharp preconditioner
+FIRST_REFRESH = 8  # most large penalties are solved by then, without the costly sharp preconditioner
 CAUTION = 0.25  # a step promises less than what is left to gain, so it has to fall well below the tolerance
 REMEMBERED_SOLUTIONS = 32
 
@@ -46,10 +46,10 @@ class Ridge:
         for steps in range(MOST_STEPS + 1):
             if steps == refresh:
                 preconditioner = Preconditioner(problem, self.spectrum, here.evaluation, penalty, sharp=steps > 0)
-                refresh = max(FIRST_REFRESH, 2 * steps)
-            step = -self._newton_direction(gradient, pairs, preconditioner)
+                refresh = max(FIRST_REFRESH, 3 * steps)
+            step, promised = self._step(gradient, pairs, preconditioner)
             was_small = converged
-            converged = abs(np.vdot(step, gradient)) / 2 <= CAUTION * problem.negligible(here.objective)
+            converged = promised <= CAUTION * problem.negligible(here.objective)
             if (converged and was_small) or steps == MOST_STEPS:
                 break
             there = backtrack(visit, here, step)
@@ -81,16 +81,18 @@ class Ridge:
             return coefficients
         return coefficients - np.append(coefficients[:, :-1].mean(axis=0), 0)
 
-    def _newton_direction(self, gradient: np.ndarray, pairs: Pairs, preconditioner: Preconditioner) -> np.ndarray:
-        """The two-loop recursion of L-BFGS."""
+    def _step(self, gradient: np.ndarray, pairs: Pairs, preconditioner: Preconditioner) -> tuple[np.ndarray, float]:
+        """The two-loop recursion of L-BFGS: a step, and an estimate of what is left to gain."""
         rest, amounts = gradient.copy(), []
         for moved, change, overlap in reversed(pairs):
             amounts.append(np.vdot(moved, rest) / overlap)
             rest -= amounts[-1] * change
-        direction = self._centred(preconditioner.apply(rest))
+        last_change = pairs[-1][1] if pairs else gradient
+        direction, plain, expected_step = preconditioner.apply(np.stack([rest, gradient, last_change]))
+        direction = self._centred(direction)
         if pairs:
-            _, change, overlap = pairs[-1]
-            direction *= overlap / np.vdot(change, preconditioner.apply(change))
+            direction *= pairs[-1][2] / np.vdot(last_change, expected_step)
         for (moved, change, overlap), amount in zip(pairs, reversed(amounts), strict=True):
             direction += (amount - np.vdot(change, direction) / overlap) * moved
-        return direction
+        # Pairs from a region of far higher curvature can shrink the step; the preconditioner alone is the check.
+        return -direction, float(max(abs(np.vdot(direction, gradient)), np.vdot(plain, gradient) / 10)) / 2

@@ -40,7 +40,8 @@ def descend(
             order[j], order[other] = order[other], order[j]
         gain = 0.0
         for k in range(len(sizes)):
-            for j in order:
+            for position in range(len(order)):
+                j = order[position]
                 if j >= sizes[k]:
                     continue
                 slope = slopes[k, j]

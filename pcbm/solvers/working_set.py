@@ -3,7 +3,7 @@
 import numpy as np
 
 from . import kernels
-from .problem import LEAST_CURVATURE, Evaluation, Problem
+from .problem import LEAST_CURVATURE, Evaluation, Problem, aligned_empty
 
 DENSE_SHARE = 0.45  # past this share of the features, BLAS on all of them beats the sparse loops
 SAMPLED_ROWS_PER_WEIGHT = 6
@@ -47,7 +47,7 @@ class WorkingSet:
             self.hessians[k, 0, 0] = mass
             self.hessians[k, 1:size, 1:size] = sample.T @ sample
         diagonal = np.einsum("kjj->kj", self.hessians)
-        diagonal *= 1 + 100 * np.finfo(problem.dtype).eps  # rounding must not leave a block indefinite
+        diagonal *= 1 + 100 * problem.eps  # rounding must not leave a block indefinite
         # The sample can miss every row on which a rare feature varies.
         floor = CURVATURE_FLOOR * diagonal[:, :1] * np.append(problem.variance, 0)[self.columns]
         diagonal[:] = np.maximum(diagonal, floor) + l2 * self.penalised
@@ -80,13 +80,13 @@ class WorkingSet:
         problem = self.problem
         if self.dense:
             return problem.evaluate(problem.logits(self.unpack(point)))
-        logits = np.empty_like(problem.targets)
+        logits = aligned_empty(problem.weighted_targets.shape, problem.dtype)
         values = self._uncentred(point).astype(problem.dtype)
         kernels.sparse_logits(problem.features, self.columns, self.sizes, values, logits)
         return problem.evaluate(logits)
 
-    def gradient(self, evaluation: Evaluation) -> np.ndarray:
-        if self.dense:
+    def gradient(self, evaluation: Evaluation, from_whole: bool = False) -> np.ndarray:
+        if self.dense or from_whole:
             return self.pack_gradient(evaluation.gradient)
         packed = np.zeros(self.used.shape)
         kernels.sparse_gradient(self.problem.features, self.columns, self.sizes, evaluation.residuals, packed)
