@@ -1,10 +1,27 @@
 """The `pcbm` command. This file only registers; each command imports its workflow when it runs."""
 
 from embedstore.cli.output import add_command, new_app
-from pcbm.cli import edit, evaluate, explain, export, gap, predict, saliency, scenario, shortcuts, study, sweep, train
+from pcbm.cli import (
+    demo,
+    edit,
+    evaluate,
+    explain,
+    export,
+    gap,
+    predict,
+    report,
+    saliency,
+    scenario,
+    shortcuts,
+    study,
+    suggest,
+    sweep,
+    train,
+)
 
 app = new_app("Train, explain and edit concept bottleneck models from a store of embeddings.")
 
+add_command(app, demo.demo)
 add_command(app, train.train)
 add_command(app, evaluate.evaluate)
 add_command(app, explain.explain)
@@ -13,6 +30,8 @@ add_command(app, export.export)
 add_command(app, gap.gap)
 add_command(app, sweep.sweep)
 add_command(app, saliency.saliency)
+add_command(app, suggest.suggest)
+add_command(app, report.report)
 add_command(app, shortcuts.shortcuts)
 add_command(app, edit.edit)
 app.add_typer(scenario.app, name="scenario")
