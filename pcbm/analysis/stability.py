@@ -39,15 +39,13 @@ def cav_stability(
 
 
 def resampled(rows: Rows, seed: int) -> Rows:
-    """A bootstrap resample of whole groups. Repeats become weights, so no item lands on both sides of a fold."""
+    """A Bayesian bootstrap: each group gets a random weight.
+
+    It varies as much as drawing with replacement, but loses no rare class and puts no item on both sides of a fold.
+    """
     groups = np.unique(np.arange(len(rows)) if rows.groups is None else rows.groups, return_inverse=True)[1]
-    count = groups.max() + 1
-    draws = np.bincount(np.random.default_rng(seed).integers(count, size=count), minlength=count)[groups]
-    # A class cannot be learnt from none of its rows.
-    truth = rows.task.harden(rows.targets)
-    draws[truth[:, ~truth[draws > 0].any(axis=0)].any(axis=1)] = 1
-    weights = draws.astype(np.float32) if rows.weights is None else draws * rows.weights
-    return replace(rows, weights=weights).take(draws > 0)
+    draws = np.random.default_rng(seed).exponential(size=groups.max() + 1).astype(np.float32)[groups]
+    return replace(rows, weights=draws if rows.weights is None else draws * rows.weights)
 
 
 def selection_shares(bottleneck: Bottleneck, rows: Rows, refits: int, seed: int = 0) -> np.ndarray:

@@ -24,11 +24,11 @@ def saliency_figure(*results: "Saliency") -> Figure:
     """One block for each result, such as two methods on the same item."""
     blocks = [_lines(result.maps) for result in results]
     columns = 2 + max(len(line) for lines in blocks for line in lines)
-    heights = [0.4 + 2.35 * len(lines) for lines in blocks]
+    heights = [0.4 + 2.45 * len(lines) for lines in blocks]
     figure = new_figure(max(2.0 * columns, 7), sum(heights))
     parts = figure.subfigures(len(results), 1, height_ratios=heights, squeeze=False)[:, 0]
     for part, result, lines in zip(parts, results, blocks, strict=True):
-        grid, banks = part.add_gridspec(len(lines), columns), {one.bank for one in result.maps}
+        grid, banks = part.add_gridspec(len(lines), columns, hspace=0.06), {one.bank for one in result.maps}
         alike = "" if np.isnan(result.mean_likeness) else f"  ·  correlation between maps {result.mean_likeness:.2f}"
         part.suptitle(f"{METHODS[result.method]}  ·  {plain(result.item[-40:], 40)}{alike}", fontsize=10, color=INK)
         picture = _panel(part.add_subplot(grid[0, 0]), result, result.picture, "Input", "")

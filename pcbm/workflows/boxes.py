@@ -18,7 +18,16 @@ from pcbm.analysis.saliency import Method
 from pcbm.workflows.data import split_names
 from pcbm.workflows.gap import banks_with, load_banks
 from pcbm.workflows.measuring import own_name
-from pcbm.workflows.saliency import ConceptMap, Settings, box_finder, box_keys, differentiable, draw_maps, listed_boxes
+from pcbm.workflows.saliency import (
+    SMOOTHGRAD,
+    ConceptMap,
+    Settings,
+    box_finder,
+    box_keys,
+    differentiable,
+    draw_maps,
+    listed_boxes,
+)
 
 if TYPE_CHECKING:
     from embedstore import Store
@@ -55,7 +64,7 @@ def saliency_in_boxes(
     backbone: str | Space | None = None,
     split: str = "test",
     items: int = 50,
-    settings: Settings = Settings(),
+    settings: Settings = SMOOTHGRAD,
     mapping: Mapping[str, Sequence[str]] | None = None,
 ) -> BoxSurvey:
     """The share of saliency inside each concept's boxes, on a seeded draw of items that no CAV was fitted on."""

@@ -51,6 +51,9 @@ class Settings:
         return self.samples if self.method == "smoothgrad" else 1
 
 
+SMOOTHGRAD = Settings()
+
+
 @dataclass(frozen=True)
 class ConceptMap:
     bank: str
@@ -88,7 +91,7 @@ def saliency(
     model: PCBM | None = None,
     dataset: str | None = None,
     backbone: str | Space | None = None,
-    settings: Settings = Settings(),
+    settings: Settings = SMOOTHGRAD,
     at: float = 0.0,
     mapping: Mapping[str, Sequence[str]] | None = None,
 ) -> Saliency:

@@ -1,0 +1,50 @@
+"""`pcbm report`."""
+
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from embedstore.cli.opening import open_store
+from embedstore.cli.output import Output
+from pcbm.cli import analysis_options as shared
+from pcbm.cli.options import FromStore, Model, ModelDataset
+
+
+def report(
+    model: Model,
+    store: FromStore = None,
+    out: Annotated[Path | None, Option("--out", "-o", metavar="FILE", help="Default: MODEL.html.")] = None,
+    assets: Annotated[Path | None, Option(metavar="DIR", help="Also write the plots (PNG, SVG) and CSVs.")] = None,
+    dataset: ModelDataset = None,
+    mapping: shared.MappingFile = None,
+    attributes: shared.AttributeTable = None,
+    concepts: Annotated[int, Option(min=0, metavar="N", help="Cards for the N weightiest concepts.")] = 60,
+    pictures: Annotated[bool, Option(help="Show the items' pictures and clips.")] = True,
+    quick: Annotated[bool, Option("--quick", help="Leave out the trade-off and the refits on resamples.")] = False,
+) -> Output:
+    """Write one HTML file that works offline: scores, weights, concept cards, mistakes and lineage."""
+    from pcbm.reports.files import write
+    from pcbm.reports.model_report import report_page, write_assets
+    from pcbm.workflows.report import report
+
+    out = out or Path(re.sub(r"[^\w.+-]", "_", model) + ".html")
+    shared.check_outputs(None, out, assets and assets / "weights.csv")
+    result = report(
+        open_store(store),
+        model,
+        dataset=dataset,
+        mapping=shared.mapping_in(mapping),
+        attributes=attributes,
+        concepts=concepts,
+        pictures=pictures,
+        quick=quick,
+    )
+    size = write(out, report_page(result)).stat().st_size
+    files = write_assets(result, assets) if assets else []
+    verdicts = Counter(card.verdict for card in result.cards)
+    view = [f"Wrote {out} ({size / 1e6:.1f} MB). It needs no other file and no network."]
+    view += [f"Wrote {len(files)} plots and tables to {assets}."] if files else []
+    return Output({"model": model, "report": out, "files": files, "verdicts": verdicts, "notes": result.notes}, *view)

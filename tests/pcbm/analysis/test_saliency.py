@@ -1,0 +1,110 @@
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from embedstore import Store, backbones
+from embedstore.backbones.protocols import View
+from embedstore.bank import ConceptBank
+from embedstore.errors import BackboneError, NotFoundError
+from pcbm.analysis.saliency import box_mask, boxes_in_view, likeness, saliency_maps
+from pcbm.cli import app
+from pcbm.workflows.boxes import saliency_in_boxes
+from pcbm.workflows.saliency import Settings, saliency
+from tests.helpers import run_error, run_json
+
+# The first output sees only the left half of a picture, and the second only the right.
+HALVES = """
+import torch
+from torchvision import transforms
+
+class Halves(torch.nn.Module):
+    def forward(self, images):
+        return torch.stack([half.square().mean((1, 2, 3)) for half in images.chunk(2, dim=3)], dim=1)
+
+def build():
+    return Halves(), transforms.Compose([transforms.Resize(8), transforms.CenterCrop(8), transforms.ToTensor()])
+"""
+
+
+@pytest.fixture
+def halves(tmp_path):
+    """Four pictures with a box `left` on their left half."""
+    for number in range(4):
+        pixels = np.random.default_rng(number).integers(100, 256, (16, 16, 3), np.uint8)
+        Image.fromarray(pixels).save(tmp_path / f"{number}.png")
+    (tmp_path / "manifest.csv").write_text("path,label,split\n" + "".join(f"{n}.png,a,test\n" for n in range(4)))
+    boxes = "".join(f"{number}.png,left,0,0,8,16\n" for number in range(4))
+    (tmp_path / "boxes.csv").write_text("path,label,xmin,ymin,xmax,ymax\n" + boxes)
+    (tmp_path / "halves.py").write_text(HALVES)
+    store = Store(tmp_path / "store", allow_code=True)
+    store.ingest(tmp_path / "manifest.csv", backbone=f"py:{tmp_path / 'halves.py'}:build")
+    store.concepts.save(ConceptBank("b", ("left", "right", "twin"), [[1, 0], [0, 1], [2, 0]], [0] * 3, store.space()))
+    return store
+
+
+def test_gradients_agree_with_finite_differences():
+    torch.manual_seed(0)
+    module = torch.nn.Sequential(torch.nn.Conv2d(3, 4, 3), torch.nn.Tanh(), torch.nn.Flatten(), torch.nn.Linear(64, 5))
+    backbone = backbones.from_module(
+        module, lambda image: torch.tensor(np.array(image) / 255).float().permute(2, 0, 1), name="small"
+    )
+    generator = np.random.default_rng(0)
+    view = backbone.view(Image.fromarray(generator.integers(256, size=(6, 6, 3), dtype=np.uint8)))
+    directions = generator.normal(size=(2, backbone.space.dim))
+    steps = 0.01 * np.eye(view.input.size, dtype=np.float32).reshape(-1, *view.input.shape)
+    ahead, behind = (backbone.embed(list(torch.tensor(view.input + sign * steps))) for sign in (1, -1))
+    slopes = (directions @ (ahead - behind).T / 0.02).reshape(2, *view.input.shape)
+    np.testing.assert_allclose(saliency_maps(backbone, view, directions), (slopes**2).sum(axis=1), rtol=0.01, atol=1e-5)
+
+
+def test_smoothgrad_adds_noise_of_the_stated_size():
+    class Square:
+        def gradients(self, view, inputs, directions):
+            return (inputs - view.input)[:, None]
+
+    view = View(np.zeros((20, 20, 3), np.uint8), np.linspace(-1, 3, 400, dtype="f4").reshape(1, 20, 20))
+    found = saliency_maps(Square(), view, np.ones((1, 1)), samples=25, noise=0.15)
+    assert found.mean() == pytest.approx((0.15 * 4) ** 2, 0.05)
+    assert np.array_equal(found, saliency_maps(Square(), view, np.ones((1, 1)), samples=25, noise=0.15))
+
+
+def test_boxes_follow_the_crop_and_overlaps_count_once():
+    view = View(np.zeros((10, 10, 3), np.uint8), np.zeros((3, 10, 10)), box=(10, 0, 30, 20))
+    boxes = boxes_in_view(view, [(0, 0, 20, 10), (14, 0, 24, 10), (0, 0, 9, 20)])
+    assert boxes == [(0, 0, 5, 5), (2, 0, 7, 5)] and box_mask((10, 10), boxes).sum() == 35
+
+
+def test_a_flat_map_is_like_no_other():
+    assert np.isnan(likeness(np.stack([np.zeros((4, 4)), np.eye(4)]))[0, 1])
+
+
+def test_maps_fall_where_the_concept_looks(halves, tmp_path):
+    result = saliency(halves, "0.png", concepts=["left", "right"], mapping={"right": ["left"]})
+    assert [(one.in_box, one.box_area) for one in result.maps] == [(pytest.approx(1), 0.5), (0, 0.5)]
+    assert result.mean_likeness < -0.8 and "differ" in result.verdict
+    twins = saliency(halves, tmp_path / "0.png", concepts=["left", "twin"], settings=Settings("gradient"))
+    assert twins.mean_likeness == pytest.approx(1) and "look alike" in twins.verdict
+
+
+def test_a_file_that_has_gone_is_named_and_the_rest_still_counts(halves, tmp_path):
+    (tmp_path / "2.png").unlink()
+    with pytest.raises(NotFoundError, match="has gone"):
+        saliency(halves, "2.png")
+    with pytest.warns(match="has gone"):
+        survey = saliency_in_boxes(halves, settings=Settings("gradient"))
+    assert survey.items == 3 and [one.id for one in survey.failed] == ["2.png"]
+    assert survey.banks[0].in_box.mean == pytest.approx(1) and survey.banks[0].box_area.mean == 0.5
+
+
+def test_the_command(halves, tmp_path):
+    common = "--store", halves.path, "--allow-code"
+    result = run_json(app, "saliency", "1.png", *common, "--samples", 2, "--out", tmp_path / "grid.png")
+    assert len(result["maps"]) == 3 and Image.open(tmp_path / "grid.png").width > 1000
+    assert "Did you mean 'left'" in run_error(app, "saliency", "1.png", *common, "--concept", "lft")
+    assert "--boxes" in run_error(app, "saliency", *common)
+
+
+def test_a_backbone_without_gradients_says_so(store):
+    with pytest.raises(BackboneError, match="no gradients"):
+        saliency(store, "red/000.png", [store.concepts.random(2)])

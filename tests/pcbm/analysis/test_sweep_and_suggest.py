@@ -1,0 +1,74 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from pcbm import PCBM
+from pcbm.cli import app
+from pcbm.workflows.models import load_model
+from pcbm.workflows.suggest import candidate_bank, suggest
+from pcbm.workflows.sweep import sweep
+from pcbm.workflows.train import train
+from tests.helpers import run, run_error, run_json
+
+
+@pytest.mark.parametrize("recipe", ["default", "paper"])
+def test_each_point_is_the_model_that_its_lambda_trains(farm, recipe):
+    result = sweep(farm, ["real"], lams=[0.1, 1.5], recipe=recipe)
+    assert [point.lam for point in result.points] == pytest.approx([1.5, 0.1])
+    for point in result.points:
+        model = PCBM(farm.concepts.get("real"), lam=point.lam, recipe=recipe).fit(farm.embeddings(split="train"))
+        assert point.score.mean == pytest.approx(model.score(farm.embeddings(split="test")), abs=0.01)
+        assert point.nonzero.mean == np.count_nonzero(model.coef_)
+        assert point.weight_sum.mean == pytest.approx(np.abs(model.bottleneck_.weights).sum(), 0.03)
+
+
+def test_seeds_give_a_deviation_and_repeat(farm, tmp_path):
+    arguments = "sweep", "--store", farm.path, "--seeds", 3, "--steps", 4
+    result = run_json(app, *arguments, "--plot", tmp_path / "s.png", "--csv", tmp_path / "s.csv")
+    assert result["points"] == run_json(app, *arguments)["points"]
+    last = result["points"][-1]
+    assert last["weight_sum"]["deviation"] > 0
+    assert result["probe"]["mean"] > last["score"]["mean"] > result["random"][-1]["score"]["mean"]
+    assert (tmp_path / "s.png").read_bytes().startswith(b"\x89PNG")
+    assert len((tmp_path / "s.csv").read_text("utf-8").splitlines()) == 1 + 4 + 4 + 1
+    assert "above 0" in run_error(app, "sweep", "--store", farm.path, "--lam", 0)
+
+
+def test_a_sweep_with_no_weights_still_draws(farm, tmp_path):
+    assert run_json(app, "sweep", "--store", farm.path, "--lam", 1e6, "--plot", tmp_path / "s.svg")["files"]
+
+
+@pytest.fixture
+def candidates(farm, axis_bank):
+    """For a model `m` whose bank cannot see what makes a sheep."""
+    train(farm, banks=[axis_bank({"moo": 0, "noise": 15})], name="m", nec=2)
+    noise = {f"noise {axis}": axis for axis in range(6, 15)}
+    return farm.concepts.save(axis_bank({**noise, "bleat": 2, "baa": 2, "Moo": 0, "horses": 1}, "more"))
+
+
+def test_the_missing_concept_ranks_first_whatever_the_test_items_say(farm, candidates):
+    model = load_model(farm, "m")
+    offered = candidate_bank(farm, model, [candidates])
+    assert "Moo" not in offered and "horses" not in offered
+    result = suggest(farm, model, offered)
+    best, *rest = result.suggestions
+    assert best.concept == "bleat" and best.closes > 0.8 and all(one.closes < 0.2 for one in rest)
+    assert best.closes == pytest.approx((best.score - result.score) / (result.probe - result.score))
+    scrambled = [replace(item, labels=("cow",)) if item.split == "test" else item for item in farm.items()]
+    farm.derive("scrambled", "farm", scrambled)
+    other = train(farm, dataset="scrambled", banks=[model.bank], nec=2, save=False).estimator
+    assert suggest(farm, other, offered) == result
+
+
+def test_adding_takes_one_step(farm, candidates):
+    result = run_json(app, "suggest", "m", "--store", farm.path, "--bank", "more", "--add", 1, "--name", "m2")
+    assert result["added"] == ["bleat"]
+    assert result["trained"]["scores"]["pcbm"] > load_model(farm, "m").results_["scores"]["pcbm"] + 0.15
+    assert farm.concepts.get(result["trained"]["bank"]).names == ("moo", "noise", "bleat")
+
+
+def test_nothing_is_missing_from_a_full_bank(farm, axis_bank):
+    train(farm, banks=[axis_bank({f"c{axis}": axis for axis in range(6)})], name="m", nec=6)
+    farm.concepts.save(axis_bank({"sky": 9}, "more"))
+    assert "nothing is missing" in run(app, "suggest", "m", "--store", farm.path, "--bank", "more").stdout
