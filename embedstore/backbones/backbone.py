@@ -57,10 +57,7 @@ class TorchBackbone:
         elif spec.precision == "int8":
             step = int8.int8_step(self._encoder, self._frontend, example, self.space.fingerprint)
             self._runner = Runner(step, self.device)
-
-    @property
-    def batch_size(self) -> int:
-        return self._runner.batch_size
+        self.batch_size = self._runner.batch_size
 
     def prepare(self, media: Any) -> Any:
         return self._frontend.prepare(media)

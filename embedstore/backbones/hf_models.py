@@ -21,10 +21,11 @@ _PROCESSOR = ("preprocessor_config.json", "processor_config.json")
 
 
 def load(target: str, checkpoint: str | None) -> Network:
-    folder = hub.model_folder(target, hub.CONFIG, _PROCESSOR, *([] if checkpoint else [hub.WEIGHTS]))
+    folder = hub.model_folder(target, hub.CONFIG)
     config = read_config(folder / "config.json")
     if "pretrained_cfg" in config:
         raise BackboneError(f"{target} is a timm model. Name it as timm:{target}.")
+    folder = hub.model_folder(target, hub.CONFIG, _PROCESSOR, *([] if checkpoint else [hub.WEIGHTS]))
     architecture = (config.get("architectures") or [""])[0]
     classifier = "Classification" in architecture
     own_class = classifier or architecture.endswith(("VisionModelWithProjection", "AudioModelWithProjection"))

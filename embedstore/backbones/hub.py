@@ -29,6 +29,7 @@ TOKENIZER: Choices = ("tokenizer.json", "*.model", "vocab.json", "vocab.txt")
 _SMALL_FILES = ("*.json", "*.txt", "*.model")
 _LIBRARIES = ("torch", "timm", "transformers", "open_clip", "huggingface_hub", "onnxscript", "onnx_ir")
 _REPOSITORY = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
+_MEGABYTE = 10**6
 _SECONDS_TO_ANSWER = 10
 _loading = RLock()  # the libraries' loaders change process-wide state, and their lazy imports race
 
@@ -117,7 +118,9 @@ def _shards(file: Path) -> list[str]:
 
 
 def _incomplete(source: str, choices: Choices) -> BackboneError:
-    return BackboneError(f"The model {source} has no {choices[0]}. Name a complete model, under its own library.")
+    return BackboneError(
+        f"The model {source} has no {choices[0]}. Name a complete image or audio model of that library."
+    )
 
 
 def _download(repository: str, needs: Sequence[Choices]) -> Path:
@@ -137,9 +140,30 @@ def _download(repository: str, needs: Sequence[Choices]) -> Path:
             if best.endswith(".index.json"):
                 wanted += _shards(Path(hf_hub_download(repository, best)))
         # Weights come last, so a cache that has them has everything.
-        for name in feedback.track(sorted(set(wanted), key=sizes.__getitem__), f"Downloading {repository}"):
-            folder = Path(hf_hub_download(repository, name)).parent
+        for name in sorted(set(wanted), key=sizes.__getitem__):
+            with _megabytes(f"Downloading {repository} (MB)", sizes[name] // _MEGABYTE) as bar:
+                folder = Path(hf_hub_download(repository, name, tqdm_class=bar)).parent
     return folder
+
+
+@contextmanager
+def _megabytes(description: str, total: int) -> Iterator[Any]:
+    """A class of progress bar for the hub's client, which reports through `feedback`. Small files get none."""
+    from huggingface_hub.utils import tqdm
+
+    if total < 10:
+        yield None
+        return
+    with feedback.progress(description, total) as advance:
+
+        class Bar(tqdm):
+            received = 0
+
+            def update(self, n: float | None = 1) -> None:
+                before, self.received = self.received, self.received + int(n or 0)
+                advance(self.received // _MEGABYTE - before // _MEGABYTE)
+
+        yield Bar
 
 
 @contextmanager
@@ -149,13 +173,14 @@ def _hub_errors(repository: str) -> Iterator[None]:
     except EmbedstoreError:
         raise
     except Exception as error:
-        status = getattr(getattr(error, "response", None), "status_code", None)
+        cause = error.__cause__ or error  # the client reports a refused file as one that its cache lacks
+        status = getattr(getattr(cause, "response", getattr(error, "response", None)), "status_code", None)
         if status in (401, 403, 404) or not _REPOSITORY.fullmatch(repository):
             raise BackboneError(
                 f"The model hub has no model {repository!r} that you may download. Check the name, set HF_TOKEN if "
                 "it is private or gated, or name a local folder."
             ) from error
         raise BackboneError(
-            f"Cannot download {repository} ({summary(error)}). Check the connection and the disk, or name a local "
+            f"Cannot download {repository} ({summary(cause)}). Check the connection and the disk, or name a local "
             "folder with a copy of the model."
         ) from error

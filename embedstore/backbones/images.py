@@ -179,7 +179,7 @@ def repeatable_digest(outputs: Sequence[np.ndarray], again: Sequence[np.ndarray]
 
 def probe_images() -> list[Image.Image]:
     """Fixed patterns, wide and tall, small and large. They are part of a space's identity: never change them."""
-    images = []
+    images: list[Image.Image] = []
     for width, height in ((413, 301), (97, 131), (259, 331), (150, 100)):
         y, x = np.mgrid[:height, :width]
         channels = [x * 255 // width, (x * x + 3 * y * y) // 40 % 256, (x // 16 + y // 24) % 2 * 160 + y % 96]

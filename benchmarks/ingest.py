@@ -1,0 +1,193 @@
+"""Ingest against the plain PyTorch loop that it replaces, with the store's writes counted."""
+
+import os
+import shutil
+import time
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import timm
+import torch
+import transformers
+from PIL import Image
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from torch.utils.data import DataLoader, Dataset
+
+from benchmarks.harness import Result, Settings, speedup, timed
+from embedstore import Store, backbones
+from embedstore.ingest.pipeline import usable_cores
+
+RESNET = "timm:resnet18.a1_in1k"
+SIGLIP = "hf:google/siglip-base-patch16-224"
+REFERENCES = {RESNET: "cifar10-resnet18.npz", SIGLIP: "cifar10-siglip.npz"}
+INT8_TARGETS = {RESNET: 2.3, SIGLIP: 1.7}
+PEER = "a DataLoader loop, batch 32"
+
+
+class Files(Dataset):
+    def __init__(self, files, transform):
+        self.files, self.transform = files, transform
+
+    def __len__(self):
+        return len(self.files)
+
+    def __getitem__(self, position):
+        return self.transform(Image.open(self.files[position]).convert("RGB"))
+
+
+class PlainLoop:
+    """What a user would write with the model's own library. Like our backbone, it is loaded before the clock starts."""
+
+    def __init__(self, spec: str) -> None:
+        name = spec.partition(":")[2]
+        if spec == RESNET:
+            self.model = timm.create_model(name, pretrained=True, num_classes=0).eval()
+            self.transform = timm.data.create_transform(**timm.data.resolve_model_data_config(self.model))
+        else:
+            siglip = transformers.AutoModel.from_pretrained(name).eval()
+            processor = transformers.AutoImageProcessor.from_pretrained(name)
+            self.model = lambda batch: siglip.get_image_features(batch).pooler_output
+            self.transform = lambda image: processor(image, return_tensors="pt").pixel_values[0]
+
+    def __call__(self, folder: Path) -> np.ndarray:
+        files = Files(images_in(folder), self.transform)
+        # Forked workers start at once, where spawned ones would spend the peer's time on imports.
+        loader = DataLoader(files, batch_size=32, num_workers=usable_cores(), multiprocessing_context="fork")
+        with torch.inference_mode():
+            return torch.cat([self.model(batch) for batch in loader]).numpy()
+
+
+def images_in(folder: Path) -> list[Path]:
+    return sorted((path for path in folder.rglob("*") if path.suffix in (".png", ".jpg")), key=Path.as_posix)
+
+
+def spread(things: list, count: int) -> list:
+    return [things[position] for position in np.linspace(0, len(things) - 1, count).astype(int)]
+
+
+def copy_cifar(settings: Settings, count: int) -> Path:
+    folder = settings.scratch / f"cifar-{count}"
+    for file in spread(images_in(settings.data / "cifar10"), count):
+        (folder / file.parent.name).mkdir(parents=True, exist_ok=True)
+        shutil.copy(file, folder / file.parent.name / f"{file.parent.parent.name}-{file.name}")
+    return folder
+
+
+def enlarge_photos(settings: Settings, count: int) -> Path:
+    folder = settings.scratch / "large"
+    folder.mkdir()
+    for file in spread(images_in(settings.data / "voc2007"), count):
+        Image.open(file).convert("RGB").resize((4000, 3000), Image.Resampling.BICUBIC).save(
+            folder / file.name, quality=90
+        )
+    return folder
+
+
+def draw_distinct_files(settings: Settings, count: int) -> Path:
+    """Small real images, each with its own number written into its first pixels."""
+    folder = settings.scratch / "many"
+    originals = [
+        np.array(Image.open(file).convert("RGB")) for file in spread(images_in(settings.data / "cifar10"), 500)
+    ]
+    for number in range(count):
+        pixels = originals[number % len(originals)]
+        pixels[0, 0] = list(number.to_bytes(3, "big"))
+        (folder / f"class-{number % 10}").mkdir(parents=True, exist_ok=True)
+        Image.fromarray(pixels).save(folder / f"class-{number % 10}" / f"{number}.png", compress_level=1)
+    return folder
+
+
+def load(spec: str, precision: str = "float32") -> backbones.Backbone:
+    return backbones.load_backbone(backbones.parse_spec(spec, precision=precision), device="cpu")
+
+
+def ingest(settings: Settings, folder: Path, backbone: backbones.Backbone) -> tuple[float, np.ndarray]:
+    """The time to fill a new store, and its vectors."""
+    store = Store(settings.scratch / f"store-{time.monotonic_ns()}")
+    return timed(lambda: store.ingest(folder, backbone=backbone))[0], store.embeddings().vectors
+
+
+def cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return (first * second).sum(1) / np.linalg.norm(first, axis=1) / np.linalg.norm(second, axis=1)
+
+
+def probe_change(settings: Settings, backbone: backbones.Backbone, count: int) -> float:
+    """The points of cross-validated accuracy that the backbone gains on CIFAR-10 over its float32 reference vectors."""
+    reference = dict(np.load(settings.data / "vectors" / REFERENCES[backbone.space.spec.name]))
+    files = [settings.data / "cifar10" / item for item in reference["id"]]
+    rows = spread([row for row, file in enumerate(files) if file.is_file()], count)
+    reduced = backbone.embed([backbone.prepare(Image.open(files[row])) for row in rows])
+    probe = make_pipeline(StandardScaler(), LogisticRegression(C=0.01, max_iter=1000))
+    folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=2, random_state=0)
+    ours, theirs = (
+        cross_val_score(probe, vectors.astype(np.float32), reference["label"][rows], cv=folds).mean()
+        for vectors in (reduced, reference["vectors"][rows])
+    )
+    return 100 * (ours - theirs)
+
+
+def int8_row(settings: Settings, spec: str, folder: Path, peer: tuple[float, np.ndarray], probed: int) -> Result:
+    backbone, target = load(spec, "int8"), INT8_TARGETS[spec]
+    (theirs, exact), (ours, vectors) = peer, ingest(settings, folder, backbone)
+    change = probe_change(settings, backbone, probed)
+    agreement = f"mean cosine {cosines(vectors, exact).mean():.3f}, probe {change:+.1f} points on {probed:,} images"
+    return Result(
+        f"Ingest of {len(exact):,} images with {spec} in int8",
+        PEER,
+        f"{speedup(ours, theirs)}, {agreement}",
+        f"≥ {target}×, probe within a point",
+        theirs / ours >= target and change >= -1,
+    )
+
+
+def unchanged_row(settings: Settings) -> Result:
+    count = 50_000 if settings.full else 1_000
+    folder, path = draw_distinct_files(settings, count), settings.scratch / "store-many"
+    # The quickest real backbone keeps the first ingest short, which makes this target harder.
+    first, _ = timed(lambda: Store(path).ingest(folder, backbone=RESNET, precision="int8"))
+    with mock.patch.object(backbones, "load_backbone", wraps=backbones.load_backbone) as loader:
+        second, result = timed(lambda: Store(path).ingest(folder))
+    return Result(
+        f"A second ingest of {count:,} unchanged files",
+        "the first, with ResNet-18 in int8",
+        f"{second / first:.2%} ({second:.3g} s against {first:.3g} s), {loader.call_count} backbones loaded",
+        "under 1%, no backbone loaded",
+        second < first / 100 and not loader.called and result.embedded == 0,
+    )
+
+
+def run(settings: Settings) -> Iterator[Result]:
+    os.environ["EMBEDSTORE_CACHE"] = str(settings.scratch / "cache")
+    warnings.filterwarnings("ignore", "lancedb fork support")  # the peer's workers never touch a store
+    resnet, backbone = PlainLoop(RESNET), load(RESNET)
+    warm_up = copy_cifar(settings, 10)
+    resnet(warm_up)
+    ingest(settings, warm_up, backbone)
+
+    folder = copy_cifar(settings, 800 if settings.full else 250)
+    theirs, exact = timed(lambda: resnet(folder))
+    ours, vectors = ingest(settings, folder, backbone)
+    least = cosines(vectors, exact).min()
+    measured = f"{speedup(ours, theirs)}, least cosine {least:.5f}"
+    met = theirs / ours >= 1.3 and least >= 0.999
+    yield Result(f"Ingest of {len(exact):,} images with {RESNET}", PEER, measured, "≥ 1.3×, the same vectors", met)
+    yield int8_row(settings, RESNET, folder, (theirs, exact), probed=1500 if settings.full else 500)
+
+    large = enlarge_photos(settings, 64)
+    theirs, exact = timed(lambda: resnet(large))
+    ours, vectors = ingest(settings, large, backbone)
+    agreement = cosines(vectors, exact)
+    measured = f"{speedup(ours, theirs)}, mean cosine {agreement.mean():.4f}, least {agreement.min():.4f}"
+    met = theirs / ours >= 3 and agreement.min() >= 0.99
+    yield Result(f"Ingest of {len(exact)} 12-megapixel JPEGs", PEER, measured, "≥ 3× at cosine ≥ 0.99", met)
+
+    if settings.full:  # converting SigLIP alone takes a third of a minute
+        folder, siglip = copy_cifar(settings, 64), PlainLoop(SIGLIP)
+        yield int8_row(settings, SIGLIP, folder, timed(lambda: siglip(folder)), probed=400)
+    yield unchanged_row(settings)
