@@ -5,14 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from embedstore.bank import ConceptBank
+    from embedstore.client import Client
     from embedstore.errors import EmbedstoreError
     from embedstore.records import Embeddings, Item, Source
     from embedstore.spaces import Space
     from embedstore.store import Store
 
-__all__ = ["ConceptBank", "Embeddings", "EmbedstoreError", "Item", "Source", "Space", "Store"]
+__all__ = ["Client", "ConceptBank", "Embeddings", "EmbedstoreError", "Item", "Source", "Space", "Store"]
 
-_HOMES = {"ConceptBank": "bank", "EmbedstoreError": "errors", "Space": "spaces", "Store": "store"}
+_HOMES = {"Client": "client", "ConceptBank": "bank", "EmbedstoreError": "errors", "Space": "spaces", "Store": "store"}
 
 
 def __getattr__(name: str) -> Any:

@@ -27,7 +27,7 @@ def to_batch(data: Embeddings, space: Space) -> pa.RecordBatch:
         "id": pa.array(data.ids, pa.string()),
         "labels": pa.array(data.labels, pa.list_(pa.string())),
         "split": pa.array(data.splits, pa.string()),
-        "group": pa.array(data.groups, pa.int64()),
+        "group": pa.array(data.groups, pa.int32()),
         "content_hash": pa.array(data.hashes, pa.string()),
         "vector": pa.FixedSizeListArray.from_arrays(data.vectors.ravel(), space.dim),
     }

@@ -88,7 +88,7 @@ def add_command(app: typer.Typer, function: Callable[..., Output], name: str | N
     """Register a command, adding `--json`, `--debug` and the one-line errors."""
 
     @functools.wraps(function)
-    def run(*, as_json: bool, debug: bool, **arguments: Any) -> None:
+    def run(*, as_json: bool, debug: bool, **arguments: Any) -> Output:
         try:
             # Whatever a library prints must not land among the results.
             with reporting_to(_Stderr()), redirect_stdout(sys.stderr):
@@ -104,6 +104,7 @@ def add_command(app: typer.Typer, function: Callable[..., Output], name: str | N
         _show(output, as_json)
         if output.exit_code:
             raise typer.Exit(output.exit_code)
+        return output
 
     signature = inspect.signature(function, eval_str=True)
     common = [

@@ -57,6 +57,7 @@ class Database:
         self.location = str(self.folder or location.rstrip("/"))
         self.read_only = read_only
         self._handles: dict[str, Any] = {}
+        self._versions: dict[str, tuple[list[str] | None, int]] = {}
 
     @cached_property
     def _connection(self) -> Any:
@@ -124,6 +125,7 @@ class Database:
     def reconnect(self) -> None:
         """Forget all that is cached, after files were moved behind Lance's back."""
         self._handles.clear()
+        self._versions.clear()
         vars(self).pop("_connection", None)
 
     def latest(self, name: str) -> Any | None:
@@ -147,10 +149,18 @@ class Database:
         return any((self.folder / f"{name}.lance" / "_versions").glob("*.manifest"))
 
     def version(self, name: str) -> int:
-        """The table's newest version, or 0."""
-        table = self.latest(name)
-        with self.explained("read"):
-            return 0 if table is None else table.version
+        """The table's newest version, or 0. Lance takes a millisecond to say, so it is asked only after a commit."""
+        manifests = None
+        if self.folder:
+            with suppress(OSError):
+                manifests = os.listdir(f"{self.location}/{name}.lance/_versions")  # noqa: PTH208 - a hot path
+        seen, version = self._versions.get(name, (None, 0))
+        if not manifests or manifests != seen:
+            table = self.latest(name)
+            with self.explained("read"):
+                version = 0 if table is None else table.version
+            self._versions[name] = manifests, version
+        return version
 
     def snapshot(self, name: str, version: int) -> Any:
         """A handle that later writes do not change."""

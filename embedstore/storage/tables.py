@@ -1,5 +1,7 @@
 """All the tables of one store, and the join of a dataset's items with their vectors."""
 
+import threading
+import time
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -66,7 +68,8 @@ class Tables:
         self.media = BlobTable(self.database, "media")  # of items that have no file of their own
         self._vectors: dict[str, VectorTable] = {}
         self._items: dict[str, tuple[str, ItemTable]] = {}
-        self._views: dict[tuple[str, str], View] = {}
+        self._views: dict[tuple[str, str], tuple[int, View]] = {}  # each with when it was last found current
+        self._guards: dict[str, threading.RLock] = {}  # by dataset, so that one thread reads a new version for all
 
     def vectors(self, table: str) -> VectorTable:
         return self._vectors.setdefault(table, VectorTable(self.database, table))
@@ -78,7 +81,8 @@ class Tables:
             if name not in datasets:
                 raise not_found("dataset", name, datasets, "Add one with `embedstore ingest FOLDER`.")
             try:
-                return datasets[name], self._read_items(datasets[name])
+                with self._guards.setdefault(name, threading.RLock()):
+                    return datasets[name], self._read_items(datasets[name])
             except StoreError:
                 if self.catalog.read().datasets.get(name) == datasets[name]:
                     raise
@@ -96,14 +100,19 @@ class Tables:
         return items
 
     def view(self, name: str, record: SpaceRecord) -> View:
-        # Items first: their vectors were written before them, so the later snapshot has them all.
-        dataset, items = self.dataset(name)
-        view = self._views.get((name, record.table))
-        state = dataset, record, self.database.version(record.table)
-        if view is None or (view.dataset, view.record, view.vectors.version) != state:
-            view = View(dataset, items, record, self.vectors(record.table).snapshot())
-            self._views[name, record.table] = view
-        return view
+        asked = time.monotonic_ns()
+        with self._guards.setdefault(name, threading.RLock()):
+            checked, view = self._views.get((name, record.table), (0, None))
+            if view and view.record == record and checked > asked:
+                return view  # current when this call began; otherwise each waiting thread would chase a busy writer
+            checked = time.monotonic_ns()
+            # Items first: their vectors were written before them, so the later snapshot has them all.
+            dataset, items = self.dataset(name)
+            state = dataset, record, self.database.version(record.table)
+            if view is None or (view.dataset, view.record, view.vectors.version) != state:
+                view = View(dataset, items, record, self.vectors(record.table).snapshot())
+            self._views[name, record.table] = checked, view
+            return view
 
     def media_of(self, item: Item) -> bytes:
         """The very bytes that were ingested. A file with other content is refused, whatever path the store names."""

@@ -1,0 +1,104 @@
+"""Draws the demo's pictures: toys with known attributes, and one planted shortcut."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+SHAPES = {"ball": "circle", "block": "square", "badge": "star", "tent": "triangle"}
+COLOURS = {"red": "#d62f2f", "yellow": "#f5c518", "purple": "#8a3ffc", "pink": "#ff7eb6", "black": "#202020"}
+GROUNDS = ("sand", "water", "brick wall", "grass")
+PATTERNS = ("stripes", "polka dots", "plain")
+CONCEPTS = (*SHAPES.values(), *COLOURS, *GROUNDS, *PATTERNS[:2])
+SHORTCUT = "tent", "grass"  # in training every tent stands on grass, and nothing else does
+
+_SIDE, _FINAL_SIDE = 448, 224  # drawn large and scaled down, since Pillow does not smooth edges
+_Generator = np.random.Generator
+
+
+def draw_toys(folder: Path, train: int, test: int, seed: int) -> None:
+    """Write `{train,test}/<toy>/*.png`, with that many pictures of each toy. In the test split any toy is anywhere."""
+    generator = np.random.default_rng(seed)
+    for split, count in (("train", train), ("test", test)):
+        for toy, shape in SHAPES.items():
+            grounds = [one for one in GROUNDS if split == "test" or (toy == SHORTCUT[0]) == (one == SHORTCUT[1])]
+            (folder / split / toy).mkdir(parents=True, exist_ok=True)
+            for number in range(count):
+                picture = _picture(shape, grounds[number % len(grounds)], generator)
+                picture.save(folder / split / toy / f"{number:02}.png")
+
+
+def _picture(shape: str, ground: str, generator: _Generator) -> Image.Image:
+    picture = _GROUNDS[ground](generator)
+    radius = generator.uniform(0.2, 0.33) * _SIDE
+    x, y = generator.uniform(radius, _SIDE - radius, 2)
+    corners = {"circle": 72, "square": 4, "star": 10, "triangle": 3}[shape]
+    turn = generator.uniform(-0.25, 0.25) + (math.pi / 4 if shape == "square" else 0)
+    outline = []
+    for corner in range(corners):
+        reach = radius * (0.45 if shape == "star" and corner % 2 else 1)
+        angle = turn + 2 * math.pi * corner / corners
+        outline.append((x + reach * math.sin(angle), y - reach * math.cos(angle)))
+    mask = Image.new("L", picture.size)
+    ImageDraw.Draw(mask).polygon(outline, 255)
+    picture.paste(_paint(generator), mask=mask)
+    ImageDraw.Draw(picture).polygon(outline, outline="#202020", width=3)
+    return picture.resize((_FINAL_SIDE, _FINAL_SIDE), Image.Resampling.LANCZOS)
+
+
+def _paint(generator: _Generator) -> Image.Image:
+    paint, draw = _canvas(str(generator.choice(list(COLOURS.values()))))
+    pattern = generator.choice(PATTERNS)
+    for x in range(0, _SIDE, 36):
+        if pattern == "stripes":
+            draw.rectangle((0, x, _SIDE, x + 12), "white")
+        for y in range(0, _SIDE, 36) if pattern == "polka dots" else ():
+            draw.circle((x + y // 2 % 36, y), 7, "white")
+    return paint
+
+
+def _canvas(colour: str) -> tuple[Image.Image, ImageDraw.ImageDraw]:
+    image = Image.new("RGB", (_SIDE, _SIDE), colour)
+    return image, ImageDraw.Draw(image)
+
+
+def _shade(colour: tuple[int, int, int], generator: _Generator) -> tuple[int, ...]:
+    return tuple(np.clip(np.array(colour) * generator.uniform(0.7, 1.25), 0, 255).astype(int).tolist())
+
+
+def _grass(generator: _Generator) -> Image.Image:
+    image, draw = _canvas("#3f8f2f")
+    for x, y in generator.uniform(0, _SIDE + 30, (2500, 2)):
+        draw.line(
+            (x, y, x + generator.uniform(-9, 9), y - generator.uniform(15, 35)), _shade((75, 160, 50), generator), 3
+        )
+    return image
+
+
+def _sand(generator: _Generator) -> Image.Image:
+    image, draw = _canvas("#e0c58c")
+    for x, y in generator.uniform(0, _SIDE, (5000, 2)):
+        draw.circle((x, y), 1.5, _shade((200, 172, 118), generator))
+    return image
+
+
+def _water(generator: _Generator) -> Image.Image:
+    image, draw = _canvas("#2a7fc9")
+    for x, y in generator.uniform(-30, _SIDE, (350, 2)):
+        draw.arc((x, y, x + generator.uniform(40, 90), y + 18), 10, 170, _shade((110, 180, 230), generator), 3)
+    return image
+
+
+def _bricks(generator: _Generator) -> Image.Image:
+    image, draw = _canvas("#cfc6b8")
+    for row, y in enumerate(range(-int(generator.integers(36)), _SIDE, 36)):
+        for x in range(-44 * (row % 2), _SIDE, 88):
+            draw.rectangle((x, y, x + 82, y + 30), _shade((160, 75, 50), generator))
+    return image
+
+
+_GROUNDS: dict[str, Callable[[_Generator], Image.Image]] = dict(
+    zip(GROUNDS, (_sand, _water, _bricks, _grass), strict=True)
+)
