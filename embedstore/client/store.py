@@ -284,7 +284,7 @@ class Client:
                     raise
         if any(value is not None for value in subject.values()):
             raise InputError("Give exactly one of a text, --concept NAME and --like FILE_OR_ID.")
-        files = uploads.as_files([like if isinstance(like, bytes) else media.read_file(like)], "file")
+        files = {"file": ("query", like if isinstance(like, bytes) else media.read_file(like))}
         return self._connection.json(self._connection.send("POST", f"{path}/file", options, files=files))["hits"]
 
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -10,18 +11,20 @@ import numpy as np
 from embedstore import media
 from embedstore.client.connection import Connection, ServedStoreError
 from embedstore.errors import InputError, LimitError, MediaError
-from embedstore.feedback import Reporter, note, reporting_to, track, warn
+from embedstore.feedback import Advance, Reporter, note, reporting_to, track, warn
 from embedstore.ingest.publishing import IngestResult
 from embedstore.ingest.run import absolute_items
 from embedstore.records import Embeddings, Failure, Item, Source
 from embedstore.spaces import Space
 
 _FIELD_BYTES = 2**20  # the most that the server's form parser takes in a field that is not a file
-_PART_BYTES = 256  # the boundary and headers around each file
+_PART_BYTES = 1024  # the boundary and headers around each file
+_NAME_CHARACTERS = 100
 
 
-def as_files(datas: list[bytes], field: str = "files") -> list[tuple[str, tuple[str, bytes]]]:
-    return [(field, ("upload", data)) for data in datas]
+def _files(items: list[Item]) -> list[tuple[str, tuple[str, bytes]]]:
+    """The name serves only for the server's messages."""
+    return [("files", (item.id[-_NAME_CHARACTERS:], item.data or b"")) for item in items]
 
 
 def embed(connection: Connection, source: Source, space: Space) -> tuple[Embeddings, list[Failure]]:
@@ -32,7 +35,7 @@ def embed(connection: Connection, source: Source, space: Space) -> tuple[Embeddi
     failed: list[Failure] = []
     done: list[Item] = []
     for part in _parts(connection, source, connection.limit("embed_files"), failed):
-        files = as_files([item.data or b"" for item in part])
+        files = _files(part)
         answer = connection.json(connection.send("POST", "/embed", {"backbone": space}, files=files))
         for item, found in zip(part, answer["files"], strict=True):
             if found["failure"]:
@@ -67,10 +70,9 @@ class _Latest(Reporter):
     def warn(self, message: str) -> None:
         self.warnings.append(message)
 
-    def progress(self, description: str, total: int | None) -> Any:
-        from contextlib import nullcontext
-
-        return nullcontext(lambda steps: None)
+    @contextmanager
+    def progress(self, description: str, total: int | None) -> Iterator[Advance]:
+        yield lambda steps: None  # the upload has its own bar
 
 
 def ingest(connection: Connection, source: Source, query: dict[str, Any]) -> IngestResult:
@@ -82,7 +84,7 @@ def ingest(connection: Connection, source: Source, query: dict[str, Any]) -> Ing
     for part in _parts(connection, source, connection.limit("upload_files"), failed):
         if query["strict"] and failed:
             break
-        form = {"files": as_files([item.data or b"" for item in part]), "data": {"items": _described(part)}}
+        form = {"files": _files(part), "data": {"items": _described(part)}}
         with reporting_to(latest := _Latest()):
             results.append(connection.result_of(connection.json(connection.send("POST", "/ingest", query, **form))))
     if failed and (query["strict"] or not results):

@@ -8,7 +8,7 @@ from embedstore.wire import HIDDEN
 
 # A local model's spec, as it stands in JSON: the folders of `hf:/a/b/model`, or of a checkpoint.
 _SPEC_FOLDERS = re.compile(
-    r"""((?:hf|timm|open_clip|py):|checkpoint=|"checkpoint":\ ?")
+    r"""(\b(?:hf|timm|open_clip|py):|checkpoint=|"checkpoint":\ ?")
         (?:/|[A-Za-z]:\\\\|\\\\\\\\)
         (?:(?:(?!checkpoint=)[^"\\]|\\\\|\\u){0,1024}(?:/|\\\\))?""",
     re.VERBOSE,
