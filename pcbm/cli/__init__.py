@@ -12,6 +12,7 @@ from pcbm.cli import (
     report,
     saliency,
     scenario,
+    serve,
     shortcuts,
     study,
     suggest,
@@ -34,5 +35,6 @@ add_command(app, suggest.suggest)
 add_command(app, report.report)
 add_command(app, shortcuts.shortcuts)
 add_command(app, edit.edit)
+add_command(app, serve.serve)
 app.add_typer(scenario.app, name="scenario")
 app.add_typer(study.app, name="study")
