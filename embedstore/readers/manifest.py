@@ -1,6 +1,5 @@
 """A table that names media files, one a row."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -14,7 +13,7 @@ from embedstore.readers.columns import KNOWN_NAMES, SYNONYMS, assign_columns
 from embedstore.readers.locate import FileFinder, existing_folder
 from embedstore.readers.options import ReadOptions
 from embedstore.readers.rows import RowReader, duplicate_id, missing_id
-from embedstore.readers.tables import Table, read_table
+from embedstore.readers.tables import Table, as_number, read_table
 from embedstore.readers.tables.text import first_bytes
 from embedstore.readers.walk import choose_modality
 from embedstore.records import Failure, Item, Source
@@ -122,11 +121,9 @@ def _read_boxes(path: Path, finder: FileFinder) -> dict[str, list[dict[str, Any]
     boxes: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for line, cells in table:
         try:
-            box = [float(cells[corner]) for corner in corners]
+            box = [as_number(cells[corner]) for corner in corners]
         except ValueError:
-            box = [math.nan]
-        if not all(map(math.isfinite, box)):
-            raise InputError(f"{table.where(line)} has a corner that is not a number. Give pixels, such as 12.5.")
+            raise InputError(f"{table.where(line)} has a corner that is no number. Give pixels, as in 12.5.") from None
         if file := finder.find(cells[name]):
             boxes[file].append({"label": cells[label], "box": box})
     return boxes

@@ -16,6 +16,7 @@ from embedstore.readers.datasets.common import (
     required_file,
 )
 from embedstore.readers.options import ReadOptions
+from embedstore.readers.tables import as_number
 from embedstore.readers.tables.text import detect_encoding, text_lines
 from embedstore.records import Item, Source
 
@@ -76,7 +77,7 @@ def _item(file: Path, number: int, line: str, clip: str, names: dict[str, str]) 
     try:
         video, start, end, codes = next(csv.reader([line], skipinitialspace=True, strict=True))
         labels = tuple(names[code] for code in codes.split(","))
-        metadata = {"start_seconds": float(start), "end_seconds": float(end)}
+        metadata = {"start_seconds": as_number(start), "end_seconds": as_number(end)}
     except KeyError as error:
         raise InputError(
             f"Line {number} of {file} has the label {error}, which class_labels_indices.csv lacks. Download both again."

@@ -14,6 +14,7 @@ from embedstore.readers.locate import FileFinder
 from embedstore.readers.manifest import missing_file
 from embedstore.readers.names import split_named
 from embedstore.readers.options import ReadOptions
+from embedstore.readers.tables import as_number
 from embedstore.readers.tables.text import load_json
 from embedstore.records import Failure, Item, Source
 
@@ -102,7 +103,7 @@ def _objects_by_image(file: Path) -> list[tuple[str, list[tuple[int, dict[str, A
         objects = defaultdict(list)
         for annotation in document["annotations"]:
             x, y, width, height = annotation["bbox"]
-            box = [round(float(corner), 2) for corner in (x, y, x + width, y + height)]
+            box = [round(as_number(corner), 2) for corner in (x, y, x + width, y + height)]
             category = annotation["category_id"]
             objects[annotation["image_id"]].append((category, {"label": names[category], "box": box}))
         return [(str(image["file_name"]), objects[image["id"]]) for image in document["images"]]

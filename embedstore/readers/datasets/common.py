@@ -42,14 +42,14 @@ def media_root(path: Path, options: ReadOptions) -> Path:
 
 
 def main_table(title: str, path: Path, columns: Sequence[str], *places: str) -> Table:
-    """The table that `path` is or holds, with these columns."""
+    """The table that `path` is or holds, with these columns under exactly these names."""
     file = required_file(title, path, *places) if path.is_dir() else path
     table = read_table(file, expect=columns)
-    if missing := [column for column in columns if column not in table.columns]:
+    if missing := [column for column in columns if not table.find(column)]:
         raise InputError(
             f"{file} lacks the column {missing[0]!r} of {title}. Download it again, or pass --layout manifest."
         )
-    return table
+    return table.renamed({table.require(column): column for column in columns})
 
 
 def files_by_stem(root: Path, modality: Modality) -> dict[str, str]:

@@ -11,6 +11,7 @@ from embedstore.readers.datasets.common import dataset_source, required_file
 from embedstore.readers.locate import FileFinder, existing_folder
 from embedstore.readers.manifest import missing_file
 from embedstore.readers.options import ReadOptions
+from embedstore.readers.tables import as_number
 from embedstore.readers.tables.text import detect_encoding, text_lines
 from embedstore.records import Failure, Item, Source
 
@@ -128,5 +129,5 @@ def _id_and_rest(line: str) -> tuple[str, str]:
 
 
 def _corners(text: str) -> list[float]:
-    x, y, width, height = map(float, text.split())
+    x, y, width, height = map(as_number, text.split())
     return [x, y, x + width, y + height]

@@ -1,6 +1,5 @@
 """The skin lesion datasets: HAM10000, SIIM-ISIC 2020 and Derm7pt."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -20,12 +19,14 @@ from embedstore.readers.datasets.common import (
 )
 from embedstore.readers.locate import FileFinder
 from embedstore.readers.manifest import missing_file
+from embedstore.readers.names import key
 from embedstore.readers.options import ReadOptions
 from embedstore.readers.tables import Row, Table, read_table
 from embedstore.readers.tables.text import first_bytes
 from embedstore.records import Failure, Item, Source
 
 _MALIGNANT_DIAGNOSES = ("mel", "bcc")
+_BENIGN_DIAGNOSES = ("akiec", "bkl", "df", "nv", "vasc")
 
 _ISIC_COLUMNS = ("image_name", "patient_id", "target")
 _ISIC_LABELS = {"0": "benign", "1": "malignant"}
@@ -52,9 +53,12 @@ def read_ham10000(path: Path, options: ReadOptions) -> Source:
 
     def items() -> Iterator[Item | Failure]:
         for line, cells in table:
-            name, label = cells["image_id"], cells["dx"]
-            if not label:
-                raise InputError(f"{table.where(line)} has no diagnosis, so it may be cut short. Download it again.")
+            name, label = cells["image_id"], key(cells["dx"])
+            if label not in _MALIGNANT_DIAGNOSES + _BENIGN_DIAGNOSES:
+                raise InputError(
+                    f"{table.where(line)} has {cells['dx']!r}, which is no diagnosis of HAM10000. "
+                    "Download the table again, or pass --layout manifest."
+                )
             if options.as_in_paper:
                 label = "malignant" if label in _MALIGNANT_DIAGNOSES else "benign"
             if file := files.get(name):
@@ -66,7 +70,7 @@ def read_ham10000(path: Path, options: ReadOptions) -> Source:
 
 
 def is_siim_isic(table: Path) -> bool:
-    return _has_columns(table, _ISIC_COLUMNS) and b"ISIC_" in first_bytes(table)
+    return _mentions(table, (*_ISIC_COLUMNS, "ISIC"))
 
 
 def read_siim_isic(path: Path, options: ReadOptions) -> Source:
@@ -118,7 +122,7 @@ def _isic_subset(rows: list[Row], seed: int) -> dict[int, str]:
 
 def is_derm7pt(marker: Path) -> bool:
     if marker.name.lower() == "meta.csv":
-        return _has_columns(marker, ("seven_point_score", "derm"))
+        return _mentions(marker, ("seven_point_score", "derm"))
     return marker.name == "valid_indexes.csv" and marker.parent.name == "meta"
 
 
@@ -133,8 +137,10 @@ def read_derm7pt(path: Path, options: ReadOptions) -> Source:
             name = f"images/{cells['derm']}"
             metadata: dict[str, Any] = other_cells(cells, "derm", "diagnosis")
             concepts = DERM7PT_CONCEPTS.items()
-            metadata["attributes"] = [concept for concept, (column, shown) in concepts if cells[column] in shown]
-            metadata["absent"] = [concept for concept, (column, _) in concepts if cells[column] == "absent"]
+            metadata["attributes"] = [
+                concept for concept, (column, shown) in concepts if cells[column].lower() in shown
+            ]
+            metadata["absent"] = [concept for concept, (column, _) in concepts if key(cells[column]) == "absent"]
             if str(position) not in splits:
                 raise InputError(f"{table.where(line)} is in none of the *_indexes.csv files. Download them again.")
             if file := finder.find(name) or finder.find(cells["derm"]):
@@ -155,9 +161,10 @@ def _derm7pt_splits(table: Table) -> dict[str, str]:
     return splits
 
 
-def _has_columns(table: Path, columns: tuple[str, ...]) -> bool:
+def _mentions(table: Path, words: tuple[str, ...]) -> bool:
+    """A cheap look at the start of a file, which may be any CSV in a user's folder."""
     try:
-        header = first_bytes(table).decode(errors="replace").split("\n", 1)[0]
+        start = key(first_bytes(table).decode(errors="ignore"))
     except EmbedstoreError:
         return False
-    return set(columns) <= set(re.findall(r"\w+", header))
+    return all(key(word) in start for word in words)

@@ -87,8 +87,7 @@ def _find_header(sample: list[GridRow], expected: Set[str]) -> tuple[int, list[s
     rows = [cells for _, cells in sample]
     usual_width = Counter(map(len, rows[len(rows) // 2 :])).most_common(1)[0][0]
     top = rows[:_MOST_TITLE_ROWS]
-    # A row that names a media file is data, so the header can only be above it.
-    first_file = next((p for p, cells in enumerate(top) if len(cells) >= usual_width and names_a_file(cells)), None)
+    first_file = _first_file_row(top, usual_width, expected)
     candidates = [position for position, cells in enumerate(top[:first_file]) if len(cells) >= usual_width]
     if not candidates:
         # A header that is too short must be reported, not passed over as a title.
@@ -99,6 +98,16 @@ def _find_header(sample: list[GridRow], expected: Set[str]) -> tuple[int, list[s
         candidates.reverse()
     best = max(candidates, key=lambda position: known_names(rows[position], expected))
     return best + 1, rows[best]
+
+
+def _first_file_row(rows: list[list[str]], usual_width: int, expected: Set[str]) -> int | None:
+    """A row that names a media file is data, unless it is short and a header follows: a title can end in ".jpg"."""
+    for position, cells in enumerate(rows):
+        if names_a_file(cells):
+            headers_below = (known_names(later, expected) and not names_a_file(later) for later in rows[position:])
+            if len(cells) >= usual_width or not any(headers_below):
+                return position
+    return None
 
 
 def names_a_file(cells: Sequence[str]) -> bool:

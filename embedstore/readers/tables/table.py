@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -65,6 +65,13 @@ class Table:
             return column
         raise InputError(f"{self.path} has no column {names[0]!r}. Its columns are {listing(self.columns, 20)}.")
 
+    def renamed(self, names: dict[str, str]) -> "Table":
+        def batches() -> Iterator[Batch]:
+            for lines, values in self.batches():
+                yield Batch(lines, {names.get(column, column): cells for column, cells in values.items()})
+
+        return replace(self, columns=tuple(names.get(column, column) for column in self.columns), batches=batches)
+
     def where(self, line: int) -> str:
         return f"{self.path.name}, {self.unit} {line}"
 
@@ -96,6 +103,13 @@ def as_flag(cell: str) -> bool | None:
         return {0.0: False, 1.0: True}.get(float(text.replace(",", ".")))
     except ValueError:
         return None
+
+
+def as_number(value: str | float) -> float:
+    """Raises ValueError for anything but a finite number."""
+    if not math.isfinite(number := float(value)):
+        raise ValueError(f"{value} is not finite")
+    return number
 
 
 def as_json(value: Any) -> Any:

@@ -82,6 +82,13 @@ def test_ham10000(tmp_path):
         assert "line 2 names 'ISIC_1.jpg'" in failures_of(tmp_path)["ISIC_1"]
 
 
+def test_a_table_that_a_spreadsheet_saved_again_is_still_recognised(tmp_path):
+    expected = summary(builders.siim_isic(tmp_path))
+    assert [labels for labels, _ in expected.values()] == [("benign",), ("malignant",)]
+    write(tmp_path / "train.csv", "Skin\nImage Name;Patient ID;Target\nISIC_1;P1;0\nISIC_2;P2;1\n".encode("utf-16"))
+    assert summary(tmp_path) == expected
+
+
 def test_the_papers_isic_subset(tmp_path, monkeypatch):
     draw = np.random.default_rng(0)
     rows = [f"ISIC_{number},P{draw.integers(900)},{int(number < 584)}" for number in range(6000)]

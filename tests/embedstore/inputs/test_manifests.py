@@ -32,6 +32,7 @@ FORMS = {
     "unknown path name": "Bild,label,split\n" + BODY,
     "no header": BODY,
     "title": "Pets, 2024\nExported by:,Ann,today\n\n" + CLEAN,
+    "file name in the title": "Labels of *.jpg\n" + CLEAN,
     "padded title": "Labels;;\n;;\n" + CLEAN.replace(",", ";"),
     "title without header": "Pets\n" + BODY,
     "indented table": "".join(f",{line}\n" for line in CLEAN.splitlines()),
@@ -167,6 +168,11 @@ def test_a_missing_file_fails_alone_and_shifts_nothing(manifest):
         "manifest.csv, line 2 names 'gone.jpg', but there is no such file.",
         "manifest.csv, line 3 names no file. Fill it in.",
     ]
+
+
+def test_a_short_first_row_without_a_header_is_no_title(manifest):
+    found = summary(manifest("cat/1.jpg,\ndog/a b.jpg,dog\ndog/é.png,dog\n"))
+    assert [labels for labels, _ in found.values()] == [(), ("dog",), ("dog",)]
 
 
 def test_a_name_that_fits_two_files_is_not_guessed(manifest, tmp_path):
