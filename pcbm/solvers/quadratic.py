@@ -9,6 +9,7 @@ MOST_UPDATES = 16
 MOST_SWEEPS = 30
 SWEEP_ACCURACY = 1e-3  # sweeps end when one adds less than this share of the decrease so far
 FLATTEST = 0.01
+MOST_JOINT_WEIGHTS = 300  # up to here exact solves take all classes at once, and so follow moves that they share
 MOST_EXACT_SOLVES = 4
 WORTHWHILE = 0.1  # an exact solve pays if it adds this share of the decrease so far
 
@@ -18,7 +19,11 @@ class QuadraticModel:
 
     def __init__(self, working: WorkingSet, l1: float) -> None:
         self.hessians, self.sizes, self.dtype = working.hessians, working.sizes, working.hessians.dtype
-        self.l1 = (l1 * working.penalised).astype(self.dtype)
+        self.l1 = np.where(working.used, l1 * working.penalised, 1).astype(self.dtype)  # holds the padding at zero
+        self.joint = None
+        if len(self.sizes) > 1 and self.l1.size <= MOST_JOINT_WEIGHTS and working.problem.softmax:
+            separate = np.eye(len(self.sizes), dtype=self.dtype)[:, None, :, None]
+            self.joint = (self.hessians[:, :, None] * separate).reshape(1, self.l1.size, -1)
         self.diagonal = np.einsum("kjj->kj", self.hessians).copy()
         self.updates = np.zeros((*working.used.shape, 2 * MOST_UPDATES), self.dtype)
         self.signs = np.tile(np.array([1, -1], self.dtype), MOST_UPDATES)
@@ -33,11 +38,16 @@ class QuadraticModel:
         other. Exact solves follow it for as long as they pay, and always before a promise under `verify_below`.
         """
         rounded, slopes, step = point.astype(self.dtype), gradient.astype(self.dtype), np.zeros_like(self.l1)
-        state = (self.hessians, self.sizes, self.updates, self.signs, self.l1, rounded, step, slopes, self.signs * 0)
+        by_class, projection = (self.updates, self.l1, rounded, step, slopes), np.zeros_like(self.signs)
+        state: tuple[np.ndarray, ...] = (self.hessians, self.sizes, *by_class, self.signs, projection)
+        exact_state = state
+        if self.joint is not None and self.rank:  # the same memory, seen as one class
+            as_one = (array.reshape(1, step.size, *array.shape[2:]) for array in by_class)
+            exact_state = (self.joint, np.array([step.size]), *as_one, self.signs, projection)
         promised = descend(*state, self.diagonal, MOST_SWEEPS, SWEEP_ACCURACY)
         if self.stiff or promised <= verify_below:
             for attempt in range(MOST_EXACT_SOLVES):
-                gain = solve_faces(*state, self.rank)
+                gain = solve_faces(*exact_state, self.rank)
                 pays = gain > WORTHWHILE * promised
                 self.stiff = pays or attempt > 0
                 promised += gain

@@ -249,3 +249,11 @@ print(sample_rows(np.ones(3), 10, np.empty(3, np.int64), np.empty(3)), sample_ro
     nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": str(tmp_path / "file/x")}
     output = subprocess.check_output([sys.executable, "-c", script], env=os.environ | nowhere, text=True)
     assert output.split() == ["3", "None"]
+
+
+def test_softmax_converges_on_features_that_nearly_repeat_each_other():
+    features, targets = draw(width=20, classes=3)
+    features = features[:, :2] @ np.random.default_rng(3).normal(size=(2, 20)) + 0.03 * features
+    fit = fit_elastic_net(features, targets, loss="softmax", penalty=1e-3, tol=TIGHT)
+    assert fit.converged
+    assert audit(fit, features, targets, "softmax", 0.99)[1] < 1e-6
