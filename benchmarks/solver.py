@@ -25,7 +25,7 @@ L1_RATIO = 0.99
 CONCEPTS = {10: 170, 100: 300}
 QUICK_ROWS = {10: 4000, 100: 1200}
 PATH_DEPTH = {10: 1e-3, 100: 1e-2}  # the last penalty over the first; both paths end near the best accuracy
-SAGA_PATIENCE = {10: 200, 100: 45}  # saga is stopped at about this many times our time
+SAGA_PATIENCE = {10: 200, 100: 38}  # saga is stopped at about this many times our time
 GLMNET_SECONDS = 90
 SAME_OBJECTIVE = 1e-5  # relative
 
