@@ -16,6 +16,7 @@ FAILING_AUROC = 0.6
 SOUND_AUROC = 0.7
 DUPLICATE = 0.95  # correlation
 FOLLOWING_AUROC = 0.95
+_FOLLOWING_CORRELATION = 0.5  # under it, a feature picks out a rare class among much else
 STABLE = 0.5
 _MIRRORED_AUROC = 0.85  # a concept that misses within classes is said to mirror one that it detects this well
 
@@ -95,9 +96,9 @@ def _detection(card: Card) -> Iterator[Finding]:
         yield Finding("auroc", "unverified", f"{card.unmeasured} Judge it by its top items.")
         return
     verdict = _grade(card.auroc, card.separation.interval[1] if card.separation else card.auroc)
-    how = {"sound": "tells", "doubtful": "only weakly tells", "fails": "does not tell"}[verdict]
-    which = "items" if card.separation else "its own held-out examples"
-    yield Finding("auroc", verdict, f"It {how} {which} with the concept from those without (AUROC {card.auroc:.2f}).")
+    how = {"sound": "finds", "doubtful": "only weakly finds", "fails": "does not find"}[verdict]
+    which = "unseen items" if card.separation else "its own held-out examples"
+    yield Finding("auroc", verdict, f"It {how} the concept on {which} (AUROC {card.auroc:.2f}).")
 
 
 def _class_dependence(card: Card) -> Iterator[Finding]:
@@ -105,10 +106,13 @@ def _class_dependence(card: Card) -> Iterator[Finding]:
     if within and card.auroc is not None:
         verdict, figure = _grade(within.auroc, within.interval[1]), f"(AUROC {within.auroc:.2f})"
         if verdict == "sound":
-            yield Finding("within class", verdict, f"It also finds the concept among items of one class {figure}.")
-        elif verdict == "fails" and follows and follows.auroc >= _MIRRORED_AUROC:
-            text = f"It mirrors the class {follows.label!r}: among items of one class it misses the concept {figure}."
-            yield Finding("within class", verdict, text)
+            yield Finding("within class", verdict, f"It still finds it among items of one class {figure}.")
+        elif follows and follows.label not in card.matched and follows.auroc >= _MIRRORED_AUROC:
+            text = (
+                f"It mirrors the class {follows.label!r} (AUROC {follows.auroc:.2f}), and among items of one class it "
+                f"barely finds the concept {figure}."
+            )
+            yield Finding("within class", "fails" if within.interval[1] < SOUND_AUROC else verdict, text)
         else:
             yield Finding("within class", verdict, f"Among items of one class it barely finds the concept {figure}.")
     elif card.same_as_class:
@@ -129,7 +133,7 @@ def _class_dependence(card: Card) -> Iterator[Finding]:
 
 
 def _following(follows: FollowedClass) -> Iterator[Finding]:
-    if follows.auroc < FOLLOWING_AUROC:
+    if follows.auroc < FOLLOWING_AUROC or follows.correlation < _FOLLOWING_CORRELATION:
         return
     figures = f"(AUROC {follows.auroc:.2f} for the class, correlation {follows.correlation:.2f} with its direction)"
     if follows.correlation >= DUPLICATE:

@@ -11,8 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy.stats import rankdata
 
-from embedstore.concepts import name_key
-from embedstore.concepts.words import stems
+from embedstore.concepts import name_key, stems
 from pcbm.analysis.gap import FEWEST
 
 

@@ -34,7 +34,7 @@ class Mistake:
 
 
 def worst_slips(task: Task, truth: np.ndarray, logits: np.ndarray, count: int) -> list[Slip]:
-    """The surest mistakes, taking one of each kind before a second of any."""
+    """The surest mistakes, one of each kind before a second of any, and missed labels by turns with wrong ones."""
     by_class = task.by_class(logits)
     if task.kind == "multilabel":
         against = np.where(truth, -by_class, by_class)
@@ -43,14 +43,15 @@ def worst_slips(task: Task, truth: np.ndarray, logits: np.ndarray, count: int) -
         margins = np.where(truth.any(axis=1), by_class.max(axis=1) - (by_class * truth).sum(axis=1), 0)
         columns = by_class.argmax(axis=1)
     seen, ranked = Counter[object](), []
-    for row in np.argsort(-margins, kind="stable")[: min(np.count_nonzero(margins > 0), 50 * count)].tolist():
+    for row in np.argsort(-margins, kind="stable")[: min(np.count_nonzero(margins > 0), 500 * count)].tolist():
         label = task.classes[columns[row]]
         if task.kind == "multilabel":
             slip = Slip(row, None, label) if truth[row, columns[row]] else Slip(row, label, None)
         else:
             slip = Slip(row, label, task.classes[truth[row].argmax()])
         seen[slip.wrong, slip.missed] += 1
-        ranked.append((seen[slip.wrong, slip.missed], len(ranked), slip))
+        seen[slip.wrong is None] += 1
+        ranked.append((seen[slip.wrong, slip.missed], seen[slip.wrong is None], len(ranked), slip))
     return [slip for *_, slip in sorted(ranked)[:count]]
 
 

@@ -9,6 +9,8 @@ from typer import Option
 from embedstore.cli.opening import open_store
 from embedstore.cli.options import AllowCode, Backbone, Dataset, Device, Name, Replace, Seed
 from embedstore.cli.output import Output, table
+from embedstore.errors import listing
+from pcbm.cli.analysis_options import AttributeTable, MappingFile, mapping_in
 from pcbm.cli.options import Banks, FromStore
 from pcbm.cli.views import METRIC_NAMES, applicable, command, interval
 
@@ -37,6 +39,11 @@ def train(
     hybrid: Annotated[bool, Option("--hybrid", help="Add a residual on the embedding (PCBM-h).")] = False,
     mimic: Annotated[bool, Option("--mimic", help="Fit the original head's outputs, not the labels.")] = False,
     without: Annotated[list[str] | None, Option(metavar="CONCEPT", help="Leave a concept out. Repeatable.")] = None,
+    drop_failing: Annotated[
+        bool, Option("--drop-failing", help="Leave out the concepts whose report card fails on the training items.")
+    ] = False,
+    mapping: MappingFile = None,
+    attributes: AttributeTable = None,
     recipe: Annotated[
         Literal["default", "paper"], Option(help="paper: SGD and Adam on raw features, at λ = 2 unless given.")
     ] = "default",
@@ -63,6 +70,9 @@ def train(
         backbone=backbone,
         banks=banks or (),
         without=without or (),
+        drop_failing=drop_failing,
+        mapping=mapping_in(mapping),
+        attributes=attributes,
         mimic=mimic,
         name=name,
         replace=replace,
@@ -108,6 +118,10 @@ def training_view(result: "Trained") -> Iterator[RenderableType]:
 
 
 def _findings(result: "Trained") -> Iterator[str]:
+    if result.failing is not None:
+        yield (
+            f"Left out as failing: {listing(result.failing)}." if result.failing else "No concept's report card fails."
+        )
     if result.verdict:
         yield result.verdict.text
     if result.fidelities:

@@ -36,7 +36,6 @@ def _environment() -> jinja2.Environment:
         loader=jinja2.PackageLoader("pcbm.reports"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters |= {"plot": _plot, "number": _number}

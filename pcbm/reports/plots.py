@@ -42,7 +42,7 @@ def tradeoff_figure(sweep: "Sweep", model: Mapping[str, float] | None = None) ->
 def _curve(axes: Axes, points: Sequence["Point"], key: str, colour: str, label: str) -> None:
     places = np.array([point.lam if key == "lam" else getattr(point, key).mean for point in points])
     scores, deviations = np.array([(point.score.mean, point.score.deviation) for point in points]).T
-    shown = places > 0  # a model with no weights has no place on a log scale
+    shown = np.array([point.nonzero.mean > 0 for point in points])  # no weights, no place on a log scale
     axes.plot(places[shown], scores[shown], "o-", color=colour, markersize=3.5, linewidth=1.6, label=label)
     band = (scores - deviations)[shown], (scores + deviations)[shown]
     axes.fill_between(places[shown], *band, color=colour, alpha=0.18, linewidth=0)

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from embedstore.bank import ConceptBank
-from embedstore.concepts import name_key
-from embedstore.concepts.words import phrase
+from embedstore.concepts import name_key, phrase
 from embedstore.errors import InputError, NotFoundError
 from embedstore.feedback import track
 from embedstore.records import Embeddings, Hit
@@ -16,6 +15,7 @@ from pcbm.analysis.cards import Card, judged
 from pcbm.analysis.gap import FEWEST, WithinClass, within_class
 from pcbm.analysis.likeness import ClassNames, Neighbour, Population
 from pcbm.analysis.stability import cav_stability
+from pcbm.workflows.data import TRAINING_SPLITS
 from pcbm.workflows.evidence import Evidence, Match
 from pcbm.workflows.measuring import Measurement, kind_of, measure, own_name
 
@@ -179,7 +179,15 @@ def _extremes(data: Embeddings, measured: Measurement, count: int, sign: int) ->
     return tuple(Hit(data.ids[at], float(measured.feature[at]), data.labels[at], data.splits[at]) for at in found)
 
 
-def failing_concepts(evidence: Evidence, bank: ConceptBank) -> dict[str, str]:
-    """The concepts that should not explain the dataset's classes, each with the reason."""
+def failing_concepts(store: "Store", dataset: str, bank: ConceptBank, **options: Any) -> dict[str, str]:
+    """The concepts that should not explain the dataset's classes, each with the reason. No test item has a say.
+
+    `options` are `Evidence`'s.
+    """
+    evidence = Evidence(store, dataset, bank.space, splits=TRAINING_SPLITS, **options)
     cards = concept_cards(evidence, bank, items=0, explaining=True)
+    if all(card.verdict == "fails" for card in cards):
+        raise InputError(
+            f"Every concept of {bank.name!r} fails. {cards[0].name!r}: {cards[0].summary} Use another bank."
+        )
     return {card.name: card.summary for card in cards if card.verdict == "fails"}

@@ -104,7 +104,7 @@ def training_sample(store: "Store", dataset: str, space: Space, seed: int = 0) -
     if not kept:
         raise InputError(f"The dataset {dataset!r} has no training items. Give some items the split 'train'.")
     _thin(kept, limit)
-    return Sample(_concatenate([part for part, _ in kept]), total, merge_digests(digests))
+    return Sample(concatenate([part for part, _ in kept]), total, merge_digests(digests))
 
 
 def _among_first(batch: Embeddings, seen: dict[str, int]) -> np.ndarray:
@@ -125,7 +125,7 @@ def _thin(kept: list[tuple[Embeddings, np.ndarray]], limit: int) -> None:
             kept[position] = part.take(drawn <= highest), drawn[drawn <= highest]
 
 
-def _concatenate(parts: Sequence[Embeddings]) -> Embeddings:
+def concatenate(parts: Sequence[Embeddings]) -> Embeddings:
     columns = ("ids", "vectors", "splits", "groups", "hashes")
     arrays: dict[str, Any] = {column: np.concatenate([getattr(part, column) for part in parts]) for column in columns}
     return replace(parts[0], labels=[labels for part in parts for labels in part.labels], **arrays)

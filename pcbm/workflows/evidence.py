@@ -10,15 +10,21 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from embedstore.bank import ConceptBank
-from embedstore.concepts import name_key
-from embedstore.concepts.attribute_files import read_marks
-from embedstore.concepts.attributes import metadata_pools, table_pools
-from embedstore.concepts.pools import Pool, example_pools, label_pools
+from embedstore.concepts import (
+    Pool,
+    example_pools,
+    label_pools,
+    metadata_pools,
+    name_key,
+    phrase,
+    read_marks,
+    table_pools,
+)
 from embedstore.errors import InputError, listing
 from embedstore.feedback import note, progress
 from embedstore.records import SPLITS, Embeddings, Item
 from embedstore.spaces import Space
-from pcbm.workflows.data import HELD_VALUES, _concatenate, batches
+from pcbm.workflows.data import HELD_VALUES, batches, concatenate
 
 if TYPE_CHECKING:
     from embedstore import Store
@@ -64,8 +70,8 @@ class Evidence:
         wanted = self._mapping.get(name_key(concept)) or self._mapping.get(name_key(original or concept))
         found = {name: self._find(name) for name in wanted or (original or concept,)}
         if unknown := [name for name, match in found.items() if match is None]:
-            near = get_close_matches(name_key(unknown[0]), self._known, n=1, cutoff=0.8)
-            hint = f" (the nearest is {self._known[near[0]]!r})" if near else ""
+            near = get_close_matches(phrase(unknown[0]), self._phrases, n=1, cutoff=0.8)
+            hint = f" (the nearest is {self._phrases[near[0]]!r})" if near else ""
             subject = f"{listing(unknown)}, which the mapping gives for it" if wanted else "it"
             return f"No label or attribute of {self.data.dataset!r} matches {subject}{hint}."
         names = tuple(name for name in found.values() if name is not None)
@@ -108,6 +114,10 @@ class Evidence:
         return {name_key(name): name for name in (*self.attributes, *self.labels)}
 
     @cached_property
+    def _phrases(self) -> dict[str, str]:
+        return {phrase(name): name for name in self._known.values()}
+
+    @cached_property
     def _group_of_content(self) -> dict[str, int]:
         return dict(zip(self.data.hashes.tolist(), self.data.groups.tolist(), strict=True))
 
@@ -126,7 +136,7 @@ def sample_items(
     if total <= limit:
         if set(splits) == set(SPLITS):
             return store.embeddings(dataset, space)
-        return _concatenate(list(batches(store, dataset, space, splits)))
+        return concatenate(list(batches(store, dataset, space, splits)))
     note(f"Using a sample of about {limit:,} of the {total:,} items.")
     counts = next(info.labels for info in store.datasets() if info.name == dataset) if keep_rare else {}
     quota = min(_OF_EACH_LABEL, limit / max(len(counts), 1))
@@ -139,7 +149,7 @@ def sample_items(
             }
             kept.append(batch.take(generator.random(len(batch)) < [shares[labels] for labels in batch.labels]))
             advance(len(batch))
-    return _concatenate(kept)
+    return concatenate(kept)
 
 
 def _box_pools(items: Sequence[Item]) -> dict[str, Pool]:

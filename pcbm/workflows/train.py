@@ -1,8 +1,9 @@
 """Train one model from the store, score it beside its controls, and save it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from dataclasses import replace as changed
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from embedstore.bank import ConceptBank
@@ -13,6 +14,7 @@ from embedstore.spaces import Space
 from pcbm.fitting import fit_probe
 from pcbm.fitting.rows import CHOOSING_ROWS
 from pcbm.model import PCBM
+from pcbm.workflows.cards import failing_concepts
 from pcbm.workflows.controls import Comparison, compare, random_control
 from pcbm.workflows.data import Sample, Scorer, batches, score_batches, training_sample
 from pcbm.workflows.large import refit_on_all
@@ -39,6 +41,7 @@ class Trained(Comparison):
     nec: float
     random_nec: float
     no_original: str | None  # why the backbone's head has no score
+    failing: dict[str, str] | None = None  # the concepts that `drop_failing` left out, with the reasons
     estimator: PCBM = field(repr=False)
 
 
@@ -49,6 +52,9 @@ def train(
     backbone: str | Space | None = None,
     banks: Sequence[str | ConceptBank] = (),
     without: Sequence[str] = (),
+    drop_failing: bool = False,
+    mapping: Mapping[str, Sequence[str]] | None = None,
+    attributes: str | Path | None = None,
     mimic: bool = False,
     name: str | None = None,
     replace: bool = False,
@@ -57,10 +63,13 @@ def train(
 ) -> Trained:
     """`settings` are `PCBM`'s. With no bank named it uses the only one, or builds one from the built-in vocabulary.
 
-    `without` names concepts to leave out. Nothing is saved before the model is fitted and scored.
+    `without` names concepts to leave out, and `drop_failing` adds those whose report card fails on the training
+    items, with `mapping` and `attributes` as for `Evidence`. Nothing is saved before the model is fitted and scored.
     """
     model = PCBM(**settings)
     model.check_settings()
+    if (mapping or attributes) and not drop_failing:
+        raise InputError("--mapping and --attributes only serve to judge concepts. Add --drop-failing.")
     dataset, space, bank = _choose_inputs(store, dataset, backbone, banks)
     if save:
         claim_name(store, name, dataset, replace=replace)
@@ -70,6 +79,11 @@ def train(
 
     built = bank is None
     bank = bank or _vocabulary_bank(store, dataset, space, claim=save)
+    failing = None
+    if drop_failing:
+        failing = failing_concepts(store, dataset, bank, mapping=mapping, attributes=attributes, seed=model.seed)
+        without = list(dict.fromkeys([*without, *failing]))
+        _check_left_out(without, bank.names)
     model.bank = bank.select(concept for concept in bank.names if concept not in set(without))
     _describe_data(sample, targets)
     model = _fit(store, model, sample, targets)
@@ -95,6 +109,7 @@ def train(
         nec=model.nec_,
         random_nec=control.nec_,
         no_original=targets.no_original,
+        failing=failing,
         estimator=model,
     )
 

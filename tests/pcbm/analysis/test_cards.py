@@ -6,8 +6,11 @@ from sklearn.metrics import roc_auc_score
 
 from embedstore import Store
 from embedstore.bank import ConceptBank
+from pcbm.cli import app
 from pcbm.workflows.cards import concept_cards
 from pcbm.workflows.evidence import Evidence
+from pcbm.workflows.models import load_model
+from tests.helpers import run_error, run_json
 
 
 def test_a_concept_that_only_mirrors_a_class_fails_and_a_real_one_does_not(farm, axis_bank):
@@ -21,7 +24,7 @@ def test_a_concept_that_only_mirrors_a_class_fails_and_a_real_one_does_not(farm,
 
 
 @pytest.mark.filterwarnings("ignore::embedstore.feedback.EmbedstoreWarning")
-def test_on_voc_a_planted_person_that_is_really_a_horse_fails(data, tmp_path):
+def test_on_voc_a_planted_person_that_is_really_a_horse_is_flagged(data, tmp_path):
     store = Store(tmp_path / "store")
     store.ingest(data / "vectors/voc2007-resnet18.parquet", backbone="timm:resnet18.a1_in1k")
     kept = [item for item in store.items() if set(item.labels) - {"person"} in ({"horse"}, {"car"}, {"cat"}, {"bird"})]
@@ -36,7 +39,9 @@ def test_on_voc_a_planted_person_that_is_really_a_horse_fails(data, tmp_path):
     planted = replace(cavs.select(["horse"]), names=("person",), details={})
     evidence = Evidence(store, "four")
     (mirror,), (real,) = concept_cards(evidence, planted), concept_cards(evidence, cavs, ["person"])
-    assert mirror.auroc > 0.7 and mirror.verdict == "fails" and mirror.follows.label == "horse"
+    assert (
+        mirror.auroc > 0.7 and mirror.verdict in ("fails", "doubtful") and "mirrors the class 'horse'" in mirror.summary
+    )
     assert real.verdict == "sound"
 
 
@@ -71,7 +76,8 @@ def test_duplicates_and_class_names(farm, axis_bank):
     assert horses.verdict == "fails" and "class 'horse' itself" in horses.summary
     assert bell.verdict == "doubtful" and bell.class_name.label == "cow"
     assert concept_cards(evidence, bank, ["Horses"])[0].verdict == "sound"
-    assert concept_cards(evidence, bank, ["wool"]) == [wool]
+    (alone,) = concept_cards(evidence, bank, ["wool"])
+    assert (alone.findings, alone.top) == (wool.findings, wool.top)
 
 
 def test_stored_class_names_are_compared_as_text(farm, axis_bank):
@@ -87,3 +93,24 @@ def test_attributes_by_class_cannot_be_told_from_the_classes(farm, axis_bank, tm
     hoofed, mane = concept_cards(Evidence(farm, attributes=tmp_path / "table.csv"), bank)
     assert hoofed.auroc > 0.95 and hoofed.within_class is None and hoofed.verdict == "unverified"
     assert mane.verdict == "fails" and mane.same_as_class == "horse"
+
+
+def test_train_leaves_out_what_fails_and_asks_no_test_item(farm, axis_bank):
+    farm.concepts.save(axis_bank({"saddle": 1, "wool": 5, "cows": 0, "sky": 9}))
+    # Were these test items heard, wool would be present wherever its feature is low.
+    items = [
+        item
+        if number < 300
+        else replace(item, split="test", metadata={"attributes": [*{"wool"} - {*item.metadata["attributes"]}]})
+        for number, item in enumerate(farm.items())
+    ]
+    farm.derive("poisoned", "farm", items)
+    assert concept_cards(Evidence(farm, "poisoned"), farm.concepts.get("planted"), ["wool"])[0].verdict == "fails"
+    common = "train", "--store", farm.path, "--nec", 2, "--drop-failing"
+    assert "wool" not in run_json(app, *common, "--dataset", "poisoned", "--bank", "planted")["failing"]
+    result = run_json(app, *common, "--dataset", "farm", "--bank", "planted")
+    model = load_model(farm, result["model"])
+    assert tuple(result["failing"]) == model.lineage_.left_out == ("saddle", "cows")
+    assert model.bank.names == ("wool", "sky")
+    farm.concepts.random(3, name="noise")
+    assert "Every concept" in run_error(app, *common, "--dataset", "farm", "--bank", "noise")

@@ -100,7 +100,8 @@ def test_gap_and_report_need_neither_torch_nor_pyplot(farm, tmp_path):
     train(farm, nec=2, name="m")
     program = (
         "import sys; from pcbm.cli import app\n"
-        "for words in (['gap'], ['report', 'm', '--quick']): app([*words, '--store', sys.argv[1]], standalone_mode=False)\n"
+        "for words in (['gap'], ['report', 'm', '--quick']):\n"
+        "    app([*words, '--store', sys.argv[1]], standalone_mode=False)\n"
         "assert not {'torch', 'matplotlib.pyplot'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program, farm.path], cwd=tmp_path, check=True, capture_output=True)

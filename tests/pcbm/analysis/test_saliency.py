@@ -13,6 +13,8 @@ from pcbm.workflows.boxes import saliency_in_boxes
 from pcbm.workflows.saliency import Settings, saliency
 from tests.helpers import run_error, run_json
 
+pytestmark = pytest.mark.filterwarnings("ignore:The model ends in no linear head")
+
 # The first output sees only the left half of a picture, and the second only the right.
 HALVES = """
 import torch
@@ -47,7 +49,7 @@ def test_gradients_agree_with_finite_differences():
     torch.manual_seed(0)
     module = torch.nn.Sequential(torch.nn.Conv2d(3, 4, 3), torch.nn.Tanh(), torch.nn.Flatten(), torch.nn.Linear(64, 5))
     backbone = backbones.from_module(
-        module, lambda image: torch.tensor(np.array(image) / 255).float().permute(2, 0, 1), name="small"
+        module, lambda image: torch.tensor(np.array(image.resize((6, 6))) / 255).float().permute(2, 0, 1), name="small"
     )
     generator = np.random.default_rng(0)
     view = backbone.view(Image.fromarray(generator.integers(256, size=(6, 6, 3), dtype=np.uint8)))

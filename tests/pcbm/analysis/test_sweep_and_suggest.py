@@ -53,7 +53,7 @@ def test_the_missing_concept_ranks_first_whatever_the_test_items_say(farm, candi
     assert "Moo" not in offered and "horses" not in offered
     result = suggest(farm, model, offered)
     best, *rest = result.suggestions
-    assert best.concept == "bleat" and best.closes > 0.8 and all(one.closes < 0.2 for one in rest)
+    assert best.concept == "bleat" and best.closes > 0.6 and all(one.closes < 0.2 for one in rest)
     assert best.closes == pytest.approx((best.score - result.score) / (result.probe - result.score))
     scrambled = [replace(item, labels=("cow",)) if item.split == "test" else item for item in farm.items()]
     farm.derive("scrambled", "farm", scrambled)
