@@ -26,7 +26,8 @@ def shortcuts(
     dataset: Target = None,
     split: TargetSplit = None,
     label: Class = None,
-    top: Annotated[int, Option(min=1, metavar="N", help="Suspects to list and try.")] = 10,
+    top: Annotated[int, Option(min=1, metavar="N", help="Suspects to list.")] = 10,
+    tries: Annotated[int, Option(min=0, metavar="N", help="Of which to edit and score on the held-out half.")] = 5,
     examples: Annotated[int, Option(min=0, metavar="N", help="Items to show as each kind of evidence.")] = 5,
     labels: Annotated[bool, Option(help="Use the target's labels, where it has any.")] = True,
     seed: Seed = 0,
@@ -46,6 +47,7 @@ def shortcuts(
         split=split,
         label=label,
         top=top,
+        tries=tries,
         examples=examples,
         use_labels=labels,
         seed=seed,
@@ -69,13 +71,14 @@ def shortcuts_view(result: "Shortcuts", commands: list[str]) -> Iterator[Rendera
         return
     yield f"Suspects on {where}, the likeliest first:"
     yield ""
-    columns = ["class", "concept", "weight", "shift", "held-out shift"]
+    columns = ["class", "concept", "weight", "lean", "shift", "held-out shift"]
     columns += ["errors", "points", "95% interval", ""] if result.labelled else []
-    yield table(columns, map(_row, result.suspects))
+    yield table(columns, [_row(suspect)[: len(columns)] for suspect in result.suspects])
     yield ""
-    yield "shift: how much less the concept sets the class apart on the target than in training, in logits."
+    yield "lean: the class's log-odds for one standard deviation of the concept, counting those that overlap with it."
+    yield "shift: how much less it sets the class apart on the target than in training, in standard deviations."
     if result.labelled:
-        yield "errors: the loss that goes when the weight does. points: what editing it gains on the held-out half."
+        yield "errors: the loss that goes when the lean does. points: what editing it gains on the held-out half."
     if not any(suspect.confirmed for suspect in result.suspects):
         why = "No edit gains for certain" if result.labelled else "Without labels no edit can be scored"
         yield f"{why}, so judge the suspects by their items."
@@ -86,14 +89,13 @@ def shortcuts_view(result: "Shortcuts", commands: list[str]) -> Iterator[Rendera
 
 
 def _row(suspect: "Suspect") -> tuple[object, ...]:
-    row = suspect.label, suspect.concept, suspect.weight, suspect.shift, suspect.held_out_shift
-    if suspect.gain is None:
-        return row
-    return *row, suspect.errors, *points(suspect.gain), "confirmed" if suspect.confirmed else ""
+    gain = ("", "") if suspect.gain is None else points(suspect.gain)
+    measures = suspect.weight, suspect.lean, suspect.shift, suspect.held_out_shift, suspect.errors
+    return suspect.label, suspect.concept, *measures, *gain, "confirmed" if suspect.confirmed else ""
 
 
 def _evidence(suspect: "Suspect", line: str, labelled: bool) -> Iterator[str]:
-    yield f"{suspect.label!r} leans on {'' if suspect.weight > 0 else 'the absence of '}{suspect.concept!r}"
+    yield f"{suspect.label!r} leans on {'' if suspect.lean > 0 else 'the absence of '}{suspect.concept!r}"
     doubt = "" if labelled else "perhaps "
     kinds = {
         "in training": suspect.relied_on,

@@ -27,7 +27,8 @@ def cautions(model: PCBM, edit: Edit) -> list[str]:
     if edit.method not in (*ERASING, "fine-tune"):
         emptied = weights.any(axis=1) & (bottleneck.weights == weights).all(axis=1)
         if emptied.any():
-            names = np.array(model.task_.classes[-model.task_.rows :])[emptied]
+            classes = model.task_.classes
+            names = classes if model.task_.kind == "binary" else np.array(classes)[emptied]
             found.append(f"No concept is left for {listing(names)}. The method {DEFAULT_METHOD!r} finds others.")
     return found
 

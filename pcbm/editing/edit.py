@@ -49,9 +49,13 @@ class Edit:
         entry = {"method": self.method, "concepts": list(self.concepts), "label": self.label}
         return entry if self.target is None else {**entry, "target": self.target}
 
+    def rows(self, bottleneck: Bottleneck) -> np.ndarray:
+        """Marks the rows of weights that the edit is about."""
+        rows = np.arange(bottleneck.task.rows)
+        return rows >= 0 if self.label is None else rows == bottleneck.task.row(self.label)[0]
+
     def mask(self, bottleneck: Bottleneck) -> np.ndarray:
         """Rows × concepts, true for the weights that the edit names."""
         mask = np.zeros(bottleneck.weights.shape, bool)
-        rows = slice(None) if self.label is None else bottleneck.task.row(self.label)[0]
-        mask[rows, [bottleneck.index(concept) for concept in self.concepts]] = True
-        return mask
+        mask[:, [bottleneck.index(concept) for concept in self.concepts]] = True
+        return mask & self.rows(bottleneck)[:, None]

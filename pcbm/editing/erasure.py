@@ -15,6 +15,10 @@ from pcbm.fitting import Rows
 from pcbm.fitting.dense import embeddings_of
 
 _VANISHED = 1e-3  # a concept with less than this share of its length left was a copy of the erased ones
+# A concept's own direction misses some of what comes with it, and a regression over all rows takes the class along.
+# `project` goes this far from the first to the second, times the share of the concept's variance that the labels
+# explain. Chosen on the development scenarios of benchmarks/editing.py.
+_OBSERVED_SHARE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,12 +30,13 @@ class Erasure:
     columns: np.ndarray  # the erased concepts
     means: np.ndarray  # of their features in training
     patterns: np.ndarray  # erased concepts × dim: how an embedding moves when one of those features grows by one
+    spared: np.ndarray | None = None  # marks concepts to leave as they are
 
     @property
     def slopes(self) -> np.ndarray:
         """Erased concepts × concepts: how the other features move. The erased ones and their copies stay."""
         slopes = self.patterns @ self.matrix.T
-        slopes[:, self.vanished] = 0
+        slopes[:, self.vanished if self.spared is None else self.vanished | self.spared] = 0
         return slopes
 
     @property
@@ -74,7 +79,7 @@ class Erasure:
         # The paper's projection divides by the squared length, so these vectors give the same features.
         vectors = matrix / lengths[:, None] ** 2 if projection == "paper" else matrix
         intercepts = bank.intercepts if projection == "paper" else offsets
-        erased = [bank.names[column] for column in self.columns]
+        erased = sorted({*bank.origin.get("erased", ()), *(bank.names[column] for column in self.columns)})
         bank = replace(bank, vectors=vectors, intercepts=intercepts, origin={**bank.origin, "erased": erased})
 
         new_matrix, new_offsets = bank.affine(projection)
@@ -89,23 +94,29 @@ class Erasure:
 def find_erasure(
     bank: ConceptBank | None, projection: Projection, rows: Rows, columns: np.ndarray, method: str
 ) -> Erasure:
-    """`erase` learns the patterns from the rows, and `project` takes the concepts' own directions."""
+    """`erase` learns the patterns within each class; `project` starts from the concepts' own directions."""
     width = rows.features.shape[1]
     matrix, offsets = bank.affine(projection) if bank else (np.eye(width), np.zeros(width))
     matrix, features = matrix.astype(np.float64), rows.features[:, columns].astype(np.float64)
-    if method == "erase":
-        patterns = _within_class_regression(rows, features)
+    root = np.ones((len(rows), 1)) if rows.weights is None else np.sqrt(rows.weights)[:, None]
+    centred = _unexplained(root * features, root)
+    within = _unexplained(centred, root * np.column_stack([np.ones(len(rows)), rows.task.harden(rows.targets)]))
+    inputs = rows.features if rows.vectors is None else rows.vectors
+
+    def regression(on: np.ndarray) -> np.ndarray:
+        return (np.linalg.pinv(on, _VANISHED) * root.T).astype(np.float32) @ (inputs - inputs.mean(axis=0))
+
+    if method == "erase":  # across classes, a shortcut would stand for all that its class shows
+        patterns = regression(within).astype(np.float64)
+    elif bank is None:
+        patterns = matrix[columns]
     else:
-        patterns = np.linalg.pinv(matrix[columns], _VANISHED).T
+        own = np.linalg.pinv(matrix[columns], _VANISHED).T
+        tied = np.square(centred - within).sum(axis=0) / np.maximum(np.square(centred).sum(axis=0), 1e-30)
+        patterns = own + _OBSERVED_SHARE * tied[:, None] * (regression(centred) - own)
     return Erasure(matrix, offsets.astype(np.float64), columns, np.average(features, 0, rows.weights), patterns)
 
 
-def _within_class_regression(rows: Rows, features: np.ndarray) -> np.ndarray:
-    """With the labels held fixed, since across classes the shortcut stands for all that its class shows."""
-    root = np.ones((len(rows), 1)) if rows.weights is None else np.sqrt(rows.weights)[:, None]
-    labels = root * np.column_stack([rows.task.harden(rows.targets), np.ones(len(rows))])
-    within = root * features - labels @ np.linalg.lstsq(labels, root * features)[0]
-    if np.linalg.norm(within) < 1e-6 * np.linalg.norm(root * features):
-        within = np.zeros_like(within)  # constant in every class: rounding is all there is to regress on
-    inputs = rows.features if rows.vectors is None else rows.vectors
-    return (np.linalg.pinv(within, _VANISHED) * root.T) @ inputs
+def _unexplained(values: np.ndarray, by: np.ndarray) -> np.ndarray:
+    left = values - by @ np.linalg.lstsq(by, values)[0]
+    return left * (np.linalg.norm(left, axis=0) > 1e-6 * np.linalg.norm(values, axis=0))  # or only rounding is left

@@ -13,21 +13,21 @@ from pcbm.model import PCBM
 
 
 def erase(model: PCBM, edit: Edit, rows: Rows) -> tuple[Bottleneck, ConceptBank | None]:
-    """`project` or `erase`: refit on rows that the concepts have been taken out of."""
+    """`project` or `erase`: select and fit the weights again, on rows that the concepts have been taken out of."""
     before, rows = model.bottleneck_, rows.training()
-    erasure = _erasure(model, edit, rows)
-    cleaned, forbidden = erasure.clean_features(rows), _forbidden(model, edit)
-    edited_rows = edit.mask(before).any(axis=1)
-    # A softmax class could bring the shortcut back through weights against its rivals, so only what speaks for
-    # another class may stay.
-    speaks_for_another = ~edited_rows[:, None] & (before.weights > 0)
-    forbidden |= erasure.vanished & ~speaks_for_another
-    after = refit(before.concepts_only(), cleaned, forbidden=forbidden, keep_support=edit.method == "project")
+    erasure, edited = _erasure(model, edit, rows), edit.rows(before)
+    cleaned = erasure.clean_features(rows)
+    after = refit(before.concepts_only(), cleaned, forbidden=_forbidden(model, edit, erasure))
     after = _with_residual(after, before, cleaned, erasure)
     if model.bank is None:  # the features are given, so a weight on the concept has to cancel it in the others
         after = after.with_raw(*erasure.shift(after.raw_weights, after.raw_bias, -1))
-        return _splice(after, before.raw_weights, before.raw_bias, before, edited_rows), None
-    after = _splice(after, *erasure.shift(before.raw_weights, before.raw_bias, +1), before, edited_rows)
+        return _splice(after, before.raw_weights, before.raw_bias, before, edited), None
+    if before.task.kind == "multilabel" and not edited.all():
+        # Another label needs a weight on the concept to make up for each changed concept it shares, so change few.
+        spared = ~after.weights[edited].any(axis=0)
+        mean, scale = np.where(spared, before.mean, after.mean), np.where(spared, before.scale, after.scale)
+        erasure, after = replace(erasure, spared=spared), replace(after, mean=mean, scale=scale)
+        after = _splice(after, *erasure.shift(before.raw_weights, before.raw_bias, +1), before, edited)
     bank, after = erasure.fold_bank(model.bank, model.projection, after)
     return after, bank
 
@@ -35,32 +35,40 @@ def erase(model: PCBM, edit: Edit, rows: Rows) -> tuple[Bottleneck, ConceptBank 
 def fine_tune(model: PCBM, edit: Edit, rows: Rows, target: Rows) -> Bottleneck:
     """Fit on both domains. Each has half of a class's weight, so the classes keep their shares."""
     before, pooled = model.bottleneck_, _pooled(rows.training(), target)
-    after = refit(before.concepts_only(), pooled, forbidden=_forbidden(model, edit))
-    erasure = _erasure(model, edit, pooled) if before.residual and _erased(model, edit) else None
+    erasure = _erasure(model, edit, pooled) if _erasing(model, edit) else None
+    after = refit(before.concepts_only(), pooled, forbidden=_forbidden(model, edit, erasure))
     after = _with_residual(after, before, pooled, erasure)
-    edited_rows = np.ones(before.task.rows, bool)
-    if edit.label is not None:
-        edited_rows = np.arange(before.task.rows) == before.task.row(edit.label)[0]
-    return _splice(after, before.raw_weights, before.raw_bias, before, edited_rows)
+    return _splice(after, before.raw_weights, before.raw_bias, before, edit.rows(before))
 
 
 def _edits(model: PCBM, edit: Edit) -> list[Edit]:
+    """The earlier edits count too, or a refit would undo them."""
     return [*map(Edit.from_entry, model.history_), edit]
 
 
-def _forbidden(model: PCBM, edit: Edit) -> np.ndarray:
-    """A refit must not undo an earlier edit."""
-    return np.logical_or.reduce([one.mask(model.bottleneck_) for one in _edits(model, edit)])
-
-
-def _erased(model: PCBM, edit: Edit) -> list[str]:
-    return [concept for one in _edits(model, edit) if one.method in ERASING for concept in one.concepts]
+def _erasing(model: PCBM, edit: Edit) -> list[Edit]:
+    edits = [one for one in _edits(model, edit) if one.method in ERASING]
+    if model.task_.kind != "multilabel":
+        return edits
+    return [one for one in edits if (one.rows(model.bottleneck_) & edit.rows(model.bottleneck_)).any()]
 
 
 def _erasure(model: PCBM, edit: Edit, rows: Rows) -> Erasure:
-    columns = np.unique([model.bottleneck_.index(concept) for concept in _erased(model, edit)])
-    method = [one.method for one in _edits(model, edit) if one.method in ERASING][-1]
-    return find_erasure(model.bank, model.projection, rows, columns, method)
+    edits = _erasing(model, edit)
+    columns = np.unique([model.bottleneck_.index(concept) for one in edits for concept in one.concepts])
+    return find_erasure(model.bank, model.projection, rows, columns, edits[-1].method)
+
+
+def _forbidden(model: PCBM, edit: Edit, erasure: Erasure | None) -> np.ndarray:
+    before = model.bottleneck_
+    named = np.logical_or.reduce([one.mask(before) for one in _edits(model, edit)])
+    if erasure is None:
+        return named
+    copies = erasure.vanished
+    copies[erasure.columns] = False
+    # Weights against its rivals would give a class its shortcut back, so only what speaks for another class stays.
+    stays = before.weights > 0 if before.task.loss == "softmax" else before.weights != 0
+    return named | (erasure.vanished & ~stays) | (copies & edit.rows(before)[:, None])
 
 
 def _with_residual(after: Bottleneck, before: Bottleneck, rows: Rows, erasure: Erasure | None) -> Bottleneck:

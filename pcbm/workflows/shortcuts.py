@@ -33,7 +33,8 @@ def shortcuts(
     dataset: str | None = None,
     split: str | None = None,
     label: str | None = None,
-    top: int = 5,
+    top: int = 10,
+    tries: int = 5,
     examples: int = 5,
     use_labels: bool = True,
     seed: int = 0,
@@ -50,5 +51,7 @@ def shortcuts(
         )
     training = training_sample(store, *model_dataset(store, model), model.seed).data
     rows = training_rows(store, model)
-    suspects = find_shortcuts(model, training, target, rows=rows, label=label, top=top, examples=examples, seed=seed)
+    suspects = find_shortcuts(
+        model, training, target, rows=rows, label=label, top=top, tries=tries, examples=examples, seed=seed
+    )
     return Shortcuts(target.dataset, split, len(target), has_labels(model.task_, target), training.dataset, suspects)

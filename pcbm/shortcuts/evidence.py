@@ -1,0 +1,72 @@
+"""Trying the first suspects on held-out items, and finding items that show each at work."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from embedstore.feedback import track
+from embedstore.records import Embeddings
+from pcbm.editing import Edit, apply_edit, preview
+from pcbm.editing.halves import halves
+from pcbm.fitting import Rows
+from pcbm.model import PCBM
+from pcbm.shortcuts.ranking import Domains, Items, Suspect, rank
+from pcbm.tasks import Task
+
+
+def has_labels(task: Task, data: Embeddings) -> bool:
+    return bool(task.encode(data.labels).any())
+
+
+def find_shortcuts(
+    model: PCBM,
+    training: Embeddings,
+    target: Embeddings,
+    *,
+    rows: Rows | None = None,
+    label: str | None = None,
+    top: int = 10,
+    tries: int = 5,
+    examples: int = 5,
+    seed: int = 0,
+) -> list[Suspect]:
+    """Rank on one half of `target`, and try the first `tries` on the other. `rows` replace the labels of `training`."""
+    rows = model.rows(training) if rows is None else rows
+    ranked_on, held = halves(target, seed)
+    suspects = rank(model, rows, ranked_on, label)[:top]
+    again = Domains(model, rows, held)
+    seen = Items.of(model, training), Items.of(model, target)
+    found = []
+    for place, suspect in enumerate(track(suspects, "Trying edits")):
+        (shift,) = again.shifts(suspect.label, np.array([model.bottleneck_.index(suspect.concept)]))
+        suspect = replace(suspect, held_out_shift=float(shift))
+        if place < tries and has_labels(model.task_, held):
+            edited = apply_edit(model, Edit((suspect.concept,), suspect.label), rows)
+            outcome = preview(model, edited, held, examples=0)
+            gain = outcome.balanced or outcome.per_class[suspect.label]
+            suspect = replace(suspect, gain=gain, confirmed=bool(gain.low > 0))
+        found.append(_with_evidence(suspect, model, *seen, examples))
+    return found
+
+
+def _with_evidence(suspect: Suspect, model: PCBM, training: Items, target: Items, examples: int) -> Suspect:
+    at, column = model.task_.index(suspect.label), model.bottleneck_.index(suspect.concept)
+    mean, slope = training.features[:, column].mean(), suspect.lean / (training.features[:, column].std() or 1)
+    taught, added = (slope * (items.features[:, column] - mean) for items in (training, target))
+    gets, got = (_gets_class(model.task_, items.margins, at) for items in (target, training))
+    member, leaning = target.truth[:, at], target.margins[:, at] - added > 0
+
+    def first(items: Items, among: np.ndarray, strength: np.ndarray) -> tuple[str, ...]:
+        return tuple(items.ids[among][np.argsort(-strength[among], kind="stable")[:examples]].tolist())
+
+    usual = taught[got].mean() if got.any() else 0
+    return replace(
+        suspect,
+        relied_on=first(training, got, taught),
+        missed=first(target, ~gets & (added < usual) & np.where(target.known, member, leaning), -added),
+        false_alarms=first(target, gets & (added > 0) & np.where(target.known, ~member, ~leaning), added),
+    )
+
+
+def _gets_class(task: Task, margins: np.ndarray, at: int) -> np.ndarray:
+    return margins.argmax(axis=1) == at if task.kind == "multiclass" else margins[:, at] > 0

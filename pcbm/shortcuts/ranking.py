@@ -1,0 +1,165 @@
+"""Scoring every concept that a class leans on by how much worse it serves on the target than in training."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logsumexp
+
+from embedstore.records import Embeddings
+from pcbm.editing.edit import ERASING, Edit
+from pcbm.editing.paired import Change
+from pcbm.fitting import Rows
+from pcbm.model import PCBM
+from pcbm.tasks import Task
+
+_CANDIDATES = 30  # of each class, by their shift; only these have their errors measured
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A concept that a class leans on. Its *edge* is how much higher it runs in the class's items than in the rest."""
+
+    label: str
+    concept: str
+    weight: float  # the class's own; 0 where it leans on the concept only through others, or through a residual
+    lean: float  # how far the class's log-odds move for one standard deviation along the concept's direction
+    score: float  # higher is more suspect
+    shift: float  # the edge that it has lost between training and the target, in standard deviations
+    errors: float | None  # the loss on the target that goes when the lean does; None without labels
+    held_out_shift: float | None = None  # these three are measured on the half that the ranking has not seen
+    gain: Change | None = None  # of the default edit: balanced accuracy, or the label's average precision
+    confirmed: bool | None = None  # the gain's interval lies above zero; None without labels
+    relied_on: tuple[str, ...] = ()  # training items that get the class, and owe the concept most
+    missed: tuple[str, ...] = ()  # target items that lack the concept, and would get the class without the weight
+    false_alarms: tuple[str, ...] = ()  # target items that get the class because of the concept
+
+
+@dataclass(frozen=True, eq=False)
+class Items:
+    ids: np.ndarray
+    features: np.ndarray
+    margins: np.ndarray  # items × classes: the log-odds of each class
+    truth: np.ndarray
+    known: np.ndarray  # marks the items whose labels are known
+
+    @classmethod
+    def of(cls, model: PCBM, data: Embeddings) -> "Items":
+        features, truth = model.features(data), model.task_.encode(data.labels)
+        known = np.full(len(truth), truth.any()) if model.task_.kind == "multilabel" else truth.any(axis=1)
+        margins = _margins(model.task_, model.bottleneck_.logits(features, data.vectors))
+        return cls(data.ids, features, margins, truth, known)
+
+
+def rank(model: PCBM, rows: Rows, target: Embeddings, label: str | None = None) -> list[Suspect]:
+    """The concepts that serve worse on `target` than on the training `rows`, the most suspect first."""
+    domains = Domains(model, rows, target)
+    labels = model.task_.classes if label is None else [label]
+    suspects = [suspect for name in labels for suspect in domains.suspects(name) if suspect.score > 0]
+    return sorted(suspects, key=lambda suspect: -suspect.score)
+
+
+class Domains:
+    """One model's view of its training rows and of target items."""
+
+    def __init__(self, model: PCBM, rows: Rows, target: Embeddings) -> None:
+        task, bottleneck, rows = model.task_, model.bottleneck_, rows.training()
+        self._model, self._target = model, Items.of(model, target)
+        self._labelled = bool(self._target.known.any())
+        means, deviations = rows.moments(rows.features)
+        self._leans = _leans(model, self._labelled) * deviations
+        self._then, self._now = ((features - means) / deviations for features in (rows.features, self._target.features))
+        self._taught_margins = _margins(task, bottleneck.logits(rows.features, rows.vectors))
+        self._shares = _shares(task, self._target.truth) * self._target.known
+        taught = task.harden(rows.targets)
+        self._lost_edges = _edges(self._then, taught, _shares(task, taught))
+        self._lost_edges -= _edges(self._now, self._target.truth, self._shares)
+
+    def shifts(self, label: str, columns: np.ndarray) -> np.ndarray:
+        """The edge that each concept has lost, in the direction in which the class leans on it. NaN if unknown."""
+        at = self._model.task_.index(label)
+        lean = self._leans[at, columns]
+        if self._labelled:
+            member = self._target.truth[self._target.known, at]
+            return self._lost_edges[at, columns] * (np.sign(lean) if member.any() and not member.all() else np.nan)
+        then = _guessed_edge(self._then[:, columns], self._taught_margins[:, [at]], lean)
+        return (then - _guessed_edge(self._now[:, columns], self._target.margins[:, [at]], lean)) * np.sign(lean)
+
+    def suspects(self, label: str) -> list[Suspect]:
+        bottleneck, at = self._model.bottleneck_, self._model.task_.index(label)
+        columns, weights = self._candidates(label), bottleneck.class_weights(label)
+        shifts, leans = self.shifts(label, columns), self._leans[at, columns]
+        # With labels the shift is measured well, and tells a shortcut from its neighbours better than the lean does.
+        scores = shifts * np.abs(leans) ** (0.5 if self._labelled else 1)
+        suspects = []
+        for place in np.argsort(-scores, kind="stable")[:_CANDIDATES]:
+            concept, lean = bottleneck.concepts[columns[place]], float(leans[place])
+            errors = self._errors(at, lean * self._now[:, columns[place]]) if self._labelled else None
+            score = float(scores[place]) + (errors or 0)
+            suspects.append(
+                Suspect(label, concept, weights.get(concept, 0.0), lean, score, float(shifts[place]), errors)
+            )
+        return suspects
+
+    def _candidates(self, label: str) -> np.ndarray:
+        bottleneck, task = self._model.bottleneck_, self._model.task_
+        lean, row = self._leans[task.index(label)], task.row(label)[0]
+        # Another class's shortcut is listed there. It counts as an absence here only if it has a weight here.
+        listed = (lean > 0) | ((lean < 0) & (bottleneck.weights[row] != 0) & (task.kind != "binary"))
+        for edit in map(Edit.from_entry, self._model.history_):
+            if edit.method in ERASING:
+                listed &= ~edit.mask(bottleneck)[row]
+        return np.flatnonzero(listed)
+
+    def _errors(self, at: int, contribution: np.ndarray) -> float:
+        member, margin = self._target.truth[:, at], self._target.margins[:, at]
+        before, after = (np.logaddexp(0, np.where(member, -odds, odds)) for odds in (margin, margin - contribution))
+        return float(np.add(*_sides(member[:, None], self._shares))[:, 0] @ (before - after))
+
+
+def _leans(model: PCBM, labelled: bool) -> np.ndarray:
+    """Classes × concepts: the slope of each class's log-odds along each concept, per raw unit.
+
+    Near-synonyms and a residual can carry a shortcut that has no weight of its own, so all of them count. Without
+    labels there is too little to tell so many candidates apart, and only the weights do.
+    """
+    bottleneck, task = model.bottleneck_, model.task_
+    slopes = bottleneck.raw_weights
+    if model.bank is not None and labelled:
+        matrix = model.bank.affine(model.projection)[0]
+        direction = slopes @ matrix + (0 if bottleneck.residual is None else bottleneck.residual.weights)
+        slopes = direction @ matrix.T / np.square(matrix).sum(axis=1)
+    if task.loss == "softmax":  # a weight against all its rivals speaks for a class
+        return (slopes - slopes.mean(axis=0)) * task.rows / (task.rows - 1)
+    return task.by_class(slopes.T).T
+
+
+def _margins(task: Task, logits: np.ndarray) -> np.ndarray:
+    """A change to one row of a softmax moves its loss exactly as it moves a sigmoid's on these."""
+    if task.loss == "sigmoid":
+        return task.by_class(logits)
+    logits = logits.astype(np.float64)
+    best = logits.argmax(axis=1)[:, None] == np.arange(task.rows)
+    total = logsumexp(logits, axis=1, keepdims=True)
+    without_best = logsumexp(np.where(best, -np.inf, logits), axis=1, keepdims=True)
+    return logits - np.where(best, without_best, total + np.log1p(-np.exp(np.where(best, -np.inf, logits - total))))
+
+
+def _shares(task: Task, truth: np.ndarray) -> np.ndarray:
+    """Item weights under which each class counts the same, so that a change of class sizes is no shift."""
+    return np.ones(len(truth)) if task.kind == "multilabel" else truth @ (1 / np.maximum(truth.sum(axis=0), 1))
+
+
+def _sides(member: np.ndarray, shares: np.ndarray) -> list[np.ndarray]:
+    """For each column of `member`, weights that average over its items, and weights that average over the rest."""
+    sides = (side * shares[:, None] for side in (member, 1 - member))
+    return [(side / np.maximum(side.sum(axis=0), 1e-12)).astype(np.float32) for side in sides]
+
+
+def _edges(features: np.ndarray, truth: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Classes × concepts."""
+    return np.subtract(*_sides(truth, shares)).T @ features
+
+
+def _guessed_edge(features: np.ndarray, margin: np.ndarray, lean: np.ndarray) -> np.ndarray:
+    """The rest of the model stands in for the labels. It does so in training too, so that its mistakes cancel."""
+    return (np.subtract(*_sides(expit(margin - features * lean), np.ones(len(margin)))) * features).sum(axis=0)
