@@ -177,7 +177,7 @@ def run(settings: Settings) -> Iterator[Result]:
     measured = f"{speedup(ours, theirs)}, least cosine {least:.5f}"
     met = theirs / ours >= 1.3 and least >= 0.999
     yield Result(f"Ingest of {len(exact):,} images with {RESNET}", PEER, measured, "≥ 1.3×, the same vectors", met)
-    yield int8_row(settings, RESNET, folder, (theirs, exact), probed=1500 if settings.full else 500)
+    yield int8_row(settings, RESNET, folder, (theirs, exact), probed=2500 if settings.full else 500)
 
     large = enlarge_photos(settings, 64)
     theirs, exact = timed(lambda: resnet(large))

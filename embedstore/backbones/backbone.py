@@ -35,7 +35,8 @@ class TorchBackbone:
         self.min_side = self._frontend.min_side
         self.agreement: float | None = None  # the mean cosine to full precision, where precision is reduced
         self.device = choose_device(device)
-        if spec.precision == "int8":
+        if spec.precision == "int8" and self.device.type != "cpu":
+            feedback.note(f"int8 runs on the CPU. To use {self.device}, choose --precision float16.")
             self.device = torch.device("cpu")
         network.model.cpu().float().eval().requires_grad_(False)
         example = self._example()
@@ -179,13 +180,14 @@ def _named(head: Head | None, network: Network, classes: Sequence[str] | None, s
     if classes is not None:
         if len(classes) != count and (count, len(classes)) != (1, 2):
             raise InputError(f"{spec} has {count} outputs, but {len(classes)} classes are named. Name one for each.")
-        if twice := [name for name, times in Counter(classes).items() if times > 1]:
+        if twice := [name for name, uses in Counter(classes).items() if uses > 1]:
             raise InputError(f"The classes name {listing(twice)} more than once. Give each output its own name.")
         if len(classes) > count:  # one logit for the second of two classes
             head = replace(head, weights=np.outer([-0.5, 0.5], head.weights).astype(np.float32))
             head = replace(head, bias=(np.array([-0.5, 0.5]) * head.bias).astype(np.float32))
     elif network.classes is not None and len(network.classes) == count:
-        classes = network.classes
+        times = Counter(network.classes)  # ImageNet has two cranes and two maillots
+        classes = [name if times[name] == 1 else f"{name} ({row})" for row, name in enumerate(network.classes)]
     return replace(
         head,
         classes=None if classes is None else tuple(classes),

@@ -6,7 +6,7 @@ import os
 import re
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from fnmatch import fnmatch
 from pathlib import Path
 from threading import RLock, get_ident
@@ -26,7 +26,6 @@ WEIGHTS: Choices = (
 )
 TOKENIZER: Choices = ("tokenizer.json", "*.model", "vocab.json", "vocab.txt")
 
-_SMALL_FILES = ("*.json", "*.txt", "*.model")
 _LIBRARIES = ("torch", "timm", "transformers", "open_clip", "huggingface_hub", "onnxscript", "onnx_ir")
 _REPOSITORY = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _MEGABYTE = 10**6
@@ -131,7 +130,7 @@ def _download(repository: str, needs: Sequence[Choices]) -> Path:
     with _hub_errors(repository), disable_progress_bars():
         info = HfApi().model_info(repository, files_metadata=True, timeout=_SECONDS_TO_ANSWER)
         sizes = {file.rfilename: file.size or 0 for file in info.siblings or () if "/" not in file.rfilename}
-        wanted = [name for name in sizes if any(fnmatch(name, pattern) for pattern in _SMALL_FILES)]
+        wanted = list(filter(_is_small, sizes))
         for choices in needs:
             best = next((name for pattern in choices for name in sizes if fnmatch(name, pattern)), None)
             if best is None:
@@ -140,20 +139,22 @@ def _download(repository: str, needs: Sequence[Choices]) -> Path:
             if best.endswith(".index.json"):
                 wanted += _shards(Path(hf_hub_download(repository, best)))
         # Weights come last, so a cache that has them has everything.
-        for name in sorted(set(wanted), key=sizes.__getitem__):
-            with _megabytes(f"Downloading {repository} (MB)", sizes[name] // _MEGABYTE) as bar:
+        for name in dict.fromkeys(wanted):
+            description = f"Downloading {repository} (MB)"
+            with nullcontext() if _is_small(name) else _megabytes(description, sizes[name] // _MEGABYTE or None) as bar:
                 folder = Path(hf_hub_download(repository, name, tqdm_class=bar)).parent
     return folder
 
 
+def _is_small(name: str) -> bool:
+    return name.endswith((".json", ".txt", ".model"))
+
+
 @contextmanager
-def _megabytes(description: str, total: int) -> Iterator[Any]:
-    """A class of progress bar for the hub's client, which reports through `feedback`. Small files get none."""
+def _megabytes(description: str, total: int | None) -> Iterator[Any]:
+    """A class of progress bar for the hub's client, which reports through `feedback`."""
     from huggingface_hub.utils import tqdm
 
-    if total < 10:
-        yield None
-        return
     with feedback.progress(description, total) as advance:
 
         class Bar(tqdm):

@@ -1,6 +1,5 @@
 """ImageNet-1k's classes, from the WordNet tables that timm ships."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 
@@ -14,10 +13,8 @@ def imagenet_classes() -> list[tuple[str, str]]:
 
 
 def short_names(names: Sequence[str]) -> list[str]:
-    """The first of each name's synonyms. The two cranes and the two maillots get their positions."""
-    firsts = [name.partition(",")[0] for name in names]
-    counts = Counter(firsts)
-    return [name if counts[name] == 1 else f"{name} ({position})" for position, name in enumerate(firsts)]
+    """The first of each name's synonyms."""
+    return [name.partition(",")[0] for name in names]
 
 
 def is_imagenet(names: Sequence[str]) -> bool:

@@ -72,13 +72,13 @@ def _load_weights(model: nn.Module, file: str, *, from_transformers: bool) -> No
         from open_clip.audio.convert import load_hf_clap_state_dict
 
         report = model.load_state_dict(load_hf_clap_state_dict(file), strict=False)
-        # That layout lacks the fixed filter bank and masks, and the AudioSet tagger, which no vector passes through.
+        # That layout lacks the fixed masks, and the AudioSet tagger, which no vector passes through.
         tagger = ("audio.encoder.tscam_conv.", "audio.encoder.head.")
         for name, parameter in model.named_parameters():
             if name in report.missing_keys and name.startswith(tagger):
                 nn.init.zeros_(parameter)  # random values would change the digest on every load
-        learned = (key for key in report.missing_keys if not ("logmel_frontend" in key or "attn_mask" in key))
-        weights.require_complete((key for key in learned if not key.startswith(tagger)), file)
+        learned = (key for key in report.missing_keys if not (key.startswith(tagger) or key.endswith("attn_mask")))
+        weights.require_complete(learned, file)
     elif report := open_clip.load_checkpoint(model, file, strict=False, weights_only=True):
         weights.require_complete(report.missing_keys, file)
         weights.require_no_extra(report.unexpected_keys, file)
