@@ -1,0 +1,91 @@
+"""Both programs against a served store, and `embedstore serve` itself."""
+
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+
+import httpx
+import pytest
+
+from embedstore import Store
+from embedstore.cli import app as embedstore
+from embedstore.server import Access
+from pcbm.cli import app as pcbm
+from tests.helpers import run_error, run_json, write_colour_image
+
+TOKEN = "a-token-for-these-tests"
+
+
+@pytest.fixture
+def url(serve, store, monkeypatch):
+    monkeypatch.setenv("EMBEDSTORE_TOKEN", TOKEN)
+    return str(serve(store, Access(token=TOKEN)).base_url)
+
+
+def test_commands_print_the_same_for_a_folder_and_an_address(url, store, tmp_path):
+    twin = shutil.copytree(store.path, tmp_path / "twin")
+    (words := tmp_path / "words.txt").write_text("crimson\nlime\nnavy\ngold\nsilver\n")
+    picture = write_colour_image(tmp_path / "new" / "one.png", "red", 1)
+    commands = [
+        (embedstore, "concepts", "text", words, "--name", "words"),
+        (embedstore, "concepts", "show", "words"),
+        (embedstore, "search", "--like", picture, "--html", tmp_path / "sheet.html"),
+        (embedstore, "similar", "--like", "red/000.png"),
+        (pcbm, "train", "--name", "first", "--nec", "2"),
+        (pcbm, "evaluate", "first"),
+        (pcbm, "explain", "first", "red/000.png"),
+        (pcbm, "explain", "first", picture),
+        (pcbm, "predict", "first", picture.parent),
+        (pcbm, "gap"),
+        (pcbm, "edit", "first", "--concept", "crimson", "--name", "second"),
+        (embedstore, "remove", "--model", "first"),
+        (embedstore, "info"),
+    ]
+    for command in commands:
+        assert run_json(*command, "--store", url) == run_json(*command, "--store", twin), command[1:]
+    assert store.artifacts.names("model") == ["second"]
+
+
+def test_commands_that_need_the_disk_say_so(url, photos, monkeypatch):
+    monkeypatch.setenv("EMBEDSTORE_PATH", url)
+    needing = ["verify", "compact", "index", "remove photos", "concepts map"]
+    for command in [*map(str.split, needing), ("ingest", photos, "--prune"), ("concepts", "cav", "--examples", photos)]:
+        assert "cannot be done over HTTP" in run_error(embedstore, *command)
+    assert "served already" in run_error(embedstore, "serve")
+
+
+def test_a_wrong_address_or_token_gets_one_line(url, monkeypatch):
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        closed = f"http://127.0.0.1:{unheard.getsockname()[1]}"
+        assert "Cannot reach" in run_error(embedstore, "info", "--store", closed)
+    assert "http://HOST" in run_error(embedstore, "info", "--store", "http://")
+    monkeypatch.setenv("EMBEDSTORE_TOKEN", "another")
+    assert "EMBEDSTORE_TOKEN" in run_error(pcbm, "train", "--from-store", url)
+
+
+def test_serve_refuses_to_start_wrongly(store, tmp_path):
+    assert "needs a token" in run_error(embedstore, "serve", "--store", store.path, "--host", "0.0.0.0")
+    assert "no store" in run_error(embedstore, "serve", "--store", tmp_path / "none", "--read-only")
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "--port" in run_error(embedstore, "serve", "--store", store.path, "--port", taken.getsockname()[1])
+
+
+def test_serve_sees_other_processes_and_stops_cleanly(store):
+    program = "import sys; from embedstore.cli import app\ntry: app()\nfinally: print('torch' in sys.modules)"
+    command = [sys.executable, "-c", program, "serve", "--store", store.path, "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            url = re.search(r"http://127\.0\.0\.1:\d+", server.stderr.readline())[0]
+            with httpx.Client(base_url=url, trust_env=False, timeout=120) as http:
+                assert http.post("/v1/search", json={"concept": "blue"}).status_code == 404
+                Store(store.path).concepts.from_text(["blue"])
+                assert http.post("/v1/search", json={"concept": "blue"}).json()["hits"][0]["labels"] == ["blue"]
+            server.send_signal(signal.SIGINT)
+            output, errors = server.communicate(timeout=60)
+        finally:
+            server.kill()
+    assert (server.returncode, output.split(), errors) == (0, ["Stopped.", "False"], "")
