@@ -21,7 +21,7 @@ from embedstore.server.routes import artifacts, banks, contents, embedding, file
 from embedstore.server.service import API, Service
 from embedstore.store import Store
 
-_ROUTES = (contents, files, vectors, queries, banks, embedding, artifacts, jobs)
+_ROUTES = (queries, files, contents, vectors, banks, embedding, artifacts, jobs)  # tried in order: the busiest first
 _REFUSAL: dict[int | str, dict[str, Any]] = {"4XX": {"model": Problem, "description": "Refused, with the reason."}}
 
 

@@ -11,6 +11,7 @@ from embedstore.errors import InputError
 from embedstore.limits import MAX_VECTOR_WIDTH
 from embedstore.records import ConceptHit, Hit
 from embedstore.server.limits import MAX_CONCEPTS, check_hits
+from embedstore.server.responses import Json
 from embedstore.server.schemas import Count, Filters, InDataset, ItemId, Strict, Text, Texts
 from embedstore.server.service import Served, Service
 from embedstore.server.uploads import read_upload
@@ -77,10 +78,11 @@ class HitsByConcept(BaseModel):
     hits: dict[str, list[Hit]]
 
 
-@router.post("/search")
-def search(service: Served, body: Search) -> Hits:
+@router.post("/search", response_model=Hits)
+def search(service: Served, body: Search) -> Json:
     """As `embedstore search --json`."""
-    return _search(service, body, body, _example(service, body, body, service.space(body.backbone)))
+    # Rendered here, since FastAPI would hand a model to a second thread to check it again.
+    return Json(_search(service, body, body, _example(service, body, body, service.space(body.backbone))))
 
 
 @router.post("/search/file")
