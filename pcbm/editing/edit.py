@@ -10,7 +10,7 @@ from embedstore.errors import InputError, not_found
 from pcbm.bottleneck import Bottleneck
 
 METHODS = {
-    "project": "Takes the concept's direction out of the other concepts and any residual, and refits.",
+    "project": "Takes the concept's direction out of the other concepts and any residual, and refits the concepts.",
     "erase": "Regresses the concept out of the other concepts and any residual within each class, and refits.",
     "neutralize": "Sets the weight to zero, and moves its average contribution into the bias.",
     "prune": "Sets the weight to zero in raw feature units, and leaves the bias.",

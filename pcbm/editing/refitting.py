@@ -18,7 +18,11 @@ def erase(model: PCBM, edit: Edit, rows: Rows) -> tuple[Bottleneck, ConceptBank 
     erasure, edited = _erasure(model, edit, rows), edit.rows(before)
     cleaned = erasure.clean_features(rows)
     after = refit(before.concepts_only(), cleaned, forbidden=_forbidden(model, edit, erasure))
-    after = _with_residual(after, before, cleaned, erasure)
+    if edit.method == "project" and before.residual is not None:
+        # Fitted again, a residual would find whatever traces of the shortcut the projection leaves.
+        after = replace(after, residual=erasure.fold_residual(before.residual))
+    else:
+        after = _with_residual(after, before, cleaned, erasure)
     if model.bank is None:  # the features are given, so a weight on the concept has to cancel it in the others
         after = after.with_raw(*erasure.shift(after.raw_weights, after.raw_bias, -1))
         return _splice(after, before.raw_weights, before.raw_bias, before, edited), None

@@ -7,6 +7,8 @@ import numpy as np
 from embedstore.errors import InputError
 from embedstore.feedback import warn
 from embedstore.records import Embeddings
+from pcbm.editing import Edit
+from pcbm.editing.halves import halves
 from pcbm.model import PCBM
 from pcbm.workflows.data import model_dataset, split_names
 
@@ -15,18 +17,32 @@ if TYPE_CHECKING:
 
 
 def target_items(store: "Store", model: PCBM, dataset: str | None, split: str | None) -> tuple[Embeddings, str]:
-    """The items and their split: by default the test split of the model's own dataset, and all of any other."""
-    dataset, space = model_dataset(store, model, dataset)
-    own = dataset == model.lineage_.dataset
-    split = split or ("test" if own else "all")
-    split_names(split)
-    items = store.embeddings(dataset, space, split=None if split == "all" else split)
-    if not len(items):
-        raise InputError(f"The split {split!r} of {dataset!r} has no items. Choose another --split, or --split all.")
-    if own and split in ("train", "all"):
+    """The items and their split: by default the test split of the model's own dataset, and all of any other.
+
+    Items that the model has been fine-tuned on are left out.
+    """
+    items, split = split_items(store, model, dataset, split)
+    if items.dataset == model.lineage_.dataset and split in ("train", "all"):
         warn("Training has seen these items, so a shortcut still works on them. Use items from where the model fails.")
+    for edit in map(Edit.from_entry, model.history_):
+        if edit.target is not None and edit.target["dataset"] == items.dataset:
+            items = items.take(~np.isin(items.hashes, tuning_items(store, model, edit).hashes))
     return items, split
 
 
-def without(items: Embeddings, seen: Embeddings) -> Embeddings:
-    return items.take(~np.isin(items.hashes, seen.hashes))
+def tuning_items(store: "Store", model: PCBM, edit: Edit) -> Embeddings:
+    """The half of its target that a fine-tuning edit trains on."""
+    if edit.target is None:
+        raise InputError("That model was fine-tuned on items from outside the store, so its edits cannot be replayed.")
+    items, _ = split_items(store, model, edit.target["dataset"], edit.target["split"])
+    return halves(items, edit.target["seed"])[0]
+
+
+def split_items(store: "Store", model: PCBM, dataset: str | None, split: str | None) -> tuple[Embeddings, str]:
+    dataset, space = model_dataset(store, model, dataset)
+    split = split or ("test" if dataset == model.lineage_.dataset else "all")
+    names = split_names(split)
+    items = store.embeddings(dataset, space, split=names[0] if len(names) == 1 else None)
+    if not len(items):
+        raise InputError(f"The split {split!r} of {dataset!r} has no items. Choose another --split, or --split all.")
+    return items, split

@@ -7,12 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from embedstore.errors import InputError
 from embedstore.feedback import warn
-from embedstore.records import Embeddings
 from pcbm.editing import Edit, Preview, apply_edit, cautions, needs_training
 from pcbm.editing import preview as compare
-from pcbm.editing.halves import halves
 from pcbm.model import PCBM
-from pcbm.workflows.domain import target_items, without
+from pcbm.workflows.domain import split_items, target_items, tuning_items
 from pcbm.workflows.models import load_model, model_name, save_model
 from pcbm.workflows.targets import training_rows
 
@@ -68,10 +66,13 @@ def edit(
     if save:
         name = _claim(store, name, parent, replace)
 
-    tuning = replay is None and method == "fine-tune"
-    if tuning:
-        items, split = target_items(store, before, dataset, split)
+    if method == "fine-tune":
+        items, split = split_items(store, before, dataset, split)
         edits = [changed(edits[0], target={"dataset": items.dataset, "split": split, "seed": seed})]
+        if save and split == "test":
+            warn(f"Fine-tuning trains on half of the test split of {items.dataset!r}, so scores on it are too high.")
+    elif (dataset or split) and not preview:
+        raise InputError("--dataset and --split name the items of a preview or of fine-tuning. Add --preview.")
     after, found = before, []
     for one in edits:
         found += cautions(after, one)
@@ -81,9 +82,9 @@ def edit(
 
     outcome = None
     if preview:
-        items, split = target_items(store, before, dataset, split)
+        items, split = target_items(store, after, dataset, split)
         dataset = items.dataset
-        outcome = compare(before, after, _unseen(store, after, items), examples=examples, seed=seed)
+        outcome = compare(before, after, items, examples=examples, seed=seed)
     return Edited(
         model=save_model(store, after, name, replace=replace) if save else None,
         parent=parent,
@@ -112,21 +113,7 @@ def _history(store: "Store", name: str) -> list[Edit]:
 
 def _apply(store: "Store", model: PCBM, edit: Edit) -> PCBM:
     rows = training_rows(store, model) if needs_training(model, edit.method) else None
-    return apply_edit(model, edit, rows, _tuning_items(store, model, edit) if edit.method == "fine-tune" else None)
-
-
-def _tuning_items(store: "Store", model: PCBM, edit: Edit) -> Embeddings:
-    if edit.target is None:
-        raise InputError("That model was fine-tuned on items from outside the store, so its edits cannot be replayed.")
-    items, _ = target_items(store, model, edit.target["dataset"], edit.target["split"])
-    return halves(items, edit.target["seed"])[0]
-
-
-def _unseen(store: "Store", model: PCBM, items: Embeddings) -> Embeddings:
-    for one in map(Edit.from_entry, model.history_):
-        if one.target is not None and one.target["dataset"] == items.dataset:
-            items = without(items, _tuning_items(store, model, one))
-    return items
+    return apply_edit(model, edit, rows, tuning_items(store, model, edit) if edit.method == "fine-tune" else None)
 
 
 def _changed_weights(before: PCBM, after: PCBM) -> dict[str, dict[str, tuple[float, float]]]:
