@@ -124,7 +124,7 @@ def _class_dependence(card: Card) -> Iterator[Finding]:
         yield Finding("class", "fails", text)
     else:
         if card.separation:
-            text = "Too few items of one class differ in it, so it may detect only the classes that have it."
+            text = "No class has enough items with and without it, so it may detect only the classes that have it."
             yield Finding("within class", "unverified", text)
         elif card.auroc is not None:
             yield Finding("within class", "unverified", f"{card.unmeasured} It may fire on something else here.")

@@ -1,5 +1,6 @@
 """Which further concepts would bring a model closest to the probe, judged on validation rows."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -25,25 +26,30 @@ class _Fold:
 
 
 class Extension:
-    """Validation scores of a model as it is, and with more concepts that every class may use."""
+    """Validation scores of a model as it is, and with more concepts that every class may use.
 
-    def __init__(self, bottleneck: Bottleneck, rows: Rows) -> None:
-        self._rows, self._validation = rows, Validation(rows, bottleneck.rule.seed)
+    `features` has the rows' concept features for each of the validation's splits.
+    """
+
+    def __init__(
+        self, bottleneck: Bottleneck, rows: Rows, validation: Validation, features: Iterable[np.ndarray]
+    ) -> None:
+        self._rows, self._validation = rows, validation
         self._ridge = (bottleneck.rule.standardize and bottleneck.rule.ridge) or _RIDGE
-        splits = track(self._validation.splits, "Refitting on folds")
-        self._folds = [self._fold(bottleneck.concepts_only(), *split) for split in splits]
+        splits = zip(features, track(validation.splits, "Refitting on folds"), strict=True)
+        self._folds = [self._fold(bottleneck.concepts_only(), values, *split) for values, split in splits]
         self.items = sum(len(fold.held) for fold in self._folds)
         self.score = self._validation.judge([fold.held @ fold.fit.weights.T + fold.fit.bias for fold in self._folds])[0]
 
-    def _fold(self, bottleneck: Bottleneck, fitted: np.ndarray, held: np.ndarray) -> _Fold:
+    def _fold(self, bottleneck: Bottleneck, values: np.ndarray, fitted: np.ndarray, held: np.ndarray) -> _Fold:
         # Selected anew: concepts that were chosen with the held-out rows would look better than they are.
-        rows = self._rows.take(fitted)
+        rows = replace(self._rows, features=values).take(fitted)
         selected = refit(bottleneck, rows)
         used = selected.used if len(selected.used) else np.zeros(1, int)
         mean, scale = rows.moments(rows.features[:, used])
         rows, support = replace(rows, features=(rows.features[:, used] - mean) / scale), selected.weights[:, used] != 0
         fit = fit_ridge(rows.features, penalty=self._ridge, support=support, **rows.problem())
-        features = (self._rows.features[held][:, used] - mean) / scale
+        features = (values[held][:, used] - mean) / scale
         return _Fold(rows, features, embeddings_of(self._rows)[held], support, fit)
 
     def probe_score(self) -> float:
@@ -51,10 +57,10 @@ class Extension:
         logits = [fit_dense(fold.fitted, penalty).logits(fold.held_vectors) for fold in self._folds]
         return self._validation.judge(logits)[0]
 
-    def judge(self, directions: np.ndarray) -> tuple[float, float]:
-        """The held-out score and loss after a refit with these directions added."""
+    def judge(self, by_split: Iterable[np.ndarray]) -> tuple[float, float]:
+        """The held-out score and loss after a refit with each split's directions added."""
         logits = []
-        for fold in self._folds:
+        for fold, directions in zip(self._folds, by_split, strict=True):
             added = embeddings_of(fold.fitted) @ directions.T
             mean, scale = fold.fitted.moments(added)
             widen = (0, 0), (0, len(directions))
@@ -71,7 +77,7 @@ class Extension:
         return self._validation.judge(logits)
 
     def shortlist(self, directions: np.ndarray, count: int) -> list[int]:
-        """The directions worth a refit, without synonyms, by the loss that one Newton step expects each to save."""
+        """Which of the first split's directions merit a refit, by the loss that a Newton step expects to save."""
         fold = self._folds[0]
         rows, task = fold.fitted, fold.fitted.task
         candidates = embeddings_of(rows) @ directions.T

@@ -42,7 +42,7 @@ def worst_slips(task: Task, truth: np.ndarray, logits: np.ndarray, count: int) -
     else:
         margins = np.where(truth.any(axis=1), by_class.max(axis=1) - (by_class * truth).sum(axis=1), 0)
         columns = by_class.argmax(axis=1)
-    seen, ranked = Counter[object](), []
+    seen, ranked = Counter[object](), list[tuple[int, int, int, Slip]]()
     for row in np.argsort(-margins, kind="stable")[: min(np.count_nonzero(margins > 0), 500 * count)].tolist():
         label = task.classes[columns[row]]
         if task.kind == "multilabel":

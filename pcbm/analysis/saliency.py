@@ -47,6 +47,13 @@ def likeness(maps: np.ndarray) -> np.ndarray:
         return np.atleast_2d(np.corrcoef(blurred))
 
 
+def peak_second(saliency: np.ndarray, seconds: tuple[float, float]) -> float:
+    """When a clip's map is strongest. Blurred, since a single frame's spike is mostly noise."""
+    width = saliency.shape[1]
+    profile = gaussian_filter(for_display(saliency).sum(axis=0), width * _BLUR)
+    return float(np.interp(profile.argmax() + 0.5, (0, width), seconds))
+
+
 def boxes_in_view(view: View, boxes: Iterable[Sequence[float]]) -> list[tuple[float, float, float, float]]:
     """Boxes of the source image on the picture's grid, cut to it. Those outside the crop are dropped."""
     if view.box is None:

@@ -1,7 +1,7 @@
 """How much saliency falls inside labelled boxes, over many items."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -95,7 +95,8 @@ def saliency_in_boxes(
         boxes = box_finder(item, view, mapping)
         boxed = [(bank, [name for name in bank.names if boxes(own_name(bank, name))]) for bank in found]
         if parts := [bank.select(names) for bank, names in boxed if names]:
-            drawn += draw_maps(network, view, parts, boxes, settings, lambda steps: None)[0]
+            own = replace(settings, seed=settings.seed + int(at))  # each item meets another random direction
+            drawn += draw_maps(network, view, parts, boxes, own, lambda steps: None)[0]
             used += 1
     if failed:
         warn(f"Left out {listing((one.id for one in failed), 3)}. {failed[0].reason}")

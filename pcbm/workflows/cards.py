@@ -1,22 +1,21 @@
 """Report cards for a bank's concepts, from the store alone."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from embedstore.bank import ConceptBank
 from embedstore.concepts import name_key, phrase
-from embedstore.errors import InputError, NotFoundError
+from embedstore.errors import InputError
 from embedstore.feedback import track
 from embedstore.records import Embeddings, Hit
 from pcbm.analysis.cards import Card, judged
-from pcbm.analysis.gap import FEWEST, WithinClass, within_class
+from pcbm.analysis.gap import WithinClass, within_class
 from pcbm.analysis.likeness import ClassNames, Neighbour, Population
-from pcbm.analysis.stability import cav_stability
 from pcbm.workflows.data import TRAINING_SPLITS
 from pcbm.workflows.evidence import Evidence, Match
+from pcbm.workflows.examples import Examples
 from pcbm.workflows.measuring import Measurement, kind_of, measure, own_name
 
 if TYPE_CHECKING:
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
 
 _POPULATION = 10_000  # items over which features are correlated
 _NEIGHBOURS = 3
-_NEARLY_ALL, _MOST = 0.95, 0.8
 
 
 def concept_cards(
@@ -55,7 +53,7 @@ def concept_cards(
     measured = measure(evidence, chosen) if measured is None else measured
     for row, one in enumerate(track(measured, "Judging concepts", len(chosen))):
         name, facts = one.concept, bank.details.get(one.concept, {})
-        examples = _Examples.of(evidence.store, bank, name)
+        examples = Examples.of(evidence.store, bank, name)
         card = Card(
             bank=bank.name,
             name=name,
@@ -69,7 +67,7 @@ def concept_cards(
             follows=followed[row],
             class_name=class_names.closest(own_name(bank, name)),
             class_text=class_texts[row],
-            examples_class=examples.one_class(evidence) if examples else None,
+            examples_class=examples.one_class(evidence.labels) if examples else None,
             stability=examples.stability(population, evidence.seed) if examples else None,
             neighbours=tuple(other for other in neighbours[row] if other.name != name)[:_NEIGHBOURS],
             top=_extremes(data, one, items, 1),
@@ -95,42 +93,6 @@ class _LabelSets:
         usable = (match.pool.positive | match.pool.negative) & self._classed
         usable &= True if measured.unseen is None else measured.unseen
         return within_class(measured.feature[usable], match.pool.positive[usable], list(numbers), sets[usable])
-
-
-@dataclass(frozen=True)
-class _Examples:
-    """The items that a CAV was fitted on."""
-
-    positives: Embeddings
-    negatives: Embeddings
-    method: Literal["svm", "mean"]
-    c: float | None
-
-    @classmethod
-    def of(cls, store: "Store", bank: ConceptBank, concept: str) -> "_Examples | None":
-        """None for anything but a CAV whose examples are still in the store."""
-        facts = bank.details.get(concept, {})
-        if not (facts.get("positives") and facts.get("negatives")):
-            return None
-        try:
-            origin = store.concepts.get(facts["bank"]).origin if "bank" in facts else bank.origin
-            data = store.embeddings(origin["dataset"], bank.space, ids=[*facts["positives"], *facts["negatives"]])
-        except (NotFoundError, InputError, KeyError):
-            return None
-        positive = np.arange(len(data)) < len(facts["positives"])
-        return cls(data.take(positive), data.take(~positive), origin.get("method", "svm"), facts.get("c"))
-
-    def stability(self, population: Population, seed: int) -> float | None:
-        sides = self.positives.vectors, self.negatives.vectors
-        return cav_stability(*sides, population, method=self.method, c=self.c, seed=seed)
-
-    def one_class(self, evidence: Evidence) -> str | None:
-        """The class that nearly all the positives have, and few of the negatives."""
-        for label in self.positives.classes if len(self.positives) >= FEWEST else ():
-            shares = self.positives.has_label(label).mean(), 1 - self.negatives.has_label(label).mean()
-            if label in evidence.labels and shares[0] >= _NEARLY_ALL and shares[1] >= _MOST:
-                return label
-        return None
 
 
 def _population(evidence: Evidence) -> Population:

@@ -78,6 +78,8 @@ def report(
             warn(result.notes[-1])
 
     with optional("test results"):
+        if not store.count(result.dataset, split="test"):
+            raise InputError(f"The dataset {result.dataset!r} has no test items. Give some items the split 'test'.")
         result.evaluation = evaluate(store, model, dataset=dataset)
         result.mistakes = _mistakes(store, model, result.dataset)
         with optional("controls"):

@@ -177,13 +177,12 @@ def draw_maps(
     likeness, random, drawn = maps.likeness(values), values[-1], []
     named = [(bank, concept) for bank in banks for concept in bank.names]
     for row, (bank, concept) in enumerate(named):
-        boxes, own, peak = boxes_of(own_name(bank, concept)), values[row], None
+        boxes, own = boxes_of(own_name(bank, concept)), values[row]
         mask = maps.box_mask(own.shape, boxes)
         inside, area, chance = (
             maps.share_inside(one, mask) if boxes else None for one in (own, np.ones_like(own), random)
         )
-        if view.seconds:
-            peak = float(np.interp(own.sum(axis=0).argmax() + 0.5, (0, own.shape[1]), view.seconds))
+        peak = maps.peak_second(own, view.seconds) if view.seconds else None
         drawn.append(ConceptMap(bank.name, concept, float(likeness[row, -1]), inside, area, chance, boxes, peak, own))
     return drawn, random, likeness[:-1, :-1]
 

@@ -9,11 +9,14 @@ import numpy as np
 from embedstore.bank import ConceptBank
 from embedstore.concepts import label_concepts, name_key, random_bank
 from embedstore.errors import InputError
-from embedstore.feedback import track, warn
+from embedstore.feedback import track
 from pcbm.analysis.missing import Extension
+from pcbm.fitting import Validation
+from pcbm.fitting.dense import embeddings_of
 from pcbm.model import PCBM
 from pcbm.saving import bank_of
 from pcbm.workflows.data import model_dataset
+from pcbm.workflows.examples import blind_banks
 from pcbm.workflows.targets import training_rows
 from pcbm.workflows.train import Trained, train
 
@@ -67,9 +70,14 @@ def suggest(store: "Store", model: PCBM, candidates: ConceptBank | None = None, 
     """Rank candidates by how much of the gap to the probe each closes. A hybrid is judged without its residual."""
     if k < 1:
         raise InputError(f"-k is the number of suggestions, so it must be at least 1, not {k}.")
+    _require_unedited(model)
     candidates = candidates or candidate_bank(store, model)
-    extension = Extension(model.bottleneck_, training_rows(store, model))
-    score, probe, directions = extension.score, extension.probe_score(), candidates.affine()[0]
+    rows = training_rows(store, model)
+    validation, vectors = Validation(rows, model.seed), embeddings_of(rows)
+    held_out = [vectors[held] for _, held in validation.splits]
+    features = (bank.project(vectors, model.projection) for bank in blind_banks(store, bank_of(model), held_out))
+    extension = Extension(model.bottleneck_, rows, validation, features)
+    score, probe = extension.score, extension.probe_score()
     facts = "agreement" if model.lineage_.mimic else model.task_.metric, extension.items, score, probe, len(candidates)
     if probe - score < _SMALLEST_GAP:
         return Suggestions(*facts, [], None, None)
@@ -77,16 +85,17 @@ def suggest(store: "Store", model: PCBM, candidates: ConceptBank | None = None, 
     def outcome(name: str, reached: float) -> Suggestion:
         return Suggestion(name, reached, reached - score, (reached - score) / (probe - score))
 
-    shortlist = extension.shortlist(directions, max(_SHORTLIST, k))
-    judged = {at: extension.judge(directions[[at]]) for at in track(shortlist, "Trying concepts")}
+    directions = np.stack([bank.affine()[0] for bank in blind_banks(store, candidates, held_out)])
+    shortlist = extension.shortlist(directions[0], max(_SHORTLIST, k))
+    judged = {at: extension.judge(directions[:, [at]]) for at in track(shortlist, "Trying concepts")}
     helpful = [at for at, (reached, _) in judged.items() if reached > score]
     best = sorted(helpful, key=lambda at: (-judged[at][0], judged[at][1]))[:k]
     controls = random_bank(candidates.space, _CONTROLS, model.seed).vectors
     return Suggestions(
         *facts,
         suggestions=[outcome(candidates.names[at], judged[at][0]) for at in best],
-        together=outcome("(together)", extension.judge(directions[best])[0]) if len(best) > 1 else None,
-        random=outcome("(random)", max(extension.judge(one[np.newaxis])[0] for one in controls)),
+        together=outcome("(together)", extension.judge(directions[:, best])[0]) if len(best) > 1 else None,
+        random=outcome("(random)", max(extension.judge([one[None]] * len(held_out))[0] for one in controls)),
     )
 
 
@@ -95,8 +104,7 @@ def add_concepts(
 ) -> Trained:
     """Save a bank with these concepts added, and a model trained on it. A set NEC grows by one for each."""
     own, settings = bank_of(model), dict(model.lineage_.settings)
-    if model.history_:
-        warn("The new model is trained afresh, without this one's edits. Repeat them with `pcbm edit --replay`.")
+    _require_unedited(model)
     if settings.get("nec"):
         settings["nec"] += len(concepts)
     bank = ConceptBank.merge([own, concepts], store.artifacts.claim("bank", None, f"{own.name[:80]}-extended"))
@@ -104,3 +112,10 @@ def add_concepts(
     trained = train(store, dataset=dataset, banks=[bank], mimic=mimic, name=name, replace=replace, **settings)
     store.concepts.save(bank)
     return trained
+
+
+def _require_unedited(model: PCBM) -> None:
+    if model.history_:
+        raise InputError(
+            "Training anew would undo this model's edits. Extend the unedited model, then use `pcbm edit --replay`."
+        )

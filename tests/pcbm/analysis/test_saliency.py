@@ -7,7 +7,7 @@ from embedstore import Store, backbones
 from embedstore.backbones.protocols import View
 from embedstore.bank import ConceptBank
 from embedstore.errors import BackboneError, NotFoundError
-from pcbm.analysis.saliency import box_mask, boxes_in_view, likeness, saliency_maps
+from pcbm.analysis.saliency import box_mask, boxes_in_view, likeness, peak_second, saliency_maps
 from pcbm.cli import app
 from pcbm.workflows.boxes import saliency_in_boxes
 from pcbm.workflows.saliency import Settings, saliency
@@ -75,6 +75,12 @@ def test_boxes_follow_the_crop_and_overlaps_count_once():
     view = View(np.zeros((10, 10, 3), np.uint8), np.zeros((3, 10, 10)), box=(10, 0, 30, 20))
     boxes = boxes_in_view(view, [(0, 0, 20, 10), (14, 0, 24, 10), (0, 0, 9, 20)])
     assert boxes == [(0, 0, 5, 5), (2, 0, 7, 5)] and box_mask((10, 10), boxes).sum() == 35
+
+
+def test_the_peak_of_a_clip_is_its_strongest_stretch_not_a_spike():
+    values = np.zeros((10, 200))
+    values[:, 48:53], values[0, 150] = 1, 1000
+    assert peak_second(values, (10, 14)) == pytest.approx(11.01)
 
 
 def test_a_flat_map_is_like_no_other():

@@ -3,8 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from embedstore.concepts import fit_cav
 from pcbm import PCBM
 from pcbm.cli import app
+from pcbm.workflows.examples import blind_banks
 from pcbm.workflows.models import load_model
 from pcbm.workflows.suggest import candidate_bank, suggest
 from pcbm.workflows.sweep import sweep
@@ -59,6 +61,15 @@ def test_the_missing_concept_ranks_first_whatever_the_test_items_say(farm, candi
     farm.derive("scrambled", "farm", scrambled)
     other = train(farm, dataset="scrambled", banks=[model.bank], nec=2, save=False).estimator
     assert suggest(farm, other, offered) == result
+
+
+def test_validation_uses_cavs_that_never_saw_the_held_out_items(farm):
+    bank = farm.concepts.from_attributes(name="cav", examples=20).select(["wool"])
+    facts = bank.details["wool"]
+    positives, negatives = (farm.embeddings(ids=facts[side]).vectors for side in ("positives", "negatives"))
+    blind, untouched = blind_banks(farm, bank, [positives[:8], farm.embeddings(split="test").vectors])
+    np.testing.assert_allclose(blind.vectors[0], fit_cav(positives[8:], negatives, c=facts["c"]).vector, atol=1e-5)
+    assert np.array_equal(untouched.vectors, bank.vectors) and not np.allclose(blind.vectors, bank.vectors)
 
 
 def test_adding_takes_one_step(farm, candidates):
