@@ -108,13 +108,16 @@ def training_view(result: "Trained") -> Iterator[RenderableType]:
     yield from _findings(result)
     yield ""
     weights = list(result.estimator.weights_.items())
-    strongest = [
-        (label, ", ".join([concept for concept, weight in row.items() if weight > 0][:_CONCEPTS_SHOWN]) or "-")
-        for label, row in weights[:_CLASSES_SHOWN]
-    ]
+    strongest = [(label, _strongest(row)) for label, row in weights[:_CLASSES_SHOWN]]
     if len(weights) > _CLASSES_SHOWN:
         strongest.append((f"and {len(weights) - _CLASSES_SHOWN} more", ""))
     yield table(["class", "strongest concepts"], strongest)
+
+
+def _strongest(weights: dict[str, float]) -> str:
+    """What speaks for a class comes first, then what speaks against it."""
+    ranked = sorted(weights, key=lambda concept: (weights[concept] < 0, -abs(weights[concept])))[:_CONCEPTS_SHOWN]
+    return ", ".join(concept if weights[concept] > 0 else f"not {concept}" for concept in ranked) or "-"
 
 
 def _findings(result: "Trained") -> Iterator[str]:
