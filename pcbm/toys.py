@@ -7,12 +7,16 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-SHAPES = {"ball": "circle", "block": "square", "badge": "star", "tent": "triangle"}
-COLOURS = {"red": "#d62f2f", "yellow": "#f5c518", "purple": "#8a3ffc", "pink": "#ff7eb6", "black": "#202020"}
+TOYS = {
+    "badge": ("star", "stripes"),
+    "beach ball": ("circle", "stripes"),
+    "ladybird": ("circle", "polka dots"),
+    "starfish": ("star", "polka dots"),
+}
+COLOURS = {"red": "#d62f2f", "orange": "#f28c18", "purple": "#8a3ffc", "pink": "#ff7eb6", "black": "#202020"}
 GROUNDS = ("sand", "water", "brick wall", "grass")
-PATTERNS = ("stripes", "polka dots", "plain")
-CONCEPTS = (*SHAPES.values(), *COLOURS, *GROUNDS, *PATTERNS[:2])
-SHORTCUT = "tent", "grass"  # in training every tent stands on grass, and nothing else does
+CONCEPTS = ("circle", "star", "stripes", "polka dots", *COLOURS, *GROUNDS)
+SHORTCUT = "ladybird", "grass"  # in training every ladybird sits on grass, and nothing else does
 
 _SIDE, _FINAL_SIDE = 448, 224  # drawn large and scaled down, since Pillow does not smooth edges
 _Generator = np.random.Generator
@@ -22,20 +26,20 @@ def draw_toys(folder: Path, train: int, test: int, seed: int) -> None:
     """Write `{train,test}/<toy>/*.png`, with that many pictures of each toy. In the test split any toy is anywhere."""
     generator = np.random.default_rng(seed)
     for split, count in (("train", train), ("test", test)):
-        for toy, shape in SHAPES.items():
+        for toy, (shape, pattern) in TOYS.items():
             grounds = [one for one in GROUNDS if split == "test" or (toy == SHORTCUT[0]) == (one == SHORTCUT[1])]
             (folder / split / toy).mkdir(parents=True, exist_ok=True)
             for number in range(count):
-                picture = _picture(shape, grounds[number % len(grounds)], generator)
+                picture = _picture(shape, pattern, grounds[number % len(grounds)], generator)
                 picture.save(folder / split / toy / f"{number:02}.png")
 
 
-def _picture(shape: str, ground: str, generator: _Generator) -> Image.Image:
+def _picture(shape: str, pattern: str, ground: str, generator: _Generator) -> Image.Image:
     picture = _GROUNDS[ground](generator)
     radius = generator.uniform(0.2, 0.33) * _SIDE
     x, y = generator.uniform(radius, _SIDE - radius, 2)
-    corners = {"circle": 72, "square": 4, "star": 10, "triangle": 3}[shape]
-    turn = generator.uniform(-0.25, 0.25) + (math.pi / 4 if shape == "square" else 0)
+    corners = {"circle": 72, "star": 10}[shape]
+    turn = generator.uniform(-0.25, 0.25)
     outline = []
     for corner in range(corners):
         reach = radius * (0.45 if shape == "star" and corner % 2 else 1)
@@ -43,14 +47,13 @@ def _picture(shape: str, ground: str, generator: _Generator) -> Image.Image:
         outline.append((x + reach * math.sin(angle), y - reach * math.cos(angle)))
     mask = Image.new("L", picture.size)
     ImageDraw.Draw(mask).polygon(outline, 255)
-    picture.paste(_paint(generator), mask=mask)
+    picture.paste(_paint(pattern, generator), mask=mask)
     ImageDraw.Draw(picture).polygon(outline, outline="#202020", width=3)
     return picture.resize((_FINAL_SIDE, _FINAL_SIDE), Image.Resampling.LANCZOS)
 
 
-def _paint(generator: _Generator) -> Image.Image:
+def _paint(pattern: str, generator: _Generator) -> Image.Image:
     paint, draw = _canvas(str(generator.choice(list(COLOURS.values()))))
-    pattern = generator.choice(PATTERNS)
     for x in range(0, _SIDE, 36):
         if pattern == "stripes":
             draw.rectangle((0, x, _SIDE, x + 12), "white")

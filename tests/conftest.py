@@ -6,6 +6,7 @@ import pytest
 from tests.helpers import TinyBackbone, write_colour_folder
 
 os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", RAY_USAGE_STATS_ENABLED="0", AWS_EC2_METADATA_DISABLED="true")
+os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # keeps Ray on loopback, on Linux too
 os.environ.pop("EMBEDSTORE_PATH", None)
 
 

@@ -2,8 +2,8 @@
 
 import logging
 import os
+import secrets
 import site
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from platformdirs import user_cache_path
 
 from embedstore import backbones
 from embedstore.errors import BackboneError, EmbedstoreError, import_extra
@@ -110,35 +111,49 @@ def _rounds(items: Iterable[Item]) -> Iterator[list[Item]]:
 @contextmanager
 def _connected(address: str | None) -> Iterator[Any]:
     """A Ray that the caller has started already is used as it is, and left running."""
-    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    settings = {"RAY_USAGE_STATS_ENABLED": "0"}
     if address is None:
-        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # despite its name, binds any Ray to loopback
-    ray = import_extra("ray", "ray", "--engine ray")
-    import_extra("ray.data", "ray", "--engine ray")
-    if ray.is_initialized():
-        yield ray
-        return
-    logging.getLogger("ray.data").setLevel(logging.ERROR)
-    quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
-    with tempfile.TemporaryDirectory() as scratch:
-        try:
-            ray.init(address, **quiet) if address else _start_local(ray, Path(scratch), quiet)
-        except (ConnectionError, ValueError) as error:
-            raise EmbedstoreError(f"Cannot reach Ray at {address or 'this machine'}. Check --ray-address.") from error
-        try:
-            ray.data.DataContext.get_current().enable_progress_bars = False
+        settings["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # despite its name, binds any Ray to loopback
+    with _environment(settings):
+        ray = import_extra("ray", "ray", "--engine ray")
+        import_extra("ray.data", "ray", "--engine ray")
+        if ray.is_initialized():
             yield ray
-        finally:
-            ray.shutdown()
+            return
+        logging.getLogger("ray.data").setLevel(logging.ERROR)
+        quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
+        # Left to itself, a local Ray would keep its token in the borrowed home, where workers do not look.
+        with _environment({} if address else {"RAY_AUTH_TOKEN": secrets.token_hex(32)}):
+            try:
+                ray.init(address, **quiet) if address else _start_local(ray, quiet)
+            except (ConnectionError, ValueError) as error:
+                raise EmbedstoreError(
+                    f"Cannot reach Ray at {address or 'this machine'}. Check --ray-address."
+                ) from error
+            try:
+                ray.data.DataContext.get_current().enable_progress_bars = False
+                yield ray
+            finally:
+                ray.shutdown()
 
 
-def _start_local(ray: Any, scratch: Path, options: dict[str, Any]) -> None:
+def _start_local(ray: Any, options: dict[str, Any]) -> None:
     """Even with usage statistics off, Ray probes cloud metadata servers unless its home has a cluster file."""
-    (scratch / "ray_bootstrap_config.yaml").write_text("{}")
-    home = str(Path.home())
-    os.environ.setdefault("PYTHONUSERBASE", site.getuserbase())
-    os.environ["HOME"] = str(scratch)
+    borrowed_home = user_cache_path("embedstore") / "ray-home"
+    borrowed_home.mkdir(parents=True, exist_ok=True)
+    (borrowed_home / "ray_bootstrap_config.yaml").write_text("{}")
+    workers = {"env_vars": {"HOME": str(Path.home())}}
+    with _environment({"HOME": str(borrowed_home), "PYTHONUSERBASE": site.getuserbase()}):
+        ray.init("local", include_dashboard=False, runtime_env=workers, **options)
+
+
+@contextmanager
+def _environment(settings: dict[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in settings if name in os.environ}
+    os.environ.update(settings)
     try:
-        ray.init("local", include_dashboard=False, runtime_env={"env_vars": {"HOME": home}}, **options)
+        yield
     finally:
-        os.environ["HOME"] = home
+        for name in settings:
+            os.environ.pop(name, None)
+        os.environ.update(before)

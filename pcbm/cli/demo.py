@@ -54,7 +54,7 @@ def demo(
         raise ConflictError(f"{folder} holds other files. Give the demo a folder of its own.")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _MARKER).touch()
-    note(f"Drawing {(_TRAIN + _TEST) * len(toys.SHAPES)} toys in {folder / 'toys'}")
+    note(f"Drawing {(_TRAIN + _TEST) * len(toys.TOYS)} toys in {folder / 'toys'}")
     toys.draw_toys(folder / "toys", _TRAIN, _TEST, seed)
     (folder / "concepts.txt").write_text("\n".join(toys.CONCEPTS) + "\n")
 
@@ -64,8 +64,8 @@ def demo(
     bank = "embedstore", "concepts", "text", folder / "concepts.txt", "--name", "parts", "--replace"
     shell.run("Turn words into concepts.", *bank, *loading)
     trained = shell.run(
-        f"Train. In training every {toy} stands on {ground}; in the test split, anything can.",
-        *("pcbm", "train", "--bank", "parts", "--name", "toys", "--replace"),
+        f"Train. In training every {toy} sits on {ground}; in the test split, anything can.",
+        *("pcbm", "train", "--bank", "parts", "--nec", 3, "--name", "toys", "--replace"),
     )
     shell.run(f"Explain one decision: a {toy} on {toys.GROUNDS[0]}.", "pcbm", "explain", "toys", f"test/{toy}/00.png")
     search = "embedstore", "search", "--concept", "stripes", "--bank", "parts", "-k", 5, "--png", folder / "stripes.png"

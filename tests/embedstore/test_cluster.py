@@ -10,7 +10,7 @@ from embedstore import Store
 from tests.helpers import write_colour_folder, write_colour_image
 
 MODEL = """
-import os, signal, pathlib, torch, numpy as np
+import os, signal, sys, pathlib, torch, numpy as np
 
 HERE = pathlib.Path(__file__).parent
 
@@ -28,8 +28,8 @@ calls = 0
 def preprocess(image):
     global calls
     calls += 1
-    import ray
-    if ray.is_initialized() and ray.get_runtime_context().get_actor_id():
+    ray = sys.modules.get("ray")
+    if ray and ray.is_initialized() and ray.get_runtime_context().get_actor_id():
         (HERE / f"worker-{os.getpid()}").touch()
         if calls == 90 and not (HERE / "killed").exists():
             (HERE / "killed").touch()
