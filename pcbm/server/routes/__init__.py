@@ -1,0 +1,1 @@
+"""The model routes. Each parses a request, calls a workflow and returns its result."""

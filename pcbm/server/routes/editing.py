@@ -1,0 +1,75 @@
+"""Finding shortcuts, and previewing and saving edits."""
+
+from typing import Any, Literal
+
+from fastapi import APIRouter
+from pydantic import Field
+
+from embedstore.cli.output import jsonable
+from embedstore.server import Served, Service
+from embedstore.server.jobs import Job
+from embedstore.server.schemas import Text
+from pcbm.server.results import as_job, schema, start
+from pcbm.server.schemas import MAX_SUSPECTS, Concepts, Examples, OnTarget, Removal
+from pcbm.shortcuts import Suspect
+from pcbm.workflows.edit import Edited, edit
+from pcbm.workflows.models import claim_name, load_model, model_name
+from pcbm.workflows.shortcuts import Shortcuts, shortcuts
+
+router = APIRouter(prefix="/models", tags=["editing"])
+
+_SUSPECT = schema(Suspect, **{"class": str})
+
+
+class Previewing(OnTarget):
+    concepts: Concepts = []
+    label: Text | None = Field(None, description="Default: every class.")
+    method: Literal[Removal, "fine-tune"] | None = None
+    replay: Text | None = Field(None, description="Repeat the edits of this model instead.")
+    examples: Examples = Field(20, description="How many fixed and broken items to list.")
+
+
+class Editing(Previewing):
+    name: Text | None = Field(None, description="Of the new model. Default: a fresh one.")
+    replace: bool = False
+    preview: bool = False
+
+
+class Suspecting(OnTarget):
+    label: Text | None = None
+    top: int = Field(10, ge=1, le=MAX_SUSPECTS)
+    examples: Examples = 5
+    use_labels: bool = True
+
+
+@router.post("/preview", **as_job(schema(Edited)))
+def preview_edit(service: Served, body: Previewing) -> Job[Any]:
+    """What an edit would fix and break. Saves nothing, so it works when read-only."""
+    return _start_edit(service, "preview", body, save=False, preview=True)
+
+
+@router.post("/edit", **as_job(schema(Edited)))
+def save_edit(service: Served, body: Editing) -> Job[Any]:
+    """As `pcbm edit --json`. The edit is saved as a new model."""
+    service.require_writable()
+    claim_name(service.store, body.name, "", replace=body.replace)
+    return _start_edit(service, "edit", body)
+
+
+@router.post("/shortcuts", **as_job(schema(Shortcuts, model=str, suspects=list[_SUSPECT])))  # type: ignore[valid-type]
+def rank_shortcuts(service: Served, body: Suspecting) -> Job[Any]:
+    """As `pcbm shortcuts --json`."""
+    name = model_name(service.store, body.model)
+    model = load_model(service.store, name)
+
+    def work() -> dict[str, Any]:
+        found = jsonable(shortcuts(service.store, model, **body.model_dump(exclude={"model"})))
+        return {"model": name, **found, "suspects": [{"class": one["label"], **one} for one in found["suspects"]]}
+
+    return start(service, "shortcuts", work)
+
+
+def _start_edit(service: Service, kind: str, body: Previewing, **mode: Any) -> Job[Any]:
+    name = model_name(service.store, body.model)
+    service.store.artifacts.load("model", name)  # an unknown name is refused at once, not in the job
+    return start(service, kind, lambda: edit(service.store, name, **body.model_dump(exclude={"model"}), **mode))

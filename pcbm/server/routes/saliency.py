@@ -1,0 +1,60 @@
+"""Saliency maps of a stored item, with their pictures."""
+
+import base64
+import io
+from typing import Any
+
+import numpy as np
+from fastapi import APIRouter
+from pydantic import Field
+
+from embedstore.cli.output import jsonable
+from embedstore.server import Served
+from embedstore.server.jobs import Job
+from embedstore.server.schemas import InDataset, ItemId, Seed, Text
+from pcbm.analysis.saliency import NOISE, SAMPLES, Method, for_display
+from pcbm.server.results import as_job, schema, start
+from pcbm.server.schemas import MAX_SAMPLES, Banks
+from pcbm.workflows.models import load_model
+from pcbm.workflows.saliency import MOST_CONCEPTS, ConceptMap, Saliency, Settings, saliency
+
+router = APIRouter(tags=["decisions"])
+
+_MAP = schema(ConceptMap, png=str)
+_DRAWN = schema(Saliency, maps=list[_MAP], picture_png=str, random_png=str)  # type: ignore[valid-type]
+
+
+class Drawing(InDataset):
+    id: ItemId = Field(description="Of a stored item. Never a path.")
+    model: Text | None = None
+    banks: Banks = []
+    concepts: list[Text] = Field([], max_length=MOST_CONCEPTS, description="Default: the five strongest.")
+    method: Method = "smoothgrad"
+    samples: int = Field(SAMPLES, ge=1, le=MAX_SAMPLES)
+    noise: float = Field(NOISE, ge=0, le=10)
+    at: float = Field(0, ge=0, le=1e6, description="A second of a clip, which picks its window.")
+    seed: Seed = 0
+
+
+@router.post("/saliency", **as_job(_DRAWN))
+def draw_saliency(service: Served, body: Drawing) -> Job[Any]:
+    """As `pcbm saliency --json`, with the input, each map and a random direction's map as PNGs in base64."""
+    store, space = service.store, service.space(body.backbone)
+    model = load_model(store, body.model) if body.model else None
+    settings = Settings(body.method, body.samples, body.noise, body.seed)
+    options = body.model_dump(include={"banks", "concepts", "dataset", "at"})
+
+    def work() -> dict[str, Any]:
+        found = saliency(store, body.id, model=model, backbone=space, settings=settings, **options)
+        maps = [jsonable(one) | {"png": _png(one.values)} for one in found.maps]
+        return jsonable(found) | {"maps": maps, "picture_png": _png(found.picture), "random_png": _png(found.random)}
+
+    return start(service, "saliency", work)
+
+
+def _png(values: np.ndarray) -> str:
+    from matplotlib.image import imsave
+
+    shown, written = values if values.ndim == 3 else for_display(values), io.BytesIO()
+    imsave(written, shown, cmap="inferno", vmin=0, vmax=1, format="png")
+    return base64.b64encode(written.getvalue()).decode()

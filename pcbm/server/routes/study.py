@@ -1,0 +1,73 @@
+"""The pruning survey: its questions, answers and results."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query
+from pydantic import Field
+
+from embedstore.server import Served
+from embedstore.server.jobs import Job
+from embedstore.server.schemas import Text
+from pcbm.server.results import as_job, schema, start
+from pcbm.server.schemas import Concepts, OfModel, OnTarget, Removal
+from pcbm.workflows.answers import Answer, Question, answer_to, question, save_answers, saved_answers
+from pcbm.workflows.models import model_name
+from pcbm.workflows.study import StudyResults, study_results, study_tasks
+
+router = APIRouter(prefix="/study", tags=["study"])
+
+
+class Asking(OfModel):
+    label: Text
+
+
+class Answering(Asking):
+    participant: Text
+    concepts: Concepts = Field(description="To prune. May be none.")
+    seconds: float | None = Field(None, ge=0, le=1e9)
+    scripted: bool = Field(False, description="A program's answer, which never counts as a user's.")
+    replace: bool = False
+
+
+class WhoseAnswers(OfModel):
+    participant: Text | None = None
+
+
+class Comparing(OnTarget):
+    labels: Concepts = Field([], description="Default: the classes that have answers, or else all.")
+    method: Removal = "prune"
+
+
+@dataclass(frozen=True)
+class Answers:
+    answers: list[Answer]
+
+
+@router.get("/question")
+def study_question(service: Served, query: Annotated[Asking, Query()]) -> Question:
+    """The concepts that a participant chooses from."""
+    return question(service.store, model_name(service.store, query.model), query.label)
+
+
+@router.post("/answers", status_code=201)
+def save_answer(service: Served, body: Answering) -> Answer:
+    service.require_writable()
+    asked = study_question(service, body)
+    answer = answer_to(asked, body.participant, body.concepts, body.seconds, body.scripted)
+    save_answers(service.store, [answer], replace=body.replace)
+    return answer
+
+
+@router.get("/answers")
+def list_answers(service: Served, query: Annotated[WhoseAnswers, Query()]) -> Answers:
+    saved = saved_answers(service.store, model_name(service.store, query.model))
+    return Answers([answer for answer in saved if query.participant in (None, answer.participant)])
+
+
+@router.post("/results", **as_job(schema(StudyResults)))
+def compare_answers(service: Served, body: Comparing) -> Job[Any]:
+    """As `pcbm study results MODEL --json`."""
+    tasks = study_tasks(service.store, [model_name(service.store, body.model)], body.labels)
+    options = body.model_dump(exclude={"model", "labels"})
+    return start(service, "study", lambda: study_results(service.store, tasks, **options))

@@ -1,0 +1,32 @@
+"""The request fields that the model routes share, with their limits."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from embedstore.server.limits import MAX_CONCEPTS
+from embedstore.server.schemas import Seed, Strict, Text
+
+MAX_BANKS = 50
+MAX_EXAMPLES = 100  # items shown as one kind of evidence
+MAX_SUSPECTS = 50  # each costs an edit
+MAX_SAMPLES = 200  # of SmoothGrad; each costs a backward pass
+
+Banks = Annotated[list[Text], Field(max_length=MAX_BANKS)]
+Concepts = Annotated[list[Text], Field(max_length=MAX_CONCEPTS)]
+Examples = Annotated[int, Field(ge=0, le=MAX_EXAMPLES)]
+Splits = Literal["train", "val", "test", "all"]
+Removal = Literal["project", "erase", "neutralize", "prune", "prune-normalize"]
+
+
+class OfModel(Strict):
+    model: Text | None = Field(None, description="May be left out where the store has only one.")
+
+
+class OnDataset(OfModel):
+    dataset: Text | None = Field(None, description="Default: the model's own dataset.")
+
+
+class OnTarget(OnDataset):
+    split: Splits | None = Field(None, description="Default: `test` of the model's own dataset, `all` of another.")
+    seed: Seed = 0

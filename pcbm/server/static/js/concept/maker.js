@@ -1,0 +1,128 @@
+// A new concept: find items by words or an existing concept, mark the hits, refit and save.
+
+import { names } from "../lib/catalog.js";
+import { fill, h } from "../lib/dom.js";
+import { count } from "../lib/format.js";
+import { go, link, remember } from "../lib/route.js";
+import { act, empty, region } from "../lib/states.js";
+import { button, chooser, field, form, freshName, saveButton, select } from "../parts/fields.js";
+import { pageHead } from "../parts/layout.js";
+import { Marks } from "./marks.js";
+
+const SHOWN = 40;
+
+export function makerPage({ api, catalog, params }) {
+  const dataset = catalog.dataset(params.get("dataset"));
+  const origin = params.has("from") && { concept: params.get("from"), bank: catalog.bank(params.get("bank")) };
+  const backbone = params.get("backbone") ?? (origin ? origin.bank.backbone : dataset.backbones[0]);
+  const scope = { dataset: dataset.name, backbone };
+  // A concept may not learn from test items, so none is offered.
+  const filters = { split: "train", label: params.get("label"), k: SHOWN };
+  const [hits, saving] = [region(api, { class: "results" }), region(api)];
+  const marks = new Marks(dataset, params, update);
+  const words = h("input", { type: "search", "aria-label": "Words", placeholder: "Words that describe it", value: params.get("words"), "data-start": !origin });
+  const name = h("input", { required: true, maxlength: 190, value: params.get("name") ?? params.get("from") ?? params.get("words") });
+  const [tally, recipe] = [h("p", { role: "status" }), h("small")];
+  const refit = button("Refit", () => show(fromMarks));
+  const save = saveButton("Save concept", catalog);
+  let source;
+
+  /** The route and request that build the concept under this name: from the marks, or else from the words. */
+  function building(concept) {
+    const { yes: positives, no: negatives } = marks;
+    if (positives.length) return ["/banks/items", { ...scope, concepts: { [concept]: { positives, negatives } } }];
+    return ["/banks/words", { ...scope, words: [words.value.trim()] }];
+  }
+
+  async function fromMarks(api) {
+    if (!marks.yes.length) return browsing(api);
+    const [path, body] = building("draft");
+    const draft = await api.job(path, { ...body, dry_run: true, k: 0, vectors: true });
+    const directions = { draft: { vector: draft.vectors[0], intercept: draft.intercepts[0] } };
+    const found = await api.post("/top-items", { ...scope, ...filters, directions });
+    return [`Top items after fitting to ${count(marks.size, "mark")}`, found.hits.draft];
+  }
+
+  async function fromWords(api) {
+    const text = words.value.trim();
+    return text ? [`Top items for “${text}”`, (await api.post("/search", { ...scope, ...filters, text })).hits] : browsing(api);
+  }
+
+  async function fromOrigin(api) {
+    const request = { dataset: dataset.name, ...filters, concept: origin.concept, bank: origin.bank.name };
+    return [`Top items of “${origin.concept}”`, (await api.post("/search", request)).hits];
+  }
+
+  async function browsing(api) {
+    const { split, label, k: limit } = filters;
+    return ["Training items", (await api.get("/items", { dataset: dataset.name, split, label, limit })).items];
+  }
+
+  function show(next) {
+    source = next;
+    hits.load("Finding items", async (api) => {
+      const [title, found] = await source(api);
+      if (!found.length) return empty("No training item passes this filter", "Choose another label.");
+      return [h("div", { class: "row summary" }, h("h2", {}, title)), marks.gallery(found)];
+    });
+  }
+
+  function update() {
+    const learnt = marks.yes.length > 0;
+    const phrase = words.value.trim();
+    fill(tally, `${marks.yes.length} marked yes, ${marks.no.length} marked no`);
+    refit.disabled = !learnt;
+    save.disabled = !catalog.writable || !(learnt || phrase);
+    // A concept from words is its words, so only a learnt one can have another name.
+    name.readOnly = !learnt;
+    if (!learnt && phrase) name.value = phrase;
+    if (learnt) fill(recipe, `It is learnt from your marks${marks.no.length ? "" : ", against random other items"}.`);
+    else fill(recipe, phrase ? "It is made from the words alone, until you mark an item yes." : "Type words, or mark an item yes.");
+  }
+
+  function search() {
+    remember({ words: words.value.trim() });
+    show(fromWords);
+  }
+
+  function store() {
+    const concept = name.value.trim();
+    act(save, saving, "Saving", async (api) => {
+      const [path, body] = building(concept);
+      const bank = await api.job(path, { ...body, name: freshName(concept, names(catalog.banks)) }, { saves: true });
+      go(link("concept", { bank: bank.name, name: bank.concepts[0], dataset: dataset.name }));
+    });
+  }
+
+  function filterBy(label) {
+    remember({ label: (filters.label = label) });
+    show(source);
+  }
+
+  words.addEventListener("input", update);
+  name.addEventListener("input", () => remember({ name: name.value }));
+  update();
+  show(marks.yes.length ? fromMarks : origin ? fromOrigin : fromWords);
+  const moveTo = (other) => go(link("new-concept", { words: words.value, ...other }));
+  return [
+    pageHead({
+      title: origin ? `Correct “${origin.concept}”` : "New concept",
+      about: "Mark items that show it and items that do not. Refit, correct the new hits, and save when they are right.",
+      actions: [
+        chooser("Dataset", names(catalog.datasets), dataset.name, (to) => moveTo({ dataset: to })),
+        chooser("Backbone", dataset.backbones, backbone, (to) => moveTo({ dataset: dataset.name, backbone: to })),
+        select("Label", [["", "Any"], ...Object.keys(dataset.labels)], filters.label, filterBy),
+      ],
+    }),
+    h("div", { class: "columns" },
+      h("div", {}, form({ class: "search-bar" }, search, words, h("button", {}, "Find items")), hits.node),
+      h("aside", { class: "box stack sticky" },
+        h("h3", {}, "Your concept"),
+        tally,
+        marks.node,
+        refit,
+        form({ class: "stack ruled" }, store,
+          field("Name", name), recipe, save, h("small", {}, "It is saved as a bank of its own, which training can add to others.")),
+        saving.node)),
+  ];
+}

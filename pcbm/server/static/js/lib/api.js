@@ -1,0 +1,90 @@
+// Requests and jobs. An Api belongs to one part of a page, and its requests end when that part goes.
+
+import { toQuery } from "./route.js";
+
+const BUSY_TRIES = 12;
+
+class ApiError extends Error {
+  constructor({ error, kind }) {
+    // The remedy for a taken name speaks of flags, which a page does not have.
+    super(kind === "ConflictError" ? error.replace(/Choose another --name.*/, "Choose another name.") : error);
+  }
+}
+
+export class Api {
+  /** All that the server has warned of, in answers and jobs. */
+  warnings = new Set();
+
+  constructor(signal, onprogress = () => {}) {
+    Object.assign(this, { signal, onprogress });
+  }
+
+  within(signal, onprogress) {
+    return new Api(AbortSignal.any([this.signal, signal]), onprogress);
+  }
+
+  get(path, query = {}) {
+    return this.#send(path + toQuery(query));
+  }
+
+  post(path, body) {
+    return this.#send(path, json(body));
+  }
+
+  upload(path, query, file) {
+    const body = new FormData();
+    body.append("file", file);
+    return this.#send(path + toQuery(query), { method: "POST", body });
+  }
+
+  /** The result of a job. Leaving the page cancels it, unless it `saves` something. */
+  async job(path, body, { saves = false } = {}) {
+    let job = await this.#start(path, body);
+    try {
+      while (job.state === "queued" || job.state === "running") {
+        job = await this.get(`/jobs/${job.id}`, { wait: 0.7 });
+        this.onprogress(job);
+      }
+    } catch (error) {
+      if (this.signal.aborted && !saves) fetch(`/v1/jobs/${job.id}`, { method: "DELETE" }).catch(() => {});
+      throw error;
+    }
+    this.#hear(job.messages);
+    if (job.state !== "done") throw new ApiError(job.error ?? { error: "The job was cancelled." });
+    return job.result;
+  }
+
+  #hear(messages) {
+    for (const { level, text } of messages) if (level === "warning") this.warnings.add(text);
+  }
+
+  async #start(path, body) {
+    for (let tries = 1; ; tries++) {
+      this.signal.throwIfAborted();
+      try {
+        // Never aborted, because cancelling the job takes its id.
+        return await this.#send(path, { ...json(body), signal: null });
+      } catch (error) {
+        if (error.status !== 429 || tries === BUSY_TRIES) throw error;
+        this.onprogress({ state: "queued", progress: [] });
+        await new Promise((resolve) => setTimeout(resolve, 500 * tries));
+      }
+    }
+  }
+
+  async #send(path, options) {
+    const response = await fetch(`/v1${path}`, { signal: this.signal, ...options }).catch(() => {
+      throw new ApiError({ error: "The server does not answer. Check that it is still running." });
+    });
+    if (response.status === 401) location.assign(`/login${toQuery({ next: `/${location.hash}` })}`);
+    this.#hear(JSON.parse(response.headers.get("embedstore-messages") ?? "[]"));
+    if (response.ok) return response.json();
+    const problem = await response.json().catch(() => ({ error: `The server answered ${response.status}.` }));
+    throw Object.assign(new ApiError(problem), { status: response.status });
+  }
+}
+
+function json(body) {
+  const given = Object.entries(body).filter(([, value]) => value !== null && value !== "");
+  return { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(Object.fromEntries(given)) };
+}

@@ -1,0 +1,33 @@
+// Models: all that the store holds, with their scores.
+
+import { h } from "../lib/dom.js";
+import { count, dotted, fixed, metricName, percent } from "../lib/format.js";
+import { link } from "../lib/route.js";
+import { empty } from "../lib/states.js";
+import { button } from "../parts/fields.js";
+import { badge, pageHead } from "../parts/layout.js";
+import { describeEdit, verdictBadge } from "./scores.js";
+import { openTraining } from "./training.js";
+
+export function modelsPage({ api, catalog }) {
+  const train = button("Train a model", () => openTraining(api, catalog), { class: "primary" });
+  if (!catalog.models.length) {
+    const text = "A model says which concepts each class relies on. Training reads the stored vectors, and embeds no item again.";
+    return [pageHead({ title: "Models" }), empty("No model yet", text, train)];
+  }
+  return [
+    pageHead({ title: "Models", about: "Open one to see what it relies on, and to edit that out.", actions: train }),
+    h("div", { class: "grid" }, catalog.models.map(modelBox)),
+  ];
+}
+
+function modelBox(model) {
+  const { scores, metric, verdict } = model.results;
+  const score = (name, value) => h("div", {}, h("b", {}, percent(value)), h("small", {}, name));
+  return h("a", { class: "box model", href: link("model", { name: model.name }) },
+    h("header", {}, h("h3", { class: "clip" }, model.name), model.history.length ? badge("edited") : verdict && verdictBadge(verdict)),
+    h("p", { class: "muted" }, dotted(model.dataset, count(model.classes.length, "class", "classes"), `${fixed(model.nec, 1)} concepts a class`)),
+    scores && h("div", { class: "row scores" },
+      score(metricName(metric), scores.pcbm), score("Probe", scores.probe), score("Random", scores.random)),
+    model.history.map((edit) => h("p", {}, describeEdit(edit))));
+}

@@ -1,0 +1,49 @@
+// Model: its scores beside their controls, each class's concepts, and the suspected shortcuts.
+
+import { names } from "../lib/catalog.js";
+import { h } from "../lib/dom.js";
+import { count, dotted, fixed } from "../lib/format.js";
+import { amended, go, link } from "../lib/route.js";
+import { loaded } from "../lib/states.js";
+import { chooser, select } from "../parts/fields.js";
+import { pageHead, section } from "../parts/layout.js";
+import { classesSection } from "./classes.js";
+import { openPreview } from "./preview.js";
+import { scoresView } from "./scores.js";
+import { suspectsView } from "./shortcuts.js";
+
+export async function modelPage({ api, catalog, params }) {
+  const model = await api.get("/model", { model: params.get("name") });
+  const dataset = params.get("dataset") ?? model.dataset;
+  const split = params.get("split") ?? (dataset === model.dataset ? "test" : "all");
+  // What the parts of the page share. `target` names the items that judge the model and its edits.
+  const view = { catalog, model, target: { model: model.name, dataset, split }, edit: (edit) => openPreview(api, view, edit) };
+  const splits = Object.keys(catalog.datasets.find((one) => one.name === dataset)?.splits ?? {});
+  const scores = scoresView(api, view);
+  if (params.has("concept")) {
+    const edit = { concepts: params.getAll("concept"), label: params.get("class"), method: params.get("method"), everywhere: params.has("everywhere") };
+    setTimeout(() => api.signal.aborted || view.edit(edit)); // once the page is in place
+  }
+  return [
+    pageHead({
+      eyebrow: "Model",
+      title: model.name,
+      about: dotted(
+        count(model.classes.length, "class", "classes"),
+        `${fixed(model.nec, 1)} of ${count(model.concepts, "concept")} a class`,
+        `trained on ${count(model.lineage.items, "item")} of ${model.dataset}`,
+        model.backbone),
+      actions: [
+        chooser("Model", names(catalog.models), model.name, (name) => go(link("model", { name }))),
+        chooser("Judge on", model.datasets, dataset, (to) => go(amended({ dataset: to, split: null }))),
+        select("Split", [...splits, "all"], split, (to) => go(amended({ split: to }))),
+      ],
+    }),
+    scores.node,
+    h("div", { class: "columns" },
+      classesSection(api, view, params, scores.byClass),
+      h("aside", {},
+        section("Suspected shortcuts", "They help in training, but less on these items.",
+          loaded(api, "Looking for shortcuts", (api) => suspectsView(api, view), { class: "stack" })))),
+  ];
+}

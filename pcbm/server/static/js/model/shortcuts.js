@@ -1,0 +1,43 @@
+// The suspected shortcuts, each with the items that speak against it.
+
+import { h } from "../lib/dom.js";
+import { fixed, points } from "../lib/format.js";
+import { empty } from "../lib/states.js";
+import { button } from "../parts/fields.js";
+import { badge } from "../parts/layout.js";
+import { gallery, tile } from "../parts/tiles.js";
+
+const OPEN = 2; // suspects whose evidence is shown at first
+
+export async function suspectsView(api, view) {
+  const found = await api.job("/models/shortcuts", { ...view.target, top: 5, examples: 6 });
+  if (!found.suspects.length) return empty("No suspects", "No concept serves worse on these items than in training.");
+  const why = found.labelled ? "No edit gains for certain" : "Without labels no edit can be scored";
+  return [
+    found.suspects.map((suspect, at) => suspectBox(view, found, suspect, at < OPEN)),
+    !found.suspects.some((suspect) => suspect.confirmed) && h("small", {}, `${why}, so judge the suspects by their items.`),
+  ];
+}
+
+function suspectBox({ catalog, model, edit }, found, suspect, open) {
+  const { label, concept, gain } = suspect;
+  const doubt = found.labelled ? "" : ", perhaps";
+  const evidence = (title, name, ids) => {
+    const dataset = catalog.dataset(name);
+    const tiles = ids.map((id) => tile(dataset, { id }, { context: { model: model.name, class: label } }));
+    return ids.length > 0 && h("div", {}, h("small", {}, title), gallery(dataset, tiles, "strip six"));
+  };
+  return h("details", { class: "box suspect", open },
+    h("summary", {},
+      h("span", {}, h("b", {}, label), suspect.weight > 0 ? " leans on " : " leans on the absence of ", h("b", {}, concept)),
+      suspect.confirmed && badge("confirmed", "fails")),
+    h("div", { class: "stack" },
+      evidence("Relied on in training", found.training_dataset, suspect.relied_on),
+      evidence(`Missed because of it${doubt}`, found.dataset, suspect.missed),
+      evidence(`False alarms${doubt}`, found.dataset, suspect.false_alarms),
+      h("footer", { class: "row" },
+        h("small", {}, gain
+          ? [h("b", {}, `${points(gain.change)} points`), " without it", h("br"), `${points(gain.low)} to ${points(gain.high)}, held out`]
+          : `It marks the class ${fixed(suspect.shift)} logits less here.`),
+        button("Preview edit", () => edit({ concepts: [concept], label })))));
+}
