@@ -10,6 +10,7 @@ from pcbm.cli import (
     gap,
     predict,
     report,
+    reproduce,
     saliency,
     scenario,
     serve,
@@ -35,6 +36,7 @@ add_command(app, suggest.suggest)
 add_command(app, report.report)
 add_command(app, shortcuts.shortcuts)
 add_command(app, edit.edit)
+add_command(app, reproduce.reproduce)
 add_command(app, serve.serve)
 app.add_typer(scenario.app, name="scenario")
 app.add_typer(study.app, name="study")

@@ -36,8 +36,10 @@ def fit_sgd(rows: Rows, rule: Rule, allowed: np.ndarray | None = None) -> tuple[
     return weights, bias
 
 
-def fit_adam(rows: Rows, vectors: np.ndarray, offset: np.ndarray, penalty: float, seed: int) -> Linear:
-    """A residual on top of the logits `offset`, by 20 epochs of Adam at batch 64."""
+def fit_adam(
+    rows: Rows, vectors: np.ndarray, offset: np.ndarray, penalty: float, seed: int, lasso: float = 0
+) -> Linear:
+    """A layer on top of the logits `offset`, by 20 epochs of Adam at batch 64. `lasso` times |W|₁ joins the loss."""
     task, generator, dim = rows.task, np.random.default_rng(seed), vectors.shape[1]
     targets = task.by_row(rows.targets)
     importance = np.ones(len(rows), np.float32) if rows.weights is None else rows.weights / rows.weights.mean()
@@ -52,6 +54,8 @@ def fit_adam(rows: Rows, vectors: np.ndarray, offset: np.ndarray, penalty: float
             predicted = task.by_row(task.probabilities(offset[batch] + inputs @ weights.T + layer[:, -1]))
             errors = (predicted - targets[batch]) * importance[batch, None] / (len(batch) * averaged_over)
             gradient[:, :-1] = errors.T @ inputs + 2 * penalty / weights.size * weights
+            if lasso:
+                gradient[:, :-1] += lasso * np.sign(weights)
             gradient[:, -1] = errors.sum(axis=0)
             step += 1
             first += (1 - _DECAYS[0]) * (gradient - first)

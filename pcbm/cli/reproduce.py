@@ -1,0 +1,83 @@
+"""`pcbm reproduce`: the paper's tables and figures from one configuration."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from rich.console import RenderableType
+from typer import Argument, Option
+
+from embedstore.cli.opening import is_served, open_store
+from embedstore.cli.options import Device
+from embedstore.cli.output import Output, table
+from embedstore.errors import InputError, listing
+
+if TYPE_CHECKING:
+    from pcbm.reproduce.workflow import Checked, Coverage, Reproduced
+
+
+def reproduce(
+    config: Annotated[str, Argument(metavar="CONFIG", help="paper, small, or a TOML file.")],
+    data: Annotated[
+        Path | None, Option(metavar="DIR", help="Where the data is. Default: ./data, or the TOML file's folder.")
+    ] = None,
+    check: Annotated[bool, Option("--check", help="Only say what is missing and where to get it.")] = False,
+    out: Annotated[Path | None, Option(metavar="DIR", help="For the results. Default: results/CONFIG.")] = None,
+    seeds: Annotated[int | None, Option(min=1, max=1000, metavar="N", help="Run the seeds 0 to N - 1.")] = None,
+    only: Annotated[
+        list[str] | None, Option(metavar="EXHIBIT", help="A table or figure, such as table-1. Repeatable.")
+    ] = None,
+    answers: Annotated[
+        Path | None, Option(metavar="FILE", help="People's answers to the study, as for `pcbm study import`.")
+    ] = None,
+    store: Annotated[
+        str | None,
+        Option("--from-store", "--store", metavar="PATH", help="Default: $EMBEDSTORE_PATH, then store/ in --out."),
+    ] = None,
+    allow_code: Annotated[bool, Option("--allow-code", help="Run the py: backbones that the file names.")] = False,
+    device: Device = None,
+) -> Output:
+    """Run the paper's experiments, and write its tables and figures. Finished runs are skipped."""
+    from pcbm.reproduce.config import read_config
+    from pcbm.reproduce.workflow import Reproduction
+
+    settings = read_config(config, data)
+    reproduction = Reproduction(settings, seeds=seeds, only=only or (), allow_code=allow_code)
+    if check:
+        checked = reproduction.check()
+        return Output(checked, *_check_view(checked))
+    if is_served(store):
+        raise InputError("A reproduction writes datasets, which a served store does not take. Give a folder.")
+    folder = out or Path("results", settings.name)
+    path = store or os.environ.get("EMBEDSTORE_PATH") or str(folder / "store")
+    opened = open_store(path, allow_code=allow_code or settings.shipped, device=device)
+    result = reproduction.run(opened, folder, answers)
+    return Output(result, *_result_view(result))
+
+
+def _check_view(checked: "Checked") -> Iterator[RenderableType]:
+    for need in sorted(checked.needs, key=lambda need: need.status != "present"):
+        yield f"{need.status:<13}{need.kind} {need.name}: {need.location}"
+        if need.where and need.status != "present":
+            yield f"{'':<15}{need.where}"
+    if checked.differences:
+        yield "\nDifferences from the paper:"
+        yield from (f"- {difference}" for difference in checked.differences)
+    yield ""
+    yield _coverage(checked.exhibits, "can run")
+    missing = sum(need.status == "missing" for need in checked.needs)
+    yield "\nNothing is missing." if checked.ready else f"\nMissing: {missing}. Without --check, whatever can run does."
+
+
+def _result_view(result: "Reproduced") -> Iterator[RenderableType]:
+    yield _coverage(result.exhibits, "finished")
+    yield ""
+    for one in result.skipped:
+        yield f"Skipped {one.runs} runs of {one.experiment} ({listing(one.cases)}). {one.reason}"
+    yield f"Ran {result.ran}, reused {result.reused}, and embedded {result.embedded:,} items."
+    yield f"Open {result.page}. Markdown, CSV files and pictures are beside it."
+
+
+def _coverage(exhibits: list["Coverage"], verb: str) -> RenderableType:
+    return table(["exhibit", verb, "of", "title"], [(one.name, one.runs, one.of, one.title) for one in exhibits])
