@@ -3,19 +3,22 @@
 import warnings
 from collections.abc import Iterator
 
+import numpy as np
+
 from benchmarks.harness import Result, Settings, timed
 from embedstore import Store
 from pcbm.workflows.gap import gap
 
 
 def run(settings: Settings) -> Iterator[Result]:
-    store, repeats = Store(settings.scratch / "store"), 21 if settings.full else 7
+    store, repeats = Store(settings.scratch / "store"), 31 if settings.full else 15
     store.ingest(settings.data / "vectors/cifar100-resnet18.npz", backbone="timm:resnet18.a1_in1k")
     with warnings.catch_warnings(action="ignore"):
         bank = store.concepts.from_labels()
-    gap(store, [bank], cards=False)
-    peer, _ = timed(lambda: bank.project(store.embeddings()), repeats)
-    ours, result = timed(lambda: gap(store, [bank], cards=False, control=False), repeats)
+    cases = (lambda: bank.project(store.embeddings())), (lambda: gap(store, [bank], cards=False, control=False))
+    result = cases[1]()
+    # By turns, so that a slow moment of the machine hits both.
+    peer, ours = np.median([[timed(case)[0] for case in cases] for _ in range(repeats)], axis=0).tolist()
     whole, _ = timed(lambda: gap(store, [bank]))
     measured = f"{ours / peer:.2f}× the time ({ours:.3g} s against {peer:.3g} s)"
     met = ours <= 2 * peer and len(result.concepts) == 100

@@ -21,7 +21,7 @@ def report(
     dataset: ModelDataset = None,
     mapping: shared.MappingFile = None,
     attributes: shared.AttributeTable = None,
-    concepts: Annotated[int, Option(min=0, metavar="N", help="Cards for the N weightiest concepts.")] = 60,
+    concepts: Annotated[int, Option(min=0, metavar="N", help="Cards for the N weightiest concepts.")] = 120,
     pictures: Annotated[bool, Option(help="Show the items' pictures and clips.")] = True,
     quick: Annotated[bool, Option("--quick", help="Leave out the trade-off and the refits on resamples.")] = False,
 ) -> Output:

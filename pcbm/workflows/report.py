@@ -57,7 +57,7 @@ def report(
     dataset: str | None = None,
     mapping: Mapping[str, Sequence[str]] | None = None,
     attributes: str | Path | None = None,
-    concepts: int = 60,
+    concepts: int = 120,
     pictures: bool = True,
     quick: bool = False,
 ) -> Report:
