@@ -105,8 +105,7 @@ class Embedder:
         with_media = np.flatnonzero(view.items.rows["has_media"].to_numpy())
         lacking = self._with_data(view.items.items(with_media[view.positions[with_media] < 0]))
         embedded = len({one.content_hash for one in self._embed(lacking, record, keep=True) if not one.failure})
-        held = thumbnails.keys()
-        bare = with_media[[key not in held for key in view.items.text("content_hash", with_media)]]
+        bare = with_media[~thumbnails.keys().holds(view.items.text("content_hash", with_media).tolist())]
         worker = Worker(record.space.modality, lambda: self._loader.for_space(record), lambda _: False, lambda _: True)
         for outcomes in batched(
             in_threads(worker, batched(self._with_data(view.items.items(bare)), lambda: 8)), lambda: 1024

@@ -33,7 +33,7 @@ def derive(tables: Tables, name: str, parent: str, items: list[Item], overwrite:
         record, stored = tables.dataset(parent)
         originals = stored.rows.take(stored.find([item.id for item in items]))
         rows = to_rows(items, originals["content_hash"], originals["has_media"], originals["imports"])
-        rows = merge(None, with_column(rows, "source", originals["source"]), [], False).rows
+        rows = merge(None, with_column(rows, "source", originals["source"]).sort_by("id"), [], False).rows
         tables.write_dataset(replace(record, name=name, layout="derived"), rows)
 
 

@@ -57,7 +57,7 @@ class RayEngine:
         workers = min(self.workers or gpus or cpus, len(blocks))
         results = ray.data.from_arrow(blocks).map_batches(
             _Actor,
-            fn_constructor_args=(space, ray.put(needs.copy())),
+            fn_constructor_args=(space, ray.put(needs)),
             batch_size=None,
             batch_format="pyarrow",
             compute=ray.data.ActorPoolStrategy(size=workers),

@@ -16,6 +16,7 @@ from embedstore.records import Failure, Item
 from embedstore.spaces import Space
 from embedstore.storage.catalog import SpaceRecord
 from embedstore.storage.files import stamp_of
+from embedstore.storage.keys import KeySet
 from embedstore.storage.tables import Tables
 
 
@@ -35,7 +36,7 @@ class MediaIngest:
     ) -> None:
         self._tables, self._destination, self._intake, self._advance = tables, destination, intake, advance
         record = destination.record
-        self._needs = Needs(tables.vectors(record.table).keys() if record else set(), tables.thumbnails.keys())
+        self._needs = Needs(tables.vectors(record.table).keys() if record else KeySet(), tables.thumbnails.keys())
         if record and dataset in tables.catalog.read().datasets:
             self._find_imports(dataset, record.table)
         self._batch_size = 4  # until the backbone is loaded and says better

@@ -16,6 +16,7 @@ from embedstore.media import content_hash
 from embedstore.records import Failure, Item, Source
 from embedstore.spaces import BackboneSpec, Space
 from embedstore.storage.catalog import Contents
+from embedstore.storage.keys import KeySet
 from embedstore.storage.tables import Tables
 
 
@@ -55,7 +56,7 @@ def import_vectors(
         space.modality,
         _no_backbone,
         lambda outcome: False,
-        once(Needs(set(), tables.thumbnails.keys()).lacks_thumbnail),
+        once(Needs(KeySet(), tables.thumbnails.keys()).lacks_thumbnail),
     )
     fileless = 0
     for batch in batched(items, lambda: 2048):

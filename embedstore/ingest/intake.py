@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from embedstore.errors import InputError
 from embedstore.ingest.pipeline import Outcome
@@ -93,7 +94,15 @@ class Intake:
         self._start_batch()
 
     def finish(self) -> pa.Table:
-        """Commit the rest, and hand over the rows of all the items that were taken."""
+        """Commit the rest, and hand over the rows of all the items that were taken, sorted by id."""
         self.commit()
         chunks, self._chunks = self._chunks, []
-        return pa.concat_tables(chunks) if chunks else SCHEMA.empty_table()
+        if not chunks:
+            return SCHEMA.empty_table()
+        columns = pa.concat_tables(chunks).columns
+        del chunks
+        order = pc.sort_indices(columns[0])
+        for position in range(len(columns)):  # one at a time, so that the rows are never held twice
+            columns[position] = columns[position].take(order)
+            pa.default_memory_pool().release_unused()
+        return pa.table(columns, schema=SCHEMA)

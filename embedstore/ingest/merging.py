@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from embedstore.errors import InputError
 from embedstore.splits import holdout
-from embedstore.storage.items import SCHEMA, ItemTable, codes, with_column
+from embedstore.storage.items import SCHEMA, ItemTable, content_codes, with_column
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Merged:
 
 
 def merge(old: ItemTable | None, found: pa.Table, spoiled: list[str], prune: bool) -> Merged:
-    found = found.sort_by("id")
+    """Both are sorted by id."""
     twins = pc.equal(found["id"][1:], found["id"][:-1])
     if pc.any(twins).as_py():
         raise InputError(f"Two items have the id {found['id'][1:].filter(twins)[0].as_py()!r}. Make the ids unique.")
@@ -94,11 +94,17 @@ def assign_splits(rows: pa.Table, old: ItemTable | None, test_size: float, seed:
     return with_column(rows, "split", pa.array(["train", "val", "test"]).take(numbers))
 
 
+def repeated_content(rows: pa.Table) -> pa.Table:
+    content = content_codes(rows["content_hash"])
+    return rows.filter(np.bincount(content)[content] > 1)
+
+
 def duplicates_that_differ(rows: pa.Table, values: pa.ChunkedArray) -> list[list[str]]:
     """The ids of each set of rows that have the same content and not the same non-null value."""
-    content, value = codes(rows["content_hash"]), codes(values)
-    repeated = np.flatnonzero((np.bincount(content)[content] > 1) & (value >= 0))
-    sets: dict[int, list[int]] = {}
-    for row in repeated.tolist():
-        sets.setdefault(content[row], []).append(row)
-    return [rows["id"].take(members).to_pylist() for members in sets.values() if len(set(value[members])) > 1]
+    sets: dict[str, dict[str, str]] = {}
+    for item_id, content, value in zip(
+        *(column.to_pylist() for column in (rows["id"], rows["content_hash"], values)), strict=True
+    ):
+        if value is not None:
+            sets.setdefault(content, {})[item_id] = value
+    return [list(members) for members in sets.values() if len(set(members.values())) > 1]

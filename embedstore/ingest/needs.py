@@ -5,18 +5,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from embedstore.ingest.pipeline import Outcome
+from embedstore.storage.keys import KeySet
 
 
 @dataclass(frozen=True)
 class Needs:
-    vectors: set[str]  # the keys that the store holds
-    thumbnails: set[str]
+    vectors: KeySet  # the keys that the store holds
+    thumbnails: KeySet
     # For each id with an imported vector: the hash of its file, if it has one yet, and the vector's key.
     imports: dict[str, tuple[str | None, str]] = field(default_factory=dict)
-
-    def copy(self) -> "Needs":
-        """One that later commits do not change."""
-        return Needs(set(self.vectors), set(self.thumbnails), self.imports)
 
     def lacks_vector(self, outcome: Outcome) -> bool:
         imported = outcome.item.id in self.imports and self.imports[outcome.item.id][0] in (None, outcome.content_hash)

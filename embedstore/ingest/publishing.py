@@ -10,7 +10,7 @@ from embedstore.errors import ConflictError, InputError, listing
 from embedstore.feedback import note, warn
 from embedstore.ingest.cluster import RayEngine
 from embedstore.ingest.intake import Intake
-from embedstore.ingest.merging import assign_splits, duplicates_that_differ, merge
+from embedstore.ingest.merging import assign_splits, duplicates_that_differ, merge, repeated_content
 from embedstore.records import Failure, Source
 from embedstore.storage.catalog import DatasetRecord
 from embedstore.storage.items import ItemTable
@@ -80,7 +80,9 @@ def publish(tables: Tables, name: str, source: Source, intake: Intake, policy: P
                 tables.database.compact(table)
 
     items, imported = ItemTable(rows), intake.imported if source.ready_vectors else 0
-    sides = pc.if_else(pc.equal(rows["split"], "val"), None, rows["split"])
+    copies = repeated_content(rows)
+    sides = pc.if_else(pc.equal(copies["split"], "val"), None, copies["split"])
+    label_sets = pc.binary_join(copies["labels"], "|")
     result = IngestResult(
         dataset=name,
         backbone=space.space.name,
@@ -94,10 +96,8 @@ def publish(tables: Tables, name: str, source: Source, intake: Intake, policy: P
         absent=merged.absent,
         splits=items.split_counts,
         automatic_split=items.automatic_split,
-        in_train_and_test=duplicates_that_differ(rows, sides),
-        under_two_labels=duplicates_that_differ(rows, pc.binary_join(rows["labels"], "|"))
-        if record.role == "data"
-        else [],
+        in_train_and_test=duplicates_that_differ(copies, sides),
+        under_two_labels=duplicates_that_differ(copies, label_sets) if record.role == "data" else [],
     )
     _report(result, seed)
     return result
@@ -116,9 +116,11 @@ def _without_undecodable(found: pa.Table, intake: Intake) -> pa.Table:
 
 def _require_vectors(tables: Tables, rows: pa.Table, found: pa.Table, table: str) -> None:
     """Another process may have removed content that this ingest counted on."""
-    keys = ItemTable(rows).vector_keys(table).filter(pc.is_in(rows["id"], found["id"]))
-    if (tables.vectors(table).snapshot().positions(keys) < 0).any():
-        raise ConflictError("Vectors were removed from the store during this ingest. Run it again.")
+    held = tables.vectors(table).keys()
+    ours = rows if len(rows) == len(found) else rows.filter(pc.is_in(rows["id"], found["id"]))
+    for start in range(0, len(ours), 65_536):
+        if not held.holds(ItemTable(ours.slice(start, 65_536)).vector_keys(table).to_pylist()).all():
+            raise ConflictError("Vectors were removed from the store during this ingest. Run it again.")
 
 
 def _require_related(record: DatasetRecord, old: ItemTable, found: pa.Table) -> None:

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from embedstore.errors import StoreError
 from embedstore.storage.database import Database, key_field, scan
+from embedstore.storage.keys import KeySet
 
 _READ_ROWS = 8_192
 _CHECKSUM = pa.field("checksum", pa.uint32(), False)
@@ -20,15 +21,18 @@ _CHECKSUM = pa.field("checksum", pa.uint32(), False)
 class KeyedTable:
     def __init__(self, database: Database, name: str) -> None:
         self.database, self.name = database, name
-        self._known: tuple[int, set[str]] = 0, set()
+        self._known: tuple[int, KeySet] = 0, KeySet()
         self._guard = threading.RLock()
 
-    def keys(self) -> set[str]:
+    def keys(self) -> KeySet:
         """The keys that the table holds now."""
         with self._guard:
             version = self.database.version(self.name)
             if version != self._known[0]:
-                self._known = version, set(self.database.read(self.name, ["key"])["key"].to_pylist())
+                known = KeySet()
+                for batch in self.database.read(self.name, ["key"]).combine_chunks().to_batches(262_144):
+                    known.add(batch["key"].to_pylist())
+                self._known = version, known
             return self._known[1]
 
     def _append_new(self, rows: pa.Table) -> int:
@@ -36,11 +40,11 @@ class KeyedTable:
         if not len(rows):
             return 0
         with self.database.writing(), self._guard:
-            known = self.keys()
-            fresh = {key: row for row, key in enumerate(rows["key"].to_pylist()) if key not in known}
+            known, keys = self.keys(), rows["key"].to_pylist()
+            fresh = {keys[row]: row for row in np.flatnonzero(~known.holds(keys)).tolist()}
             if fresh:
                 self.database.append(self.name, rows if len(fresh) == len(rows) else rows.take(list(fresh.values())))
-                known.update(fresh)
+                known.add(list(fresh))
                 self._known = self.database.version(self.name), known
             return len(fresh)
 

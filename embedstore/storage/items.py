@@ -80,6 +80,13 @@ def codes(column: pa.ChunkedArray) -> np.ndarray:
     return pc.index_in(column, pc.unique(column).drop_null()).fill_null(-1).to_numpy()
 
 
+def content_codes(hashes: pa.ChunkedArray) -> np.ndarray:
+    """The same as `codes`, by sorting, which needs far less memory where nearly all values differ."""
+    ranks = pc.rank(hashes, tiebreaker="dense").to_numpy().astype(np.int32) - 1
+    first_rows = np.unique(ranks, return_index=True)[1]
+    return np.argsort(np.argsort(first_rows)).astype(np.int32)[ranks]
+
+
 class ItemTable:
     """The items in memory, with what queries derive from them."""
 
@@ -127,7 +134,7 @@ class ItemTable:
     @cached_property
     def groups(self) -> np.ndarray:
         """One number for rows that share a group or their content, directly or through other rows."""
-        content, named = codes(self.rows["content_hash"]), codes(self.rows["group"])
+        content, named = content_codes(self.rows["content_hash"]), codes(self.rows["group"])
         grouped = named >= 0
         if not grouped.any():
             return content

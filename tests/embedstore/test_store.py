@@ -10,6 +10,7 @@ from embedstore import Item, Source, Store
 from embedstore.errors import ConflictError, InputError, NotAllowedError, NotFoundError, SpaceMismatchError, StoreError
 from embedstore.records import Artifact
 from embedstore.storage import database
+from embedstore.storage.keys import KeySet
 from tests.helpers import TinyBackbone, write_colour_image
 
 
@@ -164,3 +165,14 @@ def test_table_whose_creation_was_killed_counts_as_absent(tmp_path, photos, tiny
         (tmp_path / f"s/{table}.lance/data").mkdir(parents=True)
     assert database.Database(str(tmp_path / "s")).latest("catalog") is None
     assert Store(tmp_path / "s").ingest(photos).items == 60
+
+
+def test_key_set_agrees_with_a_python_set():
+    generator, ours, reference = np.random.default_rng(0), KeySet(), set()
+    # Short of bytes, so that keys share prefixes and end in zeros, which NumPy's byte strings drop.
+    pool = [bytes(generator.integers(0, 2, 16, np.uint8)).hex() for _ in range(300)] + ["0" * 32, "\0" * 32, ""]
+    for _ in range(5):
+        assert ours.holds(pool).tolist() == [key in reference for key in pool] == [key in ours for key in pool]
+        added = [pool[row] for row in generator.integers(len(pool), size=60)]
+        ours.add(added)
+        reference.update(added)
