@@ -124,8 +124,8 @@ class Loader:
         if record.table not in self._tables.artifacts.names("head"):
             return None
         saved = self._tables.artifacts.load("head", record.table)
-        classes = saved.meta["classes"] and tuple(saved.meta["classes"])
-        return Head(**saved.arrays, **saved.meta | {"classes": classes})
+        meta, classes = saved.meta, tuple(saved.meta["classes"] or ()) or None
+        return Head(saved.arrays["weights"], saved.arrays["bias"], classes, meta["multilabel"], meta["imagenet"])
 
 
 def embed_bytes(backbone: Backbone, datas: Sequence[bytes]) -> np.ndarray:

@@ -88,7 +88,7 @@ class Embeddings:
             self,
             ids=self.ids[rows],
             vectors=self.vectors[rows],
-            labels=[self.labels[row] for row in rows],
+            labels=[self.labels[row] for row in rows.tolist()],
             splits=self.splits[rows],
             groups=self.groups[rows],
             hashes=self.hashes[rows],

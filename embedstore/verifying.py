@@ -138,6 +138,11 @@ def _drop_damage(tables: Tables, damaged: set[str]) -> list[Problem]:
             if name.startswith(artifacts.PREFIX) or name == tables.media.name:
                 kind = name.removeprefix(artifacts.PREFIX)
                 losses.append(Problem(name, f"Damaged {kind} entries were set aside. Make the missing ones again."))
+    held = {table: tables.vectors(table).keys() for table in tables.catalog.read().spaces}
+
+    def is_gone(table: str, key: str) -> bool:
+        return key not in held[table]
+
     for record in tables.catalog.read().datasets.values():
         try:
             rows = tables.dataset(record.name)[1].rows
@@ -147,6 +152,5 @@ def _drop_damage(tables: Tables, damaged: set[str]) -> list[Problem]:
             remedy = f"Ingest {record.root or 'its source'} again; nothing will be embedded twice."
             losses.append(Problem(record.table, f"The dataset {record.name!r} was set aside. {remedy}"))
             continue
-        held = {table: tables.vectors(table).keys() for table in record.spaces}
-        tables.write_dataset(record, without_imports(rows, lambda table, key, held=held: key not in held[table]))
+        tables.write_dataset(record, without_imports(rows, is_gone))
     return losses

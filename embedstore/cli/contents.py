@@ -14,7 +14,7 @@ def info(store: StorePath = None) -> Output:
     """List the datasets, backbones, banks and models."""
     opened = open_store(store)
     found = opened.info()
-    sections = {
+    sections: dict[tuple[str, ...], list[tuple[Any, ...]]] = {
         ("Dataset", "Items", "Labels", "Splits", "Backbones"): [
             (
                 one["name"] + (" (examples)" if one["role"] == "examples" else ""),

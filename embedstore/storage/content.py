@@ -58,7 +58,7 @@ class BlobTable(KeyedTable):
 
     def get(self, keys: Sequence[str]) -> dict[str, bytes]:
         """A damaged entry counts as absent."""
-        rows = self.database.read(self.name, keys=keys) if keys else []
+        rows = self.database.read(self.name, keys=keys) if keys else pa.table({})
         return {row["key"]: row["data"] for row in rows.filter(sound_blobs(rows)).to_pylist()} if len(rows) else {}
 
 
@@ -71,7 +71,7 @@ class VectorTable(KeyedTable):
         return self._append_new(pa.table([keys, column, checksums(keys, vectors)], schema=schema))
 
     def get(self, keys: Sequence[str]) -> dict[str, np.ndarray]:
-        rows = self.database.read(self.name, keys=keys) if keys else []
+        rows = self.database.read(self.name, keys=keys) if keys else pa.table({})
         if not len(rows):
             return {}
         found = rows["key"].to_pylist()
