@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from pcbm.editing.preview import Group
     from pcbm.workflows.edit import Edited
 
-Method = Literal["project", "erase", "neutralize", "prune", "prune-normalize", "fine-tune"]
+Method = Literal["project", "erase", "refit", "neutralize", "prune", "prune-normalize", "fine-tune"]
 Target = Annotated[str | None, Option("--dataset", metavar="NAME", help="The target data. Default: the model's own.")]
 TargetSplit = Annotated[
     str | None, Option("--split", metavar="SPLIT", help="Default: test in the model's own dataset, all in another.")
@@ -45,8 +45,8 @@ def edit(
     """Remove concepts from one class or all, and save the result as a new model.
 
     project and erase also take the concept out of the concepts that overlap with it and out of a hybrid's residual.
-    neutralize, prune and prune-normalize only set its weight to zero. fine-tune trains on half of the target data,
-    and --preview then scores the other half.
+    refit only fits again without it. neutralize, prune and prune-normalize set its weight to zero. fine-tune trains
+    on half of the target data, and --preview then scores the other half.
     """
     from pcbm.workflows.edit import edit
 

@@ -53,7 +53,9 @@ def shortcuts(
         seed=seed,
     )
     commands = [
-        command("edit", model, "--concept", suspect.concept, "--class", suspect.label, store=store)
+        None
+        if _hurts(suspect)
+        else command("edit", model, "--concept", suspect.concept, "--class", suspect.label, store=store)
         for suspect in result.suspects
     ]
     data = jsonable(result)
@@ -64,7 +66,7 @@ def shortcuts(
     return Output({"model": model, **data}, *shortcuts_view(result, commands))
 
 
-def shortcuts_view(result: "Shortcuts", commands: list[str]) -> Iterator[RenderableType]:
+def shortcuts_view(result: "Shortcuts", commands: list[str | None]) -> Iterator[RenderableType]:
     where = f"{result.items:,} items of {result.dataset!r} ({result.split})"
     if not result.suspects:
         yield f"No concept serves worse on the {where} than in training."
@@ -83,19 +85,28 @@ def shortcuts_view(result: "Shortcuts", commands: list[str]) -> Iterator[Rendera
         why = "No edit gains for certain" if result.labelled else "Without labels no edit can be scored"
         yield f"{why}, so judge the suspects by their items."
     for number, (suspect, line) in enumerate(zip(result.suspects, commands, strict=True)):
-        if number < _EXPLAINED or suspect.confirmed:
+        promising = suspect.gain.change > 0 if suspect.gain else not result.labelled
+        if line and (suspect.confirmed or number == 0 or (promising and number < _EXPLAINED)):
             yield ""
             yield from _evidence(suspect, line, result.labelled)
+
+
+def _hurts(suspect: "Suspect") -> bool:
+    return suspect.gain is not None and suspect.gain.high < 0
 
 
 def _row(suspect: "Suspect") -> tuple[object, ...]:
     gain = ("", "") if suspect.gain is None else points(suspect.gain)
     measures = suspect.weight, suspect.lean, suspect.shift, suspect.held_out_shift, suspect.errors
-    return suspect.label, suspect.concept, *measures, *gain, "confirmed" if suspect.confirmed else ""
+    verdict = "confirmed" if suspect.confirmed else "the edit hurts" if _hurts(suspect) else ""
+    return suspect.label, suspect.concept, *measures, *gain, verdict
 
 
 def _evidence(suspect: "Suspect", line: str, labelled: bool) -> Iterator[str]:
-    yield f"{suspect.label!r} leans on {'' if suspect.lean > 0 else 'the absence of '}{suspect.concept!r}"
+    if suspect.weight:
+        yield f"{suspect.label!r} leans on {'' if suspect.lean > 0 else 'the absence of '}{suspect.concept!r}"
+    else:
+        yield f"{suspect.label!r} has no weight on {suspect.concept!r}, but leans on it indirectly"
     doubt = "" if labelled else "perhaps "
     kinds = {
         "in training": suspect.relied_on,

@@ -96,7 +96,8 @@ def results(
         list[str] | None, Option("--class", metavar="LABEL", help="Repeatable. Default: those that have answers.")
     ] = None,
     method: Annotated[
-        Literal["prune", "prune-normalize", "neutralize", "project", "erase"], Option(help="How a concept is removed.")
+        Literal["prune", "prune-normalize", "neutralize", "refit", "project", "erase"],
+        Option(help="How a concept is removed."),
     ] = "prune",
     store: FromStore = None,
     dataset: Target = None,

@@ -55,6 +55,8 @@ def apply_edit(model: PCBM, edit: Edit, rows: Rows | None = None, target: Target
     elif edit.method == "neutralize":
         means = before.mean if before.rule.standardize else _means(_training(model, edit, rows))
         after = zeroing.neutralize(before, mask, means)
+    elif edit.method == "refit":
+        after = refitting.refit_without(model, edit, _training(model, edit, rows))
     elif edit.method in ERASING:
         after, bank = refitting.erase(model, edit, _training(model, edit, rows))
     else:
@@ -83,6 +85,7 @@ def _means(rows: Rows) -> np.ndarray:
 
 def _target_rows(model: PCBM, target: Target) -> Rows:
     task = model.task_
+    vectors: np.ndarray | None
     if isinstance(target, Embeddings):
         features, vectors, targets = model.features(target), target.vectors, task.encode(target.labels)
     else:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from embedstore.errors import listing
-from pcbm.editing.edit import DEFAULT_METHOD, ERASING, Edit
+from pcbm.editing.edit import DEFAULT_METHOD, ERASING, ZEROING, Edit
 from pcbm.model import PCBM
 
 _NEGLIGIBLE = 0.005  # in logits; it would print as 0.00
@@ -24,7 +24,7 @@ def cautions(model: PCBM, edit: Edit) -> list[str]:
                 f"The hybrid's residual still uses {concept!r}: one {unit} along its direction moves the logit by "
                 f"{slope:+.2f}. The method {DEFAULT_METHOD!r} takes it out of the residual too."
             )
-    if edit.method not in (*ERASING, "fine-tune"):
+    if edit.method in ZEROING:
         emptied = weights.any(axis=1) & (bottleneck.weights == weights).all(axis=1)
         if emptied.any():
             classes = model.task_.classes
@@ -57,4 +57,4 @@ def _elsewhere(model: PCBM, concept: str) -> str:
 def _still(edit: Edit) -> str:
     if edit.method in ERASING:
         return "The edit still takes it out of the concepts that overlap with it."
-    return "" if edit.method == "fine-tune" else "Setting it to zero changes nothing."
+    return "Setting it to zero changes nothing." if edit.method in ZEROING else ""

@@ -12,6 +12,7 @@ from pcbm.bottleneck import Bottleneck
 METHODS = {
     "project": "Takes the concept's direction out of the other concepts and any residual, and refits the concepts.",
     "erase": "Regresses the concept out of the other concepts and any residual within each class, and refits.",
+    "refit": "Selects and fits the weights again without the concept, and leaves the other concepts as they are.",
     "neutralize": "Sets the weight to zero, and moves its average contribution into the bias.",
     "prune": "Sets the weight to zero in raw feature units, and leaves the bias.",
     "prune-normalize": "Prunes, then scales the class's other weights back to their former L1 norm.",
@@ -19,6 +20,7 @@ METHODS = {
 }
 DEFAULT_METHOD = "project"
 ERASING = ("project", "erase")  # these change the bank
+ZEROING = ("neutralize", "prune", "prune-normalize")  # these fit nothing
 
 
 @dataclass(frozen=True)

@@ -111,10 +111,21 @@ def find_erasure(
     elif bank is None:
         patterns = matrix[columns]
     else:
-        own = np.linalg.pinv(matrix[columns], _VANISHED).T
+        own = _own_directions(matrix, columns)
         tied = np.square(centred - within).sum(axis=0) / np.maximum(np.square(centred).sum(axis=0), 1e-30)
         patterns = own + _OBSERVED_SHARE * tied[:, None] * (regression(centred) - own)
     return Erasure(matrix, offsets.astype(np.float64), columns, np.average(features, 0, rows.weights), patterns)
+
+
+def _own_directions(matrix: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """The shortest moves that raise one of these features by one, and leave the rest of them and the bank's mean.
+
+    A joint model's text vectors all share one large component, along which a concept does not move an item.
+    """
+    others = np.delete(matrix, columns, axis=0)
+    common = (others / np.linalg.norm(others, axis=1, keepdims=True)).sum(axis=0, keepdims=True)
+    common *= np.linalg.norm(matrix[columns[0]]) / max(np.linalg.norm(common), 1e-30)
+    return np.linalg.pinv(np.vstack([matrix[columns], common]), _VANISHED).T[:-1]
 
 
 def _unexplained(values: np.ndarray, by: np.ndarray) -> np.ndarray:

@@ -74,7 +74,7 @@ def ranking_changes(task: Task, truth: np.ndarray, before: np.ndarray, after: np
         second = first if np.array_equal(old, new) else measure(positive, new)
         influence = second[1] - first[1]
         total += influence
-        changes.append(Change.around(positive.sum(), first[0], second[0], influence @ influence))
+        changes.append(Change.around(positive.sum(), first[0], second[0], float(influence @ influence)))
     if not (defined := [(change.before, change.after) for change in changes if change.items]):
         return [*changes, UNDEFINED]
     means = np.mean(defined, axis=0)

@@ -106,10 +106,14 @@ def _scores(
     if task.kind == "multilabel":
         *labels, mean = ranking_changes(task, truth, old, new)
         return mean, None, dict(zip(task.classes, labels, strict=True))
-    counts = tally(right[0].all(axis=1), right[1].all(axis=1), truth.argmax(axis=1), len(task.classes))
+    counts = tally(*_wholly(right), truth.argmax(axis=1), len(task.classes))
     accuracy = share_change(counts.sum(axis=0, keepdims=True))
     overall = ranking_changes(task, truth, old, new)[-1] if task.kind == "binary" else accuracy
     return overall, share_change(counts), {label: share_change(counts[[at]]) for at, label in enumerate(task.classes)}
+
+
+def _wholly(right: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    return np.asarray(right[0].all(axis=1)), np.asarray(right[1].all(axis=1))
 
 
 def _shown(model: PCBM, features: np.ndarray, edits: list[Edit]) -> np.ndarray | None:
@@ -133,7 +137,7 @@ def _groups(
         counts = np.concatenate([tally(right[0][:, at], right[1][:, at], 2 * truth[:, at] + side, 4) for at in columns])
     else:
         kinds = [(label, True) for label in task.classes]
-        counts = tally(right[0].all(axis=1), right[1].all(axis=1), 2 * truth.argmax(axis=1) + side, 2 * len(kinds))
+        counts = tally(*_wholly(right), 2 * truth.argmax(axis=1) + side, 2 * len(kinds))
     filled = np.flatnonzero(counts.any(axis=1))
     groups = [
         Group(*kinds[at // 2], None if shown is None else bool(at % 2), share_change(counts[[at]])) for at in filled

@@ -36,6 +36,15 @@ def erase(model: PCBM, edit: Edit, rows: Rows) -> tuple[Bottleneck, ConceptBank 
     return after, bank
 
 
+def refit_without(model: PCBM, edit: Edit, rows: Rows) -> Bottleneck:
+    """A residual stays as it is, or it would take the shortcut over."""
+    before = model.bottleneck_
+    erasure = _erasure(model, edit, rows.training()) if _erasing(model, edit) else None
+    after = refit(before.concepts_only(), rows, forbidden=_forbidden(model, edit, erasure))
+    after = replace(after, residual=before.residual)
+    return _splice(after, before.raw_weights, before.raw_bias, before, edit.rows(before))
+
+
 def fine_tune(model: PCBM, edit: Edit, rows: Rows, target: Rows) -> Bottleneck:
     """Fit on both domains. Each has half of a class's weight, so the classes keep their shares."""
     before, pooled = model.bottleneck_, _pooled(rows.training(), target)
@@ -66,13 +75,15 @@ def _erasure(model: PCBM, edit: Edit, rows: Rows) -> Erasure:
 def _forbidden(model: PCBM, edit: Edit, erasure: Erasure | None) -> np.ndarray:
     before = model.bottleneck_
     named = np.logical_or.reduce([one.mask(before) for one in _edits(model, edit)])
-    if erasure is None:
-        return named
-    copies = erasure.vanished
-    copies[erasure.columns] = False
+    gone = edit.mask(before).any(axis=0)
+    if erasure is not None:
+        gone |= erasure.vanished
+        copies = erasure.vanished
+        copies[erasure.columns] = False
+        named |= copies & edit.rows(before)[:, None]
     # Weights against its rivals would give a class its shortcut back, so only what speaks for another class stays.
     stays = before.weights > 0 if before.task.loss == "softmax" else before.weights != 0
-    return named | (erasure.vanished & ~stays) | (copies & edit.rows(before)[:, None])
+    return named | (gone & ~stays)
 
 
 def _with_residual(after: Bottleneck, before: Bottleneck, rows: Rows, erasure: Erasure | None) -> Bottleneck:

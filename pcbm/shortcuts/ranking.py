@@ -47,7 +47,7 @@ class Items:
         features, truth = model.features(data), model.task_.encode(data.labels)
         known = np.full(len(truth), truth.any()) if model.task_.kind == "multilabel" else truth.any(axis=1)
         margins = _margins(model.task_, model.bottleneck_.logits(features, data.vectors))
-        return cls(data.ids, features, margins, truth, known)
+        return cls(data.ids, features, margins, truth, np.asarray(known))
 
 
 def rank(model: PCBM, rows: Rows, target: Embeddings, label: str | None = None) -> list[Suspect]:
@@ -127,10 +127,19 @@ def _leans(model: PCBM, labelled: bool) -> np.ndarray:
     if model.bank is not None and labelled:
         matrix = model.bank.affine(model.projection)[0]
         direction = slopes @ matrix + (0 if bottleneck.residual is None else bottleneck.residual.weights)
-        slopes = direction @ matrix.T / np.square(matrix).sum(axis=1)
+        slopes = direction @ _own_directions(matrix).T
     if task.loss == "softmax":  # a weight against all its rivals speaks for a class
         return (slopes - slopes.mean(axis=0)) * task.rows / (task.rows - 1)
     return task.by_class(slopes.T).T
+
+
+def _own_directions(matrix: np.ndarray) -> np.ndarray:
+    """For each concept, the shortest move that raises its feature by one and leaves the mean of the others alone."""
+    units = matrix / np.linalg.norm(matrix, axis=1, keepdims=True)
+    common = units.sum(axis=0) - units
+    common /= np.maximum(np.linalg.norm(common, axis=1, keepdims=True), 1e-6)
+    own = units - (units * common).sum(axis=1, keepdims=True) * common
+    return own / np.maximum((own * matrix).sum(axis=1, keepdims=True), 1e-6)
 
 
 def _margins(task: Task, logits: np.ndarray) -> np.ndarray:

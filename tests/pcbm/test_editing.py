@@ -199,3 +199,15 @@ def test_bad_edits_name_the_remedy():
     with pytest.raises(InputError, match="Pass them as `training`"):
         loaded.edit("snow")
     assert loaded.edit("snow", training=snowy()).coef_ == pytest.approx(model.edit("snow").coef_)
+
+
+def test_a_component_that_all_concepts_share_is_not_taken_for_the_shortcut():
+    """A joint model's text vectors are like this: any two have a cosine of about 0.8."""
+    bank = snow_bank()
+    vectors = bank.affine()[0] + 2 * np.eye(SPACE.dim)[15]
+    train, test = (
+        replace(data, vectors=data.vectors * (np.arange(SPACE.dim) != 15).astype("f4"))
+        for data in (snowy(), snowy(split="test"))
+    )
+    model = PCBM(replace(bank, vectors=vectors), nec=3).fit(train)
+    assert model.edit("snow", "cat").score(test) > model.score(test) + 0.1
