@@ -119,7 +119,7 @@ def run(settings: Settings) -> Iterator[Result]:
     scenarios = DEVELOPMENT + CONFIRMATION + (CHAIRS if settings.full else [])
     for drawn in shifts(store, scenarios, seeds=range(3 if settings.full else 1)):
         measured.add(*drawn)
-    yield from measured.describe("six person scenarios", DEVELOPMENT + CONFIRMATION, targets=True)
+    yield from measured.describe("six person scenarios", DEVELOPMENT + CONFIRMATION, targets=settings.full)
     if settings.full:
         yield from measured.describe("the three for development", DEVELOPMENT)
         yield from measured.describe("the three for confirmation", CONFIRMATION)
