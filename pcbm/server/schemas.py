@@ -1,11 +1,12 @@
 """The request fields that the model routes share, with their limits."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from embedstore.server.limits import MAX_CONCEPTS
-from embedstore.server.schemas import Seed, Strict, Text
+from embedstore.server.schemas import Seed, Strict, Text, Texts
+from pcbm.editing import METHODS
 
 MAX_BANKS = 50
 MAX_EXAMPLES = 100  # items shown as one kind of evidence
@@ -14,9 +15,14 @@ MAX_SAMPLES = 200  # of SmoothGrad; each costs a backward pass
 
 Banks = Annotated[list[Text], Field(max_length=MAX_BANKS)]
 Concepts = Annotated[list[Text], Field(max_length=MAX_CONCEPTS)]
+Mapping = Annotated[
+    dict[Text, Texts],
+    Field(max_length=MAX_CONCEPTS, description="The labels or attributes that stand for each concept."),
+]
 Examples = Annotated[int, Field(ge=0, le=MAX_EXAMPLES)]
 Splits = Literal["train", "val", "test", "all"]
-Removal = Literal["project", "erase", "neutralize", "prune", "prune-normalize"]
+Method: Any = Literal[tuple(METHODS)]
+Removal: Any = Literal[tuple(name for name in METHODS if name != "fine-tune")]
 
 
 class OfModel(Strict):

@@ -9,11 +9,11 @@ from pydantic import Field
 from embedstore.bank import Projection
 from embedstore.server import Served
 from embedstore.server.jobs import Job
-from embedstore.server.limits import MAX_CONCEPTS, check_hits
+from embedstore.server.limits import check_hits
 from embedstore.server.schemas import InDataset, Seed, Text, Texts
 from pcbm.analysis.cards import Card
 from pcbm.server.results import as_job, schema, start
-from pcbm.server.schemas import Banks, Concepts, Examples, Splits
+from pcbm.server.schemas import Banks, Concepts, Examples, Mapping, Splits
 from pcbm.workflows.cards import concept_cards
 from pcbm.workflows.gap import Gaps, gap
 
@@ -21,12 +21,10 @@ router = APIRouter(tags=["concepts"])
 
 
 class Measuring(InDataset):
-    banks: Banks = []
+    banks: Banks = Field([])
     concepts: Concepts = Field([], description="Default: all.")
     split: Splits = "all"
-    mapping: dict[Text, Texts] | None = Field(
-        None, max_length=MAX_CONCEPTS, description="The labels or attributes that stand for a concept."
-    )
+    mapping: Mapping | None = None
     examples: int | None = Field(None, ge=1, le=10**9, description="Items a side. Default: all.")
     projection: Projection = "distance"
     cards: bool = False

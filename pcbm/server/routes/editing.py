@@ -1,6 +1,6 @@
 """Finding shortcuts, and previewing and saving edits."""
 
-from typing import Any, Literal
+from typing import Any
 
 from fastapi import APIRouter
 from pydantic import Field
@@ -10,7 +10,7 @@ from embedstore.server import Served, Service
 from embedstore.server.jobs import Job
 from embedstore.server.schemas import Text
 from pcbm.server.results import as_job, schema, start
-from pcbm.server.schemas import MAX_SUSPECTS, Concepts, Examples, OnTarget, Removal
+from pcbm.server.schemas import MAX_SUSPECTS, Concepts, Examples, Method, OnTarget
 from pcbm.shortcuts import Suspect
 from pcbm.workflows.edit import Edited, edit
 from pcbm.workflows.models import claim_name, load_model, model_name
@@ -18,13 +18,13 @@ from pcbm.workflows.shortcuts import Shortcuts, shortcuts
 
 router = APIRouter(prefix="/models", tags=["editing"])
 
-_SUSPECT = schema(Suspect, **{"class": str})
+_SUSPECT: Any = schema(Suspect, **{"class": str})
 
 
 class Previewing(OnTarget):
-    concepts: Concepts = []
+    concepts: Concepts = Field([])
     label: Text | None = Field(None, description="Default: every class.")
-    method: Literal[Removal, "fine-tune"] | None = None
+    method: Method | None = None
     replay: Text | None = Field(None, description="Repeat the edits of this model instead.")
     examples: Examples = Field(20, description="How many fixed and broken items to list.")
 
@@ -38,6 +38,7 @@ class Editing(Previewing):
 class Suspecting(OnTarget):
     label: Text | None = None
     top: int = Field(10, ge=1, le=MAX_SUSPECTS)
+    tries: int = Field(5, ge=0, le=MAX_SUSPECTS, description="How many to edit and score on the held-out half.")
     examples: Examples = 5
     use_labels: bool = True
 
@@ -56,7 +57,7 @@ def save_edit(service: Served, body: Editing) -> Job[Any]:
     return _start_edit(service, "edit", body)
 
 
-@router.post("/shortcuts", **as_job(schema(Shortcuts, model=str, suspects=list[_SUSPECT])))  # type: ignore[valid-type]
+@router.post("/shortcuts", **as_job(schema(Shortcuts, model=str, suspects=list[_SUSPECT])))
 def rank_shortcuts(service: Served, body: Suspecting) -> Job[Any]:
     """As `pcbm shortcuts --json`."""
     name = model_name(service.store, body.model)

@@ -17,7 +17,7 @@ from pcbm.editing import DEFAULT_METHOD, METHODS
 from pcbm.model import PCBM
 from pcbm.saving import bank_of
 from pcbm.server.results import as_job, schema, start
-from pcbm.server.schemas import Banks, Concepts, OfModel, OnDataset, Splits
+from pcbm.server.schemas import Banks, Concepts, Mapping, OfModel, OnDataset, Splits
 from pcbm.workflows.data import model_dataset
 from pcbm.workflows.evaluate import Evaluation, evaluate
 from pcbm.workflows.explain import class_weights
@@ -81,7 +81,9 @@ class Settings(InDataset):
 
 class Training(Settings):
     banks: Banks = Field([], description="Default: the only one, or else one built from the built-in vocabulary.")
-    without: Concepts = []
+    without: Concepts = Field([])
+    drop_failing: bool = Field(False, description="Also leave out the concepts whose cards fail.")
+    mapping: Mapping | None = None
     mimic: bool = False
     name: Text | None = Field(None, description="Default: a fresh one.")
     replace: bool = False

@@ -20,14 +20,14 @@ from pcbm.workflows.saliency import MOST_CONCEPTS, ConceptMap, Saliency, Setting
 
 router = APIRouter(tags=["decisions"])
 
-_MAP = schema(ConceptMap, png=str)
-_DRAWN = schema(Saliency, maps=list[_MAP], picture_png=str, random_png=str)  # type: ignore[valid-type]
+_MAP: Any = schema(ConceptMap, png=str)
+_DRAWN = schema(Saliency, maps=list[_MAP], picture_png=str, random_png=str)
 
 
 class Drawing(InDataset):
     id: ItemId = Field(description="Of a stored item. Never a path.")
     model: Text | None = None
-    banks: Banks = []
+    banks: Banks = Field([])
     concepts: list[Text] = Field([], max_length=MOST_CONCEPTS, description="Default: the five strongest.")
     method: Method = "smoothgrad"
     samples: int = Field(SAMPLES, ge=1, le=MAX_SAMPLES)

@@ -26,7 +26,7 @@ export async function conceptPage({ api, catalog, params }) {
     conceptList((await api.post("/similar", { ...scope, concept: name, k: 8 })).hits, dataset));
   return [
     pageHead({
-      eyebrow: ["Concept in ", h("a", { href: link("concepts", scope) }, bank.name)],
+      eyebrow: ["Concept in the bank ", h("a", { href: link("concepts", scope) }, bank.name)],
       title: name,
       actions: [
         chooser("Dataset", names(datasets), dataset.name, (to) => go(amended({ dataset: to }))),

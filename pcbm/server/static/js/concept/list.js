@@ -32,7 +32,7 @@ export async function conceptsPage({ api, catalog, params }) {
   return [
     pageHead({
       title: "Concepts",
-      about: dotted(`${count(bank.size, "concept")} in ${bank.name}`, bank.backbone),
+      about: dotted(`${count(bank.size, "concept")} in the bank “${bank.name}”`, bank.backbone),
       actions: [
         chooser("Bank", names(catalog.banks), bank.name, (name) => go(link("concepts", { bank: name }))),
         chooser("Dataset", names(datasets), dataset.name, (name) => go(amended({ dataset: name }))),

@@ -28,15 +28,20 @@ export function makerPage({ api, catalog, params }) {
   let source;
 
   /** The route and request that build the concept under this name: from the marks, or else from the words. */
-  function building(concept) {
-    const { yes: positives, no: negatives } = marks;
-    if (positives.length) return ["/banks/items", { ...scope, concepts: { [concept]: { positives, negatives } } }];
-    return ["/banks/words", { ...scope, words: [words.value.trim()] }];
+  async function building(api, concept) {
+    const { yes: positives, no } = marks;
+    if (!positives.length) return ["/banks/words", { ...scope, words: [words.value.trim()] }];
+    // Items marked no are near misses. Against them alone, a concept would learn nothing of all the other items.
+    // The draw depends on the name, so a fixed one keeps the same items from refit to save.
+    const drawn = await api.job("/banks/items", { ...scope, concepts: { draw: { positives } }, dry_run: true, k: 0 });
+    api.warnings.clear(); // the fit itself repeats them
+    const negatives = [...new Set([...no, ...drawn.details.draw.negatives])];
+    return ["/banks/items", { ...scope, concepts: { [concept]: { positives, negatives } } }];
   }
 
   async function fromMarks(api) {
     if (!marks.yes.length) return browsing(api);
-    const [path, body] = building("draft");
+    const [path, body] = await building(api, name.value.trim() || "this concept");
     const draft = await api.job(path, { ...body, dry_run: true, k: 0, vectors: true });
     const directions = { draft: { vector: draft.vectors[0], intercept: draft.intercepts[0] } };
     const found = await api.post("/top-items", { ...scope, ...filters, directions });
@@ -76,7 +81,7 @@ export function makerPage({ api, catalog, params }) {
     // A concept from words is its words, so only a learnt one can have another name.
     name.readOnly = !learnt;
     if (!learnt && phrase) name.value = phrase;
-    if (learnt) fill(recipe, `It is learnt from your marks${marks.no.length ? "" : ", against random other items"}.`);
+    if (learnt) fill(recipe, "It is learnt from your marks, with random other items counted as no.");
     else fill(recipe, phrase ? "It is made from the words alone, until you mark an item yes." : "Type words, or mark an item yes.");
   }
 
@@ -88,7 +93,7 @@ export function makerPage({ api, catalog, params }) {
   function store() {
     const concept = name.value.trim();
     act(save, saving, "Saving", async (api) => {
-      const [path, body] = building(concept);
+      const [path, body] = await building(api, concept);
       const bank = await api.job(path, { ...body, name: freshName(concept, names(catalog.banks)) }, { saves: true });
       go(link("concept", { bank: bank.name, name: bank.concepts[0], dataset: dataset.name }));
     });

@@ -39,7 +39,7 @@ export async function itemPage({ api, catalog, params }) {
     h("div", { class: "columns item" },
       h("div", {},
         h("section", {}, mediaView(dataset, item.id, picture), itemFacts(item)),
-        nearest && section("Nearest concepts", `In ${bank.name}, by cosine.`, nearest)),
+        nearest && section("Nearest concepts", `In the bank “${bank.name}”, by cosine.`, nearest)),
       h("div", {}, decision, saliency?.node)),
   ];
 }
@@ -58,11 +58,16 @@ function mediaView(dataset, id, picture) {
 }
 
 function itemFacts({ labels, split, group, metadata }) {
-  const text = (value) => (Array.isArray(value) ? value.map(text).join(", ") : String(value?.label ?? (typeof value === "object" ? JSON.stringify(value) : value)));
   return facts([
     ["Labels", labelList(labels)],
     split && ["Split", split],
     group && ["Group", group],
-    ...Object.entries(metadata).map(([name, value]) => [name, text(value)]),
+    ...Object.entries(metadata).map(([name, value]) => [name, metadataText(value)]),
   ]);
+}
+
+/** A list of boxes reads as the labels that occur in it. */
+function metadataText(value) {
+  if (Array.isArray(value)) return [...new Set(value.map((one) => metadataText(one?.label ?? one)))].join(", ");
+  return typeof value === "string" ? value : JSON.stringify(value);
 }

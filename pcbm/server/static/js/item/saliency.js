@@ -30,7 +30,7 @@ function mapsView(found) {
     h("img", { src: `data:image/png;base64,${png}`, alt: title }),
     h("figcaption", {}, h("b", { class: "clip", title }, title), h("small", {}, detail)));
   const detail = (map) => dotted(
-    `${fixed(map.like_random)} like random`,
+    `correlation with random ${fixed(map.like_random)}`,
     map.in_box !== null && `${percent(map.in_box, 0)} in its box`,
     map.peak_second !== null && `peak at ${fixed(map.peak_second, 1)} s`);
   return [

@@ -5,19 +5,23 @@ import { count, mapOf, percent, ranked, signed } from "../lib/format.js";
 import { loaded } from "../lib/states.js";
 import { barScale } from "../parts/bars.js";
 import { button } from "../parts/fields.js";
-import { more, section } from "../parts/layout.js";
+import { badge, more, section } from "../parts/layout.js";
 import { pagedGrid } from "../parts/paged.js";
 import { gallery, tile } from "../parts/tiles.js";
 
 const SHOWN = 6; // concepts a class, before the fold
 
-export function classesSection(api, view, params, byClass) {
-  const draw = (api, labels) => classBoxes(api, view, labels, byClass);
+export function classesSection(api, view, params) {
+  const draw = (api, labels) => classBoxes(api, view, labels);
   const grid = pagedGrid(api, view.model.classes, { noun: "class", each: 12, params, draw });
-  return section("What each class relies on", "Click a concept to see what removing it would do.", grid.node, grid.filter);
+  const about = [
+    "Click a concept to see what removing it would do. ",
+    h("i", { class: "key" }), "for the class", h("i", { class: "key against" }), "against it",
+  ];
+  return section("What each class relies on", about, grid.node, grid.filter);
 }
 
-function classBoxes(api, view, labels, byClass) {
+function classBoxes(api, view, labels) {
   const { model, catalog } = view;
   const dataset = catalog.datasets.find((one) => one.name === model.dataset && one.with_media);
   const bar = barScale(labels.flatMap((label) => Object.values(model.weights[label])));
@@ -26,16 +30,21 @@ function classBoxes(api, view, labels, byClass) {
   function row(label, [concept, weight]) {
     const examples = dataset && gallery(dataset, [], "strip");
     slots.push({ label, concept, examples });
-    const parts = [h("span", { class: "clip" }, concept), h("span", { class: "number" }, signed(weight)), bar(weight)];
-    const props = { class: "weight", title: concept, "aria-label": `Preview removing ${concept} from ${label}` };
+    const name = h("span", {}, concept);
+    view.suspects.promise.then((all) => {
+      if (all.some((one) => one.confirmed && one.label === label && one.concept === concept)) name.append(" ", badge("shortcut", "fails"));
+    });
+    const parts = [name, bar(weight), h("span", { class: "number" }, signed(weight))];
+    const props = { class: "weight", "aria-label": `Preview removing ${concept} from ${label}` };
     return h("div", { class: "weight-row" }, button(parts, () => view.edit({ concepts: [concept], label }), props), examples);
   }
 
   function box(label) {
     const weights = ranked(model.weights[label], Math.abs);
     const rows = (part) => part.sort((a, b) => b[1] - a[1]).map((weight) => row(label, weight));
-    const score = h("small", { title: model.task === "multilabel" ? "Average precision" : "Recall" });
-    byClass.then((scores) => fill(score, percent(mapOf(scores).get(label), 0)));
+    const score = h("small");
+    const measure = model.task === "multilabel" ? "average precision" : "recall";
+    view.byClass.promise.then((scores) => fill(score, `${measure} ${percent(mapOf(scores).get(label), 0)}`));
     return h("article", { class: "box", "aria-label": label },
       h("header", {}, h("h3", { class: "clip" }, label), score),
       weights.length ? rows(weights.slice(0, SHOWN)) : h("p", { class: "muted" }, "No concept has a weight."),
@@ -53,5 +62,5 @@ function classBoxes(api, view, labels, byClass) {
     }
   }
 
-  return [h("div", { class: "grid" }, labels.map(box)), dataset && loaded(api, "Finding examples", addExamples)];
+  return [h("div", { class: "grid classes" }, labels.map(box)), dataset && loaded(api, "Finding examples", addExamples)];
 }

@@ -17,7 +17,7 @@ export function modelsPage({ api, catalog }) {
   }
   return [
     pageHead({ title: "Models", about: "Open one to see what it relies on, and to edit that out.", actions: train }),
-    h("div", { class: "grid" }, catalog.models.map(modelBox)),
+    h("div", { class: "grid models" }, catalog.models.map(modelBox)),
   ];
 }
 

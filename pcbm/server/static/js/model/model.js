@@ -17,9 +17,16 @@ export async function modelPage({ api, catalog, params }) {
   const dataset = params.get("dataset") ?? model.dataset;
   const split = params.get("split") ?? (dataset === model.dataset ? "test" : "all");
   // What the parts of the page share. `target` names the items that judge the model and its edits.
-  const view = { catalog, model, target: { model: model.name, dataset, split }, edit: (edit) => openPreview(api, view, edit) };
+  const view = {
+    catalog,
+    model,
+    target: { model: model.name, dataset, split },
+    edit: (edit) => openPreview(api, view, edit),
+    // Slow findings that another part shows too. One that fails never arrives, and its own part says why.
+    byClass: Promise.withResolvers(),
+    suspects: Promise.withResolvers(),
+  };
   const splits = Object.keys(catalog.datasets.find((one) => one.name === dataset)?.splits ?? {});
-  const scores = scoresView(api, view);
   if (params.has("concept")) {
     const edit = { concepts: params.getAll("concept"), label: params.get("class"), method: params.get("method"), everywhere: params.has("everywhere") };
     setTimeout(() => api.signal.aborted || view.edit(edit)); // once the page is in place
@@ -39,9 +46,9 @@ export async function modelPage({ api, catalog, params }) {
         select("Split", [...splits, "all"], split, (to) => go(amended({ split: to }))),
       ],
     }),
-    scores.node,
+    scoresView(api, view),
     h("div", { class: "columns" },
-      classesSection(api, view, params, scores.byClass),
+      classesSection(api, view, params),
       h("aside", {},
         section("Suspected shortcuts", "They help in training, but less on these items.",
           loaded(api, "Looking for shortcuts", (api) => suspectsView(api, view), { class: "stack" })))),

@@ -8,6 +8,7 @@ import { gallery, tile } from "../parts/tiles.js";
 export function outcomeView({ preview, weights, dataset: name, split }, { catalog, model }, label) {
   const dataset = catalog.dataset(name);
   const ofClass = mapOf(preview.per_class).get(label);
+  const [was, now] = preview.worst_groups.map(groupName);
   const moved = Object.entries(weights).flatMap(([label, row]) =>
     Object.entries(row).map(([concept, [before, after]]) => ({ label, concept, before, after })));
   moved.sort((a, b) => Math.abs(b.after - b.before) - Math.abs(a.after - a.before));
@@ -20,7 +21,7 @@ export function outcomeView({ preview, weights, dataset: name, split }, { catalo
     }));
     return h("section", { "aria-label": title },
       h("h3", {}, `${title} ${count(total, "item")}`, total > items.length && h("small", {}, ` · the ${items.length} that move most`)),
-      total ? gallery(dataset, tiles, "six") : h("p", { class: "muted" }, none));
+      total ? gallery(dataset, tiles) : h("p", { class: "muted" }, none));
   }
 
   return [
@@ -30,7 +31,7 @@ export function outcomeView({ preview, weights, dataset: name, split }, { catalo
       changeFigure("Worst group", preview.worst_group)),
     h("small", {},
       `On ${count(preview.overall.items, "item")} of ${name} (${split}), with 95% intervals. `,
-      `The worst group was ${groupName(preview.worst_groups[0])}, and is now ${groupName(preview.worst_groups[1])}.`),
+      was === now ? `The worst group is ${now}.` : `The worst group was ${was}, and is now ${now}.`),
     flips("Fixes", preview.fixed, preview.fixed_items, "No wrong answer becomes right."),
     flips("Breaks", preview.broken, preview.broken_items, "No right answer becomes wrong."),
     more("Scores by class", table(["Class", "Items", "Before", "After", "Points"],

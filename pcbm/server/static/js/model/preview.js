@@ -29,13 +29,15 @@ export function openPreview(owner, view, { concepts, label, method, everywhere }
       save.disabled = !catalog.writable || !edit.concepts.length;
       outcome.load("Trying the edit", async (api) => {
         if (!edit.concepts.length) return empty("Nothing to remove", "Choose a concept above.");
-        return outcomeView(await api.job("/models/preview", { ...target, ...edit, examples: 12 }), view, edit.label);
+        return outcomeView(await api.job("/models/preview", { ...target, ...edit, examples: 16 }), view, edit.label);
       });
     }
 
     function store() {
       act(save, saving, "Saving", async (api) => {
-        const saved = await api.job("/models/edit", { ...target, ...edit, name: name.value.trim() }, { saves: true });
+        // Only fine-tuning learns from the target's items.
+        const scope = edit.method === "fine-tune" ? target : { model: model.name };
+        const saved = await api.job("/models/edit", { ...scope, ...edit, name: name.value.trim() }, { saves: true });
         onclose(); // so that Back leads to the model, and not to this drawer
         go(link("model", { name: saved.model, dataset: target.dataset, split: target.split }));
       });

@@ -14,16 +14,14 @@ const NAMES = {
   random: "Random directions",
 };
 
-/** `byClass` is a promise of each class's score on the target. It never fails: the node shows why. */
-export function scoresView(api, { model, target }) {
-  const { promise: byClass, resolve } = Promise.withResolvers();
+export function scoresView(api, { model, target, byClass }) {
   const asTrained = model.results.scores && target.dataset === model.dataset && target.split === "test";
   const measured = loaded(api, "Scoring", async (api) => {
     const evaluation = await api.job("/models/evaluate", target);
-    resolve(evaluation.per_class);
+    byClass.resolve(evaluation.per_class);
     return !asTrained && evaluationView(evaluation, model);
   }, { class: asTrained && "unseen-loading" });
-  return { node: h("section", { "aria-label": "Scores" }, model.results.scores && controlsView(model), measured), byClass };
+  return h("section", { "aria-label": "Scores" }, model.results.scores && controlsView(model), measured);
 }
 
 function controlsView({ results, dataset }) {
@@ -34,14 +32,14 @@ function controlsView({ results, dataset }) {
       chart: chart(results.scores[key], results.intervals[key]),
     }));
   const remarks = [
-    results.verdict?.text,
     `${metricName(results.metric)} on ${count(results.test_items, "test item")} of ${dataset}.`,
+    results.verdict?.text,
     results.fidelity !== null && `The concepts decide as the original model does on ${percent(results.fidelity)}.`,
     results.flipped !== null && `The residual changes ${percent(results.flipped)} of the decisions.`,
   ];
   return [
     h("div", { class: "figures" }, figures),
-    h("p", { class: "verdict" }, results.verdict && verdictBadge(results.verdict), remarks.filter(Boolean).join(" ")),
+    h("p", { class: "verdict" }, results.verdict && verdictBadge(results.verdict), h("span", {}, remarks.filter(Boolean).join(" "))),
   ];
 }
 

@@ -7,14 +7,13 @@ import { button } from "../parts/fields.js";
 import { badge } from "../parts/layout.js";
 import { gallery, tile } from "../parts/tiles.js";
 
-const OPEN = 2; // suspects whose evidence is shown at first
-
 export async function suspectsView(api, view) {
-  const found = await api.job("/models/shortcuts", { ...view.target, top: 5, examples: 6 });
+  const found = await api.job("/models/shortcuts", { ...view.target, top: 5, tries: 5, examples: 6 });
+  view.suspects.resolve(found.suspects);
   if (!found.suspects.length) return empty("No suspects", "No concept serves worse on these items than in training.");
   const why = found.labelled ? "No edit gains for certain" : "Without labels no edit can be scored";
   return [
-    found.suspects.map((suspect, at) => suspectBox(view, found, suspect, at < OPEN)),
+    found.suspects.map((suspect, at) => suspectBox(view, found, suspect, at === 0)),
     !found.suspects.some((suspect) => suspect.confirmed) && h("small", {}, `${why}, so judge the suspects by their items.`),
   ];
 }
@@ -29,7 +28,7 @@ function suspectBox({ catalog, model, edit }, found, suspect, open) {
   };
   return h("details", { class: "box suspect", open },
     h("summary", {},
-      h("span", {}, h("b", {}, label), suspect.weight > 0 ? " leans on " : " leans on the absence of ", h("b", {}, concept)),
+      h("span", {}, h("b", {}, label), ` leans ${suspect.weight ? "" : "indirectly "}on ${suspect.lean > 0 ? "" : "the absence of "}`, h("b", {}, concept)),
       suspect.confirmed && badge("confirmed", "fails")),
     h("div", { class: "stack" },
       evidence("Relied on in training", found.training_dataset, suspect.relied_on),
@@ -38,6 +37,6 @@ function suspectBox({ catalog, model, edit }, found, suspect, open) {
       h("footer", { class: "row" },
         h("small", {}, gain
           ? [h("b", {}, `${points(gain.change)} points`), " without it", h("br"), `${points(gain.low)} to ${points(gain.high)}, held out`]
-          : `It marks the class ${fixed(suspect.shift)} logits less here.`),
+          : `It marks the class ${fixed(suspect.shift)} deviations less here.`),
         button("Preview edit", () => edit({ concepts: [concept], label })))));
 }

@@ -38,6 +38,7 @@ export function openTraining(owner, catalog) {
           banks,
           name: given.get("name").trim(),
           nec: Number(given.get("nec")) || null,
+          drop_failing: given.has("drop_failing"),
           hybrid: given.has("hybrid"),
           mimic: given.has("mimic"),
         }, { saves: true });
@@ -56,6 +57,7 @@ export function openTraining(owner, catalog) {
       h("div", { class: "row halves" },
         field("Concepts a class", h("input", { name: "nec", type: "number", min: 1, placeholder: "automatic" })),
         field("Name", h("input", { name: "name", maxlength: 200, placeholder: "automatic" }))),
+      checkbox("Leave out concepts whose report cards fail", { name: "drop_failing" }),
       checkbox("Add a residual for what the concepts miss (PCBM-h)", { name: "hybrid" }),
       checkbox("Mimic the original model, not the labels", { name: "mimic" }),
       status.node,

@@ -9,6 +9,7 @@ export function barScale(values) {
   const low = values.reduce((a, b) => Math.min(a, b), 0);
   const span = values.reduce((a, b) => Math.max(a, b), 0) - low || 1;
   return (value, tone) => h("span", { class: "track", "aria-hidden": "true" },
+    low < 0 && h("i", { class: "zero", style: { left: share(-low / span) } }),
     h("i", {
       class: classes(tone ?? (value < 0 && "against")),
       style: { left: share((Math.min(value, 0) - low) / span), width: share(Math.abs(value) / span) },

@@ -30,7 +30,7 @@ export function hitGallery(dataset, hits, size) {
   return gallery(dataset, hits.map((hit) => tile(dataset, hit, { caption: hitCaption(hit) })), size);
 }
 
-/** `size` is "small", "strip", or absent. Arrow keys move between the tiles. */
+/** `size` is "six", "strip" or "tiny". Arrow keys move between the tiles. */
 export function gallery(dataset, tiles, size) {
   return h("div", { class: classes("gallery", size, dataset.modality, !dataset.with_media && "vectors"), onkeydown: step }, tiles);
 }

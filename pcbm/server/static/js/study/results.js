@@ -9,7 +9,6 @@ import { barScale } from "../parts/bars.js";
 import { chooser, select } from "../parts/fields.js";
 import { badge, more, pageHead, section, table } from "../parts/layout.js";
 
-const METHODS = ["prune", "prune-normalize", "neutralize", "project", "erase"];
 const STRATEGIES = {
   unedited: "Unedited",
   random: "Random",
@@ -21,8 +20,9 @@ const STRATEGIES = {
 
 export async function resultsPage({ api, catalog, params }) {
   const model = catalog.model(params.get("model"));
-  const request = { model: model.name, dataset: params.get("dataset") ?? model.dataset, method: params.get("method") ?? METHODS[0] };
-  const { answers } = await api.get("/study/answers", { model: model.name });
+  const request = { model: model.name, dataset: params.get("dataset") ?? model.dataset, method: params.get("method") ?? "prune" };
+  const [{ answers }, { methods }] = await Promise.all(["/study/answers", "/model"].map((path) => api.get(path, { model: model.name })));
+  const removals = Object.keys(methods).filter((method) => method !== "fine-tune");
   const survey = h("a", { class: "button primary", href: link("study", { model: model.name }) }, "Take the survey");
   const people = new Set(answers.filter((answer) => !answer.scripted).map((answer) => answer.participant));
   const head = pageHead({
@@ -32,7 +32,7 @@ export async function resultsPage({ api, catalog, params }) {
     actions: [
       chooser("Model", names(catalog.models), model.name, (name) => go(link("study-results", { model: name }))),
       chooser("Judge on", model.datasets, request.dataset, (dataset) => go(amended({ dataset }))),
-      select("Method", METHODS, request.method, (method) => go(amended({ method }))),
+      select("Method", removals, request.method, (method) => go(amended({ method }))),
     ],
   });
   if (!answers.length) return [head, empty("Nobody has answered yet", "Send participants the survey's link.", survey)];

@@ -1,0 +1,178 @@
+"""The model routes answer as the commands do, under the service's guards."""
+
+import base64
+import io
+import threading
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from embedstore import Store
+from embedstore.server import Access, Limits
+from pcbm.cli import app
+from pcbm.server.results import schema
+from pcbm.workflows.edit import Edited
+from pcbm.workflows.evaluate import Evaluation
+from pcbm.workflows.gap import Gaps
+from pcbm.workflows.models import load_model
+from pcbm.workflows.study import StudyResults
+from pcbm.workflows.train import Trained
+from tests.helpers import run_json
+from tests.pcbm.server.world import picture
+
+GRASS = {"concepts": ["grass"], "label": "red"}
+ANSWER = {"participant": "p1", "scripted": True, **GRASS}
+
+
+def finish(http, path, **body):
+    started = http.post(f"/v1/{path}", json=body)
+    assert started.status_code == 202, started.text
+    job = started.json()
+    while job["state"] in ("queued", "running"):
+        job = http.get(f"/v1/jobs/{job['id']}", params={"wait": 30}).json()
+    return job
+
+
+def result(http, path, **body):
+    job = finish(http, path, **body)
+    assert job["state"] == "done", job["error"]
+    return job["result"]
+
+
+def command(store, line):
+    return run_json(app, *line.split(), "--store", store.path)
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "line", "shape"),
+    [
+        ("models/train", {"nec": 1, "hybrid": True, "name": "b"}, "train --nec 1 --hybrid --name b --replace", Trained),
+        ("models/evaluate", {}, "evaluate first", Evaluation),
+        ("models/edit", {**GRASS, "name": "b"}, "edit first --concept grass --class red --name b --replace", Edited),
+        ("gap", {"cards": True}, "gap", Gaps),
+        ("study/results", {"labels": ["red"]}, "study results first --class red", StudyResults),
+    ],
+)
+def test_a_job_gives_what_the_command_prints(http, store, path, body, line, shape):
+    served, printed = result(http, path, **body), command(store, line)
+    schema(shape).model_validate(served)
+    if shape is StudyResults:  # its trials hold the seconds that they took
+        served, printed = ({"scores": [row["shifted"] for row in one["rows"]]} for one in (served, printed))
+    given = {key: value for key, value in served.items() if value is not None and key in printed}
+    assert len(given) >= len(printed) - 2 and given == {key: printed[key] for key in given}
+
+
+def test_shortcuts_name_the_planted_one(http, store):
+    served, printed = result(http, "models/shortcuts")["suspects"], command(store, "shortcuts first")["suspects"]
+    assert (served[0]["class"], served[0]["concept"]) == ("red", "grass")
+    assert served == [{key: one[key] for key in served[0]} for one in printed]
+
+
+def test_weights_and_decisions(http, store):
+    model, vectors = load_model(store), store.embeddings(ids=["test-blue-00"]).vectors
+    assert http.get("/v1/model").json()["weights"] == command(store, "explain first")["weights"]
+    decision = http.post("/v1/models/explain", json={"id": "test-blue-00", "label": "red"}).json()
+    assert decision["logit"] == pytest.approx(model.logits(vectors)[0, model.task_.index("red")], abs=1e-4)
+    assert decision["logit"] == pytest.approx(decision["bias"] + sum(decision["contributions"].values()), abs=1e-4)
+
+    data = store.media("test-blue-00")
+    uploaded = http.post("/v1/models/explain/file", params={"label": "red"}, files={"file": ("a.png", data)}).json()
+    assert uploaded["contributions"] == pytest.approx(decision["contributions"])
+    (stored,) = http.post("/v1/models/predict", json={"ids": ["test-blue-00"]}).json()["predictions"]
+    assert list(stored["probabilities"].values()) == pytest.approx(model.predict_proba(vectors)[0])
+
+
+def test_uploads_are_labelled_by_name_and_not_stored(http, store):
+    named = [("a.png", picture("red", True)), ("torn.png", b"no picture"), ("a.png", picture("blue", False))]
+    found = http.post("/v1/models/predict/files", files=[("files", one) for one in named]).json()
+    assert [(one["id"], one["labels"]) for one in found["predictions"]] == [("a.png", ["red"]), ("a.png", ["blue"])]
+    assert [one["id"] for one in found["failed"]] == ["torn.png"]
+    assert store.count() == 144
+
+
+def test_examples_are_the_class_s_own_top_items(http, store):
+    hits = http.post("/v1/models/examples", json={"labels": ["red"], "k": 2}).json()["hits"]["red"]["grass"]
+    red = store.embeddings(label="red")
+    assert [hit["score"] for hit in hits] == pytest.approx(
+        np.sort(red.vectors[:, [7, 10]].sum(axis=1))[:-3:-1] / 2**0.5
+    )
+    assert {label for hit in hits for label in hit["labels"]} == {"red"}
+
+
+def test_cards_follow_the_dataset_as_it_changes(http, store):
+    def positives():
+        return result(http, "cards", concepts=["grass"], dataset="part")["cards"][0]["separation"]["positives"]
+
+    store.derive("part", "things", store.items("things"))
+    assert positives() == 24 + 36
+    store.derive("part", "things", store.items("things", split="test"), replace=True)
+    assert positives() == 36
+
+
+def test_saliency_lights_up_the_half_that_a_concept_reads(http):
+    found = result(http, "saliency", id="test-red-00", model="first", concepts=["warm", "grass"], method="gradient")
+    light = {
+        one["concept"]: np.asarray(Image.open(io.BytesIO(base64.b64decode(one["png"]))).convert("L")) > 128
+        for one in found["maps"]
+    }
+    assert light["warm"].tolist() == [[True, True], [False, False]] == (~light["grass"]).tolist()
+
+
+def test_a_participant_answers_once(http):
+    assert "grass" in http.get("/v1/study/question", params={"label": "red"}).json()["concepts"]
+    assert [http.post("/v1/study/answers", json=ANSWER).status_code for _ in range(2)] == [201, 409]
+    assert [one["concepts"] for one in http.get("/v1/study/answers").json()["answers"]] == [["grass"]]
+    results = result(http, "study/results")
+    assert results["participants"] == 0 and "scripted" in {row["strategy"] for row in results["rows"]}
+
+
+def test_read_only_refuses_writes_and_allows_dry_runs(serve, store):
+    http = serve(store, read_only=True)
+    for path, body in {"models/train": {}, "models/edit": GRASS, "study/answers": ANSWER}.items():
+        assert http.post(f"/v1/{path}", json=body).status_code == 403
+    assert result(http, "models/train", nec=1, dry_run=True)["model"] is None
+    assert result(http, "models/preview", **GRASS)["preview"]["overall"]["items"] == 72
+    assert store.artifacts.names("model") == ["first"]
+
+
+def test_bad_requests_are_refused_at_once(http, tmp_path):
+    (file := tmp_path / "outside.png").write_bytes(picture("red", True))
+    for path, body, status in [
+        ("models/train", {"name": "first"}, 409),
+        ("models/train", {"nec": 2, "lam": 1}, 422),
+        ("models/train", {"backbone": "py:model.py:build"}, 404),
+        ("models/train", {"attributes": str(file)}, 422),
+        ("models/explain", {"id": str(file)}, 404),
+        ("models/preview", {**GRASS, "model": "frist"}, 404),
+        ("models/preview", {**GRASS, "method": "wish"}, 422),
+        ("models/shortcuts", {"top": 51}, 422),
+        ("saliency", {"id": "test-red-00", "samples": 201}, 422),
+        ("cards", {"concepts": ["gras"]}, 404),
+    ]:
+        assert http.post(f"/v1/{path}", json=body).status_code == status, (path, body)
+    assert http.get("/v1/jobs").json()["jobs"] == []
+    assert finish(http, "saliency", id=str(file))["error"]["kind"] == "NotFoundError"
+
+
+def test_the_guards_cover_the_model_routes(serve, store):
+    http, signed = serve(store, Access(token="sesame"), Limits(queued_jobs=1)), {"authorization": "Bearer sesame"}
+    assert [http.get(path).status_code for path in ("/", "/static/js/main.js", "/v1/models")] == [200, 200, 401]
+    assert http.post("/v1/models/train", json={}, headers=signed | {"origin": "http://a.example"}).status_code == 403
+    http.service.jobs.submit("wait", (release := threading.Event()).wait)
+    try:
+        assert http.post("/v1/models/train", json={}, headers=signed).status_code == 429
+    finally:
+        release.set()
+
+
+def test_a_store_that_does_not_exist_yet_has_no_models(serve, tmp_path):
+    assert serve(Store(tmp_path / "none")).get("/v1/models").json() == {"models": []}
+
+
+def test_the_command_serves_the_workbench(store, monkeypatch):
+    served = []
+    monkeypatch.delenv("EMBEDSTORE_TOKEN", raising=False)
+    monkeypatch.setattr("embedstore.server.run", lambda app, port: served.append(app) or f"port {port}")
+    assert run_json(app, "serve", "--from-store", store.path, "--read-only", "--port", 0) == {"url": "port 0"}
+    assert "/v1/models/train" in served[0].openapi()["paths"] and not served[0].state.service.store.writable
