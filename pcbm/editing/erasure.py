@@ -124,7 +124,7 @@ def _own_directions(matrix: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """
     others = np.delete(matrix, columns, axis=0)
     common = (others / np.linalg.norm(others, axis=1, keepdims=True)).sum(axis=0, keepdims=True)
-    common *= np.linalg.norm(matrix[columns[0]]) / max(np.linalg.norm(common), 1e-30)
+    common *= np.linalg.norm(matrix[columns[0]]) / (np.linalg.norm(common) + 1e-30)
     return np.linalg.pinv(np.vstack([matrix[columns], common]), _VANISHED).T[:-1]
 
 

@@ -78,7 +78,7 @@ def ranking_changes(task: Task, truth: np.ndarray, before: np.ndarray, after: np
     if not (defined := [(change.before, change.after) for change in changes if change.items]):
         return [*changes, UNDEFINED]
     means = np.mean(defined, axis=0)
-    return [*changes, Change.around(len(truth), means[0], means[1], total @ total / len(defined) ** 2)]
+    return [*changes, Change.around(len(truth), means[0], means[1], float(total @ total) / len(defined) ** 2)]
 
 
 def _accuracies(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -71,7 +71,9 @@ class Domains:
         self._taught_margins = _margins(task, bottleneck.logits(rows.features, rows.vectors))
         self._shares = _shares(task, self._target.truth) * self._target.known
         taught = task.harden(rows.targets)
-        self._lost_edges = _edges(self._then, taught, _shares(task, taught))
+        # A class that the target lacks is left out of training too, or its absence would look like a shift.
+        compared = task.kind == "multilabel" or taught @ self._target.truth.any(axis=0)
+        self._lost_edges = _edges(self._then, taught, _shares(task, taught) * compared)
         self._lost_edges -= _edges(self._now, self._target.truth, self._shares)
 
     def shifts(self, label: str, columns: np.ndarray) -> np.ndarray:
@@ -80,7 +82,8 @@ class Domains:
         lean = self._leans[at, columns]
         if self._labelled:
             member = self._target.truth[self._target.known, at]
-            return self._lost_edges[at, columns] * (np.sign(lean) if member.any() and not member.all() else np.nan)
+            known = member.any() and not (member.all() and self._model.task_.kind == "multilabel")
+            return self._lost_edges[at, columns] * (np.sign(lean) if known else np.nan)
         then = _guessed_edge(self._then[:, columns], self._taught_margins[:, [at]], lean)
         return (then - _guessed_edge(self._now[:, columns], self._target.margins[:, [at]], lean)) * np.sign(lean)
 

@@ -70,3 +70,9 @@ def test_nothing_is_confirmed_without_a_shift_and_an_erased_concept_is_not_named
     assert not any(one.confirmed for one in find_shortcuts(model, train, snowy(seed=7)))
     suspects = find_shortcuts(model.edit("snow", "cat"), train, snowy(split="test"), tries=0)
     assert ("cat", "snow") not in [(one.label, one.concept) for one in suspects]
+
+
+def test_a_target_of_one_class_is_enough():
+    model, test = snow_model(), snowy(split="test")
+    suspects = find_shortcuts(model, snowy(), test.take(test.has_label("cat")), tries=1)
+    assert suspects[0].concept == "snow" and {one.label for one in suspects} == {"cat"}
