@@ -20,6 +20,9 @@ def run_examples(page):
     """Run a page's Python blocks and commands in order. Returns each command's JSON, by its first words."""
     results = {}
     for language, block in re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.M | re.S):
+        if file := re.match(r"# (\w+\.py)\n", block):
+            Path(file[1]).write_text(block)
+            continue
         if language == "python":
             exec(block, results.setdefault("python", {}))
             continue
@@ -47,6 +50,7 @@ def test_demo_and_the_tutorial_that_follows_it(tmp_path, monkeypatch):
     assert demo["edited"]["score"] > demo["scores"]["pcbm"] + 0.1
     assert all("stripes" in toys.TOYS[hit["labels"][0]] for hit in demo["hits"])
 
+    monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setenv("EMBEDSTORE_PATH", "pcbm-demo/store")
     results = run_examples(ROOT / "docs/tutorial.md")
     suspect = results["pcbm shortcuts copy"]["suspects"][0]
