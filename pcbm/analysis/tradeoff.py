@@ -9,6 +9,7 @@ from pcbm import metrics
 from pcbm.analysis.gap import Spread
 from pcbm.bottleneck import Bottleneck, Rule
 from pcbm.fitting import Rows, paper
+from pcbm.fitting.convergence import checked
 from pcbm.solvers import elastic_net_path, max_penalty
 
 _SMALLEST_SHARE = 1e-3  # of the penalty that leaves no weight
@@ -29,7 +30,7 @@ class Point:
 
 def default_penalties(rows: Rows, rule: Rule, steps: int) -> np.ndarray:
     """From just under the penalty that leaves no weight, down to a thousandth of it."""
-    scaled = _scaled(rows, rule)[0]
+    scaled = rows.scaled(*rows.scaling(rule.standardize))
     targets = rows.task.by_row(rows.targets)
     largest = max_penalty(scaled.features, targets, loss=rows.task.loss, l1_ratio=rule.l1_ratio)
     return max(largest, 1e-12) * np.geomspace(0.8, _SMALLEST_SHARE, steps)
@@ -37,20 +38,16 @@ def default_penalties(rows: Rows, rule: Rule, steps: int) -> np.ndarray:
 
 def path(rows: Rows, concepts: tuple[str, ...], rule: Rule, penalties: Sequence[float]) -> Iterator[Bottleneck]:
     """A model for each of the descending penalties, each started from the last. The paper's SGD starts afresh."""
-    task, (scaled, mean, scale) = rows.task, _scaled(rows, rule)
+    task, (mean, scale) = rows.task, rows.scaling(rule.standardize)
+    scaled = rows.scaled(mean, scale)
     layers: Iterator[tuple[np.ndarray, np.ndarray]]
     if rule.recipe == "paper":
         layers = (paper.fit_sgd(scaled, replace(rule, penalty=penalty)) for penalty in penalties)
     else:
         fits = elastic_net_path(
-            scaled.features,
-            task.by_row(rows.targets),
-            loss=task.loss,
-            l1_ratio=rule.l1_ratio,
-            penalties=penalties,
-            sample_weight=rows.weights,
-            tol=_TOL,
+            scaled.features, l1_ratio=rule.l1_ratio, penalties=penalties, tol=_TOL, **scaled.problem()
         )
+        fits = (checked(fit, f"the weights at the penalty {fit.penalty:.3g}", "That point may be off.") for fit in fits)
         layers = ((fit.weights, fit.bias) for fit in fits)
     for penalty, layer in zip(penalties, layers, strict=True):
         yield Bottleneck(task, concepts, mean, scale, *layer, replace(rule, nec=None, penalty=penalty))
@@ -68,10 +65,3 @@ def point(models: Sequence[Bottleneck], features: Sequence[np.ndarray], truth: n
         nec=Spread.of([one.nec for one in models]),
         weight_sum=Spread.of([float(np.abs(one.weights).sum()) for one in models]),
     )
-
-
-def _scaled(rows: Rows, rule: Rule) -> tuple[Rows, np.ndarray, np.ndarray]:
-    if not rule.standardize:
-        return rows, np.zeros(rows.features.shape[1]), np.ones(rows.features.shape[1])
-    mean, scale = rows.moments(rows.features)
-    return replace(rows, features=(rows.features - mean) / scale), mean, scale

@@ -5,6 +5,7 @@ import numpy as np
 from embedstore.errors import InputError
 from embedstore.feedback import progress
 from pcbm.bottleneck import Linear
+from pcbm.fitting.convergence import checked
 from pcbm.fitting.rows import SEARCH_TOL, Rows, Validation
 from pcbm.solvers import fit_ridge, ridge_path
 
@@ -26,6 +27,7 @@ def fit_probe(rows: Rows, seed: int = 0) -> Linear:
 
 def fit_dense(rows: Rows, penalty: float, offset: np.ndarray | None = None) -> Linear:
     fit = fit_ridge(embeddings_of(rows), penalty=penalty, offset=offset, **rows.problem())
+    checked(fit, "the probe" if offset is None else "the residual", "Its score may be too low.")
     return Linear(fit.weights, fit.bias)
 
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from embedstore.feedback import warn
 from pcbm.bottleneck import Bottleneck, Linear, Rule
 from pcbm.fitting import paper
+from pcbm.fitting.convergence import checked
 from pcbm.fitting.dense import choose_penalty, embeddings_of, fit_dense
 from pcbm.fitting.rows import Rows, Validation
 from pcbm.fitting.sparsity import choose_sparsity
@@ -18,8 +18,8 @@ from pcbm.solvers import fit_elastic_net, fit_ridge
 def fit_bottleneck(rows: Rows, concepts: Sequence[str], rule: Rule, *, hybrid: bool = False) -> Bottleneck:
     """Choose on validation rows whatever `rule` leaves open, then fit on the training rows."""
     if rule.penalty is None and (rule.nec is None or rule.ridge is None):
-        mean, scale = _standardisation(rows.training(), rule)
-        rule = choose_sparsity(_standardised(rows, mean, scale), Validation(rows, rule.seed), rule)
+        mean, scale = rows.training().scaling(rule.standardize)
+        rule = choose_sparsity(rows.scaled(mean, scale), Validation(rows, rule.seed), rule)
     bottleneck = _fit_concepts(rows.training(), tuple(concepts), rule)
     return add_residual(bottleneck, rows) if hybrid else bottleneck
 
@@ -65,9 +65,9 @@ def _fit_concepts(
     rows: Rows, concepts: tuple[str, ...], rule: Rule, allowed: np.ndarray | None = None, *, select: bool = True
 ) -> Bottleneck:
     task = rows.task
-    mean, scale = _standardisation(rows, rule)
+    mean, scale = rows.scaling(rule.standardize)
     if rule.standardize:
-        rows = _standardised(rows, mean, scale)
+        rows = rows.scaled(mean, scale)
     if rule.recipe == "paper":
         return Bottleneck(task, concepts, mean, scale, *paper.fit_sgd(rows, rule, allowed), rule)
     if rule.penalty is not None:
@@ -79,17 +79,5 @@ def _fit_concepts(
         if select or allowed is None:
             allowed = SupportSearch(rows, rule.l1_ratio, allowed).support(rule.nec, rule.breadth)
         fit = fit_ridge(rows.features, penalty=rule.ridge, support=allowed, **rows.problem())
-    if not fit.converged:
-        warn(f"The solver stopped short of the optimum after {fit.iterations} steps. A sparser model converges sooner.")
+    checked(fit, "the concepts' weights", "A sparser model converges sooner.")
     return Bottleneck(task, concepts, mean, scale, fit.weights, fit.bias, rule)
-
-
-def _standardisation(rows: Rows, rule: Rule) -> tuple[np.ndarray, np.ndarray]:
-    width = rows.features.shape[1]
-    return rows.moments(rows.features) if rule.standardize else (np.zeros(width, "f4"), np.ones(width, "f4"))
-
-
-def _standardised(rows: Rows, mean: np.ndarray, scale: np.ndarray) -> Rows:
-    features = (rows.features - mean).astype(np.float32, copy=False)
-    features /= scale
-    return replace(rows, features=features, vectors=None)

@@ -46,6 +46,17 @@ class Rows:
         weights = np.ones(len(self)) if self.weights is None else self.weights.astype(np.float64)
         return weights / weights.sum()
 
+    def scaling(self, standardize: bool) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and scale of a model fitted on these rows."""
+        width = self.features.shape[1]
+        return self.moments(self.features) if standardize else (np.zeros(width, "f4"), np.ones(width, "f4"))
+
+    def scaled(self, mean: np.ndarray, scale: np.ndarray) -> "Rows":
+        """With standardised features, and without the embeddings."""
+        features = (self.features - mean).astype(np.float32, copy=False)
+        features /= scale
+        return replace(self, features=features, vectors=None)
+
     def variance(self) -> float:
         """Of a typical feature: the unit of a ridge."""
         return float(np.mean(self.moments(self.features)[1] ** 2))
