@@ -1,6 +1,5 @@
 """Options that the analysis commands share."""
 
-import math
 from pathlib import Path
 from typing import Annotated
 
@@ -30,11 +29,3 @@ def mapping_in(path: Path | None) -> dict[str, list[str]] | None:
     from pcbm.workflows.mapping import read_mapping
 
     return read_mapping(path) if path else None
-
-
-def spread(mean: float, deviation: float, digits: int = 3) -> str:
-    return "-" if math.isnan(mean) else f"{mean:,.{digits}f}" + (f" ± {deviation:,.{digits}f}" if deviation else "")
-
-
-def written(paths: list[Path]) -> list[str]:
-    return ["", f"Wrote {', '.join(map(str, paths))}."] if paths else []

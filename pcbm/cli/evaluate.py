@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 from rich.console import RenderableType
-from typer import Option
 
 from embedstore.cli.opening import open_store
 from embedstore.cli.output import Output, table
-from pcbm.cli.options import ConceptsOnly, FromStore, Model, ModelDataset
+from pcbm.cli.options import ConceptsOnly, FromStore, ModelDataset, OnlyModel, Splits
 from pcbm.cli.views import METRIC_NAMES, applicable, bar, interval
 
 if TYPE_CHECKING:
@@ -17,17 +16,18 @@ if TYPE_CHECKING:
 
 
 def evaluate(
-    model: Model,
+    model: OnlyModel = None,
     store: FromStore = None,
     dataset: ModelDataset = None,
-    split: Annotated[str, Option("--split", metavar="SPLIT", help="train, val, test or all.")] = "test",
+    split: Splits = "test",
     concepts_only: ConceptsOnly = False,
 ) -> Output:
     """Score a model, overall and by class."""
     from pcbm.workflows.evaluate import evaluate
-    from pcbm.workflows.models import load_model
+    from pcbm.workflows.models import load_model, model_name
 
     opened = open_store(store)
+    model = model_name(opened, model)
     result = evaluate(opened, load_model(opened, model, concepts_only=concepts_only), dataset=dataset, split=split)
     return Output(applicable(result, model=model), *_view(model, result))
 
@@ -41,7 +41,8 @@ def _view(model: str, result: "Evaluation") -> Iterator[RenderableType]:
     if result.metric == "auroc":
         yield f"accuracy: {result.accuracy:.3f}"
     if result.fidelity is not None:
-        yield f"It decides as the original model does on {result.fidelity:.1%} of the items."
+        subject = "With its residual it" if result.flipped is not None else "It"
+        yield f"{subject} decides as the original model does on {result.fidelity:.1%} of the items."
     if result.flipped is not None:
         yield f"The residual changes {result.flipped:.1%} of the decisions."
     yield ""

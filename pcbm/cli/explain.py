@@ -11,7 +11,7 @@ from typer import Argument, Option
 from embedstore.cli.opening import open_store
 from embedstore.cli.options import AllowCode, Device
 from embedstore.cli.output import Output, table
-from pcbm.cli.options import Class, ConceptsOnly, FromStore, Model, ModelDataset
+from pcbm.cli.options import Class, ConceptsOnly, FromStore, ModelDataset, OnlyModel
 from pcbm.cli.views import applicable, bar
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def explain(
-    model: Model,
+    model: OnlyModel = None,
     item: Annotated[str | None, Argument(metavar="[FILE_OR_ID]", help="A file, or a stored item's id.")] = None,
     store: FromStore = None,
     dataset: ModelDataset = None,
@@ -31,9 +31,10 @@ def explain(
 ) -> Output:
     """Show each class's concept weights, or why one item gets its label."""
     from pcbm.workflows.explain import class_weights, explain_file, explain_stored
-    from pcbm.workflows.models import load_model
+    from pcbm.workflows.models import load_model, model_name
 
     opened = open_store(store, allow_code=allow_code, device=device)
+    model = model_name(opened, model)
     loaded = load_model(opened, model, concepts_only=concepts_only)
     if item is None:
         weights = class_weights(loaded, label)

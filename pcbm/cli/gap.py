@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from rich.console import RenderableType
 from typer import Option
@@ -13,8 +13,8 @@ from embedstore.cli.options import AllowCode, Backbone, Dataset, Seed
 from embedstore.cli.output import Output, table
 from embedstore.errors import InputError, listing
 from pcbm.cli import analysis_options as shared
-from pcbm.cli.options import FromStore
-from pcbm.cli.views import applicable, interval
+from pcbm.cli.options import FromStore, Projection, Splits
+from pcbm.cli.views import applicable, interval, spread, written
 
 if TYPE_CHECKING:
     from pcbm.analysis.cards import Card
@@ -27,15 +27,13 @@ def gap(
     dataset: Dataset = None,
     backbone: Backbone = None,
     concepts: shared.Concepts = None,
-    split: Annotated[str, Option(metavar="SPLIT", help="train, val, test or all.")] = "all",
+    split: Splits = "all",
     mapping: shared.MappingFile = None,
     attributes: shared.AttributeTable = None,
     examples: Annotated[
         int | None, Option(metavar="N", help="Items a side; the paper takes 50. Default: all of them.")
     ] = None,
-    projection: Annotated[
-        Literal["distance", "paper"], Option(help="The concept feature: signed distance, or <f, c> / |c|².")
-    ] = "distance",
+    projection: Projection = "distance",
     cards: Annotated[bool, Option(help="Give each concept a report card.")] = True,
     encode_classes: Annotated[
         bool, Option("--encode-classes", help="Compare with the class names as text. May load a text encoder.")
@@ -81,7 +79,7 @@ def gap(
 
         files += [save(gap_figure(result), plot) for plot in plots]
     details = map(card_view, result.cards or ()) if concepts and cards else [_concepts_view(result, top)]
-    view = [*_banks_view(result), *(part for parts in details for part in parts), *shared.written(files)]
+    view = [*_banks_view(result), *(part for parts in details for part in parts), *written(files)]
     return Output(applicable(result, files=files), *view)
 
 
@@ -91,7 +89,7 @@ def _banks_view(result: "Gaps") -> Iterator[RenderableType]:
             "(random directions)" if bank is result.control else bank.bank,
             bank.kind,
             f"{bank.measured} of {bank.concepts}",
-            *(shared.spread(one.mean, one.deviation) for one in (bank.gap, bank.standardized_gap, bank.auroc)),
+            *(spread(one.mean, one.deviation) for one in (bank.gap, bank.standardized_gap, bank.auroc)),
         )
         for bank in [*result.banks, *filter(None, [result.control])]
     ]
@@ -122,7 +120,7 @@ def _concepts_view(result: "Gaps", top: int) -> Iterator[RenderableType]:
 def _cards_view(cards: Sequence["Card"], top: int) -> Iterator[RenderableType]:
     from pcbm.analysis.cards import VERDICTS
 
-    ordered = sorted(cards, key=lambda card: (VERDICTS.index(card.verdict), card.auroc or 1))
+    ordered = sorted(cards, key=lambda card: (VERDICTS.index(card.verdict), 1 if card.auroc is None else card.auroc))
     counts = ", ".join(f"{verdict}: {count}" for verdict, count in Counter(one.verdict for one in ordered).items())
     rows = [
         (

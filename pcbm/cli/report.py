@@ -5,16 +5,17 @@ from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
+from rich.filesize import decimal
 from typer import Option
 
 from embedstore.cli.opening import open_store
 from embedstore.cli.output import Output
 from pcbm.cli import analysis_options as shared
-from pcbm.cli.options import FromStore, Model, ModelDataset
+from pcbm.cli.options import FromStore, ModelDataset, OnlyModel
 
 
 def report(
-    model: Model,
+    model: OnlyModel = None,
     store: FromStore = None,
     out: Annotated[Path | None, Option("--out", "-o", metavar="FILE", help="Default: MODEL.html.")] = None,
     assets: Annotated[Path | None, Option(metavar="DIR", help="Also write the plots (PNG, SVG) and CSVs.")] = None,
@@ -28,12 +29,15 @@ def report(
     """Write one HTML file that works offline: scores, weights, concept cards, mistakes and lineage."""
     from pcbm.reports.files import write
     from pcbm.reports.model_report import report_page, write_assets
+    from pcbm.workflows.models import model_name
     from pcbm.workflows.report import report
 
+    opened = open_store(store)
+    model = model_name(opened, model)
     out = out or Path(re.sub(r"[^\w.+-]", "_", model) + ".html")
     shared.check_outputs(None, out, assets and assets / "weights.csv")
     result = report(
-        open_store(store),
+        opened,
         model,
         dataset=dataset,
         mapping=shared.mapping_in(mapping),
@@ -45,6 +49,6 @@ def report(
     size = write(out, report_page(result)).stat().st_size
     files = write_assets(result, assets) if assets else []
     verdicts = Counter(card.verdict for card in result.cards)
-    view = [f"Wrote {out} ({size / 1e6:.1f} MB). It needs no other file and no network."]
+    view = [f"Wrote {out} ({decimal(size)}). It needs no other file and no network."]
     view += [f"Wrote {len(files)} plots and tables to {assets}."] if files else []
     return Output({"model": model, "report": out, "files": files, "verdicts": verdicts, "notes": result.notes}, *view)

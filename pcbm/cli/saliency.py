@@ -14,7 +14,7 @@ from embedstore.cli.output import Output, table
 from embedstore.errors import InputError
 from pcbm.cli import analysis_options as shared
 from pcbm.cli.options import FromStore
-from pcbm.cli.views import applicable
+from pcbm.cli.views import applicable, written
 
 if TYPE_CHECKING:
     from pcbm.workflows.boxes import BoxSurvey
@@ -63,7 +63,7 @@ def saliency(
             opened,
             [*([bank_of(loaded)] if loaded else []), *(banks or ())],
             concepts or (),
-            dataset=dataset,
+            dataset=dataset or (loaded and loaded.lineage_.dataset) or None,
             backbone=backbone,
             split=split,
             items=boxes or 0,
@@ -88,7 +88,7 @@ def saliency(
         mapping=pairs,
     )
     files = [save(saliency_figure(result), plot) for plot in plots or [Path("saliency.png")]]
-    return Output(applicable(result, files=files), *_view(result), *shared.written(files))
+    return Output(applicable(result, files=files), *_view(result), *written(files))
 
 
 def _view(result: "Saliency") -> Iterator[RenderableType]:

@@ -11,7 +11,7 @@ from embedstore.cli.opening import open_store
 from embedstore.cli.options import AllowCode, Device, Name, Replace
 from embedstore.cli.output import Output, table
 from embedstore.errors import InputError
-from pcbm.cli.options import FromStore, Model
+from pcbm.cli.options import FromStore, OnlyModel
 from pcbm.cli.train import training_view
 from pcbm.cli.views import METRIC_NAMES, applicable
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def suggest(
-    model: Model,
+    model: OnlyModel = None,
     store: FromStore = None,
     banks: Annotated[list[str] | None, Option("--bank", metavar="NAME", help="A bank of candidates.")] = None,
     words: Annotated[Path | None, Option(metavar="FILE", help="Candidates, one a line.")] = None,
@@ -39,7 +39,7 @@ def suggest(
     Candidates come from the built-in vocabulary, unless --bank or --words gives others. No test item is used.
     """
     from embedstore.readers import read_lines
-    from pcbm.workflows.models import claim_name, load_model
+    from pcbm.workflows.models import claim_name, load_model, model_name
     from pcbm.workflows.suggest import add_concepts, candidate_bank, suggest
 
     if add and concepts:
@@ -47,6 +47,7 @@ def suggest(
     if name and not (add or concepts):
         raise InputError("--name is for the new model. Say what to add to it, with --add N or --concept NAME.")
     opened = open_store(store, allow_code=allow_code, device=device)
+    model = model_name(opened, model)
     loaded = load_model(opened, model)
     if add or concepts:
         claim_name(opened, name, loaded.lineage_.dataset, replace=replace)

@@ -10,12 +10,15 @@ from embedstore.cli.opening import open_store
 from embedstore.cli.options import Backbone, Dataset, Seed
 from embedstore.cli.output import Output, table
 from embedstore.errors import InputError
+from embedstore.feedback import note
 from pcbm.cli import analysis_options as shared
-from pcbm.cli.options import Banks, FromStore
-from pcbm.cli.views import METRIC_NAMES, applicable
+from pcbm.cli.options import Banks, FromStore, L1Ratio, Mimic, Projection, Standardize
+from pcbm.cli.views import METRIC_NAMES, applicable, spread, written
 
 if TYPE_CHECKING:
     from pcbm.workflows.sweep import Sweep
+
+_DEFAULTS = "default", "distance", 0.99, True
 
 
 def sweep(
@@ -28,8 +31,10 @@ def sweep(
     steps: Annotated[int, Option(min=1, max=200, metavar="N", help="Penalties to try, without --lam.")] = 16,
     seeds: Annotated[int, Option(min=1, max=100, metavar="N", help="Repeat on N resamples of the items.")] = 1,
     recipe: Annotated[Literal["default", "paper"], Option(help="paper: SGD on raw features.")] = "default",
-    l1_ratio: Annotated[float, Option(metavar="SHARE", help="The L1 share of the elastic net.")] = 0.99,
-    standardize: Annotated[bool, Option(help="Centre and scale features on the training items.")] = True,
+    mimic: Mimic = False,
+    projection: Projection = "distance",
+    l1_ratio: L1Ratio = 0.99,
+    standardize: Standardize = True,
     plots: shared.Plots = None,
     csv: shared.Csv = None,
     seed: Seed = 0,
@@ -54,18 +59,23 @@ def sweep(
             l1_ratio=l1_ratio,
             standardize=standardize,
             recipe=recipe,
+            projection=projection,
+            mimic=mimic,
         )
-    elif banks or dataset or backbone or (recipe, l1_ratio, standardize) != ("default", 0.99, True):
+    elif banks or dataset or backbone or mimic or (recipe, projection, l1_ratio, standardize) != _DEFAULTS:
         raise InputError("A model brings its own bank, data and settings. Give the model or those options, not both.")
     else:
-        result = sweep_model(opened, load_model(opened, model), lams=lams or (), steps=steps, seeds=seeds, seed=seed)
+        loaded = load_model(opened, model)
+        if loaded.history_ or loaded.hybrid:
+            note(f"The sweep fits the bank of {model!r} anew, without its edits or a residual.")
+        result = sweep_model(opened, loaded, lams=lams or (), steps=steps, seeds=seeds, seed=seed)
     files = [sweep_sheet(result).save(csv)] if csv else []
     if plots:
         from pcbm.reports.figures import save
         from pcbm.reports.plots import tradeoff_figure
 
         files += [save(tradeoff_figure(result), plot) for plot in plots]
-    return Output(applicable(result, files=files), *_view(result), *shared.written(files))
+    return Output(applicable(result, files=files), *_view(result), *written(files))
 
 
 def _view(result: "Sweep") -> Iterator[RenderableType]:
@@ -73,11 +83,11 @@ def _view(result: "Sweep") -> Iterator[RenderableType]:
     rows = [
         (
             f"{point.lam:.3g}",
-            shared.spread(**vars(point.score)),
-            shared.spread(**vars(point.nonzero), digits=0),
+            spread(**vars(point.score)),
+            spread(**vars(point.nonzero), digits=0),
             f"{point.nec.mean:.1f}",
-            shared.spread(**vars(point.weight_sum), digits=1),
-            shared.spread(**vars(random.score)),
+            spread(**vars(point.weight_sum), digits=1),
+            spread(**vars(random.score)),
             f"{random.nec.mean:.1f}",
         )
         for point, random in zip(result.points, result.random, strict=True)
@@ -85,5 +95,5 @@ def _view(result: "Sweep") -> Iterator[RenderableType]:
     columns = ["λ", metric, "weights", "a class", "absolute sum", "random directions", "a class"]
     yield table(columns, rows, f"{result.bank!r} on {result.test_items:,} test items of {result.dataset!r}")
     yield ""
-    yield f"The linear probe's {metric} is {shared.spread(**vars(result.probe))}."
+    yield f"The linear probe's {metric} is {spread(**vars(result.probe))}."
     yield "A λ picked from this table has seen the test items. `pcbm train` picks on validation items."

@@ -1,5 +1,6 @@
 """`pcbm train`."""
 
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -11,7 +12,7 @@ from embedstore.cli.options import AllowCode, Backbone, Dataset, Device, Name, R
 from embedstore.cli.output import Output, table
 from embedstore.errors import listing
 from pcbm.cli.analysis_options import AttributeTable, MappingFile, mapping_in
-from pcbm.cli.options import Banks, FromStore
+from pcbm.cli.options import Banks, FromStore, L1Ratio, Mimic, Projection, Standardize
 from pcbm.cli.views import METRIC_NAMES, applicable, command, interval
 
 if TYPE_CHECKING:
@@ -37,8 +38,11 @@ def train(
     lam: Annotated[float | None, Option(metavar="L", help="The paper's λ, divided by concepts × classes.")] = None,
     lam_raw: Annotated[float | None, Option(metavar="L", help="The elastic net's strength, undivided.")] = None,
     hybrid: Annotated[bool, Option("--hybrid", help="Add a residual on the embedding (PCBM-h).")] = False,
-    mimic: Annotated[bool, Option("--mimic", help="Fit the original head's outputs, not the labels.")] = False,
+    mimic: Mimic = False,
     without: Annotated[list[str] | None, Option(metavar="CONCEPT", help="Leave a concept out. Repeatable.")] = None,
+    without_labels: Annotated[
+        bool, Option("--without-labels", help="Leave out the concepts that are just the task's labels.")
+    ] = False,
     drop_failing: Annotated[
         bool, Option("--drop-failing", help="Leave out the concepts whose report card fails on the training items.")
     ] = False,
@@ -47,11 +51,9 @@ def train(
     recipe: Annotated[
         Literal["default", "paper"], Option(help="paper: SGD and Adam on raw features, at λ = 2 unless given.")
     ] = "default",
-    projection: Annotated[
-        Literal["distance", "paper"], Option(help="The concept feature: signed distance, or <f, c> / |c|².")
-    ] = "distance",
-    l1_ratio: Annotated[float, Option(metavar="SHARE", help="The L1 share of the elastic net.")] = 0.99,
-    standardize: Annotated[bool, Option(help="Centre and scale features on the training items.")] = True,
+    projection: Projection = "distance",
+    l1_ratio: L1Ratio = 0.99,
+    standardize: Standardize = True,
     seed: Seed = 0,
     replace: Replace = False,
     allow_code: AllowCode = False,
@@ -70,6 +72,7 @@ def train(
         backbone=backbone,
         banks=banks or (),
         without=without or (),
+        without_labels=without_labels,
         drop_failing=drop_failing,
         mapping=mapping_in(mapping),
         attributes=attributes,
@@ -133,7 +136,10 @@ def _findings(result: "Trained") -> Iterator[str]:
             f"Fidelity: the concepts decide as the original model does on {ours.value:.1%} of test items "
             f"({ours.low:.1%} to {ours.high:.1%}); random directions on {random.value:.1%}."
         )
-    if result.flipped is not None:
-        yield f"The residual changes {result.flipped:.1%} of the decisions, which the concepts then do not explain."
+        if hybrid := result.fidelities.get("hybrid"):
+            yield f"With the residual, the fidelity is {hybrid.value:.1%}."
+    if result.flipped is not None and not math.isnan(result.flipped):
+        unexplained = ", which the concepts then do not explain" if result.flipped else ""
+        yield f"The residual changes {result.flipped:.1%} of the decisions{unexplained}."
     if result.no_original:
         yield f"The original model has no score. {result.no_original}"

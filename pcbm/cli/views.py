@@ -2,11 +2,11 @@
 
 import math
 import shlex
+from pathlib import Path
 from typing import Any
 
 from embedstore.cli.output import jsonable
-
-METRIC_NAMES = {"accuracy": "accuracy", "auroc": "AUROC", "map": "mean average precision"}
+from pcbm.reports.names import METRIC_NAMES as METRIC_NAMES
 
 
 def applicable(result: Any, **more: Any) -> dict[str, Any]:
@@ -27,3 +27,11 @@ def bar(value: float, largest: float, width: int = 16) -> str:
 def command(*words: str, store: str | None) -> str:
     """A `pcbm` command that the user can paste."""
     return shlex.join(["pcbm", *words, *(["--from-store", store] if store else [])])
+
+
+def spread(mean: float, deviation: float, digits: int = 3) -> str:
+    return "-" if math.isnan(mean) else f"{mean:,.{digits}f}" + (f" ± {deviation:,.{digits}f}" if deviation else "")
+
+
+def written(paths: list[Path]) -> list[str]:
+    return ["", f"Wrote {', '.join(map(str, paths))}."] if paths else []

@@ -14,8 +14,9 @@ from PIL import Image
 from embedstore.media import mime_type
 from pcbm.analysis.cards import VERDICTS
 from pcbm.reports.figures import save_both
+from pcbm.reports.names import metric_title
 from pcbm.reports.pages import data_uri, render_page
-from pcbm.reports.plots import METRICS, strongest, tradeoff_figure, weights_figure
+from pcbm.reports.plots import strongest, tradeoff_figure, weights_figure
 from pcbm.reports.spreadsheets import Sheet
 from pcbm.reports.tables import card_sheet, sweep_sheet, weight_sheet
 from pcbm.saving import bank_of
@@ -50,7 +51,7 @@ def report_page(report: Report) -> bytes:
         report=report,
         model=model,
         bank=bank_of(model),
-        metric=METRICS[model.task_.metric],
+        metric=metric_title(model.task_.metric),
         models=_MODELS,
         scores=scores,
         axis=(np.floor(20 * min(ends) - 0.01) / 20, np.ceil(20 * max(ends)) / 20),

@@ -9,13 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pcbm.reports.figures import BLUE, GREEN, GREY, INK, MUTED, ORANGE, new_figure, plain, style
+from pcbm.reports.names import metric_title
 
 if TYPE_CHECKING:
     from pcbm.analysis.tradeoff import Point
     from pcbm.workflows.gap import Gaps
     from pcbm.workflows.sweep import Sweep
 
-METRICS = {"accuracy": "Accuracy", "auroc": "AUROC", "map": "Mean average precision"}
 _AXES = {"lam": "λ (weaker to the right)", "nonzero": "Non-zero weights", "weight_sum": "Sum of absolute weights"}
 
 
@@ -31,7 +31,7 @@ def tradeoff_figure(sweep: "Sweep", model: Mapping[str, float] | None = None) ->
         axes.axhspan(probe.mean - probe.deviation, probe.mean + probe.deviation, color=GREEN, alpha=0.12, linewidth=0)
         if model and model.get(key):
             axes.plot(model[key], model["score"], "D", color=ORANGE, mec="white", markersize=8, label="This model")
-        style(axes, label, f"{METRICS[sweep.metric]} (test)" if key == "lam" else "", log_x=_has_values(axes))
+        style(axes, label, f"{metric_title(sweep.metric)} (test)" if key == "lam" else "", log_x=_has_values(axes))
     panels[0].invert_xaxis()
     title = f"Mean ± deviation of {sweep.seeds} seeds" if sweep.seeds > 1 else None
     entries = panels[1].get_legend_handles_labels()

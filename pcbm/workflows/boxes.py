@@ -15,9 +15,8 @@ from embedstore.records import Failure
 from embedstore.spaces import Space
 from pcbm.analysis.gap import Spread
 from pcbm.analysis.saliency import Method
+from pcbm.workflows.banks import banks_with, load_banks, own_name
 from pcbm.workflows.data import split_names
-from pcbm.workflows.gap import banks_with, load_banks
-from pcbm.workflows.measuring import own_name
 from pcbm.workflows.saliency import (
     SMOOTHGRAD,
     ConceptMap,

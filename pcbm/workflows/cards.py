@@ -13,10 +13,11 @@ from embedstore.records import Embeddings, Hit
 from pcbm.analysis.cards import Card, judged
 from pcbm.analysis.gap import WithinClass, within_class
 from pcbm.analysis.likeness import ClassNames, Neighbour, Population
+from pcbm.workflows.banks import kind_of, own_name
 from pcbm.workflows.data import TRAINING_SPLITS
 from pcbm.workflows.evidence import Evidence, Match
 from pcbm.workflows.examples import Examples
-from pcbm.workflows.measuring import Measurement, kind_of, measure, own_name
+from pcbm.workflows.measuring import Measurement, measure
 
 if TYPE_CHECKING:
     from embedstore import Store

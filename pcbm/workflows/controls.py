@@ -1,17 +1,22 @@
 """A model's test score beside what it should be measured against."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from embedstore.concepts import random_bank
 from pcbm import metrics
+from pcbm.bottleneck import Linear
 from pcbm.metrics import Estimate
 from pcbm.model import PCBM
 from pcbm.saving import bank_of
 from pcbm.tasks import Task
-from pcbm.workflows.data import Scored
+from pcbm.workflows.data import Scored, Scorer, batches, score_batches
+from pcbm.workflows.targets import Targets
+
+if TYPE_CHECKING:
+    from embedstore import Store
 
 Outcome = Literal["better", "no better", "worse"]
 
@@ -46,6 +51,21 @@ def random_control(model: PCBM) -> PCBM:
     # Less than one weight in all is no weight: the control of a model that has none.
     nec = max(model.nec_, 0.5 / model.task_.rows)
     return PCBM(control, nec=nec, l1_ratio=model.l1_ratio or 0.99, seed=model.seed)
+
+
+def score_with_controls(
+    store: "Store", model: PCBM, control: PCBM, probe: Linear, targets: Targets, dataset: str
+) -> Comparison:
+    """Score the model, its fitted controls and any original model in one pass over the dataset's test split."""
+    scorers: dict[str, Scorer] = {"pcbm": lambda vectors: model.logits(vectors, concepts_only=True)}
+    if model.hybrid:
+        scorers["hybrid"] = model.logits
+    scorers |= {"probe": probe.logits, "random": control.logits}
+    if targets.original:
+        scorers["original"] = targets.original.logits
+    source = batches(store, dataset, bank_of(model).space, ["test"])
+    source = map(targets.labelled, source) if dataset == model.lineage_.dataset else source
+    return compare(model.task_, score_batches(source, model.task_, scorers), mimic=targets.mimic, seed=model.seed)
 
 
 def compare(task: Task, scored: Scored, *, mimic: bool = False, seed: int = 0) -> Comparison:

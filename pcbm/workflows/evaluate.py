@@ -10,8 +10,9 @@ from pcbm import metrics
 from pcbm.model import PCBM
 from pcbm.tasks import Task
 from pcbm.workflows.controls import agreement
-from pcbm.workflows.data import Scored, Scorer, batches, model_dataset, score_batches, split_names, training_sample
-from pcbm.workflows.targets import Targets
+from pcbm.workflows.data import Scored, Scorer, batches, model_dataset, score_batches, split_names
+from pcbm.workflows.overlap import overlaps
+from pcbm.workflows.targets import UNLABELLED, Targets, training_data
 
 if TYPE_CHECKING:
     from embedstore import Store
@@ -40,6 +41,8 @@ class Evaluation:
     confusions: list[Confusion] | None  # the commonest first
     flipped: float | None  # the share of decisions that a hybrid's residual changes
     fidelity: float | None  # a mimic's agreement with the original model
+    against_original: bool  # the items have no labels, and the original model's decisions stand in for them
+    caveats: list[str]  # why the score is not what it seems
 
 
 def evaluate(store: "Store", model: PCBM, *, dataset: str | None = None, split: str | None = None) -> Evaluation:
@@ -49,16 +52,18 @@ def evaluate(store: "Store", model: PCBM, *, dataset: str | None = None, split: 
     scorers: dict[str, Scorer] = {"model": model.logits}
     if model.hybrid:
         scorers["concepts"] = lambda vectors: model.logits(vectors, concepts_only=True)
-    source = batches(store, dataset, space, split_names(split))
+    source, against_original = batches(store, dataset, space, split_names(split)), False
     if model.lineage_.mimic and (targets := _mimicked(store, model)) and targets.original:
         scorers["original"] = targets.original.logits
-        source = map(targets.labelled, source) if dataset == model.lineage_.dataset else source
+        against_original = targets.labeller is not None and dataset == model.lineage_.dataset
+        source = map(targets.labelled, source) if against_original else source
     scored = score_batches(source, task, scorers)
     _require_labels(scored, task, f"The split {split!r} of {dataset!r}")
-    if dataset == model.lineage_.dataset and split != "test":
-        warn("Training has seen these items, so the score is too high. The test split gives an honest one.")
-
     labelled = scored.labelled(task)
+    caveats = [*([UNLABELLED] if against_original else []), *overlaps(store, model, dataset, split, labelled.hashes)]
+    for caveat in caveats:
+        warn(caveat)
+
     truth, logits = task.encode(labelled.labels), labelled.logits["model"]
     estimate = metrics.estimate(task, truth, logits, model.seed)
     return Evaluation(
@@ -74,15 +79,15 @@ def evaluate(store: "Store", model: PCBM, *, dataset: str | None = None, split: 
         confusions=None if task.kind == "multilabel" else _confusions(task, labelled),
         flipped=1 - agreement(task, scored, "model", "concepts").value if model.hybrid else None,
         fidelity=agreement(task, scored, "model", "original").value if "original" in scorers else None,
+        against_original=against_original,
+        caveats=caveats,
     )
 
 
 def _mimicked(store: "Store", model: PCBM) -> Targets | None:
     """None where the training data or the head has gone, so that nothing says how to read the head's outputs."""
     try:
-        dataset, space = model_dataset(store, model)
-        data = training_sample(store, dataset, space, model.seed).data
-        return Targets.of(data, store.head(space), mimic=True, task=model.task_)
+        return training_data(store, model)[1]
     except (InputError, LookupError):
         return None
 

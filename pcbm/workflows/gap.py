@@ -10,15 +10,16 @@ import numpy as np
 
 from embedstore.bank import ConceptBank, Projection
 from embedstore.concepts import name_key, random_bank
-from embedstore.errors import InputError, listing, not_found
+from embedstore.errors import InputError, listing
 from embedstore.feedback import warn
 from embedstore.spaces import Space
 from pcbm.analysis.cards import Card
 from pcbm.analysis.gap import FEWEST, Separation, Spread
+from pcbm.workflows.banks import banks_with, kind_of, load_banks, own_name
 from pcbm.workflows.cards import concept_cards
 from pcbm.workflows.data import split_names
 from pcbm.workflows.evidence import Evidence, Match
-from pcbm.workflows.measuring import Measurement, kind_of, measure, own_name
+from pcbm.workflows.measuring import Measurement, measure
 
 if TYPE_CHECKING:
     from embedstore import Store
@@ -136,27 +137,6 @@ def gap(
         skipped=tally.skipped,
         cards=judged if cards else None,
     )
-
-
-def load_banks(
-    store: "Store", banks: Sequence[str | ConceptBank], dataset: str | None, backbone: str | Space | None
-) -> list[ConceptBank]:
-    """The named banks, which must share a space, or else the only one that fits."""
-    if not banks:
-        return [store.concepts.get(None, store.resolve(dataset, backbone)[1] if dataset else backbone)]
-    first, *others = (store.concepts.get(bank) if isinstance(bank, str) else bank for bank in dict.fromkeys(banks))
-    for other in others:
-        first.space.require(other.space, f"the bank {first.name!r}", f"the bank {other.name!r}")
-    return [first, *others]
-
-
-def banks_with(banks: Sequence[ConceptBank], concepts: Sequence[str]) -> list[tuple[ConceptBank, ConceptBank]]:
-    """Each bank that has any of the concepts, and its part that holds just those."""
-    for concept in concepts:
-        if not any(concept in bank for bank in banks):
-            raise not_found("concept", concept, {name for bank in banks for name in bank.names})
-    parts = [(bank, [name for name in dict.fromkeys(concepts) if name in bank]) for bank in banks]
-    return [(bank, bank.select(names)) for bank, names in parts if names]
 
 
 class _Tally:

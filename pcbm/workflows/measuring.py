@@ -8,6 +8,7 @@ import numpy as np
 
 from embedstore.bank import ConceptBank, Projection
 from pcbm.analysis.gap import FEWEST, Separation, separation
+from pcbm.workflows.banks import kind_of, own_name
 from pcbm.workflows.evidence import Evidence, Match
 
 _BLOCK = 256  # concepts projected at a time
@@ -21,15 +22,6 @@ class Measurement:
     match: Match | None = None
     separation: Separation | None = None
     reason: str | None = None  # why there is no separation
-
-
-def kind_of(bank: ConceptBank, concept: str) -> str:
-    return str(bank.details.get(concept, {}).get("kind") or bank.origin.get("kind") or "unknown")
-
-
-def own_name(bank: ConceptBank, concept: str) -> str:
-    """Without the suffix that merging gives to a repeated name."""
-    return str(bank.details.get(concept, {}).get("concept", concept))
 
 
 def measure(

@@ -17,13 +17,13 @@ from pcbm.fitting import Rows, fit_probe
 from pcbm.model import PCBM
 from pcbm.saving import bank_of
 from pcbm.workflows.cards import concept_cards
-from pcbm.workflows.controls import compare, random_control
-from pcbm.workflows.data import Scorer, batches, model_dataset, score_batches, training_sample
+from pcbm.workflows.controls import random_control, score_with_controls
+from pcbm.workflows.data import batches, model_dataset, score_batches
 from pcbm.workflows.evaluate import Evaluation, evaluate
 from pcbm.workflows.evidence import Evidence
 from pcbm.workflows.models import data_change, load_model, model_name
 from pcbm.workflows.sweep import Sweep, sweep_model
-from pcbm.workflows.targets import Targets, training_rows
+from pcbm.workflows.targets import training_data, training_rows
 
 if TYPE_CHECKING:
     from embedstore import Store
@@ -81,7 +81,8 @@ def report(
         if not store.count(result.dataset, split="test"):
             raise InputError(f"The dataset {result.dataset!r} has no test items. Give some items the split 'test'.")
         result.evaluation = evaluate(store, model, dataset=dataset)
-        result.mistakes = _mistakes(store, model, result.dataset)
+        result.notes += result.evaluation.caveats
+        result.mistakes = _mistakes(store, model, result.dataset, result.evaluation.against_original)
         with optional("controls"):
             current = result.dataset == own and store.version(own) == model.lineage_.version
             result.results = (current and model.results_) or _compare(store, model, result.dataset)
@@ -103,27 +104,23 @@ def report(
 
 def _compare(store: "Store", model: PCBM, dataset: str) -> dict[str, Any]:
     """The scores that training gives, for a model that has been edited or meets other items."""
-    own, space = model_dataset(store, model)
-    data = training_sample(store, own, space, model.seed).data
-    targets = Targets.of(data, store.head(space), mimic=model.lineage_.mimic, task=model.task_)
-    control = random_control(model).fit(targets.labelled(data), probabilities=targets.probabilities(data))
+    data, targets = training_data(store, model)
+    labelled = targets.labelled(data)
+    control = random_control(model).fit(labelled, probabilities=targets.probabilities(data))
     if control.task_ != model.task_:
-        raise InputError(f"The classes of {own!r} have changed since training. Train again.")
-    scorers: dict[str, Scorer] = {"pcbm": lambda vectors: model.logits(vectors, concepts_only=True)}
-    scorers |= {"hybrid": model.logits} if model.hybrid else {}
-    scorers |= {"probe": fit_probe(model.rows(targets.labelled(data)), model.seed).logits, "random": control.logits}
-    scorers |= {"original": targets.original.logits} if targets.original else {}
-    source = batches(store, dataset, space, ["test"])
-    scored = score_batches(map(targets.labelled, source) if dataset == own else source, model.task_, scorers)
-    return asdict(compare(model.task_, scored, mimic=targets.mimic, seed=model.seed)) | {"random_nec": control.nec_}
+        raise InputError(f"The classes of {data.dataset!r} have changed since training. Train again.")
+    probe = fit_probe(model.rows(labelled), model.seed)
+    comparison = score_with_controls(store, model, control, probe, targets, dataset)
+    return asdict(comparison) | {"random_nec": control.nec_}
 
 
-def _mistakes(store: "Store", model: PCBM, dataset: str) -> list[Mistake]:
+def _mistakes(store: "Store", model: PCBM, dataset: str, against_original: bool) -> list[Mistake]:
     task, space = model.task_, bank_of(model).space
-    scored = score_batches(batches(store, dataset, space, ["test"]), task, {"model": model.logits})
+    labelled = training_data(store, model)[1].labelled if against_original else lambda data: data
+    scored = score_batches(map(labelled, batches(store, dataset, space, ["test"])), task, {"model": model.logits})
     if not (slips := worst_slips(task, task.encode(scored.labels), scored.logits["model"], _MISTAKES)):
         return []
-    found = store.embeddings(dataset, space, ids=[scored.ids[slip.row] for slip in slips])
+    found = labelled(store.embeddings(dataset, space, ids=[scored.ids[slip.row] for slip in slips]))
     each = zip(slips, found.ids, found.labels, model.features(found), found.vectors, strict=True)
     return [explain_slip(model.bottleneck_, *one) for one in each]
 

@@ -20,8 +20,7 @@ from pcbm.analysis.gap import Spread
 from pcbm.analysis.saliency import NOISE, SAMPLES, Method
 from pcbm.model import PCBM
 from pcbm.saving import bank_of
-from pcbm.workflows.gap import banks_with, load_banks
-from pcbm.workflows.measuring import own_name
+from pcbm.workflows.banks import banks_with, load_banks, own_name
 
 if TYPE_CHECKING:
     from embedstore import Store
@@ -192,6 +191,6 @@ def _verdict(alike: float, like_random: float) -> str:
         return "The gradient is flat here, so the maps show nothing."
     figures = f"{like_random:.2f} with a random direction's map"
     figures = f"(correlation {figures})" if np.isnan(alike) else f"(correlation {alike:.2f} with each other, {figures})"
-    if (like_random if np.isnan(alike) else alike) >= ALIKE:
+    if np.fmax(alike, like_random) >= ALIKE:
         return f"The maps look alike {figures}: they show what the backbone attends to, not where each concept is."
     return f"The maps differ {figures}, so they say something about each concept."

@@ -20,9 +20,9 @@ from pcbm.bottleneck import Recipe, Rule
 from pcbm.fitting import Rows, fit_probe
 from pcbm.model import PCBM
 from pcbm.saving import bank_of
+from pcbm.workflows.banks import bank_and_dataset
 from pcbm.workflows.data import HELD_VALUES, model_dataset, training_sample
 from pcbm.workflows.evidence import sample_items
-from pcbm.workflows.gap import load_banks
 from pcbm.workflows.targets import Targets
 
 if TYPE_CHECKING:
@@ -71,8 +71,7 @@ def sweep(
         PCBM(lam=lam, l1_ratio=l1_ratio, projection=projection, recipe=recipe, seed=seed).check_settings()
     if min(steps, seeds) < 1:
         raise InputError(f"A sweep takes at least one step and one seed, not {steps} and {seeds}.")
-    bank = ConceptBank.merge(load_banks(store, banks, dataset, backbone))
-    dataset, space = store.resolve(dataset, backbone or bank.space)
+    bank, dataset, space = bank_and_dataset(store, banks, dataset, backbone)
     if not store.count(dataset, split="test"):
         raise InputError(f"The dataset {dataset!r} has no test items to score a sweep on. Give it a test split.")
     data = training_sample(store, dataset, space, seed).data

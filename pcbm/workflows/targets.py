@@ -16,6 +16,8 @@ from pcbm.workflows.original import NoOriginalError, labelled_by_head, original_
 if TYPE_CHECKING:
     from embedstore import Store
 
+UNLABELLED = "The items have no labels, so every score is measured against the original model's decisions."
+
 
 @dataclass(frozen=True)
 class Targets:
@@ -45,11 +47,16 @@ class Targets:
         return self.task.probabilities(self.original.logits(data.vectors)) if self.mimic and self.original else None
 
 
-def training_rows(store: "Store", model: PCBM) -> Rows:
-    """A stored model's training and validation rows as they are now, with the kind of targets that it learnt."""
+def training_data(store: "Store", model: PCBM) -> tuple[Embeddings, Targets]:
+    """A stored model's training and validation items as they are now, and the kind of targets that it learnt."""
     dataset, space = model_dataset(store, model)
     data = training_sample(store, dataset, space, model.seed).data
-    if not model.lineage_.mimic:
-        return model.rows(data)
-    targets = Targets.of(data, store.head(space), mimic=True, task=model.task_)
+    return data, Targets.of(data, store.head(space), mimic=model.lineage_.mimic, task=model.task_)
+
+
+def training_rows(store: "Store", model: PCBM) -> Rows:
+    """`training_data` in the form that a refit takes."""
+    if not model.lineage_.mimic:  # the head then has no say, and is not read
+        return model.rows(training_sample(store, *model_dataset(store, model), model.seed).data)
+    data, targets = training_data(store, model)
     return model.rows(data, probabilities=targets.probabilities(data))

@@ -14,12 +14,14 @@ from embedstore.spaces import Space
 from pcbm.fitting import fit_probe
 from pcbm.fitting.rows import CHOOSING_ROWS
 from pcbm.model import PCBM
+from pcbm.saving import bank_of
+from pcbm.workflows.banks import bank_and_dataset
 from pcbm.workflows.cards import failing_concepts
-from pcbm.workflows.controls import Comparison, compare, random_control
-from pcbm.workflows.data import Sample, Scorer, batches, score_batches, training_sample
+from pcbm.workflows.controls import Comparison, random_control, score_with_controls
+from pcbm.workflows.data import Sample, batches, training_sample
 from pcbm.workflows.large import refit_on_all
 from pcbm.workflows.models import claim_name, save_model
-from pcbm.workflows.targets import Targets
+from pcbm.workflows.targets import UNLABELLED, Targets
 
 if TYPE_CHECKING:
     from embedstore import Store
@@ -52,6 +54,7 @@ def train(
     backbone: str | Space | None = None,
     banks: Sequence[str | ConceptBank] = (),
     without: Sequence[str] = (),
+    without_labels: bool = False,
     drop_failing: bool = False,
     mapping: Mapping[str, Sequence[str]] | None = None,
     attributes: str | Path | None = None,
@@ -63,14 +66,15 @@ def train(
 ) -> Trained:
     """`settings` are `PCBM`'s. With no bank named it uses the only one, or builds one from the built-in vocabulary.
 
-    `without` names concepts to leave out, and `drop_failing` adds those whose report card fails on the training
-    items, with `mapping` and `attributes` as for `Evidence`. Nothing is saved before the model is fitted and scored.
+    `without` names concepts to leave out. `without_labels` adds those that are just the task's labels, and
+    `drop_failing` those whose report card fails on the training items, with `mapping` and `attributes` as for
+    `Evidence`. Nothing is saved before the model is fitted and scored.
     """
     model = PCBM(**settings)
     model.check_settings()
     if (mapping or attributes) and not drop_failing:
         raise InputError("--mapping and --attributes only serve to judge concepts. Add --drop-failing.")
-    dataset, space, bank = _choose_inputs(store, dataset, backbone, banks)
+    bank, dataset, space = _choose_inputs(store, dataset, backbone, banks)
     if save:
         claim_name(store, name, dataset, replace=replace)
     _check_left_out(without, bank.names if bank else vocabulary(space.modality))
@@ -82,15 +86,19 @@ def train(
     failing = None
     if drop_failing:
         failing = failing_concepts(store, dataset, bank, mapping=mapping, attributes=attributes, seed=model.seed)
-        without = list(dict.fromkeys([*without, *failing]))
-        _check_left_out(without, bank.names)
+    labels = label_concepts(bank, targets.task.classes) if without_labels else []
+    without = list(dict.fromkeys([*without, *labels, *(failing or ())]))
+    _check_left_out(without, bank.names)
     model.bank = bank.select(concept for concept in bank.names if concept not in set(without))
     _describe_data(sample, targets)
     model = _fit(store, model, sample, targets)
     model.lineage_ = changed(model.lineage_, digest=sample.digest, items=sample.total, left_out=tuple(without))
-    _warn_about_concepts(model, model.bank)
+    _warn_about_concepts(model)
     control = _fit(store, random_control(model), sample, targets)
-    comparison = _test(store, model, control, sample, targets)
+    probe = fit_probe(model.rows(targets.labelled(sample.data) if mimic else None), model.seed)
+    comparison = score_with_controls(store, model, control, probe, targets, dataset)
+    if comparison.verdict is None:
+        warn(f"The test split of {dataset!r} has too few labelled items for a score. Add some of each class.")
     model.results_ = {**asdict(comparison), "random_nec": control.nec_, "no_original": targets.no_original}
 
     if save and built:
@@ -116,14 +124,11 @@ def train(
 
 def _choose_inputs(
     store: "Store", dataset: str | None, backbone: str | Space | None, banks: Sequence[str | ConceptBank]
-) -> tuple[str, Space, ConceptBank | None]:
-    if not banks:
-        dataset, space = store.resolve(dataset, backbone)
-        return dataset, space, store.concepts.get(None, space) if store.concepts.names(space) else None
-    bank = ConceptBank.merge([store.concepts.get(bank) if isinstance(bank, str) else bank for bank in banks])
-    dataset, space = store.resolve(dataset, backbone or bank.space)
-    bank.space.require(space, f"the bank {bank.name!r}", f"the dataset {dataset!r}")
-    return dataset, space, bank
+) -> tuple[ConceptBank | None, str, Space]:
+    if banks:
+        return bank_and_dataset(store, banks, dataset, backbone)
+    dataset, space = store.resolve(dataset, backbone)
+    return store.concepts.get(None, space) if store.concepts.names(space) else None, dataset, space
 
 
 def _check_left_out(without: Sequence[str], concepts: Sequence[str]) -> None:
@@ -143,7 +148,7 @@ def _vocabulary_bank(store: "Store", dataset: str, space: Space, *, claim: bool)
 
 def _describe_data(sample: Sample, targets: Targets) -> None:
     if targets.labeller:
-        note("The items have no labels, so every score is measured against the original model's decisions.")
+        note(UNLABELLED)
     elif targets.original and sample.data.automatic_split:
         warn(
             "The test split was drawn at ingest, so it may hold items that the original model was trained on, and "
@@ -166,8 +171,8 @@ def _fit(store: "Store", model: PCBM, sample: Sample, targets: Targets) -> PCBM:
     return refit_on_all(model, batches(store, data.dataset, data.space, ["train"]), sample.total, targets)
 
 
-def _warn_about_concepts(model: PCBM, bank: ConceptBank | None) -> None:
-    assert bank is not None
+def _warn_about_concepts(model: PCBM) -> None:
+    bank = bank_of(model)
     labels = label_concepts(bank, model.task_.classes)
     used = [concept for concept in labels if model.bottleneck_.weights[:, bank.index(concept)].any()]
     if 2 * len(labels) > len(bank):
@@ -176,24 +181,9 @@ def _warn_about_concepts(model: PCBM, bank: ConceptBank | None) -> None:
             "nothing. Use a bank of parts, materials or settings."
         )
     elif used:
-        warn(f"The model leans on concepts that are just its own labels: {listing(used)}. Drop them with --without.")
+        warn(
+            f"The model leans on concepts that are just its own labels: {listing(used)}. "
+            "Train with --without-labels to see what else sets the classes apart."
+        )
     if not model.nec_:
         warn("No concept has a weight, so the concepts give every item the same answer. Allow more weights.")
-
-
-def _test(store: "Store", model: PCBM, control: PCBM, sample: Sample, targets: Targets) -> Comparison:
-    data = sample.data
-    scorers: dict[str, Scorer] = {"pcbm": lambda vectors: model.logits(vectors, concepts_only=True)}
-    if model.hybrid:
-        scorers["hybrid"] = model.logits
-    scorers["probe"] = fit_probe(model.rows(targets.labelled(data) if targets.mimic else None), model.seed).logits
-    scorers["random"] = control.logits
-    if targets.original:
-        scorers["original"] = targets.original.logits
-    source = map(targets.labelled, batches(store, data.dataset, data.space, ["test"]))
-    comparison = compare(
-        targets.task, score_batches(source, targets.task, scorers), mimic=targets.mimic, seed=model.seed
-    )
-    if comparison.verdict is None:
-        warn(f"The test split of {data.dataset!r} has too few labelled items for a score. Add some of each class.")
-    return comparison

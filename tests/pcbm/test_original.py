@@ -8,9 +8,12 @@ from embedstore.errors import InputError
 from embedstore.feedback import EmbedstoreWarning
 from embedstore.records import Head
 from pcbm.cli import app
+from pcbm.reports.model_report import report_page
 from pcbm.tasks import Task
+from pcbm.workflows.edit import edit
 from pcbm.workflows.models import load_model
 from pcbm.workflows.original import original_model
+from pcbm.workflows.report import report
 from pcbm.workflows.targets import training_rows
 from pcbm.workflows.train import train
 from tests.helpers import run, run_error, run_json
@@ -99,3 +102,44 @@ def test_an_automatic_test_split_may_hold_what_the_original_was_trained_on(tmp_p
     give_head(head([0, 1, 2, 3]))
     with pytest.warns(EmbedstoreWarning, match="the original model was trained on"):
         train(store, banks=[planted_bank()], lam=1)
+
+
+@pytest.mark.parametrize("kind", ["binary", "multiclass", "multilabel"])
+@pytest.mark.filterwarnings("ignore:No concept is left")
+def test_a_mimics_report_has_the_original_and_the_fidelity_after_an_edit(tmp_path, give_head, kind):
+    store = planted_store(tmp_path / "store", kind)
+    classes = tuple(store.embeddings().classes)
+    give_head(head([0, 1, 2, 3][: len(classes)], classes))
+    trained = train(store, mimic=True, nec=2, name="m")
+    edit(store, "m", "snout", method="neutralize", name="edited")
+    result, test = report(store, "edited", quick=True), store.embeddings(split="test")
+
+    logits = test.vectors[:, : len(classes)] - 5
+    theirs = logits > 0 if kind == "multilabel" else np.array(classes)[logits.argmax(axis=1)]
+    agree = (result.model.predict(test) == theirs).reshape(len(test), -1).all(axis=1).mean()
+    assert result.results["fidelity"] == pytest.approx(agree) and agree < trained.fidelity
+    assert result.results["scores"]["original"] == trained.scores["original"]
+    assert f"does on {agree:.1%} of test items" in report_page(result).decode()
+
+
+def test_scores_without_labels_say_that_they_are_against_the_original(tmp_path, give_head):
+    store = Store(tmp_path / "store")
+    store.ingest(as_source(replace(planted(split="", visible=1), labels=[()] * 240)), backbone=SPACE.name)
+    give_head(head([0, 1, 2, 3], ("cat", "dog", "eel", "hen")))
+    train(store, banks=[planted_bank()], without=["beak"], mimic=True, nec=1)
+    assert "against the original model's decisions" in run(app, "evaluate", "--store", store.path).stderr
+    with pytest.warns(EmbedstoreWarning, match="no labels"):
+        result = report(store, quick=True)
+    assert result.mistakes and "against the original model" in report_page(result).decode()
+    for one in result.mistakes:
+        vector = store.embeddings(ids=[one.id]).vectors[0]
+        assert one.missed == ("cat", "dog", "eel", "hen")[vector[:4].argmax()] != one.wrong
+
+
+def test_a_sweep_can_mimic(tmp_path, give_head):
+    store = planted_store(tmp_path / "store")
+    give_head(head([4, 5, 6, 7], ("cat", "dog", "eel", "hen")))
+    flags = ["--store", store.path, "--mimic", "--projection", "paper", "--no-standardize", "--lam", 1]
+    (point,) = run_json(app, "sweep", *flags)["points"]
+    assert point["score"]["mean"] == pytest.approx(run_json(app, "train", *flags)["scores"]["pcbm"], abs=0.011)
+    assert point["score"]["mean"] < 0.5

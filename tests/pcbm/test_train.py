@@ -161,3 +161,12 @@ def test_five_concepts_a_class_on_cifar10(data, tmp_path):
     assert result.nec <= 5 and result.scores["pcbm"] >= 0.89
     assert result.scores["hybrid"] >= result.scores["probe"] - 0.015
     assert result.verdict.outcome == "better"
+
+
+def test_concepts_that_are_labels_can_be_left_out_at_once(tmp_path):
+    store, bank = planted_store(tmp_path / "store"), planted_bank("named")
+    store.concepts.save(replace(bank, names=("Cats", "dog", *bank.names[2:])))
+    arguments = ["train", "--store", store.path, "--bank", "named", "--lam", 1]
+    assert "--without-labels" in run(app, *arguments).stderr
+    model = load_model(store, run_json(app, *arguments, "--without-labels")["model"])
+    assert model.lineage_.left_out == ("Cats", "dog") and model.bank.names == bank.names[2:]

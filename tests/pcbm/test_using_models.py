@@ -13,7 +13,8 @@ import safetensors.numpy
 from embedstore import Store
 from pcbm import PCBM
 from pcbm.cli import app
-from pcbm.workflows.export import as_one_layer
+from pcbm.editing import METHODS
+from pcbm.workflows.export import as_one_layer, export_model
 from pcbm.workflows.models import load_model, save_model
 from tests.helpers import run, run_error, run_json, write_colour_folder, write_colour_image
 from tests.pcbm.planted import KINDS, SPACE, as_source, planted, planted_bank, planted_store
@@ -95,6 +96,45 @@ def test_evaluate_says_what_is_wrong_with_the_items(pcbm, store):
     assert "pcbm predict" in pcbm(run_error, "evaluate", "--dataset", "bare")
     store.ingest(as_source(planted()), backbone=SPACE.name)
     assert "Cannot mix spaces" in pcbm(run_error, "evaluate", "--dataset", "planted")
+
+
+def test_the_only_model_need_not_be_named(pcbm, store, tmp_path):
+    for words in (["evaluate"], ["explain"], ["report", "--quick", "--out", tmp_path / "m.html"]):
+        assert run_json(app, *words, "--store", store.path)["model"] == "m"
+    save_model(store, load_model(store), "other")
+    assert "'m', 'other'" in run_error(app, "evaluate", "--store", store.path)
+
+
+def test_a_score_on_training_content_in_another_dataset_is_flagged(pcbm, store):
+    seen, unseen = store.items(split="train")[::8], store.items(split="test")
+    store.derive("mixed", "photos", [replace(item, split="test") for item in (*seen, *unseen)])
+    store.derive("fresh", "photos", unseen)
+    (caveat,) = pcbm(run_json, "evaluate", "--dataset", "mixed")["caveats"]
+    assert f"{len(seen)} of these {len(seen) + len(unseen)} items" in caveat
+    assert pcbm(run_json, "evaluate", "--dataset", "fresh")["caveats"] == pcbm(run_json, "evaluate")["caveats"] == []
+
+
+def test_a_score_on_items_that_fine_tuning_saw_is_flagged(pcbm, store, tmp_path):
+    pcbm(run_json, "edit", "--method", "fine-tune", "--name", "tuned")
+    (caveat,) = run_json(app, "evaluate", "tuned", "--store", store.path)["caveats"]
+    assert "Fine-tuning has seen 6 of these 12 items" in caveat
+    run_json(app, "report", "tuned", "--quick", "--out", tmp_path / "tuned.html", "--store", store.path)
+    assert caveat in (tmp_path / "tuned.html").read_text("utf-8")
+
+
+@pytest.mark.filterwarnings("ignore::embedstore.feedback.EmbedstoreWarning")
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_export_follows_every_edit(tmp_path, kind):
+    model, test = PCBM(planted_bank(), nec=3, hybrid=True).fit(planted(kind, hidden=1)), planted(kind, seed=1)
+    for method in METHODS:
+        options = {"target": planted(kind, seed=2)} if method == "fine-tune" else {}
+        edited = model.edit("snout", label="dog", method=method, **options)
+        export_model(None, edited, tmp_path / method)
+        exported = runpy.run_path(str(tmp_path / method / "predict.py"))["Model"]().probabilities(test.vectors)
+        np.testing.assert_allclose(exported, edited.predict_proba(test), atol=1e-4)
+        assert np.abs(exported - model.predict_proba(test)).max() > 0.01
+        folded = as_one_layer(edited).logits(test.vectors)
+        np.testing.assert_allclose(np.diff(folded) if kind == "binary" else folded, edited.logits(test), atol=1e-3)
 
 
 @pytest.mark.parametrize("kind", KINDS)

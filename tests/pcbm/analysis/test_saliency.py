@@ -10,7 +10,7 @@ from embedstore.errors import BackboneError, NotFoundError
 from pcbm.analysis.saliency import box_mask, boxes_in_view, likeness, peak_second, saliency_maps
 from pcbm.cli import app
 from pcbm.workflows.boxes import saliency_in_boxes
-from pcbm.workflows.saliency import Settings, saliency
+from pcbm.workflows.saliency import Settings, _verdict, saliency
 from tests.helpers import run_error, run_json
 
 pytestmark = pytest.mark.filterwarnings("ignore:The model ends in no linear head")
@@ -116,3 +116,8 @@ def test_the_command(halves, tmp_path):
 def test_a_backbone_without_gradients_says_so(store):
     with pytest.raises(BackboneError, match="no gradients"):
         saliency(store, "red/000.png", [store.concepts.random(2)])
+
+
+@pytest.mark.parametrize(("alike", "like_random"), [(0.7, 0.9), (0.9, 0.2), (np.nan, 0.9)])
+def test_maps_that_resemble_each_other_or_a_random_one_say_nothing(alike, like_random):
+    assert "look alike" in _verdict(alike, like_random) and "differ" in _verdict(0.7, 0.7)
