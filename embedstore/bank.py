@@ -15,6 +15,11 @@ from embedstore.spaces import Space
 Projection = Literal["distance", "paper"]
 
 
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Each vector at length 1. A zero vector stays zero."""
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+
+
 @dataclass(frozen=True, eq=False)
 class ConceptBank:
     """Immutable. Concepts are addressed by name.

@@ -11,7 +11,7 @@ from embedstore import backbones
 from embedstore.backbones.protocols import TextEncoder
 from embedstore.errors import BackboneError, InputError, NotFoundError, StoreError
 from embedstore.feedback import note, track, warn
-from embedstore.ingest.pipeline import Outcome, Worker, batched, in_threads
+from embedstore.ingest.pipeline import Outcome, Worker, batched, in_threads, thumbnail_worker
 from embedstore.ingest.run import absolute_items
 from embedstore.loading import Loader
 from embedstore.records import Embeddings, Failure, Item, Source
@@ -19,7 +19,7 @@ from embedstore.spaces import Space
 from embedstore.storage.catalog import SpaceRecord
 from embedstore.storage.tables import Tables
 
-_SAVE_EVERY = 128
+_BATCH, _SAVE_EVERY = 8, 128
 
 
 class Embedder:
@@ -99,19 +99,19 @@ class Embedder:
         found = _embeddings([outcomes[item.id] for item in items if item.id in outcomes], record.space, dataset)
         return replace(found, groups=table.groups[table.find(found.ids.tolist())], version=stored.version)
 
-    def refill(self, dataset: str, record: SpaceRecord) -> int:
-        """Make the vectors and thumbnails that a dataset's items lack. Returns how many it embedded."""
-        view, thumbnails = self._tables.view(dataset, record), self._tables.thumbnails
-        with_media = np.flatnonzero(view.items.rows["has_media"].to_numpy())
-        lacking = self._with_data(view.items.items(with_media[view.positions[with_media] < 0]))
-        embedded = len({one.content_hash for one in self._embed(lacking, record, keep=True) if not one.failure})
-        bare = with_media[~thumbnails.keys().holds(view.items.text("content_hash", with_media).tolist())]
-        worker = Worker(record.space.modality, lambda: self._loader.for_space(record), lambda _: False, lambda _: True)
-        for outcomes in batched(
-            in_threads(worker, batched(self._with_data(view.items.items(bare)), lambda: 8)), lambda: 1024
-        ):
-            thumbnails.add({one.content_hash: one.thumbnail for one in outcomes if one.thumbnail})
-        return embedded
+    def refill(self, dataset: str, record: SpaceRecord, ids: Sequence[str]) -> int:
+        """Embed these items from their files, and keep the vectors. Returns how many it made."""
+        items = self._tables.dataset(dataset)[1]
+        outcomes = self._embed(self._with_data(items.items(items.find(ids))), record, keep=True)
+        return len({one.content_hash for one in outcomes if not one.failure})
+
+    def refill_thumbnails(self, dataset: str) -> None:
+        (record, items), thumbnails = self._tables.dataset(dataset), self._tables.thumbnails
+        bare = items.rows["has_media"].to_numpy() & ~thumbnails.keys().holds(items.rows["content_hash"].to_pylist())
+        worker = thumbnail_worker(record.modality, lambda _: True)
+        outcomes = in_threads(worker, batched(self._with_data(items.items(np.flatnonzero(bare))), _BATCH))
+        for batch in batched(outcomes, 1024):
+            thumbnails.add({one.content_hash: one.thumbnail for one in batch if one.thumbnail})
 
     def _with_data(self, items: Iterable[Item]) -> Iterable[Item]:
         for item in items:
@@ -126,9 +126,7 @@ class Embedder:
         )
         total = len(items) if isinstance(items, list) else total
         done: list[Outcome] = []
-        for outcomes in batched(
-            track(in_threads(worker, batched(items, lambda: 8)), "Embedding", total), lambda: _SAVE_EVERY
-        ):
+        for outcomes in batched(track(in_threads(worker, batched(items, _BATCH)), "Embedding", total), _SAVE_EVERY):
             fresh = {one.content_hash: one.vector for one in outcomes if one.vector is not None}
             if keep and fresh:
                 table.add(list(fresh), np.stack(list(fresh.values())))

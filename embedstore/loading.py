@@ -11,7 +11,7 @@ from embedstore import backbones, media
 from embedstore.backbones.protocols import Backbone
 from embedstore.errors import BackboneError, EmbedstoreError, NotAllowedError, SpaceMismatchError
 from embedstore.records import Artifact, Head
-from embedstore.spaces import BackboneSpec
+from embedstore.spaces import BackboneSpec, Space
 from embedstore.storage.catalog import SpaceRecord
 from embedstore.storage.tables import Tables
 
@@ -139,15 +139,19 @@ def embed_bytes(backbone: Backbone, datas: Sequence[bytes]) -> np.ndarray:
 
 def check_agreement(backbone: Backbone, samples: Sequence[tuple[bytes, np.ndarray]]) -> None:
     """Refuse imported vectors that the backbone they were declared to come from does not give."""
-    if not samples:
-        return
-    ours, theirs = embed_bytes(backbone, [data for data, _ in samples]), np.stack([vector for _, vector in samples])
+    if samples:
+        ours = embed_bytes(backbone, [data for data, _ in samples])
+        require_agreement(backbone.space, ours, np.stack([vector for _, vector in samples]))
+
+
+def require_agreement(space: Space, ours: np.ndarray, theirs: np.ndarray) -> None:
+    """`ours` are the backbone's own vectors of some files, and `theirs` those that were imported for them."""
     lengths = np.linalg.norm(ours, axis=1), np.linalg.norm(theirs, axis=1)
     cosine = float(np.mean((ours * theirs).sum(axis=1) / np.maximum(lengths[0] * lengths[1], 1e-12)))
     scale = float(lengths[1].mean() / max(lengths[0].mean(), 1e-12))
     if cosine < MIN_AGREEMENT or not 0.8 < scale < 1.25:
         raise SpaceMismatchError(
-            f"The imported vectors do not come from {backbone.space.name}: on {len(samples)} of their files it gives "
+            f"The imported vectors do not come from {space.name}: on {len(ours)} of their files it gives "
             f"cosine {cosine:.2f} to them, and they are {scale:.2f} times as long. "
             "Import them unnormalised, with the right --backbone."
         )

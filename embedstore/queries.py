@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from embedstore import choices, media
-from embedstore.bank import ConceptBank
+from embedstore.bank import ConceptBank, unit
 from embedstore.errors import EmbedstoreError, InputError, NotFoundError, not_found, only_choice
+from embedstore.feedback import note
 from embedstore.index.exact import FAISS_IS_SAFE, Query, best, top_k
 from embedstore.index.searcher import IndexReport, Searcher
 from embedstore.records import ConceptHit, Hit
@@ -103,7 +104,7 @@ class Queries:
             raise NotFoundError(f"There is no bank in {space.name}. Build one with `embedstore concepts`.")
         banks[0].space.require(space, f"the bank {banks[0].name!r}", "the query")
         names = [(name, one.name) for one in banks for name in one.names]
-        scores = np.concatenate([_unit(one.vectors) @ _unit(vector) for one in banks])
+        scores = np.concatenate([unit(one.vectors) @ unit(vector) for one in banks])
         return [ConceptHit(*names[row], float(scores[row])) for row in best(scores, k + 1) if names[row] != itself][:k]
 
     def index(self, scope: choices.Scope) -> list[IndexReport]:
@@ -125,7 +126,7 @@ class Queries:
         items = items if kind.cosine and kind.center is None else items - items.mean(axis=0)
         concepts = np.concatenate([items[:0], *(bank.vectors for bank in self._banks([searcher.view.space]))])
         concepts = concepts[:: len(concepts) // _CALIBRATION_QUERIES + 1]
-        return [replace(kind, direction=one) for one in _unit(np.concatenate([concepts, items])[:_CALIBRATION_QUERIES])]
+        return [replace(kind, direction=one) for one in unit(np.concatenate([concepts, items])[:_CALIBRATION_QUERIES])]
 
     def _view(self, scope: choices.Scope, bank: ConceptBank | None = None) -> View:
         backbone = scope.backbone or (bank.space if bank else None)
@@ -139,6 +140,10 @@ class Queries:
         with self._guard:
             if (searcher := self._searchers.get(key)) is None or searcher.view is not view:
                 searcher = self._searchers[key] = Searcher(view, self._tables.artifacts, searcher)
+                if lacking := len(view.items) - len(searcher.rows):
+                    note(
+                        f"{lacking:,} items of {key[0]!r} have no vector in {view.space.name}, so no search finds them."
+                    )
             return searcher
 
     def _banks(self, spaces: Sequence[Space]) -> list[ConceptBank]:
@@ -197,12 +202,8 @@ def _filtered(view: View, scope: choices.Scope) -> np.ndarray | None:
     return None if scope.split is None and scope.label is None else view.items.select(scope.split, scope.label)
 
 
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
-
-
 def _cosine_query(vector: np.ndarray, center: np.ndarray | None = None) -> Query:
-    direction = _unit(vector)
+    direction = unit(vector)
     return Query(direction, 0.0 if center is None else -float(center @ direction), True, center)
 
 

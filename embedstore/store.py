@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from embedstore import choices, exporting, inventory, upkeep, verifying
+from embedstore import choices, exporting, inventory, repairing, upkeep, verifying
 from embedstore.backbones.protocols import Backbone
 from embedstore.bank import ConceptBank
 from embedstore.choices import Scope
@@ -84,6 +84,7 @@ class Store:
         precision: str | None = None,
         strict: bool = False,
         prune: bool = False,
+        replace: bool = False,
         retry_failed: bool = False,
         seed: int | None = None,
         test_size: float | None = None,
@@ -94,12 +95,13 @@ class Store:
     ) -> IngestResult:
         """Embed a folder, manifest or known dataset, or import ready vectors. Only new content meets the backbone.
 
-        `prune` removes the items that the source no longer has. `read_options` are the fields of `ReadOptions`.
+        `prune` removes the items that the source no longer has. `replace` lets it overwrite those of another source
+        that have the same ids. `read_options` are the fields of `ReadOptions`.
         """
         if engine not in ("local", "ray") or (engine == "local" and (ray_address or ray_workers)):
             raise InputError("--engine is local or ray, and --ray-address and --ray-workers need --engine ray.")
         ray = RayEngine(ray_address, ray_workers) if engine == "ray" else None
-        policy = Policy(strict, prune, retry_failed, seed, test_size, ray)
+        policy = Policy(strict, prune, replace, retry_failed, seed, test_size, ray)
         choice = BackboneChoice(backbone, str(checkpoint) if checkpoint else None, layer, precision, classes)
         return ingest(self._tables, self._loader, _as_source(source, read_options), dataset, choice, policy)
 
@@ -322,7 +324,7 @@ class Store:
         if not repair:
             return verifying.verify(tables)
         try:
-            return verifying.repair(tables, Embedder(tables, self._loader))
+            return repairing.repair(tables, Embedder(tables, self._loader))
         finally:
             self._tables.database.reconnect()
 

@@ -33,7 +33,7 @@ def derive(tables: Tables, name: str, parent: str, items: list[Item], overwrite:
         record, stored = tables.dataset(parent)
         originals = stored.rows.take(stored.find([item.id for item in items]))
         rows = to_rows(items, originals["content_hash"], originals["has_media"], originals["imports"])
-        rows = merge(None, with_column(rows, "source", originals["source"]).sort_by("id"), [], False).rows
+        rows = merge(None, with_column(rows, "source", originals["source"]).sort_by("id"), {}, False).rows
         tables.write_dataset(replace(record, name=name, layout="derived"), rows)
 
 
@@ -70,13 +70,7 @@ def remove_space(tables: Tables, space: SpaceRecord, dataset: str | None) -> dic
             if names := tables.artifacts.names(kind, space.space):
                 raise ConflictError(f"{space.space.name} is used by the {kind} {listing(names)}. Remove that first.")
         for record in users:
-            items = tables.dataset(record.name)[1]
-            spaces = [table for table in record.spaces if table != space.table]
-            tables.write_dataset(
-                replace(record, spaces=spaces), without_imports(items.rows, lambda table, _: table == space.table)
-            )
-            _release(tables, items, [space.table])
-            _warn_of_models(tables, record.name)
+            _leave_space(tables, record, space)
         if dataset is None:
             for kind in tables.artifacts.kinds():
                 for name in tables.artifacts.names(kind, space.space):
@@ -85,6 +79,21 @@ def remove_space(tables: Tables, space: SpaceRecord, dataset: str | None) -> dic
             tables.database.drop(space.table)
             tables.database.drop(text_table(space.table))
     return {"removed": "backbone", "name": space.space.name, "datasets": [record.name for record in users]}
+
+
+def _leave_space(tables: Tables, record: DatasetRecord, space: SpaceRecord) -> None:
+    """Items that have a vector in no other space leave with it."""
+    items, spaces = tables.dataset(record.name)[1], tables.catalog.read().spaces
+    others = [table for table in record.spaces if table != space.table]
+    staying = np.any([tables.view(record.name, spaces[table]).positions >= 0 for table in others], axis=0)
+    if not staying.any():
+        raise ConflictError(f"{record.name!r} has vectors in {space.space.name} only. Remove the dataset instead.")
+    rows = without_imports(items.rows.filter(staying), lambda table, _: table == space.table)
+    tables.write_dataset(replace(record, spaces=others), rows)
+    _release(tables, items, [space.table])
+    if not staying.all():
+        warn(f"{int((~staying).sum()):,} items of {record.name!r} had no other vector, so they were removed too.")
+    _warn_of_models(tables, record.name)
 
 
 def compact(tables: Tables, unused: bool, now: bool) -> dict[str, Any]:

@@ -1,17 +1,15 @@
-"""`verify`: finds damage by checksum and, on request, mends what can be mended."""
+"""`verify`: finds damage by checksum."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from embedstore.embedder import Embedder
-from embedstore.errors import EmbedstoreError, NewerFormatError, StoreError, listing
+from embedstore.errors import NewerFormatError, StoreError, listing
 from embedstore.feedback import progress
 from embedstore.storage import artifacts, content, salvage
-from embedstore.storage.catalog import CATALOG, Catalog, DatasetRecord
+from embedstore.storage.catalog import CATALOG, DatasetRecord
 from embedstore.storage.database import Database
-from embedstore.storage.items import without_imports
 from embedstore.storage.tables import Tables
 
 # By the start of a table's name: what its rows are, how to check them, and how many to read at once.
@@ -50,7 +48,7 @@ def verify(tables: Tables) -> Verification:
         return Verification(False, 0, [Problem(CATALOG, "The catalog cannot be read.")])
     problems, vectors = [], 0
     sound_keys: dict[str, set[str]] = {}
-    for name, (what, is_sound, step) in _checked_tables(tables.database):
+    for name, (what, is_sound, step) in checked_tables(tables.database):
         keys, damaged = sound_keys.setdefault(name, set()), 0
         try:
             with progress(f"Checking {what}") as advance:
@@ -68,7 +66,7 @@ def verify(tables: Tables) -> Verification:
     return Verification(not problems, vectors, problems)
 
 
-def _checked_tables(database: Database) -> Iterator[tuple[str, tuple[str, salvage.Soundness, int]]]:
+def checked_tables(database: Database) -> Iterator[tuple[str, tuple[str, salvage.Soundness, int]]]:
     for name in sorted(filter(database.has_versions, database.names())):
         yield from ((name, check) for start, check in _CHECKS.items() if name.startswith(start))
 
@@ -89,68 +87,3 @@ def _dataset_problems(tables: Tables, record: DatasetRecord, sound_keys: dict[st
         return []
     message = f"{len(ids):,} items of {record.name!r} have no sound vector: {listing(ids, 3)}."
     return [Problem(record.table, f"{message} Ingest them again, or remove them.", ids)]
-
-
-def repair(tables: Tables, embedder: Embedder) -> Verification:
-    database = tables.database
-    if (before := verify(tables)).ok:
-        return before
-    with database.writing():
-        losses = _open_again(database)
-        losses += _drop_damage(tables, {problem.table for problem in verify(tables).problems})
-    embedded = 0
-    for name, record in tables.catalog.read().datasets.items():
-        for table in record.spaces:
-            try:
-                embedded += embedder.refill(name, tables.catalog.read().spaces[table])
-            except EmbedstoreError as error:
-                losses.append(Problem(table, f"The items of {name!r} cannot be embedded again: {error}"))
-    after = verify(tables)
-    repaired = [problem for problem in before.problems if problem not in after.problems]
-    return Verification(after.ok and not losses, after.vectors, after.problems + losses, repaired, embedded)
-
-
-def _open_again(database: Database) -> list[Problem]:
-    """Go back to the newest version that opens. A power cut can leave the last one empty."""
-    losses = []
-    for name in sorted(database.names()):
-        steps = 0
-        while not _opens(database, name) and salvage.step_back(database, name):
-            steps += 1
-        if steps and name.startswith((CATALOG, artifacts.PREFIX)):
-            losses.append(Problem(name, f"The last {steps} change(s) to {name} were lost. Repeat your last commands."))
-    return losses
-
-
-def _opens(database: Database, name: str) -> bool:
-    try:
-        Catalog(database).read() if name == CATALOG else database.version(name)
-    except StoreError:
-        return False
-    return True
-
-
-def _drop_damage(tables: Tables, damaged: set[str]) -> list[Problem]:
-    database, losses = tables.database, []
-    for name, (_, is_sound, step) in _checked_tables(database):
-        if name in damaged:
-            salvage.keep_sound_rows(database, name, is_sound, step)
-            if name.startswith(artifacts.PREFIX) or name == tables.media.name:
-                kind = name.removeprefix(artifacts.PREFIX)
-                losses.append(Problem(name, f"Damaged {kind} entries were set aside. Make the missing ones again."))
-    held = {table: tables.vectors(table).keys() for table in tables.catalog.read().spaces}
-
-    def is_gone(table: str, key: str) -> bool:
-        return key not in held[table]
-
-    for record in tables.catalog.read().datasets.values():
-        try:
-            rows = tables.dataset(record.name)[1].rows
-        except StoreError:
-            salvage.set_aside(database, record.table)
-            tables.catalog.forget(record)
-            remedy = f"Ingest {record.root or 'its source'} again; nothing will be embedded twice."
-            losses.append(Problem(record.table, f"The dataset {record.name!r} was set aside. {remedy}"))
-            continue
-        tables.write_dataset(record, without_imports(rows, is_gone))
-    return losses

@@ -35,6 +35,9 @@ def ingest(
     ] = None,
     strict: Annotated[bool, Option("--strict", help="Stop at the first file that cannot be read.")] = False,
     prune: Annotated[bool, Option("--prune", help="Remove the items that the source no longer has.")] = False,
+    replace: Annotated[
+        bool, Option("--replace", help="Overwrite items of another source that have these ids.")
+    ] = False,
     retry_failed: Annotated[bool, Option("--retry-failed", help="Try unchanged files that failed before.")] = False,
     test_size: Annotated[
         float | None, Option(metavar="SHARE", help="The share to hold out where there is no test split. Default: 0.2.")
@@ -64,6 +67,7 @@ def ingest(
         precision=precision,
         strict=strict,
         prune=prune,
+        replace=replace,
         retry_failed=retry_failed,
         seed=seed,
         test_size=test_size,

@@ -1,6 +1,7 @@
 """How every command of both programs reports results, warnings and errors."""
 
 import dataclasses
+import errno
 import functools
 import inspect
 import json
@@ -121,6 +122,8 @@ def _one_line(error: Exception) -> str:
     message = printable(" ".join(str(error).splitlines()))
     if isinstance(error, EmbedstoreError):
         return message
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return "The disk is full. Free some space, or write to another disk."
     if isinstance(error, OSError) and error.filename:
         return f"Cannot use {printable(error.filename)}: {error.strerror}. Check the path and its permissions."
     return f"{type(error).__name__}: {message} (run again with --debug for the traceback)"

@@ -19,6 +19,9 @@ READ_FLAGS: dict[str, Any] = {
         Literal["image", "audio"] | None, Option("--modality", help="Which kind to read, where there are both.")
     ],
     "unlabelled": Annotated[bool, Option("--unlabelled", help="Take no labels from folders or columns.")],
+    "split": Annotated[
+        Literal["train", "val", "test"] | None, Option("--split", help="Put every item of this source in one split.")
+    ],
     "split_folders": Annotated[
         bool | None,
         Option("--split-folders/--no-split-folders", help="Whether folders such as train and test are splits."),

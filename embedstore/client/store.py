@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 Which = str | Space | None
 _NUMBERS_A_REQUEST = 100_000  # about 2 MB of JSON
-_LOCAL_INGEST_OPTIONS = ("checkpoint", "layer", "classes", "precision", "prune")
+_LOCAL_INGEST_OPTIONS = ("checkpoint", "layer", "classes", "precision", "prune", "replace")
 
 
 class Client:

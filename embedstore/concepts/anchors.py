@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from embedstore import backbones
-from embedstore.concepts.text import unit
+from embedstore.bank import unit
 from embedstore.concepts.words import phrase
 from embedstore.records import Embeddings, Head, Item
 from embedstore.spaces import Space

@@ -87,8 +87,8 @@ def _state(cell: Any, where: str) -> bool | None:
     if (flag := as_flag(text)) is not None:
         return flag
     try:
-        if -1 <= float(text) <= 1:  # a share; CelebA writes -1 for absent
-            return float(text) >= 0.5
+        if -1 <= (share := float(text.replace(",", "."))) <= 1:  # CelebA writes -1 for absent
+            return share >= 0.5
     except ValueError:
         pass
     raise InputError(f"Cannot read {cell!r} for {where}. Write 1 or 0, yes or no, a share from 0 to 1, or nothing.")

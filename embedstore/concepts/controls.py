@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from embedstore.bank import ConceptBank
+from embedstore.bank import ConceptBank, unit
 from embedstore.errors import InputError
 from embedstore.spaces import Space
 
@@ -13,7 +13,6 @@ def random_bank(space: Space, size: int, seed: int = 0, name: str = "random") ->
     """Gaussian directions of unit length."""
     if not 1 <= size <= MAX_SIZE:
         raise InputError(f"A random bank holds 1 to {MAX_SIZE:,} concepts, not {size:,}. Choose another size.")
-    vectors = np.random.default_rng(seed).standard_normal((size, space.dim))
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    vectors = unit(np.random.default_rng(seed).standard_normal((size, space.dim)))
     names = tuple(f"random {number:0{len(str(size))}}" for number in range(1, size + 1))
     return ConceptBank(name, names, vectors, np.zeros(size), space, {"kind": "random", "seed": seed})

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from embedstore.bank import ConceptBank
-from embedstore.concepts.text import unit
+from embedstore.bank import ConceptBank, unit
 from embedstore.errors import InputError, listing
 from embedstore.feedback import note
 

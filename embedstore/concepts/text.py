@@ -4,14 +4,11 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
+from embedstore.bank import unit
 from embedstore.errors import InputError, listing
 from embedstore.feedback import warn
 
 Encode = Callable[[list[str]], np.ndarray]
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
 
 
 def distinct_words(words: Iterable[str]) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from embedstore.concepts.text import unit
+from embedstore.bank import unit
 from embedstore.records import Artifact
 from embedstore.spaces import Space
 

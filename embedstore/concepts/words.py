@@ -1,6 +1,7 @@
 """The word lists that ship with the package, and how names are compared."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -35,7 +36,7 @@ def vocabulary(modality: Modality = "image") -> list[str]:
 
 def phrase(name: str) -> str:
     """A label as the words that it stands for: `A_Pickup_truck` is "pickup truck"."""
-    spaced = " ".join(_NUMBERING.sub("", name).replace("_", " ").casefold().split())
+    spaced = " ".join(_NUMBERING.sub("", unicodedata.normalize("NFC", name)).replace("_", " ").casefold().split())
     return _ARTICLE.sub("", spaced)
 
 

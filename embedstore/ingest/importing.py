@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import NoReturn
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from embedstore.errors import InputError, SpaceMismatchError
 from embedstore.feedback import Advance, note, warn
 from embedstore.ingest.intake import Intake
 from embedstore.ingest.needs import Needs, once
-from embedstore.ingest.pipeline import Worker, batched, in_threads
+from embedstore.ingest.pipeline import batched, in_threads, thumbnail_worker
 from embedstore.media import content_hash
 from embedstore.records import Failure, Item, Source
 from embedstore.spaces import BackboneSpec, Space
@@ -52,14 +51,9 @@ def declared_space(contents: Contents, source: Source, dataset: str, spec: Backb
 def import_vectors(
     tables: Tables, items: Iterable[Item | Failure], space: Space, intake: Intake, advance: Advance
 ) -> None:
-    worker = Worker(
-        space.modality,
-        _no_backbone,
-        lambda outcome: False,
-        once(Needs(KeySet(), tables.thumbnails.keys()).lacks_thumbnail),
-    )
+    worker = thumbnail_worker(space.modality, once(Needs(KeySet(), tables.thumbnails.keys()).lacks_thumbnail))
     fileless = 0
-    for batch in batched(items, lambda: 2048):
+    for batch in batched(items, 2048):
         for failure in (item for item in batch if isinstance(item, Failure)):
             intake.fail(failure)
         found = [item for item in batch if isinstance(item, Item)]
@@ -70,7 +64,7 @@ def import_vectors(
             if item.source is None and item.data is None:
                 intake.add_row(item, keys[item.id], False, keys[item.id])
         with_media = [item for item in found if item.source is not None or item.data is not None]
-        for outcome in in_threads(worker, batched(with_media, lambda: 32)):
+        for outcome in in_threads(worker, batched(with_media, 32)):
             key = keys[outcome.item.id]
             if outcome.failure:
                 fileless += 1
@@ -80,10 +74,6 @@ def import_vectors(
         advance(len(batch))
     if fileless:
         warn(f"The files of {fileless:,} items cannot be read, so those are stored as vectors alone.")
-
-
-def _no_backbone() -> NoReturn:
-    raise AssertionError("importing embeds nothing")
 
 
 def _checked(items: list[Item], space: Space) -> np.ndarray:

@@ -28,7 +28,7 @@ class Intake:
         self.record: SpaceRecord | None = None
         self.failed: list[Failure] = []
         self.undecodable: dict[str, str] = {}  # the reason, by content hash
-        self.spoiled: list[str] = []  # ids whose file is there, with content that cannot be used
+        self.unusable: dict[str, str] = {}  # the content hash, by id, of each file that is there and gave no vector
         self.embedded = self.imported = 0
         self._chunks: list[pa.Table] = []
         self._start_batch()
@@ -54,7 +54,7 @@ class Intake:
         if outcome.failure:
             if key:
                 self.undecodable[key] = outcome.failure
-                self.spoiled.append(item.id)
+                self.unusable[item.id] = key
             self.fail(Failure(item.id, outcome.failure))
             return
         if outcome.vector is not None:

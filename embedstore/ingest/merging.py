@@ -1,6 +1,7 @@
 """How the rows that an ingest found combine with those that the dataset has."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,10 +20,12 @@ class Merged:
     renamed: int = 0
     removed: int = 0
     absent: int = 0  # kept, though the source no longer lists them
+    relabelled: int = 0
+    unlabelled: int = 0  # had labels, and have none now
 
 
-def merge(old: ItemTable | None, found: pa.Table, spoiled: list[str], prune: bool) -> Merged:
-    """Both are sorted by id."""
+def merge(old: ItemTable | None, found: pa.Table, unusable: Mapping[str, str], prune: bool) -> Merged:
+    """Both are sorted by id. `unusable` has the content hash of each id whose file gave no vector this time."""
     twins = pc.equal(found["id"][1:], found["id"][:-1])
     if pc.any(twins).as_py():
         raise InputError(f"Two items have the id {found['id'][1:].filter(twins)[0].as_py()!r}. Make the ids unique.")
@@ -35,10 +38,29 @@ def merge(old: ItemTable | None, found: pa.Table, spoiled: list[str], prune: boo
     renamed[renamed] = [
         not os.path.lexists(path) if path else False for path in absent["source"].filter(renamed).to_pylist()
     ]
-    # A row whose file now holds something unusable would keep a vector that is no longer its own.
-    leaving = renamed | prune | pc.is_in(absent["id"], pa.array(spoiled, pa.string())).to_numpy()
-    rows = pa.concat_tables([_inherit(old.rows, found), absent.filter(~leaving)]).sort_by("id")
-    return Merged(rows, int(renamed.sum()), int((leaving & ~renamed).sum()), int((~leaving).sum()))
+    failed, spoiled = _failures(absent, unusable)
+    leaving = renamed | spoiled | (prune & ~failed)
+    updated = _inherit(old.rows, found)
+    rows = pa.concat_tables([updated, absent.filter(~leaving)]).sort_by("id")
+    counts = (int(mask.sum()) for mask in (renamed, leaving & ~renamed, ~leaving & ~failed))
+    return Merged(rows, *counts, *_label_changes(old.rows, updated))
+
+
+def _failures(rows: pa.Table, unusable: Mapping[str, str]) -> tuple[np.ndarray, np.ndarray]:
+    """The rows whose file failed, and those of them whose stored vectors are of content that the file no longer has."""
+    positions = pc.index_in(rows["id"], pa.array(list(unusable), pa.string()))
+    now = pa.array(list(unusable.values()), pa.string()).take(positions)
+    spoiled = pc.and_(rows["has_media"], pc.not_equal(rows["content_hash"], now)).fill_null(False)
+    return positions.is_valid().to_numpy(), spoiled.to_numpy()
+
+
+def _label_changes(old: pa.Table, new: pa.Table) -> tuple[int, int]:
+    """How many labelled items have other labels now, and how many have none."""
+    before = pc.binary_join(old["labels"], "\x1e").take(pc.index_in(new["id"], old["id"]))
+    after = pc.binary_join(new["labels"], "\x1e")
+    changed = after.filter(pc.and_(pc.not_equal(before, after), pc.not_equal(before, "")))
+    lost = len(changed.filter(pc.equal(changed, "")))
+    return len(changed) - lost, lost
 
 
 def _inherit(old: pa.Table, found: pa.Table) -> pa.Table:
@@ -61,16 +83,15 @@ def _inherit(old: pa.Table, found: pa.Table) -> pa.Table:
 
 
 def _combine(old: dict[str, Any], new: dict[str, Any], labelled: bool) -> dict[str, Any]:
-    if old["has_media"] and new["has_media"] and old["content_hash"] != new["content_hash"]:
-        return new  # the old imports were of the old content
     replaced = tuple(entry.partition("/")[0] for entry in new["imports"])
     kept = [entry for entry in old["imports"] if not entry.startswith(replaced)]
-    row = new | {"imports": sorted(kept + new["imports"])}
-    if not new["has_media"] and (old["has_media"] or kept):
-        row |= {name: old[name] for name in ("source", "content_hash", "has_media")}
-        row |= {name: new[name] or old[name] for name in ("given_split", "group", "metadata")}
-        row["labels"] = new["labels"] if labelled else old["labels"]
-    return row
+    if not (kept or old["has_media"] or new["has_media"]):
+        return new  # another vector in its only space
+    if old["has_media"] and new["has_media"] and old["content_hash"] != new["content_hash"]:
+        kept = []  # they were of the old content
+    row = new | {"imports": sorted(kept + new["imports"]), "labels": new["labels"] if labelled else old["labels"]}
+    row |= {name: new[name] or old[name] for name in ("given_split", "group", "metadata")}
+    return row if new["has_media"] else row | {name: old[name] for name in ("source", "content_hash", "has_media")}
 
 
 def assign_splits(rows: pa.Table, old: ItemTable | None, test_size: float, seed: int) -> pa.Table:

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
@@ -89,6 +89,15 @@ class Worker:
             return None, False
 
 
+def thumbnail_worker(modality: Modality, wants_thumbnail: Callable[[Outcome], bool]) -> Worker:
+    """Reads, hashes and makes thumbnails, and embeds nothing."""
+
+    def no_backbone() -> NoReturn:
+        raise AssertionError("no item wants a vector")
+
+    return Worker(modality, no_backbone, lambda outcome: False, wants_thumbnail)
+
+
 def _read(outcome: Outcome) -> bytes:
     path = outcome.item.source
     if path is None:
@@ -107,9 +116,10 @@ def _lacks_a_package(error: BaseException | None) -> bool:
     return error is not None and (isinstance(error, ImportError) or _lacks_a_package(error.__cause__))
 
 
-def batched(things: Iterable[T], size: Callable[[], int]) -> Iterator[list[T]]:
+def batched(things: Iterable[T], size: int | Callable[[], int]) -> Iterator[list[T]]:
+    """A function is asked anew for each batch's size."""
     iterator = iter(things)
-    while batch := list(itertools.islice(iterator, size())):
+    while batch := list(itertools.islice(iterator, size() if callable(size) else size)):
         yield batch
 
 

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field, replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from embedstore.errors import ConflictError, InputError, listing
+from embedstore.errors import InputError, listing
 from embedstore.feedback import note, warn
+from embedstore.ingest import guards
 from embedstore.ingest.cluster import RayEngine
 from embedstore.ingest.intake import Intake
-from embedstore.ingest.merging import assign_splits, duplicates_that_differ, merge, repeated_content
+from embedstore.ingest.merging import Merged, assign_splits, duplicates_that_differ, merge, repeated_content
+from embedstore.readers.names import split_named
 from embedstore.records import Failure, Source
 from embedstore.storage.catalog import DatasetRecord
 from embedstore.storage.items import ItemTable
@@ -23,6 +25,7 @@ _MOST_SMALL_FILES = 16
 class Policy:
     strict: bool = False
     prune: bool = False
+    replace: bool = False
     retry_failed: bool = False
     seed: int | None = None  # None keeps the dataset's, as does `test_size`
     test_size: float | None = None
@@ -63,9 +66,15 @@ def publish(tables: Tables, name: str, source: Source, intake: Intake, policy: P
         if name in tables.catalog.read().datasets:
             record, old = tables.dataset(name)
             if not (named or source.ready_vectors or root in (None, record.root)):
-                _require_related(record, old, found)
-        merged = merge(old, found, intake.spoiled, policy.prune)
-        _require_vectors(tables, merged.rows, found, space.table)
+                guards.require_related(record, old, found)
+            if not (policy.replace or policy.prune):
+                guards.require_own_ids(name, old, found, space.table, other_file=source.name != name)
+        merged = merge(old, found, intake.unusable, policy.prune)
+        complete = len(merged.rows) == len(found)
+        ours = merged.rows if complete else merged.rows.filter(pc.is_in(merged.rows["id"], found["id"]))
+        guards.require_vectors(tables, ours, space.table)
+        if source.ready_vectors:
+            guards.require_agreeing_imports(tables, ours, space)
 
         seed = record.seed if policy.seed is None else policy.seed
         test_size = record.test_size if policy.test_size is None else policy.test_size
@@ -99,7 +108,7 @@ def publish(tables: Tables, name: str, source: Source, intake: Intake, policy: P
         in_train_and_test=duplicates_that_differ(copies, sides),
         under_two_labels=duplicates_that_differ(copies, label_sets) if record.role == "data" else [],
     )
-    _report(result, seed)
+    _report(result, merged, source, seed)
     return result
 
 
@@ -109,33 +118,20 @@ def _without_undecodable(found: pa.Table, intake: Intake) -> pa.Table:
         return found
     copies = pc.is_in(found["content_hash"], pa.array(list(intake.undecodable)))
     for row in found.filter(copies).select(["id", "content_hash"]).to_pylist():
-        intake.spoiled.append(row["id"])
+        intake.unusable[row["id"]] = row["content_hash"]
         intake.fail(Failure(row["id"], intake.undecodable[row["content_hash"]]))
     return found.filter(pc.invert(copies))
 
 
-def _require_vectors(tables: Tables, rows: pa.Table, found: pa.Table, table: str) -> None:
-    """Another process may have removed content that this ingest counted on."""
-    held = tables.vectors(table).keys()
-    ours = rows if len(rows) == len(found) else rows.filter(pc.is_in(rows["id"], found["id"]))
-    for start in range(0, len(ours), 65_536):
-        if not held.holds(ItemTable(ours.slice(start, 65_536)).vector_keys(table).to_pylist()).all():
-            raise ConflictError("Vectors were removed from the store during this ingest. Run it again.")
-
-
-def _require_related(record: DatasetRecord, old: ItemTable, found: pa.Table) -> None:
-    """Two unrelated folders that are both called `images` must not become one dataset by accident."""
-    shared = pc.any(pc.is_in(found["content_hash"], old.rows["content_hash"])).as_py()
-    if not shared and pc.any(old.rows["has_media"]).as_py():
-        raise ConflictError(
-            f"The dataset {record.name!r} came from {record.root} and shares no content with this source. "
-            "Pass --dataset with another name, or with that name to add to it."
-        )
-
-
-def _report(result: IngestResult, seed: int) -> None:
+def _report(result: IngestResult, merged: Merged, source: Source, seed: int) -> None:
     if result.automatic_split:
         note(f"The source has no test split, so {result.splits['test']:,} items are held out as one (seed {seed}).")
+        if split_named(source.name) == "test":
+            warn(f"The name {source.name!r} does not make its items the test split. For that, pass --split test.")
+    if merged.relabelled:
+        note(f"{merged.relabelled:,} items now have other labels than before.")
+    if merged.unlabelled:
+        warn(f"{merged.unlabelled:,} items had labels, and have none now. Ingest their labelled source to undo that.")
     if result.absent:
         note(f"{result.absent:,} stored items are not in this source. They stay; --prune removes them.")
     if leaks := result.in_train_and_test:

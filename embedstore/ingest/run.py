@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from embedstore import backbones, media
 from embedstore.backbones.protocols import Backbone
 from embedstore.choices import labelled, spaces_in_use
-from embedstore.errors import InputError, MediaError, only_choice
+from embedstore.errors import BackboneError, InputError, MediaError, only_choice
 from embedstore.feedback import note, progress
 from embedstore.ingest.embedding import Destination, MediaIngest
 from embedstore.ingest.importing import declared_space, import_vectors
@@ -23,6 +23,10 @@ from embedstore.storage.catalog import SpaceRecord
 from embedstore.storage.tables import Tables
 
 _FIRST_ITEMS = 16  # a sample on which reduced precision is compared with full
+_OTHERS = {
+    "image": "--backbone timm:resnet18.a1_in1k",
+    "audio": "--backbone hf:openai/whisper-tiny, which takes concepts from examples or attributes",
+}
 
 
 @dataclass(frozen=True)
@@ -138,7 +142,12 @@ def _destination(
             if stored:
                 loader.require_trusted(spec)
             note(f"Loading {spec}")
-            backbone = loader.load(spec, classes=choice.classes, calibration=lambda: _decoded(first, modality))
+            try:
+                backbone = loader.load(spec, classes=choice.classes, calibration=lambda: _decoded(first, modality))
+            except BackboneError as error:
+                if choice.backbone or stored:
+                    raise
+                raise BackboneError(f"{error} Or use another model than the default: {_OTHERS[modality]}.") from error
     else:
         backbone = loader.use(choice.backbone)
 

@@ -22,7 +22,7 @@ from embedstore.readers.tables.text import first_bytes
 from embedstore.readers.vector_files import open_npy, open_npz, open_parquet_vectors, vector_columns
 from embedstore.readers.vectors import MANIFEST_SUFFIXES, read_vectors
 from embedstore.readers.walk import walk
-from embedstore.records import Source
+from embedstore.records import Item, Source
 
 LAYOUTS = ("folders", "metashift", "manifest", *datasets.LAYOUTS)
 
@@ -32,7 +32,7 @@ _COLUMN_OPTIONS = (
     *("unlabelled", "test_fold"),
 )
 _MANIFEST_OPTIONS = (*_COLUMN_OPTIONS, "root", "delimiter", "encoding", "sheet", "header_line")
-_OPTIONS_IN_USE = {  # by layout, besides `layout` and `modality`
+_OPTIONS_IN_USE = {  # by layout, besides `layout`, `modality` and `split`
     "folders": ("unlabelled", "split_folders"),
     "metashift": ("unlabelled", "split_folders"),
     "manifest": _MANIFEST_OPTIONS,
@@ -61,6 +61,9 @@ def read_source(source: str | Path, options: ReadOptions = DEFAULT_OPTIONS) -> S
     else:
         raise _no_source(str(source), path)
     _warn_of_idle_options(found.layout, options)
+    if options.split:
+        items = (replace(one, split=options.split) if isinstance(one, Item) else one for one in found.items)
+        found = replace(found, items=items)
     return replace(found, name=storable(found.name) or "data")
 
 
@@ -135,7 +138,7 @@ def _no_source(typed: str, path: Path) -> NotFoundError:
 
 
 def _warn_of_idle_options(layout: str, options: ReadOptions) -> None:
-    in_use = ("layout", "modality", *_OPTIONS_IN_USE.get(layout, ()))
+    in_use = ("layout", "modality", "split", *_OPTIONS_IN_USE.get(layout, ()))
     for field in fields(options):
         if field.name not in in_use and getattr(options, field.name) not in (field.default, [], ()):
             warn(f"--{field.name.replace('_', '-')} has no effect on this source, whose layout is {layout!r}.")

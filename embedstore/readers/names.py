@@ -35,6 +35,7 @@ def storable(name: str) -> str:
 def warn_of_lookalikes(labels: Iterable[str]) -> None:
     spellings: dict[str, list[str]] = {}
     for label in sorted(labels):
-        spellings.setdefault(" ".join(label.casefold().split()), []).append(label)
+        plain = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+        spellings.setdefault(" ".join(plain.split()), []).append(label)
     if alike := [label for group in spellings.values() if len(group) > 1 for label in group]:
-        warn(f"The labels {listing(alike)} differ only in case or spaces. They stay separate classes.")
+        warn(f"The labels {listing(alike)} differ only in case, spaces or the like. They stay separate classes.")

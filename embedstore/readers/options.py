@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from embedstore.errors import not_found
+from embedstore.records import SPLITS
 from embedstore.spaces import Modality
 
 
@@ -15,6 +16,7 @@ class ReadOptions:
     layout: str | None = None
     modality: Modality | None = None
     unlabelled: bool = False
+    split: str | None = None  # of every item, whatever the source says
     split_folders: bool | None = None
 
     root: str | Path | None = None  # where the files that a table names are
@@ -38,6 +40,8 @@ class ReadOptions:
     def __post_init__(self) -> None:
         if self.modality not in (None, "image", "audio"):
             raise not_found("modality", str(self.modality), ["image", "audio"])
+        if self.split not in (None, *SPLITS):
+            raise not_found("split", str(self.split), SPLITS)
 
 
 DEFAULT_OPTIONS = ReadOptions()

@@ -73,6 +73,8 @@ class Catalog:
         return contents
 
     def _parse(self, version: int, rows: list[dict[str, str]]) -> Contents:
+        if not version:
+            return Contents(0, {}, {})
         values = {row.get("key", ""): json.loads(row.get("value", "null")) for row in rows}
         found = values.get("format")
         if not isinstance(found, int):

@@ -69,6 +69,7 @@ class Database:
     def _lock(self) -> FileLock:
         if self.folder:
             return FileLock(self.folder / ".lock", is_singleton=True)
+        # Not under $EMBEDSTORE_CACHE: writers must meet at one file, whatever their settings.
         digest = hashlib.sha256(self.location.encode()).hexdigest()[:16]
         return FileLock(user_cache_path("embedstore") / "locks" / digest, is_singleton=True)
 
@@ -130,18 +131,19 @@ class Database:
 
     def latest(self, name: str) -> Any | None:
         """A handle that follows the table's newest version, or None where there is no such table."""
-        if name not in self._handles:
-            if self.folder and not (self.folder / f"{name}.lance").is_dir():
-                return None
+        if self.folder and not (self.folder / f"{name}.lance").is_dir():
+            self._handles.pop(name, None)  # someone else may have dropped it
+            return None
+        if (table := self._handles.get(name)) is None:
             with self.explained("read"):
                 try:
-                    self._handles[name] = self._connection.open_table(name, storage_options=_SYNCED)
+                    table = self._handles[name] = self._connection.open_table(name, storage_options=_SYNCED)
                 except (ValueError, RuntimeError):
                     # A killed create leaves a table that is listed but has no version.
                     if self.has_versions(name):
                         raise
                     return None
-        return self._handles[name]
+        return table
 
     def has_versions(self, name: str) -> bool:
         if self.folder is None:

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from embedstore import Item, Source, Store
-from embedstore.errors import ConflictError, InputError, NotFoundError, SpaceMismatchError
+from embedstore.errors import BackboneError, ConflictError, InputError, NotFoundError, SpaceMismatchError
 from embedstore.feedback import EmbedstoreWarning
 from tests.helpers import TinyBackbone, write_colour_folder, write_colour_image
 
@@ -191,3 +191,13 @@ def test_interrupt_keeps_what_was_embedded(tmp_path, photos, tiny):
     assert store.datasets() == []
     assert store.ingest(photos).embedded < 400
     assert_vectors_are_their_files(store, photos)
+
+
+def test_default_backbone_that_does_not_load_points_to_another(tmp_path, monkeypatch):
+    def refuse(spec, **options):
+        raise BackboneError(f"Cannot download {spec}.")
+
+    monkeypatch.setattr("embedstore.backbones.load_backbone", refuse)
+    with pytest.raises(BackboneError, match=r"clap.*--backbone hf:openai/whisper-tiny"):
+        Store(tmp_path / "s").ingest(Source("clips", None, [Item("a", data=b"RIFF")], "audio"))
+    assert not (tmp_path / "s").exists()

@@ -117,3 +117,26 @@ def test_random_damage_gives_the_right_answer_or_an_error(store, photos, tmp_pat
             list(before.splits),
         )
     assert noticed >= 6
+
+
+def test_repair_names_a_lost_import_though_another_space_covers_the_item(tmp_path):
+    vectors, store = np.random.default_rng(0).normal(size=(2, 20, 64)).astype(np.float32), Store(tmp_path / "s")
+    for name, matrix in zip("ab", vectors, strict=True):
+        items = [Item(f"{row:02}", vector=one) for row, one in enumerate(matrix)]
+        store.ingest(Source("d", None, items, ready_vectors=True), backbone=f"hf:test/{name}")
+    for path in Path(store.path).glob("vectors-*.lance/data/*"):
+        if vectors[1, 3].tobytes() in path.read_bytes():
+            zero(path, vectors[1, 3].tobytes())
+    found = store.verify(repair=True)
+    assert (found.ok, [problem.ids for problem in found.problems]) == (False, [["03"]])
+    assert "hf:test/b" in found.problems[0].message
+
+
+def test_repair_leaves_the_gaps_of_a_sound_space_alone(store, tmp_path, tiny):
+    before = store.embeddings()
+    items = [Item(id, vector=np.full(4, row, np.float32)) for row, id in enumerate(before.ids[:5])]
+    store.ingest(Source("photos", None, items, ready_vectors=True), backbone="hf:test/other")
+    zero_vector(store, before.vectors[7])
+    found = store.verify(repair=True)
+    assert (found.ok, found.embedded, tiny.loads) == (True, 1, 1)
+    np.testing.assert_array_equal(store.embeddings(backbone=before.space).vectors, before.vectors)

@@ -1,8 +1,10 @@
 """ConceptNet from a file: the official dump, or triples."""
 
+import csv
 import gzip
 import hashlib
 import json
+import uuid
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -12,11 +14,15 @@ from embedstore.concepts.conceptnet.edges import DUMP_URL, OFFLINE_ROUTE, RELATI
 from embedstore.downloads import cache_folder, download
 from embedstore.errors import InputError, NotFoundError
 from embedstore.feedback import progress
+from embedstore.readers.names import key
+from embedstore.readers.tables.text import PADDING, detect_encoding, first_bytes, text_lines
 
 _MEGABYTE = 10**6
 _WORTH_CACHING = 20 * _MEGABYTE
 # The dump has tens of millions of lines, so nearly all are turned away by their first bytes.
 _WANTED_ASSERTIONS = tuple(f"/a/[/r/{relation}/,/c/en/".encode() for relation in RELATIONS)
+_RELATION_NAMES = {key(relation): relation for relation in RELATIONS}
+_GZIP_SIGNATURE = b"\x1f\x8b"
 
 
 def official_graph() -> Graph:
@@ -49,8 +55,6 @@ def file_graph(path: Path) -> Graph:
 
 def write_whole(path: Path, text: str) -> None:
     """Write to the cache so that nobody reads half a file."""
-    import uuid
-
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_suffix(f".{uuid.uuid4().hex}.partial")
     partial.write_text(text, encoding="utf-8")
@@ -73,12 +77,10 @@ def _indexed(edges: Iterable[Edge]) -> Graph:
 def read_edges(path: Path) -> Iterator[Edge]:
     """Stream the wanted edges of a dump, or of lines `relation <tab> head <tab> tail [<tab> weight]`."""
     found = False
-    for number, line in enumerate(_lines(path), 1):
-        if line.startswith(b"/a/") and not line.startswith(_WANTED_ASSERTIONS):
-            continue
+    for number, line in _numbered_lines(path):
         try:
-            edge = _parse(line.decode("utf-8-sig").rstrip("\r\n"))
-        except (ValueError, TypeError, AttributeError) as error:
+            edge = _parse(line.rstrip("\r\n"))
+        except (ValueError, TypeError, AttributeError, csv.Error) as error:
             raise InputError(
                 f"Line {number} of {path} is neither a ConceptNet assertion nor a triple. "
                 "Write a relation, a head, a tail and perhaps a weight, with tabs between them."
@@ -91,20 +93,38 @@ def read_edges(path: Path) -> Iterator[Edge]:
 
 
 def _parse(line: str) -> Edge | None:
-    if not line.strip() or line.startswith("#"):
+    if not line.strip(PADDING + ",;") or line.startswith("#"):
         return None
     if line.startswith("/a/"):
         _, relation, start, end, facts = line.split("\t")
         return english_edge(relation, start, end, json.loads(facts).get("weight"))
-    relation, start, end, *weight = line.split("\t")
-    if relation.removeprefix("/r/") not in RELATIONS:  # a header, too
+    relation, start, end, *weight = _cells(line)
+    if (known := _RELATION_NAMES.get(key(relation.removeprefix("/r/")))) is None:  # a header, too
         return None
-    return english_edge(relation, start, end, float(weight[0]) if weight and weight[0] else None)
+    return english_edge(known, start, end, float(weight[0].replace(",", ".")) if weight and weight[0] else None)
 
 
-def _lines(path: Path) -> Iterator[bytes]:
+def _cells(line: str) -> list[str]:
+    """Tabs, or the separator that a spreadsheet has put in their place."""
+    cells = line.split("\t")
+    if len(cells) == 1:
+        cells = max((next(csv.reader([line], delimiter=mark)) for mark in ";,"), key=len)
+    return [cell.strip(PADDING + '"') for cell in cells]
+
+
+def _numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """A dump is UTF-8 and huge, so it is sifted as bytes. Triples may have been saved by any program."""
+    if not first_bytes(path).startswith((_GZIP_SIGNATURE, b"/a/")):
+        yield from enumerate(text_lines(path, detect_encoding(path)), 1)
+        return
+    for number, line in enumerate(_raw_lines(path), 1):
+        if not line.startswith(b"/a/") or line.startswith(_WANTED_ASSERTIONS):
+            yield number, line.decode("utf-8-sig", "replace")
+
+
+def _raw_lines(path: Path) -> Iterator[bytes]:
     with path.open("rb") as file, progress(f"Reading {path.name} (MB)", path.stat().st_size // _MEGABYTE) as advance:
-        stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+        stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP_SIGNATURE) else file
         shown = 0
         try:
             while lines := stream.readlines(_MEGABYTE):

@@ -1,5 +1,6 @@
 """The part of ConceptNet that describes things, whatever it is read from."""
 
+import unicodedata
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
@@ -47,4 +48,4 @@ def english_edge(relation: str, start: str, end: str, weight: float | None) -> E
 def _english_term(node: str) -> str:
     if node.startswith("/"):
         node = node.split("/")[3] if node.startswith("/c/en/") else ""
-    return " ".join(node.replace("_", " ").lower().split())
+    return " ".join(unicodedata.normalize("NFC", node).replace("_", " ").lower().split())

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from embedstore import Store
-from embedstore.concepts import ESC10_ATTRIBUTES
+from embedstore.concepts import ESC10_ATTRIBUTES, name_key
 from embedstore.concepts.attribute_files import CUB_TABLE, read_marks
 from embedstore.concepts.attributes import by_majority, koh_minimum, table_pools
 from embedstore.errors import EmbedstoreError, InputError
@@ -126,3 +126,9 @@ def test_no_esc10_attribute_is_a_class_or_another_attribute():
     }
     assert len(marks) == 10 and all(2 <= len(labels) <= 8 for labels in owners.values())
     assert len(set(owners.values())) == len(owners)
+
+
+def test_decimal_commas_and_decomposed_accents(tmp_path):
+    (tmp_path / "a.csv").write_text("class;furry\ndog;0,9\ncafe\u0301;0,2\n", encoding="utf-8")
+    marks = read_marks(tmp_path / "a.csv")
+    assert {name_key(key): row for key, row in marks.items()} == {"dog": {"furry": True}, "café": {"furry": False}}

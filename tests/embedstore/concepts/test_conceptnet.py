@@ -142,7 +142,7 @@ def test_real_dump_lines(data):
     [
         (b"HasA\tcat\tfur\ncat has fur\n", "Line 2"),
         (b"cat\tHasA\tfur\n", "relation comes first"),
-        (b"\xff\xfe\x00", "Line 1"),
+        (b"\xff\xfe\x00", "not valid utf-16"),
         (gzip.compress(DUMP)[:-30], "cut short"),
     ],
 )
@@ -231,3 +231,20 @@ def test_a_silent_api_times_out(monkeypatch):
         with pytest.raises(DownloadError, match="timed out"):
             conceptnet_terms(CLASSES, address)
         released.set()
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("HasA\tcafé\tterrace\rPartOf\twing\tbird", "utf-16"),
+        ("relation;head;tail\r\nHASA ;cafe\u0301;terrace\r\n;;\r\n partof;wing;bird\r\n", "utf-8-sig"),
+        ('"HasA","café","terrace"\n"PartOf","wing","bird"\n', "utf-8"),
+        ('"HasA"\t"café"\t"terrace"\n"PartOf"\t"wing"\t"bird"\n', "utf-8"),
+    ],
+)
+def test_triples_as_spreadsheets_save_them(tmp_path, text, encoding):
+    (tmp_path / "t.csv").write_bytes(text.encode(encoding))
+    assert list(dump.read_edges(tmp_path / "t.csv")) == [
+        Edge("HasA", "café", "terrace"),
+        Edge("PartOf", "wing", "bird"),
+    ]
