@@ -64,6 +64,12 @@ def test_search_by_phrase_concept_and_file_with_links_that_can_be_shared(page, h
     expect_items(page, store.search(like=data, k=48))
     expect(page.locator(".tile img").first).to_have_js_property("naturalWidth", 2)
 
+    data = world.picture("green", True)
+    dropped = page.evaluate_handle("new DataTransfer()")
+    dropped.evaluate("(drag, bytes) => drag.items.add(new File([new Uint8Array(bytes)], 'b.png'))", list(data))
+    page.dispatch_event("main", "drop", {"dataTransfer": dropped})
+    expect_items(page, store.search(like=data, k=48))
+
 
 def test_a_shortcut_is_previewed_discarded_and_saved_by_keyboard(page, http, store):
     visit(page, http, "model", name="first")

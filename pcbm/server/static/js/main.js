@@ -65,7 +65,11 @@ function emptyStore() {
 }
 
 function unknownPage() {
-  return empty("There is no such page", "The link may be cut short.", h("a", { class: "button", href: "#/" }, "Start over"));
+  return empty(
+    "There is no such page",
+    "The link may be cut short.",
+    h("a", { class: "button", href: "#/" }, "Start over"),
+  );
 }
 
 addEventListener("hashchange", show);

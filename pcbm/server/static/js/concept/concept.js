@@ -18,12 +18,15 @@ export async function conceptPage({ api, catalog, params }) {
   const datasets = catalog.datasetsOf(bank);
   const dataset = catalog.dataset(params.get("dataset") ?? datasets[0]?.name);
   const scope = { bank: bank.name, dataset: dataset.name };
-  const extremes = async (k, lowest) => (await api.post("/top-items", { ...scope, concepts: [name], k, lowest })).hits[name];
+  const extremes = async (k, lowest) =>
+    (await api.post("/top-items", { ...scope, concepts: [name], k, lowest })).hits[name];
   const [top, bottom] = await Promise.all([extremes(18, false), extremes(12, true)]);
   const card = loaded(api, "Judging the concept", async (api) =>
-    cardView((await api.job("/cards", { ...scope, concepts: [name], items: 0 })).cards[0], scope));
+    cardView((await api.job("/cards", { ...scope, concepts: [name], items: 0 })).cards[0], scope),
+  );
   const neighbours = loaded(api, "Finding neighbours", async (api) =>
-    conceptList((await api.post("/similar", { ...scope, concept: name, k: 8 })).hits, dataset));
+    conceptList((await api.post("/similar", { ...scope, concept: name, k: 8 })).hits, dataset),
+  );
   return [
     pageHead({
       eyebrow: ["Concept in the bank ", h("a", { href: link("concepts", scope) }, bank.name)],
@@ -34,13 +37,22 @@ export async function conceptPage({ api, catalog, params }) {
         h("a", { class: "button primary", href: link("new-concept", { ...scope, from: name }) }, "Correct and refit"),
       ],
     }),
-    h("div", { class: "columns" },
-      h("div", {},
+    h(
+      "div",
+      { class: "columns" },
+      h(
+        "div",
+        {},
         section("Top items", "They should all show it.", hitGallery(dataset, top, "six")),
-        section("Bottom items", "None of them should.", hitGallery(dataset, bottom, "six"))),
-      h("aside", {},
+        section("Bottom items", "None of them should.", hitGallery(dataset, bottom, "six")),
+      ),
+      h(
+        "aside",
+        {},
         section("Report card", `What ${dataset.name} says of it.`, h("div", { class: "box" }, card)),
-        section("Neighbours", "The closest directions in the bank, by cosine.", h("div", { class: "box" }, neighbours)))),
+        section("Neighbours", "The closest directions in the bank, by cosine.", h("div", { class: "box" }, neighbours)),
+      ),
+    ),
   ];
 }
 
@@ -50,7 +62,11 @@ function cardView(card, scope) {
   const [closest] = card.neighbours;
   return [
     h("header", {}, h("h3", {}, KINDS[card.kind] ?? "Imported"), badge(card.verdict, card.verdict)),
-    h("ul", { class: "findings" }, card.findings.map(({ verdict, text }) => h("li", { class: verdict }, text))),
+    h(
+      "ul",
+      { class: "findings" },
+      card.findings.map(({ verdict, text }) => h("li", { class: verdict }, text)),
+    ),
     facts([
       separation && ["AUROC", area(separation)],
       separation && ["Gap", `${fixed(separation.gap)}, or ${fixed(separation.standardized_gap)} deviations`],
@@ -59,10 +75,13 @@ function cardView(card, scope) {
       card.fitted_auroc !== null && ["Held-out AUROC", fixed(card.fitted_auroc)],
       card.stability !== null && ["Stability", percent(card.stability, 0)],
       follows && ["Follows the class", `${follows.label} (AUROC ${fixed(follows.auroc)})`],
-      closest && ["Moves with", [
-        h("a", { href: link("concept", { ...scope, name: closest.name }) }, closest.name),
-        ` (correlation ${fixed(closest.correlation)})`,
-      ]],
+      closest && [
+        "Moves with",
+        [
+          h("a", { href: link("concept", { ...scope, name: closest.name }) }, closest.name),
+          ` (correlation ${fixed(closest.correlation)})`,
+        ],
+      ],
     ]),
   ];
 }

@@ -20,8 +20,18 @@ export function makerPage({ api, catalog, params }) {
   const filters = { split: "train", label: params.get("label"), k: SHOWN };
   const [hits, saving] = [region(api, { class: "results" }), region(api)];
   const marks = new Marks(dataset, params, update);
-  const words = h("input", { type: "search", "aria-label": "Words", placeholder: "Words that describe it", value: params.get("words"), "data-start": !origin });
-  const name = h("input", { required: true, maxlength: 190, value: params.get("name") ?? params.get("from") ?? params.get("words") });
+  const words = h("input", {
+    type: "search",
+    "aria-label": "Words",
+    placeholder: "Words that describe it",
+    value: params.get("words"),
+    "data-start": !origin,
+  });
+  const name = h("input", {
+    required: true,
+    maxlength: 190,
+    value: params.get("name") ?? params.get("from") ?? params.get("words"),
+  });
   const [tally, recipe] = [h("p", { role: "status" }), h("small")];
   const refit = button("Refit", () => show(fromMarks));
   const save = saveButton("Save concept", catalog);
@@ -50,7 +60,9 @@ export function makerPage({ api, catalog, params }) {
 
   async function fromWords(api) {
     const text = words.value.trim();
-    return text ? [`Top items for “${text}”`, (await api.post("/search", { ...scope, ...filters, text })).hits] : browsing(api);
+    return text
+      ? [`Top items for “${text}”`, (await api.post("/search", { ...scope, ...filters, text })).hits]
+      : browsing(api);
   }
 
   async function fromOrigin(api) {
@@ -82,7 +94,11 @@ export function makerPage({ api, catalog, params }) {
     name.readOnly = !learnt;
     if (!learnt && phrase) name.value = phrase;
     if (learnt) fill(recipe, "It is learnt from your marks, with random other items counted as no.");
-    else fill(recipe, phrase ? "It is made from the words alone, until you mark an item yes." : "Type words, or mark an item yes.");
+    else
+      fill(
+        recipe,
+        phrase ? "It is made from the words alone, until you mark an item yes." : "Type words, or mark an item yes.",
+      );
   }
 
   function search() {
@@ -112,22 +128,35 @@ export function makerPage({ api, catalog, params }) {
   return [
     pageHead({
       title: origin ? `Correct “${origin.concept}”` : "New concept",
-      about: "Mark items that show it and items that do not. Refit, correct the new hits, and save when they are right.",
+      about:
+        "Mark items that show it and items that do not. Refit, correct the new hits, and save when they are right.",
       actions: [
         chooser("Dataset", names(catalog.datasets), dataset.name, (to) => moveTo({ dataset: to })),
         chooser("Backbone", dataset.backbones, backbone, (to) => moveTo({ dataset: dataset.name, backbone: to })),
         select("Label", [["", "Any"], ...Object.keys(dataset.labels)], filters.label, filterBy),
       ],
     }),
-    h("div", { class: "columns" },
+    h(
+      "div",
+      { class: "columns" },
       h("div", {}, form({ class: "search-bar" }, search, words, h("button", {}, "Find items")), hits.node),
-      h("aside", { class: "box stack sticky" },
+      h(
+        "aside",
+        { class: "box stack sticky" },
         h("h3", {}, "Your concept"),
         tally,
         marks.node,
         refit,
-        form({ class: "stack ruled" }, store,
-          field("Name", name), recipe, save, h("small", {}, "It is saved as a bank of its own, which training can add to others.")),
-        saving.node)),
+        form(
+          { class: "stack ruled" },
+          store,
+          field("Name", name),
+          recipe,
+          save,
+          h("small", {}, "It is saved as a bank of its own, which training can add to others."),
+        ),
+        saving.node,
+      ),
+    ),
   ];
 }

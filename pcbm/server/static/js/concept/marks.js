@@ -5,7 +5,10 @@ import { remember } from "../lib/route.js";
 import { button } from "../parts/fields.js";
 import { gallery, hitCaption, tile } from "../parts/tiles.js";
 
-const KEYS = new Map([["y", "yes"], ["n", "no"]]);
+const KEYS = new Map([
+  ["y", "yes"],
+  ["n", "no"],
+]);
 
 export class Marks {
   /** The marked items, small. */
@@ -34,11 +37,15 @@ export class Marks {
   /** Tiles with Yes and No buttons. On a focused tile, Y and N do the same. */
   gallery(hits) {
     this.#painters = [];
-    return gallery(this.dataset, hits.map((hit) => this.#markable(hit)));
+    return gallery(
+      this.dataset,
+      hits.map((hit) => this.#markable(hit)),
+    );
   }
 
   #markable(hit) {
-    const control = (side, text) => button(text, () => this.#toggle(hit.id, side), { class: side, "aria-label": `${text}: ${hit.id}` });
+    const control = (side, text) =>
+      button(text, () => this.#toggle(hit.id, side), { class: side, "aria-label": `${text}: ${hit.id}` });
     const controls = { yes: control("yes", "Yes"), no: control("no", "No") };
     const node = tile(this.dataset, hit, { caption: hitCaption(hit) });
     node.append(h("div", { class: "marking" }, controls.yes, controls.no));

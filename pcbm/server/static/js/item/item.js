@@ -15,32 +15,59 @@ import { saliencySection } from "./saliency.js";
 
 export async function itemPage({ api, catalog, params }) {
   const dataset = catalog.dataset(params.get("dataset"));
-  const { items: [item] } = await api.post("/items/lookup", { dataset: dataset.name, ids: [params.get("id") ?? ""] });
+  const {
+    items: [item],
+  } = await api.post("/items/lookup", { dataset: dataset.name, ids: [params.get("id") ?? ""] });
   const fitting = catalog.models.filter((model) => model.datasets.includes(dataset.name));
-  const model = params.has("model") ? catalog.model(params.get("model")) : (fitting.find((one) => one.dataset === dataset.name) ?? fitting[0]);
+  const model = params.has("model")
+    ? catalog.model(params.get("model"))
+    : (fitting.find((one) => one.dataset === dataset.name) ?? fitting[0]);
   const [bank] = catalog.banksOf(dataset).toSorted((a, b) => b.size - a.size);
   const picture = await thumbnail(dataset, item.id);
   const subject = { dataset: dataset.name, id: item.id };
-  const saliency = picture && (model || bank) && saliencySection(api, { ...subject, model: model?.name, banks: model ? [] : [bank.name] });
+  const saliency =
+    picture &&
+    (model || bank) &&
+    saliencySection(api, { ...subject, model: model?.name, banks: model ? [] : [bank.name] });
   const decision = model
     ? loaded(api, "Predicting", (api) => decisionView(api, model, subject, item, params.get("class"), saliency?.follow))
-    : empty("No model fits this dataset", "Train one to see a prediction and its reasons.", h("a", { class: "button", href: link("models") }, "Go to models"));
-  const nearest = bank && loaded(api, "Finding concepts", async (api) =>
-    conceptList((await api.post("/similar", { dataset: dataset.name, like: item.id, bank: bank.name, k: 6 })).hits, dataset));
+    : empty(
+        "No model fits this dataset",
+        "Train one to see a prediction and its reasons.",
+        h("a", { class: "button", href: link("models") }, "Go to models"),
+      );
+  const nearest =
+    bank &&
+    loaded(api, "Finding concepts", async (api) =>
+      conceptList(
+        (await api.post("/similar", { dataset: dataset.name, like: item.id, bank: bank.name, k: 6 })).hits,
+        dataset,
+      ),
+    );
   return [
     pageHead({
       eyebrow: ["Item of ", h("a", { href: link("search", { dataset: dataset.name }) }, dataset.name)],
       title: item.id,
       actions: [
         chooser("Model", names(fitting), model?.name, (name) => go(amended({ model: name, class: null }))),
-        h("a", { class: "button", href: link("search", { dataset: dataset.name, like: item.id }) }, "Find similar items"),
+        h(
+          "a",
+          { class: "button", href: link("search", { dataset: dataset.name, like: item.id }) },
+          "Find similar items",
+        ),
       ],
     }),
-    h("div", { class: "columns item" },
-      h("div", {},
+    h(
+      "div",
+      { class: "columns item" },
+      h(
+        "div",
+        {},
         h("section", {}, mediaView(dataset, item.id, picture), itemFacts(item)),
-        nearest && section("Nearest concepts", `In the bank “${bank.name}”, by cosine.`, nearest)),
-      h("div", {}, decision, saliency?.node)),
+        nearest && section("Nearest concepts", `In the bank “${bank.name}”, by cosine.`, nearest),
+      ),
+      h("div", {}, decision, saliency?.node),
+    ),
   ];
 }
 

@@ -7,17 +7,26 @@ import { button, select } from "../parts/fields.js";
 import { section } from "../parts/layout.js";
 
 const MAPS = 4;
-const METHODS = [["smoothgrad", "SmoothGrad"], ["gradient", "Plain gradients"]];
+const METHODS = [
+  ["smoothgrad", "SmoothGrad"],
+  ["gradient", "Plain gradients"],
+];
 
 /** `follow(concepts)` sets those to draw. Until then the server picks the strongest. */
 export function saliencySection(api, subject) {
   const maps = region(api);
   const request = { ...subject, method: METHODS[0][0] };
   const draw = button("Show saliency", () =>
-    act(draw, maps, "Loading the backbone", async (api) => mapsView(await api.job("/saliency", request))));
+    act(draw, maps, "Loading the backbone", async (api) => mapsView(await api.job("/saliency", request))),
+  );
   const method = select("Method", METHODS, request.method, (value) => (request.method = value));
   return {
-    node: section("Saliency", "Where the backbone sees these concepts.", maps.node, h("div", { class: "row" }, method, draw)),
+    node: section(
+      "Saliency",
+      "Where the backbone sees these concepts.",
+      maps.node,
+      h("div", { class: "row" }, method, draw),
+    ),
     follow(concepts) {
       request.concepts = concepts.slice(0, MAPS);
       maps.clear();
@@ -26,18 +35,27 @@ export function saliencySection(api, subject) {
 }
 
 function mapsView(found) {
-  const panel = (png, title, detail) => h("figure", {},
-    h("img", { src: `data:image/png;base64,${png}`, alt: title }),
-    h("figcaption", {}, h("b", { class: "clip", title }, title), h("small", {}, detail)));
-  const detail = (map) => dotted(
-    `correlation with random ${fixed(map.like_random)}`,
-    map.in_box !== null && `${percent(map.in_box, 0)} in its box`,
-    map.peak_second !== null && `peak at ${fixed(map.peak_second, 1)} s`);
+  const panel = (png, title, detail) =>
+    h(
+      "figure",
+      {},
+      h("img", { src: `data:image/png;base64,${png}`, alt: title }),
+      h("figcaption", {}, h("b", { class: "clip", title }, title), h("small", {}, detail)),
+    );
+  const detail = (map) =>
+    dotted(
+      `correlation with random ${fixed(map.like_random)}`,
+      map.in_box !== null && `${percent(map.in_box, 0)} in its box`,
+      map.peak_second !== null && `peak at ${fixed(map.peak_second, 1)} s`,
+    );
   return [
-    h("div", { class: found.seconds ? "maps audio" : "maps" },
+    h(
+      "div",
+      { class: found.seconds ? "maps audio" : "maps" },
       panel(found.picture_png, "Input", found.seconds?.map((second) => `${fixed(second, 1)} s`).join(" to ")),
       found.maps.map((map) => panel(map.png, map.concept, detail(map))),
-      panel(found.random_png, "Random direction", "the control")),
+      panel(found.random_png, "Random direction", "the control"),
+    ),
     found.verdict && h("p", { class: "muted" }, found.verdict),
   ];
 }

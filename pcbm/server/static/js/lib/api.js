@@ -86,5 +86,9 @@ export class Api {
 
 function json(body) {
   const given = Object.entries(body).filter(([, value]) => value !== null && value !== "");
-  return { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(Object.fromEntries(given)) };
+  return {
+    method: "POST",
+    headers: { "content-type": "application/json" },
+    body: JSON.stringify(Object.fromEntries(given)),
+  };
 }

@@ -22,7 +22,10 @@ export async function loadCatalog(api) {
 /** The one of that name, or the first where none is named. */
 function pick(kind, choices, name) {
   const found = name ? choices.find((one) => one.name === name) : choices[0];
-  if (!found) throw new Error(name ? `The store has no ${kind} “${name}”. It may have been removed.` : `The store has no ${kind}.`);
+  if (!found)
+    throw new Error(
+      name ? `The store has no ${kind} “${name}”. It may have been removed.` : `The store has no ${kind}.`,
+    );
   return found;
 }
 

@@ -1,8 +1,16 @@
 // Numbers and names as the pages write them. Null is a figure that the data does not define.
 
-const or = (write) => (value, ...more) => (value === null || value === undefined ? "–" : write(value, ...more));
+const or =
+  (write) =>
+  (value, ...more) =>
+    value === null || value === undefined ? "–" : write(value, ...more);
 
-export const fixed = or((value, digits = 2) => value.toFixed(digits).replace(/^-(?=[0.]*$)/, "").replace("-", "−"));
+export const fixed = or((value, digits = 2) =>
+  value
+    .toFixed(digits)
+    .replace(/^-(?=[0.]*$)/, "")
+    .replace("-", "−"),
+);
 export const signed = or((value, digits = 2) => fixed(value, digits).replace(/^(?=[\d.]*[1-9])/, "+"));
 export const percent = or((value, digits = 1) => `${fixed(100 * value, digits)}%`);
 export const points = or((value) => signed(100 * value, 1));

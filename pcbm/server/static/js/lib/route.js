@@ -20,7 +20,10 @@ export function currentRoute() {
 /** The present address with some parameters changed. Null removes one. */
 export function amended(changes) {
   const { page, params } = currentRoute();
-  return link(page, { ...Object.fromEntries([...params.keys()].map((name) => [name, params.getAll(name)])), ...changes });
+  return link(page, {
+    ...Object.fromEntries([...params.keys()].map((name) => [name, params.getAll(name)])),
+    ...changes,
+  });
 }
 
 export function go(address) {
@@ -43,7 +46,8 @@ export function returnToScroll(signal) {
   });
   observer.observe(document.body);
   signal.addEventListener("abort", () => observer.disconnect());
-  for (const type of ["wheel", "keydown", "pointerdown"]) addEventListener(type, () => observer.disconnect(), { signal });
+  for (const type of ["wheel", "keydown", "pointerdown"])
+    addEventListener(type, () => observer.disconnect(), { signal });
 }
 
 history.scrollRestoration = "manual";

@@ -16,7 +16,10 @@ export function classesSection(api, view, params) {
   const grid = pagedGrid(api, view.model.classes, { noun: "class", each: 12, params, draw });
   const about = [
     "Click a concept to see what removing it would do. ",
-    h("i", { class: "key" }), "for the class", h("i", { class: "key against" }), "against it",
+    h("i", { class: "key" }),
+    "for the class",
+    h("i", { class: "key against" }),
+    "against it",
   ];
   return section("What each class relies on", about, grid.node, grid.filter);
 }
@@ -32,11 +35,17 @@ function classBoxes(api, view, labels) {
     slots.push({ label, concept, examples });
     const name = h("span", {}, concept);
     view.suspects.promise.then((all) => {
-      if (all.some((one) => one.confirmed && one.label === label && one.concept === concept)) name.append(" ", badge("shortcut", "fails"));
+      if (all.some((one) => one.confirmed && one.label === label && one.concept === concept))
+        name.append(" ", badge("shortcut", "fails"));
     });
     const parts = [name, bar(weight), h("span", { class: "number" }, signed(weight))];
     const props = { class: "weight", "aria-label": `Preview removing ${concept} from ${label}` };
-    return h("div", { class: "weight-row" }, button(parts, () => view.edit({ concepts: [concept], label }), props), examples);
+    return h(
+      "div",
+      { class: "weight-row" },
+      button(parts, () => view.edit({ concepts: [concept], label }), props),
+      examples,
+    );
   }
 
   function box(label) {
@@ -45,22 +54,32 @@ function classBoxes(api, view, labels) {
     const score = h("small");
     const measure = model.task === "multilabel" ? "average precision" : "recall";
     view.byClass.promise.then((scores) => fill(score, `${measure} ${percent(mapOf(scores).get(label), 0)}`));
-    return h("article", { class: "box", "aria-label": label },
+    return h(
+      "article",
+      { class: "box", "aria-label": label },
       h("header", {}, h("h3", { class: "clip" }, label), score),
       weights.length ? rows(weights.slice(0, SHOWN)) : h("p", { class: "muted" }, "No concept has a weight."),
-      weights.length > SHOWN && more(count(weights.length - SHOWN, "weaker concept"), rows(weights.slice(SHOWN))));
+      weights.length > SHOWN && more(count(weights.length - SHOWN, "weaker concept"), rows(weights.slice(SHOWN))),
+    );
   }
 
   async function addExamples(api) {
     const { hits } = await api.post("/models/examples", { model: model.name, labels, k: 3 });
     for (const { label, concept, examples } of slots) {
       const options = { context: { model: model.name, class: label }, skipTab: true };
-      const add = () => fill(examples, hits[label][concept].map((hit) => tile(dataset, hit, options)));
+      const add = () =>
+        fill(
+          examples,
+          hits[label][concept].map((hit) => tile(dataset, hit, options)),
+        );
       const fold = examples.closest("details");
       if (fold && !fold.open) fold.addEventListener("toggle", add, { once: true });
       else add();
     }
   }
 
-  return [h("div", { class: "grid classes" }, labels.map(box)), dataset && loaded(api, "Finding examples", addExamples)];
+  return [
+    h("div", { class: "grid classes" }, labels.map(box)),
+    dataset && loaded(api, "Finding examples", addExamples),
+  ];
 }

@@ -12,7 +12,8 @@ import { openTraining } from "./training.js";
 export function modelsPage({ api, catalog }) {
   const train = button("Train a model", () => openTraining(api, catalog), { class: "primary" });
   if (!catalog.models.length) {
-    const text = "A model says which concepts each class relies on. Training reads the stored vectors, and embeds no item again.";
+    const text =
+      "A model says which concepts each class relies on. Training reads the stored vectors, and embeds no item again.";
     return [pageHead({ title: "Models" }), empty("No model yet", text, train)];
   }
   return [
@@ -24,10 +25,28 @@ export function modelsPage({ api, catalog }) {
 function modelBox(model) {
   const { scores, metric, verdict } = model.results;
   const score = (name, value) => h("div", {}, h("b", {}, percent(value)), h("small", {}, name));
-  return h("a", { class: "box model", href: link("model", { name: model.name }) },
-    h("header", {}, h("h3", { class: "clip" }, model.name), model.history.length ? badge("edited") : verdict && verdictBadge(verdict)),
-    h("p", { class: "muted" }, dotted(model.dataset, count(model.classes.length, "class", "classes"), `${fixed(model.nec, 1)} concepts a class`)),
-    scores && h("div", { class: "row scores" },
-      score(metricName(metric), scores.pcbm), score("Probe", scores.probe), score("Random", scores.random)),
-    model.history.map((edit) => h("p", {}, describeEdit(edit))));
+  return h(
+    "a",
+    { class: "box model", href: link("model", { name: model.name }) },
+    h(
+      "header",
+      {},
+      h("h3", { class: "clip" }, model.name),
+      model.history.length ? badge("edited") : verdict && verdictBadge(verdict),
+    ),
+    h(
+      "p",
+      { class: "muted" },
+      dotted(model.dataset, count(model.classes.length, "class", "classes"), `${fixed(model.nec, 1)} concepts a class`),
+    ),
+    scores &&
+      h(
+        "div",
+        { class: "row scores" },
+        score(metricName(metric), scores.pcbm),
+        score("Probe", scores.probe),
+        score("Random", scores.random),
+      ),
+    model.history.map((edit) => h("p", {}, describeEdit(edit))),
+  );
 }

@@ -28,7 +28,12 @@ export async function modelPage({ api, catalog, params }) {
   };
   const splits = Object.keys(catalog.datasets.find((one) => one.name === dataset)?.splits ?? {});
   if (params.has("concept")) {
-    const edit = { concepts: params.getAll("concept"), label: params.get("class"), method: params.get("method"), everywhere: params.has("everywhere") };
+    const edit = {
+      concepts: params.getAll("concept"),
+      label: params.get("class"),
+      method: params.get("method"),
+      everywhere: params.has("everywhere"),
+    };
     setTimeout(() => api.signal.aborted || view.edit(edit)); // once the page is in place
   }
   return [
@@ -39,7 +44,8 @@ export async function modelPage({ api, catalog, params }) {
         count(model.classes.length, "class", "classes"),
         `${fixed(model.nec, 1)} of ${count(model.concepts, "concept")} a class`,
         `trained on ${count(model.lineage.items, "item")} of ${model.dataset}`,
-        model.backbone),
+        model.backbone,
+      ),
       actions: [
         chooser("Model", names(catalog.models), model.name, (name) => go(link("model", { name }))),
         chooser("Judge on", model.datasets, dataset, (to) => go(amended({ dataset: to, split: null }))),
@@ -47,10 +53,19 @@ export async function modelPage({ api, catalog, params }) {
       ],
     }),
     scoresView(api, view),
-    h("div", { class: "columns" },
+    h(
+      "div",
+      { class: "columns" },
       classesSection(api, view, params),
-      h("aside", {},
-        section("Suspected shortcuts", "They help in training, but less on these items.",
-          loaded(api, "Looking for shortcuts", (api) => suspectsView(api, view), { class: "stack" })))),
+      h(
+        "aside",
+        {},
+        section(
+          "Suspected shortcuts",
+          "They help in training, but less on these items.",
+          loaded(api, "Looking for shortcuts", (api) => suspectsView(api, view), { class: "stack" }),
+        ),
+      ),
+    ),
   ];
 }

@@ -10,42 +10,83 @@ export function outcomeView({ preview, weights, dataset: name, split }, { catalo
   const ofClass = mapOf(preview.per_class).get(label);
   const [was, now] = preview.worst_groups.map(groupName);
   const moved = Object.entries(weights).flatMap(([label, row]) =>
-    Object.entries(row).map(([concept, [before, after]]) => ({ label, concept, before, after })));
+    Object.entries(row).map(([concept, [before, after]]) => ({ label, concept, before, after })),
+  );
   moved.sort((a, b) => Math.abs(b.after - b.before) - Math.abs(a.after - a.before));
 
   function flips(title, total, items, none) {
-    const tiles = items.map((item) => tile(dataset, item, {
-      context: { model: model.name },
-      caption: h("span", { class: "flip", title: `${labelList(item.before)} → ${labelList(item.after)}` },
-        h("s", { class: "clip" }, labelList(item.before)), h("span", { class: "clip" }, labelList(item.after))),
-    }));
-    return h("section", { "aria-label": title },
-      h("h3", {}, `${title} ${count(total, "item")}`, total > items.length && h("small", {}, ` · the ${items.length} that move most`)),
-      total ? gallery(dataset, tiles) : h("p", { class: "muted" }, none));
+    const tiles = items.map((item) =>
+      tile(dataset, item, {
+        context: { model: model.name },
+        caption: h(
+          "span",
+          { class: "flip", title: `${labelList(item.before)} → ${labelList(item.after)}` },
+          h("s", { class: "clip" }, labelList(item.before)),
+          h("span", { class: "clip" }, labelList(item.after)),
+        ),
+      }),
+    );
+    return h(
+      "section",
+      { "aria-label": title },
+      h(
+        "h3",
+        {},
+        `${title} ${count(total, "item")}`,
+        total > items.length && h("small", {}, ` · the ${items.length} that move most`),
+      ),
+      total ? gallery(dataset, tiles) : h("p", { class: "muted" }, none),
+    );
   }
 
   return [
-    h("div", { class: "figures" },
+    h(
+      "div",
+      { class: "figures" },
       changeFigure(metricName(preview.metric), preview.overall),
       ofClass && changeFigure(label, ofClass),
-      changeFigure("Worst group", preview.worst_group)),
-    h("small", {},
+      changeFigure("Worst group", preview.worst_group),
+    ),
+    h(
+      "small",
+      {},
       `On ${count(preview.overall.items, "item")} of ${name} (${split}), with 95% intervals. `,
-      was === now ? `The worst group is ${now}.` : `The worst group was ${was}, and is now ${now}.`),
+      was === now ? `The worst group is ${now}.` : `The worst group was ${was}, and is now ${now}.`,
+    ),
     flips("Fixes", preview.fixed, preview.fixed_items, "No wrong answer becomes right."),
     flips("Breaks", preview.broken, preview.broken_items, "No right answer becomes wrong."),
-    more("Scores by class", table(["Class", "Items", "Before", "After", "Points"],
-      Object.entries(preview.per_class).map(([label, one]) =>
-        [label, String(one.items), percent(one.before), percent(one.after), points(one.change)]))),
-    more(`${count(moved.length, "weight")} changed`, table(["Class", "Concept", "Before", "After"],
-      moved.map((one) => [one.label, one.concept, signed(one.before), signed(one.after)]), 2)),
+    more(
+      "Scores by class",
+      table(
+        ["Class", "Items", "Before", "After", "Points"],
+        Object.entries(preview.per_class).map(([label, one]) => [
+          label,
+          String(one.items),
+          percent(one.before),
+          percent(one.after),
+          points(one.change),
+        ]),
+      ),
+    ),
+    more(
+      `${count(moved.length, "weight")} changed`,
+      table(
+        ["Class", "Concept", "Before", "After"],
+        moved.map((one) => [one.label, one.concept, signed(one.before), signed(one.after)]),
+        2,
+      ),
+    ),
   ];
 }
 
 /** Coloured only where the interval leaves no doubt of the direction. */
 function changeFigure(name, { before, after, change, low, high }) {
-  return figure(name, [h("span", { class: "before" }, `${percent(before)} → `), percent(after)],
-    `${points(change)} points (${points(low)} to ${points(high)})`, { tone: low > 0 ? "sound" : high < 0 && "fails" });
+  return figure(
+    name,
+    [h("span", { class: "before" }, `${percent(before)} → `), percent(after)],
+    `${points(change)} points (${points(low)} to ${points(high)})`,
+    { tone: low > 0 ? "sound" : high < 0 && "fails" },
+  );
 }
 
 function groupName({ label, has_label, has_concept }) {

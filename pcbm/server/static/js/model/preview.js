@@ -19,7 +19,11 @@ export function openPreview(owner, view, { concepts, label, method, everywhere }
 
   openDialog(owner, { title: "Preview an edit", kind: "drawer", onclose }, (api, close) => {
     const [outcome, saving, about] = [region(api, { class: "stack outcome" }), region(api), h("small")];
-    const name = h("input", { required: true, maxlength: 200, value: freshName(`${model.name}-edited`, names(catalog.models)) });
+    const name = h("input", {
+      required: true,
+      maxlength: 200,
+      value: freshName(`${model.name}-edited`, names(catalog.models)),
+    });
     const save = saveButton("Save as a new model", catalog);
 
     function change(changes) {
@@ -43,24 +47,44 @@ export function openPreview(owner, view, { concepts, label, method, everywhere }
       });
     }
 
-    const strongest = ranked(mapOf(model.weights).get(label) ?? {}, Math.abs).map(([concept]) => concept).slice(0, OFFERED);
-    const chips = h("fieldset", { class: "chips", onchange: () => change({ concepts: ticked(chips) }) },
+    const strongest = ranked(mapOf(model.weights).get(label) ?? {}, Math.abs)
+      .map(([concept]) => concept)
+      .slice(0, OFFERED);
+    const chips = h(
+      "fieldset",
+      { class: "chips", onchange: () => change({ concepts: ticked(chips) }) },
       h("legend", {}, "Remove"),
-      [...new Set([...concepts, ...strongest])].map((value) => checkbox(value, { value, checked: concepts.includes(value) }, "chip")));
-    const card = loaded(api, "Finding its card", async (api) => {
-      const href = await conceptAddress(api, model, concepts[0], model.dataset);
-      return href && h("a", { href }, `Open the card of “${concepts[0]}”`);
-    }, { class: "unseen-loading aside-link" });
+      [...new Set([...concepts, ...strongest])].map((value) =>
+        checkbox(value, { value, checked: concepts.includes(value) }, "chip"),
+      ),
+    );
+    const card = loaded(
+      api,
+      "Finding its card",
+      async (api) => {
+        const href = await conceptAddress(api, model, concepts[0], model.dataset);
+        return href && h("a", { href }, `Open the card of “${concepts[0]}”`);
+      },
+      { class: "unseen-loading aside-link" },
+    );
     change({});
     return [
-      h("div", { class: "stack body" },
+      h(
+        "div",
+        { class: "stack body" },
         chips,
-        h("div", { class: "row" },
-          select("From", [...(label ? [label] : []), ["", "every class"]], edit.label ?? "", (to) => change({ label: to })),
+        h(
+          "div",
+          { class: "row" },
+          select("From", [...(label ? [label] : []), ["", "every class"]], edit.label ?? "", (to) =>
+            change({ label: to }),
+          ),
           select("Method", Object.keys(model.methods), edit.method, (to) => change({ method: to })),
-          card),
+          card,
+        ),
         about,
-        outcome.node),
+        outcome.node,
+      ),
       h("footer", {}, saving.node, form({ class: "row" }, store, field("Name", name), button("Discard", close), save)),
     ];
   });

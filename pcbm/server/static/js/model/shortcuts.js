@@ -14,7 +14,8 @@ export async function suspectsView(api, view) {
   const why = found.labelled ? "No edit gains for certain" : "Without labels no edit can be scored";
   return [
     found.suspects.map((suspect, at) => suspectBox(view, found, suspect, at === 0)),
-    !found.suspects.some((suspect) => suspect.confirmed) && h("small", {}, `${why}, so judge the suspects by their items.`),
+    !found.suspects.some((suspect) => suspect.confirmed) &&
+      h("small", {}, `${why}, so judge the suspects by their items.`),
   ];
 }
 
@@ -26,17 +27,44 @@ function suspectBox({ catalog, model, edit }, found, suspect, open) {
     const tiles = ids.map((id) => tile(dataset, { id }, { context: { model: model.name, class: label } }));
     return ids.length > 0 && h("div", {}, h("small", {}, title), gallery(dataset, tiles, "strip six"));
   };
-  return h("details", { class: "box suspect", open },
-    h("summary", {},
-      h("span", {}, h("b", {}, label), ` leans ${suspect.weight ? "" : "indirectly "}on ${suspect.lean > 0 ? "" : "the absence of "}`, h("b", {}, concept)),
-      suspect.confirmed && badge("confirmed", "fails")),
-    h("div", { class: "stack" },
+  return h(
+    "details",
+    { class: "box suspect", open },
+    h(
+      "summary",
+      {},
+      h(
+        "span",
+        {},
+        h("b", {}, label),
+        ` leans ${suspect.weight ? "" : "indirectly "}on ${suspect.lean > 0 ? "" : "the absence of "}`,
+        h("b", {}, concept),
+      ),
+      suspect.confirmed && badge("confirmed", "fails"),
+    ),
+    h(
+      "div",
+      { class: "stack" },
       evidence("Relied on in training", found.training_dataset, suspect.relied_on),
       evidence(`Missed because of it${doubt}`, found.dataset, suspect.missed),
       evidence(`False alarms${doubt}`, found.dataset, suspect.false_alarms),
-      h("footer", { class: "row" },
-        h("small", {}, gain
-          ? [h("b", {}, `${points(gain.change)} points`), " without it", h("br"), `${points(gain.low)} to ${points(gain.high)}, held out`]
-          : `It marks the class ${fixed(suspect.shift)} deviations less here.`),
-        button("Preview edit", () => edit({ concepts: [concept], label })))));
+      h(
+        "footer",
+        { class: "row" },
+        h(
+          "small",
+          {},
+          gain
+            ? [
+                h("b", {}, `${points(gain.change)} points`),
+                " without it",
+                h("br"),
+                `${points(gain.low)} to ${points(gain.high)}, held out`,
+              ]
+            : `It marks the class ${fixed(suspect.shift)} deviations less here.`,
+        ),
+        button("Preview edit", () => edit({ concepts: [concept], label })),
+      ),
+    ),
+  );
 }

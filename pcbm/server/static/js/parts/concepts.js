@@ -9,8 +9,18 @@ export function conceptList(hits, dataset) {
   if (!hits.length) return h("p", { class: "muted" }, "The bank has no other concept.");
   const bar = barScale(hits.map((hit) => hit.score));
   return hits.map(({ concept, bank, score }) =>
-    h("a", { class: "bar-row", href: link("concept", { bank, name: concept, dataset: dataset.name }), title: `${concept} in ${bank}` },
-      h("span", { class: "clip" }, concept), bar(score), h("span", { class: "number" }, fixed(score))));
+    h(
+      "a",
+      {
+        class: "bar-row",
+        href: link("concept", { bank, name: concept, dataset: dataset.name }),
+        title: `${concept} in ${bank}`,
+      },
+      h("span", { class: "clip" }, concept),
+      bar(score),
+      h("span", { class: "number" }, fixed(score)),
+    ),
+  );
 }
 
 /** The link to a model's concept. A model keeps its own copy of the bank, so the stored one may have changed or gone. */

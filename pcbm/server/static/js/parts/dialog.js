@@ -8,9 +8,17 @@ export function openDialog(owner, { title, kind, onclose }, draw) {
   const closing = new AbortController();
   const api = owner.within(closing.signal);
   const close = () => dialog.close();
-  const dialog = h("dialog", { class: kind, closedby: "any", "aria-labelledby": "dialog-title" },
-    h("header", {}, h("h2", { id: "dialog-title" }, title), button("×", close, { class: "close", "aria-label": "Close" })),
-    draw(api, close));
+  const dialog = h(
+    "dialog",
+    { class: kind, closedby: "any", "aria-labelledby": "dialog-title" },
+    h(
+      "header",
+      {},
+      h("h2", { id: "dialog-title" }, title),
+      button("×", close, { class: "close", "aria-label": "Close" }),
+    ),
+    draw(api, close),
+  );
   dialog.addEventListener("close", () => {
     closing.abort();
     if (!owner.signal.aborted) onclose?.();

@@ -11,7 +11,10 @@ export function select(label, choices, value, onchange) {
     return h("option", { value: key, selected: key === value }, text);
   });
   const id = `choose-${label.toLowerCase().replaceAll(" ", "-")}`;
-  return field(label, h("select", { id, "aria-label": label, onchange: (event) => onchange(event.target.value) }, options));
+  return field(
+    label,
+    h("select", { id, "aria-label": label, onchange: (event) => onchange(event.target.value) }, options),
+  );
 }
 
 /** As `select`, but absent where there is nothing to choose. */
@@ -31,7 +34,11 @@ export const button = (text, onclick, props = {}) => h("button", { type: "button
 
 /** The button that submits a form which writes to the store. */
 export function saveButton(text, catalog) {
-  return h("button", { class: "primary", disabled: !catalog.writable, title: !catalog.writable && "The server is read-only." }, text);
+  return h(
+    "button",
+    { class: "primary", disabled: !catalog.writable, title: !catalog.writable && "The server is read-only." },
+    text,
+  );
 }
 
 /** `stem`, or the first numbered name after it that is not taken. */

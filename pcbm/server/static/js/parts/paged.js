@@ -20,12 +20,18 @@ export function pagedGrid(owner, all, { noun, each, params, draw }) {
     const first = start > 0 && start < passing.length ? start : 0;
     const shown = passing.slice(first, first + each);
     const turn = (text, to) => button(text, () => turnTo(to), { disabled: to <= -each || to >= passing.length });
-    const pager = passing.length > each && h("div", { class: "row more" },
-      turn("Previous", first - each),
-      h("span", { class: "muted" }, `${first + 1} to ${first + shown.length} of ${passing.length}`),
-      turn("Next", first + each));
+    const pager =
+      passing.length > each &&
+      h(
+        "div",
+        { class: "row more" },
+        turn("Previous", first - each),
+        h("span", { class: "muted" }, `${first + 1} to ${first + shown.length} of ${passing.length}`),
+        turn("Next", first + each),
+      );
     return part.load("Loading", async (api) =>
-      shown.length ? [await draw(api, shown), pager] : empty(`No ${noun} matches “${wanted}”`, "Try fewer letters."));
+      shown.length ? [await draw(api, shown), pager] : empty(`No ${noun} matches “${wanted}”`, "Try fewer letters."),
+    );
   }
 
   async function turnTo(start) {

@@ -27,12 +27,20 @@ export function hitCaption(hit) {
 }
 
 export function hitGallery(dataset, hits, size) {
-  return gallery(dataset, hits.map((hit) => tile(dataset, hit, { caption: hitCaption(hit) })), size);
+  return gallery(
+    dataset,
+    hits.map((hit) => tile(dataset, hit, { caption: hitCaption(hit) })),
+    size,
+  );
 }
 
 /** `size` is "six", "strip" or "tiny". Arrow keys move between the tiles. */
 export function gallery(dataset, tiles, size) {
-  return h("div", { class: classes("gallery", size, dataset.modality, !dataset.with_media && "vectors"), onkeydown: step }, tiles);
+  return h(
+    "div",
+    { class: classes("gallery", size, dataset.modality, !dataset.with_media && "vectors"), onkeydown: step },
+    tiles,
+  );
 }
 
 function step(event) {

@@ -4,14 +4,28 @@ import { h } from "../lib/dom.js";
 import { button, field } from "../parts/fields.js";
 
 export function conceptPicker(banks, params, onpick) {
-  const option = (bank, concept) => h("option", {
-    value: JSON.stringify({ bank, concept }),
-    selected: bank === params.get("bank") && concept === params.get("concept"),
-  }, concept);
+  const option = (bank, concept) =>
+    h(
+      "option",
+      {
+        value: JSON.stringify({ bank, concept }),
+        selected: bank === params.get("bank") && concept === params.get("concept"),
+      },
+      concept,
+    );
   const groups = banks.map(({ name, concepts }) =>
-    h("optgroup", { label: name }, concepts.toSorted().map((concept) => option(name, concept))));
-  const control = h("select", { "aria-label": "Concept", onchange: () => onpick(JSON.parse(control.value)) },
-    h("option", { value: "{}" }, "None"), groups);
+    h(
+      "optgroup",
+      { label: name },
+      concepts.toSorted().map((concept) => option(name, concept)),
+    ),
+  );
+  const control = h(
+    "select",
+    { "aria-label": "Concept", onchange: () => onpick(JSON.parse(control.value)) },
+    h("option", { value: "{}" }, "None"),
+    groups,
+  );
   return { node: banks.length > 0 && field("Concept", control), reset: () => (control.selectedIndex = 0) };
 }
 

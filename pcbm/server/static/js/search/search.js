@@ -46,24 +46,35 @@ export async function searchPage({ api, catalog, params }) {
     value: params.get("text"),
   });
   const concepts = conceptPicker(banks, params, ask);
-  const without = h("input", { placeholder: "a phrase", value: params.get("without"), onchange: () => change({ without: without.value.trim() }) });
-  const filter = (label, name, choices) => choices.length > 0 &&
+  const without = h("input", {
+    placeholder: "a phrase",
+    value: params.get("without"),
+    onchange: () => change({ without: without.value.trim() }),
+  });
+  const filter = (label, name, choices) =>
+    choices.length > 0 &&
     select(label, [["", "Any"], ...choices], params.get(name), (value) => change({ [name]: value }));
   const moveTo = (scope) => go(link("search", { text: phrase.value, dataset: dataset.name, ...scope }));
   refresh();
   return [
     pageHead({ title: "Search" }),
-    form({ class: "search-bar", role: "search" }, () => ask({ text: phrase.value.trim() }),
+    form(
+      { class: "search-bar", role: "search" },
+      () => ask({ text: phrase.value.trim() }),
       phrase,
       h("button", { class: "primary" }, "Search"),
-      filePicker(api.signal, dataset.modality, (upload) => ask({}, upload))),
-    h("div", { class: "row filters" },
+      filePicker(api.signal, dataset.modality, (upload) => ask({}, upload)),
+    ),
+    h(
+      "div",
+      { class: "row filters" },
       chooser("Dataset", names(catalog.datasets), dataset.name, (name) => moveTo({ dataset: name })),
       chooser("Backbone", dataset.backbones, backbone, (name) => moveTo({ backbone: name })),
       concepts.node,
       filter("Label", "label", Object.keys(dataset.labels)),
       filter("Split", "split", Object.keys(dataset.splits)),
-      field("Without", without)),
+      field("Without", without),
+    ),
     results.node,
   ];
 }
@@ -80,17 +91,33 @@ async function found(api, catalog, query, file, clear) {
   const [node, footer] = [h("div"), region(api, { class: "more" })];
 
   async function draw(api) {
-    const hits = await fetchHits(api, query, file, k);
+    const { hits, total } = await fetchHits(api, query, file, k);
     if (!hits.length) return empty("No item passes these filters", "Choose another label or split.");
-    const size = subject ? `The best ${hits.length} of ${count(dataset.items, "item")}` : count(dataset.items, "item");
-    fill(node,
-      h("div", { class: "row summary" },
+    const size = subject ? `The top ${count(hits.length, "item")}` : count(total, "item");
+    const without = query.without && (subject ? `without “${query.without}”` : "“Without” applies only to a search");
+    fill(
+      node,
+      h(
+        "div",
+        { class: "row summary" },
         h("h2", {}, subject ?? dataset.name),
-        h("span", { class: "muted" }, dotted(size, query.label, query.split)),
-        query.concept && h("a", { href: link("concept", { bank: query.bank, name: query.concept, dataset: dataset.name }) }, "Open its card"),
-        query.text && h("a", { href: link("new-concept", { dataset: dataset.name, backbone: query.backbone, words: query.text }) }, "Make it a concept"),
-        subject && button("Clear", clear, { class: "quiet" })),
-      hitGallery(dataset, hits));
+        h("span", { class: "muted" }, dotted(size, query.label, query.split, without)),
+        query.concept &&
+          h(
+            "a",
+            { href: link("concept", { bank: query.bank, name: query.concept, dataset: dataset.name }) },
+            "Open its card",
+          ),
+        query.text &&
+          h(
+            "a",
+            { href: link("new-concept", { dataset: dataset.name, backbone: query.backbone, words: query.text }) },
+            "Make it a concept",
+          ),
+        subject && button("Clear", clear, { class: "quiet" }),
+      ),
+      hitGallery(dataset, hits),
+    );
     return hits.length === k && k < catalog.limits.k && button("Show more", showMore);
   }
 
@@ -111,7 +138,8 @@ function describe({ text, concept, like }, file) {
 
 async function fetchHits(api, { text, concept, bank, like, without, dataset, backbone, split, label }, file, k) {
   const options = { dataset, backbone, split, label, k, without: without ? [without] : [] };
-  if (file) return (await api.upload("/search/file", options, file)).hits;
-  if (text || concept || like) return (await api.post("/search", { text, concept, bank, like, ...options })).hits;
-  return (await api.get("/items", { dataset, split, label, limit: k })).items;
+  if (file) return api.upload("/search/file", options, file);
+  if (text || concept || like) return api.post("/search", { text, concept, bank, like, ...options });
+  const { items, total } = await api.get("/items", { dataset, split, label, limit: k });
+  return { hits: items, total };
 }

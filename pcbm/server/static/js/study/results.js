@@ -20,8 +20,14 @@ const STRATEGIES = {
 
 export async function resultsPage({ api, catalog, params }) {
   const model = catalog.model(params.get("model"));
-  const request = { model: model.name, dataset: params.get("dataset") ?? model.dataset, method: params.get("method") ?? "prune" };
-  const [{ answers }, { methods }] = await Promise.all(["/study/answers", "/model"].map((path) => api.get(path, { model: model.name })));
+  const request = {
+    model: model.name,
+    dataset: params.get("dataset") ?? model.dataset,
+    method: params.get("method") ?? "prune",
+  };
+  const [{ answers }, { methods }] = await Promise.all(
+    ["/study/answers", "/model"].map((path) => api.get(path, { model: model.name })),
+  );
   const removals = Object.keys(methods).filter((method) => method !== "fine-tune");
   const survey = h("a", { class: "button primary", href: link("study", { model: model.name }) }, "Take the survey");
   const people = new Set(answers.filter((answer) => !answer.scripted).map((answer) => answer.participant));
@@ -36,18 +42,32 @@ export async function resultsPage({ api, catalog, params }) {
     ],
   });
   if (!answers.length) return [head, empty("Nobody has answered yet", "Send participants the survey's link.", survey)];
-  const about = "Each prunes as many concepts as the participants did. Greedy chooses on half of the items and is " +
+  const about =
+    "Each prunes as many concepts as the participants did. Greedy chooses on half of the items and is " +
     "scored on the rest; the oracle sees them all. ± is the standard error.";
   return [
     head,
-    section("People against the baselines", about,
-      loaded(api, "Pruning", async (api) => comparison((await api.job("/study/results", request)).rows, model), { class: "stack" })),
-    section("Answers", null, table(["Participant", "Class", "Removed", "Seconds"], answers.map((answer) => [
-      [answer.participant, " ", answer.scripted && badge("script")],
-      answer.label,
-      answer.concepts.join(", ") || "nothing",
-      fixed(answer.seconds, 1),
-    ]), 3)),
+    section(
+      "People against the baselines",
+      about,
+      loaded(api, "Pruning", async (api) => comparison((await api.job("/study/results", request)).rows, model), {
+        class: "stack",
+      }),
+    ),
+    section(
+      "Answers",
+      null,
+      table(
+        ["Participant", "Class", "Removed", "Seconds"],
+        answers.map((answer) => [
+          [answer.participant, " ", answer.scripted && badge("script")],
+          answer.label,
+          answer.concepts.join(", ") || "nothing",
+          fixed(answer.seconds, 1),
+        ]),
+        3,
+      ),
+    ),
   ];
 }
 
@@ -55,14 +75,22 @@ function comparison(rows, model) {
   const tasks = Map.groupBy(rows, (row) => row.task);
   const bar = barScale([1]);
   const spread = ({ mean, error }) => [percent(mean), error !== null && h("small", {}, ` ± ${fixed(100 * error, 1)}`)];
-  const scores = (own) => table(["Choice", "", "The class", "Overall", "Concepts", "Seconds"], own.map((row) => [
-    [STRATEGIES[row.strategy], model.hybrid && h("small", {}, row.layer === "hybrid" ? " with the residual" : " concepts only")],
-    bar(row.shifted.mean, row.strategy === "user" ? "" : "other"),
-    spread(row.shifted),
-    spread(row.overall),
-    fixed(row.count, 1),
-    fixed(row.seconds),
-  ]), 2);
+  const scores = (own) =>
+    table(
+      ["Choice", "", "The class", "Overall", "Concepts", "Seconds"],
+      own.map((row) => [
+        [
+          STRATEGIES[row.strategy],
+          model.hybrid && h("small", {}, row.layer === "hybrid" ? " with the residual" : " concepts only"),
+        ],
+        bar(row.shifted.mean, row.strategy === "user" ? "" : "other"),
+        spread(row.shifted),
+        spread(row.overall),
+        fixed(row.count, 1),
+        fixed(row.seconds),
+      ]),
+      2,
+    );
   const title = (task) => task?.slice(`${model.name}: `.length) ?? "Mean over the classes";
   const first = tasks.has(null) ? null : rows[0].task;
   return [
