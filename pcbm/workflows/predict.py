@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from embedstore.errors import InputError
+from embedstore.media import modality_of
 from embedstore.records import Failure
 from pcbm.model import PCBM
 from pcbm.saving import bank_of
@@ -34,7 +35,9 @@ class Predictions:
 
 def predict(store: "Store", model: PCBM, source: str | Path) -> Predictions:
     """Label a file, a folder, a manifest or ready vectors, without adding them to the store."""
-    embedded, failed = store.embed(source, bank_of(model).space)
+    # A table or an array need not say what its labels are, as it must for ingest.
+    is_table = Path(source).is_file() and modality_of(str(source)) is None
+    embedded, failed = store.embed(source, bank_of(model).space, unlabelled=is_table)
     if not len(embedded):
         cause = f"{failed[0].id}: {failed[0].reason}" if failed else "It holds no items."
         raise InputError(f"Nothing in {source} can be labelled. {cause}")

@@ -79,6 +79,15 @@ def test_predict_labels_new_files_and_skips_broken_ones(pcbm, store, tmp_path):
     assert "b.png" in pcbm(run_error, "predict", tmp_path / "new" / "b.png")
 
 
+def test_predict_takes_bare_vectors_and_a_table_without_labels(pcbm, store, photos, tmp_path):
+    test = store.embeddings(split="test")
+    np.save(tmp_path / "bare.npy", test.vectors)
+    (photos / "list.csv").write_text("path,site,camera\n" + "".join(f"{id},a,b\n" for id in test.ids))
+    for source in (tmp_path / "bare.npy", photos / "list.csv"):
+        found = pcbm(run_json, "predict", source)["predictions"]
+        assert [one["labels"][0] for one in found] == load_model(store).predict(test).tolist()
+
+
 def test_evaluate_counts_an_unknown_class_as_mistakes(pcbm, store, tmp_path):
     store.ingest(write_colour_folder(tmp_path / "other", ["red", "yellow"], each=10, seed=1))
     arguments = ["evaluate", "--dataset", "other", "--split", "all"]
