@@ -21,7 +21,7 @@ export function openTraining(owner, catalog) {
       const banks = catalog.banksOf(dataset);
       const largest = banks.toSorted((a, b) => b.size - a.size)[0];
       const box = (bank) =>
-        checkbox([bank.name, h("small", {}, count(bank.size, "concept"))], {
+        checkbox([bank.name, " ", h("small", {}, count(bank.size, "concept"))], {
           name: "bank",
           value: bank.name,
           checked: bank === largest,
