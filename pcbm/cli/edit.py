@@ -1,6 +1,5 @@
 """`pcbm edit`."""
 
-import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -10,8 +9,8 @@ from typer import Option
 from embedstore.cli.opening import open_store
 from embedstore.cli.options import Name, Replace, Seed
 from embedstore.cli.output import Output, table
-from pcbm.cli.options import FromStore, Model
-from pcbm.cli.views import METRIC_NAMES, applicable, command
+from pcbm.cli.options import FromStore, OnlyModel, Target, TargetSplit
+from pcbm.cli.views import METRIC_NAMES, applicable, command, points
 
 if TYPE_CHECKING:
     from pcbm.editing import Preview
@@ -20,15 +19,11 @@ if TYPE_CHECKING:
     from pcbm.workflows.edit import Edited
 
 Method = Literal["project", "erase", "refit", "neutralize", "prune", "prune-normalize", "fine-tune"]
-Target = Annotated[str | None, Option("--dataset", metavar="NAME", help="The target data. Default: the model's own.")]
-TargetSplit = Annotated[
-    str | None, Option("--split", metavar="SPLIT", help="Default: test in the model's own dataset, all in another.")
-]
 _WEIGHTS_SHOWN, _CLASSES_SHOWN = 8, 12
 
 
 def edit(
-    model: Model,
+    model: OnlyModel = None,
     concepts: Annotated[list[str] | None, Option("--concept", metavar="NAME", help="To remove. Repeatable.")] = None,
     label: Annotated[str | None, Option("--class", metavar="LABEL", help="Default: every class.")] = None,
     method: Annotated[Method | None, Option(help="Default: project.")] = None,
@@ -105,7 +100,7 @@ def preview_view(preview: "Preview", title: str) -> Iterator[RenderableType]:
     yield ""
     first, then = map(_group_name, preview.worst_groups)
     yield f"The worst group is {first}" + ("." if first == then else f" before the edit, and {then} after it.")
-    yield f"The edit fixes {preview.fixed:,} items and breaks {preview.broken:,}."
+    yield f"The edit fixes {preview.fixed:,} item{'' if preview.fixed == 1 else 's'} and breaks {preview.broken:,}."
     flips = [
         (kind, flip.id, *(", ".join(labels) or "-" for labels in (flip.labels, flip.before, flip.after)))
         for kind, listed in (("fixed", preview.fixed_items), ("broken", preview.broken_items))
@@ -114,13 +109,6 @@ def preview_view(preview: "Preview", title: str) -> Iterator[RenderableType]:
     if flips:
         yield ""
         yield table(["", "item", "label", "before", "after"], flips)
-
-
-def points(change: "Change") -> tuple[str, str]:
-    """The change and its interval, in hundredths."""
-    if math.isnan(change.change):
-        return "-", "-"
-    return f"{100 * change.change:+6.1f}", f"{100 * change.low:+.1f} to {100 * change.high:+.1f}"
 
 
 def _row(name: str, change: "Change") -> tuple[object, ...]:

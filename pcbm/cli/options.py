@@ -20,3 +20,7 @@ Projection = Annotated[
 ]
 L1Ratio = Annotated[float, Option(metavar="SHARE", help="The L1 share of the elastic net.")]
 Standardize = Annotated[bool, Option(help="Centre and scale features on the training items.")]
+Target = Annotated[str | None, Option("--dataset", metavar="NAME", help="The target data. Default: the model's own.")]
+TargetSplit = Annotated[
+    str | None, Option("--split", metavar="SPLIT", help="Default: test in the model's own dataset, all in another.")
+]

@@ -11,10 +11,10 @@ from embedstore.cli.options import Backbone, Dataset, Name, Replace, Seed
 from embedstore.cli.output import Output, add_command, new_app, table
 from embedstore.errors import InputError
 from pcbm.cli.options import Banks, FromStore
-from pcbm.cli.views import command
+from pcbm.cli.views import command, with_error
 
 if TYPE_CHECKING:
-    from pcbm.scenarios import Spread, Summary
+    from pcbm.scenarios import Summary
 
 app = new_app("Build tasks with a known shortcut from multi-label data, and compare the edits on them.")
 
@@ -122,14 +122,11 @@ def editing_table(
 
 
 def table_view(summaries: "list[Summary]", score: str) -> Iterator[RenderableType]:
-    cells = {(row.scenario, row.method): row for row in summaries}
+    cells = {(row.scenario, row.method): with_error(row.scores[score]) for row in summaries}
     overall = [row for row in summaries if row.scenario is None]
     scenarios = [name for name in dict.fromkeys(row.scenario for row in summaries) if name]
     if len(scenarios) > 1:
-        rows = [
-            (name, *(spread(cell.scores[score]) if (cell := cells.get((name, row.method))) else "-" for row in overall))
-            for name in scenarios
-        ]
+        rows = [(name, *(cells.get((name, row.method), "-") for row in overall)) for name in scenarios]
         yield table([_SCORE_NAMES[score], *(row.method for row in overall)], rows)
         yield ""
     shown = [score, *({"shifted"} - {score})]
@@ -142,7 +139,7 @@ def table_view(summaries: "list[Summary]", score: str) -> Iterator[RenderableTyp
     means = [
         (
             row.method,
-            *(text for name in shown for text in (spread(row.scores[name]), spread(row.gains[name], "+"))),
+            *(text for name in shown for text in (with_error(row.scores[name]), with_error(row.gains[name], "+"))),
             f"{row.nec:.1f}",
             row.runs,
         )
@@ -152,10 +149,6 @@ def table_view(summaries: "list[Summary]", score: str) -> Iterator[RenderableTyp
     yield ""
     yield "± is the standard error: over seeds for one scenario, over scenarios for their mean."
     yield "Oracles: fine-tune has seen the other half of the test items, and retrained has never met the shortcut."
-
-
-def spread(value: "Spread", sign: str = "") -> str:
-    return f"{value.mean:{sign}.3f}" + (f" ± {value.error:.3f}" if value.error >= 0 else "")
 
 
 add_command(app, build)

@@ -9,9 +9,8 @@ from typer import Option
 from embedstore.cli.opening import open_store
 from embedstore.cli.options import Seed
 from embedstore.cli.output import Output, jsonable, table
-from pcbm.cli.edit import Target, TargetSplit, points
-from pcbm.cli.options import Class, FromStore, Model
-from pcbm.cli.views import command
+from pcbm.cli.options import Class, FromStore, OnlyModel, Target, TargetSplit
+from pcbm.cli.views import command, points
 
 if TYPE_CHECKING:
     from pcbm.shortcuts import Suspect
@@ -21,7 +20,7 @@ _EXPLAINED = 3
 
 
 def shortcuts(
-    model: Model,
+    model: OnlyModel = None,
     store: FromStore = None,
     dataset: Target = None,
     split: TargetSplit = None,
@@ -36,10 +35,11 @@ def shortcuts(
 
     One half of the target ranks the suspects, and an edit of each is tried on the other half.
     """
-    from pcbm.workflows.models import load_model
+    from pcbm.workflows.models import load_model, model_name
     from pcbm.workflows.shortcuts import shortcuts
 
     opened = open_store(store)
+    model = model_name(opened, model)
     result = shortcuts(
         opened,
         load_model(opened, model),

@@ -14,10 +14,8 @@ from embedstore.cli.opening import open_store
 from embedstore.cli.options import Replace, Seed
 from embedstore.cli.output import Output, add_command, new_app, printable, table
 from embedstore.errors import InputError
-from pcbm.cli.edit import Target, TargetSplit
-from pcbm.cli.options import FromStore, Model
-from pcbm.cli.scenario import spread
-from pcbm.cli.views import bar, command
+from pcbm.cli.options import FromStore, OnlyModel, Target, TargetSplit
+from pcbm.cli.views import bar, command, with_error
 
 if TYPE_CHECKING:
     from pcbm.workflows.answers import Question
@@ -34,8 +32,8 @@ _INTRODUCTION = (
 
 
 def ask(
-    model: Model,
     participant: Annotated[str, Option(metavar="NAME", help="A name or code to save the answers under.")],
+    model: OnlyModel = None,
     labels: _Classes = None,
     scripted: Annotated[bool, Option("--scripted", help="A program answers. It never counts as a user.")] = False,
     store: FromStore = None,
@@ -43,9 +41,10 @@ def ask(
 ) -> Output:
     """Show a participant each class's top ten concepts, and save what they choose and how long they take."""
     from pcbm.workflows import answers
-    from pcbm.workflows.models import load_model
+    from pcbm.workflows.models import load_model, model_name
 
     opened = open_store(store)
+    model = model_name(opened, model)
     asked = [answers.question(opened, model, label) for label in labels or load_model(opened, model).task_.classes]
     answers.require_free(opened, [answers.answer_to(one, participant, ()) for one in asked], replace=replace)
     print(_INTRODUCTION, file=sys.stderr)
@@ -118,7 +117,7 @@ def results_view(result: "StudyResults") -> Iterator[RenderableType]:
     for row in result.rows:
         heading = row.task or "mean", {"pcbm": "PCBM", "hybrid": "PCBM-h"}[row.layer]
         seconds = "" if row.seconds is None else f"{row.seconds:.2f}"
-        scores = spread(row.shifted), spread(row.overall)
+        scores = with_error(row.shifted), with_error(row.overall)
         rows.append((*(("", "") if heading == last else heading), row.strategy, f"{row.count:.1f}", *scores, seconds))
         last = heading
     yield table(["task", "model", "choice", "concepts", "the class's score", "overall", "seconds"], rows)

@@ -3,10 +3,14 @@
 import math
 import shlex
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from embedstore.cli.output import jsonable
 from pcbm.reports.names import METRIC_NAMES as METRIC_NAMES
+
+if TYPE_CHECKING:
+    from pcbm.editing.paired import Change
+    from pcbm.scenarios import Average
 
 
 def applicable(result: Any, **more: Any) -> dict[str, Any]:
@@ -35,3 +39,14 @@ def spread(mean: float, deviation: float, digits: int = 3) -> str:
 
 def written(paths: list[Path]) -> list[str]:
     return ["", f"Wrote {', '.join(map(str, paths))}."] if paths else []
+
+
+def with_error(value: "Average", sign: str = "") -> str:
+    return f"{value.mean:{sign}.3f}" + (f" ± {value.error:.3f}" if value.error >= 0 else "")
+
+
+def points(change: "Change") -> tuple[str, str]:
+    """The change and its interval, in hundredths."""
+    if math.isnan(change.change):
+        return "-", "-"
+    return f"{100 * change.change:+6.1f}", f"{100 * change.low:+.1f} to {100 * change.high:+.1f}"

@@ -28,7 +28,8 @@ class Change:
     @classmethod
     def around(cls, items: int, before: float, after: float, variance: float) -> "Change":
         change, margin = float(after - before), _Z * float(np.sqrt(variance))
-        return cls(int(items), float(before), float(after), change, change - margin, change + margin)
+        low, high = max(change - margin, -1.0), min(change + margin, 1.0)  # scores lie between 0 and 1
+        return cls(int(items), float(before), float(after), change, low, high)
 
 
 UNDEFINED = Change(0, *[np.nan] * 5)

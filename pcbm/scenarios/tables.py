@@ -32,12 +32,14 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Spread:
+class Average:
+    """A mean, with how well it is known."""
+
     mean: float
     error: float  # the standard error; NaN from one value
 
     @classmethod
-    def of(cls, values: Iterable[float]) -> "Spread":
+    def of(cls, values: Iterable[float]) -> "Average":
         found = np.array(list(values))
         return cls(float(found.mean()), float(found.std(ddof=1) / len(found) ** 0.5) if len(found) > 1 else np.nan)
 
@@ -49,8 +51,8 @@ class Summary:
     scenario: str | None
     method: str
     runs: int
-    scores: dict[str, Spread]  # accuracy, balanced and shifted
-    gains: dict[str, Spread]  # over the unedited model of the same run
+    scores: dict[str, Average]  # accuracy, balanced and shifted
+    gains: dict[str, Average]  # over the unedited model of the same run
     nec: float
 
 
@@ -102,8 +104,8 @@ def summarise(runs: Sequence[Run]) -> list[Summary]:
     rows = []
     for (scenario, method), cell in cells.items():
         pairs = [(run, unedited[scenario, run.seed]) for run in cell]
-        scores = {name: Spread.of(getattr(run, name) for run in cell) for name in SCORES}
-        gains = {name: Spread.of(getattr(new, name) - getattr(old, name) for new, old in pairs) for name in SCORES}
+        scores = {name: Average.of(getattr(run, name) for run in cell) for name in SCORES}
+        gains = {name: Average.of(getattr(new, name) - getattr(old, name) for new, old in pairs) for name in SCORES}
         rows.append(Summary(scenario, method, len(cell), scores, gains, float(np.mean([run.nec for run in cell]))))
     methods = dict.fromkeys(row.method for row in rows)
     return rows + [_overall([row for row in rows if row.method == method]) for method in methods]
@@ -112,7 +114,7 @@ def summarise(runs: Sequence[Run]) -> list[Summary]:
 def _overall(rows: list[Summary]) -> Summary:
     if len(rows) == 1:
         return Summary(None, rows[0].method, rows[0].runs, rows[0].scores, rows[0].gains, rows[0].nec)
-    scores = {name: Spread.of(row.scores[name].mean for row in rows) for name in SCORES}
-    gains = {name: Spread.of(row.gains[name].mean for row in rows) for name in SCORES}
+    scores = {name: Average.of(row.scores[name].mean for row in rows) for name in SCORES}
+    gains = {name: Average.of(row.gains[name].mean for row in rows) for name in SCORES}
     nec = float(np.mean([row.nec for row in rows]))
     return Summary(None, rows[0].method, sum(row.runs for row in rows), scores, gains, nec)

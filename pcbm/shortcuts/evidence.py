@@ -13,6 +13,8 @@ from pcbm.model import PCBM
 from pcbm.shortcuts.ranking import Domains, Items, Suspect, rank
 from pcbm.tasks import Task
 
+_SLIGHTEST_LEAN = 0.01  # in log-odds; a residual leaves a trace of every concept
+
 
 def has_labels(task: Task, data: Embeddings) -> bool:
     return bool(task.encode(data.labels).any())
@@ -33,7 +35,7 @@ def find_shortcuts(
     """Rank on one half of `target`, and try the first `tries` on the other. `rows` replace the labels of `training`."""
     rows = model.rows(training) if rows is None else rows
     ranked_on, held = halves(target, seed)
-    suspects = rank(model, rows, ranked_on, label)[:top]
+    suspects = [one for one in rank(model, rows, ranked_on, label) if abs(one.lean) >= _SLIGHTEST_LEAN][:top]
     again = Domains(model, rows, held)
     seen = Items.of(model, training), Items.of(model, target)
     found = []

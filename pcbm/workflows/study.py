@@ -2,22 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from embedstore.errors import InputError, listing
-from embedstore.feedback import note, track, warn
-from embedstore.spaces import Space
+from embedstore.feedback import track, warn
 from pcbm.editing import needs_training
 from pcbm.model import PCBM
-from pcbm.scenarios import Scenario, Spread
-from pcbm.scenarios.shifts import EACH
+from pcbm.scenarios import Average
 from pcbm.study import Trial, compare_pruning, top_concepts
 from pcbm.workflows.answers import Answer, saved_answers
 from pcbm.workflows.domain import target_items
 from pcbm.workflows.models import load_model
-from pcbm.workflows.scenario import Banks, ReadyMade, shifts
 from pcbm.workflows.targets import training_rows
 
 if TYPE_CHECKING:
@@ -34,8 +31,8 @@ class StudyRow:
     layer: str
     strategy: str
     count: float  # the mean number of pruned concepts
-    shifted: Spread
-    overall: Spread
+    shifted: Average
+    overall: Average
     seconds: float | None  # the mean time taken to choose
 
 
@@ -94,32 +91,6 @@ def study_results(
     return StudyResults(method, participants, _rows(trials, times), trials)
 
 
-def study_table(
-    store: "Store",
-    scenarios: Sequence[Scenario | ReadyMade],
-    *,
-    dataset: str | None = None,
-    backbone: str | Space | None = None,
-    banks: Banks = (),
-    seeds: Sequence[int] = (0, 1, 2),
-    each: int = EACH,
-    method: str = "prune",
-    **settings: Any,
-) -> StudyResults:
-    """The baselines alone, on a `PCBM(bank, **settings)` for each scenario and seed. Saves nothing."""
-    trials: dict[str, list[Trial]] = {}
-    drawn = shifts(store, scenarios, dataset=dataset, backbone=backbone, banks=banks, seeds=seeds, each=each)
-    for shift, bank, seed in track(drawn, "Pruning", len(scenarios) * len(seeds)):
-        model = PCBM(bank, seed=seed, **settings).fit(shift.train)
-        if max(model.weights_[shift.label].values(), default=0) <= 0:
-            note(f"{shift.name}, seed {seed}: no concept speaks for {shift.label!r}, so the run is left out.")
-            continue
-        trials.setdefault(shift.name, []).extend(
-            compare_pruning(model, shift.label, shift.test, method=method, seed=seed)
-        )
-    return StudyResults(method, 0, _rows(trials, {}), trials)
-
-
 def _current(answers: list[Answer], model: PCBM) -> list[Answer]:
     current = [answer for answer in answers if answer.offered == tuple(top_concepts(model, answer.label))]
     if stale := len(answers) - len(current):
@@ -134,16 +105,15 @@ def _rows(trials: Mapping[str, list[Trial]], times: Mapping[str, list[float]]) -
         for kind in kinds:
             if cell := [trial for trial in found if (trial.layer, trial.strategy) == kind]:
                 seconds = times.get(task, []) if kind[1] == "user" else [trial.seconds for trial in cell]
-                scores = Spread.of(trial.shifted for trial in cell), Spread.of(trial.overall for trial in cell)
+                scores = Average.of(trial.shifted for trial in cell), Average.of(trial.overall for trial in cell)
                 rows.append(StudyRow(task, *kind, _mean([trial.count for trial in cell]) or 0, *scores, _mean(seconds)))
     if len(trials) == 1:
         return rows
     for kind in kinds:
         # A mean over only some of the tasks could not be compared with the others.
-        if trials and len(same := [row for row in rows if row.task and (row.layer, row.strategy) == kind]) == len(
-            trials
-        ):
-            scores = Spread.of(row.shifted.mean for row in same), Spread.of(row.overall.mean for row in same)
+        same = [row for row in rows if row.task and (row.layer, row.strategy) == kind]
+        if same and len(same) == len(trials):
+            scores = Average.of(row.shifted.mean for row in same), Average.of(row.overall.mean for row in same)
             count, taken = _mean([row.count for row in same]), _mean([row.seconds for row in same])
             rows.append(StudyRow(None, *kind, count or 0, *scores, taken))
     return rows

@@ -10,7 +10,7 @@ from pcbm.cli import app
 from pcbm.cli.edit import Method
 from pcbm.editing import METHODS
 from pcbm.workflows.edit import edit
-from pcbm.workflows.models import load_model
+from pcbm.workflows.models import load_model, model_name
 from tests.helpers import run, run_error, run_json
 from tests.pcbm.planted import SPACE, as_source
 from tests.pcbm.shifted import snow_store, snowy
@@ -23,6 +23,13 @@ def shifted(tmp_path, monkeypatch):
     store = snow_store(tmp_path / "store")
     monkeypatch.setenv("EMBEDSTORE_PATH", store.path)
     return store
+
+
+def test_the_only_model_need_not_be_named(shifted):
+    name = model_name(shifted, None)
+    found = run_json(app, "shortcuts", "--tries", 0)
+    assert found["model"] == shlex.split(found["suspects"][0]["command"])[2] == name
+    assert run_json(app, "edit", *SNOW_CAT)["parent"] == name
 
 
 def test_the_command_offers_every_method():

@@ -71,3 +71,9 @@ def test_items_without_a_known_label_do_not_count():
     assert preview(model, after, partly).overall == preview(model, after, test.take(np.arange(100))).overall
     with pytest.raises(InputError, match="one of the model's labels"):
         preview(model, after, replace(test, labels=[()] * len(test)))
+
+
+def test_an_interval_stays_within_what_a_score_can_change():
+    wrong, right, group = np.zeros(8, bool), np.ones(8, bool), np.zeros(8, int)
+    assert share_change(tally(wrong, right, group, 1)).high == 1
+    assert share_change(tally(right, wrong, group, 1)).low == -1

@@ -10,7 +10,6 @@ from pcbm.cli import app
 from pcbm.editing import METHODS
 from pcbm.scenarios import Run, Scenario, Shift, run_methods, summarise, tables
 from pcbm.workflows.scenario import ReadyMade, editing_table
-from pcbm.workflows.study import study_table
 from tests.helpers import run, run_error, run_json
 from tests.pcbm.planted import SPACE, TRAITS, as_source, planted, planted_bank
 from tests.pcbm.shifted import SNOW, snow_bank, snow_store, snowy
@@ -116,8 +115,6 @@ def test_a_table_runs_on_a_read_only_store_with_any_trainer(source):
 
     own = editing_table(store, [CAT], **options, methods=["prune"], fit=fit)
     assert own.runs == editing_table(store, [CAT], **options, methods=["prune"], recipe="paper").runs
-    strategies = {(row.layer, row.strategy) for row in study_table(store, [CAT], **options, nec=2, hybrid=True).rows}
-    assert len(strategies) == 8 and ("hybrid", "greedy") in strategies
 
 
 def test_ready_made_splits_are_used_as_they_are(tmp_path):

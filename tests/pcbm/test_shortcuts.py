@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from pcbm import PCBM
+from pcbm.bottleneck import Linear
 from pcbm.editing.halves import halves
 from pcbm.shortcuts import find_shortcuts, rank
-from tests.pcbm.planted import KINDS
+from tests.pcbm.planted import KINDS, planted, planted_bank
 from tests.pcbm.shifted import SNOW, snow_bank, snow_model, snowy
 
 
@@ -76,3 +77,11 @@ def test_a_target_of_one_class_is_enough():
     model, test = snow_model(), snowy(split="test")
     suspects = find_shortcuts(model, snowy(), test.take(test.has_label("cat")), tries=1)
     assert suspects[0].concept == "snow" and {one.label for one in suspects} == {"cat"}
+
+
+def test_a_mere_trace_in_the_residual_is_no_suspect():
+    model = PCBM(planted_bank(), nec=2).fit(planted("binary"))
+    trace = Linear(np.full((1, 24), 1e-4), np.zeros(1))
+    model, target = model.successor(replace(model.bottleneck_, residual=trace)), planted("binary", seed=1)
+    assert any(not suspect.weight for suspect in rank(model, model.rows(), halves(target)[0]))
+    assert all(suspect.weight for suspect in find_shortcuts(model, planted("binary"), target, tries=0))
