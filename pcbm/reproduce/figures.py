@@ -44,7 +44,9 @@ def weights(outcomes: Outcomes, exhibit: Exhibit) -> Drawn:
                 raise not_found("class", label, found)
             entries += [Entry(one, (case, label, name), "Weight", weight) for name, weight in found[label].items()]
         figure = weights_figure({label: found[label] for label in exhibit.classes[case]})
-        empty = "" if one.result["nec"] else " Every weight is zero."
+        empty = "" if any(found[label] for label in exhibit.classes[case]) else " Every weight is zero."
+        for axes in figure.axes if empty else ():
+            axes.set_xticks([0])
         pictures.append(Picture(f"{title}, seed {one.job.seed}.{empty}", render(figure)))
     return pictures, pivot(entries, ("Data", "Class", "Concept"), "The largest weights")
 
@@ -143,7 +145,9 @@ def _colour(position: int) -> str:
 
 def saliency(outcomes: Outcomes, exhibit: Exhibit) -> Drawn:
     shown = [runs[0] for runs in _panels(outcomes).values()]
-    pictures = [Picture(one.result["verdict"], base64.b64decode(one.result["png"])) for one in shown]
+    pictures = [
+        Picture(f"{one.job.case.name}. {one.result['verdict']}", base64.b64decode(one.result["png"])) for one in shown
+    ]
     column = "Correlation with a random direction's map"
     entries = [
         Entry(one, (one.job.case.name, drawn["bank"], drawn["concept"]), column, drawn["like_random"])

@@ -4,6 +4,7 @@ import base64
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -187,7 +188,7 @@ def _saliency(run: Run, case: schema.Saliency) -> Result:
         "maps": [{"bank": one.bank, "concept": one.concept, "like_random": one.like_random} for one in result.maps],
         "likeness": result.mean_likeness,
         "verdict": result.verdict,
-        "png": base64.b64encode(render(saliency_figure(replace(result, item=case.name)))).decode(),
+        "png": base64.b64encode(render(saliency_figure(replace(result, item=Path(item).name)))).decode(),
     }
 
 

@@ -199,7 +199,7 @@ class Editing(Shifted):
 
 
 class Study(Shifted):
-    method: Literal["prune", "prune-normalize", "neutralize", "project", "erase"] = "prune"
+    method: str = "prune"
 
 
 class Gap(Case):

@@ -1,20 +1,22 @@
 """The checks that span a configuration's sections: every name exists, and every setting can be used."""
 
+import json
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import fields
 from typing import Any
 
+from pydantic import TypeAdapter, ValidationError
+
 from embedstore.backbones import has_text_encoder
 from embedstore.errors import InputError, not_found
 from embedstore.readers import ReadOptions
+from pcbm.editing.edit import METHODS, ZEROING
 from pcbm.model import PCBM
 from pcbm.reproduce import schema
 from pcbm.reproduce.config import Config, at
 from pcbm.reproduce.plan import Job, jobs_of
 from pcbm.scenarios import Scenario
 from pcbm.scenarios.tables import COLUMNS
-
-_WITHOUT_REFIT = ("prune", "prune-normalize", "neutralize")
 
 
 def validate(config: Config) -> None:
@@ -26,7 +28,7 @@ def validate(config: Config) -> None:
     for name, dataset in document.datasets.items():
         with at(source, f"datasets.{name}"):
             _check_references(config, dataset)
-            _require("read option", dataset.read, [field.name for field in fields(ReadOptions)])
+            _check_read_options(dataset.read)
             _check_chain(name, document.datasets, "parent")
     for name, bank in config.banks.items():
         with at(source, f"banks.{name}"):
@@ -71,9 +73,18 @@ def _check_references(config: Config, section: schema.Section | None) -> None:
             _require(kind, [value] if isinstance(value, str) else value or (), known)
 
 
+def _check_read_options(options: dict[str, Any]) -> None:
+    _require("read option", options, [field.name for field in fields(ReadOptions)])
+    for key, value in options.items():
+        try:
+            TypeAdapter(ReadOptions).validate_json(json.dumps({key: value}, default=str), strict=True)
+        except ValidationError as error:
+            raise InputError(f"The read option {key} cannot be {value!r}. {error.errors()[0]['msg']}.") from error
+
+
 def _check_chain(name: str | None, sections: Mapping[str, Any], key: str) -> None:
     seen = set()
-    while name in sections:
+    while name is not None and name in sections:
         if name in seen:
             raise InputError(f"{key} leads in a circle. Point it elsewhere.")
         seen.add(name)
@@ -84,8 +95,10 @@ def _check_case(config: Config, case: schema.Case) -> None:
     _check_references(config, case)
     if isinstance(case, schema.Editing):
         _require("method", case.methods, COLUMNS)
-        if case.adam and (case.recipes != ["paper"] or not set(case.methods) <= set(_WITHOUT_REFIT)):
-            raise InputError(f"adam takes recipes = ['paper'], and methods among {', '.join(_WITHOUT_REFIT)}.")
+        if case.adam and (case.recipes != ["paper"] or not set(case.methods) <= set(ZEROING)):
+            raise InputError(f"adam takes recipes = ['paper'], and methods among {', '.join(ZEROING)}.")
+    if isinstance(case, schema.Study):
+        _require("method", [case.method], set(METHODS) - {"fine-tune"})
     if isinstance(case, schema.Sweep | schema.Editing):
         key = "lams" if isinstance(case, schema.Sweep) else "penalties"
         if getattr(case, key) and {"nec", "lam", "lam_raw"} & {*case.paper.given(), *case.ours.given()}:

@@ -177,6 +177,8 @@ class Reproduction:
         if any(one.as_published for one in finished) and "note" in published(name):
             section.notes.append(published(name)["note"])
         section.notes += dict.fromkeys(f"{job.case.name}: {job.case.differs}" for job in jobs if job.case.differs)
+        fewer = {job.case.name: job.case.seeds for job in jobs if (job.case.seeds or self._seeds) < self._seeds}
+        section.notes += [f"{case} runs on {count} of the {self._seeds} seeds." for case, count in fewer.items()]
         for one in _skipped({job: reasons[job] for job in jobs if job in reasons}):
             section.notes.append(f"Skipped {one.runs} runs of {listing(one.cases)}. {one.reason}")
         return section

@@ -226,6 +226,7 @@ def test_code_that_a_file_names_runs_only_if_allowed(project):
         ('parent = "scenes"', 'parent = "snowy"', "datasets.snowy: parent leads in a circle"),
         ('path = "pets.npz"', 'path = "pets.npz", parent = "scenes"', "Give exactly one of path, parent"),
         ('path = "pets.npz"', 'path = "pets.npz", read = { sheat = "a" }', "Did you mean 'sheet'?"),
+        ('path = "pets.npz"', 'path = "pets.npz", read = { test_fold = 5 }', "test_fold cannot be 5"),
         ("vectors:toy", "resnet", "backbones.toy: Unknown backbone 'resnet'"),
         ('"dog(snow)" =', '"dog" =', "scenarios.dog: 'dog' is no scenario"),
         ('["prune"]', '["prun"]', "There is no method 'prun'"),
