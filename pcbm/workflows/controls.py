@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from embedstore.concepts import random_bank
+from embedstore.feedback import warn
 from pcbm import metrics
 from pcbm.bottleneck import Linear
 from pcbm.metrics import Estimate
@@ -13,6 +14,7 @@ from pcbm.model import PCBM
 from pcbm.saving import bank_of
 from pcbm.tasks import Task
 from pcbm.workflows.data import Scored, Scorer, batches, score_batches
+from pcbm.workflows.overlap import concepts_overlap
 from pcbm.workflows.targets import Targets
 
 if TYPE_CHECKING:
@@ -65,7 +67,10 @@ def score_with_controls(
         scorers["original"] = targets.original.logits
     source = batches(store, dataset, bank_of(model).space, ["test"])
     source = map(targets.labelled, source) if dataset == model.lineage_.dataset else source
-    return compare(model.task_, score_batches(source, model.task_, scorers), mimic=targets.mimic, seed=model.seed)
+    scored = score_batches(source, model.task_, scorers)
+    if caveat := concepts_overlap(model, scored.hashes):
+        warn(caveat)
+    return compare(model.task_, scored, mimic=targets.mimic, seed=model.seed)
 
 
 def compare(task: Task, scored: Scored, *, mimic: bool = False, seed: int = 0) -> Comparison:

@@ -170,3 +170,16 @@ def test_concepts_that_are_labels_can_be_left_out_at_once(tmp_path):
     assert "--without-labels" in run(app, *arguments).stderr
     model = load_model(store, run_json(app, *arguments, "--without-labels")["model"])
     assert model.lineage_.left_out == ("Cats", "dog") and model.bank.names == bank.names[2:]
+
+
+def test_cavs_that_were_fitted_on_copies_of_test_items_are_flagged(tmp_path):
+    store = planted_store(tmp_path / "store")
+    store.derive("copies", "planted", [replace(item, split="train") for item in store.items(split="test")])
+    for dataset in ("copies", "planted"):
+        store.concepts.from_labels(dataset, name=dataset)
+    fitted = {content for facts in store.concepts.get("copies").details.values() for content in facts["fitted_on"]}
+    caveat = f"CAVs were fitted on {len(fitted)} of the 200 items"
+    arguments = ["train", "--store", store.path, "--dataset", "planted", "--lam", 1]
+    assert "CAVs were fitted on" not in run(app, *arguments, "--bank", "planted").stderr
+    assert caveat in run(app, *arguments, "--bank", "copies", "--name", "m").stderr
+    assert caveat in run_json(app, "evaluate", "m", "--store", store.path)["caveats"][0]

@@ -119,14 +119,14 @@ def test_a_score_on_training_content_in_another_dataset_is_flagged(pcbm, store):
     store.derive("mixed", "photos", [replace(item, split="test") for item in (*seen, *unseen)])
     store.derive("fresh", "photos", unseen)
     (caveat,) = pcbm(run_json, "evaluate", "--dataset", "mixed")["caveats"]
-    assert f"{len(seen)} of these {len(seen) + len(unseen)} items" in caveat
+    assert f"{len(seen)} of the {len(seen) + len(unseen)} items" in caveat
     assert pcbm(run_json, "evaluate", "--dataset", "fresh")["caveats"] == pcbm(run_json, "evaluate")["caveats"] == []
 
 
 def test_a_score_on_items_that_fine_tuning_saw_is_flagged(pcbm, store, tmp_path):
     pcbm(run_json, "edit", "--method", "fine-tune", "--name", "tuned")
     (caveat,) = run_json(app, "evaluate", "tuned", "--store", store.path)["caveats"]
-    assert "Fine-tuning has seen 6 of these 12 items" in caveat
+    assert "Fine-tuning has seen 6 of the 12 items" in caveat
     run_json(app, "report", "tuned", "--quick", "--out", tmp_path / "tuned.html", "--store", store.path)
     assert caveat in (tmp_path / "tuned.html").read_text("utf-8")
 
