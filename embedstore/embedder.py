@@ -12,9 +12,9 @@ from embedstore.backbones.protocols import TextEncoder
 from embedstore.errors import BackboneError, InputError, NotFoundError, StoreError
 from embedstore.feedback import note, track, warn
 from embedstore.ingest.pipeline import Outcome, Worker, batched, in_threads, thumbnail_worker
-from embedstore.ingest.run import absolute_items
 from embedstore.loading import Loader
-from embedstore.records import Embeddings, Failure, Item, Source
+from embedstore.readers.sources import absolute_items
+from embedstore.records import Embeddings, Failure, Item, Source, unstored_embeddings
 from embedstore.spaces import Space
 from embedstore.storage.catalog import SpaceRecord
 from embedstore.storage.tables import Tables
@@ -142,13 +142,5 @@ def text_table(encoder: str) -> str:
 
 
 def _embeddings(outcomes: list[Outcome], space: Space, name: str) -> Embeddings:
-    return Embeddings(
-        ids=np.array([outcome.item.id for outcome in outcomes], object),
-        vectors=np.array([outcome.vector for outcome in outcomes], np.float32).reshape(-1, space.dim),
-        labels=[outcome.item.labels for outcome in outcomes],
-        splits=np.array([outcome.item.split or "test" for outcome in outcomes], object),
-        groups=np.arange(len(outcomes)),
-        hashes=np.array([outcome.content_hash for outcome in outcomes], object),
-        space=space,
-        dataset=name,
-    )
+    items = [replace(one.item, vector=one.vector, content_hash=one.content_hash) for one in outcomes]
+    return unstored_embeddings(items, space, name)

@@ -3,6 +3,7 @@
 import difflib
 import importlib
 from collections.abc import Iterable
+from itertools import islice
 from types import ModuleType
 
 
@@ -57,15 +58,21 @@ def listing(names: Iterable[str], most: int = 8) -> str:
     return shown + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
+def near_names(name: str, known: Iterable[str]) -> list[str]:
+    """Up to three names that the user may have meant, the likeliest first."""
+    folded = {candidate.casefold(): candidate for candidate in islice(known, 50_000)}
+    near = difflib.get_close_matches(name.casefold(), folded, n=3)
+    near = near or [candidate for candidate in folded if name and name.casefold() in candidate][:3]
+    return [folded[match] for match in near]
+
+
 def not_found(kind: str, name: str, known: Iterable[str], remedy: str = "") -> NotFoundError:
     """An error for an unknown name that suggests near ones. `remedy` is for when there are none at all."""
     known = sorted(known)
     if not known:
         return NotFoundError(f"There is no {kind} {name!r}, nor any other. {remedy}".strip())
-    folded = {candidate.casefold(): candidate for candidate in known[:50_000]}
-    near = difflib.get_close_matches(name.casefold(), folded, n=3)
-    near = near or [candidate for candidate in folded if name and name.casefold() in candidate][:3]
-    advice = f"Did you mean {listing(folded[match] for match in near)}?" if near else f"Choose from {listing(known)}."
+    near = near_names(name, known)
+    advice = f"Did you mean {listing(near)}?" if near else f"Choose from {listing(known)}."
     return NotFoundError(f"There is no {kind} {name!r}. {advice}")
 
 

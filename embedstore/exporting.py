@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from embedstore.drafts import drafting
 from embedstore.errors import InputError
 from embedstore.feedback import track
 from embedstore.storage.tables import View
@@ -26,13 +27,8 @@ def export(view: View, rows: np.ndarray, path: Path) -> int:
         raise InputError("A label contains '|', which joins labels in the exported file. Rename that label.")
     items = view.items.rows.take(rows)
     columns = {"id": items["id"], "label": pc.binary_join(items["labels"], "|"), "split": items["split"]}
-    partial = path.with_name(f".{path.name}.partial")  # so that a failure leaves an earlier file whole
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        writers[path.suffix.lower()](partial, view, rows, pa.table(columns | {"group": items["group"].fill_null("")}))
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with drafting(path) as draft:
+        writers[path.suffix.lower()](draft, view, rows, pa.table(columns | {"group": items["group"].fill_null("")}))
     return len(rows)
 
 

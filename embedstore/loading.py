@@ -57,7 +57,7 @@ class Loader:
         space = record.space
         with self._guard:
             if (backbone := self.warm(record)) is None:
-                if space.spec.name.startswith("vectors:"):
+                if space.spec.scheme == "vectors":
                     raise BackboneError(
                         f"Nothing says which backbone made {space.name}, so no text or file can be embedded beside it. "
                         "Ingest the vectors again with --backbone SPEC."

@@ -98,6 +98,20 @@ class Embeddings:
         return self.take(np.isin(self.splits, names))
 
 
+def unstored_embeddings(items: Sequence[Item], space: Space, name: str) -> Embeddings:
+    """Of items that carry their own vector and content hash. They count as test rows unless they say otherwise."""
+    return Embeddings(
+        ids=np.array([item.id for item in items], object),
+        vectors=np.array([item.vector for item in items], np.float32).reshape(-1, space.dim),
+        labels=[item.labels for item in items],
+        splits=np.array([item.split or "test" for item in items], object),
+        groups=np.arange(len(items)),
+        hashes=np.array([item.content_hash for item in items], object),
+        space=space,
+        dataset=name,
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Head:
     """A backbone's own linear classifier on the stored vectors."""

@@ -19,6 +19,11 @@ class BackboneSpec:
     layer: str | None = None  # None reads the head's input
     precision: str = "float32"
 
+    @property
+    def scheme(self) -> str:
+        """The library that loads it; "module" for one given in Python, and "vectors" where nothing is known."""
+        return self.name.partition(":")[0]
+
     def __str__(self) -> str:
         details = [f"checkpoint={self.checkpoint}"] if self.checkpoint else []
         details += [f"layer={self.layer}"] if self.layer else []

@@ -21,7 +21,7 @@ from embedstore.ingest.publishing import IngestResult, Policy
 from embedstore.ingest.run import BackboneChoice, ingest
 from embedstore.loading import Loader, embed_bytes
 from embedstore.queries import Example, Queries
-from embedstore.readers import ReadOptions, read_source
+from embedstore.readers.sources import as_source
 from embedstore.records import ConceptHit, Embeddings, Failure, Head, Hit, Item, Source
 from embedstore.spaces import Space
 from embedstore.storage.catalog import SpaceRecord
@@ -103,7 +103,7 @@ class Store:
         ray = RayEngine(ray_address, ray_workers) if engine == "ray" else None
         policy = Policy(strict, prune, replace, retry_failed, seed, test_size, ray)
         choice = BackboneChoice(backbone, str(checkpoint) if checkpoint else None, layer, precision, classes)
-        return ingest(self._tables, self._loader, _as_source(source, read_options), dataset, choice, policy)
+        return ingest(self._tables, self._loader, as_source(source, read_options), dataset, choice, policy)
 
     def derive(self, name: str, dataset: str | None, items: Iterable[Item], *, replace: bool = False) -> None:
         """Save items of a dataset as a new one, with the labels, splits, groups and metadata given. Embeds nothing."""
@@ -213,7 +213,7 @@ class Store:
     ) -> tuple[Embeddings, list[Failure]]:
         """The vectors of a file, folder or manifest. Content that the space holds is not embedded again."""
         record = self._record(backbone)
-        return self._embedder.source(_as_source(source, read_options), record)
+        return self._embedder.source(as_source(source, read_options), record)
 
     def embed_media(self, datas: Sequence[bytes], backbone: Which = None) -> np.ndarray:
         return embed_bytes(self.load_backbone(backbone), datas)
@@ -339,10 +339,6 @@ class Store:
 
     def _view(self, dataset: str | None, backbone: Which) -> View:
         return self._tables.view(*choices.choose(self._tables.catalog.require(), dataset, backbone))
-
-
-def _as_source(source: str | Path | Source, options: dict[str, Any]) -> Source:
-    return source if isinstance(source, Source) else read_source(source, ReadOptions(**options))
 
 
 def _embedded_rows(view: View, split: str | None, label: str | None, ids: Sequence[str] | None) -> np.ndarray:

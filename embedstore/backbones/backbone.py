@@ -1,7 +1,6 @@
 """The one implementation of the backbone protocols, for a network from any loader."""
 
 import json
-import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -19,6 +18,7 @@ from embedstore.backbones.layers import build_encoder
 from embedstore.backbones.network import Network
 from embedstore.backbones.protocols import TextEncoder, View
 from embedstore.backbones.runners import Runner, stack, torch_step
+from embedstore.drafts import drafting
 from embedstore.errors import BackboneError, InputError, listing
 from embedstore.records import Head
 from embedstore.spaces import BackboneSpec, Space
@@ -110,12 +110,9 @@ class TorchBackbone:
             )
         if self._runner is not self._exact:
             feedback.warn(f"The module runs in float32, so its scores differ a little from those of {self.space.name}.")
-        shape, draft = programs.input_shape(self._frontend), path.with_name(f".{path.name}.{os.getpid()}")
-        try:
+        shape = programs.input_shape(self._frontend)
+        with drafting(path) as draft:
             programs.save_with_head(self._encoder, self._example().to(self.device), shape, weights, bias, draft)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
         return {
             "input_shape": [None, *shape],
             "preprocessing": self._frontend.describe(),

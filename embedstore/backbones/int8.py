@@ -5,7 +5,6 @@ depends on the weights alone, and its cache can be deleted at any time.
 """
 
 import math
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from types import SimpleNamespace
@@ -21,6 +20,7 @@ from embedstore.backbones.layers import Encoder
 from embedstore.backbones.network import Frontend
 from embedstore.backbones.runners import Step, stack
 from embedstore.downloads import cache_folder
+from embedstore.drafts import drafting
 from embedstore.errors import import_extra
 
 METHOD = 1  # part of the space's identity: raise it with any change here that moves the vectors
@@ -83,9 +83,7 @@ def _convert(encoder: Encoder, frontend: Frontend, example: torch.Tensor, file: 
     program = programs.trace(programs.standalone(encoder, example), example, programs.input_shape(frontend))
     model = torch.onnx.export(program, dynamo=True, verbose=False).model_proto
     del model.graph.value_info[:]  # the quantiser transposes weights, and then trips over their recorded shapes
-    file.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=file.parent) as folder:
-        draft = Path(folder, file.name)
+    with drafting(file) as draft:
         if frontend.modality == "image" and _mostly_convolutions(model.graph):
             quantization.quantize_static(
                 model,
@@ -97,7 +95,6 @@ def _convert(encoder: Encoder, frontend: Frontend, example: torch.Tensor, file: 
             )
         else:
             quantization.quantize_dynamic(model, draft, op_types_to_quantize=["MatMul"], per_channel=True)
-        draft.replace(file)
 
 
 def _mostly_convolutions(graph: Any) -> bool:

@@ -18,7 +18,7 @@ from embedstore.client.saved import ServedArtifacts, ServedConcepts
 from embedstore.errors import ConflictError, InputError, MediaError, NotFoundError
 from embedstore.ingest.publishing import IngestResult
 from embedstore.inventory import DatasetInfo
-from embedstore.readers import ReadOptions, read_source
+from embedstore.readers.sources import as_source
 from embedstore.records import ConceptHit, Embeddings, Failure, Head, Hit, Item, Source
 from embedstore.spaces import Space
 
@@ -173,7 +173,7 @@ class Client:
     def embed(
         self, source: str | Path | Source, backbone: Which = None, **read_options: Any
     ) -> tuple[Embeddings, list[Failure]]:
-        return uploads.embed(self._connection, _as_source(source, read_options), self.space(backbone))
+        return uploads.embed(self._connection, as_source(source, read_options), self.space(backbone))
 
     def embed_media(self, datas: Sequence[bytes], backbone: Which = None) -> np.ndarray:
         items = [Item(str(number), data=data) for number, data in enumerate(datas)]
@@ -202,7 +202,7 @@ class Client:
         for name in _LOCAL_INGEST_OPTIONS:
             if options.pop(name, None):
                 raise ServedStoreError(f"An ingest with --{name}")
-        source = _as_source(source, options)
+        source = as_source(source, options)
         if dataset is None and source.name in {one.name for one in self.datasets()}:
             raise ConflictError(
                 f"The server has a dataset {source.name!r}. Pass --dataset, with that name to add to it."
@@ -295,7 +295,3 @@ def _hit(fields: dict[str, Any]) -> Hit:
 def _directions(bank: ConceptBank) -> dict[str, Any]:
     rows = zip(bank.names, bank.vectors, bank.intercepts, strict=True)
     return {name: {"vector": vector, "intercept": intercept} for name, vector, intercept in rows}
-
-
-def _as_source(source: str | Path | Source, options: dict[str, Any]) -> Source:
-    return source if isinstance(source, Source) else read_source(source, ReadOptions(**options))

@@ -13,8 +13,8 @@ from embedstore.client.connection import Connection, ServedStoreError
 from embedstore.errors import InputError, LimitError, MediaError
 from embedstore.feedback import Advance, Reporter, note, reporting_to, track, warn
 from embedstore.ingest.publishing import IngestResult
-from embedstore.ingest.run import absolute_items
-from embedstore.records import Embeddings, Failure, Item, Source
+from embedstore.readers.sources import absolute_items
+from embedstore.records import Embeddings, Failure, Item, Source, unstored_embeddings
 from embedstore.spaces import Space
 
 _FIELD_BYTES = 2**20  # the most that the server's form parser takes in a field that is not a file
@@ -44,17 +44,7 @@ def embed(connection: Connection, source: Source, space: Space) -> tuple[Embeddi
                 done.append(
                     replace(item, data=None, vector=np.array(found["vector"]), content_hash=found["content_hash"])
                 )
-    embeddings = Embeddings(
-        ids=np.array([item.id for item in done], object),
-        vectors=np.array([item.vector for item in done], np.float32).reshape(-1, space.dim),
-        labels=[item.labels for item in done],
-        splits=np.array([item.split or "test" for item in done], object),
-        groups=np.arange(len(done)),
-        hashes=np.array([item.content_hash for item in done], object),
-        space=space,
-        dataset=source.name,
-    )
-    return embeddings, failed
+    return unstored_embeddings(done, space, source.name), failed
 
 
 class _Latest(Reporter):

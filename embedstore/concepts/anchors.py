@@ -77,7 +77,7 @@ def _sample(ids: list[str], count: int, seed: int) -> list[str]:
 
 def named_head(store: "Store", space: Space) -> Head | None:
     """The backbone's head, if its classes are known. For imported vectors this loads the backbone once."""
-    if space.declared and not space.spec.name.startswith(("vectors:", "module:")):
+    if space.declared and space.spec.scheme not in ("vectors", "module"):
         store.load_backbone(space)
     head = store.head(space)
     return head if head is not None and (head.imagenet or len(head.classes or ()) > 1) else None

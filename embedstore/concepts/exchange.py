@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from embedstore.bank import ConceptBank
+from embedstore.drafts import drafting
 from embedstore.errors import EmbedstoreError, InputError, listing
 from embedstore.readers.pickles import load_pickle
 from embedstore.records import Artifact
@@ -20,15 +21,20 @@ _FORMAT = 1
 
 def write_bank(bank: ConceptBank, path: Path) -> None:
     """The whole bank as .npz, or its names as .txt."""
-    if path.suffix == ".txt":
-        path.write_text("".join(f"{name}\n" for name in bank.names), encoding="utf-8")
-    elif path.suffix == ".npz":
-        meta = {"format": _FORMAT, "name": bank.name, "space": bank.space.to_dict(), **bank.to_artifact().meta}
-        np.savez_compressed(
-            path, names=np.array(bank.names), vectors=bank.vectors, intercepts=bank.intercepts, meta=json.dumps(meta)
-        )
-    else:
+    if path.suffix not in (".npz", ".txt"):
         raise InputError(f"Cannot tell what to write to {path}. End the name in .npz (the bank) or .txt (its names).")
+    with drafting(path) as draft:
+        if path.suffix == ".txt":
+            draft.write_text("".join(f"{name}\n" for name in bank.names), encoding="utf-8")
+        else:
+            meta = {"format": _FORMAT, "name": bank.name, "space": bank.space.to_dict(), **bank.to_artifact().meta}
+            np.savez_compressed(
+                draft,
+                names=np.array(bank.names),
+                vectors=bank.vectors,
+                intercepts=bank.intercepts,
+                meta=json.dumps(meta),
+            )
 
 
 def is_exported(data: bytes) -> bool:

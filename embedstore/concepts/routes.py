@@ -184,7 +184,7 @@ def _aligned(pairs: anchors.Pairs) -> TextMap:
 
 
 def _no_route(space: Space, route: Route | None) -> BackboneError:
-    if space.spec.name.startswith("vectors:"):
+    if space.spec.scheme == "vectors":
         return BackboneError(
             f"Nothing says which backbone made {space.name}, so text cannot reach it. Ingest the vectors again with "
             f"--backbone SPEC, or add the same items in a joint model's space, {_CAV_REMEDY}."

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from embedstore.errors import ConflictError
+from embedstore.feedback import warn
 from embedstore.loading import require_agreement
 from embedstore.storage.catalog import DatasetRecord, SpaceRecord
 from embedstore.storage.items import ItemTable
@@ -32,20 +33,23 @@ def require_own_ids(name: str, old: ItemTable, found: pa.Table, table: str, othe
     `other_file` says that items without a path come from a file other than the one that the dataset is named after.
     """
     earlier = pc.index_in(found["id"], old.rows["id"])
-    new, before = found.filter(earlier.is_valid()), old.rows.take(earlier.drop_null())
+    columns = ["id", "source", "content_hash", "has_media", "imports"]
+    new, before = found.select(columns).filter(earlier.is_valid()), old.rows.select(columns).take(earlier.drop_null())
     # Files are compared with files, and bare vectors with those of the same space.
     files = pc.and_(new["has_media"], before["has_media"])
     ours, theirs = (
         pc.if_else(files, rows["content_hash"], ItemTable(rows).imported_keys(table)) for rows in (new, before)
     )
-    elsewhere = pc.not_equal(new["source"], before["source"]).fill_null(other_file)
-    displaced = before.filter(pc.and_(pc.not_equal(ours, theirs), elsewhere))
+    changed, moved = pc.not_equal(ours, theirs), pc.not_equal(new["source"], before["source"])
+    displaced = before.filter(pc.and_(changed, moved.fill_null(other_file)))
     # A dataset that moved may have had a few files edited. Its old files are gone.
     if 2 * len(displaced) > len(new) or any(map(os.path.lexists, displaced["source"].drop_null().to_pylist())):
         raise ConflictError(
             f"{len(displaced):,} ids of this source, such as {displaced['id'][0].as_py()!r}, belong to other items of "
             f"{name!r}. Ingest a folder that holds both parts, give them distinct ids, or overwrite with --replace."
         )
+    if pathless := pc.sum(pc.and_(changed, moved.is_null())).as_py():
+        warn(f"{pathless:,} items of {name!r} are overwritten, because this source has other content under their ids.")
 
 
 def require_vectors(tables: Tables, ours: pa.Table, table: str) -> None:

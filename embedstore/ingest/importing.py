@@ -37,7 +37,7 @@ def declared_space(contents: Contents, source: Source, dataset: str, spec: Backb
         widths = [record.space.dim for record in contents.spaces.values() if record.space.spec == spec]
         expected = dim if dim in widths else backbones.declared_dim(spec) or next(iter(widths), dim)
         space = Space(spec, expected, source.modality or backbones.guess_modality(spec))
-        if source.space and not source.space.spec.name.startswith("vectors:") and source.space.spec != spec:
+        if source.space and source.space.spec.scheme != "vectors" and source.space.spec != spec:
             raise SpaceMismatchError(
                 f"The file says that it holds {source.space.name}, not {spec}. Leave --backbone out."
             )

@@ -42,8 +42,8 @@ def merge(old: ItemTable | None, found: pa.Table, unusable: Mapping[str, str], p
     leaving = renamed | spoiled | (prune & ~failed)
     updated = _inherit(old.rows, found)
     rows = pa.concat_tables([updated, absent.filter(~leaving)]).sort_by("id")
-    counts = (int(mask.sum()) for mask in (renamed, leaving & ~renamed, ~leaving & ~failed))
-    return Merged(rows, *counts, *_label_changes(old.rows, updated))
+    removed, staying = leaving & ~renamed, ~leaving & ~failed
+    return Merged(rows, int(renamed.sum()), int(removed.sum()), int(staying.sum()), *_label_changes(old.rows, updated))
 
 
 def _failures(rows: pa.Table, unusable: Mapping[str, str]) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,6 @@
 """One ingest, from choosing the backbone to the dataset's new version."""
 
 import itertools
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -16,6 +15,7 @@ from embedstore.ingest.importing import declared_space, import_vectors
 from embedstore.ingest.intake import Intake
 from embedstore.ingest.publishing import IngestResult, Policy, publish
 from embedstore.loading import Loader
+from embedstore.readers.sources import absolute_items
 from embedstore.records import Failure, Item, Source
 from embedstore.spaces import BackboneSpec, Modality
 from embedstore.storage.artifacts import check_name
@@ -94,14 +94,6 @@ def _peek(source: Source) -> tuple[list[Item], Iterator[Item | Failure]]:
     return first, itertools.chain(start, entries)
 
 
-def absolute_items(source: Source) -> Iterator[Item | Failure]:
-    root = os.path.abspath(source.root or ".")  # noqa: PTH100 - keeps links
-    for entry in source.items:
-        if isinstance(entry, Item) and entry.source is not None and not os.path.isabs(entry.source):  # noqa: PTH117
-            entry = replace(entry, source=f"{root}{os.sep}{entry.source}")
-        yield entry
-
-
 def _require_modality(tables: Tables, dataset: str, modality: Modality) -> None:
     if (old := tables.catalog.read().datasets.get(dataset)) and old.modality != modality:
         raise InputError(
@@ -116,7 +108,7 @@ def _stored_spec(tables: Tables, dataset: str, modality: Modality) -> SpaceRecor
         [contents.spaces[table] for table in contents.datasets[dataset].spaces] if dataset in contents.datasets else []
     )
     for records in (own, spaces_in_use(contents)):
-        loadable = [record for record in records if not record.space.spec.name.startswith("vectors:")]
+        loadable = [record for record in records if record.space.spec.scheme != "vectors"]
         # One spec with several sets of weights is one choice: whichever it loads now.
         specs = {record.space.spec: record for record in loadable if record.space.modality == modality}
         if choices := labelled(specs.values()):
@@ -136,7 +128,7 @@ def _destination(
         known = loader.known(spec)
         if known and known.space.modality == modality and choice.classes is None:
             return Destination(known.space, known, lambda: loader.for_space(known), lambda: known)
-        if stored and spec.name.startswith("module:"):
+        if stored and spec.scheme == "module":
             backbone = loader.for_space(stored)
         else:
             if stored:

@@ -1,10 +1,9 @@
 """Work out what a source is, and hand it to its reader."""
 
-import difflib
 from dataclasses import fields, replace
 from pathlib import Path
 
-from embedstore.errors import InputError, NotFoundError, listing, not_found
+from embedstore.errors import InputError, NotFoundError, listing, near_names, not_found
 from embedstore.feedback import note, warn
 from embedstore.media import modality_of, sniff
 from embedstore.readers import datasets
@@ -130,7 +129,7 @@ def _no_source(typed: str, path: Path) -> NotFoundError:
     if "://" in typed:
         return NotFoundError(f"{typed} is an address. Download the data, and give its folder or file.")
     try:
-        near = difflib.get_close_matches(path.name, [entry.name for entry in path.parent.iterdir()], 1)
+        near = near_names(path.name, sorted(entry.name for entry in path.parent.iterdir()))
     except (OSError, ValueError):
         near = []
     advice = f"Did you mean {path.with_name(near[0])}?" if near and typed else "Check the path."

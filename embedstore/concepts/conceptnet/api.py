@@ -8,9 +8,9 @@ from urllib.parse import quote, urljoin, urlsplit
 import requests
 from requests.adapters import HTTPAdapter, Retry
 
-from embedstore.concepts.conceptnet.dump import write_whole
 from embedstore.concepts.conceptnet.edges import OFFLINE_ROUTE, Edge, english_edge
 from embedstore.downloads import DownloadError, cache_folder
+from embedstore.drafts import drafting
 
 API_URL = "https://api.conceptnet.io"
 TIMEOUT_SECONDS = 20.0
@@ -30,7 +30,8 @@ class ApiGraph:
             return [Edge(*fields) for fields in json.loads(cached.read_bytes())]
         except (FileNotFoundError, ValueError, TypeError):
             edges = [edge for edge in self._fetch(node) if edge.subject == term]
-        write_whole(cached, json.dumps(edges))
+        with drafting(cached) as draft:
+            draft.write_text(json.dumps(edges), encoding="utf-8")
         return edges
 
     def _fetch(self, node: str) -> list[Edge]:

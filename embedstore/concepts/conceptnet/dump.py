@@ -4,7 +4,6 @@ import csv
 import gzip
 import hashlib
 import json
-import uuid
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from embedstore.concepts.conceptnet.edges import DUMP_URL, OFFLINE_ROUTE, RELATIONS, Edge, Graph, english_edge
 from embedstore.downloads import cache_folder, download
+from embedstore.drafts import drafting
 from embedstore.errors import InputError, NotFoundError
 from embedstore.feedback import progress
 from embedstore.readers.names import key
@@ -53,17 +53,10 @@ def file_graph(path: Path) -> Graph:
     return _indexed(read_edges(path))
 
 
-def write_whole(path: Path, text: str) -> None:
-    """Write to the cache so that nobody reads half a file."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(f".{uuid.uuid4().hex}.partial")
-    partial.write_text(text, encoding="utf-8")
-    partial.replace(path)
-
-
 def _write_table(table: Path, source: Path) -> None:
     rows = ("\t".join(str(field) for field in edge if field is not None) for edge in read_edges(source))
-    write_whole(table, "\n".join(rows))
+    with drafting(table) as draft:
+        draft.write_text("\n".join(rows), encoding="utf-8")
 
 
 def _indexed(edges: Iterable[Edge]) -> Graph:

@@ -83,7 +83,7 @@ def test_bad_input_is_one_line_and_saves_nothing(here):
         "filter --drop randm": "no concept",
         "filter --min-auroc 0.5": "only CAVs",
         "export only bank.pkl": ".npz",
-        "export only nowhere/bank.npz": "nowhere",
+        "export only empty.txt/bank.npz": "empty.txt",
         "import cut.npz": "not a whole bank",
         "import empty.txt": "Cannot load",
     }

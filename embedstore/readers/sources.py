@@ -1,0 +1,23 @@
+"""What the Store and the client both do with the source that a caller names."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from embedstore.readers.detect import read_source
+from embedstore.readers.options import ReadOptions
+from embedstore.records import Failure, Item, Source
+
+
+def as_source(source: str | Path | Source, options: Mapping[str, Any]) -> Source:
+    return source if isinstance(source, Source) else read_source(source, ReadOptions(**options))
+
+
+def absolute_items(source: Source) -> Iterator[Item | Failure]:
+    root = os.path.abspath(source.root or ".")  # noqa: PTH100 - keeps links
+    for entry in source.items:
+        if isinstance(entry, Item) and entry.source is not None and not os.path.isabs(entry.source):  # noqa: PTH117
+            entry = replace(entry, source=f"{root}{os.sep}{entry.source}")
+        yield entry
