@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy.stats import rankdata
 
+from embedstore.bank import unit
 from embedstore.concepts import name_key, stems
 from pcbm.analysis.gap import FEWEST
 
@@ -61,7 +62,7 @@ class Population:
         self, directions: np.ndarray, others: np.ndarray, names: Sequence[str], most: int
     ) -> list[list[Neighbour]]:
         """For each direction, the `others` that correlate with it best."""
-        correlations, cosines = self.correlations(directions, others), _unit(directions) @ _unit(others).T
+        correlations, cosines = self.correlations(directions, others), unit(directions) @ unit(others).T
         return [
             [Neighbour(names[at], float(row[at]), float(cosine[at])) for at in np.argsort(-row, kind="stable")[:most]]
             for row, cosine in zip(correlations, cosines, strict=True)
@@ -73,7 +74,7 @@ class Population:
         members = self._truth.sum(axis=0, dtype=float)
         rank_sums = rankdata(directions @ self._centred.T, axis=1).astype(float) @ self._truth
         areas = (rank_sums - members * (members + 1) / 2) / (members * (len(self._truth) - members))
-        correlations = self.correlations(directions, _unit(self._truth.T @ self._centred))
+        correlations = self.correlations(directions, unit(self._truth.T @ self._centred))
         return [
             FollowedClass(self._classes[best], float(areas[row, best]), float(correlations[row, best]))
             for row, best in enumerate(areas.argmax(axis=1))
@@ -95,7 +96,3 @@ class ClassNames:
                 found = ClassName(label, matcher.ratio(), contained)
                 best = max(best or found, found, key=lambda one: (one.contained, one.spelling))
         return best
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)

@@ -193,4 +193,4 @@ def _verdict(alike: float, like_random: float) -> str:
     figures = f"(correlation {figures})" if np.isnan(alike) else f"(correlation {alike:.2f} with each other, {figures})"
     if np.fmax(alike, like_random) >= ALIKE:
         return f"The maps look alike {figures}: they show what the backbone attends to, not where each concept is."
-    return f"The maps differ {figures}, so they say something about each concept."
+    return f"The maps differ {figures}. That does not show that they are right: see whether each falls on its concept."

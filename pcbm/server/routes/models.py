@@ -82,6 +82,7 @@ class Settings(InDataset):
 class Training(Settings):
     banks: Banks = Field([], description="Default: the only one, or else one built from the built-in vocabulary.")
     without: Concepts = Field([])
+    without_labels: bool = Field(False, description="Also leave out the concepts that are just the task's labels.")
     drop_failing: bool = Field(False, description="Also leave out the concepts whose cards fail.")
     mapping: Mapping | None = None
     mimic: bool = False
