@@ -135,14 +135,15 @@ class Database:
             self._handles.pop(name, None)  # someone else may have dropped it
             return None
         if (table := self._handles.get(name)) is None:
+            # A create that was killed, or is under way, has no version. Ask first, as it may finish at any moment.
+            if not self.has_versions(name):
+                return None
             with self.explained("read"):
                 try:
                     table = self._handles[name] = self._connection.open_table(name, storage_options=_SYNCED)
-                except (ValueError, RuntimeError):
-                    # A killed create leaves a table that is listed but has no version.
-                    if self.has_versions(name):
+                except ValueError as error:
+                    if self.folder or "was not found" not in str(error):  # a bucket lists such a table too
                         raise
-                    return None
         return table
 
     def has_versions(self, name: str) -> bool:

@@ -176,3 +176,16 @@ def test_key_set_agrees_with_a_python_set():
         added = [pool[row] for row in generator.integers(len(pool), size=60)]
         ours.add(added)
         reference.update(added)
+
+
+def test_reader_survives_a_table_that_is_created_while_it_looks(store, tmp_path, monkeypatch):
+    manifests = tmp_path / "store/catalog.lance/_versions"
+    hidden, original = manifests.rename(tmp_path / "hidden"), database.Database.has_versions
+
+    def commit_meanwhile(self, name):
+        if hidden.exists():
+            hidden.rename(manifests)
+        return original(self, name)
+
+    monkeypatch.setattr(database.Database, "has_versions", commit_meanwhile)
+    assert Store(store.path).count() == 60
