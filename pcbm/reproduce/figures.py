@@ -145,9 +145,11 @@ def _colour(position: int) -> str:
 
 def saliency(outcomes: Outcomes, exhibit: Exhibit) -> Drawn:
     shown = [runs[0] for runs in _panels(outcomes).values()]
-    pictures = [
-        Picture(f"{one.job.case.name}. {one.result['verdict']}", base64.b64decode(one.result["png"])) for one in shown
-    ]
+    pictures = []
+    for one in shown:
+        like_random = Spread.of([drawn["like_random"] for drawn in one.result["maps"]]).mean
+        caption = f"{one.job.case.name}. On average a map correlates by {like_random:.2f} with a random direction's."
+        pictures.append(Picture(caption, base64.b64decode(one.result["png"])))
     column = "Correlation with a random direction's map"
     entries = [
         Entry(one, (one.job.case.name, drawn["bank"], drawn["concept"]), column, drawn["like_random"])

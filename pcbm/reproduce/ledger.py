@@ -1,7 +1,6 @@
 """One JSON file for each finished run, named by a digest of its settings and inputs."""
 
 import json
-import os
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,8 +8,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from embedstore.drafts import drafting
 from embedstore.feedback import note
-from pcbm.reports.files import write
 from pcbm.reproduce.banks import Banks
 from pcbm.reproduce.config import Config, slug
 from pcbm.reproduce.datasets import Datasets
@@ -60,7 +59,8 @@ class Ledger:
         result = RUNNERS[job.kind](Run(job, self._config, self._store, data, banks, question, answers), job.case)
         record = {"run": job.title, "inputs": inputs, "cpu_seconds": time.process_time() - start, "result": result}
         text = _to_json(record)
-        write(file.with_suffix(f".{os.getpid()}.partial"), text.encode()).replace(file)
+        with drafting(file) as draft:
+            draft.write_text(text)
         self.written.add(file)
         return Outcome(job, json.loads(text, object_hook=_with_nans)["result"], file)
 

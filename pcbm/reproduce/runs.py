@@ -187,7 +187,6 @@ def _saliency(run: Run, case: schema.Saliency) -> Result:
     return {
         "maps": [{"bank": one.bank, "concept": one.concept, "like_random": one.like_random} for one in result.maps],
         "likeness": result.mean_likeness,
-        "verdict": result.verdict,
         "png": base64.b64encode(render(saliency_figure(replace(result, item=Path(item).name)))).decode(),
     }
 

@@ -86,8 +86,8 @@ def _markdown(section: Section) -> Iterator[str]:
     if section.exhibit.caption:
         yield _escaped(section.exhibit.caption)
     for number, picture in enumerate(section.pictures, 1):
-        yield f"![]({section.name}.{number}.png)"
         yield _escaped(picture.caption)
+        yield f"![]({section.name}.{number}.png)"
     for grid in section.tables:
         lines = [
             [*map(_escaped, (*grid.headers, *grid.columns))],
