@@ -3,6 +3,7 @@
 import csv
 import json
 from html.parser import HTMLParser
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -259,3 +260,12 @@ def test_adam_with_a_lasso_reaches_the_elastic_net_of_scikit_learn():
     found = fit_adam(rows, features, np.zeros((4000, 1), "f4"), 0, 0, lasso=0.05)
     expected = LogisticRegression(l1_ratio=1, C=1 / (0.05 * 4000), solver="saga").fit(features, truth)
     assert found.weights == pytest.approx(expected.coef_, abs=0.06)
+
+
+def test_the_example_in_the_manual_runs(photos, tiny):
+    manual = (Path(__file__).parents[3] / "docs" / "reproduction.md").read_text()
+    (file := photos.with_name("mine.toml")).write_text(manual.partition("```toml")[2].partition("```")[0])
+    arguments = "reproduce", file, "--out", photos.with_name("out"), "--seeds", 1
+    first, second = run_json(app, *arguments), run_json(app, *arguments)
+    assert first["complete"] and (first["ran"], first["embedded"], tiny.texts_embedded) == (5, 60, 4)
+    assert (second["ran"], second["embedded"], tiny.embedded) == (0, 0, 60)
