@@ -83,7 +83,8 @@ class VectorTable(KeyedTable):
             return VectorSnapshot(self.database, None, 0, pa.chunked_array([], pa.string()))
         table = self.database.snapshot(self.name, version)
         with self.database.explained("read"):
-            return VectorSnapshot(self.database, table, version, scan(table, ["key"]).to_arrow()["key"])
+            keys = scan(table, ["key"]).to_arrow().combine_chunks()["key"]  # or every `take` would join them again
+            return VectorSnapshot(self.database, table, version, keys)
 
 
 @dataclass(frozen=True)

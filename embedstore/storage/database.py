@@ -217,7 +217,8 @@ class Database:
                 table.add(pa.ipc.open_stream(staged), mode="overwrite")
 
     def _create(self, name: str, rows: pa.Table) -> None:
-        self._connection.create_table(name, rows, schema=rows.schema, mode="overwrite", storage_options=_SYNCED)
+        mode = "overwrite" if name in self.names() else "create"  # a killed create leaves its name behind
+        self._connection.create_table(name, rows, schema=rows.schema, mode=mode, storage_options=_SYNCED)
 
     def delete(self, name: str, keys: Sequence[str]) -> None:
         with self.writing():
