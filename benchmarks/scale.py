@@ -14,6 +14,7 @@ from benchmarks._banks import BACKBONE, cifar100_cavs
 from benchmarks._synthetic import Gaussians, item_id
 from benchmarks.harness import Result, Settings, speedup, timed
 from embedstore import ConceptBank, Store
+from embedstore.index.searcher import WARM_AFTER_QUERIES
 
 # A process inherits its parent's peak memory, so a small go-between starts each command.
 _GO_BETWEEN = """
@@ -77,7 +78,9 @@ def _index(store: Store, queries: ConceptBank) -> Result:
 
     building, _ = timed(store.index)
     store.concepts.save(replace(queries, name="unseen"))  # after the index has calibrated itself on other concepts
-    store.search(concept=queries.names[0], bank="unseen")
+    first = queries.names[0]
+    from_disk, _ = timed(lambda: store.search(concept=first, bank="unseen"), WARM_AFTER_QUERIES)
+    store.search(concept=first, bank="unseen")  # loads the vectors
     ours = [timed(lambda name=name: store.search(concept=name, bank="unseen")) for name in queries.names]
 
     flat, ids = faiss.IndexFlatIP(queries.space.dim), []
@@ -90,6 +93,9 @@ def _index(store: Store, queries: ConceptBank) -> Result:
     ]
     recall = np.mean([len(found) / 10 for found in shared])
     fast, slow = (float(np.median([seconds for seconds, _ in runs])) for runs in (ours, theirs))
-    measured = f"{speedup(fast, slow)} at recall@10 {recall:.3f}; building both indexes took {building:.0f} s"
+    measured = (
+        f"{speedup(fast, slow)} warm, at recall@10 {recall:.3f}; {slow / from_disk:.1f}× with the vectors still on "
+        f"disk. Building two indexes took {building:.0f} s"
+    )
     case = f"One concept query on {len(ids):,} × 512, indexed"
     return Result(case, "exact FAISS", measured, "≥ 10× at recall ≥ 0.95", bool(slow / fast >= 10 and recall >= 0.95))

@@ -16,6 +16,8 @@ from embedstore.storage.artifacts import Artifacts
 from embedstore.storage.tables import View
 
 INDEX_FROM_ROWS = 500_000
+# Fetching candidates from disk costs more than the index's scan, so a process that keeps searching loads the vectors.
+WARM_AFTER_QUERIES, _WARM_UP_TO_BYTES = 50, 3 * 2**30
 Calibration = Callable[[Query], list[Query]]  # real queries of the same kind as the one given
 
 
@@ -39,6 +41,7 @@ class Searcher:
         self._lengths: dict[str, np.ndarray] = {}
         self._indexes: dict[str, tuple[int, Compressed | None]] = {}
         self._guard = threading.RLock()
+        self._indexed_queries = 0
         if earlier and earlier.view.dataset.digest == view.dataset.digest and np.array_equal(earlier.rows, self.rows):
             # Only other content was added to the space, so what is in memory still holds.
             self._vectors, self._lengths, self._indexes = earlier._vectors, earlier._lengths, earlier._indexes
@@ -67,7 +70,7 @@ class Searcher:
         allowed = None if rows is None else self.within(rows)
         if calibration and (index := self._index(query, calibration)):
             mask = None if allowed is None else np.isin(np.arange(len(self.rows)), allowed, kind="table")
-            if (found := index.search(query, k, mask, self.read)) is not None:
+            if (found := index.search(query, k, mask, self._read_candidates)) is not None:
                 return self.rows[found[0]], found[1]
         if allowed is None:
             scores = self._all_scores(query)
@@ -76,6 +79,11 @@ class Searcher:
             scores = query.scores(self.read(allowed)) if few else self._all_scores(query)[allowed]
         top = best(scores, k)
         return self.rows[top if allowed is None else allowed[top]], scores[top]
+
+    def _read_candidates(self, positions: np.ndarray) -> np.ndarray:
+        self._indexed_queries += 1
+        fits = 4 * len(self.rows) * self.view.space.dim <= _WARM_UP_TO_BYTES
+        return self.vectors[positions] if fits and self._indexed_queries > WARM_AFTER_QUERIES else self.read(positions)
 
     def _all_scores(self, query: Query) -> np.ndarray:
         if query.cosine and query.kind not in self._lengths:

@@ -89,14 +89,16 @@ def test_bad_queries(large):
 @needs_faiss
 def test_index_is_built_past_the_size_gives_exact_scores_and_honours_filters(large, monkeypatch):
     monkeypatch.setattr(searcher, "INDEX_FROM_ROWS", 5000)
+    monkeypatch.setattr(searcher, "WARM_AFTER_QUERIES", 10)
     shortlists, original = [], approximate.Compressed.shortlist
     monkeypatch.setattr(approximate.Compressed, "shortlist", lambda *given: shortlists.append(1) or original(*given))
     large.search(concept="k0", exact=True)
     assert not large.artifacts.names("index")
+    indexed = Store(large.path)  # which re-ranks from disk at first, and later from memory
     for query in [{"concept": f"k{number}"} for number in range(10)] + [{"like": "00042"}]:
         for filters in ({}, {"label": "c1"}, {"label": "rare"}):
             shortlists.clear()
-            found, truth = large.search(**query, **filters), large.search(**query, **filters, k=30, exact=True)
+            found, truth = indexed.search(**query, **filters), large.search(**query, **filters, k=30, exact=True)
             scores = {hit.id: hit.score for hit in truth}
             assert shortlists and len({hit.id for hit in found} & {hit.id for hit in truth[:10]}) >= 9
             assert [hit.score for hit in found] == pytest.approx([scores[hit.id] for hit in found], abs=1e-4)
