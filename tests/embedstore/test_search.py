@@ -129,3 +129,11 @@ def test_contact_sheets_keep_labels_as_text(tmp_path, photos, tiny):
     red, green, _ = Image.open(tmp_path / "a.png").getpixel((90, 130))
     assert red > green + 80
     assert "-k" in run_error(app, "search", "red", "-k", 0, *store)
+
+
+@pytest.mark.hub
+def test_class_names_find_their_images_with_siglip(data, tmp_path):
+    store = Store(tmp_path / "s")
+    store.ingest(data / "vectors/cifar10-siglip.npz", backbone="hf:google/siglip-base-patch16-224")
+    classes = store.embeddings().classes
+    assert np.mean([[hit.labels == (name,) for hit in store.search(name, k=20)] for name in classes]) >= 0.95
