@@ -1,12 +1,11 @@
 from contextlib import ExitStack
 
-import httpx
 import pytest
 
 from embedstore import Store
 from embedstore.client import Client
 from embedstore.server import create_app
-from embedstore.server.running import in_background
+from tests.serving import client_of
 
 
 @pytest.fixture(autouse=True)
@@ -21,9 +20,7 @@ def serve():
 
         def start(store, *settings, read_only=False, **options):
             app = create_app(Store(store.path, read_only=read_only), *settings, **options)
-            http = httpx.Client(base_url=running.enter_context(in_background(app)), trust_env=False, timeout=120)
-            http.service = app.state.service
-            return running.enter_context(http)
+            return running.enter_context(client_of(app))
 
         yield start
 
