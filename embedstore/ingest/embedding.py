@@ -70,26 +70,27 @@ class MediaIngest:
 
     def _changed(self, items: Iterable[Item | Failure], retry_failed: bool) -> Iterator[Item]:
         """Settle the files that are as they were last time, and pass on the others."""
-        intake = self._intake
+        intake, needs = self._intake, self._needs
         remembered = intake.memory.read()
+        doubtful = needs.not_held([key for _, key, _ in remembered.values()])
         for item in items:
+            stamp, key, failure = remembered.get(item.id, ("", "", ""))
             if isinstance(item, Failure):
                 intake.fail(item)
-            elif (seen := remembered.get(item.id)) is None or seen.stamp != _stamp(item):
+            elif not stamp or stamp != _stamp(item):
                 yield item
                 continue
-            elif seen.failure and not retry_failed:
-                intake.add(Outcome(item, seen.content_hash, failure=seen.failure))
-            elif self._is_complete(Outcome(item, seen.content_hash)):
-                intake.add_row(item, seen.content_hash, True)
+            elif failure and not retry_failed:
+                intake.add(Outcome(item, key, failure=failure))
+            elif needs.awaits_file(item.id) or (key in doubtful and self._lacks(Outcome(item, key))):
+                yield item
+                continue
             else:
-                yield item
-                continue
+                intake.add_row(item, key, True)
             self._advance(1)
 
-    def _is_complete(self, known: Outcome) -> bool:
-        needs = self._needs
-        return not (needs.lacks_vector(known) or needs.lacks_thumbnail(known) or needs.awaits_file(known.item.id))
+    def _lacks(self, known: Outcome) -> bool:
+        return self._needs.lacks_vector(known) or self._needs.lacks_thumbnail(known)
 
     def _check_imports(self, items: list[Item]) -> None:
         """Files that join imported vectors by id must be what those vectors were made from."""

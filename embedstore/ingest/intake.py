@@ -50,7 +50,7 @@ class Intake:
         """Take an item with media. `import_key` is that of the ready vector that it came with."""
         item, key = outcome.item, outcome.content_hash
         if outcome.stamp and (outcome.lasting or not outcome.failure):
-            self._seen[item.id] = SeenFile(outcome.stamp, key, outcome.failure)
+            self._seen[item.id] = outcome.stamp, key, outcome.failure
         if outcome.failure:
             if key:
                 self.undecodable[key] = outcome.failure
@@ -90,7 +90,7 @@ class Intake:
         self.memory.remember(self._seen)
         if self._rows:
             items, hashes, has_media, keys = zip(*self._rows, strict=True)
-            self._chunks.append(to_rows(items, hashes, has_media, [[f"{table}/{key}"] if key else [] for key in keys]))
+            self._chunks.append(to_rows(items, hashes, has_media, [(f"{table}/{key}",) if key else () for key in keys]))
         self._start_batch()
 
     def finish(self) -> pa.Table:

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import compress
 
 from embedstore.ingest.pipeline import Outcome
 from embedstore.storage.keys import KeySet
@@ -21,6 +22,10 @@ class Needs:
 
     def lacks_thumbnail(self, outcome: Outcome) -> bool:
         return outcome.content_hash not in self.thumbnails
+
+    def not_held(self, hashes: list[str]) -> set[str]:
+        """Those without a vector or a thumbnail of their own. One look-up for all is far quicker than one for each."""
+        return set(compress(hashes, ~(self.vectors.holds(hashes) & self.thumbnails.holds(hashes))))
 
     def awaits_file(self, item_id: str) -> bool:
         """Whether this id has only an imported vector so far."""

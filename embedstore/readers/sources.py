@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,11 @@ def as_source(source: str | Path | Source, options: Mapping[str, Any]) -> Source
 
 def absolute_items(source: Source) -> Iterator[Item | Failure]:
     root = os.path.abspath(source.root or ".")  # noqa: PTH100 - keeps links
-    for entry in source.items:
-        if isinstance(entry, Item) and entry.source is not None and not os.path.isabs(entry.source):  # noqa: PTH117
-            entry = replace(entry, source=f"{root}{os.sep}{entry.source}")
-        yield entry
+    for one in source.items:
+        if isinstance(one, Item) and one.source is not None and not os.path.isabs(one.source):  # noqa: PTH117
+            path = f"{root}{os.sep}{one.source}"
+            # Spelled out, because `dataclasses.replace` costs more than the file's `stat`.
+            one = Item(
+                one.id, path, one.labels, one.split, one.group, one.metadata, one.content_hash, one.data, one.vector
+            )
+        yield one

@@ -6,6 +6,7 @@
 import os
 from collections import Counter
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
 
 from embedstore.errors import InputError, listing
@@ -75,7 +76,7 @@ def walk(root: Path) -> Listing:
         folder, real_parents = pending.pop()
         try:
             with os.scandir(os.path.join(root, folder)) as scan:
-                entries = sorted((entry.name, entry) for entry in scan)
+                entries = sorted(scan, key=attrgetter("name"))
         except OSError as error:
             reason = f"The folder cannot be read: {error.strerror}. Check its permissions."
             found.failures.append(Failure(storable(folder) or ".", reason))
@@ -83,7 +84,8 @@ def walk(root: Path) -> Listing:
         prefix = f"{folder}/" if folder else ""
         names: dict[Modality, list[str]] = {"image": [], "audio": []}
         subfolders = []
-        for name, entry in entries:
+        for entry in entries:
+            name = entry.name
             if name[0] == "." or name in _LITTER:
                 continue
             is_link = entry.is_symlink()

@@ -3,7 +3,6 @@
 import hashlib
 import os
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -14,10 +13,8 @@ _SCHEMA = pa.schema(
 )
 
 
-class SeenFile(NamedTuple):
-    stamp: str
-    content_hash: str
-    failure: str = ""  # why it could not be decoded
+# The stamp, the content hash, and why it could not be decoded. The garbage collector skips plain tuples of text.
+SeenFile = tuple[str, str, str]
 
 
 def stamp_of(status: os.stat_result) -> str:
@@ -37,7 +34,7 @@ class FileMemory:
         if not len(rows):
             return {}
         ids, *columns = (rows[name].to_pylist() for name in _SCHEMA.names)
-        return dict(zip(ids, map(SeenFile, *columns), strict=True))
+        return dict(zip(ids, zip(*columns, strict=True), strict=True))
 
     def remember(self, files: Mapping[str, SeenFile]) -> None:
         if files:

@@ -32,7 +32,7 @@ SCHEMA = pa.schema(
 
 
 def to_rows(
-    items: Sequence[Item], hashes: Sequence[str], has_media: Sequence[bool], imports: Sequence[list]
+    items: Sequence[Item], hashes: Sequence[str], has_media: Sequence[bool], imports: Sequence[Sequence[str]]
 ) -> pa.Table:
     columns = [
         [item.id for item in items],
