@@ -38,6 +38,7 @@ class Windows:
     details: dict[str, Any]  # what `features` does, for the space's identity
     time_axis: int = -1  # of a spectrogram, whose other long axis is frequency
     fills: bool = False  # `features` pads or repeats a short window to the full length
+    masked: bool = False  # `features` pads a spectrogram, and adds a last row that is 1 under the real frames
     shortest: float = 0.1  # seconds; less is padded with silence
 
     def describe(self) -> dict[str, Any]:
@@ -67,6 +68,8 @@ class Windows:
         seconds = (start, start + self.seconds if self.fills else span.stop / clip.rate)
         if window.squeeze().ndim == 1:
             levels, restore = _waveform_as_spectrogram(window, self.rate)
+        elif self.masked:
+            levels, restore = _real_frames(window)
         else:
             levels, restore = _upright_spectrogram(window, self.time_axis)
         shades = (levels[0] - levels.min()) / max(np.ptp(levels), 1e-6)
@@ -104,6 +107,19 @@ def _upright_spectrogram(window: np.ndarray, time_axis: int) -> tuple[np.ndarray
 
     channels = window.reshape(-1, *window.shape[-2:])
     return (channels if time_last else channels.swapaxes(1, 2))[:, ::-1].copy(), restore
+
+
+def _real_frames(window: np.ndarray) -> tuple[np.ndarray, Callable[[Tensor], Tensor]]:
+    """A masked window without its padding and its mask, upright, and the way back for a batch."""
+    frames = int(window[-1].sum())
+    levels, turn_back = _upright_spectrogram(window[:-1, :frames], -1)
+
+    def restore(changed: Tensor) -> Tensor:
+        whole = torch.tensor(window).repeat(len(changed), 1, 1)
+        whole[:, :-1, :frames] = turn_back(changed)
+        return whole
+
+    return levels, restore
 
 
 def _waveform_as_spectrogram(window: np.ndarray, rate: int) -> tuple[np.ndarray, Callable[[Tensor], Tensor]]:

@@ -42,6 +42,7 @@ class TorchBackbone:
         example = self._example()
         with torch.no_grad():
             self._encoder, head = build_encoder(network, spec.layer, example)
+            self._encoder.masked = network.masked
             with fast_linear_layers(example.device):
                 vector = self._encoder(example[:1].clone())
             if network.untried:

@@ -1,5 +1,6 @@
 """The audio models of transformers: CLAP, Whisper, and the families of wav2vec2 and AST."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -32,22 +33,34 @@ def audio_network(model: nn.Module, folder: Path, classifier: bool) -> Network:
     if kind == "whisper" and classifier:  # it was trained on the mean of all frames, padding included
         return Network(model, _windows(extractor, extractor.chunk_length, fills=True))
     if kind == "whisper":
-        return Network(model.encoder, _windows(extractor, extractor.chunk_length, padding="longest"), _whisper_features)
+        return Network(model.encoder, _masked_windows(extractor), _whisper_frames, masked=True)
     if kind == "audio-spectrogram-transformer":
         windows = _windows(extractor, extractor.max_length / _FRAMES_PER_SECOND, time_axis=-2, fills=True)
         return Network(model, windows, _mean_of_frames)
     return Network(model, _windows(extractor, _WAVEFORM_SECONDS, time_axis=-2), _mean_of_frames)
 
 
-def _windows(extractor: Any, seconds: float, *, time_axis: int = -1, fills: bool = False, **options: Any) -> Windows:
+def _windows(extractor: Any, seconds: float, *, time_axis: int = -1, fills: bool = False) -> Windows:
     rate, name = extractor.sampling_rate, extractor.model_input_names[0]
 
     def features(samples: np.ndarray) -> np.ndarray:
-        return extractor(samples, sampling_rate=rate, return_tensors="np", **options)[name][0]
+        return extractor(samples, sampling_rate=rate, return_tensors="np")[name][0]
 
     settings = {key: value for key in _SETTINGS if (value := getattr(extractor, key, None)) is not None}
-    details = {"extractor": type(extractor).__name__, **settings, **options}
+    details = {"extractor": type(extractor).__name__, **settings}
     return Windows(rate, float(seconds), features, details, time_axis, fills)
+
+
+def _masked_windows(extractor: Any) -> Windows:
+    """Whisper's input is always padded to its whole window, so one more row marks the real frames."""
+
+    def features(samples: np.ndarray) -> np.ndarray:
+        made = extractor(samples, sampling_rate=extractor.sampling_rate, return_attention_mask=True)
+        return np.vstack([made["input_features"][0], made["attention_mask"][0]])
+
+    plain = _windows(extractor, extractor.chunk_length)
+    details = {"padding": "max_length", "last_row": "attention_mask", "pooling": "mean of the real frames"}
+    return replace(plain, features=features, details=plain.details | details, masked=True)
 
 
 def _clap_features(model: nn.Module, spectrograms: Tensor) -> Tensor:
@@ -59,14 +72,8 @@ def _clap_features(model: nn.Module, spectrograms: Tensor) -> Tensor:
     return output.get("audio_embeds", output.get("pooler_output"))
 
 
-def _whisper_features(encoder: nn.Module, spectrograms: Tensor) -> Tensor:
-    """Encode the real frames alone. The encoder's own `forward` insists on 30 s, however short the sound."""
-    gelu = nn.functional.gelu
-    frames = gelu(encoder.conv2(gelu(encoder.conv1(spectrograms)))).transpose(1, 2)
-    frames = frames + encoder.embed_positions.weight[: frames.shape[1]]
-    for layer in encoder.layers:
-        frames = layer(frames, None)
-    return encoder.layer_norm(frames).mean(1)
+def _whisper_frames(encoder: nn.Module, inputs: Tensor) -> Tensor:
+    return encoder(inputs[:, :-1]).last_hidden_state.transpose(1, 2)
 
 
 def _mean_of_frames(model: nn.Module, inputs: Tensor) -> Tensor:

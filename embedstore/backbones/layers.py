@@ -32,6 +32,7 @@ class Encoder(nn.Module):
         super().__init__()
         self.model, self.call, self.hooked, self.channel_axis = model, call, hooked, channel_axis
         self.memory_format = torch.contiguous_format
+        self.masked = False  # see `Network`
 
     def forward(self, inputs: Tensor) -> Tensor:
         seen: list[Tensor] = []
@@ -43,7 +44,11 @@ class Encoder(nn.Module):
         values = seen[-1] if self.hooked else _first_tensor(output)
         if values.ndim <= 2:
             return values.reshape(inputs.shape[0], -1)  # a model that calls `squeeze` drops a batch axis of one
-        return values.movedim(self.channel_axis, 1).flatten(2).mean(2)  # over positions, tokens or frames
+        values = values.movedim(self.channel_axis, 1).flatten(2)  # the last axis is positions, tokens or frames
+        if not self.masked:
+            return values.mean(2)
+        real = inputs[:, -1:, :: inputs.shape[2] // values.shape[2]]
+        return (values * real).sum(2) / real.sum(2)
 
 
 @dataclass(frozen=True)

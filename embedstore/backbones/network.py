@@ -55,4 +55,5 @@ class Network:
     multilabel: bool = False
     imagenet: bool = False
     text: TextEncoder | None = None
+    masked: bool = False  # an input's last row marks its real frames, and only those count in a mean over time
     untried: bool = False  # the user's own code, which may be random or mix the items of a batch

@@ -21,8 +21,7 @@ WITH_HEAD = [kind for kind in KINDS if kind.startswith(("timm", "py")) or "class
 def media_for(kind):
     if kind not in AUDIO_KINDS:
         return [picture(0), picture(1, (40, 77)), picture(2, (9, 9))]
-    # Whisper's fills its window, the only length that the upstream encoder takes.
-    return [sound(0, 2 if kind == "hf whisper" else 0.7, 48_000 if "clap" in kind else 16_000), sound(1, 0.3, 22_050)]
+    return [sound(0, 0.7, 48_000 if "clap" in kind else 16_000), sound(1, 0.3, 22_050)]
 
 
 def upstream(kind, media):
@@ -41,7 +40,9 @@ def upstream(kind, media):
         return model.get_audio_features(inputs.input_features.float(), torch.tensor([[False]])).pooler_output
     if kind in JOINT:
         return model.get_image_features(**inputs).pooler_output
-    output = (model.encoder if kind == "hf whisper" else model)(**inputs)
+    if kind == "hf whisper":  # 50 frames a second
+        return model.encoder(**inputs).last_hidden_state[:, :35].mean(1)
+    output = model(**inputs)
     if kind in WITH_HEAD:
         return output.logits
     return output.last_hidden_state.mean(1) if kind in AUDIO_KINDS else output.pooler_output
@@ -59,6 +60,15 @@ def test_gives_the_upstream_librarys_own_output(kind):
     assert (backbone.head is not None) == (kind in WITH_HEAD)
     outputs = backbone.head.logits(vectors) if backbone.head else vectors
     assert_close(outputs, torch.cat([upstream(kind, one) for one in media]))
+
+
+@pytest.mark.parametrize(("layer", "frames"), [("conv1", 70), ("layer_norm", 35)])
+def test_whispers_inner_layers_leave_out_the_padding_too(layer, frames):
+    whisper, clip = saved("hf whisper"), media_for("hf whisper")[0]
+    inputs = whisper.preprocess(clip.samples, sampling_rate=clip.rate, return_tensors="pt").input_features
+    encoder = whisper.model.encoder
+    values = encoder.conv1(inputs).mT if layer == "conv1" else encoder(inputs).last_hidden_state
+    assert_close(embed(backbones.load_backbone(whisper.spec(layer=layer)), [clip]), values[:, :frames].mean(1))
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -53,13 +53,18 @@ def test_a_cached_model_loads_offline_as_the_same_space(monkeypatch):
     assert backbone.head.imagenet and len(set(backbone.head.classes)) == 1000 and backbone.head.classes[1] == "goldfish"
 
 
-def test_whisper_hears_which_clips_are_alike(data):
-    files = [
-        file for folder in sorted((data / "esc10" / "audio").iterdir())[:3] for file in sorted(folder.iterdir())[:16:4]
-    ]
-    vectors, labels = embed_files("hf:openai/whisper-tiny", files), np.array([file.parent.name for file in files])
-    similarity = cosines((centred := vectors - vectors.mean(0))[:, None], centred) - 2 * np.eye(len(files))
-    assert np.mean(labels[similarity.argmax(1)] == labels) >= 0.75
+def test_whisper_gives_the_mean_of_upstreams_real_frames(data):
+    import transformers
+
+    name = "openai/whisper-tiny"
+    whole = media.decode(min((data / "esc10" / "audio").glob("*/*")).read_bytes(), "audio")
+    clips = [media.Clip(whole.samples[:length], whole.rate) for length in (80_000, 19_200)]
+    vectors = embed(load(f"hf:{name}"), clips)
+    extract = transformers.WhisperFeatureExtractor.from_pretrained(name)
+    encoder = transformers.WhisperModel.from_pretrained(name).encoder.requires_grad_(False)
+    for vector, clip, frames in zip(vectors, clips, (250, 60), strict=True):
+        states = encoder(**extract(clip.samples, sampling_rate=clip.rate, return_tensors="pt")).last_hidden_state
+        np.testing.assert_allclose(vector, states[0, :frames].mean(0), atol=1e-3)
 
 
 def test_the_sentence_encoder_finds_imagenets_classes():
