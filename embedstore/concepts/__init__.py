@@ -8,6 +8,7 @@ from embedstore.concepts.controls import random_bank
 from embedstore.concepts.facade import Concepts
 from embedstore.concepts.ontology import ontology_terms
 from embedstore.concepts.pools import Pool, example_pools, label_pools
+from embedstore.concepts.recognition import Recognizer
 from embedstore.concepts.words import ESC10_ATTRIBUTES, label_concepts, name_key, phrase, stems, vocabulary
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "Cav",
     "Concepts",
     "Pool",
+    "Recognizer",
     "conceptnet_terms",
     "example_pools",
     "fit_cav",

@@ -10,6 +10,7 @@ import numpy as np
 from embedstore.bank import ConceptBank
 from embedstore.concepts.cav import Cav, Method, fit_cav
 from embedstore.concepts.pools import Pool
+from embedstore.concepts.recognition import record_of
 from embedstore.errors import InputError, listing
 from embedstore.feedback import track, warn
 from embedstore.records import Embeddings
@@ -84,7 +85,7 @@ def _fit(
         "held_out": sum(map(len, held)),
         "positives": sorted(data.ids[final[0]].tolist()),
         "negatives": sorted(data.ids[final[1]].tolist()),
-        "fitted_on": sorted(set(data.hashes[np.concatenate(final + held)].tolist())),
+        **record_of(data.take(np.unique(np.concatenate(final + held)))),
     }
 
 

@@ -15,6 +15,7 @@ from embedstore.concepts.conceptnet import conceptnet_terms
 from embedstore.concepts.controls import random_bank
 from embedstore.concepts.ontology import ontology_terms
 from embedstore.concepts.options import Backbone, CavOptions, Saving, Target, TextOptions
+from embedstore.concepts.recognition import Recognizer
 from embedstore.concepts.routes import Alignment, TextRoutes
 from embedstore.concepts.text import distinct_words
 from embedstore.concepts.textmap import Route, TextMap
@@ -270,8 +271,10 @@ class Concepts:
 
     def _example_bank(self, name: str, data: Embeddings, options: CavOptions) -> ConceptBank:
         tasks = [other for other in anchors.datasets_in(self._store, data.space) if self._info(other).role == "data"]
-        tested = {item.content_hash for task in tasks for item in self._store.items(task, split="test")}
-        usable = np.array([content not in tested for content in data.hashes])
+        examples, usable = Recognizer(data), np.ones(len(data), bool)
+        for task in tasks:
+            for tested in self._store.iter_embeddings(task, data.space, split="test"):
+                usable &= ~examples.shared(tested)
         if not usable.all():
             warn(f"Test items never shape a concept, so these examples are left out: {listing(data.ids[~usable], 3)}.")
         found = pools.example_pools(data, self._store.items(data.dataset))
