@@ -90,5 +90,7 @@ def test_conceptnet_gives_a_clean_bank_for_cifar10(data):
     assert len({name_key(term) for term in [*terms, *CIFAR10]}) == len(terms) + len(CIFAR10)
     # All of these are among the classes' raw neighbours.
     dirt = "cock penis schlongs often usually sometimes generally normally commonly not mamals carnivors courious"
+    dirt += " stupid evil great ideal outside daily"
+    assert not {"fast animal", "friendly animal", "predatory animal"} & set(terms)
     assert not set(dirt.split()).intersection(word for term in terms for word in term.split())
     assert max(len(term.split()) for term in terms) == 2

@@ -27,7 +27,8 @@ def objection(term: str) -> str | None:
         return "too long"
     if not _SHAPE.fullmatch(term) or len(term) < 3 or term.isdigit():
         return "not words"
-    if _listed("obscene").intersection(words + [_lemma(word) for word in words]):
+    forms = words + [_lemma(word) for word in words]
+    if _listed("obscene").intersection(forms):
         return "obscene"
     if _listed("negations").intersection(words) or "n't" in term:
         return "negation"
@@ -35,16 +36,19 @@ def objection(term: str) -> str | None:
         return "adverb"
     if _listed("function_words").intersection(words) or _is_adverb(words[-1]) or words[-1] in _listed("vague"):
         return "fragment"
+    if _listed("opinions").intersection(forms):
+        return "opinion"
     if not all(map(_is_word, words)):
         return "misspelt"
     return None
 
 
 def twin_key(term: str) -> str:
-    """Equal for plural twins and near-duplicates, such as "large creature" and "big animals"."""
+    """Equal for plural twins and near-duplicates, such as "large creature", "big animals" and "big"."""
     compound = re.sub(r"[ -]", "", term)
     words = map(_lemma, re.split(r"[ -]", compound if _is_word(compound) else term))
-    return " ".join(_synonyms().get(word, word)[:_SHARED_LETTERS] for word in words)
+    key = " ".join(_synonyms().get(word, word)[:_SHARED_LETTERS] for word in words)
+    return key.removesuffix(" animal")
 
 
 @cache
@@ -54,8 +58,10 @@ def _synonyms() -> dict[str, str]:
 
 
 def _is_adverb(word: str) -> bool:
+    if word in _listed("adverbs"):
+        return True
     if not word.endswith("ly") or word in _listed("not_adverbs"):
-        return word in _listed("adverbs")
+        return False
     adjectives = (word[:-2], word[:-1] + "e", word.removesuffix("ily") + "y", word.removesuffix("ally"))
     return any(len(adjective) > 3 and adjective != word and _is_word(adjective) for adjective in adjectives)
 

@@ -105,7 +105,8 @@ def test_only_leading_articles_are_stripped(tmp_path):
         ("not words", ["four legs\\", "www.example.com", "42"]),
         ("obscene", ["big penis", "shits"]),
         ("negation", ["not mammal", "non-living", "can't fly"]),
-        ("adverb", ["often", "usually", "most commonly", "happily", "probably"]),
+        ("adverb", ["often", "usually", "most commonly", "happily", "probably", "only"]),
+        ("opinion", ["stupid", "great pets"]),
         ("fragment", ["be domesticate", "very smart", "wonderful thing", "run quickly"]),
         ("misspelt", ["mamals", "beaultiful animal", "anima"]),
     ],
@@ -116,7 +117,7 @@ def test_cleaning(reason, terms):
 
 def test_twins():
     twins = ["wing/wings", "foot/feet", "2 leg/two legs", "herbivore/herbivorous", "big beast/large animal"]
-    twins += ["seat belt/seatbelt", "four-legged/four legged"]
+    twins += ["seat belt/seatbelt", "four-legged animal/four legs", "fast/fast animal", "predator/predatory creature"]
     others = ["horn/hornet", "two leg/four leg", "car/cart", "domestic animal/domestic bird"]
     assert [pair for pair in twins + others if len(set(map(twin_key, pair.split("/")))) == 1] == twins
 
