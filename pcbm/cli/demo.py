@@ -1,7 +1,6 @@
 """`pcbm demo`: the real commands, run one after another on drawn pictures."""
 
 import io
-import shlex
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,6 +13,7 @@ from embedstore.cli.options import Device, Seed
 from embedstore.cli.output import Output, jsonable
 from embedstore.errors import ConflictError
 from embedstore.feedback import note
+from pcbm.cli.pasting import line, unlike_an_option
 
 _TRAIN, _TEST = 30, 32  # pictures of each toy
 _MARKER = ".pcbm-demo"
@@ -30,14 +30,14 @@ class _Transcript:
         import embedstore.cli
         import pcbm.cli
 
-        program, *arguments = line = [*map(str, words), "--store", str(self._store)]
-        note(f"Running {shlex.join(line)}")
+        program, *arguments = typed = [*map(str, words), "--store", str(self._store)]
+        note(f"Running {line(typed)}")
         with redirect_stdout(io.StringIO()):
             app = embedstore.cli.app if program == "embedstore" else pcbm.cli.app
             output = app(arguments, standalone_mode=False)
         if not isinstance(output, Output):
             raise typer.Exit(output)  # the command has said why
-        self.view += [f"# {comment}", f"$ {shlex.join(line)}", *output.view, "", ""]
+        self.view += [f"# {comment}", f"$ {line(typed)}", *output.view, "", ""]
         return jsonable(output.data)
 
 
@@ -50,6 +50,7 @@ def demo(
     """Draw toys, then ingest, train, explain and search, and find and remove a planted shortcut."""
     from pcbm import toys
 
+    folder = unlike_an_option(folder)
     if folder.exists() and not (folder / _MARKER).exists() and any(folder.iterdir()):
         raise ConflictError(f"{folder} holds other files. Give the demo a folder of its own.")
     folder.mkdir(parents=True, exist_ok=True)
@@ -82,5 +83,5 @@ def demo(
         data |= {"edited": {"model": "toys-fixed", "class": label, "concept": concept, "score": score}}
         before = trained["scores"]["pcbm"]
         ending = f"Without {concept!r} for {label!r}, test accuracy goes from {before:.3f} to {score:.3f}."
-    browse = shlex.join(["pcbm", "serve", "--store", str(folder / "store")])
+    browse = line(["pcbm", "serve", "--store", folder / "store"])
     return Output(data, *shell.view, ending, f"Look around in a browser: {browse}")

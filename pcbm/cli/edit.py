@@ -10,7 +10,8 @@ from embedstore.cli.opening import open_store
 from embedstore.cli.options import Name, Replace, Seed
 from embedstore.cli.output import Output, table
 from pcbm.cli.options import FromStore, OnlyModel, Target, TargetSplit
-from pcbm.cli.views import METRIC_NAMES, applicable, command, points
+from pcbm.cli.pasting import command
+from pcbm.cli.views import METRIC_NAMES, applicable, points
 
 if TYPE_CHECKING:
     from pcbm.editing import Preview

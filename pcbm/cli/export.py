@@ -1,6 +1,5 @@
 """`pcbm export`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +9,7 @@ from embedstore.cli.opening import open_store
 from embedstore.cli.options import AllowCode
 from embedstore.cli.output import Output
 from pcbm.cli.options import ConceptsOnly, FromStore, Model
+from pcbm.cli.pasting import line, unlike_an_option
 from pcbm.cli.views import applicable
 
 
@@ -31,7 +31,7 @@ def export(
     result = export_model(opened, loaded, folder, torch=torch, replace=replace)
     lines = [
         f"Wrote {', '.join(result.files)} to {folder}.",
-        f"On embeddings:  {shlex.join(['python', str(folder / 'predict.py')])} embeddings.npy",
+        f"On embeddings:  {line(['python', unlike_an_option(folder) / 'predict.py', 'embeddings.npy'])}",
     ]
     if torch:
         lines.append(f"On inputs:      torch.export.load({str(folder / 'model.pt2')!r}).module()(batch)")

@@ -11,7 +11,8 @@ from embedstore.cli.options import Backbone, Dataset, Name, Replace, Seed
 from embedstore.cli.output import Output, add_command, new_app, table
 from embedstore.errors import InputError
 from pcbm.cli.options import Banks, FromStore
-from pcbm.cli.views import command, with_error
+from pcbm.cli.pasting import command
+from pcbm.cli.views import with_error
 
 if TYPE_CHECKING:
     from pcbm.scenarios import Summary
@@ -60,9 +61,7 @@ def build(
         banks=(banks or ()) if with_bank else None,
         seed=seed,
     )
-    training = command(
-        "train", "--dataset", built.dataset, *(["--bank", built.bank] if built.bank else []), store=store
-    )
+    training = command("train", options={"--dataset": built.dataset, "--bank": built.bank}, store=store)
     counts = table(
         ["class", "train", "test"], [(label, count, built.test[label]) for label, count in built.train.items()]
     )

@@ -10,7 +10,8 @@ from embedstore.cli.opening import open_store
 from embedstore.cli.options import Seed
 from embedstore.cli.output import Output, jsonable, table
 from pcbm.cli.options import Class, FromStore, OnlyModel, Target, TargetSplit
-from pcbm.cli.views import command, points
+from pcbm.cli.pasting import command
+from pcbm.cli.views import points
 
 if TYPE_CHECKING:
     from pcbm.shortcuts import Suspect
@@ -55,7 +56,7 @@ def shortcuts(
     commands = [
         None
         if _hurts(suspect)
-        else command("edit", model, "--concept", suspect.concept, "--class", suspect.label, store=store)
+        else command("edit", model, options={"--concept": suspect.concept, "--class": suspect.label}, store=store)
         for suspect in result.suspects
     ]
     data = jsonable(result)

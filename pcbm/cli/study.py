@@ -15,7 +15,8 @@ from embedstore.cli.options import Replace, Seed
 from embedstore.cli.output import Output, add_command, new_app, printable, table
 from embedstore.errors import InputError
 from pcbm.cli.options import FromStore, OnlyModel, Target, TargetSplit
-from pcbm.cli.views import bar, command, with_error
+from pcbm.cli.pasting import command
+from pcbm.cli.views import bar, with_error
 
 if TYPE_CHECKING:
     from pcbm.workflows.answers import Question
@@ -54,7 +55,7 @@ def ask(
         chosen = _prompt(question)
         given.append(answers.answer_to(question, participant, chosen, time.monotonic() - start, scripted))
         answers.save_answers(opened, given[-1:], replace=replace)  # at once, in case they stop halfway
-    results = command("study", "results", model, store=store)
+    results = command("study results", model, store=store)
     return Output({"answers": given}, f"Answers saved: {len(given)}. Compare them: {results}")
 
 
@@ -85,7 +86,7 @@ def import_answers(
     from pcbm.workflows.answers import import_answers
 
     given = import_answers(open_store(store), path, model=model, label=label, replace=replace)
-    results = command("study", "results", store=store)
+    results = command("study results", store=store)
     return Output({"answers": given}, f"Answers saved: {len(given)}. Compare them: {results}")
 
 

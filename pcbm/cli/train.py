@@ -13,7 +13,8 @@ from embedstore.cli.output import Output, table
 from embedstore.errors import listing
 from pcbm.cli.analysis_options import AttributeTable, MappingFile, mapping_in
 from pcbm.cli.options import Banks, FromStore, L1Ratio, Mimic, Projection, Standardize
-from pcbm.cli.views import METRIC_NAMES, applicable, command, interval
+from pcbm.cli.pasting import command
+from pcbm.cli.views import METRIC_NAMES, applicable, interval
 
 if TYPE_CHECKING:
     from pcbm.workflows.train import Trained

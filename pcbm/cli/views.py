@@ -1,7 +1,6 @@
 """Pieces of output that several commands share."""
 
 import math
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,11 +25,6 @@ def bar(value: float, largest: float, width: int = 16) -> str:
     """Solid for a positive value, shaded for a negative one."""
     length = 0 if math.isnan(value) or not largest else round(width * abs(value) / largest)
     return ("█" if value > 0 else "░") * length
-
-
-def command(*words: str, store: str | None) -> str:
-    """A `pcbm` command that the user can paste."""
-    return shlex.join(["pcbm", *words, *(["--from-store", store] if store else [])])
 
 
 def spread(mean: float, deviation: float, digits: int = 3) -> str:
