@@ -13,7 +13,7 @@ from embedstore import choices, media
 from embedstore.bank import ConceptBank, unit
 from embedstore.errors import EmbedstoreError, InputError, NotFoundError, not_found, only_choice
 from embedstore.feedback import note
-from embedstore.index.exact import FAISS_IS_SAFE, Query, best, top_k
+from embedstore.index.exact import FAISS_IS_SAFE, Query, best
 from embedstore.index.searcher import IndexReport, Searcher
 from embedstore.records import ConceptHit, Hit
 from embedstore.spaces import Space
@@ -69,12 +69,9 @@ class Queries:
     def top_items(self, bank: ConceptBank, k: int, lowest: bool, scope: choices.Scope) -> dict[str, list[Hit]]:
         _check_k(k)
         view = self._view(scope, bank)
-        searcher, rows, sign = self._searcher(view), _filtered(view, scope), -1 if lowest else 1
-        allowed = slice(None) if rows is None else searcher.within(rows)
-        matrix, offsets = bank.affine()
-        positions, products = top_k(searcher.vectors[allowed], sign * matrix, k)
-        found = _hits(view, searcher.rows[allowed][positions.ravel()], (sign * products + offsets[:, None]).ravel())
-        each = positions.shape[1]
+        (matrix, offsets), sign = bank.affine(), -1 if lowest else 1
+        rows, products = self._searcher(view).top(sign * matrix, k, _filtered(view, scope))
+        found, each = _hits(view, rows.ravel(), (sign * products + offsets[:, None]).ravel()), rows.shape[1]
         return {name: found[row * each : (row + 1) * each] for row, name in enumerate(bank.names)}
 
     def similar(
@@ -140,6 +137,10 @@ class Queries:
         with self._guard:
             if (searcher := self._searchers.get(key)) is None or searcher.view is not view:
                 searcher = self._searchers[key] = Searcher(view, self._tables.artifacts, searcher)
+                datasets = self._tables.catalog.read().datasets
+                for name, table in list(self._searchers):  # what was removed gives its memory back
+                    if name not in datasets or table not in datasets[name].spaces:
+                        del self._searchers[name, table]
                 if lacking := len(view.items) - len(searcher.rows):
                     note(
                         f"{lacking:,} items of {key[0]!r} have no vector in {view.space.name}, so no search finds them."

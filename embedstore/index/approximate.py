@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from embedstore.feedback import track
-from embedstore.index.exact import Query, best, lengths
+from embedstore.index.exact import Query, RunningBest, best, lengths
 from embedstore.storage.tables import View
 
 TARGET_RECALL = 0.99  # on the calibration queries, which leaves room for others
@@ -80,9 +80,9 @@ def compress(view: View, rows: np.ndarray, queries: list[Query]) -> Compressed:
 
     directions = np.stack([query.direction for query in queries]).astype(np.float32)
     codes = np.empty((len(rows), quantizer.code_size), np.uint8)
-    truth = _RunningBest(len(queries))
+    truth = RunningBest(directions, _K)
     for start, vectors in _batches(view, rows, queries[0]):
-        truth.update(directions @ vectors.T, start)
+        truth.add(vectors)
         codes[start : start + len(vectors)] = quantizer.compute_codes(_padded(vectors - mean))
 
     centroids = faiss.vector_to_array(quantizer.centroids)
@@ -97,19 +97,6 @@ def compress(view: View, rows: np.ndarray, queries: list[Query]) -> Compressed:
         if recall >= TARGET_RECALL:
             break
     return Compressed(centroids, codes, count, recall)
-
-
-class _RunningBest:
-    """The exact top ten of each query, over batches."""
-
-    def __init__(self, queries: int) -> None:
-        self.positions, self._scores = np.zeros((queries, 0), int), np.zeros((queries, 0), np.float32)
-
-    def update(self, scores: np.ndarray, start: int) -> None:
-        positions = np.hstack([self.positions, np.broadcast_to(start + np.arange(scores.shape[1]), scores.shape)])
-        scores = np.hstack([self._scores, scores])
-        kept = np.stack([best(row, _K) for row in scores])
-        self.positions, self._scores = np.take_along_axis(positions, kept, 1), np.take_along_axis(scores, kept, 1)
 
 
 def _batches(view: View, rows: np.ndarray, kind: Query) -> Iterator[tuple[int, np.ndarray]]:

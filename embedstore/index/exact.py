@@ -47,14 +47,28 @@ def best(scores: np.ndarray, k: int) -> np.ndarray:
     return candidates[np.argsort(-scores[candidates], kind="stable")[:k]]
 
 
-def top_k(vectors: np.ndarray, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each query, the positions and inner products of its best rows."""
-    k = min(k, len(vectors))
-    if len(queries) >= _FAISS_FROM_QUERIES and k and FAISS_IS_SAFE:
+class RunningBest:
+    """The best rows for each of several directions, and their inner products, over consecutive blocks of rows."""
+
+    def __init__(self, directions: np.ndarray, k: int) -> None:
+        self._directions, self._k, self._seen = np.ascontiguousarray(directions, np.float32), k, 0
+        self.positions = np.zeros((len(directions), 0), np.intp)
+        self.products = np.zeros((len(directions), 0), np.float32)
+
+    def add(self, vectors: np.ndarray) -> None:
+        products, positions = _top_k(vectors, self._directions, min(self._k, len(vectors)))
+        positions, products = np.hstack([self.positions, self._seen + positions]), np.hstack([self.products, products])
+        kept = np.lexsort((positions, -products))[:, : self._k]
+        self.positions, self.products = np.take_along_axis(positions, kept, 1), np.take_along_axis(products, kept, 1)
+        self._seen += len(vectors)
+
+
+def _top_k(vectors: np.ndarray, directions: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    if len(directions) >= _FAISS_FROM_QUERIES and FAISS_IS_SAFE:
         import faiss
 
-        scores, positions = faiss.knn(np.ascontiguousarray(queries, np.float32), vectors, k, faiss.METRIC_INNER_PRODUCT)
-        return positions, scores
-    products = (vectors @ query for query in queries.astype(np.float32))
-    found = [(positions := best(scores, k), scores[positions]) for scores in products]
-    return np.stack([positions for positions, _ in found]), np.stack([scores for _, scores in found])
+        if faiss.omp_get_max_threads() > 1:  # on one thread it scans once for each direction, seven times slower
+            return faiss.knn(directions, vectors, k, faiss.METRIC_INNER_PRODUCT)
+    products = directions @ vectors.T
+    positions = np.stack([best(row, k) for row in products])
+    return np.take_along_axis(products, positions, 1), positions

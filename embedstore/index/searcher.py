@@ -10,7 +10,8 @@ import numpy as np
 from embedstore.errors import StoreError
 from embedstore.feedback import note, warn
 from embedstore.index.approximate import MIN_RECALL, Compressed, compress
-from embedstore.index.exact import FAISS_IS_SAFE, Query, best, lengths
+from embedstore.index.exact import FAISS_IS_SAFE, Query, RunningBest, best
+from embedstore.index.memory import Held, Memory
 from embedstore.records import Artifact
 from embedstore.storage.artifacts import Artifacts
 from embedstore.storage.tables import View
@@ -18,6 +19,7 @@ from embedstore.storage.tables import View
 INDEX_FROM_ROWS = 500_000
 # Fetching candidates from disk costs more than the index's scan, so a process that keeps searching loads the vectors.
 WARM_AFTER_QUERIES, _WARM_UP_TO_BYTES = 50, 3 * 2**30
+_BLOCK_ROWS = 32_768
 Calibration = Callable[[Query], list[Query]]  # real queries of the same kind as the one given
 
 
@@ -32,29 +34,29 @@ class IndexReport:
 
 
 class Searcher:
-    """Tied to one view, so it cannot go stale: a new version of the data gets a new one."""
+    """Tied to one view, so it cannot go stale: a new version of the data gets a new one, on the same memory."""
 
     def __init__(self, view: View, artifacts: Artifacts, earlier: "Searcher | None" = None) -> None:
         self.view, self._artifacts = view, artifacts
         self.rows = view.embedded(np.arange(len(view.items)))
-        self._vectors: np.ndarray | None = None
-        self._lengths: dict[str, np.ndarray] = {}
+        self._memory: Memory = earlier._memory if earlier else Memory(view.space.dim)
+        self._held: Held | None = None
         self._indexes: dict[str, tuple[int, Compressed | None]] = {}
         self._guard = threading.RLock()
-        self._indexed_queries = 0
+        self._scanned: bool = earlier._scanned if earlier else False
+        self._fetches: int = earlier._fetches if earlier else 0
         if earlier and earlier.view.dataset.digest == view.dataset.digest and np.array_equal(earlier.rows, self.rows):
-            # Only other content was added to the space, so what is in memory still holds.
-            self._vectors, self._lengths, self._indexes = earlier._vectors, earlier._lengths, earlier._indexes
+            self._indexes = earlier._indexes  # only other content was added to the space
 
     @property
-    def vectors(self) -> np.ndarray:
+    def held(self) -> Held:
         with self._guard:
-            if self._vectors is None:
-                self._vectors = self.view.read(self.rows)
-            return self._vectors
+            if self._held is None:
+                self._held = self._memory.hold(self.view.vectors, self.view.positions[self.rows])
+            return self._held
 
     def read(self, positions: np.ndarray) -> np.ndarray:
-        return self.view.read(self.rows[positions]) if self._vectors is None else self._vectors[positions]
+        return self.held.read(positions) if self._memory.loaded else self.view.read(self.rows[positions])
 
     def sample(self, size: int = 2048) -> np.ndarray:
         return self.read(np.arange(0, len(self.rows), len(self.rows) // size + 1))
@@ -72,23 +74,35 @@ class Searcher:
             mask = None if allowed is None else np.isin(np.arange(len(self.rows)), allowed, kind="table")
             if (found := index.search(query, k, mask, self._read_candidates)) is not None:
                 return self.rows[found[0]], found[1]
-        if allowed is None:
-            scores = self._all_scores(query)
-        else:
-            few = len(allowed) < len(self.rows) // 8
-            scores = query.scores(self.read(allowed)) if few else self._all_scores(query)[allowed]
+        scores = self._scores(query, allowed)
         top = best(scores, k)
         return self.rows[top if allowed is None else allowed[top]], scores[top]
 
-    def _read_candidates(self, positions: np.ndarray) -> np.ndarray:
-        self._indexed_queries += 1
-        fits = 4 * len(self.rows) * self.view.space.dim <= _WARM_UP_TO_BYTES
-        return self.vectors[positions] if fits and self._indexed_queries > WARM_AFTER_QUERIES else self.read(positions)
+    def top(self, directions: np.ndarray, k: int, rows: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """For each direction, the best items and their inner products, among `rows` where given. Always exact."""
+        allowed = None if rows is None else self.within(rows)
+        among, found = self.rows if allowed is None else self.rows[allowed], RunningBest(directions, k)
+        for start in range(0, len(among), _BLOCK_ROWS):
+            block = slice(start, start + _BLOCK_ROWS)
+            found.add(self.held.read(block if allowed is None else allowed[block]))
+        return among[found.positions], found.products
 
-    def _all_scores(self, query: Query) -> np.ndarray:
-        if query.cosine and query.kind not in self._lengths:
-            self._lengths[query.kind] = lengths(self.vectors, query.center)
-        return query.scores(self.vectors, self._lengths.get(query.kind))
+    def _read_candidates(self, positions: np.ndarray) -> np.ndarray:
+        self._fetches += 1
+        fits = 4 * len(self.rows) * self.view.space.dim <= _WARM_UP_TO_BYTES
+        return self.held.read(positions) if fits and self._fetches > WARM_AFTER_QUERIES else self.read(positions)
+
+    def _scores(self, query: Query, allowed: np.ndarray | None) -> np.ndarray:
+        if allowed is not None and len(allowed) < len(self.rows) // 8:
+            return query.scores(self._read_candidates(allowed))
+        if self._scanned or self._memory.loaded:
+            return self.held.scores(query)[slice(None) if allowed is None else allowed]
+        # A command searches once, and making room for all the vectors would take longer than reading them.
+        self._scanned = True
+        positions = self.view.positions[self.rows if allowed is None else self.rows[allowed]]
+        scores = np.empty(len(positions), np.float32)
+        self.view.vectors.stream(positions, self.view.space.dim, lambda at, found: scores.put(at, query.scores(found)))
+        return scores
 
     def _name(self, kind: str) -> str:
         owner = f"{self.view.dataset.name}\n{self.view.record.table}"

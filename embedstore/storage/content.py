@@ -1,8 +1,10 @@
 """Tables keyed by content: vectors, thumbnails, media and cached texts. A key is written once."""
 
+import os
 import threading
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +16,9 @@ from embedstore.errors import StoreError
 from embedstore.storage.database import Database, key_field, scan
 from embedstore.storage.keys import KeySet
 
-_READ_ROWS = 8_192
+_READ_BYTES = 4 * 2**20  # small enough to stay in the processor's cache from the read to the check and the copy
+_READERS = min(os.cpu_count() or 1, 3)  # the checksums hold the GIL, so more would only wait
+_DAMAGED = "Some stored vectors fail their checksum. Run `embedstore verify --repair`."
 _CHECKSUM = pa.field("checksum", pa.uint32(), False)
 
 
@@ -75,53 +79,82 @@ class VectorTable(KeyedTable):
         if not len(rows):
             return {}
         found = rows["key"].to_pylist()
-        return dict(zip(found, _checked_vectors(rows, found), strict=True))
+        return dict(zip(found, _checked(vectors_of(rows), found, rows["checksum"].to_numpy()), strict=True))
 
     def snapshot(self) -> "VectorSnapshot":
         version = self.database.version(self.name)
         if not version:
-            return VectorSnapshot(self.database, None, 0, pa.chunked_array([], pa.string()))
+            return VectorSnapshot(self.database, None, 0, pa.array([], pa.string()), np.zeros(0, np.uint32))
         table = self.database.snapshot(self.name, version)
         with self.database.explained("read"):
-            keys = scan(table, ["key"]).to_arrow().combine_chunks()["key"]  # or every `take` would join them again
-            return VectorSnapshot(self.database, table, version, keys)
+            rows = scan(table, ["key", "checksum"]).to_arrow()
+            keys, sums = rows["key"].combine_chunks(), rows["checksum"].to_numpy()
+            return VectorSnapshot(self.database, table, version, keys, sums)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class VectorSnapshot:
     """One version of a vector table, in which positions hold still."""
 
     database: Database
     table: Any
     version: int
-    keys: pa.ChunkedArray
+    keys: pa.Array
+    checksums: np.ndarray
 
-    def positions(self, keys: pa.ChunkedArray) -> np.ndarray:
+    def positions(self, keys: pa.Array | pa.ChunkedArray) -> np.ndarray:
         """Where each key lies, or -1."""
         return pc.index_in(keys, self.keys).fill_null(-1).to_numpy()
 
-    def read(self, positions: np.ndarray, dim: int) -> np.ndarray:
-        """The vectors at these positions, each checked against the key that was asked for."""
-        vectors = np.empty((len(positions), dim), np.float32)
-        order = np.argsort(positions, kind="stable")
-        with self.database.explained("read"):
-            for start in range(0, len(order), _READ_ROWS):
-                targets = order[start : start + _READ_ROWS]
-                wanted = positions[targets]
-                vectors[targets] = _checked_vectors(self._take(wanted), self._keys_at(wanted))
+    def extends(self, earlier: "VectorSnapshot") -> bool:
+        """Whether every row of `earlier` is still in its place."""
+        size = len(earlier.keys)
+        return np.array_equal(self.checksums[:size], earlier.checksums) and self.keys[:size].equals(earlier.keys)
+
+    def follow(self, earlier: "VectorSnapshot", positions: np.ndarray) -> np.ndarray:
+        """Where those vectors of `earlier` lie now. -1 for one that has gone, or came back with other values."""
+        if self.extends(earlier):
+            return positions
+        moved = self.positions(earlier.keys.take(positions)).copy()
+        found = np.flatnonzero(moved >= 0)
+        moved[found[self.checksums[moved[found]] != earlier.checksums[positions[found]]]] = -1
+        return moved
+
+    def read(self, positions: np.ndarray, dim: int, out: np.ndarray | None = None) -> np.ndarray:
+        vectors = np.empty((len(positions), dim), np.float32) if out is None else out
+        self.stream(positions, dim, vectors.__setitem__)
         return vectors
 
-    def _keys_at(self, ascending: np.ndarray) -> list[str]:
-        first = int(ascending[0])
-        return self.keys.slice(first, int(ascending[-1]) - first + 1).take(ascending - first).to_pylist()
+    def stream(self, positions: np.ndarray, dim: int, use: Callable[[np.ndarray, np.ndarray], None]) -> None:
+        """Call `use(places in positions, vectors)` for each batch, in any order and from any thread.
 
-    def _take(self, ascending: np.ndarray) -> pa.Table:
+        Each vector is first checked against the key that was asked for.
+        """
+        order, step = np.argsort(positions, kind="stable"), max(_READ_BYTES // (4 * dim), 1)
+
+        def read_batch(start: int) -> None:
+            places = order[start : start + step]
+            wanted = positions[places]
+            with self.database.explained("read"):
+                keys = self.keys.take(wanted).to_pylist()
+                vectors = _checked(self._take(wanted), keys, self.checksums[wanted])
+            use(places, vectors)
+
+        starts = range(0, len(order), step)
+        if len(starts) == 1:
+            return read_batch(0)
+        with ThreadPoolExecutor(_READERS, "read") as pool:
+            list(pool.map(read_batch, starts))
+
+    def _take(self, ascending: np.ndarray) -> np.ndarray:
         first, span = int(ascending[0]), int(ascending[-1] - ascending[0]) + 1
         if span > 4 * len(ascending):
             query = self.table.take_offsets(ascending.tolist(), preserve_order=True)
-            return query.select(["vector", "checksum"]).to_arrow()
-        rows = scan(self.table, ["vector", "checksum"]).offset(first).limit(span).to_arrow()  # faster when dense
-        return rows if np.array_equal(ascending, np.arange(first, first + span)) else rows.take(ascending - first)
+            return vectors_of(query.select(["vector"]).to_arrow())
+        vectors = vectors_of(scan(self.table, ["vector"]).offset(first).limit(span).to_arrow())  # faster when dense
+        if len(vectors) != span:
+            raise StoreError(_DAMAGED)
+        return vectors if np.array_equal(ascending, np.arange(first, first + span)) else vectors[ascending - first]
 
 
 def checksums(keys: Sequence[str], values: np.ndarray | Sequence[bytes]) -> np.ndarray:
@@ -139,11 +172,12 @@ def sound_vectors(rows: pa.Table) -> np.ndarray:
 
 
 def vectors_of(rows: pa.Table) -> np.ndarray:
-    return rows["vector"].combine_chunks().flatten().to_numpy(zero_copy_only=False).reshape(len(rows), -1)
+    column = rows["vector"]
+    whole = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()  # which copies even one chunk
+    return whole.flatten().to_numpy(zero_copy_only=False).reshape(len(rows), -1)
 
 
-def _checked_vectors(rows: pa.Table, keys: Sequence[str]) -> np.ndarray:
-    vectors = vectors_of(rows)
-    if (checksums(keys, vectors) != rows["checksum"].to_numpy()).any():
-        raise StoreError("Some stored vectors fail their checksum. Run `embedstore verify --repair`.")
+def _checked(vectors: np.ndarray, keys: Sequence[str], expected: np.ndarray) -> np.ndarray:
+    if (checksums(keys, vectors) != expected).any():
+        raise StoreError(_DAMAGED)
     return vectors

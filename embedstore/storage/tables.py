@@ -3,7 +3,6 @@
 import threading
 import time
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -27,15 +26,11 @@ class View:
     items: ItemTable
     record: SpaceRecord
     vectors: VectorSnapshot
+    positions: np.ndarray  # where each item's vector lies in the snapshot, or -1
 
     @property
     def space(self) -> Space:
         return self.record.space
-
-    @cached_property
-    def positions(self) -> np.ndarray:
-        """Where each item's vector lies in the snapshot, or -1."""
-        return self.vectors.positions(self.items.vector_keys(self.record.table))
 
     def embedded(self, rows: np.ndarray) -> np.ndarray:
         """Those of the rows that have a vector."""
@@ -110,9 +105,16 @@ class Tables:
             dataset, items = self.dataset(name)
             state = dataset, record, self.database.version(record.table)
             if view is None or (view.dataset, view.record, view.vectors.version) != state:
-                view = View(dataset, items, record, self.vectors(record.table).snapshot())
+                view = self._next_view(view, dataset, items, record)
             self._views[name, record.table] = checked, view
             return view
+
+    def _next_view(self, earlier: View | None, dataset: DatasetRecord, items: ItemTable, record: SpaceRecord) -> View:
+        vectors = self.vectors(record.table).snapshot()
+        # An ingest commits vectors many times before its items, and none of those commits moves anything.
+        if earlier and earlier.items is items and (earlier.positions >= 0).all() and vectors.extends(earlier.vectors):
+            return View(dataset, items, record, vectors, earlier.positions)
+        return View(dataset, items, record, vectors, vectors.positions(items.vector_keys(record.table)))
 
     def media_of(self, item: Item) -> bytes:
         """The very bytes that were ingested. A file with other content is refused, whatever path the store names."""
