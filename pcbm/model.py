@@ -16,8 +16,10 @@ from embedstore.bank import ConceptBank, Projection
 from embedstore.errors import InputError, not_found
 from embedstore.records import Embeddings
 from pcbm import inputs
+from pcbm.blinding import BlindFeatures, example_ids
 from pcbm.bottleneck import Bottleneck, Explanation, Recipe, Rule
 from pcbm.fitting import Rows, fit_bottleneck, paper
+from pcbm.fitting.dense import embeddings_of
 from pcbm.lineage import Lineage, digest_rows
 from pcbm.tasks import Task
 
@@ -84,7 +86,8 @@ class PCBM(ClassifierMixin, BaseEstimator):
         rows, classes, source = self._read(X, y, sample_weight, probabilities)
         names = getattr(self, "feature_names_in_", [f"x{at}" for at in range(self.n_features_in_)])
         concepts = self.bank.names if self.bank else tuple(names)
-        bottleneck = fit_bottleneck(rows, concepts, self._rule(rows.task, len(concepts)), hybrid=self.hybrid)
+        rule = self._rule(rows.task, len(concepts))
+        bottleneck = fit_bottleneck(replace(rows, blind=self._blind(X, rows)), concepts, rule, hybrid=self.hybrid)
         settings = {name: value for name, value in self.get_params(deep=False).items() if name != "bank"}
         bank = self.bank.name if self.bank else ""
         lineage = replace(source, bank=bank, settings=settings, mimic=probabilities is not None)
@@ -208,6 +211,11 @@ class PCBM(ClassifierMixin, BaseEstimator):
         penalty = self.lam_raw or (None if lam is None else task.penalty(lam, concepts))
         standardize = bool(self.standardize) and self.recipe != "paper"
         return Rule(self.nec, penalty, self.l1_ratio, standardize, self.recipe, seed=self.seed)
+
+    def _blind(self, X: Data, rows: Rows) -> BlindFeatures | None:
+        if self.bank and isinstance(X, Embeddings) and any(map(example_ids, self.bank.details.values())):
+            return BlindFeatures(self.bank, self.projection, X, embeddings_of(rows))
+        return None
 
     def _read(self, X: Data, y: Any, sample_weight: Any, probabilities: Any) -> tuple[Rows, np.ndarray, Lineage]:
         data = X if isinstance(X, Embeddings) else None

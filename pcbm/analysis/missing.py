@@ -28,13 +28,18 @@ class _Fold:
 class Extension:
     """Validation scores of a model as it is, and with more concepts that every class may use.
 
-    `features` has the rows' concept features for each of the validation's splits.
+    `features` has the rows' concept features for each of the validation's splits. `forbidden` is as for `refit`.
     """
 
     def __init__(
-        self, bottleneck: Bottleneck, rows: Rows, validation: Validation, features: Iterable[np.ndarray]
+        self,
+        bottleneck: Bottleneck,
+        rows: Rows,
+        validation: Validation,
+        features: Iterable[np.ndarray],
+        forbidden: np.ndarray | None = None,
     ) -> None:
-        self._rows, self._validation = rows, validation
+        self._rows, self._validation, self._forbidden = rows, validation, forbidden
         self._ridge = (bottleneck.rule.standardize and bottleneck.rule.ridge) or _RIDGE
         splits = zip(features, track(validation.splits, "Refitting on folds"), strict=True)
         self._folds = [self._fold(bottleneck.concepts_only(), values, *split) for values, split in splits]
@@ -44,7 +49,7 @@ class Extension:
     def _fold(self, bottleneck: Bottleneck, values: np.ndarray, fitted: np.ndarray, held: np.ndarray) -> _Fold:
         # Selected anew: concepts that were chosen with the held-out rows would look better than they are.
         rows = replace(self._rows, features=values).take(fitted)
-        selected = refit(bottleneck, rows)
+        selected = refit(bottleneck, rows, forbidden=self._forbidden)
         used = selected.used if len(selected.used) else np.zeros(1, int)
         mean, scale = rows.moments(rows.features[:, used])
         rows, support = replace(rows, features=(rows.features[:, used] - mean) / scale), selected.weights[:, used] != 0

@@ -1,13 +1,13 @@
 """What survives resampling: a CAV's direction, and a concept's place in a model."""
 
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 
 from embedstore.concepts import fit_cav
 from embedstore.feedback import track
 from pcbm.analysis.likeness import Population
+from pcbm.blinding import Examples
 from pcbm.bottleneck import Bottleneck
 from pcbm.fitting import Rows, refit
 
@@ -15,25 +15,18 @@ _HALVINGS = 3
 _FEWEST_TO_HALVE = 4
 
 
-def cav_stability(
-    positives: np.ndarray,
-    negatives: np.ndarray,
-    population: Population,
-    *,
-    method: Literal["svm", "mean"] = "svm",
-    c: float | None = None,
-    seed: int = 0,
-) -> float | None:
+def cav_stability(examples: Examples, population: Population, seed: int = 0) -> float | None:
     """The mean correlation between two CAVs fitted on disjoint halves of the examples.
 
     Halves, because bootstrap resamples share most of their items and so agree even about noise.
     """
+    positives, negatives = examples.positives.vectors, examples.negatives.vectors
     if min(len(positives), len(negatives)) < _FEWEST_TO_HALVE:
         return None
     generator, agreements = np.random.default_rng(seed), []
     for _ in range(_HALVINGS):
         halves = zip(*(np.array_split(generator.permutation(side), 2) for side in (positives, negatives)), strict=True)
-        first, second = (fit_cav(*half, method=method, c=c).vector[None] for half in halves)
+        first, second = (fit_cav(*half, method=examples.method, c=examples.c).vector[None] for half in halves)
         agreements.append(population.correlations(first, second)[0, 0])
     return float(np.mean(agreements))
 

@@ -61,7 +61,8 @@ def suggest(
     if concepts:
         trained = add_concepts(opened, loaded, candidates.select(dict.fromkeys(concepts)), name=name, replace=replace)
         data |= {"added": concepts, "trained": applicable(trained)}
-        view += ["", f"Added {', '.join(concepts)}.", *training_view(trained)]
+        kept = f", and repeated the edits of {model!r}" if loaded.history_ else ""
+        view += ["", f"Added {', '.join(concepts)}{kept}.", *training_view(trained)]
     elif add:
         view.append("Nothing was added.")
     return Output(data, *view)

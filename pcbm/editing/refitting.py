@@ -54,6 +54,23 @@ def fine_tune(model: PCBM, edit: Edit, rows: Rows, target: Rows) -> Bottleneck:
     return _splice(after, before.raw_weights, before.raw_bias, before, edit.rows(before))
 
 
+def as_edited(model: PCBM, rows: Rows) -> tuple[Rows, np.ndarray | None, np.ndarray]:
+    """What further fits need in order to keep the model's edits.
+
+    That is `rows` with the erased concepts taken out of the embeddings, the weights that must stay zero, and the
+    columns of those concepts, which the cleaned embeddings no longer show.
+    """
+    edits = [Edit.from_entry(entry) for entry in model.history_]
+    if not edits:
+        return rows, None, np.zeros(0, int)
+    erasing = [one for one in edits if one.method in ERASING]
+    erasure = _find(model, erasing, rows.training()) if erasing else None
+    forbidden = np.logical_or.reduce([_forbidden(model, one, erasure) for one in edits])
+    if erasure is None:
+        return rows, forbidden, np.zeros(0, int)
+    return erasure.clean_vectors(rows), forbidden, np.flatnonzero(erasure.vanished)
+
+
 def _edits(model: PCBM, edit: Edit) -> list[Edit]:
     """The earlier edits count too, or a refit would undo them."""
     return [*map(Edit.from_entry, model.history_), edit]
@@ -67,7 +84,10 @@ def _erasing(model: PCBM, edit: Edit) -> list[Edit]:
 
 
 def _erasure(model: PCBM, edit: Edit, rows: Rows) -> Erasure:
-    edits = _erasing(model, edit)
+    return _find(model, _erasing(model, edit), rows)
+
+
+def _find(model: PCBM, edits: list[Edit], rows: Rows) -> Erasure:
     columns = np.unique([model.bottleneck_.index(concept) for one in edits for concept in one.concepts])
     return find_erasure(model.bank, model.projection, rows, columns, edits[-1].method)
 

@@ -1,6 +1,7 @@
 """Training rows, and how they are held out to choose settings."""
 
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -26,13 +27,15 @@ class Rows:
     weights: np.ndarray | None = None
     groups: np.ndarray | None = None  # of int; a group is held out together
     validation: np.ndarray | None = None  # true for the rows of a `val` split, which choose and are never fitted
+    # From held-out embeddings to all rows' features under concepts that never saw those. Only choosing reads it.
+    blind: Callable[[np.ndarray], np.ndarray] | None = None
 
     def __len__(self) -> int:
         return len(self.targets)
 
     def take(self, rows: np.ndarray) -> "Rows":
-        arrays = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "task"}
-        return replace(self, **{name: array[rows] for name, array in arrays.items() if array is not None})
+        arrays = {name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        return replace(self, **arrays, blind=None)
 
     def training(self) -> "Rows":
         return self if self.validation is None else replace(self.take(~self.validation), validation=None)
@@ -86,6 +89,15 @@ class Validation:
         order = np.concatenate([np.flatnonzero(held) for _, held in self.splits])
         self._task, self._targets = rows.task, rows.targets[order]
         self._weights = None if rows.weights is None else rows.weights[order]
+        self._blind, self._vectors = rows.blind if masks else None, rows.vectors
+
+    def seen_by(self, rows: Rows, standardize: bool = False) -> Iterator[tuple[Rows, np.ndarray, np.ndarray]]:
+        """Each split after `rows` as it must see them: with features of concepts that never saw its held-out rows."""
+        for fitted, held in self.splits:
+            if self._blind is not None and self._vectors is not None:
+                rows = replace(rows, features=self._blind(self._vectors[held]))
+                rows = rows.scaled(*rows.take(fitted).scaling(True)) if standardize else rows
+            yield rows, fitted, held
 
     def judge(self, logits: list[np.ndarray]) -> tuple[float, float]:
         """The score and the mean loss of each split's held-out logits, pooled. Soft targets score by agreement."""

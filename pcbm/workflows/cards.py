@@ -13,10 +13,11 @@ from embedstore.records import Embeddings, Hit
 from pcbm.analysis.cards import Card, judged
 from pcbm.analysis.gap import WithinClass, within_class
 from pcbm.analysis.likeness import ClassNames, Neighbour, Population
+from pcbm.analysis.stability import cav_stability
 from pcbm.workflows.banks import kind_of, own_name
 from pcbm.workflows.data import TRAINING_SPLITS
 from pcbm.workflows.evidence import Evidence, Match
-from pcbm.workflows.examples import Examples
+from pcbm.workflows.examples import one_class, stored_examples
 from pcbm.workflows.measuring import Measurement, measure
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ def concept_cards(
     measured = measure(evidence, chosen) if measured is None else measured
     for row, one in enumerate(track(measured, "Judging concepts", len(chosen))):
         name, facts = one.concept, bank.details.get(one.concept, {})
-        examples = Examples.of(evidence.store, bank, name)
+        examples = stored_examples(evidence.store, bank, name)
         card = Card(
             bank=bank.name,
             name=name,
@@ -68,8 +69,8 @@ def concept_cards(
             follows=followed[row],
             class_name=class_names.closest(own_name(bank, name)),
             class_text=class_texts[row],
-            examples_class=examples.one_class(evidence.labels) if examples else None,
-            stability=examples.stability(population, evidence.seed) if examples else None,
+            examples_class=one_class(examples, evidence.labels) if examples else None,
+            stability=cav_stability(examples, population, evidence.seed) if examples else None,
             neighbours=tuple(other for other in neighbours[row] if other.name != name)[:_NEIGHBOURS],
             top=_extremes(data, one, items, 1),
             bottom=_extremes(data, one, items, -1),

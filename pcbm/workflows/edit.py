@@ -76,7 +76,7 @@ def edit(
     after, found = before, []
     for one in edits:
         found += cautions(after, one)
-        after = _apply(store, after, one)
+        after = apply_stored(store, after, one)
     for caution in found:
         warn(caution)
 
@@ -111,7 +111,8 @@ def _history(store: "Store", name: str) -> list[Edit]:
     return [Edit.from_entry(entry) for entry in history]
 
 
-def _apply(store: "Store", model: PCBM, edit: Edit) -> PCBM:
+def apply_stored(store: "Store", model: PCBM, edit: Edit) -> PCBM:
+    """`apply_edit`, with whichever items it needs read from the store."""
     rows = training_rows(store, model) if needs_training(model, edit.method) else None
     return apply_edit(model, edit, rows, tuning_items(store, model, edit) if edit.method == "fine-tune" else None)
 

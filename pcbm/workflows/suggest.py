@@ -11,6 +11,8 @@ from embedstore.concepts import label_concepts, name_key, random_bank
 from embedstore.errors import InputError
 from embedstore.feedback import track
 from pcbm.analysis.missing import Extension
+from pcbm.editing import Edit
+from pcbm.editing.refitting import as_edited
 from pcbm.fitting import Validation
 from pcbm.fitting.dense import embeddings_of
 from pcbm.model import PCBM
@@ -67,16 +69,26 @@ def candidate_bank(
 
 
 def suggest(store: "Store", model: PCBM, candidates: ConceptBank | None = None, *, k: int = 10) -> Suggestions:
-    """Rank candidates by how much of the gap to the probe each closes. A hybrid is judged without its residual."""
+    """Rank candidates by how much of the gap to the probe each closes.
+
+    A hybrid is judged without its residual. What an edit has erased is hidden from the candidates and the probe too,
+    or the best candidate would be the shortcut under another name.
+    """
     if k < 1:
         raise InputError(f"-k is the number of suggestions, so it must be at least 1, not {k}.")
-    _require_unedited(model)
     candidates = candidates or candidate_bank(store, model)
     rows = training_rows(store, model)
-    validation, vectors = Validation(rows, model.seed), embeddings_of(rows)
-    held_out = [vectors[held] for _, held in validation.splits]
-    features = (bank.project(vectors, model.projection) for bank in blind_banks(store, bank_of(model), held_out))
-    extension = Extension(model.bottleneck_, rows, validation, features)
+    validation = Validation(rows, model.seed)
+    held_out = [embeddings_of(rows)[held] for _, held in validation.splits]
+    rows, forbidden, erased = as_edited(model, rows)
+
+    def features(bank: ConceptBank) -> np.ndarray:
+        values = bank.project(embeddings_of(rows), model.projection)
+        values[:, erased] = rows.features[:, erased]
+        return values
+
+    own = blind_banks(store, bank_of(model), held_out)
+    extension = Extension(model.bottleneck_, rows, validation, map(features, own), forbidden)
     score, probe = extension.score, extension.probe_score()
     facts = "agreement" if model.lineage_.mimic else model.task_.metric, extension.items, score, probe, len(candidates)
     if probe - score < _SMALLEST_GAP:
@@ -102,20 +114,16 @@ def suggest(store: "Store", model: PCBM, candidates: ConceptBank | None = None, 
 def add_concepts(
     store: "Store", model: PCBM, concepts: ConceptBank, *, name: str | None = None, replace: bool = False
 ) -> Trained:
-    """Save a bank with these concepts added, and a model trained on it. A set NEC grows by one for each."""
+    """Save a model trained with these concepts added and then edited as `model` was. A set NEC grows by one for each.
+
+    The larger bank is saved too, unless an edit has changed its vectors, which then suit this model alone.
+    """
     own, settings = bank_of(model), dict(model.lineage_.settings)
-    _require_unedited(model)
     if settings.get("nec"):
         settings["nec"] += len(concepts)
     bank = ConceptBank.merge([own, concepts], store.artifacts.claim("bank", None, f"{own.name[:80]}-extended"))
-    dataset, mimic = model_dataset(store, model)[0], model.lineage_.mimic
-    trained = train(store, dataset=dataset, banks=[bank], mimic=mimic, name=name, replace=replace, **settings)
-    store.concepts.save(bank)
+    settings |= {"mimic": model.lineage_.mimic, "edits": [Edit.from_entry(entry) for entry in model.history_]}
+    trained = train(store, dataset=model_dataset(store, model)[0], banks=[bank], name=name, replace=replace, **settings)
+    if "erased" not in own.origin:
+        store.concepts.save(bank)
     return trained
-
-
-def _require_unedited(model: PCBM) -> None:
-    if model.history_:
-        raise InputError(
-            "Training anew would undo this model's edits. Extend the unedited model, then use `pcbm edit --replay`."
-        )

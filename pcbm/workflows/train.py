@@ -11,6 +11,7 @@ from embedstore.concepts import label_concepts, vocabulary
 from embedstore.errors import InputError, listing, not_found
 from embedstore.feedback import note, warn
 from embedstore.spaces import Space
+from pcbm.editing import Edit
 from pcbm.fitting import fit_probe
 from pcbm.fitting.rows import CHOOSING_ROWS
 from pcbm.model import PCBM
@@ -19,6 +20,7 @@ from pcbm.workflows.banks import bank_and_dataset
 from pcbm.workflows.cards import failing_concepts
 from pcbm.workflows.controls import Comparison, random_control, score_with_controls
 from pcbm.workflows.data import Sample, batches, training_sample
+from pcbm.workflows.edit import apply_stored
 from pcbm.workflows.large import refit_on_all
 from pcbm.workflows.models import claim_name, save_model
 from pcbm.workflows.targets import UNLABELLED, Targets
@@ -59,6 +61,7 @@ def train(
     mapping: Mapping[str, Sequence[str]] | None = None,
     attributes: str | Path | None = None,
     mimic: bool = False,
+    edits: Sequence[Edit] = (),
     name: str | None = None,
     replace: bool = False,
     save: bool = True,
@@ -68,7 +71,7 @@ def train(
 
     `without` names concepts to leave out. `without_labels` adds those that are just the task's labels, and
     `drop_failing` those whose report card fails on the training items, with `mapping` and `attributes` as for
-    `Evidence`. Nothing is saved before the model is fitted and scored.
+    `Evidence`. `edits` are applied before scoring. Nothing is saved before the model is fitted and scored.
     """
     model = PCBM(**settings)
     model.check_settings()
@@ -93,6 +96,8 @@ def train(
     _describe_data(sample, targets)
     model = _fit(store, model, sample, targets)
     model.lineage_ = changed(model.lineage_, digest=sample.digest, items=sample.total, left_out=tuple(without))
+    for edit in edits:
+        model = apply_stored(store, model, edit)
     _warn_about_concepts(model)
     control = _fit(store, random_control(model), sample, targets)
     probe = fit_probe(model.rows(targets.labelled(sample.data) if mimic else None), model.seed)

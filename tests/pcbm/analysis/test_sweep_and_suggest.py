@@ -6,12 +6,14 @@ import pytest
 from embedstore.concepts import fit_cav
 from pcbm import PCBM
 from pcbm.cli import app
+from pcbm.workflows.edit import edit
 from pcbm.workflows.examples import blind_banks
 from pcbm.workflows.models import load_model
 from pcbm.workflows.suggest import candidate_bank, suggest
 from pcbm.workflows.sweep import sweep
 from pcbm.workflows.train import train
 from tests.helpers import run, run_error, run_json
+from tests.pcbm.shifted import snow_bank, snow_store
 
 
 @pytest.mark.parametrize("recipe", ["default", "paper"])
@@ -83,3 +85,22 @@ def test_nothing_is_missing_from_a_full_bank(farm, axis_bank):
     train(farm, banks=[axis_bank({f"c{axis}": axis for axis in range(6)})], name="m", nec=6)
     farm.concepts.save(axis_bank({"sky": 9}, "more"))
     assert "nothing is missing" in run(app, "suggest", "m", "--store", farm.path, "--bank", "more").stdout
+
+
+@pytest.mark.parametrize("method", ["project", "neutralize"])
+def test_an_edited_model_is_extended_and_keeps_its_edits(tmp_path, method):
+    """The bank lacks the cat's own trait. `frost` is the shortcut again, which only an erasing edit can keep out."""
+    store, bank = snow_store(tmp_path), snow_bank()
+    train(store, banks=[bank.select(bank.names[1:])], name="poor", nec=3)
+    edit(store, "poor", "snow", label="cat", method=method, name="fixed")
+    store.concepts.save(replace(bank.select(["whiskers", "snow"]), name="more", names=("whiskers", "frost")))
+    common = "suggest", "fixed", "--store", store.path, "--bank", "more"
+    if method == "project":
+        assert [one["concept"] for one in run_json(app, *common)["suggestions"] if one["gain"] > 0.01] == ["whiskers"]
+
+    trained = run_json(app, *common, "--concept", "whiskers", "--name", "better")["trained"]
+    better, test = load_model(store, "better"), store.embeddings(split="test")
+    assert better.history_ == load_model(store, "fixed").history_
+    assert "whiskers" in better.weights_["cat"] and "snow" not in better.weights_["cat"]
+    assert trained["scores"]["pcbm"] == better.score(test) > load_model(store, "fixed").score(test)
+    assert (trained["bank"] in store.concepts.names()) == (method == "neutralize")
