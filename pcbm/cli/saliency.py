@@ -48,10 +48,9 @@ def saliency(
     device: Device = None,
 ) -> Output:
     """Draw where each concept looks in an image or clip, and say whether the maps differ at all."""
-    from pcbm.saving import bank_of
     from pcbm.workflows.boxes import saliency_in_boxes
     from pcbm.workflows.models import load_model
-    from pcbm.workflows.saliency import Settings, saliency
+    from pcbm.workflows.saliency import Settings, saliency, with_model
 
     if (item is None) == (boxes is None) or (boxes and plots):
         raise InputError("Give a file or an id to draw, or else --boxes N, which measures and draws nothing.")
@@ -61,7 +60,7 @@ def saliency(
     if item is None:
         survey = saliency_in_boxes(
             opened,
-            [*([bank_of(loaded)] if loaded else []), *(banks or ())],
+            with_model(loaded, banks or (), used_only=not concepts),
             concepts or (),
             dataset=dataset or (loaded and loaded.lineage_.dataset) or None,
             backbone=backbone,

@@ -1,7 +1,7 @@
 """Saliency maps for one item or file."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -99,7 +99,7 @@ def saliency(
     With no `concepts`, they are those that weigh most in the `model`'s decision, or each bank's highest features.
     `at` is a second of a clip, and picks its window.
     """
-    found = load_banks(store, [bank_of(model), *banks] if model else banks, dataset, backbone)
+    found = load_banks(store, with_model(model, banks), dataset, backbone)
     space, parts = found[0].space, [part for _, part in banks_with(found, concepts)]
     if sum(map(len, parts)) > MOST_CONCEPTS:
         raise LimitError(f"A grid holds at most {MOST_CONCEPTS} maps, not {sum(map(len, parts))}. Name fewer concepts.")
@@ -123,6 +123,19 @@ def saliency(
     name = "upload" if isinstance(item, bytes) else str(item)
     verdict = _verdict(alike, Spread.of([one.like_random for one in drawn]).mean)
     return Saliency(name, settings.method, drawn, likeness, alike, verdict, view.seconds, view.picture, random)
+
+
+def with_model(
+    model: PCBM | None, banks: Sequence[str | ConceptBank], *, used_only: bool = False
+) -> list[str | ConceptBank]:
+    """The model's own copy of its bank, before `banks`. An edit may have changed it, so it never shares their names."""
+    if model is None:
+        return list(banks)
+    own = bank_of(model)
+    if used_only and len(used := model.bottleneck_.used):
+        own = own.select(own.names[at] for at in used)
+    taken = own.name in [bank if isinstance(bank, str) else bank.name for bank in banks]
+    return [replace(own, name=f"{own.name} (model)") if taken else own, *banks]
 
 
 def differentiable(store: "Store", space: Space) -> Differentiable:

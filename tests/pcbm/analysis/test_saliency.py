@@ -7,9 +7,11 @@ from embedstore import Store, backbones
 from embedstore.backbones.protocols import View
 from embedstore.bank import ConceptBank
 from embedstore.errors import BackboneError, NotFoundError
+from pcbm import PCBM
 from pcbm.analysis.saliency import box_mask, boxes_in_view, likeness, peak_second, saliency_maps
 from pcbm.cli import app
 from pcbm.workflows.boxes import saliency_in_boxes
+from pcbm.workflows.models import save_model
 from pcbm.workflows.saliency import Settings, _verdict, saliency
 from tests.helpers import run_error, run_json
 
@@ -111,6 +113,22 @@ def test_the_command(halves, tmp_path):
     assert len(result["maps"]) == 3 and Image.open(tmp_path / "grid.png").width > 1000
     assert "Did you mean 'left'" in run_error(app, "saliency", "1.png", *common, "--concept", "lft")
     assert "--boxes" in run_error(app, "saliency", *common)
+
+
+def test_boxes_are_measured_for_the_concepts_that_a_model_uses(halves, tmp_path):
+    vectors = np.random.default_rng(0).normal(size=(40, 2))
+    model = PCBM(halves.concepts.get("b").select(["left", "right"]), nec=1).fit(vectors, vectors[:, 0] > 0)
+    save_model(halves, model, "m")
+    (tmp_path / "map.csv").write_text("concept,label\nright,left\n")
+    common = "saliency", "--store", halves.path, "--allow-code", "--boxes", 3, "--method", "gradient"
+
+    def shares(*more):
+        survey = run_json(app, *common, "--model", "m", "--mapping", tmp_path / "map.csv", *more)
+        return [(one["bank"], one["concept"], one["pairs"], one["in_box"]["mean"]) for one in survey["concepts"]]
+
+    assert shares() == [("b", "left", 3, 1)]
+    assert shares("--concept", "right") == [("b", "right", 3, 0)]
+    assert shares("--bank", "b") == [("b", "left", 3, 1), ("b", "right", 3, 0), ("b (model)", "left", 3, 1)]
 
 
 def test_a_backbone_without_gradients_says_so(store):
