@@ -142,9 +142,10 @@ class VectorSnapshot:
 
         starts = range(0, len(order), step)
         if len(starts) == 1:
-            return read_batch(0)
-        with ThreadPoolExecutor(_READERS, "read") as pool:
-            list(pool.map(read_batch, starts))
+            read_batch(0)
+        else:
+            with ThreadPoolExecutor(_READERS, "read") as pool:
+                list(pool.map(read_batch, starts))
 
     def _take(self, ascending: np.ndarray) -> np.ndarray:
         first, span = int(ascending[0]), int(ascending[-1] - ascending[0]) + 1
