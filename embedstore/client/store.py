@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 
 Which = str | Space | None
 _NUMBERS_A_REQUEST = 100_000  # about 2 MB of JSON
-_LOCAL_INGEST_OPTIONS = ("checkpoint", "layer", "classes", "precision", "prune", "replace")
 
 
 class Client:
@@ -47,6 +46,9 @@ class Client:
         return self
 
     def __exit__(self, *details: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._connection.close()
 
     def __getattr__(self, name: str) -> NoReturn:
@@ -192,17 +194,30 @@ class Client:
         *,
         dataset: str | None = None,
         backbone: Which = None,
+        checkpoint: str | Path | None = None,
+        layer: str | None = None,
+        classes: Sequence[str] | None = None,
+        precision: str | None = None,
         strict: bool = False,
+        prune: bool = False,
+        replace: bool = False,
         retry_failed: bool = False,
         seed: int | None = None,
         test_size: float | None = None,
-        **options: Any,
+        engine: str = "local",
+        ray_address: str | None = None,
+        ray_workers: int | None = None,
+        **read_options: Any,
     ) -> IngestResult:
-        """Upload local files, which the store then keeps. `backbone` must be one that it holds."""
-        for name in _LOCAL_INGEST_OPTIONS:
-            if options.pop(name, None):
-                raise ServedStoreError(f"An ingest with --{name}")
-        source = as_source(source, options)
+        """Upload local files, which the store then keeps. `backbone` must be one that it holds.
+
+        An upload always overwrites items of the same ids and tries every file, as `replace` and `retry_failed` ask.
+        """
+        local = {"checkpoint": checkpoint, "layer": layer, "classes": classes, "precision": precision, "prune": prune}
+        for flag, given in (local | {"engine ray": engine != "local" or ray_address or ray_workers}).items():
+            if given:
+                raise ServedStoreError(f"An ingest with --{flag}")
+        source = as_source(source, read_options)
         if dataset is None and source.name in {one.name for one in self.datasets()}:
             raise ConflictError(
                 f"The server has a dataset {source.name!r}. Pass --dataset, with that name to add to it."
@@ -210,8 +225,16 @@ class Client:
         query = {"dataset": dataset or source.name, "backbone": backbone, "seed": seed, "test_size": test_size}
         return uploads.ingest(self._connection, source, query | {"strict": strict})
 
-    def remove(self, *, bank: str | None = None, model: str | None = None, **others: Any) -> dict[str, Any]:
-        if any(others.values()) or (bank is None) == (model is None):
+    def remove(
+        self,
+        *,
+        dataset: str | None = None,
+        ids: Sequence[str] | None = None,
+        backbone: Which = None,
+        bank: str | None = None,
+        model: str | None = None,
+    ) -> dict[str, Any]:
+        if any(part is not None for part in (dataset, ids, backbone)) or (bank is None) == (model is None):
             raise ServedStoreError("Removing anything but one --bank or --model")
         kind, name = ("bank", bank) if bank is not None else ("model", model or "")
         self.artifacts.remove(kind, name)

@@ -1,10 +1,11 @@
 """Sends local files to a server, in parts that stay within its limits."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -47,18 +48,33 @@ def embed(connection: Connection, source: Source, space: Space) -> tuple[Embeddi
     return unstored_embeddings(done, space, source.name), failed
 
 
-class _Latest(Reporter):
-    """Each part's messages are about the dataset so far, so only those of the last part are worth showing."""
+class _Parts(Reporter):
+    """Keeps the latest message of each kind, since every part of an upload would repeat it with other figures."""
 
     def __init__(self) -> None:
-        self.notes: list[str] = []
-        self.warnings: list[str] = []
+        self.number = 0
+        self._notes: list[str] = []
+        self._warnings: dict[str, tuple[str, list[int]]] = {}
+
+    def begin(self) -> Self:
+        self.number += 1
+        self._notes.clear()  # they are about the dataset so far
+        return self
 
     def note(self, message: str) -> None:
-        self.notes.append(message)
+        if "--prune" not in message:  # it would count the earlier parts as missing from the source
+            self._notes.append(message)
 
     def warn(self, message: str) -> None:
-        self.warnings.append(message)
+        kind = re.sub(r"'[^']*'|[\d,]+", "", message)
+        self._warnings[kind] = message, [*self._warnings.get(kind, ("", []))[1], self.number]
+
+    def report(self) -> None:
+        for message in self._notes:
+            note(message)
+        for message, parts in self._warnings.values():
+            others = f", and likewise {len(parts) - 1} more" if len(parts) > 1 else ""
+            warn(f"Part {parts[-1]} of the upload's {self.number}{others}: {message}" if self.number > 1 else message)
 
     @contextmanager
     def progress(self, description: str, total: int | None) -> Iterator[Advance]:
@@ -70,21 +86,18 @@ def ingest(connection: Connection, source: Source, query: dict[str, Any]) -> Ing
     if source.ready_vectors:
         raise ServedStoreError("Importing ready vectors")
     failed: list[Failure] = []
-    results, latest = [], _Latest()
+    results, messages = [], _Parts()
     for part in _parts(connection, source, connection.limit("upload_files"), failed):
         if query["strict"] and failed:
             break
         form = {"files": _files(part), "data": {"items": _described(part)}}
-        with reporting_to(latest := _Latest()):
+        with reporting_to(messages.begin()):
             results.append(connection.result_of(connection.json(connection.send("POST", "/ingest", query, **form))))
     if failed and (query["strict"] or not results):
         raise InputError(f"The upload stopped at {failed[0].id!r}: {failed[0].reason}")
     if not results:
         raise InputError(f"{source.name!r} has no item that can be read. Check the path.")
-    for message in latest.notes:
-        note(message)
-    for message in latest.warnings:
-        warn(message)
+    messages.report()
     failed += [Failure(**failure) for result in results for failure in result["failed"]]
     totals = {key: sum(result[key] for result in results) for key in ("embedded", "reused", "removed")}
     absent = max(results[-1]["items"] - totals["embedded"] - totals["reused"], 0)

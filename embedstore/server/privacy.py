@@ -24,7 +24,8 @@ def hide_in_json(text: str) -> str:
 
 
 def hide_in_message(message: str, store_path: str) -> str:
-    message = message.replace(f" at {store_path}", "").replace(store_path, "the store")
+    whole_path = rf"( at )?(?<![\w/.]){re.escape(store_path)}(?![\w-])"  # /store is no part of pets/storefront.jpg
+    message = re.sub(whole_path, lambda found: "" if found[1] else "the store", message)
     return _FOLDERS.sub(HIDDEN, json.loads(hide_in_json(json.dumps(message))))
 
 

@@ -8,13 +8,14 @@ import subprocess
 import sys
 
 import httpx
+import numpy as np
 import pytest
 
 from embedstore import Store
 from embedstore.cli import app as embedstore
-from embedstore.server import Access
+from embedstore.server import Access, Limits
 from pcbm.cli import app as pcbm
-from tests.helpers import run_error, run_json, write_colour_image
+from tests.helpers import run, run_error, run_json, write_colour_folder, write_colour_image
 
 TOKEN = "a-token-for-these-tests"
 
@@ -47,6 +48,22 @@ def test_commands_print_the_same_for_a_folder_and_an_address(url, store, tmp_pat
     for command in commands:
         assert run_json(*command, "--store", url) == run_json(*command, "--store", twin), command[1:]
     assert store.artifacts.names("model") == ["second"]
+
+
+@pytest.mark.parametrize("folders", [[""], ["test", "train"]])
+def test_an_upload_in_parts_gives_the_dataset_of_a_local_ingest(serve, store, tmp_path, folders):
+    source, twin = tmp_path / "more", shutil.copytree(store.path, tmp_path / "twin")
+    for seed, folder in enumerate(folders, 1):
+        write_colour_folder(source / folder, each=10, seed=seed)
+    url, command = str(serve(store, Access(), Limits(upload_files=20)).base_url), ("ingest", source, "--dataset", "d")
+    assert run_json(embedstore, *command, "--store", url) == run_json(embedstore, *command, "--store", twin)
+    ours, theirs = store.embeddings("d"), Store(twin).embeddings("d")
+    assert (ours.ids.tolist(), ours.labels) == (theirs.ids.tolist(), theirs.labels)
+    np.testing.assert_array_equal(ours.vectors, theirs.vectors)
+
+    write_colour_image(source / folders[0] / "blue/000.png", "blue", 99)  # in the first part
+    said = run(embedstore, *command, "--store", url).stderr
+    assert "overwritten" in said and "--prune" not in said
 
 
 def test_commands_that_need_the_disk_say_so(url, photos, monkeypatch):

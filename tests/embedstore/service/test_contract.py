@@ -133,7 +133,7 @@ def test_same_error(pair, call):
 
 def test_shared_methods_take_the_same_arguments():
     shared = [name for name, member in vars(Client).items() if inspect.isfunction(member) and name[0] != "_"]
-    for name in set(shared) - {"ingest", "remove"}:  # these two refuse some of the Store's options
+    for name in set(shared) - {"close"}:
         ours, theirs = (inspect.signature(getattr(kind, name)).parameters.values() for kind in (Client, Store))
         assert [(one.name, one.kind, one.default) for one in ours] == [
             (one.name, one.kind, one.default) for one in theirs

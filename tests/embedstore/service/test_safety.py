@@ -173,6 +173,7 @@ def test_messages_lose_their_paths():
     message = "Cannot read the store at /a b/store: '/home/me/x.bin' of red/a/1.png. See https://example.org/a/b."
     shown = "Cannot read the store: '.../x.bin' of red/a/1.png. See https://example.org/a/b."
     assert hide_in_message(message, "/a b/store") == shown
+    assert hide_in_message("No item 'pets/storefront.jpg'.", "/store") == "No item 'pets/storefront.jpg'."
 
 
 def test_an_unforeseen_failure_goes_only_to_the_log(http, monkeypatch, caplog):
