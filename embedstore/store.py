@@ -300,15 +300,18 @@ class Store:
         model: str | None = None,
     ) -> dict[str, Any]:
         """Remove a bank, a model, a backbone, a dataset, some of its items, or its vectors in one space."""
-        if sum([bank is not None, model is not None, bool(dataset or ids or backbone)]) != 1:
+        # Only None means "not given": an empty name or list must never widen to the whole dataset.
+        of_data = any(part is not None for part in (dataset, ids, backbone))
+        if sum([bank is not None, model is not None, of_data]) != 1:
             raise InputError("Name one thing to remove: --dataset, --id, --backbone, --bank or --model.")
-        if name := bank or model:
-            return upkeep.remove_artifact(self._tables, "bank" if bank else "model", name)
-        if ids and backbone:
-            raise InputError("Items leave a dataset in all its spaces, so give --id without --backbone.")
+        for kind, name in (("bank", bank), ("model", model)):
+            if name is not None:
+                return upkeep.remove_artifact(self._tables, kind, name)
         if backbone is None:
-            return upkeep.remove_items(self._tables, self._dataset(dataset), ids or None)
-        record = self._record(self.resolve(dataset, backbone)[1] if dataset else backbone)
+            return upkeep.remove_items(self._tables, self._dataset(dataset), ids)
+        if ids is not None:
+            raise InputError("Items leave a dataset in all its spaces, so give --id without --backbone.")
+        record = self._record(backbone if dataset is None else self.resolve(dataset, backbone)[1])
         return upkeep.remove_space(self._tables, record, dataset)
 
     def compact(self, *, unused: bool = False, now: bool = False) -> dict[str, Any]:

@@ -47,13 +47,14 @@ def remove_items(tables: Tables, name: str, ids: Sequence[str] | None) -> dict[s
     with tables.database.writing():
         record, items = tables.dataset(name)
         leaving = np.full(len(items), ids is None)
-        leaving[items.find(ids or [])] = True
+        leaving[items.find([] if ids is None else ids)] = True
         if leaving.all():
             _forget(tables, record)
         else:
             tables.write_dataset(record, items.rows.filter(~leaving))
         _release(tables, ItemTable(items.rows.filter(leaving)), list(tables.catalog.read().spaces))
-    _warn_of_models(tables, name)
+    if leaving.any():
+        _warn_of_models(tables, name)
     return {"removed": "dataset" if leaving.all() else "items", "name": name, "items": int(leaving.sum())}
 
 

@@ -8,6 +8,7 @@ from typer import Argument, Option
 from embedstore.cli.opening import open_store
 from embedstore.cli.options import Backbone, Dataset, Split, StorePath
 from embedstore.cli.output import Output, table
+from embedstore.errors import InputError
 
 
 def info(store: StorePath = None) -> Output:
@@ -35,6 +36,8 @@ def info(store: StorePath = None) -> Output:
     view: list[Any] = [f"{opened.path} (format {found['format']})"]
     for columns, rows in sections.items():
         view += ["", table(columns, rows)] if rows else []
+    if len(view) == 1:
+        view.append("It is empty. Add data with `embedstore ingest FOLDER`.")
     return Output(found, *view)
 
 
@@ -62,6 +65,9 @@ def remove(
     model: Annotated[str | None, Option(metavar="NAME", help="A model.")] = None,
 ) -> Output:
     """Remove a dataset, items, a backbone, a bank or a model. Your own files are never touched."""
-    done = open_store(store).remove(dataset=dataset or name, ids=ids, backbone=backbone, bank=bank, model=model)
+    if None not in (name, dataset) and name != dataset:
+        raise InputError(f"Both {name!r} and {dataset!r} are named as the dataset. Remove one at a time.")
+    dataset = name if dataset is None else dataset
+    done = open_store(store).remove(dataset=dataset, ids=ids or None, backbone=backbone, bank=bank, model=model)
     what = f"{done['items']:,} items of" if done["removed"] == "items" else f"the {done['removed']}"
     return Output(done, f"Removed {what} {done['name']}")

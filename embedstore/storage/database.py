@@ -15,7 +15,7 @@ import pyarrow as pa
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
-from embedstore.errors import EmbedstoreError, NotAllowedError, StoreError
+from embedstore.errors import EmbedstoreError, InputError, NotAllowedError, StoreError
 from embedstore.feedback import note
 from embedstore.storage.interrupts import uninterrupted
 
@@ -53,7 +53,11 @@ class Database:
     """The tables in one folder or bucket. Nothing is created before the first write."""
 
     def __init__(self, location: str, read_only: bool = False) -> None:
-        self.folder = None if "://" in location else Path(location).expanduser().absolute()
+        scheme, is_address, _ = location.partition("://")
+        if is_address and scheme != "s3":  # Lance would try others, and search the network for their credentials
+            remedy = "Open it with embedstore.client.Client." if scheme in ("http", "https") else "Give one of these."
+            raise InputError(f"A store is a folder or s3://BUCKET/PATH, and {scheme}:// is neither. {remedy}")
+        self.folder = None if is_address else Path(location).expanduser().absolute()
         self.location = str(self.folder or location.rstrip("/"))
         self.read_only = read_only
         self._handles: dict[str, Any] = {}

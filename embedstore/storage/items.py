@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from embedstore.errors import not_found
+from embedstore.errors import InputError, not_found
 from embedstore.records import SPLITS, Item
 from embedstore.storage.database import key_field
 
@@ -156,7 +156,8 @@ class ItemTable:
         ours = pc.starts_with(entries, f"{vector_table}/")
         entry_of_row = np.full(len(self), -1)
         entry_of_row[pc.list_parent_indices(imports).filter(ours).to_numpy()] = np.arange(ours.true_count)
-        keys = pc.utf8_slice_codeunits(entries.filter(ours), len(vector_table) + 1)
+        # As bytes, which are cut five times as fast as text.
+        keys = pc.binary_slice(entries.filter(ours).cast(pa.binary()), len(vector_table) + 1, 2**20).cast(pa.string())
         return keys.take(pa.array(entry_of_row, mask=entry_of_row < 0))
 
     def vector_keys(self, vector_table: str) -> pa.ChunkedArray:
@@ -166,6 +167,8 @@ class ItemTable:
 
     def find(self, ids: Sequence[str]) -> np.ndarray:
         """The position of each id."""
+        if isinstance(ids, str):  # its letters could pass for ids such as "1" and "2"
+            raise InputError(f"The ids must be a list, not one string. Write [{ids!r}].")
         wanted = pa.array([str(item_id) for item_id in ids], pa.string())
         candidates = pc.indices_nonzero(pc.is_in(self.rows["id"], wanted))
         found = candidates.take(pc.index_in(wanted, self.rows["id"].take(candidates)))

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 
 from embedstore import Item, Source, Store
+from embedstore.cli import app
 from embedstore.errors import ConflictError, InputError, NotAllowedError, NotFoundError, SpaceMismatchError, StoreError
 from embedstore.records import Artifact
 from embedstore.storage import database
 from embedstore.storage.keys import KeySet
-from tests.helpers import TinyBackbone, write_colour_image
+from tests.helpers import TinyBackbone, run_error, write_colour_image
 
 
 def files_of(folder):
@@ -189,3 +190,22 @@ def test_reader_survives_a_table_that_is_created_while_it_looks(store, tmp_path,
 
     monkeypatch.setattr(database.Database, "has_versions", commit_meanwhile)
     assert Store(store.path).count() == 60
+
+
+@pytest.mark.parametrize("flag", ["--model", "--bank", "--dataset", "--backbone", "--id"])
+def test_empty_name_as_from_an_unset_variable_removes_nothing(store, flag):
+    assert "''" in run_error(app, "remove", flag, "", "--store", store.path)
+    assert store.count() == 60
+
+
+def test_empty_list_of_ids_removes_nothing(store):
+    assert store.remove(dataset="photos", ids=[])["items"] == 0
+    with pytest.raises(InputError, match="list"):
+        store.remove(ids="red/000.png")
+    assert store.count() == 60
+
+
+@pytest.mark.parametrize("scheme", ["gs", "az", "http"])
+def test_address_of_another_kind_is_refused_when_the_store_is_made(scheme):
+    with pytest.raises(InputError, match=f"{scheme}://"):
+        Store(f"{scheme}://127.0.0.1/store")  # making one connects to nothing
