@@ -90,7 +90,8 @@ def _read_folder(folder: Path, options: ReadOptions) -> Source:
 
 
 def _manifest_in(folder: Path) -> Path | None:
-    names = [stem + suffix for suffix in MANIFEST_SUFFIXES for stem in ("manifest", "Manifest")]
+    stems, suffixes = ("manifest", "Manifest", "MANIFEST"), (*MANIFEST_SUFFIXES, *map(str.upper, MANIFEST_SUFFIXES))
+    names = [stem + suffix for suffix in suffixes for stem in stems]
     found = {name.lower(): folder / name for name in reversed(names) if (folder / name).is_file()}
     if len(found) > 1:
         raise InputError(f"{folder} has several manifests: {listing(sorted(found))}. Give the path of one.")

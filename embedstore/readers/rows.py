@@ -4,12 +4,13 @@ import ast
 import functools
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import repeat
 from typing import Any
 
 import numpy as np
 
-from embedstore.errors import InputError
+from embedstore.errors import InputError, listing
 from embedstore.feedback import warn
 from embedstore.readers.columns import Columns
 from embedstore.readers.names import key, label_text, split_named, warn_of_lookalikes
@@ -21,6 +22,8 @@ from embedstore.readers.tables.text import PADDING
 Labels = tuple[str, ...]
 Fields = tuple[Labels, str | None, str | None, dict[str, Any]]  # labels, split, group and metadata, in Item's order
 
+_BLANKS = {"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "NULL", "null"}  # how programs write a missing value
+
 
 class RowReader:
     """Reads everything of an item but its id and its content."""
@@ -29,14 +32,14 @@ class RowReader:
         self._table, self._columns = table, columns
         self._given_separator = options.label_separator
         self._separator = " " if options.label_separator == "space" else options.label_separator or "|"
-        self._test_folds = {str(fold) for fold in options.test_fold or ()}
+        self._test_folds = set(options.test_fold or ())
         self._parse = functools.lru_cache(2**16)(self._parse_labels)
         self._seen_labels: Counter[Labels] = Counter()
-        self._seen_folds: set[str] = set()
+        self._seen_folds: set[int | None] = set()
 
     def fields(self, batch: Batch) -> Iterator[Fields]:
         group = self._columns.group
-        groups = [cell or None for cell in batch.text(group)] if group else repeat(None)
+        groups = [label_text(cell) or None for cell in batch.text(group)] if group else repeat(None)
         return zip(self._labels(batch), self._splits(batch), groups, self._metadata(batch), strict=False)
 
     def check(self, batch: Batch) -> None:
@@ -44,15 +47,16 @@ class RowReader:
         self._splits(batch)
         self._seen_labels.update(self._labels(batch))
         if self._columns.fold:
-            self._seen_folds.update(batch.text(self._columns.fold))
+            self._seen_folds.update(self._folds(batch, self._columns.fold))
 
     def finish_checks(self) -> None:
-        if missing := self._test_folds - self._seen_folds:
-            raise InputError(f"No row of {self._table.path} is in fold {min(missing)}. Check --test-fold.")
+        require_folds(self._table, self._test_folds, self._seen_folds)
         labels = {label for labels in self._seen_labels for label in labels}
         warn_of_lookalikes(labels)
         if (column := self._columns.label) is None:
             return
+        if blanks := sorted(labels & _BLANKS):
+            warn(f"{self._table.path.name}: {listing(blanks)} is read as a label. Where it means none, empty the cell.")
         if self._given_separator is None and not any(type(cell) is list for cell in self._table.sample.values[column]):
             self._refuse_hidden_lists(column, labels)
         if self._seen_labels[()] and max(map(len, self._seen_labels)) < 2:  # with several labels, none is normal too
@@ -105,7 +109,7 @@ class RowReader:
 
     def _splits(self, batch: Batch) -> Iterable[str | None]:
         if self._columns.fold:
-            return ["test" if cell in self._test_folds else "train" for cell in batch.text(self._columns.fold)]
+            return ["test" if fold in self._test_folds else "train" for fold in self._folds(batch, self._columns.fold)]
         if self._columns.split is None:
             return repeat(None)
         cells = batch.text(self._columns.split)
@@ -118,6 +122,10 @@ class RowReader:
                 )
         return [meaning[cell] for cell in cells]
 
+    def _folds(self, batch: Batch, column: str) -> list[int | None]:
+        cells = zip(batch.lines, batch.text(column), strict=True)
+        return [fold_number(self._table, line, cell) if cell else None for line, cell in cells]
+
     def _metadata(self, batch: Batch) -> list[dict[str, Any]]:
         metadata: list[dict[str, Any]] = [{} for _ in batch.lines]
         for column in self._columns.others:
@@ -129,6 +137,19 @@ class RowReader:
                 elif (value := as_json(value)) not in (None, ""):
                     entry[column if column != "boxes" or _are_boxes(value) else "boxes column"] = value
         return metadata
+
+
+def fold_number(table: Table, line: int, cell: str) -> int:
+    """Folds are compared as numbers, so that 5.0 and 05 do not slip out of test fold 5."""
+    with suppress(ValueError):
+        if (number := float(cell.lower().removeprefix("fold"))).is_integer():
+            return int(number)
+    raise InputError(f"{table.where(line)} has the fold {cell!r}. Write a whole number.")
+
+
+def require_folds(table: Table, tested: Iterable[int], seen: Iterable[int | None]) -> None:
+    if missing := set(tested).difference(seen):
+        raise InputError(f"No row of {table.path} is in fold {min(missing)}. Choose another with --test-fold.")
 
 
 def _distinct(labels: Iterable[str]) -> Labels:

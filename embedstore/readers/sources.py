@@ -5,13 +5,18 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from embedstore.errors import InputError, listing
 from embedstore.readers.detect import read_source
-from embedstore.readers.options import ReadOptions
+from embedstore.readers.options import DEFAULT_OPTIONS, ReadOptions
 from embedstore.records import Failure, Item, Source
 
 
 def as_source(source: str | Path | Source, options: Mapping[str, Any]) -> Source:
-    return source if isinstance(source, Source) else read_source(source, ReadOptions(**options))
+    if not isinstance(source, Source):
+        return read_source(source, ReadOptions(**options))
+    if ReadOptions(**options) != DEFAULT_OPTIONS:
+        raise InputError(f"A Source has been read already, so {listing(options)} cannot apply. Give its path instead.")
+    return source
 
 
 def absolute_items(source: Source) -> Iterator[Item | Failure]:

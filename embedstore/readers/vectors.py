@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +11,10 @@ import numpy as np
 from embedstore.errors import InputError, NotFoundError
 from embedstore.feedback import note, progress, warn
 from embedstore.media import modality_of
-from embedstore.readers.columns import Columns, assign_columns
+from embedstore.readers.columns import SYNONYMS, Columns, assign_columns
 from embedstore.readers.locate import FileFinder, absolute, existing_folder
 from embedstore.readers.manifest import dataset_name, open_manifest
+from embedstore.readers.names import key
 from embedstore.readers.options import ReadOptions
 from embedstore.readers.rows import IdChecker, RowReader, missing_id
 from embedstore.readers.tables import Batch, Table
@@ -36,7 +37,7 @@ def read_vectors(file: VectorFile, options: ReadOptions) -> Source:
     rows = _Rows(table, columns, _finder(table, columns, options))
     rows.check(file, reader)
     if options.manifest and file.table:
-        _check_order(file.table, rows)
+        _check_order(file.table, table, columns)
     _check_numbers(file, rows)
 
     def items() -> Iterator[Item]:
@@ -141,18 +142,23 @@ def _finder(table: Table, columns: Columns, options: ReadOptions) -> FileFinder 
     return FileFinder(table.path.parent) if columns.path else None
 
 
-def _check_order(own: Table, rows: _Rows) -> None:
-    """A manifest may give vectors new ids. If it has the file's own ids in another order, pairing would mix them up."""
-    if (column := own.find("id", "ids")) is None:
-        return
-    own_ids = chain.from_iterable(batch.text(column) for batch in own.batches())
-    unmatched = {own_id for own_id, (_, given) in zip(own_ids, rows.numbered_ids(), strict=True) if own_id != given}
-    for line, given in rows.numbered_ids() if unmatched else ():
-        if given in unmatched:
-            raise InputError(
-                f"{rows.table.where(line)} has {given!r}, which {own.path.name} has in another row. "
-                "Rows are paired in order, so sort the manifest as the vectors are."
-            )
+def _check_order(own: Table, manifest: Table, columns: Columns) -> None:
+    """A manifest may rename vectors. If it has the file's own names in another order, pairing would mix them up."""
+
+    def names(table: Table, column: str) -> Iterator[tuple[int, str]]:
+        for batch in table.batches():
+            yield from zip(batch.lines, (cell.replace("\\", "/") for cell in batch.text(column)), strict=True)
+
+    naming = [column for column in own.columns if key(column) in f"{SYNONYMS['id']} {SYNONYMS['path']}".split()]
+    for ours, theirs in product(naming, filter(None, (columns.id, columns.path))):
+        pairs = zip(names(own, ours), names(manifest, theirs), strict=True)
+        unmatched = {name for (_, name), (_, given) in pairs if name != given}
+        for line, given in names(manifest, theirs) if unmatched else ():
+            if given in unmatched:
+                raise InputError(
+                    f"{manifest.where(line)} has {given!r}, which {own.path.name} has in another row. "
+                    "Rows are paired in order, so sort the manifest as the vectors are."
+                )
 
 
 def _check_numbers(file: VectorFile, rows: _Rows) -> None:

@@ -8,18 +8,19 @@ from embedstore.errors import InputError
 from embedstore.readers.datasets.common import dataset_source, files_by_stem, main_table, media_root, other_cells
 from embedstore.readers.manifest import missing_file
 from embedstore.readers.options import ReadOptions
+from embedstore.readers.rows import fold_number, require_folds
 from embedstore.readers.tables import Table
 from embedstore.records import Failure, Item, Source
 
 
 def is_esc50(marker: Path) -> bool:
-    return marker.suffix == ".csv" or _holds(marker, r"[1-5]-\d+-[A-Z]-\d+\.wav")
+    return marker.suffix.lower() == ".csv" or _holds(marker, r"[1-5]-\d+-[A-Z]-\d+\.wav")
 
 
 def is_urbansound8k(marker: Path) -> bool:
     """Without its table, the folds would pass for class folders."""
     first_fold = marker if marker.name == "fold1" else marker / "fold1"
-    return marker.suffix == ".csv" or _holds(first_fold, r"\d+-\d-\d+-\d+\.wav")
+    return marker.suffix.lower() == ".csv" or _holds(first_fold, r"\d+-\d-\d+-\d+\.wav")
 
 
 def _holds(folder: Path, pattern: str) -> bool:
@@ -47,15 +48,15 @@ def _clips(
     table: Table, root: Path, name: str, label: str, recording: str, test_folds: Sequence[int]
 ) -> Iterator[Item | Failure]:
     """Slices of one recording form a group, so that validation folds never part them."""
-    rows, tested = list(table), {str(fold) for fold in test_folds}
-    if not tested & {cells["fold"] for _, cells in rows}:
-        raise InputError(f"No row of {table.path} is in fold {min(tested)}. Choose another with --test-fold.")
-    files = files_by_stem(root, "audio")
-    for line, cells in rows:
+    files, folds = files_by_stem(root, "audio"), set()
+    for line, cells in table:
         if not (cells[label] and cells["fold"]):
             raise InputError(f"{table.where(line)} lacks its class or fold, so it may be cut short. Download it again.")
+        folds.add(fold := fold_number(table, line, cells["fold"]))
         if file := files.get(cells[name].rsplit(".", 1)[0]):
-            split = "test" if cells["fold"] in tested else "train"
+            split = "test" if fold in test_folds else "train"
             yield Item(file, file, (cells[label],), split, cells[recording], other_cells(cells, name, label, recording))
         else:
             yield missing_file(cells[name], cells[name], table.where(line))
+    if folds.isdisjoint(test_folds):
+        require_folds(table, test_folds, folds)

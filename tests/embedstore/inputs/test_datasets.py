@@ -220,3 +220,10 @@ def test_real_derm7pt_table(data, tmp_path):
     assert Counter(item.split for item in items) == {"train": 413, "val": 203, "test": 395}
     present = Counter(name for item in items for name in item.metadata["attributes"])
     assert (len(present), present["regression structures"], present["irregular streaks"]) == (8, 253, 251)
+
+
+def test_table_that_was_saved_again_keeps_its_folds_and_groups(tmp_path):
+    table = builders.urbansound8k(tmp_path) / "metadata/UrbanSound8K.csv"
+    write(table.rename(table.with_suffix(".CSV")), table.with_suffix(".CSV").read_text().replace(",9,", ",9.0,"))
+    found = items_of(table.with_suffix(".CSV")).values()
+    assert [(item.split, item.group) for item in found] == [("train", "7"), ("test", "8")]

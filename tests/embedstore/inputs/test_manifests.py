@@ -265,3 +265,22 @@ def test_real_voc_and_esc10(data):
     assert boxes[0] == {"label": "chair", "box": [157, 126, 194, 202]}
     clips = items_of(data / "esc10", test_fold=[2]).values()
     assert len(clips) == 400 and all((clip.split == "test") == (clip.metadata["fold"] == "2") for clip in clips)
+
+
+def test_folds_are_numbers(tmp_path):
+    names = [f"{number}.jpg" for number in range(5)]
+    write_media(tmp_path, *names)
+    rows = [f"{name},a,{fold}" for name, fold in zip(names, ["5", "5.0", "05", "Fold 5", "1"], strict=True)]
+    path = write(tmp_path / "MANIFEST.CSV", "\n".join(["path,label,fold", *rows]))
+    assert [item.split for item in items_of(tmp_path, test_fold=[5]).values()] == ["test"] * 4 + ["train"]
+    write(path, path.read_text().replace("5.0", "#REF!"))
+    with pytest.raises(InputError, match="line 3 has the fold '#REF!'"):
+        items_of(path, test_fold=[5])
+
+
+def test_missing_value_that_became_a_label_is_reported_and_kept(tmp_path):
+    write_media(tmp_path, "1.jpg", "2.jpg")
+    path = write(tmp_path / "m.csv", "path,label,group\n1.jpg,cat,Zo\u00e9\n2.jpg,NA,Zoe\u0301\n")
+    with pytest.warns(UserWarning, match="'NA' is read as a label"):
+        items = items_of(path).values()
+    assert [(item.labels, item.group) for item in items] == [(("cat",), "Zo\u00e9"), (("NA",), "Zo\u00e9")]

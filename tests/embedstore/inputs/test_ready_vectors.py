@@ -164,3 +164,10 @@ def test_real_vectors(data):
     table = pq.read_table(data / "vectors/voc2007-resnet18.parquet", columns=["id", "labels", "split"]).to_pylist()
     expected = {row["id"]: (tuple(row["labels"]), row["split"]) for row in table}
     assert summary(data / "vectors/voc2007-resnet18.parquet") == expected
+
+
+def test_manifest_with_the_files_own_paths_in_another_order_is_refused(tmp_path):
+    path = save(tmp_path, "npz", filenames=["x/a.jpg", "x/b.jpg", "x/c.jpg"])
+    manifest = write(tmp_path / "m.csv", "id,path,label\n1,x\\a.jpg,p\n2,x\\c.jpg,q\n3,x\\b.jpg,r\n")
+    with pytest.raises(InputError, match=r"line 3 has 'x/c\.jpg'"):
+        items_of(path, manifest=manifest)
