@@ -66,6 +66,13 @@ def _named(contents: Contents, backbone: str | Space) -> list[SpaceRecord]:
     return exact or [record for record in records if record.space.spec.name in spellings]
 
 
+def spelled_out(contents: Contents, backbone: str) -> SpaceRecord | None:
+    """The stored space for a name as `info` lists it, where that says more than a spec: `SPEC[int8]`, `SPEC@…`."""
+    records = [record for record in contents.spaces.values() if backbone != record.space.spec.name]
+    pinned = (record for record in records if backbone == f"{record.space.name}@{record.space.fingerprint}")
+    return next(pinned, None) or next((record for record in records if backbone == record.space.name), None)
+
+
 def choose_space(contents: Contents, backbone: str | Space | None) -> SpaceRecord:
     if isinstance(backbone, Space) and (record := contents.find(backbone)):
         return record

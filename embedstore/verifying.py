@@ -39,7 +39,7 @@ class Verification:
     embedded: int = 0
 
 
-def verify(tables: Tables) -> Verification:
+def verify(tables: Tables, retries: int = 2) -> Verification:
     try:
         datasets = tables.catalog.require().datasets
     except NewerFormatError:
@@ -63,6 +63,8 @@ def verify(tables: Tables) -> Verification:
         vectors += len(keys) if what == "vectors" else 0
     for record in datasets.values():
         problems += _dataset_problems(tables, record, sound_keys)
+    if problems and retries and tables.catalog.read().datasets != datasets:
+        return verify(tables, retries - 1)  # a writer added items after their vectors' table was checked
     return Verification(not problems, vectors, problems)
 
 

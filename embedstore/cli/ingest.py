@@ -1,6 +1,7 @@
 """`embedstore ingest`."""
 
 import inspect
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -14,7 +15,7 @@ from embedstore.cli.read_options import READ_FLAGS
 if TYPE_CHECKING:
     from embedstore.ingest.publishing import IngestResult
 
-_FAILURES_SHOWN = 20
+_FAILURES_SHOWN, _LABELS_SHOWN = 20, 10
 
 
 def ingest(
@@ -89,6 +90,10 @@ def _view(result: "IngestResult") -> list[Any]:
         f"{result.dataset}: {result.items:,} items ({splits}) in {result.backbone}",
         ", ".join(f"{count:,} {what}" for what, count in counts.items()),
     ]
+    if result.labels:  # so that a misread layout shows at once
+        shown = [f"{label} ({count:,})" for label, count in islice(result.labels.items(), _LABELS_SHOWN)]
+        others_too = f" and {len(result.labels) - len(shown):,} more" if len(result.labels) > len(shown) else ""
+        view.append(f"Labels: {', '.join(shown)}{others_too}")
     if result.failed:
         view += ["", table(["Skipped", "Why"], [(one.id, one.reason) for one in result.failed[:_FAILURES_SHOWN]])]
     if len(result.failed) > _FAILURES_SHOWN:

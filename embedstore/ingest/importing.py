@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from embedstore import backbones
-from embedstore.errors import InputError, SpaceMismatchError
+from embedstore.choices import labelled
+from embedstore.errors import InputError, SpaceMismatchError, only_choice
 from embedstore.feedback import Advance, note, warn
 from embedstore.ingest.intake import Intake
 from embedstore.ingest.needs import Needs, once
@@ -14,38 +15,70 @@ from embedstore.ingest.pipeline import batched, in_threads, thumbnail_worker
 from embedstore.media import content_hash
 from embedstore.records import Failure, Item, Source
 from embedstore.spaces import BackboneSpec, Space
-from embedstore.storage.catalog import Contents
+from embedstore.storage.catalog import Contents, SpaceRecord
 from embedstore.storage.keys import KeySet
 from embedstore.storage.tables import Tables
 
 
-def declared_space(contents: Contents, source: Source, dataset: str, spec: BackboneSpec | None, dim: int) -> Space:
+def declared_space(
+    contents: Contents, source: Source, dataset: str, origin: Space | BackboneSpec | None, dim: int
+) -> Space:
     """The space that ready vectors are said to lie in. Equal width alone never puts them in an existing one."""
-    if spec is None and source.space is not None:
+    if isinstance(origin, Space):
+        space = origin
+    elif origin is not None:
+        stored = labelled(record for record in contents.spaces.values() if record.space.spec == origin)
+        widths = [record.space.dim for record in stored.values()]
+        if widths.count(dim) > 1 and source.space is None:
+            only_choice("backbone", stored, "")
+        expected = dim if dim in widths else backbones.declared_dim(origin) or next(iter(widths), dim)
+        space = Space(origin, expected, source.modality or backbones.guess_modality(origin))
+    elif source.space is not None:
         space = source.space
-    elif spec is None:
-        held = contents.datasets[dataset].spaces if dataset in contents.datasets else []
-        if len(held) == 1:
-            space = contents.spaces[held[0]].space
-            note(f"No --backbone was given, so the vectors are taken to be {space.name}, as {dataset!r} is.")
-        else:
-            space = Space(BackboneSpec(f"vectors:{dataset}"), dim, source.modality or "image")
-            note(
-                "No --backbone says where these vectors came from, so text and new files cannot be compared with them."
-            )
+    elif dataset in contents.datasets:
+        held = labelled(contents.spaces[table] for table in contents.datasets[dataset].spaces)
+        space = held[only_choice("backbone", held, "Name one with --backbone.")].space
+        note(f"No --backbone was given, so the vectors are taken to be {space.name}, as {dataset!r} is.")
     else:
-        widths = [record.space.dim for record in contents.spaces.values() if record.space.spec == spec]
-        expected = dim if dim in widths else backbones.declared_dim(spec) or next(iter(widths), dim)
-        space = Space(spec, expected, source.modality or backbones.guess_modality(spec))
-        if source.space and source.space.spec.scheme != "vectors" and source.space.spec != spec:
+        space = Space(BackboneSpec(f"vectors:{dataset}"), dim, source.modality or "image")
+        note("No --backbone says where these vectors came from, so text and new files cannot be compared with them.")
+    if source.space and source.space.spec.scheme != "vectors":
+        if source.space.spec != space.spec or (isinstance(origin, Space) and not origin.matches(source.space)):
             raise SpaceMismatchError(
-                f"The file says that it holds {source.space.name}, not {spec}. Leave --backbone out."
+                f"The file says that it holds {source.space.name} ({source.space.fingerprint}), not {space.name}. "
+                "Leave --backbone out."
             )
+        space = source.space  # with its weights, which a spec alone does not tell
     if space.dim != dim:
         raise SpaceMismatchError(
             f"The vectors are {dim} wide, but {space.name} gives {space.dim}. Name the right one with --backbone."
         )
     return space
+
+
+def register_declared(tables: Tables, dataset: str, space: Space, first: list[Item]) -> SpaceRecord:
+    """Vectors that came without a backbone and now come with one keep their record, and so their banks and models."""
+    with tables.database.writing():
+        contents = tables.catalog.read()
+        if dataset in contents.datasets and space.spec.scheme != "vectors" and contents.find(space) is None:
+            keys = _keys(first, space)
+            for record in (contents.spaces[table] for table in contents.datasets[dataset].spaces):
+                if record.space.spec.scheme == "vectors" and tables.vectors(record.table).keys().holds(keys).all():
+                    note(f"{record.space.name} is now {space.name}, with its banks and models.")
+                    tables.catalog.save(replace(record, space=space))
+                    break
+        return tables.catalog.register(space)
+
+
+def warn_if_normalised(space: Space, first: list[Item]) -> None:
+    """Without their files nothing can check the vectors, and this is the usual way for them to differ."""
+    lengths = np.linalg.norm(_checked(first, space), axis=1)
+    # CLAP, the usual audio model, gives unit vectors itself.
+    if space.spec.scheme != "vectors" and space.modality == "image" and np.allclose(lengths, 1, atol=2e-3):
+        warn(
+            f"The vectors have length 1, so they seem normalised, and new files will not be. A model trained on them "
+            f"may mislabel new files. Import the vectors as {space.name} gives them."
+        )
 
 
 def import_vectors(
@@ -57,9 +90,7 @@ def import_vectors(
         for failure in (item for item in batch if isinstance(item, Failure)):
             intake.fail(failure)
         found = [item for item in batch if isinstance(item, Item)]
-        keys = {
-            item.id: content_hash(vector.tobytes()) for item, vector in zip(found, _checked(found, space), strict=True)
-        }
+        keys = {item.id: key for item, key in zip(found, _keys(found, space), strict=True)}
         for item in found:
             if item.source is None and item.data is None:
                 intake.add_row(item, keys[item.id], False, keys[item.id])
@@ -74,6 +105,10 @@ def import_vectors(
         advance(len(batch))
     if fileless:
         warn(f"The files of {fileless:,} items cannot be read, so those are stored as vectors alone.")
+
+
+def _keys(items: list[Item], space: Space) -> list[str]:
+    return [content_hash(vector.tobytes()) for vector in _checked(items, space)]
 
 
 def _checked(items: list[Item], space: Space) -> np.ndarray:

@@ -33,7 +33,8 @@ def merge(old: ItemTable | None, found: pa.Table, unusable: Mapping[str, str], p
         return Merged(found)
 
     absent = old.rows.filter(pc.invert(pc.is_in(old.rows["id"], found["id"])))
-    arrivals = found["content_hash"].filter(pc.invert(pc.is_in(found["id"], old.rows["id"])))
+    held_before = old.rows["content_hash"].take(pc.index_in(found["id"], old.rows["id"]))
+    arrivals = found["content_hash"].filter(pc.not_equal(found["content_hash"], held_before).fill_null(True))
     renamed = pc.is_in(absent["content_hash"], arrivals).to_numpy().copy()
     renamed[renamed] = [
         not os.path.lexists(path) if path else False for path in absent["source"].filter(renamed).to_pylist()
@@ -105,7 +106,8 @@ def assign_splits(rows: pa.Table, old: ItemTable | None, test_size: float, seed:
     validation = validation & ~validation.all()
     settled = np.full(len(rows), -1)
     if old is not None and old.automatic_split:
-        earlier = pc.coalesce(*(pc.index_in(rows[column], old.rows[column]) for column in ("id", "content_hash")))
+        # Content goes first: when files are numbered anew, what a model was fitted on must not become a test row.
+        earlier = pc.coalesce(*(pc.index_in(rows[column], old.rows[column]) for column in ("content_hash", "id")))
         settled = pc.equal(old.rows["split"], "test").take(earlier).cast(pa.int8()).fill_null(-1).to_numpy().copy()
     settled[np.isin(items.groups, items.groups[validation])] = 0
 

@@ -48,6 +48,7 @@ class IngestResult:
     renamed: int = 0
     removed: int = 0
     absent: int = 0  # kept, though the source no longer has them
+    labels: dict[str, int] = field(default_factory=dict)
     splits: dict[str, int] = field(default_factory=dict)
     automatic_split: bool = False
     in_train_and_test: list[list[str]] = field(default_factory=list)  # ids with the same content
@@ -103,12 +104,16 @@ def publish(tables: Tables, name: str, source: Source, intake: Intake, policy: P
         renamed=merged.renamed,
         removed=merged.removed,
         absent=merged.absent,
+        labels=items.label_counts,
         splits=items.split_counts,
         automatic_split=items.automatic_split,
         in_train_and_test=duplicates_that_differ(copies, sides),
         under_two_labels=duplicates_that_differ(copies, label_sets) if record.role == "data" else [],
     )
     _report(result, merged, source, seed)
+    _report_test_split(items, policy)
+    if record.spaces and space.table not in record.spaces:
+        note(f"{name!r} now has {len(spaces)} backbones. Choose with --backbone, or `embedstore remove` one.")
     return result
 
 
@@ -140,3 +145,16 @@ def _report(result: IngestResult, merged: Merged, source: Source, seed: int) -> 
         )
     if clashes := result.under_two_labels:
         warn(f"The same content has different labels: {listing(clashes[0])} (1 of {len(clashes):,}).")
+
+
+def _report_test_split(items: ItemTable, policy: Policy) -> None:
+    if items.automatic_split or "test" not in items.split_counts:
+        return
+    if policy.test_size is not None:
+        warn("--test-size has no effect, because the dataset has a test split of its own.")
+    trained, tested = (set(items.labels(items.select(split))) for split in ("train", "test"))
+    if any(trained) and set().union(*trained).isdisjoint(set().union(*tested)):
+        warn(
+            "No test item has a label that a training item has, so no model can be scored. "
+            "Ingest the labelled part alone, and a test split is held out from it."
+        )

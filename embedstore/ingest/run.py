@@ -3,21 +3,21 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from embedstore import backbones, media
 from embedstore.backbones.protocols import Backbone
-from embedstore.choices import labelled, spaces_in_use
+from embedstore.choices import labelled, spaces_in_use, spelled_out
 from embedstore.errors import BackboneError, InputError, MediaError, only_choice
 from embedstore.feedback import note, progress
 from embedstore.ingest.embedding import Destination, MediaIngest
-from embedstore.ingest.importing import declared_space, import_vectors
+from embedstore.ingest.importing import declared_space, import_vectors, register_declared, warn_if_normalised
 from embedstore.ingest.intake import Intake
 from embedstore.ingest.publishing import IngestResult, Policy, publish
 from embedstore.loading import Loader
 from embedstore.readers.sources import absolute_items
 from embedstore.records import Failure, Item, Source
-from embedstore.spaces import BackboneSpec, Modality
+from embedstore.spaces import BackboneSpec, Modality, Space
 from embedstore.storage.artifacts import check_name
 from embedstore.storage.catalog import SpaceRecord
 from embedstore.storage.tables import Tables
@@ -37,13 +37,18 @@ class BackboneChoice:
     precision: str | None = None
     classes: Sequence[str] | None = None
 
-    def spec(self, default: str | None = None) -> BackboneSpec | None:
-        if self.backbone is not None and not isinstance(self.backbone, str):
-            return self.backbone.space.spec
-        if (name := self.backbone or default) is None:
-            return None
+    @property
+    def changes_spec(self) -> bool:
+        return bool(self.checkpoint or self.layer or self.precision)
+
+    def spec(self, name: str) -> BackboneSpec:
         precision = self.precision or "float32"
         return backbones.parse_spec(name, checkpoint=self.checkpoint, layer=self.layer, precision=precision)
+
+    def applied_to(self, stored: BackboneSpec) -> BackboneSpec:
+        """What is not given stays as it is, so that --layer reads another layer of the same checkpoint."""
+        checkpoint = self.spec(stored.name).checkpoint or stored.checkpoint
+        return BackboneSpec(stored.name, checkpoint, self.layer or stored.layer, self.precision or stored.precision)
 
 
 def ingest(
@@ -52,20 +57,26 @@ def ingest(
     dataset = check_name("dataset", source.name if name is None else name)
     tables.database.require_writable()
     contents = tables.catalog.read()
+    named = spelled_out(contents, choice.backbone) if isinstance(choice.backbone, str) else None
+    has_spec = isinstance(choice.backbone, str) or (choice.backbone is None and not source.ready_vectors)
+    if choice.changes_spec and not has_spec:
+        raise InputError("--checkpoint, --layer and --precision describe a spec. Give one with --backbone.")
     first, items = _peek(source)
     description = f"{'Importing' if source.ready_vectors else 'Embedding'} {dataset}"
 
     if source.ready_vectors:
         width = 0 if first[0].vector is None else first[0].vector.shape[-1]
-        space = declared_space(contents, source, dataset, choice.spec(), width)
+        space = declared_space(contents, source, dataset, _origin(choice, named), width)
         _require_modality(tables, dataset, space.modality)
-        intake = Intake(tables, dataset, lambda: tables.catalog.register(space), policy.strict)
+        intake = Intake(tables, dataset, lambda: register_declared(tables, dataset, space, first), policy.strict)
+        if source.space is None:
+            warn_if_normalised(space, first)
         with progress(description, source.size) as advance:
             import_vectors(tables, items, space, intake, advance)
     else:
         modality = source.modality or "image"
         _require_modality(tables, dataset, modality)
-        destination = _destination(tables, loader, dataset, modality, choice, first)
+        destination = _destination(tables, loader, dataset, modality, choice, named, first)
         intake = Intake(tables, dataset, destination.register, policy.strict)
         with progress(description, source.size) as advance:
             try:
@@ -76,6 +87,15 @@ def ingest(
                 intake.commit()  # so that the next run resumes here
                 raise
     return publish(tables, dataset, source, intake, policy, named=name is not None)
+
+
+def _origin(choice: BackboneChoice, named: SpaceRecord | None) -> Space | BackboneSpec | None:
+    """Where the user says that ready vectors came from."""
+    if named:
+        return choice.applied_to(named.space.spec) if choice.changes_spec else named.space
+    if isinstance(choice.backbone, str):
+        return choice.spec(choice.backbone)
+    return choice.backbone.space.spec if choice.backbone else None
 
 
 def _peek(source: Source) -> tuple[list[Item], Iterator[Item | Failure]]:
@@ -117,15 +137,23 @@ def _stored_spec(tables: Tables, dataset: str, modality: Modality) -> SpaceRecor
 
 
 def _destination(
-    tables: Tables, loader: Loader, dataset: str, modality: Modality, choice: BackboneChoice, first: list[Item]
+    tables: Tables,
+    loader: Loader,
+    dataset: str,
+    modality: Modality,
+    choice: BackboneChoice,
+    named: SpaceRecord | None,
+    first: list[Item],
 ) -> Destination:
     if choice.backbone is None or isinstance(choice.backbone, str):
-        stored = None if choice.backbone else _stored_spec(tables, dataset, modality)
-        spec = choice.spec(stored.space.spec.name if stored else backbones.default_backbone(modality))
-        assert spec is not None
-        if stored and not (choice.checkpoint or choice.layer):
-            spec = replace(stored.space.spec, precision=choice.precision or stored.space.spec.precision)
-        known = loader.known(spec)
+        stored = named if choice.backbone else _stored_spec(tables, dataset, modality)
+        if stored:
+            spec = choice.applied_to(stored.space.spec)
+        else:
+            spec = choice.spec(choice.backbone or backbones.default_backbone(modality))
+        # SPEC@FINGERPRINT means those very weights, whatever the spec loads now.
+        pinned = named and choice.backbone != named.space.name and named.space.spec == spec and not named.space.declared
+        known = named if pinned else loader.known(spec)
         if known and known.space.modality == modality and choice.classes is None:
             return Destination(known.space, known, lambda: loader.for_space(known), lambda: known)
         if stored and spec.scheme == "module":

@@ -15,6 +15,7 @@ def test_ingest_info_export_and_remove(tmp_path, photos, tiny, monkeypatch):
     done = run_json(app, "ingest", photos)
     assert (done["items"], done["embedded"], done["reused"]) == (60, 60, 0)
     assert [set(one) for one in done["failed"]] == [{"id", "reason"}]
+    assert "Labels: blue (20), green (20), red (20)\n" in run(app, "ingest", photos).stdout
     run_json(app, "concepts", "random", "--size", 5, "--name", "b")
     found = run_json(app, "info")
     assert found["datasets"][0]["labels"] == {"blue": 20, "green": 20, "red": 20}

@@ -201,3 +201,45 @@ def test_default_backbone_that_does_not_load_points_to_another(tmp_path, monkeyp
     with pytest.raises(BackboneError, match=r"clap.*--backbone hf:openai/whisper-tiny"):
         Store(tmp_path / "s").ingest(Source("clips", None, [Item("a", data=b"RIFF")], "audio"))
     assert not (tmp_path / "s").exists()
+
+
+def test_files_that_are_numbered_anew_keep_their_side(store, photos):
+    before = {item.content_hash: item.split for item in store.items()}
+    for path in sorted(photos.glob("red/*"), reverse=True):
+        path.rename(path.with_stem(f"{int(path.stem) + 1:03}"))
+    assert store.ingest(photos).embedded == 0
+    assert {item.content_hash: item.split for item in store.items()} == before
+    assert_vectors_are_their_files(store, photos)
+
+
+def test_another_layer_is_read_from_the_same_checkpoint_and_can_be_named_as_listed(tmp_path, photos, monkeypatch):
+    monkeypatch.setattr(
+        "embedstore.backbones.load_backbone", lambda spec, **options: TinyBackbone(weights=str(spec)).load(spec)
+    )
+    store, checkpoint = Store(tmp_path / "s"), tmp_path / "mine.safetensors"
+    checkpoint.touch()
+    first = store.ingest(photos, backbone="hf:test/tiny", checkpoint=checkpoint).backbone
+    second = store.ingest(photos, layer="early").backbone
+    assert second == f"hf:test/tiny[checkpoint={checkpoint},layer=early]"
+    write_colour_image(photos / "red/new.png", "red", 1)
+    for name, typed in ((first, first), (second, f"{second}@{store.space(second).fingerprint}")):
+        result = Store(store.path).ingest(photos, backbone=typed)
+        assert (result.backbone, result.embedded) == (name, 1)
+
+
+def test_options_that_cannot_apply_are_refused(tmp_path, photos, tiny):
+    store = Store(tmp_path / "s")
+    with pytest.raises(InputError, match="--layer"):
+        store.ingest(photos, backbone=tiny, layer="early")
+    with pytest.raises(InputError, match="'split'"):
+        store.ingest(Source("d", photos, [Item("a", "red/000.png")]), split="test")
+
+
+@pytest.mark.parametrize("folder", ["test", "test/images"])
+def test_test_split_that_cannot_give_a_score_is_reported(tmp_path, tiny, folder):
+    write_colour_folder(tmp_path / "p/train", each=2)
+    write_colour_image(tmp_path / "p" / folder / "1.png", "red", 1)
+    with pytest.warns(EmbedstoreWarning) as caught:
+        Store(tmp_path / "s").ingest(tmp_path / "p", test_size=0.5)
+    messages = " ".join(str(one.message) for one in caught)
+    assert "no model can be scored" in messages and "--test-size has no effect" in messages

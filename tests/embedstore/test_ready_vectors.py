@@ -4,6 +4,7 @@ import pytest
 from embedstore import Store
 from embedstore.errors import BackboneError, InputError, SpaceMismatchError
 from embedstore.feedback import EmbedstoreWarning
+from tests.helpers import TinyBackbone
 
 
 def save(path, vectors, ids=None, **columns):
@@ -91,3 +92,37 @@ def test_export_reads_back_whole(store, tmp_path, name):
     np.testing.assert_array_equal(ours.vectors, theirs.vectors)
     assert (list(ours.ids), ours.labels, list(ours.splits)) == (list(theirs.ids), theirs.labels, list(theirs.splits))
     assert ours.space == theirs.space
+
+
+def test_naming_the_backbone_later_keeps_the_space_with_its_banks(tmp_path, vectors, tiny):
+    store, path = Store(tmp_path / "s"), save(tmp_path / "v.npz", vectors)
+    store.ingest(path)
+    bank = store.concepts.random(3, name="b")
+    assert store.ingest(path, backbone="hf:test/tiny").imported == 0
+    assert [space.name for space in store.spaces()] == [store.concepts.get("b").space.name] == ["hf:test/tiny"]
+    np.testing.assert_array_equal(store.concepts.get("b").vectors, bank.vectors)
+    np.testing.assert_array_equal(store.embeddings().vectors, vectors)
+    assert len(store.search("red")) == 10
+
+
+def test_other_vectors_with_a_backbone_leave_the_unnamed_space_alone(tmp_path, vectors):
+    store = Store(tmp_path / "s")
+    store.ingest(save(tmp_path / "v.npz", vectors))
+    store.ingest(save(tmp_path / "v.npz", -vectors), backbone="hf:test/tiny")
+    np.testing.assert_array_equal(store.embeddings(backbone="vectors:v").vectors, vectors)
+    with pytest.raises(InputError, match="More than one backbone"):
+        store.ingest(tmp_path / "v.npz")
+
+
+def test_export_of_other_weights_does_not_join_the_space_of_its_spec(store, photos, tmp_path):
+    other = Store(tmp_path / "other")
+    other.ingest(photos, backbone=TinyBackbone(weights="tuned"))
+    other.export(tmp_path / "tuned.npz")
+    store.ingest(tmp_path / "tuned.npz", backbone="hf:test/tiny")
+    assert store.resolve("tuned")[1] == other.space() != store.resolve("photos")[1]
+
+
+def test_normalised_vectors_are_reported(tmp_path, vectors):
+    path = save(tmp_path / "v.npz", (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float16))
+    with pytest.warns(EmbedstoreWarning, match="normalised"):
+        Store(tmp_path / "s").ingest(path, backbone="hf:test/tiny")

@@ -7,6 +7,7 @@ import pytest
 from embedstore import Item, Source, Store
 from embedstore.cli import app
 from embedstore.errors import StoreError
+from embedstore.verifying import checked_tables
 from tests.helpers import run, run_json, write_colour_image
 
 
@@ -140,3 +141,14 @@ def test_repair_leaves_the_gaps_of_a_sound_space_alone(store, tmp_path, tiny):
     found = store.verify(repair=True)
     assert (found.ok, found.embedded, tiny.loads) == (True, 1, 1)
     np.testing.assert_array_equal(store.embeddings(backbone=before.space).vectors, before.vectors)
+
+
+def test_ingest_that_ends_during_the_check_is_no_damage(store, photos, monkeypatch):
+    def then_ingest(database):
+        yield from checked_tables(database)
+        write_colour_image(photos / "red/new.png", "red", 1)
+        store.ingest(photos)
+
+    monkeypatch.setattr("embedstore.verifying.checked_tables", then_ingest)
+    found = store.verify()
+    assert (found.ok, found.vectors) == (True, 61)
