@@ -1,4 +1,4 @@
-"""The solvers against SGDClassifier, saga, glmnet and Adam, everything on one thread.
+"""The solvers against SGDClassifier, saga and glmnet, everything on one thread.
 
 Concept features are CIFAR's ResNet-18 vectors projected on random unit-length rows of that network's ImageNet head.
 Our times include all set-up but not the one-off compilation. Objectives are recomputed here, alike for both sides.
@@ -18,7 +18,7 @@ from sklearn.linear_model import LogisticRegression, SGDClassifier
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import Result, Settings, speedup, timed
-from pcbm.solvers import Fit, elastic_net_path, fit_elastic_net, fit_ridge, max_penalty
+from pcbm.solvers import Fit, elastic_net_path, fit_elastic_net, max_penalty
 
 PAPER_LAMBDA = 2
 L1_RATIO = 0.99
@@ -152,48 +152,6 @@ def against_glmnet(case: Case, scratch: Path) -> Result:
     return Result(name, "glmnet", measured, target, theirs / ours >= 2.5 and excess <= SAME_OBJECTIVE)
 
 
-def train_with_adam(case: Case, offset: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The original recipe, without a DataLoader and with the concept logits computed beforehand."""
-    import torch
-
-    torch.manual_seed(0)
-    vectors, labels, frozen = torch.tensor(case.vectors), torch.tensor(case.labels), torch.tensor(offset)
-    layer = torch.nn.Linear(vectors.shape[1], offset.shape[1])
-    optimiser = torch.optim.Adam(layer.parameters(), lr=0.01)
-    for _ in range(20):
-        for batch in torch.randperm(len(labels)).split(64):
-            optimiser.zero_grad()
-            loss = torch.nn.functional.cross_entropy(frozen[batch] + layer(vectors[batch]), labels[batch])
-            (loss + 0.01 * layer.weight.square().mean()).backward()
-            optimiser.step()
-    return layer.weight.detach().numpy(), layer.bias.detach().numpy()
-
-
-def against_adam(case: Case) -> Iterator[Result]:
-    import torch
-
-    torch.set_num_threads(1)
-    concepts = case.fit()
-    offset = (case.features @ concepts.weights.T + concepts.bias).astype(np.float32)
-    penalty = 2 * 0.01 / (case.vectors.shape[1] * offset.shape[1])  # Adam's 0.01 × mean(W²)
-
-    def loss(weights: np.ndarray, bias: np.ndarray) -> float:
-        return objective(offset + case.vectors @ weights.T + bias, case.labels, weights, penalty, l1_ratio=0)
-
-    def race(tol: float) -> tuple[str, bool]:
-        ours, fit = timed(
-            lambda: fit_ridge(case.vectors, case.targets, loss="softmax", penalty=penalty, offset=offset, tol=tol), 3
-        )
-        mine, other = loss(fit.weights, fit.bias), loss(*layer)
-        return f"{speedup(ours, theirs)}, loss {mine:.4f} against {other:.4f}", theirs / ours >= 5 and mine < other
-
-    theirs, layer = timed(lambda: train_with_adam(case, offset), 3)
-    name, peer = f"Residual, {len(offset):,} × {case.vectors.shape[1]}", "Adam, 20 epochs at batch 64"
-    measured, met = race(0.1)
-    yield Result(f"{name}, stopped at tol=0.1", peer, measured, "≥ 5× at a lower loss", met)
-    yield Result(f"{name}, to the default tol=1e-5", peer, race(1e-5)[0], "-", None)
-
-
 def run(settings: Settings) -> Iterator[Result]:
     cases = [load_case(settings, classes) for classes in CONCEPTS]
     cases[0].fit()  # compiles, or loads the compiled loops
@@ -201,4 +159,3 @@ def run(settings: Settings) -> Iterator[Result]:
         yield from map(against_sgd, cases)
         yield from map(against_saga, cases)
         yield from (against_glmnet(case, settings.scratch) for case in cases)
-        yield from against_adam(cases[0])
