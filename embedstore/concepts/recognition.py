@@ -28,10 +28,22 @@ def record_of(data: Embeddings) -> dict[str, Any]:
 
 
 class Recognizer:
-    """Finds, among the rows of `data`, items that are known from elsewhere in the same space. Answers are masks."""
+    """Finds, among the rows of `data`, items that are known from elsewhere in the same space. Answers are masks.
 
-    def __init__(self, data: Embeddings) -> None:
-        self._data = data
+    `data` may come in batches, whose vectors are not kept.
+    """
+
+    def __init__(self, data: Embeddings | Iterable[Embeddings]) -> None:
+        self._ids: list[str] = []
+        self._rows_of_content: dict[str, list[int]] = defaultdict(list)
+        self._sketches = [np.zeros((0, _WIDTH), "<i2")]
+        self._dataset, self._version, self._dim = "", 0, 0
+        for batch in [data] if isinstance(data, Embeddings) else data:
+            for row, content in enumerate(batch.hashes.tolist(), len(self._ids)):
+                self._rows_of_content[content].append(row)
+            self._ids += batch.ids.tolist()
+            self._sketches.append(_sketches(batch.vectors))
+            self._dataset, self._version, self._dim = batch.dataset, batch.version, batch.space.dim
 
     def fitted(self, bank: ConceptBank, concepts: Iterable[str] | None = None) -> np.ndarray:
         """The rows that shaped any of these concepts, by default any of the bank's."""
@@ -39,10 +51,10 @@ class Recognizer:
         packed = b"".join(base64.b64decode(facts.get("sketches", "")) for facts in details)
         hashes = {content for facts in details for content in facts.get("fitted_on", ())}
         found = self._find(hashes, np.frombuffer(packed, "<i2").reshape(-1, _WIDTH))
-        if bank.origin.get("dataset") == self._data.dataset and bank.origin.get("version") != self._data.version:
+        if bank.origin.get("dataset") == self._dataset and bank.origin.get("version") != self._version:
             # Its file may since have been replaced by a resized or re-encoded copy.
             ids = {id for facts in details for side in ("positives", "negatives") for id in facts.get(side, ())}
-            found |= np.fromiter(map(ids.__contains__, self._data.ids.tolist()), bool, len(found))
+            found |= np.fromiter(map(ids.__contains__, self._ids), bool, len(found))
         return found
 
     def shared(self, other: Embeddings) -> np.ndarray:
@@ -50,25 +62,18 @@ class Recognizer:
         return self._find(other.hashes.tolist(), _sketches(other.vectors))
 
     def _find(self, hashes: Iterable[str], sketches: np.ndarray) -> np.ndarray:
-        found = np.zeros(len(self._data), bool)
+        found = np.zeros(len(self._ids), bool)
         found[[row for content in hashes for row in self._rows_of_content.get(content, ())]] = True
-        if len(sketches) and self._data.space.dim >= _WIDTH:  # in a narrower space, different items lie as close
+        if len(sketches) and self._dim >= _WIDTH:  # in a narrower space, different items lie as close
             for rows in self._tree.query_ball_point(np.unique(sketches, axis=0), _TOLERANCE, p=np.inf):
                 found[rows] = True
         return found
 
     @cached_property
-    def _rows_of_content(self) -> dict[str, list[int]]:
-        rows = defaultdict(list)
-        for row, content in enumerate(self._data.hashes.tolist()):
-            rows[content].append(row)
-        return rows
-
-    @cached_property
     def _tree(self) -> Any:
         from scipy.spatial import KDTree
 
-        return KDTree(_sketches(self._data.vectors))
+        return KDTree(np.concatenate(self._sketches))
 
 
 def _sketches(vectors: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from embedstore import media
 from embedstore.bank import ConceptBank
-from embedstore.concepts import name_key
+from embedstore.concepts import Recognizer, name_key
 from embedstore.errors import InputError, MediaError, NotFoundError, listing
 from embedstore.feedback import track, warn
 from embedstore.records import Failure
@@ -16,7 +16,7 @@ from embedstore.spaces import Space
 from pcbm.analysis.gap import Spread
 from pcbm.analysis.saliency import Method
 from pcbm.workflows.banks import banks_with, load_banks, own_name
-from pcbm.workflows.data import split_names
+from pcbm.workflows.data import batches, split_names
 from pcbm.workflows.saliency import (
     SMOOTHGRAD,
     ConceptMap,
@@ -70,13 +70,18 @@ def saliency_in_boxes(
     found = load_banks(store, banks, dataset, backbone)
     found = [part for _, part in banks_with(found, concepts)] or found
     dataset, space = store.resolve(dataset, backbone or found[0].space)
-    fitted = {content for bank in found for facts in bank.details.values() for content in facts.get("fitted_on", ())}
+    fitted = {
+        id
+        for batch in batches(store, dataset, space, split_names(split))
+        for bank in found
+        for id in batch.ids[Recognizer(batch).fitted(bank)]
+    }
     wanted = {key for bank in found for name in bank.names for key in box_keys(own_name(bank, name), mapping)}
     candidates = [
         item
         for name in split_names(split)
         for item in store.items(dataset, split=name)
-        if item.content_hash not in fitted and any(name_key(box["label"]) in wanted for box in listed_boxes(item))
+        if item.id not in fitted and any(name_key(box["label"]) in wanted for box in listed_boxes(item))
     ]
     if not candidates:
         raise InputError(

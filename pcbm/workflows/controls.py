@@ -68,7 +68,7 @@ def score_with_controls(
     source = batches(store, dataset, bank_of(model).space, ["test"])
     source = map(targets.labelled, source) if dataset == model.lineage_.dataset else source
     scored = score_batches(source, model.task_, scorers)
-    if caveat := concepts_overlap(model, scored.hashes):
+    if caveat := concepts_overlap(store, model, dataset, scored.ids):
         warn(caveat)
     return compare(model.task_, scored, mimic=targets.mimic, seed=model.seed)
 

@@ -41,7 +41,6 @@ class Scored:
     """Several models' logits for the same items."""
 
     ids: np.ndarray
-    hashes: np.ndarray
     labels: list[tuple[str, ...]]
     logits: dict[str, np.ndarray]
 
@@ -56,7 +55,7 @@ class Scored:
             raise InputError("Some items have several labels, but the model gives one. Train on multi-label items.")
         keep = np.array([bool(labels) for labels in self.labels], bool)
         logits = {name: values[keep] for name, values in self.logits.items()}
-        return Scored(self.ids[keep], self.hashes[keep], [labels for labels in self.labels if labels], logits)
+        return Scored(self.ids[keep], [labels for labels in self.labels if labels], logits)
 
 
 def model_dataset(store: "Store", model: PCBM, dataset: str | None = None) -> tuple[str, Space]:
@@ -76,18 +75,17 @@ def batches(store: "Store", dataset: str, space: Space, splits: Iterable[str]) -
 
 
 def score_batches(source: Iterable[Embeddings], task: Task, scorers: Mapping[str, Scorer]) -> Scored:
-    ids, hashes, labels = [np.zeros(0, str)], [np.zeros(0, str)], list[tuple[str, ...]]()
+    ids, labels = [np.zeros(0, str)], list[tuple[str, ...]]()
     logits = {name: [np.zeros((0, task.rows), np.float32)] for name in scorers}
     with progress("Scoring") as advance:
         for batch in source:
             ids.append(batch.ids)
-            hashes.append(batch.hashes)
             labels += batch.labels
             for name, scorer in scorers.items():
                 logits[name].append(scorer(batch.vectors))
             advance(len(batch))
     joined = {name: np.concatenate(parts) for name, parts in logits.items()}
-    return Scored(np.concatenate(ids), np.concatenate(hashes), labels, joined)
+    return Scored(np.concatenate(ids), labels, joined)
 
 
 def training_sample(store: "Store", dataset: str, space: Space, seed: int = 0) -> Sample:

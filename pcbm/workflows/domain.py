@@ -1,10 +1,10 @@
 """The target domain: the items on which shortcuts are sought and edits are judged."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from embedstore.errors import InputError
+from embedstore.concepts import Recognizer
+from embedstore.errors import InputError, NotFoundError
 from embedstore.feedback import warn
 from embedstore.records import Embeddings
 from pcbm.editing import Edit
@@ -25,8 +25,9 @@ def target_items(store: "Store", model: PCBM, dataset: str | None, split: str | 
     if items.dataset == model.lineage_.dataset and split in ("train", "all"):
         warn("Training has seen these items, so a shortcut still works on them. Use items from where the model fails.")
     for edit in map(Edit.from_entry, model.history_):
-        if edit.target is not None and edit.target["dataset"] == items.dataset:
-            items = items.take(~np.isin(items.hashes, tuning_items(store, model, edit).hashes))
+        if edit.target is not None:
+            with suppress(NotFoundError):  # its target has left the store
+                items = items.take(~Recognizer(items).shared(tuning_items(store, model, edit)))
     return items, split
 
 

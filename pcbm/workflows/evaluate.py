@@ -60,7 +60,7 @@ def evaluate(store: "Store", model: PCBM, *, dataset: str | None = None, split: 
     scored = score_batches(source, task, scorers)
     _require_labels(scored, task, f"The split {split!r} of {dataset!r}")
     labelled = scored.labelled(task)
-    caveats = [*([UNLABELLED] if against_original else []), *overlaps(store, model, dataset, split, labelled.hashes)]
+    caveats = [*([UNLABELLED] if against_original else []), *overlaps(store, model, dataset, split, labelled.ids)]
     for caveat in caveats:
         warn(caveat)
 

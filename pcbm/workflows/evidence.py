@@ -12,6 +12,7 @@ import numpy as np
 from embedstore.bank import ConceptBank
 from embedstore.concepts import (
     Pool,
+    Recognizer,
     example_pools,
     label_pools,
     metadata_pools,
@@ -81,12 +82,9 @@ class Evidence:
 
     def unseen(self, bank: ConceptBank, concept: str) -> np.ndarray | None:
         """False for the items that a CAV was fitted on, and for the rest of their groups. None where there are none."""
-        facts = bank.details.get(concept, {})
-        seen = list(map(self._group_of_content.get, facts.get("fitted_on", ())))
-        if bank.origin.get("dataset") == self.data.dataset and bank.origin.get("version") != self.data.version:
-            # An item keeps its id, but not its hash, when its file joins a ready vector.
-            seen += map(self._group_of_id.get, [*facts.get("positives", ()), *facts.get("negatives", ())])
-        if not (groups := [group for group in seen if group is not None]):
+        if "fitted_on" not in bank.details.get(concept, {}):
+            return None
+        if not len(groups := self.data.groups[self._recognizer.fitted(bank, [concept])]):
             return None
         usable = np.ones(self.data.groups.max() + 1, bool)
         usable[groups] = False
@@ -118,12 +116,8 @@ class Evidence:
         return {phrase(name): name for name in self._known.values()}
 
     @cached_property
-    def _group_of_content(self) -> dict[str, int]:
-        return dict(zip(self.data.hashes.tolist(), self.data.groups.tolist(), strict=True))
-
-    @cached_property
-    def _group_of_id(self) -> dict[str, int]:
-        return dict(zip(self.data.ids.tolist(), self.data.groups.tolist(), strict=True))
+    def _recognizer(self) -> Recognizer:
+        return Recognizer(self.data)
 
 
 def sample_items(

@@ -1,12 +1,15 @@
 """Whether a model is being scored on content that it learnt from, under whatever name or dataset."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from embedstore.concepts import Recognizer
 from embedstore.errors import InputError, NotFoundError
+from embedstore.records import Embeddings
 from pcbm.editing import Edit
 from pcbm.model import PCBM
 from pcbm.saving import bank_of
@@ -17,45 +20,46 @@ if TYPE_CHECKING:
     from embedstore import Store
 
 
-def overlaps(store: "Store", model: PCBM, dataset: str, split: str, hashes: np.ndarray) -> Iterator[str]:
-    """A caveat for each way in which the model has seen the items with these content hashes."""
+def overlaps(store: "Store", model: PCBM, dataset: str, split: str, ids: np.ndarray) -> Iterator[str]:
+    """A caveat for each way in which the model has seen these items of a dataset."""
     if dataset == model.lineage_.dataset and split != "test":
         yield "Training has seen these items, so the score is too high. The test split gives an honest one."
         return
-    if dataset != model.lineage_.dataset and (found := _share(_trained_on(store, model), hashes)):
+    scored = cache(lambda: _recognizer(store, model, dataset, ids))
+    if dataset != model.lineage_.dataset and (found := _share(map(scored().shared, _trained_on(store, model)))):
         yield f"Training on {model.lineage_.dataset!r} has seen {found}, so the score is too high."
-    elif caveat := concepts_overlap(model, hashes):
+    elif caveat := concepts_overlap(store, model, dataset, ids):
         yield caveat
-    if found := _share(_tuned_on(store, model), hashes):
+    if found := _share(scored().shared(items) for items in _tuned_on(store, model)):
         yield f"Fine-tuning has seen {found}, so the score is too high. `pcbm edit --preview` scores the others."
 
 
-def concepts_overlap(model: PCBM, hashes: np.ndarray) -> str | None:
+def concepts_overlap(store: "Store", model: PCBM, dataset: str, ids: np.ndarray) -> str | None:
     """A CAV keeps out of its own dataset's test split, but example folders or another dataset may hold copies."""
-    details, concepts = bank_of(model).details, model.bottleneck_.concepts
-    seen = {content for at in model.bottleneck_.used for content in details.get(concepts[at], {}).get("fitted_on", ())}
-    found = _share(seen, hashes)
+    bank, used = bank_of(model), [model.bottleneck_.concepts[at] for at in model.bottleneck_.used]
+    if not any("fitted_on" in bank.details.get(concept, {}) for concept in used):
+        return None
+    found = _share([_recognizer(store, model, dataset, ids).fitted(bank, used)])
     return found and f"The model's CAVs were fitted on {found}, so the score may be too high. Fit them on others."
 
 
-def _share(seen: set[str], hashes: np.ndarray) -> str | None:
-    count = sum(content in seen for content in hashes.tolist()) if seen else 0
-    return f"{count:,} of the {len(hashes):,} items scored" if count else None
+def _recognizer(store: "Store", model: PCBM, dataset: str, ids: np.ndarray) -> Recognizer:
+    return Recognizer(store.iter_embeddings(dataset, bank_of(model).space, ids=ids.tolist()) if len(ids) else ())
 
 
-def _trained_on(store: "Store", model: PCBM) -> set[str]:
-    seen: set[str] = set()
+def _share(masks: Iterable[np.ndarray]) -> str | None:
+    seen = np.any(list(masks), axis=0)
+    return f"{seen.sum():,} of the {seen.size:,} items scored" if seen.any() else None
+
+
+def _trained_on(store: "Store", model: PCBM) -> Iterator[Embeddings]:
     if model.lineage_.dataset:
         with suppress(InputError, NotFoundError):  # loading the model has said that its data has gone
-            for batch in batches(store, *model_dataset(store, model), TRAINING_SPLITS):
-                seen.update(batch.hashes.tolist())
-    return seen
+            yield from batches(store, *model_dataset(store, model), TRAINING_SPLITS)
 
 
-def _tuned_on(store: "Store", model: PCBM) -> set[str]:
-    seen: set[str] = set()
+def _tuned_on(store: "Store", model: PCBM) -> Iterator[Embeddings]:
     for entry in model.history_:
         if entry.get("target"):
             with suppress(InputError, NotFoundError):
-                seen.update(tuning_items(store, model, Edit.from_entry(entry)).hashes.tolist())
-    return seen
+                yield tuning_items(store, model, Edit.from_entry(entry))

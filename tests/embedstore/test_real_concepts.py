@@ -1,5 +1,6 @@
 """Banks on real data with real weights, from the commands to a trained model."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -74,13 +75,30 @@ def test_cub_attributes(data, tmp_path):
     assert scores["pcbm"] >= max(0.75, scores["random"] + 0.08)
 
 
+def esc10_scores(source, store):
+    Store(store).ingest(source, backbone="hf:openai/whisper-tiny")
+    command(store, "concepts", "cav", "--attributes", ESC10_ATTRIBUTES)
+    return train(store, "--nec", 3, "--hybrid")
+
+
 @pytest.mark.hub
+@pytest.mark.skipif(not os.environ.get("PCBM_SLOW_TESTS"), reason="takes five minutes a core: set PCBM_SLOW_TESTS=1")
 def test_esc10_attributes(data, tmp_path):
-    command(tmp_path, "ingest", data / "esc10/manifest.csv", "--backbone", "hf:openai/whisper-tiny")
-    command(tmp_path, "concepts", "cav", "--attributes", ESC10_ATTRIBUTES)
-    scores = train(tmp_path, "--nec", 3, "--hybrid")
+    scores = esc10_scores(data / "esc10/manifest.csv", tmp_path)
     assert scores["probe"] >= 0.82 and scores["hybrid"] >= scores["probe"] - 0.04
     assert scores["pcbm"] > scores["random"]
+
+
+@pytest.mark.hub
+@pytest.mark.filterwarnings("ignore::embedstore.feedback.EmbedstoreWarning")
+def test_esc10_attributes_from_one_clip_of_each_class_and_fold(data, tmp_path):
+    for folder in (data / "esc10/audio").iterdir():
+        for fold in range(1, 6):
+            target = tmp_path / "clips" / ("test" if fold == 5 else "train") / folder.name
+            target.mkdir(parents=True, exist_ok=True)
+            shutil.copy(min(folder.glob(f"{fold}-*")), target)
+    scores = esc10_scores(tmp_path / "clips", tmp_path / "store")
+    assert min(scores["probe"], scores["pcbm"]) >= 0.5  # chance is 0.1
 
 
 def test_conceptnet_gives_a_clean_bank_for_cifar10(data):

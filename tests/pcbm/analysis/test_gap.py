@@ -56,6 +56,15 @@ def test_fitted_items_stay_out_in_another_dataset_with_their_whole_groups(farm):
     assert not {hit.id[:3] for hit in result.cards[0].top} & seen
 
 
+def test_fitted_items_stay_out_when_imported_again_rounded_and_renamed(farm, tmp_path):
+    farm.concepts.from_labels(name="cav")
+    data = farm.embeddings()
+    np.savez(tmp_path / "again.npz", vectors=data.vectors.astype(np.float16), label=[one for (one,) in data.labels])
+    farm.ingest(tmp_path / "again.npz", backbone="vectors:farm")
+    (found,) = gap(farm, ["cav"], dataset="again", concepts=["cow"], cards=False).concepts
+    assert found.positives + found.negatives == len(data) - 200
+
+
 def test_names_match_loosely_or_by_mapping_and_the_rest_is_listed(farm, axis_bank):
     bank = axis_bank({"The_Saddles": 4, "fleece": 5, "livestock": 0, "graas": 3, "odd": 7})
     result = gap(farm, [bank], mapping={"Fleece": ["wool"], "livestock": ["cow", "sheep"], "odd": ["nothing"]})
