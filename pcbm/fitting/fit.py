@@ -57,7 +57,7 @@ def add_residual(bottleneck: Bottleneck, rows: Rows) -> Bottleneck:
 def _choose_residual_penalty(bottleneck: Bottleneck, rows: Rows) -> float:
     validation = Validation(rows, bottleneck.rule.seed)
     # Concepts that were fitted on the held-out rows would leave the residual too little to add.
-    offsets = [refit(bottleneck, rows.take(fitted)).logits(rows.features) for fitted, _ in validation.splits]
+    offsets = [refit(bottleneck, own.take(fitted)).logits(own.features) for own, fitted, _ in validation.seen_by(rows)]
     return choose_penalty(rows, validation, offsets, "Fitting the residual")
 
 

@@ -1,7 +1,6 @@
 """The optimisers of the paper's own code, for `recipe="paper"`."""
 
 import numpy as np
-from sklearn.linear_model import SGDClassifier
 
 from pcbm.bottleneck import Linear, Rule
 from pcbm.fitting.rows import Rows
@@ -14,6 +13,8 @@ _DECAYS, _EPSILON = (0.9, 0.999), 1e-8
 
 def fit_sgd(rows: Rows, rule: Rule, allowed: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
     """The weights and bias of scikit-learn's one-versus-rest `SGDClassifier`, on hard targets."""
+    from sklearn.linear_model import SGDClassifier
+
     task, truth = rows.task, rows.task.harden(rows.targets)
     features = rows.features.astype(np.float64)
 

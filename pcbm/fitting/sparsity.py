@@ -28,7 +28,7 @@ class _Trial:
 
 def choose_sparsity(rows: Rows, validation: Validation, rule: Rule) -> Rule:
     """The rule with `breadth` and `ridge` chosen, and `nec` too unless it has one. `rows` are standardised."""
-    folds = [(rows.take(fitted), rows.features[held]) for fitted, held in validation.splits]
+    folds = [(own.take(fitted), own.features[held]) for own, fitted, held in validation.seen_by(rows, rule.standardize)]
     searches = [SupportSearch(fitted, rule.l1_ratio) for fitted, _ in folds]
     variance = rows.variance()
 
