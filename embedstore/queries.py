@@ -47,9 +47,14 @@ class Queries:
         exact: bool,
     ) -> list[Hit]:
         _check(text, concept, like, k)
-        found = None if concept is None else self._bank_with(concept, bank, scope)
+        if not all(map(str.strip, without)):
+            raise InputError("A --without text is empty. Give a word or phrase.")
+        concepts = self._store.concepts
+        found = None if bank is None else concepts.get(bank)
+        if found is None and concept is not None:
+            found = self._bank_with(concept, scope)
         view = self._view(scope, found)
-        rows, concepts = _filtered(view, scope), self._store.concepts
+        rows = _filtered(view, scope)
         if found and concept is not None:
             row = found.index(concept)
             length = float(np.linalg.norm(found.vectors[row]))
@@ -88,7 +93,7 @@ class Queries:
         named = None if bank is None else store.concepts.get(bank)
         scope = replace(scope, backbone=scope.backbone or (named.space if named else None))
         if concept is not None:
-            home = named if named and concept in named else self._bank_with(concept, None, scope)
+            home = named if named and concept in named else self._bank_with(concept, scope)
             space, vector, itself = home.space, home.vectors[home.index(concept)], (concept, home.name)
         elif like is not None:
             view = self._view(scope)
@@ -151,10 +156,8 @@ class Queries:
         names = {name for space in spaces for name in self._tables.artifacts.names("bank", space)}
         return [self._store.concepts.get(name) for name in sorted(names)]
 
-    def _bank_with(self, concept: str, bank: str | None, scope: choices.Scope) -> ConceptBank:
-        """The named bank, or the one in scope that has the concept."""
-        if bank is not None:
-            return self._store.concepts.get(bank)
+    def _bank_with(self, concept: str, scope: choices.Scope) -> ConceptBank:
+        """The bank in scope that has the concept."""
         banks = self._banks(choices.spaces_of(self._tables.catalog.require(), scope))
         if not (having := {one.name: one for one in banks if concept in one}):
             known = {name for one in banks for name in one.names}
@@ -174,6 +177,8 @@ class Queries:
                 raise InputError(
                     f"A query vector must be {view.space.dim} finite numbers; this has shape {like.shape}."
                 )
+            if not like.any():
+                raise InputError("The query vector is all zeros, so it has no direction. Give another.")
             return like.astype(np.float32)
         if isinstance(like, str) and like in view.items:
             if not len(rows := view.embedded(view.items.find([like]))):

@@ -57,6 +57,10 @@ def search(
         from embedstore import sheets
 
         title = (text or concept or f"Like {like}") + (f", without {', '.join(without)}" if without else "")
+        if dataset is None and concept is not None:  # the concept's space chose the dataset
+            banks = map(opened.concepts.get, opened.concepts.names())
+            spaces = (one.space for one in banks if concept in one and any(map(one.space.matches, opened.spaces())))
+            dataset = opened.resolve(None, next(spaces))[0]
         thumbnails = opened.thumbnails([hit.id for hit in hits], dataset)
         for path, write in ((html, sheets.write_html), (png, sheets.write_png)):
             if path:

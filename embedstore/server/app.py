@@ -67,6 +67,7 @@ def create_app(
         app.include_router(router, prefix=API)
     app.include_router(login.router)
 
+    @app.head("/healthz", include_in_schema=False)  # as monitors and load balancers often ask
     @app.get("/healthz", tags=["server"])
     async def health() -> dict[str, bool]:
         """Answers without a token."""

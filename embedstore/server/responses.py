@@ -27,6 +27,10 @@ _STATUS = {
     errors.EmbedstoreError: 422,
 }
 _KINDS = {401: "NotAllowedError", 403: "NotAllowedError", 404: "NotFoundError", 413: "LimitError"}
+_UNROUTED = {
+    "Not Found": "There is no such route. /openapi.json lists them.",
+    "Method Not Allowed": "The route takes another method. /openapi.json says which.",
+}
 
 
 class Problem(BaseModel):
@@ -52,16 +56,26 @@ def explain(error: Exception, store_path: str) -> tuple[int, Problem]:
         kind = next(kind.__name__ for kind in type(error).__mro__ if kind.__module__ == errors.__name__)
         message = hide_in_message(str(error), store_path)
     elif isinstance(error, RequestValidationError):
-        first = error.errors()[0]
-        where = ".".join(str(part)[:60] for part in first["loc"][1:] or first["loc"])
-        status, kind, message = 422, "InputError", f"The request's {where!r} cannot be used: {first['msg']}."
+        status, kind, message = 422, "InputError", _invalid(error.errors()[0])
     elif isinstance(error, HTTPException):
-        status, kind, message = error.status_code, _KINDS.get(error.status_code, "InputError"), error.detail
+        status, kind = error.status_code, _KINDS.get(error.status_code, "InputError")
+        message = _UNROUTED.get(error.detail, error.detail)
     else:
         logging.getLogger("embedstore").error("A request or job failed.", exc_info=error)
         status, kind = 500, "EmbedstoreError"
         message = f"The server failed ({type(error).__name__}). Its log has the details."
     return status, Problem(error=message.encode(errors="replace").decode(), kind=kind)
+
+
+def _invalid(fault: dict[str, Any]) -> str:
+    if fault["type"] == "json_invalid" and fault["loc"][1:2] != ("items",):
+        return "The request's body is not valid JSON. Check its quotes and brackets."
+    if fault["loc"] == ("body",) and isinstance(fault.get("input"), bytes):
+        return "The request's body is not marked as JSON. Send the header `Content-Type: application/json`."
+    where = ".".join(str(part)[:60] for part in fault["loc"][1:] or fault["loc"])
+    if fault["type"] == "extra_forbidden":
+        return f"The route has no field {where!r}. /openapi.json lists those that it has."
+    return f"The request's {where!r} cannot be used: {fault['msg']}."
 
 
 def error_response(error: Exception, store_path: str) -> Json:

@@ -77,10 +77,16 @@ def test_similar_concepts(store):
 
 
 def test_bad_queries(large):
-    for query in ({}, {"text": " "}, {"concept": "k1", "k": 0}, {"concept": "k1", "like": "00001"}):
+    empty = {}, {"text": " "}, {"like": np.zeros(30)}, {"concept": "k1", "without": ""}
+    for query in (*empty, {"concept": "k1", "k": 0}, {"concept": "k1", "like": "00001"}):
         with pytest.raises(InputError):
             large.search(**query)
-    for query in ({"concept": "k77"}, {"like": "0001"}, {"concept": "k1", "label": "rar"}):
+    for query in (
+        {"concept": "k77"},
+        {"like": "0001"},
+        {"concept": "k1", "label": "rar"},
+        {"like": "00001", "bank": "bb"},
+    ):
         with pytest.raises(NotFoundError, match="Did you mean"):
             large.search(**query)
     assert len(large.search(concept="k1", label="rare", k=1000)) == 60
@@ -129,6 +135,13 @@ def test_contact_sheets_keep_labels_as_text(tmp_path, photos, tiny):
     red, green, _ = Image.open(tmp_path / "a.png").getpixel((90, 130))
     assert red > green + 80
     assert "-k" in run_error(app, "search", "red", "-k", 0, *store)
+
+
+def test_a_sheet_shows_the_dataset_that_the_concept_chose(store, tmp_path):
+    store.concepts.from_text(["red"])
+    ingest_gaussians(store, 10)
+    run_json(app, "search", "--concept", "red", "-k", 3, "--html", tmp_path / "a.html", "--store", store.path)
+    assert (tmp_path / "a.html").read_text().count("data:image/jpeg") == 3
 
 
 @pytest.mark.hub

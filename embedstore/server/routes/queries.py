@@ -82,7 +82,7 @@ class HitsByConcept(BaseModel):
 def search(service: Served, body: Search) -> Json:
     """As `embedstore search --json`."""
     # Rendered here, since FastAPI would hand a model to a second thread to check it again.
-    return Json(_search(service, body, body, _example(service, body, body, service.space(body.backbone))))
+    return Json(_search(service, body, body, _example(service, body, body)))
 
 
 @router.post("/search/file")
@@ -94,10 +94,7 @@ def search_by_file(service: Served, query: Annotated[SearchOptions, Query()], fi
 @router.post("/similar")
 def similar(service: Served, body: Similar) -> ConceptHits:
     """As `embedstore similar --json`."""
-    space = service.space(body.backbone)
-    if space is None and body.bank and body.like:
-        space = service.store.concepts.get(body.bank).space
-    return _similar(service, body, body, _example(service, body, body, space))
+    return _similar(service, body, body, _example(service, body, body))
 
 
 @router.post("/similar/file")
@@ -131,10 +128,13 @@ def _unsaved_bank(directions: dict[str, Direction], space: Space) -> ConceptBank
     return ConceptBank("unsaved", tuple(directions), np.array(vectors), np.array(intercepts), space)
 
 
-def _example(service: Service, options: InDataset, subject: Subject, space: Space | None) -> Example:
+def _example(service: Service, options: SimilarOptions, subject: Subject) -> Example:
     if sum(part is not None for part in (subject.text, subject.concept, subject.like, subject.vector)) != 1:
         raise InputError("Give exactly one of text, concept, like and vector.")
     if subject.like is not None:
+        space = service.space(options.backbone)
+        if space is None and options.bank:
+            space = service.store.concepts.get(options.bank).space
         return service.item_vector(subject.like, options.dataset, space)
     return None if subject.vector is None else np.array(subject.vector, np.float32)
 

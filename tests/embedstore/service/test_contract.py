@@ -80,6 +80,7 @@ CALLS = {
     "search text": lambda s, new: s.search("red", without="blue", k=4, split="train", **PHOTOS),
     "search concept": lambda s, new: s.search(concept=ODD, bank=ODD, label="green", exact=True),
     "search id": lambda s, new: s.search(like=f"{ODD}5", dataset=ODD, label=ODD),
+    "search in a bank's space": lambda s, new: (s.search(like=SOME[0], bank=ODD), s.search("red", bank=ODD)),
     "search vector": lambda s, new: s.search(like=np.arange(12.0), **PHOTOS),
     "search file": lambda s, new: [s.search(like=like, without=["green"], **PHOTOS) for like in forms(new / "one.png")],
     "similar": lambda s, new: (

@@ -31,6 +31,15 @@ def test_search_ranks_as_numpy_does(http, store):
     assert set(hits[0]) == {"id", "score", "labels", "split"}
 
 
+def test_the_usual_slips_with_curl_are_named(http):
+    as_json = {"content-type": "application/json"}
+    assert "Content-Type" in http.post("/v1/search", data={'{"text": "red"}': ""}).json()["error"]
+    assert "not valid JSON" in http.post("/v1/search", content="{text: red}", headers=as_json).json()["error"]
+    assert "no field 'txet'" in http.post("/v1/search", json={"txet": "red"}).json()["error"]
+    assert "another method" in http.get("/v1/search").json()["error"]
+    assert http.head("/healthz").status_code == 200
+
+
 def test_vectors_as_json_and_as_arrow(http, store):
     data = store.embeddings(label="red")
     page = http.get("/v1/vectors?label=red&offset=15&limit=10").json()
