@@ -69,10 +69,13 @@ def _removal_costs(rows: Rows, fit: Fit, support: np.ndarray, ridge: float) -> n
     probabilities = rows.task.by_row(rows.task.probabilities(rows.features @ fit.weights.T + fit.bias))
     curvatures = (probabilities * (1 - probabilities) + 1e-12) * rows.shares()[:, None]
     costs = np.zeros(support.shape)
+    used = support.any(axis=0)
+    by_concept = np.ascontiguousarray(rows.features.T[used])  # so that each row gathers whole lines of memory
     for row in np.flatnonzero(support.any(axis=1)):
-        columns, curvature = rows.features[:, support[row]].astype(np.float64), curvatures[:, row]
-        columns -= curvature @ columns / curvature.sum()  # the bias adapts too
-        hessian = (columns.T * curvature) @ columns + ridge * np.eye(columns.shape[1])
+        lines, curvature = by_concept[support[row, used]].astype(np.float64), curvatures[:, row].copy()
+        lines -= (lines @ curvature / curvature.sum())[:, None]  # the bias adapts too
+        lines *= np.sqrt(curvature)
+        hessian = lines @ lines.T + ridge * np.eye(len(lines))
         costs[row, support[row]] = _eliminate(fit.weights[row, support[row]].astype(np.float64), hessian)
     return costs
 

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING
 from embedstore.feedback import note
 from pcbm.model import PCBM
 from pcbm.shortcuts import Suspect, find_shortcuts, has_labels
-from pcbm.workflows.data import model_dataset, training_sample
 from pcbm.workflows.domain import target_items
-from pcbm.workflows.targets import training_rows
+from pcbm.workflows.targets import training_items, training_rows
 
 if TYPE_CHECKING:
     from embedstore import Store
@@ -49,8 +48,8 @@ def shortcuts(
         note(
             f"No item of {target.dataset!r} has one of the model's labels, so suspects are ranked by their shift alone."
         )
-    training = training_sample(store, *model_dataset(store, model), model.seed).data
-    rows = training_rows(store, model)
+    training = training_items(store, model)
+    rows = training_rows(store, model, training)
     suspects = find_shortcuts(
         model, training, target, rows=rows, label=label, top=top, tries=tries, examples=examples, seed=seed
     )

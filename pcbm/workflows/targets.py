@@ -47,16 +47,23 @@ class Targets:
         return self.task.probabilities(self.original.logits(data.vectors)) if self.mimic and self.original else None
 
 
+def training_items(store: "Store", model: PCBM) -> Embeddings:
+    """A stored model's training and validation items as they are now."""
+    return training_sample(store, *model_dataset(store, model), model.seed).data
+
+
 def training_data(store: "Store", model: PCBM) -> tuple[Embeddings, Targets]:
-    """A stored model's training and validation items as they are now, and the kind of targets that it learnt."""
-    dataset, space = model_dataset(store, model)
-    data = training_sample(store, dataset, space, model.seed).data
-    return data, Targets.of(data, store.head(space), mimic=model.lineage_.mimic, task=model.task_)
+    """`training_items`, and the kind of targets that the model learnt."""
+    data = training_items(store, model)
+    return data, _targets(store, model, data)
 
 
-def training_rows(store: "Store", model: PCBM) -> Rows:
-    """`training_data` in the form that a refit takes."""
-    if not model.lineage_.mimic:  # the head then has no say, and is not read
-        return model.rows(training_sample(store, *model_dataset(store, model), model.seed).data)
-    data, targets = training_data(store, model)
-    return model.rows(data, probabilities=targets.probabilities(data))
+def training_rows(store: "Store", model: PCBM, data: Embeddings | None = None) -> Rows:
+    """`training_items`, unless `data` has them already, in the form that a refit takes."""
+    data = training_items(store, model) if data is None else data
+    soft = _targets(store, model, data).probabilities(data) if model.lineage_.mimic else None  # or no head is read
+    return model.rows(data, probabilities=soft)
+
+
+def _targets(store: "Store", model: PCBM, data: Embeddings) -> Targets:
+    return Targets.of(data, store.head(data.space), mimic=model.lineage_.mimic, task=model.task_)
