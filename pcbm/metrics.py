@@ -39,7 +39,11 @@ def estimate(task: Task, truth: np.ndarray, logits: np.ndarray, seed: int = 0) -
     """The score, with Wilson's interval for accuracy and a percentile bootstrap over items otherwise."""
     if task.kind == "multiclass":
         return proportion(correct(task, truth, logits))
-    return bootstrap(_statistic(task, truth, logits), len(truth), seed, cost=task.rows)
+    found = bootstrap(_statistic(task, truth, logits), len(truth), seed, cost=task.rows)
+    if found.low < 1 or np.isnan(found.low):
+        return found
+    # Every resample of a perfect ranking is perfect, however few the items. The rarer side still bounds the doubt.
+    return proportion(np.ones(truth.sum(axis=0).min() if task.kind == "binary" else truth.any(axis=1).sum()))
 
 
 def difference(task: Task, truth: np.ndarray, logits: np.ndarray, baseline: np.ndarray, seed: int = 0) -> Estimate:

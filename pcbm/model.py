@@ -125,6 +125,8 @@ class PCBM(ClassifierMixin, BaseEstimator):
         if y is not None or not isinstance(X, Embeddings):
             return float(super().score(X, y, sample_weight))
         labelled = np.array([bool(labels) or self.task_.kind == "multilabel" for labels in X.labels])
+        if not labelled.any():
+            raise InputError(f"No item of {X.dataset!r} given here has a label, so there is no score. Pass y.")
         hits = (self.task_.decide(self.logits(X)) == self.task_.encode(X.labels)).all(axis=1)
         return float(np.average(hits, weights=labelled * (1 if sample_weight is None else sample_weight)))
 

@@ -1,6 +1,6 @@
 """Predict with the exported concept bottleneck model in this folder. Needs NumPy alone.
 
-python predict.py embeddings.npy
+python predict.py embeddings.npy      (or the .npz that `embedstore export` writes)
 """
 
 import json
@@ -60,5 +60,6 @@ class Model:
 if __name__ == "__main__":
     if len(sys.argv) != 2:
         sys.exit(__doc__)
-    for labels in Model().predict(np.atleast_2d(np.load(sys.argv[1]))):
+    loaded = np.load(sys.argv[1])
+    for labels in Model().predict(np.atleast_2d(loaded if isinstance(loaded, np.ndarray) else loaded["vectors"])):
         print(json.dumps(labels))

@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from embedstore.concepts import random_bank
+from embedstore.errors import InputError
 from embedstore.feedback import warn
 from pcbm import metrics
 from pcbm.bottleneck import Linear
+from pcbm.fitting import fit_probe
 from pcbm.metrics import Estimate
 from pcbm.model import PCBM
 from pcbm.saving import bank_of
 from pcbm.tasks import Task
-from pcbm.workflows.data import Scored, Scorer, batches, score_batches
-from pcbm.workflows.overlap import concepts_overlap
-from pcbm.workflows.targets import Targets
+from pcbm.workflows.data import Scored, Scorer, batches, score_batches, split_names
+from pcbm.workflows.overlap import overlaps
+from pcbm.workflows.targets import Targets, training_data
 
 if TYPE_CHECKING:
     from embedstore import Store
@@ -46,6 +48,23 @@ class Comparison:
     fidelities: dict[str, Estimate] | None = None
 
 
+@dataclass(frozen=True, kw_only=True)
+class Refitted(Comparison):
+    random_nec: float
+
+
+def compare_stored(store: "Store", model: PCBM, dataset: str, split: str = "test") -> Refitted:
+    """The scores that training gives, for a model that has been edited or meets other items."""
+    data, targets = training_data(store, model)
+    labelled = targets.labelled(data)
+    control = random_control(model).fit(labelled, probabilities=targets.probabilities(data))
+    if control.task_ != model.task_:
+        raise InputError(f"The classes of {data.dataset!r} have changed since training. Train again.")
+    probe = fit_probe(model.rows(labelled), model.seed)
+    comparison = score_with_controls(store, model, control, probe, targets, dataset, split)
+    return Refitted(**vars(comparison), random_nec=control.nec_)
+
+
 def random_control(model: PCBM) -> PCBM:
     """An unfitted model like this one, on a random bank of the same shape, with as many weights a class."""
     bank = bank_of(model)
@@ -56,19 +75,19 @@ def random_control(model: PCBM) -> PCBM:
 
 
 def score_with_controls(
-    store: "Store", model: PCBM, control: PCBM, probe: Linear, targets: Targets, dataset: str
+    store: "Store", model: PCBM, control: PCBM, probe: Linear, targets: Targets, dataset: str, split: str = "test"
 ) -> Comparison:
-    """Score the model, its fitted controls and any original model in one pass over the dataset's test split."""
+    """Score the model, its fitted controls and any original model in one pass over a split of the dataset."""
     scorers: dict[str, Scorer] = {"pcbm": lambda vectors: model.logits(vectors, concepts_only=True)}
     if model.hybrid:
         scorers["hybrid"] = model.logits
     scorers |= {"probe": probe.logits, "random": control.logits}
     if targets.original:
         scorers["original"] = targets.original.logits
-    source = batches(store, dataset, bank_of(model).space, ["test"])
+    source = batches(store, dataset, bank_of(model).space, split_names(split))
     source = map(targets.labelled, source) if dataset == model.lineage_.dataset else source
     scored = score_batches(source, model.task_, scorers)
-    if caveat := concepts_overlap(store, model, dataset, scored.ids):
+    for caveat in overlaps(store, model, dataset, split, scored.ids):
         warn(caveat)
     return compare(model.task_, scored, mimic=targets.mimic, seed=model.seed)
 
@@ -107,4 +126,5 @@ def verdict(advantage: Estimate) -> Verdict | None:
     doubt = "The score is no evidence that the model relies on what their names say."
     if high < 0:
         return Verdict("worse", advantage, f"The concepts do no better than random, and even worse: {figures}. {doubt}")
-    return Verdict("no better", advantage, f"The concepts do no better than random directions: {figures}. {doubt}")
+    text = f"As far as these test items can tell, the concepts do no better than random directions: {figures}."
+    return Verdict("no better", advantage, f"{text} {doubt}")

@@ -44,11 +44,16 @@ class Scored:
     labels: list[tuple[str, ...]]
     logits: dict[str, np.ndarray]
 
+    def unknown_labels(self, task: Task) -> list[str]:
+        """A caveat, if the items have labels that the task lacks."""
+        unknown = sorted({label for labels in set(self.labels) for label in labels} - set(task.classes))
+        effect = "count as mistakes" if task.kind == "multiclass" else "add nothing to the score"
+        return [f"The model does not know the labels {listing(unknown)}. They {effect}."] if unknown else []
+
     def labelled(self, task: Task) -> "Scored":
         """The items that a score can count. In multi-label data, having no label is an answer too."""
-        if unknown := sorted({label for labels in set(self.labels) for label in labels} - set(task.classes)):
-            effect = "count as mistakes" if task.kind == "multiclass" else "add nothing to the score"
-            warn(f"The model does not know the labels {listing(unknown)}. They {effect}.")
+        for caveat in self.unknown_labels(task):
+            warn(caveat)
         if task.kind == "multilabel":
             return self
         if any(len(labels) > 1 for labels in self.labels):

@@ -1,16 +1,19 @@
 """The target domain: the items on which shortcuts are sought and edits are judged."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from embedstore.concepts import Recognizer
-from embedstore.errors import InputError, NotFoundError
-from embedstore.feedback import warn
+from embedstore.errors import InputError, NotFoundError, listing
+from embedstore.feedback import note, warn
 from embedstore.records import Embeddings
 from pcbm.editing import Edit
 from pcbm.editing.halves import halves
 from pcbm.model import PCBM
-from pcbm.workflows.data import model_dataset, split_names
+from pcbm.workflows.data import TRAINING_SPLITS, batches, model_dataset, split_names
 
 if TYPE_CHECKING:
     from embedstore import Store
@@ -22,13 +25,29 @@ def target_items(store: "Store", model: PCBM, dataset: str | None, split: str | 
     Items that the model has been fine-tuned on are left out.
     """
     items, split = split_items(store, model, dataset, split)
-    if items.dataset == model.lineage_.dataset and split in ("train", "all"):
-        warn("Training has seen these items, so a shortcut still works on them. Use items from where the model fails.")
+    if seen := _seen_in_training(store, model, items, split):
+        warn(f"Training has seen {seen}, so a shortcut still works on them. Use items from where the model fails.")
+    unknown = set(items.classes) - set(model.task_.classes)
+    if unknown and unknown != set(items.classes):
+        note(f"The model does not know the labels {listing(sorted(unknown))}, so they count in no score here.")
     for edit in map(Edit.from_entry, model.history_):
         if edit.target is not None:
             with suppress(NotFoundError):  # its target has left the store
                 items = items.take(~Recognizer(items).shared(tuning_items(store, model, edit)))
     return items, split
+
+
+def _seen_in_training(store: "Store", model: PCBM, items: Embeddings, split: str) -> str | None:
+    if items.dataset == model.lineage_.dataset:
+        return "these items" if split in ("train", "all") else None
+    seen = np.count_nonzero(np.any(list(map(Recognizer(items).shared, trained_on(store, model))), axis=0))
+    return f"{seen:,} of these {len(items):,} items" if seen else None
+
+
+def trained_on(store: "Store", model: PCBM) -> Iterator[Embeddings]:
+    if model.lineage_.dataset:
+        with suppress(InputError, NotFoundError):  # loading the model has said that its data has gone
+            yield from batches(store, *model_dataset(store, model), TRAINING_SPLITS)
 
 
 def tuning_items(store: "Store", model: PCBM, edit: Edit) -> Embeddings:

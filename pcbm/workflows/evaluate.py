@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from embedstore.errors import InputError, listing
-from embedstore.feedback import warn
+from embedstore.feedback import note, warn
 from pcbm import metrics
 from pcbm.model import PCBM
 from pcbm.tasks import Task
@@ -49,6 +49,8 @@ def evaluate(store: "Store", model: PCBM, *, dataset: str | None = None, split: 
     """`split` is "test" unless given, and may be "all"."""
     task, split = model.task_, split or "test"
     dataset, space = model_dataset(store, model, dataset)
+    if split == "test" and dataset != model.lineage_.dataset and (others := store.count(dataset, split="train")):
+        note(f"Scoring the test split of {dataset!r} only. --split all adds its {others:,} training items.")
     scorers: dict[str, Scorer] = {"model": model.logits}
     if model.hybrid:
         scorers["concepts"] = lambda vectors: model.logits(vectors, concepts_only=True)
@@ -80,7 +82,7 @@ def evaluate(store: "Store", model: PCBM, *, dataset: str | None = None, split: 
         flipped=1 - agreement(task, scored, "model", "concepts").value if model.hybrid else None,
         fidelity=agreement(task, scored, "model", "original").value if "original" in scorers else None,
         against_original=against_original,
-        caveats=caveats,
+        caveats=[*scored.unknown_labels(task), *caveats],
     )
 
 

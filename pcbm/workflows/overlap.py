@@ -13,8 +13,7 @@ from embedstore.records import Embeddings
 from pcbm.editing import Edit
 from pcbm.model import PCBM
 from pcbm.saving import bank_of
-from pcbm.workflows.data import TRAINING_SPLITS, batches, model_dataset
-from pcbm.workflows.domain import tuning_items
+from pcbm.workflows.domain import trained_on, tuning_items
 
 if TYPE_CHECKING:
     from embedstore import Store
@@ -26,15 +25,15 @@ def overlaps(store: "Store", model: PCBM, dataset: str, split: str, ids: np.ndar
         yield "Training has seen these items, so the score is too high. The test split gives an honest one."
         return
     scored = cache(lambda: _recognizer(store, model, dataset, ids))
-    if dataset != model.lineage_.dataset and (found := _share(map(scored().shared, _trained_on(store, model)))):
+    if dataset != model.lineage_.dataset and (found := _share(map(scored().shared, trained_on(store, model)))):
         yield f"Training on {model.lineage_.dataset!r} has seen {found}, so the score is too high."
-    elif caveat := concepts_overlap(store, model, dataset, ids):
+    elif caveat := _concepts_overlap(store, model, dataset, ids):
         yield caveat
     if found := _share(scored().shared(items) for items in _tuned_on(store, model)):
         yield f"Fine-tuning has seen {found}, so the score is too high. `pcbm edit --preview` scores the others."
 
 
-def concepts_overlap(store: "Store", model: PCBM, dataset: str, ids: np.ndarray) -> str | None:
+def _concepts_overlap(store: "Store", model: PCBM, dataset: str, ids: np.ndarray) -> str | None:
     """A CAV keeps out of its own dataset's test split, but example folders or another dataset may hold copies."""
     bank, used = bank_of(model), [model.bottleneck_.concepts[at] for at in model.bottleneck_.used]
     if not any("fitted_on" in bank.details.get(concept, {}) for concept in used):
@@ -50,12 +49,6 @@ def _recognizer(store: "Store", model: PCBM, dataset: str, ids: np.ndarray) -> R
 def _share(masks: Iterable[np.ndarray]) -> str | None:
     seen = np.any(list(masks), axis=0)
     return f"{seen.sum():,} of the {seen.size:,} items scored" if seen.any() else None
-
-
-def _trained_on(store: "Store", model: PCBM) -> Iterator[Embeddings]:
-    if model.lineage_.dataset:
-        with suppress(InputError, NotFoundError):  # loading the model has said that its data has gone
-            yield from batches(store, *model_dataset(store, model), TRAINING_SPLITS)
 
 
 def _tuned_on(store: "Store", model: PCBM) -> Iterator[Embeddings]:

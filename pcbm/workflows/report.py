@@ -13,11 +13,11 @@ from embedstore.feedback import warn
 from pcbm.analysis.cards import Card
 from pcbm.analysis.mistakes import Mistake, explain_slip, worst_slips
 from pcbm.analysis.stability import selection_shares
-from pcbm.fitting import Rows, fit_probe
+from pcbm.fitting import Rows
 from pcbm.model import PCBM
 from pcbm.saving import bank_of
 from pcbm.workflows.cards import concept_cards
-from pcbm.workflows.controls import random_control, score_with_controls
+from pcbm.workflows.controls import compare_stored
 from pcbm.workflows.data import batches, model_dataset, score_batches
 from pcbm.workflows.evaluate import Evaluation, evaluate
 from pcbm.workflows.evidence import Evidence
@@ -85,7 +85,7 @@ def report(
         result.mistakes = _mistakes(store, model, result.dataset, result.evaluation.against_original)
         with optional("controls"):
             current = result.dataset == own and store.version(own) == model.lineage_.version
-            result.results = (current and model.results_) or _compare(store, model, result.dataset)
+            result.results = (current and model.results_) or asdict(compare_stored(store, model, result.dataset))
     weight = np.abs(model.bottleneck_.weights).sum(axis=0)
     used = [bank.names[at] for at in np.argsort(-weight, kind="stable")[:concepts] if weight[at]]
     with optional("report cards"):
@@ -100,18 +100,6 @@ def report(
     if pictures:
         _add_media(store, result)
     return result
-
-
-def _compare(store: "Store", model: PCBM, dataset: str) -> dict[str, Any]:
-    """The scores that training gives, for a model that has been edited or meets other items."""
-    data, targets = training_data(store, model)
-    labelled = targets.labelled(data)
-    control = random_control(model).fit(labelled, probabilities=targets.probabilities(data))
-    if control.task_ != model.task_:
-        raise InputError(f"The classes of {data.dataset!r} have changed since training. Train again.")
-    probe = fit_probe(model.rows(labelled), model.seed)
-    comparison = score_with_controls(store, model, control, probe, targets, dataset)
-    return asdict(comparison) | {"random_nec": control.nec_}
 
 
 def _mistakes(store: "Store", model: PCBM, dataset: str, against_original: bool) -> list[Mistake]:

@@ -80,6 +80,14 @@ def test_another_dataset_is_searched_whole_and_needs_no_labels(shifted):
     assert "model's labels" in run_error(app, "edit", "m", *SNOW_CAT, "--preview", "--dataset", "wild")
 
 
+def test_a_target_with_training_items_or_unknown_labels_says_so(shifted):
+    copies, fresh = snowy().take(range(40)), snowy(split="test", seed=4)
+    fresh = replace(fresh, labels=[("yak",) if labels == ("hen",) else labels for labels in fresh.labels])
+    shifted.ingest(as_source(copies, fresh, name="mixed"), backbone=SPACE.name)
+    shown = run(app, "edit", "m", *SNOW_CAT, "--preview", "--dataset", "mixed").stderr
+    assert "seen 40 of these 440 items" in shown and "'yak'" in shown
+
+
 def test_bad_edits_save_nothing(shifted):
     for arguments, message in [
         ((), "needs a concept"),

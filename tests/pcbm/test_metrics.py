@@ -51,6 +51,12 @@ def test_accuracy_has_wilsons_interval():
     assert (found.value, found.low, found.high) == pytest.approx((0.9, 0.8256, 0.9448), abs=1e-4)
 
 
+def test_a_perfect_ranking_of_few_items_is_not_certain():
+    y = np.arange(20) < 3
+    found = metrics.estimate(BINARY, np.c_[~y, y], y[:, None] * 1.0)
+    assert (found.value, found.low, found.high) == pytest.approx((1, 3 / (3 + 1.96**2), 1), abs=1e-4)
+
+
 def test_the_bootstrap_interval_matches_scipys():
     y = np.arange(150) % 2 == 1
     scores = y + np.random.default_rng(0).normal(size=150)

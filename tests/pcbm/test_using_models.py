@@ -94,7 +94,8 @@ def test_evaluate_counts_an_unknown_class_as_mistakes(pcbm, store, tmp_path):
     result = pcbm(run_json, *arguments)
     assert result["score"] == 0.5 and result["per_class"] == {"blue": None, "green": None, "red": 1}
     assert sum(pair["items"] for pair in result["confusions"] if pair["label"] == "yellow") == 10
-    assert "'yellow'" in pcbm(run, *arguments).stderr
+    assert "'yellow'" in pcbm(run, *arguments).stderr and "'yellow'" in result["caveats"][0]
+    assert "--split all adds its 16" in pcbm(run, *arguments[:3]).stderr
 
 
 def test_evaluate_says_what_is_wrong_with_the_items(pcbm, store):
@@ -157,9 +158,11 @@ def test_an_export_predicts_with_numpy_alone(tmp_path, kind):
     np.testing.assert_equal(exported.arrays, safetensors.numpy.load_file(out / "model.safetensors"))
 
     np.save(tmp_path / "x.npy", test.vectors)
+    np.savez(tmp_path / "x.npz", id=test.ids, vectors=test.vectors)
+    given = tmp_path / ("x.npz" if kind == "binary" else "x.npy")
     blocked = "import sys, runpy; sys.modules.update(dict.fromkeys(['pcbm', 'embedstore', 'safetensors', 'sklearn']))"
     script = f"{blocked}; runpy.run_path(sys.argv.pop(1), run_name='__main__')"
-    lines = subprocess.check_output([sys.executable, "-c", script, out / "predict.py", tmp_path / "x.npy"]).splitlines()
+    lines = subprocess.check_output([sys.executable, "-c", script, out / "predict.py", given]).splitlines()
     assert [tuple(json.loads(line)) for line in lines] == model.task_.decode(model.task_.decide(model.logits(test)))
 
     folded = as_one_layer(model).logits(test.vectors)
