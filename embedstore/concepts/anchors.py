@@ -80,7 +80,11 @@ def named_head(store: "Store", space: Space) -> Head | None:
     if space.declared and space.spec.scheme not in ("vectors", "module"):
         store.load_backbone(space)
     head = store.head(space)
-    return head if head is not None and (head.imagenet or len(head.classes or ()) > 1) else None
+    return head if has_named_classes(head) else None
+
+
+def has_named_classes(head: Head | None) -> bool:
+    return head is not None and (head.imagenet or len(head.classes or ()) > 1)
 
 
 def class_texts(head: Head) -> np.ndarray:

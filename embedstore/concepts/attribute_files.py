@@ -34,6 +34,8 @@ def as_marks(table: Any, name: str) -> Marks:
     marks = {}
     for key, entry in table.items():
         if not isinstance(entry, Mapping):
+            if isinstance(entry, str) and "," in entry:
+                raise InputError(f"{name} has one text, not a list, under {key!r}. Write it in brackets: [{entry}].")
             listed = entry if isinstance(entry, list | tuple) else [entry] if entry else []
             if any(isinstance(attribute, Mapping | list) for attribute in listed):
                 raise InputError(f"{name} nests too deeply under {key!r}. List plain names, as in `[furry, small]`.")

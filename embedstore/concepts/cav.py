@@ -70,7 +70,13 @@ def _svms(positives: np.ndarray, negatives: np.ndarray, grid: tuple[float, ...])
     for c in grid:
         svm = SVC(C=c, kernel="precomputed").fit(gram, present, sample_weight=weights)
         vector = svm.dual_coef_[0] @ examples[svm.support_]
-        cavs.append(Cav(vector, float(svm.intercept_[0] - vector @ center), c))
+        intercept = svm.intercept_[0]
+        if np.isclose(np.abs(svm.dual_coef_).sum(), c * weights.sum()):
+            # With every example inside the margin, a whole range of intercepts is optimal. On unequal sides,
+            # rounding makes libsvm take one end of it, which puts every item on one side.
+            scores = examples @ vector
+            intercept = -(scores[present].max() + scores[~present].min()) / 2
+        cavs.append(Cav(vector, float(intercept - vector @ center), c))
     return cavs
 
 

@@ -122,9 +122,10 @@ class TextRoutes:
         try:
             theirs = self._joint.embed_items(own, joint)
         except BackboneError as error:
+            by_head = " or --route head" if anchors.has_named_classes(self._store.head(own.space)) else ""
             raise BackboneError(
                 f"{error} Text needs it for {own.space.name}: you can also run `embedstore concepts map` with "
-                f"--joint SPEC or --route head, {_CAV_REMEDY}."
+                f"--joint SPEC{by_head}, {_CAV_REMEDY}."
             ) from error
         return self._store.embeddings(own.dataset, own.space, ids=theirs.ids.tolist()), theirs
 

@@ -40,9 +40,24 @@ def test_svm_is_scikit_learns_at_the_best_c(seed):
     cav = fit_cav(*train, held_out=held)
     assert aurocs[cav.c] == pytest.approx(max(aurocs.values()), abs=0.003)
     scores = x @ cav.vector + cav.intercept
-    np.testing.assert_allclose(scores, svms[cav.c].decision_function(x), atol=0.03)
+    svm = svms[cav.c]
+    np.testing.assert_allclose(x @ cav.vector, x @ svm.coef_[0], atol=0.03)
+
+    def hinge(intercept):  # a range of intercepts can be optimal, so they are compared by their loss
+        return sum(
+            np.maximum(1 - sign * (rows @ cav.vector + intercept), 0).mean()
+            for sign, rows in zip((1, -1), train, strict=True)
+        )
+
+    assert hinge(cav.intercept) == pytest.approx(hinge(svm.intercept_[0]), abs=1e-3)
     assert cav.auroc == pytest.approx(roc_auc_score(y, scores))
     assert cav.accuracy == pytest.approx(balanced_accuracy_score(y, scores > 0))
+
+
+@pytest.mark.parametrize("positives", [20, 23, 30, 50])
+def test_a_strongly_regularised_svm_still_passes_between_unequal_sides(positives):
+    (high, low), (more_high, more_low) = sides(0, positives, 50), sides(1)
+    assert fit_cav(high + 1, low, c=1e-4, held_out=(more_high + 1, more_low)).accuracy > 0.9
 
 
 def test_mean_difference_is_zero_halfway_and_counts_ties_as_half():

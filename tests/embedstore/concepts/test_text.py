@@ -236,7 +236,7 @@ def test_a_joint_model_that_cannot_serve_is_one_clear_error(tmp_path, photos, mo
         raise BackboneError("The hub is down.")
 
     monkeypatch.setattr("embedstore.backbones.load_backbone", offline)
-    with pytest.raises(BackboneError, match=r"The hub is down.*--joint SPEC or --route head"):
+    with pytest.raises(BackboneError, match=r"The hub is down.*--joint SPEC, or build CAVs"):
         store.search("red")
     ingest_vectors(store, "unknown", np.eye(12), backbone="vectors:unknown")
     with pytest.raises(BackboneError, match="again with --backbone"):
