@@ -17,15 +17,13 @@ from embedstore.backbones.specs import is_joint, read_config
 from embedstore.backbones.text import TextTower, hub_tokenizer
 from embedstore.errors import BackboneError
 
-_PROCESSOR = ("preprocessor_config.json", "processor_config.json")
-
 
 def load(target: str, checkpoint: str | None) -> Network:
     folder = hub.model_folder(target, hub.CONFIG)
     config = read_config(folder / "config.json")
     if "pretrained_cfg" in config:
         raise BackboneError(f"{target} is a timm model. Name it as timm:{target}.")
-    folder = hub.model_folder(target, hub.CONFIG, _PROCESSOR, *([] if checkpoint else [hub.WEIGHTS]))
+    folder = hub.model_folder(target, hub.CONFIG, hub.PROCESSOR, *([] if checkpoint else [hub.WEIGHTS]))
     architecture = (config.get("architectures") or [""])[0]
     classifier = "Classification" in architecture
     own_class = classifier or architecture.endswith(("VisionModelWithProjection", "AudioModelWithProjection"))
@@ -59,6 +57,14 @@ def load_pretrained(source: str, class_name: str, checkpoint: str | None = None)
         kind = transformers.MODEL_MAPPING[type(config)] if class_name == "AutoModel" else kind
         _count_labels(config, state)
         model, report = kind.from_pretrained(None, state_dict=state, **options)
+        # Another task's head may go unused, but not further layers of the model's own parts.
+        parts = tuple(f"{name}." for name, _ in model.base_model.named_children())
+        unused = [
+            key
+            for key in report["unexpected_keys"]
+            if key.removeprefix(f"{model.base_model_prefix}.").startswith(parts)
+        ]
+        weights.require_no_extra(unused, checkpoint)
     else:
         model, report = kind.from_pretrained(folder, trust_remote_code=False, weights_only=True, **options)
     missing = set(report["missing_keys"])

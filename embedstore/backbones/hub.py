@@ -24,6 +24,7 @@ WEIGHTS: Choices = (
     "pytorch_model.bin",
     "pytorch_model.bin.index.json",
 )
+PROCESSOR: Choices = ("preprocessor_config.json", "processor_config.json")
 TOKENIZER: Choices = ("tokenizer.json", "*.model", "vocab.json", "vocab.txt")
 
 _LIBRARIES = ("torch", "timm", "transformers", "open_clip", "huggingface_hub", "onnxscript", "onnx_ir")
@@ -117,9 +118,10 @@ def _shards(file: Path) -> list[str]:
 
 
 def _incomplete(source: str, choices: Choices) -> BackboneError:
-    return BackboneError(
-        f"The model {source} has no {choices[0]}. Name a complete image or audio model of that library."
-    )
+    remedy = "Name a complete image or audio model of that library."
+    if choices == PROCESSOR and Path(source).is_absolute():
+        remedy = "Save its image processor or feature extractor there too, with processor.save_pretrained(folder)."
+    return BackboneError(f"The model {source} has no {choices[0]}. {remedy}")
 
 
 def _download(repository: str, needs: Sequence[Choices]) -> Path:

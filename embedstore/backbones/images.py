@@ -100,7 +100,8 @@ class ImageFunction:
         return {"kind": "function", "probe_digest": self._digest}
 
     def prepare(self, image: Image.Image) -> np.ndarray:
-        return as_array(self._function(image if image.mode == "RGB" else image.convert("RGB")))
+        made = as_array(self._function(image if image.mode == "RGB" else image.convert("RGB")))
+        return made[0] if made.ndim == 4 and len(made) == 1 else made  # many functions return a batch of one
 
     def pieces(self, prepared: np.ndarray) -> Iterator[tuple[np.ndarray, float]]:
         yield prepared, 1.0
@@ -165,7 +166,9 @@ def per_channel(values: Any) -> tuple[float, ...]:
 def as_array(output: Any) -> np.ndarray:
     """What a preprocessing function returned, as float32."""
     if not isinstance(output, Tensor | np.ndarray):
-        raise BackboneError(f"The preprocessing returned a {type(output).__name__}. Make it return one tensor.")
+        raise BackboneError(
+            f"The preprocessing returned a {type(output).__name__!r} object. Make it return one tensor."
+        )
     return np.asarray(output.detach().float().cpu() if isinstance(output, Tensor) else output, dtype=np.float32)
 
 

@@ -45,8 +45,12 @@ def parse_spec(
     """Check the form of a spec such as "timm:resnet18.a1_in1k", and make its local paths absolute."""
     scheme, _, target = text.strip().partition(":")
     if scheme not in _EXAMPLES:
+        hint = ""
+        if text.strip() and ":" not in text:
+            guess = f"py:{text}:FUNCTION" if text.endswith(".py") else f"hf:{text}" if "/" in text else f"timm:{text}"
+            hint = f" Did you mean {guess}?"
         forms = ", ".join(_EXAMPLES[known] for known in ("hf", "timm", "open_clip", "py"))
-        raise InputError(f"Unknown backbone {text!r}. A backbone starts with its library, as in {forms}.")
+        raise InputError(f"Unknown backbone {text!r}.{hint} A backbone starts with its library, as in {forms}.")
     if not target:
         raise InputError(f"The backbone {text!r} names no model. Write it like {_EXAMPLES[scheme]}.")
     if precision not in PRECISIONS:

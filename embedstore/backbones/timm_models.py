@@ -59,7 +59,7 @@ def _published(name: str) -> nn.Module:
 def _from_checkpoint(name: str, checkpoint: str) -> nn.Module:
     state = weights.read_checkpoint(checkpoint)
     model = timm.create_model(name)
-    state = weights.without_prefix(state, model)
+    state = weights.without_prefix(state, model, checkpoint)
     head = model.pretrained_cfg.get("classifier")
     saved_head = state.get(f"{head[0] if isinstance(head, tuple | list) else head}.weight")
     model.reset_classifier(0 if saved_head is None else len(saved_head))

@@ -1,8 +1,9 @@
 """Read a checkpoint safely, load all of it or none, and tell one set of weights from another."""
 
-import argparse
 import hashlib
 import pickle
+import zipfile
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from embedstore import feedback
 from embedstore.backbones.hub import summary
 from embedstore.errors import BackboneError, listing
 
@@ -21,6 +23,16 @@ _TRAINING_ONLY = {"num_batches_tracked", "position_ids", "masked_spec_embed", "A
 _DIGEST_SAMPLE = 1024
 
 
+class _Ignored:
+    """Stands in for whatever else a training script saved: its arguments, paths, NumPy scores."""
+
+    def __init__(self, *arguments: object) -> None:
+        pass
+
+    def __setstate__(self, state: object) -> None:
+        pass
+
+
 def read_checkpoint(path: str | Path) -> State:
     """The tensors of a safetensors or torch file. Nothing in the file is run."""
     path = Path(path)
@@ -29,7 +41,8 @@ def read_checkpoint(path: str | Path) -> State:
     try:
         if path.suffix == ".safetensors":
             return load_file(path)
-        with torch.serialization.safe_globals([argparse.Namespace]):  # training scripts save their arguments
+        foreign = torch.serialization.get_unsafe_globals_in_checkpoint(path) if zipfile.is_zipfile(path) else []
+        with torch.serialization.safe_globals([(_Ignored, name) for name in {*foreign, "argparse.Namespace"}]):
             saved = torch.load(path, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError as error:
         raise BackboneError(
@@ -42,22 +55,35 @@ def read_checkpoint(path: str | Path) -> State:
         saved = next((saved[key] for key in _WRAPPERS if isinstance(saved.get(key), Mapping)), saved)
         if state := {key: value for key, value in saved.items() if isinstance(value, Tensor)}:
             return state
-    raise BackboneError(f"The checkpoint {path} holds no named weights. Save model.state_dict() instead.")
+    raise BackboneError(
+        f"The checkpoint {path} holds no named weights. Save them alone: torch.save(model.state_dict(), path)."
+    )
 
 
-def without_prefix(state: State, model: nn.Module) -> State:
-    """Drop what a wrapper such as DataParallel or a Lightning module put before every name."""
-    expected, stripped = model.state_dict().keys(), state
-    while not expected & stripped.keys():
-        if len({key.partition(".")[0] for key in stripped}) != 1 or not all("." in key for key in stripped):
-            return state
-        stripped = {key.partition(".")[2]: value for key, value in stripped.items()}
-    return stripped
+def without_prefix(state: State, model: nn.Module, origin: str | Path) -> State:
+    """The model's part of what a wrapper, such as DataParallel or a Lightning module, saved under a prefix."""
+    expected = model.state_dict().keys()
+    if expected & state.keys():
+        return state
+    found = Counter(
+        key[: dot + 1]
+        for key in state
+        for dot, letter in enumerate(key)
+        if letter == "." and key[dot + 1 :] in expected
+    )
+    best = [prefix for prefix, count in found.items() if count == max(found.values())]
+    if not best:
+        return state
+    if len(best) > 1:
+        raise BackboneError(f"{origin} holds several such models, under {listing(best)}. Save the one that you want.")
+    if others := [key for key in state if not key.startswith(best[0])]:
+        feedback.warn(f"Only the weights under {best[0]!r} in {origin} are used, and not {listing(others, 3)}.")
+    return {key.removeprefix(best[0]): value for key, value in state.items() if key.startswith(best[0])}
 
 
 def load_state(model: nn.Module, state: State, origin: str | Path) -> None:
     """Replace every weight of `model`. Its last linear layer takes the checkpoint's number of classes."""
-    state = without_prefix(state, model)
+    state = without_prefix(state, model, origin)
     _match_class_count(model, state)
     own = model.state_dict()
     require_complete(own.keys() - state.keys(), origin)

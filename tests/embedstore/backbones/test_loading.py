@@ -1,6 +1,9 @@
 """Specs, checkpoints, layers, classes, and the one-line errors for each."""
 
+import argparse
+import io
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -17,6 +20,7 @@ from safetensors.torch import load_file, save_file
 from embedstore import backbones
 from embedstore.backbones import load_backbone, parse_spec
 from embedstore.errors import BackboneError, EmbedstoreError, InputError, NotFoundError
+from embedstore.feedback import EmbedstoreWarning
 from tests.embedstore.backbones.models import USER_FILE, embed, loaded, picture, saved
 
 
@@ -52,6 +56,7 @@ def test_local_paths_become_absolute_and_stamps_follow_the_files(tmp_path, monke
     ("name", "advice"),
     [
         ("resnet18", "timm:resnet18.a1_in1k"),
+        ("google/vit-base-patch16-224", "Did you mean hf:google/vit"),
         ("hf:", "names no model"),
         ("py:mine.py", "a file and a function"),
         ("py:./absent.py:build", "no file"),
@@ -133,14 +138,36 @@ def test_a_checkpoint_of_a_deeper_network_is_refused(tmp_path):
         load_backbone(parse_spec("timm:test_resnet", checkpoint=tmp_path / "deeper.pt"))
 
 
-@pytest.mark.parametrize("kind", ["py", "timm checkpoint", "open_clip resnet", "hf clip"])
-def test_a_checkpoint_runs_no_code(kind, tmp_path):
-    class MakesAFolder:
-        def __reduce__(self):
-            return os.mkdir, (str(tmp_path / "ran"),)
+def test_a_deeper_transformers_checkpoint_is_refused(tmp_path):
+    state = saved("hf clip").model.state_dict()
+    deeper = {re.sub(r"layers\.0", "layers.9", key): value for key, value in state.items()}
+    torch.save(state | deeper, tmp_path / "deeper.pt")
+    with pytest.raises(BackboneError, match=r"weights that the model lacks: .*layers\.9"):
+        load_backbone(saved("hf clip").spec(checkpoint=tmp_path / "deeper.pt"))
 
-    torch.save({"state_dict": MakesAFolder()}, tmp_path / "object.pt")
-    with pytest.raises(BackboneError, match="not plain tensors"):
+
+def test_a_training_scripts_checkpoint_loads_without_its_other_contents(tmp_path):
+    def under(prefix):
+        return {prefix + key: value for key, value in saved("py").model.state_dict().items()}
+
+    extras = {"best": np.float64(0.9), "losses": np.ones(3), "args": argparse.Namespace(out=tmp_path)}
+    torch.save({"state_dict": under("net.module.") | {"loss.weight": torch.ones(3)}, **extras}, tmp_path / "last.ckpt")
+    with pytest.warns(EmbedstoreWarning, match=r"not 'loss\.weight'"):
+        assert load_backbone(saved("py").spec(checkpoint=tmp_path / "last.ckpt")).space.matches(loaded("py").space)
+    torch.save(under("student.") | under("teacher."), tmp_path / "two.pt")
+    with pytest.raises(BackboneError, match=r"several such models, under 'student\.', 'teacher\.'"):
+        load_backbone(saved("py").spec(checkpoint=tmp_path / "two.pt"))
+
+
+@pytest.mark.parametrize("kind", ["py", "timm checkpoint", "open_clip resnet", "hf clip"])
+@pytest.mark.parametrize("make", [os.mkdir, io.FileIO])  # torch bars the first by name, and the second is skipped
+def test_a_checkpoint_runs_no_code(kind, make, tmp_path):
+    class MakesAnEntry:
+        def __reduce__(self):
+            return make, (str(tmp_path / "ran"), "w" if make is io.FileIO else 0o700)
+
+    torch.save({"state_dict": MakesAnEntry()}, tmp_path / "object.pt")
+    with pytest.raises(BackboneError, match=r"Save the.* alone"):
         load_backbone(saved(kind).spec(checkpoint=tmp_path / "object.pt"))
     assert not (tmp_path / "ran").exists()
 

@@ -63,6 +63,12 @@ def test_speed_ups_change_no_value(model):
     assert_allclose(backbone.head.logits(embed(backbone, PICTURES)), model(BATCH), atol=1e-5)
 
 
+def test_preprocessing_may_return_a_batch_of_one():
+    model = Custom(plain)
+    backbone = from_module(model, lambda image: CROP(image)[None], name="mine")
+    assert_allclose(embed(backbone, PICTURES), plain(model, BATCH), atol=1e-5)
+
+
 def test_large_linear_layers_give_torchs_values():
     model = nn.Sequential(nn.Flatten(), nn.Linear(768, 200), nn.Linear(200, 2)).requires_grad_(False)
     assert_allclose(embed(from_module(model, CROP, name="mine"), PICTURES), model[:2](BATCH), atol=1e-5)
