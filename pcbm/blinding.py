@@ -76,7 +76,7 @@ class BlindFeatures:
         if (seen := recognizer.fitted(bank, set(bank.names) - set(found))).mean() >= _NOTABLE:
             warn(
                 f"CAVs of {bank.name!r} were fitted on {seen.sum():,} of the {len(seen):,} training items, and cannot "
-                "be refitted without them here. They look too good on validation items, so the model may come out too "
-                "sparse. Set --nec, or fit the CAVs on this dataset alone or on other items."
+                "be refitted without them here. Settings are then chosen on validation scores that are too high. "
+                "Fit the CAVs on this dataset itself, or on other items."
             )
         return found

@@ -87,6 +87,6 @@ def _view(result: "Suggestions", hint: bool) -> Iterator[RenderableType]:
         [(one.concept, one.score, f"{100 * one.gain:+.1f}", f"{one.closes:.0%}") for one in rows],
     )
     yield ""
-    yield "The best of many tries looks better than it is: (random) shows what a meaningless direction can gain."
+    yield "The best of many tries looks better than it is: (random) is the best of as many meaningless directions."
     if hint:
         yield "Train a model with the best N added: --add N. Or pick them: --concept NAME."

@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from embedstore import Store
 
 _SHORTLIST = 20
-_CONTROLS = 5
 _SMALLEST_GAP = 0.005
 
 
@@ -49,7 +48,7 @@ class Suggestions:
     candidates: int
     suggestions: list[Suggestion]  # the best first; none where the model does not trail the probe
     together: Suggestion | None  # all of them at once
-    random: Suggestion | None  # the best of a few random directions
+    random: Suggestion | None  # the best of as many random directions as there are candidates
 
 
 def candidate_bank(
@@ -97,17 +96,21 @@ def suggest(store: "Store", model: PCBM, candidates: ConceptBank | None = None, 
     def outcome(name: str, reached: float) -> Suggestion:
         return Suggestion(name, reached, reached - score, (reached - score) / (probe - score))
 
+    def tried(directions: np.ndarray, what: str) -> dict[int, tuple[float, float]]:
+        shortlist = extension.shortlist(directions[0], max(_SHORTLIST, k))
+        return {at: extension.judge(directions[:, [at]]) for at in track(shortlist, f"Trying {what}")}
+
     directions = np.stack([bank.affine()[0] for bank in blind_banks(store, candidates, held_out)])
-    shortlist = extension.shortlist(directions[0], max(_SHORTLIST, k))
-    judged = {at: extension.judge(directions[:, [at]]) for at in track(shortlist, "Trying concepts")}
+    judged = tried(directions, "concepts")
     helpful = [at for at, (reached, _) in judged.items() if reached > score]
     best = sorted(helpful, key=lambda at: (-judged[at][0], judged[at][1]))[:k]
-    controls = random_bank(candidates.space, _CONTROLS, model.seed).vectors
+    # The best of many tries is optimistic, so the control gets as many, and the same screening.
+    controls = np.broadcast_to(random_bank(candidates.space, len(candidates), model.seed).vectors, directions.shape)
     return Suggestions(
         *facts,
         suggestions=[outcome(candidates.names[at], judged[at][0]) for at in best],
         together=outcome("(together)", extension.judge(directions[:, best])[0]) if len(best) > 1 else None,
-        random=outcome("(random)", max(extension.judge([one[None]] * len(held_out))[0] for one in controls)),
+        random=outcome("(random)", max(reached for reached, _ in tried(controls, "random directions").values())),
     )
 
 

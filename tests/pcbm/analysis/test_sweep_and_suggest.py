@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from embedstore.concepts import fit_cav
+from embedstore.concepts import fit_cav, random_bank
 from pcbm import PCBM
 from pcbm.cli import app
 from pcbm.workflows.edit import edit
@@ -63,6 +63,11 @@ def test_the_missing_concept_ranks_first_whatever_the_test_items_say(farm, candi
     farm.derive("scrambled", "farm", scrambled)
     other = train(farm, dataset="scrambled", banks=[model.bank], nec=2, save=False).estimator
     assert suggest(farm, other, offered) == result
+
+
+def test_meaningless_candidates_gain_no_more_than_their_control(farm, candidates):
+    result = suggest(farm, load_model(farm, "m"), random_bank(farm.space(), 30, seed=0), k=1)
+    assert result.suggestions[0].gain == result.random.gain > 0
 
 
 def test_validation_uses_cavs_that_never_saw_the_held_out_items(farm):
