@@ -20,7 +20,8 @@ def new_figure(width: float, height: float) -> Figure:
 def plain(text: str, most: int = 32) -> str:
     """Users' text as one short line that matplotlib will not read as mathematics."""
     line = " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
-    return (line if len(line) <= most else line[: most - 1] + "…").replace("$", r"\$")
+    tail = most // 3  # names such as "has_wing_color::red" differ at the end
+    return (line if len(line) <= most else f"{line[: most - tail - 1]}…{line[-tail:]}").replace("$", r"\$")
 
 
 def style(axes: Axes, x: str = "", y: str = "", *, grid: str = "y", log_x: bool = False) -> None:

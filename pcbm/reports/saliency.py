@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -30,7 +31,9 @@ def saliency_figure(*results: "Saliency") -> Figure:
     for part, result, lines in zip(parts, results, blocks, strict=True):
         grid, banks = part.add_gridspec(len(lines), columns, hspace=0.06), {one.bank for one in result.maps}
         alike = "" if np.isnan(result.mean_likeness) else f"  ·  correlation between maps {result.mean_likeness:.2f}"
-        part.suptitle(f"{METHODS[result.method]}  ·  {plain(result.item[-40:], 40)}{alike}", fontsize=10, color=INK)
+        part.suptitle(
+            f"{METHODS[result.method]}  ·  {plain(PurePath(result.item).name, 40)}{alike}", fontsize=10, color=INK
+        )
         picture = _panel(part.add_subplot(grid[0, 0]), result, result.picture, "Input", "")
         if result.seconds:
             picture.set_ylabel("frequency →", fontsize=8, color=MUTED)
