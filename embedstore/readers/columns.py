@@ -59,7 +59,7 @@ def assign_columns(table: Table, options: ReadOptions, *, needs_files: bool) -> 
         path = identifier
     split = picker.pick("split", options.split_column, _has_splits)
     if split is None and options.split_column is None:
-        split = picker.by_content("split", _has_several_splits)
+        split = picker.by_content("split", _has_several_splits) or picker.split_flag()
     group = picker.pick("group", options.group_column)
     if group and options.group_column is None and not key(group).startswith("group"):
         note(f"{table.path.name}: items with the same {group!r} stay in one split. --group-column changes that.")
@@ -95,6 +95,13 @@ class _Picker:
         column = self._take(role, [column for column in unclaimed if fits(self._filled(column))])
         if column:
             note(f"{self._table.path.name}: taking each item's {role} from {column!r}.")
+        return column
+
+    def split_flag(self) -> str | None:
+        """Not `train`, which may be a label, nor `is_valid`, which may mean that the file is sound."""
+        found = [column for column in self._free if key(column) in ("istrain", "istraining", "istest")]
+        if column := self._take("split", found):
+            note(f"{self._table.path.name}: taking each item's split from {column!r}.")
         return column
 
     def labels(self, given: str | Sequence[str] | None) -> tuple[str | None, tuple[str, ...]]:

@@ -10,7 +10,7 @@ from embedstore.readers import datasets
 from embedstore.readers.archives import open_zip
 from embedstore.readers.arrays import NPY_SIGNATURE
 from embedstore.readers.datasets import cifar
-from embedstore.readers.embedded import media_columns, read_embedded
+from embedstore.readers.embedded import media_columns, read_embedded, with_class_names
 from embedstore.readers.folders import file_item, read_folders
 from embedstore.readers.locate import absolute
 from embedstore.readers.manifest import read_manifest
@@ -117,7 +117,7 @@ def _read_file(path: Path, options: ReadOptions) -> Source:
         if options.vector_column is None and media_columns(path):
             return read_embedded(path, [path], options)
         if options.vector_column or (options.layout is None and vector_columns(path)):
-            return read_vectors(open_parquet_vectors(path, options.vector_column), options)
+            return read_vectors(with_class_names(open_parquet_vectors(path, options.vector_column)), options)
     layout = options.layout or datasets.recognise(path) or "manifest"
     if layout in datasets.LAYOUTS:
         return datasets.LAYOUTS[layout].read(path, options)

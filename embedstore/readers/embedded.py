@@ -16,7 +16,7 @@ from embedstore.readers.options import ReadOptions
 from embedstore.readers.rows import RowReader, missing_id
 from embedstore.readers.tables import Batch, Table
 from embedstore.readers.tables.typed import open_parquet, parquet_table
-from embedstore.readers.vector_files import vector_columns
+from embedstore.readers.vector_files import VectorFile, vector_columns
 from embedstore.records import Failure, Item, Source
 from embedstore.spaces import Modality
 
@@ -125,6 +125,11 @@ def _open_shard(path: Path, relative: Path, options: ReadOptions) -> _Shard:
     name = storable(relative.with_suffix("").as_posix())
     reader = RowReader(table, columns, options)
     return _Shard(table, reader, wanted[0], media[wanted[0]], columns.id, name, subset, split)
+
+
+def with_class_names(file: VectorFile) -> VectorFile:
+    """Vectors in a Parquet file from the hub have numbered labels too."""
+    return replace(file, table=file.table and _with_names(file.table, _class_names(file.path)))
 
 
 def _bytes(cell: Any) -> bytes | None:

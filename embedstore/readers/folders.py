@@ -46,14 +46,18 @@ def read_folders(found: Listing, options: ReadOptions) -> Source:
     split_below = not splits and options.split_folders is None and _has_splits_below_classes(paths.values())
     has_contexts = options.layout == "metashift" or (options.layout is None and _is_metashift(paths.values()))
 
+    inside = {folder: parts for folder, parts in paths.items() if parts and parts[0] in splits}
+    inside = {folder: _below_split(parts, paths.values()) for folder, parts in inside.items()}
+    inside = inside and _unwrapped(inside, keep=lambda parts: False)  # as in train/images/cat
+
     meanings = {}
     for folder, parts in paths.items():
         split = split_named(parts[1]) if split_below else None
         if splits:
-            if not parts or parts[0] not in splits:
+            if folder not in inside:
                 meanings[folder] = _Meaning(refusal=f"It lies outside {listing(splits)}. Move it into one of them.")
                 continue
-            split, parts = splits[parts[0]], _below_split(parts, paths.values())
+            split, parts = splits[parts[0]], inside[folder]
         label, metadata = parts[0] if parts else None, {}
         if has_contexts and parts and (match := _CONTEXT.fullmatch(parts[-1])):
             label, metadata = match[1], {"context": label_text(match[2])}
@@ -153,7 +157,9 @@ def _split_folders(root: Path, paths: Collection[Parts], wanted: bool | None) ->
         return worded
     if len(named) == len(children):
         return named
-    if len(worded) == len(children) and len(set(worded.values())) > 1 and any(children.values()):
+    # Without class folders, train_images and test_images are splits, but bullet_train and test_tube are not.
+    alike = len({tuple(word for word in _words(top) if word not in SPLIT_NAMES) for top in worded}) == 1
+    if len(worded) == len(children) and len(set(worded.values())) > 1 and (alike or any(children.values())):
         return worded
     if sum(bool(children[top]) for top in named) > 1:
         return named
@@ -169,9 +175,13 @@ def _split_folders(root: Path, paths: Collection[Parts], wanted: bool | None) ->
     )
 
 
+def _words(name: str) -> list[str]:
+    return re.findall("[a-z]+", name.lower())
+
+
 def _split_in_words(name: str) -> str | None:
     """The split in a name such as "training_set", "seg_test" or "val2017"."""
-    splits = {SPLIT_NAMES[word] for word in re.findall("[a-z]+", name.lower()) if word in SPLIT_NAMES}
+    splits = {SPLIT_NAMES[word] for word in _words(name) if word in SPLIT_NAMES}
     return splits.pop() if len(splits) == 1 else split_named(name)
 
 

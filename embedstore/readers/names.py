@@ -35,7 +35,7 @@ def storable(name: str) -> str:
 def warn_of_lookalikes(labels: Iterable[str]) -> None:
     spellings: dict[str, list[str]] = {}
     for label in sorted(labels):
-        plain = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+        plain = unicodedata.normalize("NFKC", label).casefold().removesuffix(".0").rstrip(".")
         spellings.setdefault(" ".join(plain.split()), []).append(label)
     if alike := [label for group in spellings.values() if len(group) > 1 for label in group]:
         warn(f"The labels {listing(alike)} differ only in case, spaces or the like. They stay separate classes.")

@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -23,6 +24,9 @@ Labels = tuple[str, ...]
 Fields = tuple[Labels, str | None, str | None, dict[str, Any]]  # labels, split, group and metadata, in Item's order
 
 _BLANKS = {"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "NULL", "null"}  # how programs write a missing value
+_PRINTED_TEXTS = re.compile(r"""[\[({]['"].*['"],?[\])}]|\[\]""", re.DOTALL)  # as pandas and NumPy print a list
+_PRINTED_NUMBERS = re.compile(r"\[[\d.,\s]+\]")
+_ZERO_OR_ONE = re.compile(r"[01](\.0*)?|True|False")
 
 
 class RowReader:
@@ -55,6 +59,8 @@ class RowReader:
         warn_of_lookalikes(labels)
         if (column := self._columns.label) is None:
             return
+        if all(len(row) == 2 for row in self._seen_labels) and labels and all(map(_ZERO_OR_ONE.fullmatch, labels)):
+            raise self._unnamed_flags()
         if blanks := sorted(labels & _BLANKS):
             warn(f"{self._table.path.name}: {listing(blanks)} is read as a label. Where it means none, empty the cell.")
         if self._given_separator is None and not any(type(cell) is list for cell in self._table.sample.values[column]):
@@ -82,7 +88,7 @@ class RowReader:
     def _labels(self, batch: Batch) -> list[Labels]:
         if self._columns.label:
             return [
-                _distinct(map(as_text, value)) if type(value) is list else self._parse(as_text(value))
+                self._listed(value) if type(value) is list else self._parse(as_text(value))
                 for value in batch.values[self._columns.label]
             ]
         labels: list[Labels] = [()] * len(batch.lines)
@@ -100,12 +106,24 @@ class RowReader:
         return labels
 
     def _parse_labels(self, cell: str) -> Labels:
-        if cell.startswith(("['", '["', "[]")) and cell.endswith("]"):  # how pandas and NumPy print a list
-            try:
-                return _distinct(map(as_text, ast.literal_eval(cell.replace("' '", "', '"))))
-            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                pass
+        if _PRINTED_NUMBERS.fullmatch(cell):
+            return self._listed(cell[1:-1].replace(",", " ").split())
+        if _PRINTED_TEXTS.fullmatch(cell):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                return _distinct(map(as_text, ast.literal_eval(f"[{cell[1:-1]}]".replace("' '", "', '"))))
         return _distinct(cell.split(self._separator))
+
+    def _listed(self, values: list[Any]) -> Labels:
+        labels = _distinct(map(as_text, values))
+        if len(labels) < len(values) and labels and all(map(_ZERO_OR_ONE.fullmatch, labels)):
+            raise self._unnamed_flags()
+        return labels
+
+    def _unnamed_flags(self) -> InputError:
+        return InputError(
+            f"{self._table.path} has lists of 0 and 1, which do not say what the labels are. "
+            "List each row's labels by name, or give each label a 0/1 column of its own."
+        )
 
     def _splits(self, batch: Batch) -> Iterable[str | None]:
         if self._columns.fold:
@@ -113,7 +131,9 @@ class RowReader:
         if self._columns.split is None:
             return repeat(None)
         cells = batch.text(self._columns.split)
-        meaning = {cell: split_named(cell) for cell in dict.fromkeys(cells)}
+        meaning = {
+            cell: split_named(cell) or _flagged_split(self._columns.split, cell) for cell in dict.fromkeys(cells)
+        }
         for cell, split in meaning.items():
             if cell and split is None:
                 raise InputError(
@@ -137,6 +157,14 @@ class RowReader:
                 elif (value := as_json(value)) not in (None, ""):
                     entry[column if column != "boxes" or _are_boxes(value) else "boxes column"] = value
         return metadata
+
+
+def _flagged_split(column: str, cell: str) -> str | None:
+    """What 0 or 1 means in a column such as `is_test`."""
+    split, flag = split_named(key(column).removeprefix("is")), as_flag(cell)
+    if split is None or flag is None or not cell:
+        return None
+    return split if flag else "test" if split == "train" else "train"
 
 
 def fold_number(table: Table, line: int, cell: str) -> int:

@@ -18,6 +18,7 @@ _UNREADABLE = {
     b"\xd0\xcf\x11\xe0": "is an old or password-protected Excel file. Save it as .xlsx or CSV.",
     b"\x1f\x8b": "is compressed. Unpack it first.",
     b"{\\rtf": "is rich text. Save it as plain text or CSV.",
+    b"\x93NUMPY": "is an array, not a table. Save it with its vectors, as in np.savez(path, vectors=X, label=y).",
     b"%PDF-": "is a PDF. Export the table as CSV.",
     b"version https://git-lfs": "is a Git LFS pointer. Fetch its content with: git lfs pull",
 }
@@ -60,4 +61,6 @@ def readable_head(path: Path) -> bytes:
     for signature, complaint in _UNREADABLE.items():
         if head.startswith(signature):
             raise InputError(f"{path} {complaint}")
+    if head[257:263] in (b"ustar\0", b"ustar ") and 0 in head[:257]:
+        raise InputError(f"{path} is an archive. Unpack it first.")
     return head

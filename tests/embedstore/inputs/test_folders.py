@@ -160,3 +160,13 @@ def test_real_cifar_folders(data):
     found = summary(data / "cifar10")
     assert len(found) == 2500
     assert all(name.startswith(f"{split}/{label}/") for name, ((label,), split) in found.items())
+
+
+def test_lone_folder_below_the_splits_is_no_class(tmp_path):
+    write_media(tmp_path, "train/images/cat/1.jpg", "test/images/dog/1.jpg")
+    assert sorted(summary(tmp_path).values()) == [(("cat",), "train"), (("dog",), "test")]
+
+
+def test_flat_folders_that_differ_only_in_the_split_are_splits(tmp_path):
+    write_media(tmp_path, "train_images/1.jpg", "test_images/2.jpg")
+    assert sorted(summary(tmp_path).values()) == [((), "test"), ((), "train")]

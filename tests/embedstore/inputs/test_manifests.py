@@ -284,3 +284,32 @@ def test_missing_value_that_became_a_label_is_reported_and_kept(tmp_path):
     with pytest.warns(UserWarning, match="'NA' is read as a label"):
         items = items_of(path).values()
     assert [(item.labels, item.group) for item in items] == [(("cat",), "Zo\u00e9"), (("NA",), "Zo\u00e9")]
+
+
+@pytest.mark.parametrize("cell", ["[3, 07]", "[ 3 07]", "('3', '07')", "{'3', '07'}", "['3' '07']"])
+def test_lists_as_python_prints_them(tmp_path, cell):
+    write_media(tmp_path, "1.jpg", "2.jpg")
+    path = write(tmp_path / "m.csv", f'path,label\n1.jpg,"{cell}"\n2.jpg,[draft]\n')
+    assert [item.labels for item in items_of(path).values()] == [("3", "07"), ("[draft]",)]
+
+
+@pytest.mark.parametrize("lists", [([0, 1, 0], [1, 1, 1]), ([0.0, 1.0], [1.0, 0.0]), ("[0. 1. 0.]", "[1. 0. 0.]")])
+def test_lists_of_flags_are_not_the_labels_0_and_1(tmp_path, lists):
+    write_media(tmp_path, "0.jpg", "1.jpg")
+    rows = [json.dumps({"path": f"{number}.jpg", "label": label}) for number, label in enumerate(lists)]
+    with pytest.raises(InputError, match="lists of 0 and 1"):
+        items_of(write(tmp_path / "m.jsonl", "\n".join(rows)))
+
+
+@pytest.mark.parametrize(
+    ("column", "options", "splits"),
+    [
+        ("is_test", {}, ["test", "train"]),
+        ("Is Train", {}, ["train", "test"]),
+        ("is_valid", {"split_column": "is_valid"}, ["val", "train"]),
+    ],
+)
+def test_split_from_a_column_of_flags(tmp_path, column, options, splits):
+    write_media(tmp_path, "1.jpg", "2.jpg")
+    path = write(tmp_path / "m.csv", f"path,train,bus,{column}\n1.jpg,1,0,True\n2.jpg,0,1,0\n")
+    assert list(summary(path, **options).values()) == list(zip([("train",), ("bus",)], splits, strict=True))

@@ -166,8 +166,17 @@ def test_real_vectors(data):
     assert summary(data / "vectors/voc2007-resnet18.parquet") == expected
 
 
+def test_labels_of_hub_vectors_get_their_names(tmp_path):
+    features = {"label": {"_type": "ClassLabel", "names": ["cat", "dog"]}}
+    table = pa.table({"embedding": list(VECTORS), "label": [1, 0, -1]})
+    described = {"huggingface": json.dumps({"info": {"features": features}})}
+    pq.write_table(table.replace_schema_metadata(described), tmp_path / "v.parquet")
+    with heard():
+        assert [item.labels for item in items_of(tmp_path / "v.parquet").values()] == [("dog",), ("cat",), ()]
+
+
 def test_manifest_with_the_files_own_paths_in_another_order_is_refused(tmp_path):
     path = save(tmp_path, "npz", filenames=["x/a.jpg", "x/b.jpg", "x/c.jpg"])
     manifest = write(tmp_path / "m.csv", "id,path,label\n1,x\\a.jpg,p\n2,x\\c.jpg,q\n3,x\\b.jpg,r\n")
-    with pytest.raises(InputError, match=r"line 3 has 'x/c\.jpg'"):
+    with heard(), pytest.raises(InputError, match=r"line 3 has 'x/c\.jpg'"):
         items_of(path, manifest=manifest)
