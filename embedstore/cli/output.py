@@ -8,6 +8,7 @@ import json
 import math
 import re
 import sys
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import redirect_stdout
 from typing import Annotated, Any
@@ -33,8 +34,15 @@ class Output:
 
 
 class _Stderr(Reporter):
+    """Says each thing once, though a command may pass the same place for its model and again for a control."""
+
+    def __init__(self) -> None:
+        self._said: deque[str] = deque(maxlen=100)
+
     def note(self, message: str) -> None:
-        print(printable(message), file=sys.stderr, flush=True)
+        if message not in self._said:
+            self._said.append(message)
+            print(printable(message), file=sys.stderr, flush=True)
 
     def warn(self, message: str) -> None:
         self.note(f"Warning: {message}")

@@ -57,6 +57,8 @@ def ingest(
     dataset = check_name("dataset", source.name if name is None else name)
     tables.database.require_writable()
     contents = tables.catalog.read()
+    if source.role == "data" and dataset in contents.datasets and contents.datasets[dataset].role == "examples":
+        raise InputError(f"The dataset {dataset!r} holds examples for CAVs. Choose another --dataset.")
     named = spelled_out(contents, choice.backbone) if isinstance(choice.backbone, str) else None
     has_spec = isinstance(choice.backbone, str) or (choice.backbone is None and not source.ready_vectors)
     if choice.changes_spec and not has_spec:

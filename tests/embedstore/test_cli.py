@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from embedstore.cli import app
+from embedstore.cli.output import Output, add_command, new_app
+from embedstore.feedback import warn
 from tests.helpers import run, run_error, run_json
 
 
@@ -39,6 +41,16 @@ def test_bad_input_gives_one_line_and_makes_no_store(tmp_path, photos):
     assert list(json.loads(run(app, "info", *store, "--json").stdout)) == ["error"]
     assert run(app, "ingest").exit_code == 2
     assert not (tmp_path / "s").exists()
+
+
+def test_command_says_each_thing_once():
+    def repeat() -> Output:
+        for message in ("a", "b", "a"):
+            warn(message)
+        return Output({})
+
+    add_command(program := new_app(""), repeat)
+    assert run(program, "--json").stderr == "Warning: a\nWarning: b\n"
 
 
 def test_terminal_shows_users_text_as_text(tmp_path, photos, tiny):

@@ -8,6 +8,7 @@ from PIL import Image
 from embedstore import Item, Source, Store
 from embedstore.errors import BackboneError, ConflictError, InputError, NotFoundError, SpaceMismatchError
 from embedstore.feedback import EmbedstoreWarning
+from embedstore.readers import read_examples
 from tests.helpers import TinyBackbone, write_colour_folder, write_colour_image
 
 
@@ -225,6 +226,13 @@ def test_another_layer_is_read_from_the_same_checkpoint_and_can_be_named_as_list
     for name, typed in ((first, first), (second, f"{second}@{store.space(second).fingerprint}")):
         result = Store(store.path).ingest(photos, backbone=typed)
         assert (result.backbone, result.embedded) == (name, 1)
+
+
+def test_data_does_not_join_examples_of_the_same_name(tmp_path, photos, tiny):
+    store = Store(tmp_path / "s")
+    store.ingest(read_examples(photos))
+    with pytest.raises(InputError, match="holds examples"):
+        store.ingest(photos)
 
 
 def test_options_that_cannot_apply_are_refused(tmp_path, photos, tiny):

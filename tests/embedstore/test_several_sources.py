@@ -57,7 +57,7 @@ def test_split_flag_makes_a_second_manifest_the_test_split(photos, tmp_path, tin
 
 def test_files_that_join_ready_vectors_keep_their_labels_splits_and_groups(store, photos, tmp_path):
     real, other = store.embeddings(), Store(tmp_path / "other")
-    columns = {"label": ["a|b", "c"] * 30, "split": ["train", "test"] * 30, "group": [f"g{n}" for n in range(60)]}
+    columns = {"label": ["a|b", "b"] * 30, "split": ["train", "test"] * 30, "group": [f"g{n}" for n in range(60)]}
     other.ingest(save(tmp_path / "photos.npz", real.vectors, real.ids.tolist(), **columns), backbone="hf:test/tiny")
     (photos / "red/000.png").write_bytes(b"junk")  # costs that item its picture, and not its vector
     for _ in range(2):
