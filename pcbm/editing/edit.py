@@ -30,7 +30,7 @@ class Edit:
     concepts: tuple[str, ...]
     label: str | None = None  # None for every class
     method: str = DEFAULT_METHOD
-    target: dict[str, Any] | None = None  # the stored items that fine-tuning used: dataset, split and seed
+    target: dict[str, Any] | None = None  # the stored items that fine-tuning used: dataset, split, seed and digest
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:

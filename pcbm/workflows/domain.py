@@ -12,6 +12,7 @@ from embedstore.feedback import note, warn
 from embedstore.records import Embeddings
 from pcbm.editing import Edit
 from pcbm.editing.halves import halves
+from pcbm.lineage import digest_rows
 from pcbm.model import PCBM
 from pcbm.workflows.data import TRAINING_SPLITS, batches, model_dataset, split_names
 
@@ -55,7 +56,13 @@ def tuning_items(store: "Store", model: PCBM, edit: Edit) -> Embeddings:
     if edit.target is None:
         raise InputError("That model was fine-tuned on items from outside the store, so its edits cannot be replayed.")
     items, _ = split_items(store, model, edit.target["dataset"], edit.target["split"])
-    return halves(items, edit.target["seed"])[0]
+    half = halves(items, edit.target["seed"])[0]
+    if edit.target.get("digest") not in (None, digest_rows(half)):
+        warn(
+            f"{items.dataset!r} has changed since fine-tuning, so the items that it saw are no longer known, "
+            "and scores on them may be too high. Fine-tune the untuned model again."
+        )
+    return half
 
 
 def split_items(store: "Store", model: PCBM, dataset: str | None, split: str | None) -> tuple[Embeddings, str]:

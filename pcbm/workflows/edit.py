@@ -9,6 +9,8 @@ from embedstore.errors import InputError
 from embedstore.feedback import warn
 from pcbm.editing import Edit, Preview, apply_edit, cautions, needs_training
 from pcbm.editing import preview as compare
+from pcbm.editing.halves import halves
+from pcbm.lineage import digest_rows
 from pcbm.model import PCBM
 from pcbm.workflows.domain import split_items, target_items, tuning_items
 from pcbm.workflows.models import load_model, model_name, save_model
@@ -68,7 +70,8 @@ def edit(
 
     if method == "fine-tune":
         items, split = split_items(store, before, dataset, split)
-        edits = [changed(edits[0], target={"dataset": items.dataset, "split": split, "seed": seed})]
+        digest = digest_rows(halves(items, seed)[0])
+        edits = [changed(edits[0], target={"dataset": items.dataset, "split": split, "seed": seed, "digest": digest})]
         if save and split == "test":
             warn(f"Fine-tuning trains on half of the test split of {items.dataset!r}, so scores on it are too high.")
     elif (dataset or split) and not preview:

@@ -68,6 +68,9 @@ def test_a_fine_tuned_model_is_judged_on_the_half_that_it_has_not_seen(shifted):
     run_json(app, "edit", "m", "--method", "fine-tune", "--name", "tuned")
     assert run_json(app, "shortcuts", "tuned", "--tries", 0)["items"] == 200
     assert run_json(app, "edit", "tuned", "--concept", "fins", "--preview")["preview"]["overall"]["items"] == 200
+    assert "has changed" not in run(app, "evaluate", "tuned").stderr
+    shifted.ingest(as_source(snowy(split="test", items=40, seed=7)), backbone=SPACE.name)
+    assert "has changed since fine-tuning" in run(app, "evaluate", "tuned").stderr
 
 
 def test_another_dataset_is_searched_whole_and_needs_no_labels(shifted):
