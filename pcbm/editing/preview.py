@@ -13,7 +13,7 @@ from pcbm.editing.paired import Change, ranking_changes, share_change, tally, wo
 from pcbm.model import PCBM
 from pcbm.tasks import Task
 
-_SMALLEST_GROUP = 10  # smaller ones are too noisy to be called the worst
+_SMALLEST_GROUP, _SMALLEST_CLASS = 10, 5  # smaller ones are too noisy to be called the worst
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Group:
 
     label: str
     has_label: bool  # false only in multi-label data, where a label's absence must be predicted too
-    has_concept: bool | None  # None where the edit names no concept
+    has_concept: bool | None  # None for a whole class: the edit names no concept, or the class is too small to split
     accuracy: Change
 
 
@@ -61,7 +61,8 @@ def preview(before: PCBM, after: PCBM, data: Embeddings, *, examples: int | None
     right = task.decide(old) == truth, task.decide(new) == truth
     edits = [Edit.from_entry(entry) for entry in after.history_[len(before.history_) :]]
     groups, counts = _groups(task, truth, right, _shown(before, features, edits), edits)
-    large = counts.sum(axis=1) >= min(_SMALLEST_GROUP, counts.sum(axis=1).max())
+    fewest = [_SMALLEST_CLASS if group.has_concept is None else _SMALLEST_GROUP for group in groups]
+    large = counts.sum(axis=1) >= np.minimum(fewest, counts.sum(axis=1).max())
     counted = list(compress(groups, large))
 
     def flips(rows: np.ndarray) -> list[Flip]:
@@ -138,8 +139,13 @@ def _groups(
     else:
         kinds = [(label, True) for label in task.classes]
         counts = tally(*_wholly(right), 2 * truth.argmax(axis=1) + side, 2 * len(kinds))
+    # A rare class stays whole, or neither half would count and the worst group would hide it.
+    sides = counts.reshape(-1, 2, 4)
+    whole = (sides.sum(axis=2) < _SMALLEST_GROUP).all(axis=1) | (shown is None)
+    sides[whole, 0] += sides[whole, 1]
+    sides[whole, 1] = 0
     filled = np.flatnonzero(counts.any(axis=1))
     groups = [
-        Group(*kinds[at // 2], None if shown is None else bool(at % 2), share_change(counts[[at]])) for at in filled
+        Group(*kinds[at // 2], None if whole[at // 2] else bool(at % 2), share_change(counts[[at]])) for at in filled
     ]
     return groups, counts[filled]

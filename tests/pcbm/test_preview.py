@@ -38,6 +38,17 @@ def test_scores_groups_and_items_match_a_direct_count(method):
     assert result.fixed == len(result.fixed_items) > result.broken > 0
 
 
+def test_a_rare_label_can_be_the_worst_group():
+    model, test = snow_model("multilabel"), snowy("multilabel", "test")
+    hen = test.has_label("hen")
+    test = test.take(~hen | (hen.cumsum() <= 8))
+    after = model.edit("beak", "hen", "neutralize")
+    result = preview(model, after, test)
+    worst = result.worst_groups[1]
+    assert (worst.label, worst.has_label, worst.has_concept, worst.accuracy.items) == ("hen", True, None, 8)
+    assert result.worst_group.after == after.predict(test)[test.has_label("hen"), 3].mean() < 0.5
+
+
 def test_ranking_scores_match_scikit_learn_with_ties():
     generator = np.random.default_rng(0)
     truth = generator.random((300, 2)) < 0.3
