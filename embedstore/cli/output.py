@@ -1,8 +1,10 @@
 """How every command of both programs reports results, warnings and errors."""
 
+import atexit
 import dataclasses
 import errno
 import functools
+import gc
 import inspect
 import json
 import math
@@ -24,6 +26,8 @@ from embedstore.feedback import Reporter, reporting_to
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _JSON = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 _DEBUG = Annotated[bool, typer.Option("--debug", help="Show the traceback of an error.")]
+
+atexit.register(gc.freeze)  # or Python would search all of lancedb's and sklearn's objects for cycles on its way out
 
 
 class Output:
