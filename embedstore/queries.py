@@ -89,12 +89,14 @@ class Queries:
         bank: str | None,
     ) -> list[ConceptHit]:
         _check(text, concept, like, k)
-        store, itself = self._store, None
+        store = self._store
         named = None if bank is None else store.concepts.get(bank)
         scope = replace(scope, backbone=scope.backbone or (named.space if named else None))
         if concept is not None:
             home = named if named and concept in named else self._bank_with(concept, scope)
-            space, vector, itself = home.space, home.vectors[home.index(concept)], (concept, home.name)
+            space, vector = home.space, home.vectors[home.index(concept)]
+            if named is home and len(home) == 1:
+                named = None  # its neighbours can only be in other banks
         elif like is not None:
             view = self._view(scope)
             # Items share a large mean, which would rank the same concepts first for all of them.
@@ -107,7 +109,13 @@ class Queries:
         banks[0].space.require(space, f"the bank {banks[0].name!r}", "the query")
         names = [(name, one.name) for one in banks for name in one.names]
         scores = np.concatenate([unit(one.vectors) @ unit(vector) for one in banks])
-        return [ConceptHit(*names[row], float(scores[row])) for row in best(scores, k + 1) if names[row] != itself][:k]
+        hits: list[ConceptHit] = []
+        seen = {} if concept is None else {concept: [1.0]}  # a merged bank repeats its parts' concepts
+        for row in best(scores, (k + 1) * len(banks)):
+            if not np.isclose(seen.setdefault(names[row][0], []), scores[row], rtol=0, atol=1e-5).any():
+                seen[names[row][0]].append(scores[row])
+                hits.append(ConceptHit(*names[row], float(scores[row])))
+        return hits[:k]
 
     def index(self, scope: choices.Scope) -> list[IndexReport]:
         if not FAISS_IS_SAFE:

@@ -7,7 +7,6 @@ from pathlib import Path
 from fastapi import FastAPI
 
 from embedstore import Store, server
-from pcbm.saving import from_artifact
 from pcbm.server.routes import concepts, decisions, editing, models, saliency, study
 from pcbm.workflows.evidence import Evidence
 
@@ -19,7 +18,7 @@ def create_app(store: Store, access: server.Access | None = None, limits: server
     mimetypes.add_type("text/javascript", ".js")
     routers, pages = [module.router for module in _ROUTES], Path(__file__).with_name("static")
     app = server.create_app(store, access, limits, title="pcbm", routers=routers, pages=pages)
-    app.state.service.artifact_checks["model"] = from_artifact
+    app.state.service.artifact_checks["model"] = models.check_upload
     # Cards are asked for one concept at a time, so the items that judge them stay in memory until they change.
     app.state.evidence = lru_cache(2)(lambda dataset, space, version: Evidence(store, dataset, space))
     return app

@@ -74,6 +74,9 @@ def test_similar_concepts(store):
     assert [hit.concept for hit in store.similar(concept="red", k=1)] == ["darkred"]
     assert [hit.concept for hit in store.similar("navy", k=1)] == ["blue"]
     assert [hit.concept for hit in store.similar(like="green/000.png", k=1)] == ["green"]
+    store.concepts.merge(["b", store.concepts.from_text(["navy"], name="alone")], name="both")
+    found = store.similar(concept="navy", bank="alone")
+    assert found[0].concept == "blue" and sorted(hit.concept for hit in found) == ["blue", "darkred", "green", "red"]
 
 
 def test_bad_queries(large):

@@ -15,9 +15,10 @@ from embedstore.server.limits import check_hits
 from embedstore.server.schemas import Count, InDataset, Seed, Text, Texts
 from pcbm.editing import DEFAULT_METHOD, METHODS
 from pcbm.model import PCBM
-from pcbm.saving import bank_of
+from pcbm.saving import bank_of, from_artifact
 from pcbm.server.results import as_job, schema, start
 from pcbm.server.schemas import Banks, Concepts, Mapping, OfModel, OnDataset, Splits
+from pcbm.workflows.controls import Refitted, compare_stored
 from pcbm.workflows.data import model_dataset
 from pcbm.workflows.evaluate import Evaluation, evaluate
 from pcbm.workflows.explain import class_weights
@@ -53,6 +54,8 @@ class ModelDetails(ModelSummary):
     standardized: bool
     concepts: int = Field(description="How many it could choose from.")
     lineage: dict[str, Any]
+    merged_from: dict[str, dict[str, str]] = Field(description="Each concept's `bank` and its `name` there, if merged.")
+    unedited: str | None = Field(description="The stored model that its edits began from, if there still is one.")
     methods: dict[str, str] = Field(description="The ways to edit it.")
     default_method: str
 
@@ -91,8 +94,11 @@ class Training(Settings):
     dry_run: bool = Field(False, description="Score the model, and save nothing. Works when read-only.")
 
 
-class Evaluating(OnDataset):
+class Judged(OnDataset):
     split: Splits = "test"
+
+
+class Evaluating(Judged):
     concepts_only: bool = False
 
 
@@ -114,6 +120,12 @@ def describe_model(service: Served, query: Annotated[OfModel, Query()]) -> Model
         **_summary(saved, store.datasets()) | vars(class_weights(model)),
         concepts=len(model.bottleneck_.concepts),
         lineage=saved.meta["lineage"],
+        merged_from={
+            concept: {"bank": facts["bank"], "name": facts["concept"]}
+            for concept, facts in bank_of(model).details.items()
+            if {"bank", "concept"} <= facts.keys()
+        },
+        unedited=_unedited(saved, store.artifacts.describe("model")) if saved.meta["history"] else None,
         methods=METHODS,
         default_method=DEFAULT_METHOD,
     )
@@ -157,6 +169,26 @@ def evaluate_model(service: Served, body: Evaluating) -> Job[Any]:
     """As `pcbm evaluate --json`."""
     model = load_model(service.store, body.model, concepts_only=body.concepts_only)
     return start(service, "evaluate", lambda: evaluate(service.store, model, dataset=body.dataset, split=body.split))
+
+
+@router.post("/models/compare", **as_job(schema(Refitted)))
+def compare_model(service: Served, body: Judged) -> Job[Any]:
+    """Any model's scores beside the probe and the random control, which are fitted for it as in training."""
+    store, model = service.store, load_model(service.store, body.model)
+    dataset = model_dataset(store, model, body.dataset)[0]
+    return start(service, "compare", lambda: compare_stored(store, model, dataset, body.split))
+
+
+def check_upload(saved: Artifact) -> None:
+    """It must load, and list too: every page of the workbench lists the models."""
+    from_artifact(saved)
+    ModelSummary(**_summary(saved, []))
+
+
+def _unedited(saved: Artifact, models: list[Artifact]) -> str | None:
+    """An edit keeps the lineage, which fixes the training items, the bank and every setting."""
+    same = (one for one in models if one.space.matches(saved.space) and one.meta["lineage"] == saved.meta["lineage"])
+    return next((one.name for one in same if not one.meta["history"]), None)
 
 
 def _summary(saved: Artifact, datasets: list[DatasetInfo]) -> dict[str, Any]:

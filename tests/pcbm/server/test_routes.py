@@ -3,12 +3,14 @@
 import base64
 import io
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from embedstore import Store
+from embedstore import Client, Store
+from embedstore.errors import InputError
 from embedstore.server import Access, Limits
 from pcbm.cli import app
 from pcbm.server.results import schema
@@ -61,6 +63,18 @@ def test_a_job_gives_what_the_command_prints(http, store, path, body, line, shap
         served, printed = ({"scores": [row["shifted"] for row in one["rows"]]} for one in (served, printed))
     given = {key: value for key, value in served.items() if value is not None and key in printed}
     assert len(given) >= len(printed) - 2 and given == {key: printed[key] for key in given}
+
+
+def test_controls_are_those_of_training_and_follow_an_edit(http, store):
+    assert result(http, "models/compare")["scores"] == load_model(store).results_["scores"]
+    result(http, "models/edit", name="b", **GRASS)
+    compared = result(http, "models/compare", model="b", split="all")
+    evaluated = command(store, "evaluate b --split all")
+    assert (compared["scores"]["pcbm"], compared["test_items"]) == (evaluated["score"], 144)
+    result(http, "models/train", nec=1, name="a")
+    assert http.get("/v1/model", params={"model": "b"}).json()["unedited"] == "first"
+    store.remove(model="first")
+    assert http.get("/v1/model", params={"model": "b"}).json()["unedited"] is None
 
 
 def test_shortcuts_name_the_planted_one(http, store):
@@ -153,6 +167,13 @@ def test_bad_requests_are_refused_at_once(http, tmp_path):
         assert http.post(f"/v1/{path}", json=body).status_code == status, (path, body)
     assert http.get("/v1/jobs").json()["jobs"] == []
     assert finish(http, "saliency", id=str(file))["error"]["kind"] == "NotFoundError"
+
+
+def test_a_model_that_could_not_be_listed_is_not_saved(http, store):
+    saved = store.artifacts.load("model", "first")
+    with Client(str(http.base_url)) as client, pytest.raises(InputError, match="whole model"):
+        client.artifacts.save("model", replace(saved, name="b", meta=saved.meta | {"nec": None}))
+    assert [model["name"] for model in http.get("/v1/models").json()["models"]] == ["first"]
 
 
 def test_the_guards_cover_the_model_routes(serve, store):

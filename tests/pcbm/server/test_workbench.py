@@ -5,6 +5,7 @@ import re
 from urllib.parse import urlencode
 
 import numpy as np
+import pytest
 import soundfile
 from playwright.sync_api import expect
 
@@ -100,7 +101,13 @@ def test_a_shortcut_is_previewed_discarded_and_saved_by_keyboard(page, http, sto
     drawer.get_by_label("Name").fill("mended")
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", level=1)).to_have_text("mended")
-    expect(page.get_by_role("region", name="Scores")).to_contain_text(f"{preview.overall.after:.1%}")
+    trained = load_model(store, "first").results_["scores"]
+    shown = {"Concepts only": preview.overall.after, "Before": trained["pcbm"], "Linear probe": trained["probe"]}
+    for name, score in shown.items():
+        expect(page.locator(".figure", has_text=name)).to_contain_text(f"{score:.1%}")
+    expect(page.get_by_role("region", name="Scores")).to_contain_text("random directions")
+    page.get_by_role("link", name="Models").click()
+    expect(page.get_by_role("link", name="mended")).to_contain_text(f"{preview.overall.after:.1%}")
     assert load_model(store, "mended").history_ == ({"method": "neutralize", "concepts": ["grass"], "label": "red"},)
 
 
@@ -131,6 +138,20 @@ def test_a_concept_is_made_corrected_saved_and_trained_on(page, http, store):
     press(page, "Train")
     expect(page.get_by_role("heading", level=1)).to_have_text("second")
     assert set(load_model(store, "second").bank.names) == {*world.AXES, "sky"}
+    visit(page, http, "model", name="second", concept="sky")
+    expect(page.get_by_role("link", name="Open the card")).to_have_attribute("href", re.compile("bank=sky&name=sky"))
+
+
+def test_a_correction_keeps_the_examples_that_it_does_not_overrule(page, http, store):
+    positives, negatives = ["train-blue-00", "train-blue-01", "train-red-00"], ["train-green-00", "train-green-01"]
+    with pytest.warns(match="examples a side"):
+        store.concepts.from_items({"sky": (positives, negatives)}, name="rough")
+    visit(page, http, "new-concept", bank="rough", label="red", **{"from": "sky"})
+    press(page, "No: train-red-00")
+    press(page, "Save concept")
+    expect(page.get_by_role("region", name="Neighbours")).to_contain_text("cool")
+    details = store.concepts.get("sky").details["sky"]
+    assert (details["positives"], details["negatives"]) == (positives[:2], [*negatives, "train-red-00"])
 
 
 def test_a_concept_is_saved_from_words_alone(page, http, store):

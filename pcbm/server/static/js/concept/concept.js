@@ -50,7 +50,7 @@ export async function conceptPage({ api, catalog, params }) {
         "aside",
         {},
         section("Report card", `What ${dataset.name} says of it.`, h("div", { class: "box" }, card)),
-        section("Neighbours", "The closest directions in the bank, by cosine.", h("div", { class: "box" }, neighbours)),
+        section("Neighbours", "The closest directions, by cosine.", h("div", { class: "box" }, neighbours)),
       ),
     ),
   ];
@@ -72,7 +72,7 @@ function cardView(card, scope) {
       separation && ["Gap", `${fixed(separation.gap)}, or ${fixed(separation.standardized_gap)} deviations`],
       separation && ["Measured on", `${count(separation.positives, "item")} with it, ${separation.negatives} without`],
       within && ["Within classes", area(within)],
-      card.fitted_auroc !== null && ["Held-out AUROC", fixed(card.fitted_auroc)],
+      card.fitted_auroc !== null && ["AUROC on its examples, held out", fixed(card.fitted_auroc)],
       card.stability !== null && ["Stability", percent(card.stability, 0)],
       follows && ["Follows the class", `${follows.label} (AUROC ${fixed(follows.auroc)})`],
       closest && [

@@ -10,7 +10,7 @@ import { badge, figure, pageHead } from "../parts/layout.js";
 import { pagedGrid } from "../parts/paged.js";
 import { gallery, tile } from "../parts/tiles.js";
 
-export async function conceptsPage({ api, catalog, params }) {
+export function conceptsPage({ api, catalog, params }) {
   const create = (dataset) =>
     h("a", { class: "button primary", href: link("new-concept", { dataset }) }, "New concept");
   const usable = catalog.banks.filter((bank) => catalog.datasetsOf(bank).length);
@@ -24,11 +24,10 @@ export async function conceptsPage({ api, catalog, params }) {
   const datasets = catalog.datasetsOf(bank);
   if (!datasets.length) throw new Error(`No dataset has vectors of ${bank.backbone}, which “${bank.name}” needs.`);
   const dataset = catalog.dataset(params.get("dataset") ?? datasets[0].name);
-  const { concepts } = await api.get("/bank", { name: bank.name });
   const scope = { bank: bank.name, dataset: dataset.name };
   const gap = region(api);
   const measure = () => gap.load("Measuring the gap", (api) => gapFigures(api, scope));
-  const grid = pagedGrid(api, concepts, {
+  const grid = pagedGrid(api, bank.concepts, {
     noun: "concept",
     each: 24,
     params,

@@ -2,20 +2,21 @@
 
 import { names } from "../lib/catalog.js";
 import { fill, h } from "../lib/dom.js";
-import { count } from "../lib/format.js";
+import { count, mapOf } from "../lib/format.js";
 import { go, link, remember } from "../lib/route.js";
-import { act, empty, region } from "../lib/states.js";
+import { act, empty, LOADS_A_MODEL, region } from "../lib/states.js";
 import { button, chooser, field, form, freshName, saveButton, select } from "../parts/fields.js";
 import { pageHead } from "../parts/layout.js";
 import { Marks } from "./marks.js";
 
 const SHOWN = 40;
 
-export function makerPage({ api, catalog, params }) {
+export async function makerPage({ api, catalog, params }) {
   const dataset = catalog.dataset(params.get("dataset"));
   const origin = params.has("from") && { concept: params.get("from"), bank: catalog.bank(params.get("bank")) };
   const backbone = params.get("backbone") ?? (origin ? origin.bank.backbone : dataset.backbones[0]);
   const scope = { dataset: dataset.name, backbone };
+  const base = origin && (await examplesOf(api, origin, dataset));
   // A concept may not learn from test items, so none is offered.
   const filters = { split: "train", label: params.get("label"), k: SHOWN };
   const [hits, saving] = [region(api, { class: "results" }), region(api)];
@@ -35,22 +36,28 @@ export function makerPage({ api, catalog, params }) {
   const [tally, recipe] = [h("p", { role: "status" }), h("small")];
   const refit = button("Refit", () => show(fromMarks));
   const save = saveButton("Save concept", catalog);
+  const isLearnt = () => (base ? marks.size > 0 : marks.yes.length > 0);
   let source;
 
   /** The route and request that build the concept under this name: from the marks, or else from the words. */
   async function building(api, concept) {
-    const { yes: positives, no } = marks;
-    if (!positives.length) return ["/banks/words", { ...scope, words: [words.value.trim()] }];
-    // Items marked no are near misses. Against them alone, a concept would learn nothing of all the other items.
-    // The draw depends on the name, so a fixed one keeps the same items from refit to save.
-    const drawn = await api.job("/banks/items", { ...scope, concepts: { draw: { positives } }, dry_run: true, k: 0 });
-    api.warnings.clear(); // the fit itself repeats them
-    const negatives = [...new Set([...no, ...drawn.details.draw.negatives])];
+    const { yes, no } = marks;
+    if (!isLearnt()) return ["/banks/words", { ...scope, words: [words.value.trim()] }];
+    const positives = corrected(base?.positives ?? [], yes, no);
+    const negatives = corrected(base?.negatives ?? (await drawn(api, positives)), no, yes);
     return ["/banks/items", { ...scope, concepts: { [concept]: { positives, negatives } } }];
   }
 
+  async function drawn(api, positives) {
+    // Items marked no are near misses. Against them alone, a concept would learn nothing of all the other items.
+    // The draw depends on the name, so a fixed one keeps the same items from refit to save.
+    const bank = await api.job("/banks/items", { ...scope, concepts: { draw: { positives } }, dry_run: true, k: 0 });
+    api.warnings.clear(); // the fit itself repeats them
+    return bank.details.draw.negatives;
+  }
+
   async function fromMarks(api) {
-    if (!marks.yes.length) return browsing(api);
+    if (!isLearnt()) return browsing(api);
     const [path, body] = await building(api, name.value.trim() || "this concept");
     const draft = await api.job(path, { ...body, dry_run: true, k: 0, vectors: true });
     const directions = { draft: { vector: draft.vectors[0], intercept: draft.intercepts[0] } };
@@ -77,15 +84,19 @@ export function makerPage({ api, catalog, params }) {
 
   function show(next) {
     source = next;
-    hits.load("Finding items", async (api) => {
-      const [title, found] = await source(api);
-      if (!found.length) return empty("No training item passes this filter", "Choose another label.");
-      return [h("div", { class: "row summary" }, h("h2", {}, title)), marks.gallery(found)];
-    });
+    hits.load(
+      "Finding items",
+      async (api) => {
+        const [title, found] = await source(api);
+        if (!found.length) return empty("No training item passes this filter", "Choose another label.");
+        return [h("div", { class: "row summary" }, h("h2", {}, title)), marks.gallery(found)];
+      },
+      { slow: source === fromWords && LOADS_A_MODEL },
+    );
   }
 
   function update() {
-    const learnt = marks.yes.length > 0;
+    const learnt = isLearnt();
     const phrase = words.value.trim();
     fill(tally, `${marks.yes.length} marked yes, ${marks.no.length} marked no`);
     refit.disabled = !learnt;
@@ -93,12 +104,12 @@ export function makerPage({ api, catalog, params }) {
     // A concept from words is its words, so only a learnt one can have another name.
     name.readOnly = !learnt;
     if (!learnt && phrase) name.value = phrase;
-    if (learnt) fill(recipe, "It is learnt from your marks, with random other items counted as no.");
-    else
-      fill(
-        recipe,
-        phrase ? "It is made from the words alone, until you mark an item yes." : "Type words, or mark an item yes.",
-      );
+    const others = base
+      ? `the ${count(base.positives.length + base.negatives.length, "example")} that it had`
+      : "random other items counted as no";
+    const start = base ? "Mark the hits that are wrong, or any that it misses." : "Type words, or mark an item yes.";
+    if (learnt) fill(recipe, `It is learnt from your marks, with ${others}.`);
+    else fill(recipe, phrase ? "It is made from the words alone, until you mark an item yes." : start);
   }
 
   function search() {
@@ -123,7 +134,7 @@ export function makerPage({ api, catalog, params }) {
   words.addEventListener("input", update);
   name.addEventListener("input", () => remember({ name: name.value }));
   update();
-  show(marks.yes.length ? fromMarks : origin ? fromOrigin : fromWords);
+  show(isLearnt() ? fromMarks : origin ? fromOrigin : fromWords);
   const moveTo = (other) => go(link("new-concept", { words: words.value, ...other }));
   return [
     pageHead({
@@ -160,3 +171,16 @@ export function makerPage({ api, catalog, params }) {
     ),
   ];
 }
+
+/** The items that a concept was learnt from, if this dataset still has them all. A correction adds to them. */
+async function examplesOf(api, { bank, concept }, dataset) {
+  const { origin, details } = await api.get("/bank", { name: bank.name });
+  const { positives, negatives } = mapOf(details).get(concept) ?? {};
+  if (!positives || origin.dataset !== dataset.name) return null;
+  return api.post("/items/lookup", { dataset: dataset.name, ids: [...positives, ...negatives] }).then(
+    () => ({ positives, negatives }),
+    (error) => (error.status === 404 ? null : Promise.reject(error)),
+  );
+}
+
+const corrected = (ids, added, removed) => [...new Set([...ids, ...added])].filter((id) => !removed.includes(id));

@@ -3,19 +3,23 @@
 export async function loadCatalog(api) {
   const [server, info, { models }] = await Promise.all([api.get("/server"), api.get("/info"), api.get("/models")]);
   const datasets = info.datasets.toSorted((a, b) => (a.role === "examples") - (b.role === "examples"));
+  const built = info.banks.length ? (await api.get("/banks")).banks : [];
+  const banks = info.banks.map((bank) => ({ ...built.find((one) => one.name === bank.name), ...bank }));
+  const madeFrom = (dataset, bank) => dataset.name === bank.origin?.dataset;
   // Two spaces of one name are listed as NAME@FINGERPRINT.
   const shares = (dataset, bank) => dataset.backbones.some((name) => `${name}@`.startsWith(`${bank.backbone}@`));
   return {
     writable: server.writable,
     limits: server.limits,
     datasets,
-    banks: info.banks,
+    banks,
     models,
     dataset: (name) => pick("dataset", datasets, name),
-    bank: (name) => pick("bank", info.banks, name),
+    bank: (name) => pick("bank", banks, name),
     model: (name) => pick("model", models, name),
-    datasetsOf: (bank) => datasets.filter((dataset) => shares(dataset, bank)),
-    banksOf: (dataset) => info.banks.filter((bank) => shares(dataset, bank)),
+    datasetsOf: (bank) =>
+      datasets.filter((dataset) => shares(dataset, bank)).sort((a, b) => madeFrom(b, bank) - madeFrom(a, bank)),
+    banksOf: (dataset) => banks.filter((bank) => shares(dataset, bank)),
   };
 }
 

@@ -2,6 +2,8 @@
 
 import { fill, h } from "./dom.js";
 
+export const LOADS_A_MODEL = "The first search by words or by a file loads a model, which can take minutes.";
+
 /** A part of a page that loads by itself. A new `load` ends the one before, so a slow answer never wins. */
 export function region(owner, props = {}) {
   const node = h("div", props);
@@ -13,10 +15,10 @@ export function region(owner, props = {}) {
     fill(node);
   }
 
-  async function load(label, draw, { retry = true } = {}) {
+  async function load(label, draw, { retry = true, slow } = {}) {
     clear();
     current = new AbortController();
-    const status = loading(label);
+    const status = loading(label, slow);
     const api = owner.within(current.signal, status.update);
     fill(node, status.node).ariaBusy = "true";
     let content;
@@ -24,7 +26,7 @@ export function region(owner, props = {}) {
       content = await draw(api);
     } catch (error) {
       if (error instanceof TypeError || error instanceof ReferenceError) reportError(error);
-      content = failure(error, retry && (() => load(label, draw)));
+      content = failure(error, retry && (() => load(label, draw, { slow })));
     }
     if (api.signal.aborted) return;
     const notes = [...api.warnings].filter((text) => !isShown(text)).map(note);
@@ -64,7 +66,8 @@ function failure(error, retry) {
   return h("div", { class: "failure", role: "alert" }, h("p", {}, error.message), again);
 }
 
-function loading(label) {
+/** `slow` says why it may take long, once it has. */
+function loading(label, slow) {
   const text = h("span", {}, `${label}…`);
   const bar = h("progress", { hidden: true, "aria-label": label });
   function update({ state, progress }) {
@@ -73,5 +76,15 @@ function loading(label) {
     bar.hidden = !step?.total;
     if (step?.total) bar.value = step.done / step.total;
   }
-  return { node: h("div", { class: "loading", role: "status" }, h("i", { class: "spinner" }), text, bar), update };
+  return {
+    node: h(
+      "div",
+      { class: "loading", role: "status" },
+      h("i", { class: "spinner" }),
+      text,
+      bar,
+      slow && h("small", { class: "slow" }, slow),
+    ),
+    update,
+  };
 }

@@ -1,6 +1,6 @@
 // Models: all that the store holds, with their scores.
 
-import { h } from "../lib/dom.js";
+import { fill, h } from "../lib/dom.js";
 import { count, dotted, fixed, metricName, percent } from "../lib/format.js";
 import { link } from "../lib/route.js";
 import { empty } from "../lib/states.js";
@@ -18,13 +18,25 @@ export function modelsPage({ api, catalog }) {
   }
   return [
     pageHead({ title: "Models", about: "Open one to see what it relies on, and to edit that out.", actions: train }),
-    h("div", { class: "grid models" }, catalog.models.map(modelBox)),
+    h(
+      "div",
+      { class: "grid models" },
+      catalog.models.map((model) => modelBox(api, model)),
+    ),
   ];
 }
 
-function modelBox(model) {
+function modelBox(api, model) {
   const { scores, metric, verdict } = model.results;
   const score = (name, value) => h("div", {}, h("b", {}, percent(value)), h("small", {}, name));
+  const row = h("div", { class: "row scores" });
+  if (scores)
+    fill(row, score(metricName(metric), scores.pcbm), score("Probe", scores.probe), score("Random", scores.random));
+  else if (model.datasets.includes(model.dataset))
+    api.job("/models/evaluate", { model: model.name, concepts_only: true }).then(
+      (found) => fill(row, score(metricName(found.metric), found.score)),
+      () => {}, // the model's own page says why
+    );
   return h(
     "a",
     { class: "box model", href: link("model", { name: model.name }) },
@@ -39,14 +51,7 @@ function modelBox(model) {
       { class: "muted" },
       dotted(model.dataset, count(model.classes.length, "class", "classes"), `${fixed(model.nec, 1)} concepts a class`),
     ),
-    scores &&
-      h(
-        "div",
-        { class: "row scores" },
-        score(metricName(metric), scores.pcbm),
-        score("Probe", scores.probe),
-        score("Random", scores.random),
-      ),
+    row,
     model.history.map((edit) => h("p", {}, describeEdit(edit))),
   );
 }

@@ -91,5 +91,5 @@ function changeFigure(name, { before, after, change, low, high }) {
 
 function groupName({ label, has_label, has_concept }) {
   const concept = has_concept === null ? "" : ` ${has_concept ? "with" : "without"} the concept`;
-  return `${has_label ? "" : "not "}“${label}”${concept}`;
+  return `the items ${has_label ? "of" : "outside"} “${label}”${concept}`;
 }

@@ -4,7 +4,7 @@ import { names } from "../lib/catalog.js";
 import { fill, h } from "../lib/dom.js";
 import { mapOf, ranked } from "../lib/format.js";
 import { go, link, remember } from "../lib/route.js";
-import { act, empty, loaded, region } from "../lib/states.js";
+import { act, empty, region } from "../lib/states.js";
 import { conceptAddress } from "../parts/concepts.js";
 import { openDialog } from "../parts/dialog.js";
 import { button, checkbox, field, form, freshName, saveButton, select } from "../parts/fields.js";
@@ -58,15 +58,8 @@ export function openPreview(owner, view, { concepts, label, method, everywhere }
         checkbox(value, { value, checked: concepts.includes(value) }, "chip"),
       ),
     );
-    const card = loaded(
-      api,
-      "Finding its card",
-      async (api) => {
-        const href = await conceptAddress(api, model, concepts[0], model.dataset);
-        return href && h("a", { href }, `Open the card of “${concepts[0]}”`);
-      },
-      { class: "unseen-loading aside-link" },
-    );
+    const href = conceptAddress(catalog, model, concepts[0], model.dataset);
+    const card = href && h("a", { class: "aside-link", href }, `Open the card of “${concepts[0]}”`);
     change({});
     return [
       h(

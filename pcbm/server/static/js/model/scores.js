@@ -1,7 +1,8 @@
 // A model's score beside its controls.
 
-import { h } from "../lib/dom.js";
+import { fill, h } from "../lib/dom.js";
 import { count, metricName, percent } from "../lib/format.js";
+import { link } from "../lib/route.js";
 import { loaded } from "../lib/states.js";
 import { intervalScale } from "../parts/bars.js";
 import { badge, figure } from "../parts/layout.js";
@@ -9,75 +10,84 @@ import { badge, figure } from "../parts/layout.js";
 const NAMES = {
   pcbm: "Concepts only",
   hybrid: "With the residual",
+  unedited: "Before the edits",
   original: "Original model",
   probe: "Linear probe",
   random: "Random directions",
 };
 
-export function scoresView(api, { model, target, byClass }) {
-  const asTrained = model.results.scores && target.dataset === model.dataset && target.split === "test";
-  const measured = loaded(
-    api,
-    "Scoring",
-    async (api) => {
-      const evaluation = await api.job("/models/evaluate", target);
-      byClass.resolve(evaluation.per_class);
-      return !asTrained && evaluationView(evaluation, model);
-    },
-    { class: asTrained && "unseen-loading" },
+export function scoresView(api, { catalog, model, target, byClass }) {
+  const own = catalog.datasets.find((one) => one.name === model.dataset);
+  const unchanged = own?.version === model.lineage.version;
+  const asTrained = model.results.scores && target.dataset === model.dataset && target.split === "test" && unchanged;
+  const board = h("div");
+  if (asTrained) fill(board, boardView(model.results, target));
+  else if (!own && model.results.scores)
+    fill(board, boardView(model.results, { dataset: model.dataset, split: "test" }));
+
+  // The model's own score takes a moment, and the controls a fit each, so the board grows as they arrive.
+  async function measure(api) {
+    const { metric, items, score, interval, per_class } = await api.job("/models/evaluate", target);
+    byClass.resolve(per_class);
+    if (asTrained) return null;
+    const key = model.hybrid ? "hybrid" : "pcbm";
+    const found = { metric, test_items: items, scores: { [key]: score }, intervals: { [key]: interval } };
+    if (model.unedited) {
+      const before = await api.job("/models/evaluate", { ...target, model: model.unedited });
+      found.scores.unedited = before.score;
+      found.intervals.unedited = before.interval;
+    }
+    fill(board, boardView(found, target));
+    return loaded(api, "Fitting the probe and the random control", async (api) => {
+      const all = await api.job("/models/compare", target);
+      const [scores, intervals] = ["scores", "intervals"].map((part) => ({ ...found[part], ...all[part] }));
+      fill(board, boardView({ ...all, scores, intervals }, target));
+    });
+  }
+
+  return h(
+    "section",
+    { "aria-label": "Scores" },
+    board,
+    model.history.length > 0 && editsView(model, target),
+    loaded(api, "Scoring", measure, { class: asTrained && "unseen-loading" }),
   );
-  return h("section", { "aria-label": "Scores" }, model.results.scores && controlsView(model), measured);
 }
 
-function controlsView({ results, dataset }) {
-  const chart = intervalScale(Object.values(results.intervals));
+function boardView({ scores, intervals, metric, test_items, verdict, fidelity = null, flipped = null }, target) {
+  const chart = intervalScale(Object.values(intervals));
   const figures = Object.keys(NAMES)
-    .filter((key) => key in results.scores)
+    .filter((key) => key in scores)
     .map((key) =>
-      figure(NAMES[key], percent(results.scores[key]), between(results.intervals[key]), {
+      figure(NAMES[key], percent(scores[key]), between(intervals[key]), {
         tone: key === "pcbm" || key === "hybrid" ? "own" : "control",
-        chart: chart(results.scores[key], results.intervals[key]),
+        chart: chart(scores[key], intervals[key]),
       }),
     );
+  const items = count(test_items, target.split === "all" ? "item" : `${target.split} item`);
   const remarks = [
-    `${metricName(results.metric)} on ${count(results.test_items, "test item")} of ${dataset}.`,
-    results.verdict?.text,
-    results.fidelity !== null && `The concepts decide as the original model does on ${percent(results.fidelity)}.`,
-    results.flipped !== null && `The residual changes ${percent(results.flipped)} of the decisions.`,
+    `${metricName(metric)} on ${items} of ${target.dataset}.`,
+    verdict?.text,
+    fidelity !== null && `The concepts decide as the original model does on ${percent(fidelity)}.`,
+    flipped !== null && `The residual changes ${percent(flipped)} of the decisions.`,
   ];
   return [
     h("div", { class: "figures" }, figures),
-    h(
-      "p",
-      { class: "verdict" },
-      results.verdict && verdictBadge(results.verdict),
-      h("span", {}, remarks.filter(Boolean).join(" ")),
-    ),
+    h("p", { class: "verdict" }, verdict && verdictBadge(verdict), h("span", {}, remarks.filter(Boolean).join(" "))),
   ];
 }
 
-function evaluationView({ metric, score, interval, items, dataset, split }, { history }) {
+function editsView({ history, unedited }, { dataset, split }) {
+  const origin = unedited && [
+    "From ",
+    h("a", { href: link("model", { name: unedited, dataset, split }) }, unedited),
+    ": ",
+  ];
   return h(
-    "div",
-    { class: "figures" },
-    figure(
-      `${metricName(metric)} on ${count(items, "item")} of ${dataset} (${split})`,
-      percent(score),
-      between(interval),
-      { tone: "own" },
-    ),
-    history.length > 0 &&
-      h(
-        "div",
-        { class: "figure" },
-        h("span", {}, "Edits since training"),
-        h(
-          "ol",
-          {},
-          history.map((edit) => h("li", {}, describeEdit(edit))),
-        ),
-        h("small", {}, "The probe and the random control are shown on the unedited model."),
-      ),
+    "p",
+    { class: "verdict" },
+    badge(count(history.length, "edit")),
+    h("span", {}, origin, history.map(describeEdit).join(". "), "."),
   );
 }
 

@@ -1,12 +1,12 @@
 // Concepts with a score each, as links to their pages.
 
 import { h } from "../lib/dom.js";
-import { fixed } from "../lib/format.js";
+import { fixed, mapOf } from "../lib/format.js";
 import { link } from "../lib/route.js";
 import { barScale } from "./bars.js";
 
 export function conceptList(hits, dataset) {
-  if (!hits.length) return h("p", { class: "muted" }, "The bank has no other concept.");
+  if (!hits.length) return h("p", { class: "muted" }, "There is no other concept.");
   const bar = barScale(hits.map((hit) => hit.score));
   return hits.map(({ concept, bank, score }) =>
     h(
@@ -24,9 +24,8 @@ export function conceptList(hits, dataset) {
 }
 
 /** The link to a model's concept. A model keeps its own copy of the bank, so the stored one may have changed or gone. */
-export async function conceptAddress(api, model, concept, dataset) {
-  const { banks } = await api.get("/banks");
-  const having = banks.filter((bank) => bank.concepts.includes(concept));
-  const home = having.find((bank) => bank.name === model.bank) ?? having.find((bank) => model.bank.includes(bank.name));
-  return home && link("concept", { bank: home.name, name: concept, dataset });
+export function conceptAddress({ banks }, model, concept, dataset) {
+  const places = [{ bank: model.bank, name: concept }, mapOf(model.merged_from).get(concept)];
+  const home = places.find((at) => banks.some((bank) => bank.name === at?.bank && bank.concepts.includes(at.name)));
+  return home && link("concept", { ...home, dataset });
 }

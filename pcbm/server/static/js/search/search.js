@@ -4,7 +4,7 @@ import { names } from "../lib/catalog.js";
 import { fill, h } from "../lib/dom.js";
 import { count, dotted } from "../lib/format.js";
 import { currentRoute, go, link, remember } from "../lib/route.js";
-import { empty, region } from "../lib/states.js";
+import { empty, LOADS_A_MODEL, region } from "../lib/states.js";
 import { button, chooser, field, form, select } from "../parts/fields.js";
 import { pageHead } from "../parts/layout.js";
 import { hitGallery } from "../parts/tiles.js";
@@ -34,7 +34,8 @@ export async function searchPage({ api, catalog, params }) {
 
   function refresh() {
     const query = { ...Object.fromEntries(currentRoute().params), dataset: dataset.name, backbone };
-    results.load("Searching", (api) => found(api, catalog, query, file, () => ask({})));
+    const slow = (file || query.text || query.without) && LOADS_A_MODEL;
+    results.load("Searching", (api) => found(api, catalog, query, file, () => ask({})), { slow });
   }
 
   const phrase = h("input", {
