@@ -132,30 +132,35 @@ class VectorSnapshot:
         """
         order, step = np.argsort(positions, kind="stable"), max(_READ_BYTES // (4 * dim), 1)
 
-        def read_batch(start: int) -> None:
-            places = order[start : start + step]
+        def read_batch(places: np.ndarray) -> None:
             wanted = positions[places]
             with self.database.explained("read"):
                 keys = self.keys.take(wanted).to_pylist()
                 vectors = _checked(self._take(wanted), keys, self.checksums[wanted])
             use(places, vectors)
 
-        starts = range(0, len(order), step)
-        if len(starts) == 1:
-            read_batch(0)
-        else:
+        if len(order) > step:
+            # Where the rows are scanned, a batch is a stretch of the table, so that the scan stays small too.
+            along = positions[order] if _is_dense(positions[order]) else np.arange(len(order))
             with ThreadPoolExecutor(_READERS, "read") as pool:
-                list(pool.map(read_batch, starts))
+                list(pool.map(read_batch, np.split(order, np.flatnonzero(np.diff(along // step)) + 1)))
+        elif len(order):
+            read_batch(order)
 
     def _take(self, ascending: np.ndarray) -> np.ndarray:
         first, span = int(ascending[0]), int(ascending[-1] - ascending[0]) + 1
-        if span > 4 * len(ascending):
+        if not _is_dense(ascending):
             query = self.table.take_offsets(ascending.tolist(), preserve_order=True)
             return vectors_of(query.select(["vector"]).to_arrow())
-        vectors = vectors_of(scan(self.table, ["vector"]).offset(first).limit(span).to_arrow())  # faster when dense
+        vectors = vectors_of(scan(self.table, ["vector"]).offset(first).limit(span).to_arrow())
         if len(vectors) != span:
             raise StoreError(_DAMAGED)
         return vectors if np.array_equal(ascending, np.arange(first, first + span)) else vectors[ascending - first]
+
+
+def _is_dense(ascending: np.ndarray) -> bool:
+    """Whether scanning the whole stretch is faster than fetching these rows of it."""
+    return int(ascending[-1] - ascending[0]) < 16 * len(ascending)
 
 
 def checksums(keys: Sequence[str], values: np.ndarray | Sequence[bytes]) -> np.ndarray:

@@ -109,3 +109,10 @@ def test_content_that_is_embedded_again_is_read_again(tmp_path, tiny, monkeypatc
     monkeypatch.setattr(tiny, "embed", lambda prepared: -embed(prepared))
     writer.ingest(photos)
     assert {hit.id: hit.score for hit in store.search("red", k=9)}[before[0].id] == pytest.approx(-before[0].score)
+
+
+@pytest.mark.parametrize("every", [1, 3, 40])  # a whole scan, a scan with gaps, and single rows
+def test_any_choice_of_rows_comes_back_in_its_own_order(world, monkeypatch, every):
+    monkeypatch.setattr(content, "_READ_BYTES", 2 * 4 * DIM if every > 3 else 32 * 4 * DIM)
+    ids = [*list(world.vectors)[::-every], "m039", "m039"]
+    np.testing.assert_array_equal(world.reader.embeddings(ids=ids).vectors, [world.vectors[id] for id in ids])
