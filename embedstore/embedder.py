@@ -9,7 +9,7 @@ import numpy as np
 
 from embedstore import backbones
 from embedstore.backbones.protocols import TextEncoder
-from embedstore.errors import BackboneError, InputError, NotFoundError, StoreError
+from embedstore.errors import BackboneError, InputError, NotFoundError, StoreError, counted
 from embedstore.feedback import note, track, warn
 from embedstore.ingest.pipeline import Outcome, Worker, batched, in_threads, thumbnail_worker
 from embedstore.loading import Loader
@@ -95,7 +95,7 @@ class Embedder:
         ):
             outcomes |= {} if outcome.failure else {outcome.item.id: outcome}
         if len(outcomes) < len(items):
-            warn(f"The files of {len(items) - len(outcomes):,} items are gone or changed, so they are left out.")
+            warn(f"Leaving out {counted(len(items) - len(outcomes))} whose file is gone or changed.")
         found = _embeddings([outcomes[item.id] for item in items if item.id in outcomes], record.space, dataset)
         return replace(found, groups=table.groups[table.find(found.ids.tolist())], version=stored.version)
 

@@ -58,6 +58,10 @@ def listing(names: Iterable[str], most: int = 8) -> str:
     return shown + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
+def counted(number: int, noun: str = "item") -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def near_names(name: str, known: Iterable[str]) -> list[str]:
     """Up to three names that the user may have meant, the likeliest first."""
     folded = {candidate.casefold(): candidate for candidate in islice(known, 50_000)}

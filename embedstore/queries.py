@@ -11,7 +11,7 @@ import numpy as np
 
 from embedstore import choices, media
 from embedstore.bank import ConceptBank, unit
-from embedstore.errors import EmbedstoreError, InputError, NotFoundError, not_found, only_choice
+from embedstore.errors import EmbedstoreError, InputError, NotFoundError, counted, not_found, only_choice
 from embedstore.feedback import note
 from embedstore.index.exact import FAISS_IS_SAFE, Query, best
 from embedstore.index.searcher import IndexReport, Searcher
@@ -155,9 +155,7 @@ class Queries:
                     if name not in datasets or table not in datasets[name].spaces:
                         del self._searchers[name, table]
                 if lacking := len(view.items) - len(searcher.rows):
-                    note(
-                        f"{lacking:,} items of {key[0]!r} have no vector in {view.space.name}, so no search finds them."
-                    )
+                    note(f"No search finds {counted(lacking)} of {key[0]!r} with no vector in {view.space.name}.")
             return searcher
 
     def _banks(self, spaces: Sequence[Space]) -> list[ConceptBank]:

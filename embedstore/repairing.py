@@ -3,7 +3,7 @@
 import numpy as np
 
 from embedstore.embedder import Embedder
-from embedstore.errors import EmbedstoreError, StoreError, listing
+from embedstore.errors import EmbedstoreError, StoreError, counted, listing
 from embedstore.storage import artifacts, salvage
 from embedstore.storage.catalog import CATALOG, Catalog, DatasetRecord
 from embedstore.storage.database import Database
@@ -62,7 +62,7 @@ def _still_lost(tables: Tables, dataset: str, table: str, ids: list[str]) -> lis
     rows = view.items.find(ids)
     if not (ids := view.items.text("id", rows[view.positions[rows] < 0]).tolist()):
         return []
-    message = f"{len(ids):,} items of {dataset!r} have no vector in {view.space.name}: {listing(ids, 3)}."
+    message = f"{dataset!r} has {counted(len(ids))} with no vector in {view.space.name}: {listing(ids, 3)}."
     return [Problem(table, f"{message} Ingest them again.", ids)]
 
 

@@ -13,7 +13,7 @@ from embedstore.backbones.protocols import Backbone
 from embedstore.bank import ConceptBank
 from embedstore.choices import Scope
 from embedstore.embedder import Embedder
-from embedstore.errors import InputError, NotFoundError
+from embedstore.errors import InputError, NotFoundError, counted
 from embedstore.feedback import warn
 from embedstore.index.searcher import IndexReport
 from embedstore.ingest.cluster import RayEngine
@@ -176,6 +176,14 @@ class Store:
         view = self._view(dataset, backbone)
         rows = _embedded_rows(view, split, label, ids)
         return (view.embeddings(rows[start : start + batch_size]) for start in range(0, len(rows), batch_size))
+
+    def embeddings_page(
+        self, dataset: str, backbone: Which, offset: int, limit: int, split: str | None = None, label: str | None = None
+    ) -> tuple[Embeddings, int]:
+        """A slice of `embeddings`, and how many rows there are in all."""
+        view = self._view(dataset, backbone)
+        rows = _embedded_rows(view, split, label, None)
+        return view.embeddings(rows[offset:][:limit]), len(rows)
 
     def thumbnails(self, ids: Sequence[str], dataset: str | None = None) -> list[bytes | None]:
         """A JPEG for each id: the image, or a clip's spectrogram. None for an item that is only a vector."""
@@ -348,8 +356,8 @@ def _embedded_rows(view: View, split: str | None, label: str | None, ids: Sequen
     wanted = view.items.select(split, label, ids)
     rows = view.embedded(wanted)
     if len(rows) < len(wanted):
-        message = f"{len(wanted) - len(rows):,} items of {view.dataset.name!r} have no vector in {view.space.name}"
+        message = f"{view.dataset.name!r} has {counted(len(wanted) - len(rows))} with no vector in {view.space.name}"
         if ids is not None:
             raise NotFoundError(f"{message}. Ingest them with that backbone.")
-        warn(f"{message} and are left out. Ingest the dataset with that backbone to add them.")
+        warn(f"{message}. Such items are left out until you ingest the dataset with that backbone.")
     return rows

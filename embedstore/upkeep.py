@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from embedstore.embedder import text_table
-from embedstore.errors import ConflictError, InputError, listing, not_found
+from embedstore.errors import ConflictError, InputError, counted, listing, not_found
 from embedstore.feedback import track, warn
 from embedstore.ingest.merging import merge
 from embedstore.records import SPLITS, Item
@@ -93,7 +93,7 @@ def _leave_space(tables: Tables, record: DatasetRecord, space: SpaceRecord) -> N
     tables.write_dataset(replace(record, spaces=others), rows)
     _release(tables, items, [space.table])
     if not staying.all():
-        warn(f"{int((~staying).sum()):,} items of {record.name!r} had no other vector, so they were removed too.")
+        warn(f"Also removed {counted(int((~staying).sum()))} of {record.name!r} that had no other vector.")
     _warn_of_models(tables, record.name)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from embedstore.errors import NewerFormatError, StoreError, listing
+from embedstore.errors import NewerFormatError, StoreError, counted, listing
 from embedstore.feedback import progress
 from embedstore.storage import artifacts, content, salvage
 from embedstore.storage.catalog import CATALOG, DatasetRecord
@@ -87,5 +87,5 @@ def _dataset_problems(tables: Tables, record: DatasetRecord, sound_keys: dict[st
         lost |= ~held & items.imported_keys(table).is_valid().to_numpy(zero_copy_only=False)
     if not (ids := items.text("id", np.flatnonzero(lost | ~covered)).tolist()):
         return []
-    message = f"{len(ids):,} items of {record.name!r} have no sound vector: {listing(ids, 3)}."
+    message = f"There is no sound vector for {counted(len(ids))} of {record.name!r}: {listing(ids, 3)}."
     return [Problem(record.table, f"{message} Ingest them again, or remove them.", ids)]

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_array, column_or_1d
 
-from embedstore.errors import InputError
+from embedstore.errors import InputError, counted
 from embedstore.feedback import note
 from embedstore.records import Embeddings
 from pcbm.fitting import Rows
@@ -60,7 +60,7 @@ def prepare(rows: Rows, data: Embeddings | None, usable: np.ndarray | None) -> R
     """The rows that can teach something, with the groups and the `val` split of their `data`."""
     keep = np.ones(len(rows), bool) if usable is None else usable.copy()
     if rows.task.kind != "multilabel" and (unlabelled := keep & ~rows.targets.any(axis=1)).any():
-        note(f"Leaving out the {np.count_nonzero(unlabelled):,} items that have no label.")
+        note(f"Leaving out {counted(int(unlabelled.sum()))} with no label.")
         keep &= ~unlabelled
     if rows.weights is not None:
         keep &= rows.weights > 0

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from embedstore.cli import options
 from embedstore.cli.opening import open_store
 from embedstore.cli.output import Output, table
-from embedstore.errors import listing
+from embedstore.errors import counted, listing
 
 if TYPE_CHECKING:
     from embedstore.bank import ConceptBank
@@ -25,7 +25,10 @@ _COLUMNS |= {"auroc": "Held-out AUROC", "accuracy": "Held-out accuracy", "parent
 
 
 def saved(bank: "ConceptBank") -> Output:
-    lines = [f"Saved the bank {bank.name!r}: {len(bank)} concepts in {bank.space.name}.", listing(bank.names)]
+    lines = [
+        f"Saved the bank {bank.name!r}: {counted(len(bank), 'concept')} in {bank.space.name}.",
+        listing(bank.names),
+    ]
     if scores := [facts["auroc"] for facts in bank.details.values() if facts.get("auroc") is not None]:
         lines.append(f"Held-out AUROC: mean {sum(scores) / len(scores):.3f}, lowest {min(scores):.3f}.")
     return Output(_described(bank), *lines)
@@ -63,7 +66,7 @@ def show(
     ]
     return Output(
         {**_described(found), "details": found.details},
-        f"{found.name}: {len(found)} concepts in {found.space.name} ({_built_from(found)})",
+        f"{found.name}: {counted(len(found), 'concept')} in {found.space.name} ({_built_from(found)})",
         table(["Concept", *(_COLUMNS[key] for key in keys)], cells),
     )
 
@@ -128,7 +131,7 @@ def export(
     concepts = open_store(store).concepts
     found = concepts.get(bank)
     concepts.export(found, out)
-    return Output({**_described(found), "path": out}, f"Wrote {len(found)} concepts to {out}.")
+    return Output({**_described(found), "path": out}, f"Wrote {counted(len(found), 'concept')} to {out}.")
 
 
 def import_bank(

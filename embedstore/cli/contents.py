@@ -8,7 +8,7 @@ from typer import Argument, Option
 from embedstore.cli.opening import open_store
 from embedstore.cli.options import Backbone, Dataset, Split, StorePath
 from embedstore.cli.output import Output, table
-from embedstore.errors import InputError
+from embedstore.errors import InputError, counted
 
 
 def info(store: StorePath = None) -> Output:
@@ -50,7 +50,7 @@ def export(
 ) -> Output:
     """Write a dataset's vectors, with their ids, labels and splits."""
     rows = open_store(store).export(out, dataset, backbone, split=split)
-    return Output({"path": out, "items": rows}, f"Wrote {rows:,} vectors to {out}")
+    return Output({"path": out, "items": rows}, f"Wrote {counted(rows, 'vector')} to {out}")
 
 
 def remove(
@@ -69,5 +69,5 @@ def remove(
         raise InputError(f"Both {name!r} and {dataset!r} are named as the dataset. Remove one at a time.")
     dataset = name if dataset is None else dataset
     done = open_store(store).remove(dataset=dataset, ids=ids or None, backbone=backbone, bank=bank, model=model)
-    what = f"{done['items']:,} items of" if done["removed"] == "items" else f"the {done['removed']}"
+    what = f"{counted(done['items'])} of" if done["removed"] == "items" else f"the {done['removed']}"
     return Output(done, f"Removed {what} {done['name']}")

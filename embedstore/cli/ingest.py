@@ -11,6 +11,7 @@ from embedstore.cli.opening import open_store
 from embedstore.cli.options import AllowCode, Device, StorePath
 from embedstore.cli.output import Output, table
 from embedstore.cli.read_options import READ_FLAGS
+from embedstore.errors import counted
 
 if TYPE_CHECKING:
     from embedstore.ingest.publishing import IngestResult
@@ -87,7 +88,7 @@ def _view(result: "IngestResult") -> list[Any]:
     others = {"renamed": result.renamed, "removed": result.removed, "failed": len(result.failed)}
     counts |= {what: count for what, count in others.items() if count}
     view: list[Any] = [
-        f"{result.dataset}: {result.items:,} items ({splits}) in {result.backbone}",
+        f"{result.dataset}: {counted(result.items)} ({splits}) in {result.backbone}",
         ", ".join(f"{count:,} {what}" for what, count in counts.items()),
     ]
     if result.labels:  # so that a misread layout shows at once

@@ -7,6 +7,7 @@ from typer import Option
 from embedstore.cli.opening import open_store
 from embedstore.cli.options import AllowCode, Backbone, Dataset, Device, StorePath
 from embedstore.cli.output import Output, table
+from embedstore.errors import counted
 
 
 def verify(
@@ -18,7 +19,7 @@ def verify(
     """Check every vector, item list, bank and model against its checksum. Exits with 1 where something is wrong."""
     found = open_store(store, None, allow_code, device).verify(repair=repair)
     lines = [f"Repaired: {problem.message.partition('. Ingest')[0].rstrip('.')}." for problem in found.repaired]
-    lines += [f"Embedded {found.embedded:,} items again."] if found.embedded else []
+    lines += [f"Embedded {counted(found.embedded)} again."] if found.embedded else []
     lines += [f"Problem: {problem.message}" for problem in found.problems]
     if found.ok:
         lines.append(f"The store is sound: {found.vectors:,} vectors checked.")

@@ -7,7 +7,7 @@ import numpy as np
 
 from embedstore.concepts.pools import Pool, mask
 from embedstore.concepts.words import name_key
-from embedstore.errors import InputError, listing
+from embedstore.errors import InputError, counted, listing
 from embedstore.feedback import note, warn
 from embedstore.records import Embeddings, Item
 
@@ -31,7 +31,7 @@ def table_pools(data: Embeddings, marks: Marks) -> dict[str, Pool]:
     if unknown := [key for key in marks if key not in rows]:
         warn(f"The dataset {data.dataset!r} has nothing called {listing(unknown, 5)}. Those rows were ignored.")
     if missed := len(data) - len({row for found in rows.values() for row in found}):
-        note(f"The table says nothing of {missed:,} items, so they are neither positives nor negatives.")
+        note(f"The table says nothing of {counted(missed)}, which no side of a CAV then takes.")
     pools = {}
     for attribute in attributes:
         unmarked = None if any(row.get(attribute) is False for row in marks.values()) else False

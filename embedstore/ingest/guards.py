@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from embedstore.errors import ConflictError
+from embedstore.errors import ConflictError, counted
 from embedstore.feedback import warn
 from embedstore.loading import require_agreement
 from embedstore.storage.catalog import DatasetRecord, SpaceRecord
@@ -49,7 +49,7 @@ def require_own_ids(name: str, old: ItemTable, found: pa.Table, table: str, othe
             f"{name!r}. Ingest a folder that holds both parts, give them distinct ids, or overwrite with --replace."
         )
     if pathless := pc.sum(pc.and_(changed, moved.is_null())).as_py():
-        warn(f"{pathless:,} items of {name!r} are overwritten, because this source has other content under their ids.")
+        warn(f"Overwriting {counted(pathless)} of {name!r}, because this source has other content under the same ids.")
 
 
 def require_vectors(tables: Tables, ours: pa.Table, table: str) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from embedstore import backbones
 from embedstore.choices import labelled
-from embedstore.errors import InputError, SpaceMismatchError, only_choice
+from embedstore.errors import InputError, SpaceMismatchError, counted, only_choice
 from embedstore.feedback import Advance, note, warn
 from embedstore.ingest.intake import Intake
 from embedstore.ingest.needs import Needs, once
@@ -104,7 +104,7 @@ def import_vectors(
                 intake.add(outcome, key)
         advance(len(batch))
     if fileless:
-        warn(f"The files of {fileless:,} items cannot be read, so those are stored as vectors alone.")
+        warn(f"{counted(fileless, 'file')} cannot be read, so only the vectors are stored.")
 
 
 def _keys(items: list[Item], space: Space) -> list[str]:

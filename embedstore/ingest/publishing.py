@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from embedstore.errors import InputError, listing
+from embedstore.errors import InputError, counted, listing
 from embedstore.feedback import note, warn
 from embedstore.ingest import guards
 from embedstore.ingest.cluster import RayEngine
@@ -134,11 +134,11 @@ def _report(result: IngestResult, merged: Merged, source: Source, seed: int) -> 
         if split_named(source.name) == "test":
             warn(f"The name {source.name!r} does not make its items the test split. For that, pass --split test.")
     if merged.relabelled:
-        note(f"{merged.relabelled:,} items now have other labels than before.")
+        note(f"Changed the labels of {counted(merged.relabelled)}.")
     if merged.unlabelled:
-        warn(f"{merged.unlabelled:,} items had labels, and have none now. Ingest their labelled source to undo that.")
+        warn(f"{counted(merged.unlabelled)} lost all labels. Ingest the labelled source to undo that.")
     if result.absent:
-        note(f"{result.absent:,} stored items are not in this source. They stay; --prune removes them.")
+        note(f"Keeping {counted(result.absent, 'stored item')} that this source lacks. --prune removes such items.")
     if leaks := result.in_train_and_test:
         warn(
             f"The same content is in train and test, which flatters scores: {listing(leaks[0])} (1 of {len(leaks):,})."

@@ -38,7 +38,7 @@ def test_changed_vector_replaces_the_old_one(tmp_path, vectors):
     store = Store(tmp_path / "s")
     store.ingest(save(tmp_path / "v.npz", vectors))
     version, vectors[4] = store.version(), 7
-    with pytest.warns(EmbedstoreWarning, match="1 items of 'v' are overwritten"):
+    with pytest.warns(EmbedstoreWarning, match="Overwriting 1 item of 'v'"):
         assert store.ingest(save(tmp_path / "v.npz", vectors)).imported == 1
     np.testing.assert_array_equal(store.embeddings().vectors, vectors)
     assert store.version() > version

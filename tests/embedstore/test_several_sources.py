@@ -68,7 +68,7 @@ def test_files_that_join_ready_vectors_keep_their_labels_splits_and_groups(store
 
 
 def test_losing_labels_is_never_silent(store, photos):
-    with pytest.warns(EmbedstoreWarning, match="60 items had labels"):
+    with pytest.warns(EmbedstoreWarning, match="60 items lost all labels"):
         store.ingest(photos, unlabelled=True)
 
 

@@ -46,16 +46,14 @@ class Selection(InDataset, Filters):
 
 @router.get("/vectors")
 def vectors(service: Served, query: Annotated[VectorPaging, Query()]) -> VectorPage:
-    """A page of vectors, ordered by id."""
-    store, split, label = service.store, query.split, query.label
-    dataset, space = store.resolve(query.dataset, service.space(query.backbone))
-    page = store.items(dataset, split=split, label=label, offset=query.offset, limit=query.limit)
-    data = store.embeddings(dataset, space, ids=[item.id for item in page])
+    """A page of vectors, ordered by id. Items with no vector in this space are left out."""
+    dataset, space = service.store.resolve(query.dataset, service.space(query.backbone))
+    data, total = service.store.embeddings_page(dataset, space, query.offset, query.limit, query.split, query.label)
     return VectorPage(
         dataset=dataset,
         space=data.space,
         version=data.version,
-        total=store.count(dataset, split=split, label=label),
+        total=total,
         ids=data.ids.tolist(),
         labels=list(data.labels),
         splits=data.splits.tolist(),

@@ -63,7 +63,7 @@ def test_an_upload_in_parts_gives_the_dataset_of_a_local_ingest(serve, store, tm
 
     write_colour_image(source / folders[0] / "blue/000.png", "blue", 99)  # in the first part
     said = run(embedstore, *command, "--store", url).stderr
-    assert "overwritten" in said and "--prune" not in said
+    assert "Overwriting" in said and "--prune" not in said
 
 
 def test_commands_that_need_the_disk_say_so(url, photos, monkeypatch):

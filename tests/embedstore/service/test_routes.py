@@ -155,8 +155,17 @@ def test_a_requests_warnings_reach_the_client(client, store):
     store.ingest(
         Source("photos", None, [Item("extra", vector=np.ones(3))], ready_vectors=True), backbone="vectors:other"
     )
-    with pytest.warns(EmbedstoreWarning, match="1 items of 'photos' have no vector"):
+    with pytest.warns(EmbedstoreWarning, match="'photos' has 1 item with no vector"):
         assert len(client.embeddings(backbone="hf:test/tiny")) == 60
+
+
+def test_a_page_of_vectors_skips_items_that_have_none(http, store):
+    extra = Source("photos", None, [Item("a-first", vector=np.ones(3))], ready_vectors=True)
+    expected = store.embeddings()
+    store.ingest(extra, backbone="vectors:other")
+    page = http.get("/v1/vectors?backbone=hf:test/tiny&limit=3").json()
+    assert (page["total"], page["ids"]) == (60, expected.ids[:3].tolist())
+    np.testing.assert_allclose(page["vectors"], expected.vectors[:3])
 
 
 def test_jobs_report_queue_and_cancel(serve, store):
