@@ -3,12 +3,14 @@
 import io
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from embedstore import Store
+from embedstore.concepts import Recognizer
 from pcbm.workflows.models import load_model
 from tests.helpers import TinyBackbone
 
@@ -40,3 +42,12 @@ def test_format_1_opens_whole_and_takes_new_items(tmp_path, photos):
 
     assert store.ingest(photos, dataset="colours", backbone=tiny).items == 60
     assert store.verify().ok
+
+
+def test_a_sketch_saved_in_format_1_still_names_its_item(store, tmp_path):
+    vectors = np.stack([np.arange(16) - 5, np.arange(16) + 5]).astype(np.float32)
+    np.savez(tmp_path / "two.npz", vectors=vectors, id=["sketched", "unknown"])
+    store.ingest(tmp_path / "two.npz", backbone="vectors:wide")
+    bank = store.concepts.random(1, dataset="two")
+    bank = replace(bank, details={bank.names[0]: {"sketches": "puJrH6z1zACYEPAGMgTCIA=="}})
+    assert Recognizer(store.embeddings("two")).fitted(bank).tolist() == [True, False]
