@@ -180,8 +180,9 @@ def run(settings: Settings) -> Iterator[Result]:
     yield int8_row(settings, RESNET, folder, (theirs, exact), probed=2500 if settings.full else 500)
 
     large = enlarge_photos(settings, 64)
-    theirs, exact = timed(lambda: resnet(large))
-    ours, vectors = ingest(settings, large, backbone)
+    # Seconds are too short for one run to tell, so take the median pair of three.
+    pairs = [(timed(lambda: resnet(large)), ingest(settings, large, backbone)) for _ in range(3)]
+    (theirs, exact), (ours, vectors) = sorted(pairs, key=lambda pair: pair[0][0] / pair[1][0])[1]
     agreement = cosines(vectors, exact)
     measured = f"{speedup(ours, theirs)}, mean cosine {agreement.mean():.4f}, least {agreement.min():.4f}"
     met = theirs / ours >= 3 and agreement.min() >= 0.99

@@ -9,6 +9,13 @@ os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", RAY_USAGE_STATS_ENABLED="0", AWS
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # keeps Ray on loopback, on Linux too
 os.environ.pop("EMBEDSTORE_PATH", None)
 
+SLOWEST_FILES = ("test_docs.py", "test_real_concepts.py", "test_cluster.py", "test_faults.py")
+
+
+def pytest_collection_modifyitems(items):
+    """Start the slowest files first, so that no worker is left with one at the end."""
+    items.sort(key=lambda item: item.path.name not in SLOWEST_FILES)
+
 
 @pytest.fixture(scope="session")
 def data():

@@ -5,7 +5,6 @@ vector has been rounded. In one space its vector stays all but the same, so a CA
 """
 
 import base64
-from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
@@ -34,23 +33,31 @@ class Recognizer:
     """
 
     def __init__(self, data: Embeddings | Iterable[Embeddings]) -> None:
+        self._whole = data if isinstance(data, Embeddings) else None  # is sketched only if that is needed
         self._ids: list[str] = []
-        self._rows_of_content: dict[str, list[int]] = defaultdict(list)
         self._sketches = [np.zeros((0, _WIDTH), "<i2")]
         self._dataset, self._version, self._dim = "", 0, 0
+        hashes: list[str] = []
         for batch in [data] if isinstance(data, Embeddings) else data:
-            for row, content in enumerate(batch.hashes.tolist(), len(self._ids)):
-                self._rows_of_content[content].append(row)
+            hashes += batch.hashes.tolist()
             self._ids += batch.ids.tolist()
-            self._sketches.append(_sketches(batch.vectors))
+            if self._whole is None:
+                self._sketches.append(_sketches(batch.vectors))
             self._dataset, self._version, self._dim = batch.dataset, batch.version, batch.space.dim
+        # Copies of one content all point to its last row.
+        self._row_of_content = dict(zip(hashes, range(len(hashes)), strict=True))
+        self._content_rows = np.fromiter(map(self._row_of_content.__getitem__, hashes), np.intp, len(hashes))
 
     def fitted(self, bank: ConceptBank, concepts: Iterable[str] | None = None) -> np.ndarray:
         """The rows that shaped any of these concepts, by default any of the bank's."""
         details = [bank.details.get(name, {}) for name in (bank.names if concepts is None else concepts)]
-        packed = b"".join(base64.b64decode(facts.get("sketches", "")) for facts in details)
-        hashes = {content for facts in details for content in facts.get("fitted_on", ())}
-        found = self._find(hashes, np.frombuffer(packed, "<i2").reshape(-1, _WIDTH))
+        rows, packed = [], []
+        for facts in details:
+            known = list(map(self._row_of_content.get, facts.get("fitted_on", ())))
+            rows += known
+            if not known or None in known:  # sketches are slow to look up, and needless where every hash is known
+                packed.append(base64.b64decode(facts.get("sketches", "")))
+        found = self._find(rows, np.frombuffer(b"".join(packed), "<i2").reshape(-1, _WIDTH))
         if bank.origin.get("dataset") == self._dataset and bank.origin.get("version") != self._version:
             # Its file may since have been replaced by a resized or re-encoded copy.
             ids = {id for facts in details for side in ("positives", "negatives") for id in facts.get(side, ())}
@@ -59,21 +66,22 @@ class Recognizer:
 
     def shared(self, other: Embeddings) -> np.ndarray:
         """The rows that `other` holds too."""
-        return self._find(other.hashes.tolist(), _sketches(other.vectors))
+        return self._find(map(self._row_of_content.get, other.hashes.tolist()), _sketches(other.vectors))
 
-    def _find(self, hashes: Iterable[str], sketches: np.ndarray) -> np.ndarray:
+    def _find(self, rows: Iterable[int | None], sketches: np.ndarray) -> np.ndarray:
         found = np.zeros(len(self._ids), bool)
-        found[[row for content in hashes for row in self._rows_of_content.get(content, ())]] = True
+        found[[row for row in rows if row is not None]] = True
+        found = found[self._content_rows]
         if len(sketches) and self._dim >= _WIDTH:  # in a narrower space, different items lie as close
-            for rows in self._tree.query_ball_point(np.unique(sketches, axis=0), _TOLERANCE, p=np.inf):
-                found[rows] = True
+            for near in self._tree.query_ball_point(np.unique(sketches, axis=0), _TOLERANCE, p=np.inf):
+                found[near] = True
         return found
 
     @cached_property
     def _tree(self) -> Any:
         from scipy.spatial import KDTree
 
-        return KDTree(np.concatenate(self._sketches))
+        return KDTree(np.concatenate(self._sketches) if self._whole is None else _sketches(self._whole.vectors))
 
 
 def _sketches(vectors: np.ndarray) -> np.ndarray:

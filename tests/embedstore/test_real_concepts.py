@@ -49,12 +49,29 @@ def test_search_through_the_head_and_then_without_torch(resnet):
     subprocess.run([sys.executable, "-c", code, resnet], check=True)
 
 
+@pytest.fixture(scope="module")
+def with_siglip(mapped_once, data, tmp_path_factory):
+    """Also SigLIP's vectors, and its bank of words, which take a minute to embed."""
+    store = shutil.copytree(mapped_once, tmp_path_factory.mktemp("siglip") / "store")
+    command(store, "ingest", data / "vectors/cifar10-siglip.npz", "--backbone", SIGLIP)
+    command(store, "concepts", "text", data / "concepts/cifar10.txt", "--backbone", SIGLIP)
+    return store
+
+
 @pytest.mark.hub
-def test_resnet_aligned_to_siglip(resnet, data):
-    command(resnet, "ingest", data / "vectors/cifar10-siglip.npz", "--backbone", SIGLIP)
-    used = command(resnet, "concepts", "text", data / "concepts/cifar10.txt", "--backbone", RESNET)["origin"]["map"]
+def test_five_concepts_a_class_on_cifar10(with_siglip):
+    result = run_json(pcbm, "train", "--from-store", with_siglip, "--backbone", SIGLIP, "--nec", 5, "--hybrid")
+    assert result["nec"] <= 5 and result["scores"]["pcbm"] >= 0.89
+    assert result["scores"]["hybrid"] >= result["scores"]["probe"] - 0.015
+    assert result["verdict"]["outcome"] == "better"
+
+
+@pytest.mark.hub
+def test_resnet_aligned_to_siglip(with_siglip, data):
+    bank = command(with_siglip, "concepts", "text", data / "concepts/cifar10.txt", "--backbone", RESNET)
+    used = bank["origin"]["map"]
     assert (used["route"], used["anchors"]) == ("aligned", 1000) and used["quality"] > 0.5
-    assert train(resnet, "--backbone", RESNET, "--nec", 5)["pcbm"] >= 0.79
+    assert train(with_siglip, "--backbone", RESNET, "--nec", 5)["pcbm"] >= 0.79
 
 
 @pytest.mark.hub

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from sklearn.metrics import accuracy_score, average_precision_score, roc_auc_score
 
-from embedstore import Store
 from embedstore.concepts import random_bank
 from embedstore.feedback import EmbedstoreWarning
 from pcbm import PCBM
@@ -150,17 +149,6 @@ def test_past_the_memory_limit_a_sample_selects_and_all_items_weigh(tmp_path, mo
     assert sampled.lineage_ == whole.lineage_
     np.testing.assert_allclose(sampled.bottleneck_.mean[:4], whole.bottleneck_.mean[:4], atol=1e-4)
     np.testing.assert_allclose(sampled.coef_, refit(sampled.bottleneck_, whole.rows()).raw_weights, atol=0.01)
-
-
-@pytest.mark.hub
-def test_five_concepts_a_class_on_cifar10(data, tmp_path):
-    store = Store(tmp_path / "store")
-    store.ingest(data / "vectors" / "cifar10-siglip.npz", backbone="hf:google/siglip-base-patch16-224")
-    store.concepts.from_text((data / "concepts" / "cifar10.txt").read_text().splitlines())
-    result = train(store, nec=5, hybrid=True)
-    assert result.nec <= 5 and result.scores["pcbm"] >= 0.89
-    assert result.scores["hybrid"] >= result.scores["probe"] - 0.015
-    assert result.verdict.outcome == "better"
 
 
 def test_concepts_that_are_labels_can_be_left_out_at_once(tmp_path):
