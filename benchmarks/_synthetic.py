@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from embedstore.records import Item, Source
+from embedstore.core.records import Item, Source
 
 BLOCK = 8_192
 

@@ -12,14 +12,14 @@ import numpy as np
 
 from benchmarks.harness import Result, Settings, timed
 from embedstore import Store
-from embedstore.bank import ConceptBank
-from embedstore.records import Embeddings
+from embedstore.core.bank import ConceptBank
+from embedstore.core.records import Embeddings
 from pcbm import PCBM
 from pcbm.editing import DEFAULT_METHOD, preview
+from pcbm.experiments.scenarios import Run, Scenario, Shift, run_methods, summarise
+from pcbm.experiments.scenarios.workflow import shifts
 from pcbm.fitting import add_residual
-from pcbm.scenarios import Run, Scenario, Shift, run_methods, summarise
 from pcbm.shortcuts import rank
-from pcbm.workflows.scenario import shifts
 
 OUTDOOR = ("dog", "car", "horse", "bicycle", "motorbike", "bus")
 INDOOR = ("diningtable", "sofa", "tvmonitor")

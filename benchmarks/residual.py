@@ -7,11 +7,11 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import Result, Settings, speedup, timed
 from benchmarks.solver import Case, load_case, objective
-from pcbm.bottleneck import Rule
+from pcbm.core.bottleneck import Rule
+from pcbm.core.tasks import Task
 from pcbm.fitting import Rows, fit_bottleneck
 from pcbm.fitting.fit import add_residual
 from pcbm.solvers import fit_ridge
-from pcbm.tasks import Task
 
 PEER = "Adam, 20 epochs at batch 64"
 

@@ -19,7 +19,7 @@ from benchmarks._synthetic import Gaussians, item_id
 from benchmarks.harness import Result, Settings, timed
 from embedstore import ConceptBank, EmbedstoreError, Store
 from embedstore.client import Client
-from embedstore.records import Hit
+from embedstore.core.records import Hit
 
 K = 10
 CLIENTS = 16

@@ -1,23 +1,10 @@
 """Embed a dataset once; from then on, every question about it is arithmetic on stored vectors."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+import lazy_loader
 
-if TYPE_CHECKING:
-    from embedstore.bank import ConceptBank
-    from embedstore.client import Client
-    from embedstore.errors import EmbedstoreError
-    from embedstore.records import Embeddings, Item, Source
-    from embedstore.spaces import Space
-    from embedstore.store import Store
+from embedstore import aliases
 
-__all__ = ["Client", "ConceptBank", "Embeddings", "EmbedstoreError", "Item", "Source", "Space", "Store"]
+__version__ = "0.2.0"
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)  # the names are in __init__.pyi
 
-_HOMES = {"Client": "client", "ConceptBank": "bank", "EmbedstoreError": "errors", "Space": "spaces", "Store": "store"}
-
-
-def __getattr__(name: str) -> Any:
-    """Import on first use, so that `--help` stays quick."""
-    if name not in __all__:
-        raise AttributeError(f"module 'embedstore' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"embedstore.{_HOMES.get(name, 'records')}"), name)
+aliases.keep_importable(aliases.MOVED)

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from itertools import islice
 from types import ModuleType
 
+from embedstore.spelling import option
+
 
 class EmbedstoreError(Exception):
     """The base of every error that this package and pcbm raise on purpose."""
@@ -86,7 +88,7 @@ def only_choice(kind: str, choices: Iterable[str], remedy: str) -> str:
     if not choices:
         raise NotFoundError(f"There is no {kind} to use. {remedy}")
     if len(choices) > 1:
-        raise InputError(f"More than one {kind} fits: {listing(choices, 20)}. Name one with --{kind}.")
+        raise InputError(f"More than one {kind} fits: {listing(choices, 20)}. Name one with {option(kind)}.")
     return choices[0]
 
 

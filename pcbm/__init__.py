@@ -1,16 +1,12 @@
 """Post-hoc Concept Bottleneck Models on stored embeddings."""
 
-from typing import TYPE_CHECKING, Any
+import lazy_loader
 
-if TYPE_CHECKING:
-    from pcbm.model import PCBM
+import embedstore
+from embedstore.aliases import keep_importable
+from pcbm.aliases import MOVED
 
-__all__ = ["PCBM"]
+__version__ = embedstore.__version__
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)  # the names are in __init__.pyi
 
-
-def __getattr__(name: str) -> Any:
-    if name != "PCBM":
-        raise AttributeError(f"module 'pcbm' has no attribute {name!r}")
-    from pcbm.model import PCBM  # lazily, so that `pcbm --help` does not wait for scikit-learn
-
-    return PCBM
+keep_importable(MOVED)

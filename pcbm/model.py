@@ -12,16 +12,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from embedstore.bank import ConceptBank, Projection
+from embedstore.core import ConceptBank, Embeddings, Projection
 from embedstore.errors import InputError, not_found
-from embedstore.records import Embeddings
-from pcbm import inputs
-from pcbm.blinding import BlindFeatures, example_ids
-from pcbm.bottleneck import Bottleneck, Explanation, Recipe, Rule
-from pcbm.fitting import Rows, fit_bottleneck, paper
+from pcbm.core.bottleneck import Bottleneck, Explanation, Recipe, Rule
+from pcbm.core.lineage import Lineage, digest_rows
+from pcbm.core.tasks import Task
+from pcbm.fitting import Rows, fit_bottleneck, inputs, paper
+from pcbm.fitting.blinding import BlindFeatures, example_ids
 from pcbm.fitting.dense import embeddings_of
-from pcbm.lineage import Lineage, digest_rows
-from pcbm.tasks import Task
 
 Data = Any  # `Embeddings`, or an array: of embeddings with a bank, of concept scores without one
 _FLOATS = [np.float64, np.float32]

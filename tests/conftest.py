@@ -22,7 +22,8 @@ def data():
     """The folder of real data."""
     folder = Path(os.environ.get("PCBM_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
     if not folder.is_dir():
-        pytest.skip(f"no real data at {folder}: set PCBM_TEST_DATA")
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up(f"no real data at {folder}: set PCBM_TEST_DATA")
     return folder
 
 

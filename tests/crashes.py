@@ -12,7 +12,7 @@ import numpy as np
 from embedstore import Store
 from embedstore.errors import NotFoundError
 from embedstore.ingest import intake
-from pcbm.workflows.models import load_model
+from pcbm.stored.models import load_model
 from pcbm.workflows.train import train
 from tests.helpers import TinyBackbone
 

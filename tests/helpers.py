@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageColor
 from typer.testing import CliRunner
 
-from embedstore.spaces import BackboneSpec, Space
+from embedstore.core.spaces import BackboneSpec, Space
 
 COLOURS = ("red", "green", "blue")
 

@@ -8,7 +8,7 @@ import pytest
 
 import embedstore.cli
 import pcbm.cli
-from pcbm import toys
+from pcbm.experiments import toys
 from tests import command_reference
 from tests.helpers import run_json, write_colour_folder
 

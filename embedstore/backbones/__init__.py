@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from embedstore.backbones import hub
+from embedstore.backbones.hub import file_on_disk
 from embedstore.backbones.imagenet import imagenet_classes
 from embedstore.backbones.protocols import Backbone, Differentiable, TextEncoder, View
 from embedstore.backbones.specs import (
@@ -22,8 +23,8 @@ from embedstore.backbones.specs import (
     runs_code,
     split_spec,
 )
+from embedstore.core.spaces import BackboneSpec
 from embedstore.errors import BackboneError
-from embedstore.spaces import BackboneSpec
 
 __all__ = [
     "PRECISIONS",
@@ -35,6 +36,7 @@ __all__ = [
     "declared_dim",
     "default_backbone",
     "export_module",
+    "file_on_disk",
     "from_module",
     "guess_modality",
     "has_text_encoder",

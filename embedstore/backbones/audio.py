@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 
 from embedstore.backbones.protocols import View
+from embedstore.core.spaces import Modality
 from embedstore.errors import InputError, MediaError
 from embedstore.media import Clip
-from embedstore.spaces import Modality
 
 _FRAME_SECONDS = 0.032  # of the spectrogram that stands for a waveform
 _PICTURE_RANGE = np.log(1e4)  # 80 dB of amplitude

@@ -18,10 +18,10 @@ from embedstore.backbones.layers import build_encoder
 from embedstore.backbones.network import Network
 from embedstore.backbones.protocols import TextEncoder, View
 from embedstore.backbones.runners import Runner, stack, torch_step
-from embedstore.drafts import drafting
+from embedstore.core.records import Head
+from embedstore.core.spaces import BackboneSpec, Space
 from embedstore.errors import BackboneError, InputError, listing
-from embedstore.records import Head
-from embedstore.spaces import BackboneSpec, Space
+from embedstore.io.drafts import drafting
 
 _AGREEMENT_SAMPLE = 16
 _POOR_AGREEMENT = 0.9

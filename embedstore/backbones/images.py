@@ -12,8 +12,8 @@ from PIL import Image
 from torch import Tensor
 
 from embedstore.backbones.protocols import View
+from embedstore.core.spaces import Modality
 from embedstore.errors import BackboneError
-from embedstore.spaces import Modality
 
 _LONGEST_ASPECT = 16  # past this, resizing the whole image to crop its middle would waste a lot of memory
 

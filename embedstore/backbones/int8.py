@@ -19,9 +19,9 @@ from embedstore.backbones import programs
 from embedstore.backbones.layers import Encoder
 from embedstore.backbones.network import Frontend
 from embedstore.backbones.runners import Step, stack
-from embedstore.downloads import cache_folder
-from embedstore.drafts import drafting
 from embedstore.errors import import_extra
+from embedstore.io.downloads import cache_folder
+from embedstore.io.drafts import drafting
 
 METHOD = 1  # part of the space's identity: raise it with any change here that moves the vectors
 

@@ -12,8 +12,8 @@ from torch import Tensor, nn
 
 from embedstore import feedback
 from embedstore.backbones.network import Call, Network
+from embedstore.core.records import Head
 from embedstore.errors import BackboneError, not_found
-from embedstore.records import Head
 
 # Hooks belong to the model, which threads share; what they see belongs to one call.
 _seen: ContextVar[list[Tensor] | None] = ContextVar("seen", default=None)

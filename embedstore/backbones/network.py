@@ -8,7 +8,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from embedstore.backbones.protocols import TextEncoder, View
-from embedstore.spaces import Modality
+from embedstore.core.spaces import Modality
 
 Call = Callable[[Any, Tensor], Any]  # runs a model on a batch
 

@@ -6,8 +6,8 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from embedstore.records import Head
-from embedstore.spaces import Space
+from embedstore.core.records import Head
+from embedstore.core.spaces import Space
 
 
 @runtime_checkable

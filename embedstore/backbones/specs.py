@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from embedstore.backbones import hub
+from embedstore.core.spaces import BackboneSpec, Modality
 from embedstore.errors import BackboneError, InputError, not_found
-from embedstore.spaces import BackboneSpec, Modality
 
 PRECISIONS = ("float32", "float16", "int8")
 JOINT_TYPES = ("siglip", "clip", "clap", "chinese_clip", "altclip", "metaclip_2")  # transformers' model types

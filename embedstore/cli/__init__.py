@@ -1,9 +1,42 @@
-"""The `embedstore` command."""
+"""The `embedstore` command, and the parts that another program's commands can share with it."""
 
 from embedstore.cli import concepts, contents, ingest, queries, serve, upkeep
-from embedstore.cli.output import add_command, new_app
+from embedstore.cli.opening import is_served, open_store
+from embedstore.cli.options import STORE_HELP, AllowCode, Backbone, Dataset, Device, Name, Replace, Seed
+from embedstore.cli.output import Output, add_command, add_version, jsonable, new_app, printable, table
+from embedstore.cli.serve import AllowHost, Host, MaxJobs, MaxUpload, Port, ReadOnly, Token, serve_app
+
+__all__ = [
+    "STORE_HELP",
+    "AllowCode",
+    "AllowHost",
+    "Backbone",
+    "Dataset",
+    "Device",
+    "Host",
+    "MaxJobs",
+    "MaxUpload",
+    "Name",
+    "Output",
+    "Port",
+    "ReadOnly",
+    "Replace",
+    "Seed",
+    "Token",
+    "add_command",
+    "add_version",
+    "app",
+    "is_served",
+    "jsonable",
+    "new_app",
+    "open_store",
+    "printable",
+    "serve_app",
+    "table",
+]
 
 app = new_app("Embed images or audio once, then query the stored vectors.")
+add_version(app, "embedstore")
 add_command(app, ingest.ingest)
 add_command(app, contents.info)
 add_command(app, queries.search)

@@ -11,7 +11,7 @@ from embedstore.cli.output import Output, table
 from embedstore.errors import counted, listing
 
 if TYPE_CHECKING:
-    from embedstore.bank import ConceptBank
+    from embedstore.core.bank import ConceptBank
 
 BankName = Annotated[str | None, Argument(metavar="[BANK]", help="The bank, where there is more than one.")]
 _COLUMNS = {

@@ -20,8 +20,10 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from embedstore import __version__
 from embedstore.errors import EmbedstoreError
 from embedstore.feedback import Reporter, reporting_to
+from embedstore.spelling import spelled_for
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _JSON = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
@@ -97,6 +99,19 @@ def new_app(help: str) -> typer.Typer:
     )
 
 
+def add_version(app: typer.Typer, program: str) -> None:
+    def show(asked: bool) -> None:
+        if asked:
+            print(f"{program} {__version__}")
+            raise typer.Exit
+
+    @app.callback()
+    def options(
+        version: Annotated[bool, typer.Option("--version", callback=show, help="Print the version.")] = False,
+    ) -> None:
+        pass
+
+
 def add_command(app: typer.Typer, function: Callable[..., Output], name: str | None = None) -> None:
     """Register a command, adding `--json`, `--debug` and the one-line errors."""
 
@@ -104,7 +119,7 @@ def add_command(app: typer.Typer, function: Callable[..., Output], name: str | N
     def run(*, as_json: bool, debug: bool, **arguments: Any) -> Output:
         try:
             # Whatever a library prints must not land among the results.
-            with reporting_to(_Stderr()), redirect_stdout(sys.stderr):
+            with reporting_to(_Stderr()), spelled_for("cli", whole_process=True), redirect_stdout(sys.stderr):
                 output = function(**arguments)
         except (typer.BadParameter, typer.Exit, typer.Abort):
             raise

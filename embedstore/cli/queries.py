@@ -54,7 +54,7 @@ def search(
         exact=exact,
     )
     if html or png:
-        from embedstore import sheets
+        from embedstore.io import sheets
 
         title = (text or concept or f"Like {like}") + (f", without {', '.join(without)}" if without else "")
         if dataset is None and concept is not None:  # the concept's space chose the dataset

@@ -10,10 +10,10 @@ from typing import Any
 import httpx
 
 from embedstore import errors
+from embedstore.core.spaces import Space
 from embedstore.errors import EmbedstoreError, InputError, NotAllowedError, StoreError
 from embedstore.feedback import Advance, note, progress, warn
-from embedstore.spaces import Space
-from embedstore.wire import MESSAGES_HEADER
+from embedstore.io.wire import MESSAGES_HEADER
 
 _TIMEOUT = httpx.Timeout(3600, connect=10)  # a first text or file may wait for the server to download a model
 _POLL_SECONDS = 0.5

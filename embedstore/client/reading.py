@@ -9,13 +9,13 @@ from typing import Any, cast
 import numpy as np
 import pyarrow as pa
 
-from embedstore import exporting
 from embedstore.client.connection import Body, Connection
+from embedstore.core.records import Embeddings, Item
+from embedstore.core.spaces import Space
 from embedstore.errors import ConflictError
-from embedstore.records import Embeddings, Item
-from embedstore.spaces import Space
 from embedstore.storage.items import ItemTable, to_rows
 from embedstore.storage.tables import View
+from embedstore.store import exporting
 
 
 def changed() -> ConflictError:

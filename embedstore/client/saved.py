@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from embedstore import wire
-from embedstore.bank import ConceptBank
 from embedstore.client.connection import Connection, ServedStoreError
 from embedstore.concepts import Concepts
 from embedstore.concepts.options import Backbone, TextOptions
-from embedstore.records import Artifact
-from embedstore.spaces import Space
+from embedstore.core.bank import ConceptBank
+from embedstore.core.records import Artifact
+from embedstore.core.spaces import Space
+from embedstore.io import wire
 
 if TYPE_CHECKING:
-    from embedstore.store import Store
+    from embedstore.store.local import Store
 
 
 class ServedArtifacts:

@@ -10,20 +10,22 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self, cast
 import numpy as np
 import pyarrow as pa
 
-from embedstore import backbones, media, queries, wire
-from embedstore.bank import ConceptBank
+from embedstore import backbones, media
 from embedstore.client import reading, uploads
 from embedstore.client.connection import Connection, ServedStoreError
 from embedstore.client.saved import ServedArtifacts, ServedConcepts
+from embedstore.core.bank import ConceptBank
+from embedstore.core.records import ConceptHit, Embeddings, Failure, Head, Hit, Item, Source
+from embedstore.core.spaces import Space
 from embedstore.errors import ConflictError, InputError, MediaError, NotFoundError
 from embedstore.ingest.publishing import IngestResult
-from embedstore.inventory import DatasetInfo
+from embedstore.io import wire
 from embedstore.readers.sources import as_source
-from embedstore.records import ConceptHit, Embeddings, Failure, Head, Hit, Item, Source
-from embedstore.spaces import Space
+from embedstore.store import queries
+from embedstore.store.inventory import DatasetInfo
 
 if TYPE_CHECKING:
-    from embedstore.store import Store
+    from embedstore.store.local import Store
 
 Which = str | Space | None
 _NUMBERS_A_REQUEST = 100_000  # about 2 MB of JSON
@@ -52,7 +54,7 @@ class Client:
         self._connection.close()
 
     def __getattr__(self, name: str) -> NoReturn:
-        from embedstore.store import Store
+        from embedstore.store.local import Store
 
         if name.startswith("_") or not hasattr(Store, name):
             raise AttributeError(f"'Client' object has no attribute {name!r}")

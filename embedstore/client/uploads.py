@@ -11,12 +11,12 @@ import numpy as np
 
 from embedstore import media
 from embedstore.client.connection import Connection, ServedStoreError
+from embedstore.core.records import Embeddings, Failure, Item, Source, unstored_embeddings
+from embedstore.core.spaces import Space
 from embedstore.errors import InputError, LimitError, MediaError
 from embedstore.feedback import Advance, Reporter, note, reporting_to, track, warn
 from embedstore.ingest.publishing import IngestResult
 from embedstore.readers.sources import absolute_items
-from embedstore.records import Embeddings, Failure, Item, Source, unstored_embeddings
-from embedstore.spaces import Space
 
 _FIELD_BYTES = 2**20  # the most that the server's form parser takes in a field that is not a file
 _PART_BYTES = 1024  # the boundary and headers around each file

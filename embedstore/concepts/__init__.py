@@ -1,14 +1,14 @@
 """Concept banks: building them from words, examples and graphs, and keeping them in a store."""
 
-from embedstore.concepts.attribute_files import read_marks
-from embedstore.concepts.attributes import metadata_pools, table_pools
-from embedstore.concepts.cav import Cav, fit_cav
+from embedstore.concepts.cav.attribute_files import read_marks
+from embedstore.concepts.cav.attributes import metadata_pools, table_pools
+from embedstore.concepts.cav.fit import Cav, fit_cav
+from embedstore.concepts.cav.pools import Pool, example_pools, label_pools
+from embedstore.concepts.cav.recognition import Recognizer
 from embedstore.concepts.conceptnet import conceptnet_terms
 from embedstore.concepts.controls import random_bank
 from embedstore.concepts.facade import Concepts
 from embedstore.concepts.ontology import ontology_terms
-from embedstore.concepts.pools import Pool, example_pools, label_pools
-from embedstore.concepts.recognition import Recognizer
 from embedstore.concepts.words import ESC10_ATTRIBUTES, label_concepts, name_key, phrase, stems, vocabulary
 
 __all__ = [

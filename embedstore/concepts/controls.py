@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from embedstore.bank import ConceptBank, unit
+from embedstore.core.bank import ConceptBank, unit
+from embedstore.core.spaces import Space
 from embedstore.errors import InputError
-from embedstore.spaces import Space
 
 MAX_SIZE = 100_000
 

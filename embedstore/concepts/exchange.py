@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from embedstore.bank import ConceptBank
-from embedstore.drafts import drafting
+from embedstore.core.bank import ConceptBank
+from embedstore.core.records import Artifact
+from embedstore.core.spaces import Space
 from embedstore.errors import EmbedstoreError, InputError, listing
+from embedstore.io.drafts import drafting
 from embedstore.readers.pickles import load_pickle
-from embedstore.records import Artifact
-from embedstore.spaces import Space
 
 _FORMAT = 1
 

@@ -7,34 +7,36 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from embedstore.bank import ConceptBank
-from embedstore.concepts import anchors, attributes, exchange, filters, pools
-from embedstore.concepts.attribute_files import CUB_TABLE, as_marks, read_marks
-from embedstore.concepts.cav_bank import EXAMPLES, cav_bank
+from embedstore.concepts import exchange, filters
+from embedstore.concepts.cav import attributes, pools
+from embedstore.concepts.cav.attribute_files import CUB_TABLE, as_marks, read_marks
+from embedstore.concepts.cav.bank import EXAMPLES, cav_bank
+from embedstore.concepts.cav.recognition import Recognizer
 from embedstore.concepts.conceptnet import conceptnet_terms
 from embedstore.concepts.controls import random_bank
 from embedstore.concepts.ontology import ontology_terms
 from embedstore.concepts.options import Backbone, CavOptions, Saving, Target, TextOptions
-from embedstore.concepts.recognition import Recognizer
-from embedstore.concepts.routes import Alignment, TextRoutes
-from embedstore.concepts.text import distinct_words
-from embedstore.concepts.textmap import Route, TextMap
+from embedstore.concepts.text import anchors
+from embedstore.concepts.text.bank import distinct_words
+from embedstore.concepts.text.routes import Alignment, TextRoutes
+from embedstore.concepts.text.textmap import Route, TextMap
 from embedstore.concepts.words import label_concepts, phrase, vocabulary
+from embedstore.core.bank import ConceptBank
+from embedstore.core.records import Embeddings
+from embedstore.core.spaces import Space
 from embedstore.errors import InputError, NotFoundError, listing, only_choice
 from embedstore.feedback import warn
 from embedstore.readers import read_examples
-from embedstore.records import Embeddings
-from embedstore.spaces import Space
 
 if TYPE_CHECKING:
-    from embedstore.inventory import DatasetInfo
-    from embedstore.store import Store
+    from embedstore.protocol import VectorStore
+    from embedstore.store.inventory import DatasetInfo
 
 
 class Concepts:
     """Builds, saves and finds the banks of one store."""
 
-    def __init__(self, store: "Store") -> None:
+    def __init__(self, store: "VectorStore") -> None:
         self._store, self._routes = store, TextRoutes(store)
 
     def names(self, backbone: Backbone = None) -> list[str]:

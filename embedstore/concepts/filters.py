@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from embedstore.bank import ConceptBank, unit
+from embedstore.core.bank import ConceptBank, unit
 from embedstore.errors import InputError, listing
 from embedstore.feedback import note
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from embedstore.concepts.words import packaged, stems
-from embedstore.downloads import download
 from embedstore.errors import InputError, listing, not_found
 from embedstore.feedback import note
+from embedstore.io.downloads import download
 
 AUDIOSET_URL = "https://raw.githubusercontent.com/audioset/ontology/master/ontology.json"
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import TypedDict
 
-from embedstore.concepts.cav import Method
-from embedstore.concepts.textmap import Route
-from embedstore.spaces import Space
+from embedstore.concepts.cav.fit import Method
+from embedstore.concepts.text.textmap import Route
+from embedstore.core.spaces import Space
 
 Backbone = str | Space | None
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from embedstore.bank import ConceptBank
+from embedstore.core.bank import ConceptBank
+from embedstore.core.spaces import Modality
 from embedstore.errors import not_found
-from embedstore.spaces import Modality
 
 DATA = Path(__file__).parent / "data"
 ESC10_ATTRIBUTES = DATA / "esc10_attributes.yaml"  # a table for `from_attributes`

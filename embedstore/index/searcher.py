@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from embedstore.core.records import Artifact
 from embedstore.errors import StoreError
 from embedstore.feedback import note, warn
 from embedstore.index.approximate import MIN_RECALL, Compressed, compress
 from embedstore.index.exact import FAISS_IS_SAFE, Query, RunningBest, best
 from embedstore.index.memory import Held, Memory
-from embedstore.records import Artifact
 from embedstore.storage.artifacts import Artifacts
 from embedstore.storage.tables import View
 

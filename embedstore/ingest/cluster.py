@@ -15,11 +15,11 @@ import pyarrow as pa
 from platformdirs import user_cache_path
 
 from embedstore import backbones
+from embedstore.core.records import Item
+from embedstore.core.spaces import Space
 from embedstore.errors import BackboneError, EmbedstoreError, import_extra
 from embedstore.ingest.needs import Needs
 from embedstore.ingest.pipeline import Outcome, Worker, batched, in_threads
-from embedstore.records import Item
-from embedstore.spaces import Space
 
 _ROUND_ITEMS, _ROUND_BYTES = 250_000, 2**30  # what one pool of actors gets; bounds the driver's memory
 _BLOCK_ITEMS = 64  # the most that is redone when a worker dies

@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from embedstore.backbones.protocols import Backbone
+from embedstore.core.records import Failure, Item
+from embedstore.core.spaces import Space
 from embedstore.feedback import Advance
 from embedstore.ingest.cluster import RayEngine
 from embedstore.ingest.intake import Intake
 from embedstore.ingest.needs import Needs, once
 from embedstore.ingest.pipeline import Outcome, Worker, batched, in_threads
-from embedstore.loading import SAMPLE_SIZE, check_agreement
 from embedstore.media import read_file
-from embedstore.records import Failure, Item
-from embedstore.spaces import Space
+from embedstore.resolve.loading import SAMPLE_SIZE, check_agreement
 from embedstore.storage.catalog import SpaceRecord
 from embedstore.storage.files import stamp_of
 from embedstore.storage.keys import KeySet

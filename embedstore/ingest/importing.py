@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from embedstore import backbones
-from embedstore.choices import labelled
+from embedstore.core.records import Failure, Item, Source
+from embedstore.core.spaces import BackboneSpec, Space
 from embedstore.errors import InputError, SpaceMismatchError, counted, only_choice
 from embedstore.feedback import Advance, note, warn
 from embedstore.ingest.intake import Intake
 from embedstore.ingest.needs import Needs, once
 from embedstore.ingest.pipeline import batched, in_threads, thumbnail_worker
 from embedstore.media import content_hash
-from embedstore.records import Failure, Item, Source
-from embedstore.spaces import BackboneSpec, Space
+from embedstore.resolve.choices import labelled
 from embedstore.storage.catalog import Contents, SpaceRecord
 from embedstore.storage.keys import KeySet
 from embedstore.storage.tables import Tables

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from embedstore.core.records import Failure, Item
 from embedstore.errors import InputError
 from embedstore.ingest.pipeline import Outcome
-from embedstore.records import Failure, Item
 from embedstore.storage.catalog import SpaceRecord
 from embedstore.storage.files import FileMemory, SeenFile
 from embedstore.storage.items import SCHEMA, to_rows

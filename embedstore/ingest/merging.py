@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from embedstore.core.splits import holdout
 from embedstore.errors import InputError
-from embedstore.splits import holdout
 from embedstore.storage.items import SCHEMA, ItemTable, content_codes, with_column
 
 

@@ -14,9 +14,9 @@ import numpy as np
 
 from embedstore import media
 from embedstore.backbones.protocols import Backbone
+from embedstore.core.records import Item
+from embedstore.core.spaces import Modality
 from embedstore.errors import LimitError, MediaError
-from embedstore.records import Item
-from embedstore.spaces import Modality
 from embedstore.storage.files import stamp_of
 
 T = TypeVar("T")

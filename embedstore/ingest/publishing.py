@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from embedstore.core.records import Failure, Source
 from embedstore.errors import InputError, counted, listing
 from embedstore.feedback import note, warn
 from embedstore.ingest import guards
@@ -13,7 +14,6 @@ from embedstore.ingest.cluster import RayEngine
 from embedstore.ingest.intake import Intake
 from embedstore.ingest.merging import Merged, assign_splits, duplicates_that_differ, merge, repeated_content
 from embedstore.readers.names import split_named
-from embedstore.records import Failure, Source
 from embedstore.storage.catalog import DatasetRecord
 from embedstore.storage.items import ItemTable
 from embedstore.storage.tables import Tables

@@ -7,17 +7,17 @@ from dataclasses import dataclass
 
 from embedstore import backbones, media
 from embedstore.backbones.protocols import Backbone
-from embedstore.choices import labelled, spaces_in_use, spelled_out
+from embedstore.core.records import Failure, Item, Source
+from embedstore.core.spaces import BackboneSpec, Modality, Space
 from embedstore.errors import BackboneError, InputError, MediaError, only_choice
 from embedstore.feedback import note, progress
 from embedstore.ingest.embedding import Destination, MediaIngest
 from embedstore.ingest.importing import declared_space, import_vectors, register_declared, warn_if_normalised
 from embedstore.ingest.intake import Intake
 from embedstore.ingest.publishing import IngestResult, Policy, publish
-from embedstore.loading import Loader
 from embedstore.readers.sources import absolute_items
-from embedstore.records import Failure, Item, Source
-from embedstore.spaces import BackboneSpec, Modality, Space
+from embedstore.resolve.choices import labelled, spaces_in_use, spelled_out
+from embedstore.resolve.loading import Loader
 from embedstore.storage.artifacts import check_name
 from embedstore.storage.catalog import SpaceRecord
 from embedstore.storage.tables import Tables

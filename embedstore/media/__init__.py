@@ -2,11 +2,11 @@
 
 from PIL.Image import Image
 
+from embedstore.core.spaces import Modality
 from embedstore.media.audio import Clip, decode_audio
 from embedstore.media.files import content_hash, mime_type, modality_of, read_file, sniff
 from embedstore.media.images import decode_image
 from embedstore.media.thumbnails import thumbnail
-from embedstore.spaces import Modality
 
 __all__ = ["Clip", "Media", "content_hash", "decode", "mime_type", "modality_of", "read_file", "sniff", "thumbnail"]
 

@@ -6,8 +6,8 @@ import re
 import stat
 
 from embedstore import limits
+from embedstore.core.spaces import Modality
 from embedstore.errors import LimitError, MediaError
-from embedstore.spaces import Modality
 
 SNIFF_BYTES = 64  # enough for every signature below
 

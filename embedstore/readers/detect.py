@@ -3,6 +3,7 @@
 from dataclasses import fields, replace
 from pathlib import Path
 
+from embedstore.core.records import Item, Source
 from embedstore.errors import InputError, NotFoundError, listing, near_names, not_found
 from embedstore.feedback import note, warn
 from embedstore.media import modality_of, sniff
@@ -21,7 +22,6 @@ from embedstore.readers.tables.text import first_bytes
 from embedstore.readers.vector_files import open_npy, open_npz, open_parquet_vectors, vector_columns
 from embedstore.readers.vectors import MANIFEST_SUFFIXES, read_vectors
 from embedstore.readers.walk import walk
-from embedstore.records import Item, Source
 
 LAYOUTS = ("folders", "metashift", "manifest", *datasets.LAYOUTS)
 

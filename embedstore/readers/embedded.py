@@ -8,6 +8,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from embedstore.core.records import Failure, Item, Source
+from embedstore.core.spaces import Modality
 from embedstore.errors import InputError, listing
 from embedstore.media import sniff
 from embedstore.readers.columns import SYNONYMS, assign_columns
@@ -17,8 +19,6 @@ from embedstore.readers.rows import RowReader, missing_id
 from embedstore.readers.tables import Batch, Table
 from embedstore.readers.tables.typed import open_parquet, parquet_table
 from embedstore.readers.vector_files import VectorFile, vector_columns
-from embedstore.records import Failure, Item, Source
-from embedstore.spaces import Modality
 
 _SHARD_NUMBER = re.compile(r"-\d+-of-\d+.*")
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from embedstore.core.records import Failure, Item, Role, Source
+from embedstore.core.spaces import Modality
 from embedstore.errors import InputError, listing
 from embedstore.feedback import note, warn
 from embedstore.media import read_file
@@ -13,8 +15,6 @@ from embedstore.readers.locate import existing_folder
 from embedstore.readers.names import SPLIT_NAMES, key, label_text, split_named, storable, warn_of_lookalikes
 from embedstore.readers.options import DEFAULT_OPTIONS, ReadOptions
 from embedstore.readers.walk import Listing, walk
-from embedstore.records import Failure, Item, Role, Source
-from embedstore.spaces import Modality
 
 Parts = tuple[str, ...]
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from embedstore.core.records import Failure, Item, Source
+from embedstore.core.spaces import Modality
 from embedstore.errors import InputError, MediaError, NotFoundError
 from embedstore.feedback import note
 from embedstore.media import modality_of, sniff
@@ -16,8 +18,6 @@ from embedstore.readers.rows import RowReader, duplicate_id, missing_id
 from embedstore.readers.tables import Table, as_number, read_table
 from embedstore.readers.tables.text import first_bytes
 from embedstore.readers.walk import choose_modality
-from embedstore.records import Failure, Item, Source
-from embedstore.spaces import Modality
 
 _CORNERS = (("xmin", "x0", "x1"), ("ymin", "y0", "y1"), ("xmax", "x2"), ("ymax", "y2"))
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from embedstore.core.records import SPLITS
+from embedstore.core.spaces import Modality
 from embedstore.errors import not_found
-from embedstore.records import SPLITS
-from embedstore.spaces import Modality
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from embedstore.core.records import Failure, Item, Source
 from embedstore.errors import InputError, listing
 from embedstore.readers.detect import read_source
 from embedstore.readers.options import DEFAULT_OPTIONS, ReadOptions
-from embedstore.records import Failure, Item, Source
 
 
 def as_source(source: str | Path | Source, options: Mapping[str, Any]) -> Source:

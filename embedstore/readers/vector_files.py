@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from embedstore import limits
+from embedstore.core.spaces import Space
 from embedstore.errors import InputError, LimitError, listing
 from embedstore.feedback import note
 from embedstore.readers.arrays import StoredArray, npy_array, npz_arrays
@@ -18,7 +19,6 @@ from embedstore.readers.names import key
 from embedstore.readers.tables import Batch, Table
 from embedstore.readers.tables.table import batch_rows
 from embedstore.readers.tables.typed import open_parquet, parquet_table
-from embedstore.spaces import Space
 
 _VECTOR_NAMES = ("vectors", "vector", "embeddings", "embedding", "features", "feature", "emb", "x")
 _LONG_LIST = 16

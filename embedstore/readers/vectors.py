@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from embedstore.core.records import Item, Source
+from embedstore.core.spaces import Modality
 from embedstore.errors import InputError, NotFoundError
 from embedstore.feedback import note, progress, warn
 from embedstore.media import modality_of
@@ -19,8 +21,6 @@ from embedstore.readers.options import ReadOptions
 from embedstore.readers.rows import IdChecker, RowReader, missing_id
 from embedstore.readers.tables import Batch, Table
 from embedstore.readers.vector_files import VectorFile
-from embedstore.records import Item, Source
-from embedstore.spaces import Modality
 
 MANIFEST_SUFFIXES = (".csv", ".tsv", ".jsonl", ".parquet", ".xlsx")
 

@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
 
+from embedstore.core.records import Failure
+from embedstore.core.spaces import Modality
 from embedstore.errors import InputError, listing
 from embedstore.feedback import note, warn
 from embedstore.media import modality_of, sniff
 from embedstore.media.files import SNIFF_BYTES
 from embedstore.readers.names import storable
-from embedstore.records import Failure
-from embedstore.spaces import Modality
 
 _LITTER = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
 _LITTER |= {"Thumbs.db", "thumbs.db", "ehthumbs.db", "desktop.ini", "Desktop.ini", "Icon\r"}

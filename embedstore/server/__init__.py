@@ -2,8 +2,31 @@
 
 from embedstore.server.access import Access
 from embedstore.server.app import create_app
-from embedstore.server.limits import Limits
+from embedstore.server.jobs import Job
+from embedstore.server.limits import MAX_CONCEPTS, MAX_K, Limits, check_hits
 from embedstore.server.running import run
+from embedstore.server.schemas import Count, InDataset, ItemId, Seed, Strict, Text, Texts
 from embedstore.server.service import Served, Service
+from embedstore.server.uploads import read_upload, read_uploads
 
-__all__ = ["Access", "Limits", "Served", "Service", "create_app", "run"]
+__all__ = [
+    "MAX_CONCEPTS",
+    "MAX_K",
+    "Access",
+    "Count",
+    "InDataset",
+    "ItemId",
+    "Job",
+    "Limits",
+    "Seed",
+    "Served",
+    "Service",
+    "Strict",
+    "Text",
+    "Texts",
+    "check_hits",
+    "create_app",
+    "read_upload",
+    "read_uploads",
+    "run",
+]

@@ -10,10 +10,10 @@ from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from embedstore.feedback import reporting_to
+from embedstore.io.wire import BINARY, MESSAGES_HEADER
 from embedstore.server.jobs import Recorder
 from embedstore.server.responses import error_response
 from embedstore.server.service import Service
-from embedstore.wire import BINARY, MESSAGES_HEADER
 
 SECURITY_HEADERS = {
     "content-security-policy": (

@@ -3,8 +3,8 @@
 import json
 import re
 
-from embedstore.spaces import Space
-from embedstore.wire import HIDDEN
+from embedstore.core.spaces import Space
+from embedstore.io.wire import HIDDEN
 
 # A local model's spec, as it stands in JSON: the folders of `hf:/a/b/model`, or of a checkpoint.
 _SPEC_FOLDERS = re.compile(

@@ -8,14 +8,14 @@ from typing import Annotated
 import numpy as np
 from fastapi import Depends, Request
 
+from embedstore.core.records import Artifact
+from embedstore.core.spaces import Space
 from embedstore.errors import InputError, NotAllowedError, listing, not_found
-from embedstore.records import Artifact
 from embedstore.server.access import Access
 from embedstore.server.jobs import Jobs
 from embedstore.server.limits import Limits
 from embedstore.server.privacy import public_space
-from embedstore.spaces import Space
-from embedstore.store import Store
+from embedstore.store.local import Store
 
 API = "/v1"
 

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import safetensors.numpy
 
+from embedstore.core.records import Artifact
+from embedstore.core.spaces import Space
 from embedstore.errors import ConflictError, InputError, StoreError, not_found
-from embedstore.records import Artifact
-from embedstore.spaces import Space
 from embedstore.storage.catalog import Catalog
 from embedstore.storage.database import key_field
 

@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass, field
 
 import pyarrow as pa
 
+from embedstore.core.records import Role
+from embedstore.core.spaces import Modality, Space
 from embedstore.errors import NewerFormatError, NotFoundError, StoreError
-from embedstore.records import Role
-from embedstore.spaces import Modality, Space
 from embedstore.storage.database import Database, key_field, new_table_name
 
 FORMAT_VERSION = 1

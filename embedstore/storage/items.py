@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from embedstore.core.records import SPLITS, Item
 from embedstore.errors import InputError, not_found
-from embedstore.records import SPLITS, Item
 from embedstore.storage.database import key_field
 
 SCHEMA = pa.schema(

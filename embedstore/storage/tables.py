@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from embedstore import media
+from embedstore.core.records import Embeddings, Item
+from embedstore.core.spaces import Space
 from embedstore.errors import MediaError, NotFoundError, StoreError, not_found
-from embedstore.records import Embeddings, Item
-from embedstore.spaces import Space
 from embedstore.storage.artifacts import Artifacts
 from embedstore.storage.catalog import Catalog, DatasetRecord, SpaceRecord
 from embedstore.storage.content import BlobTable, VectorSnapshot, VectorTable

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from embedstore.core import Hit
 from embedstore.errors import listing
-from embedstore.records import Hit
 from pcbm.analysis.gap import Separation, WithinClass
 from pcbm.analysis.likeness import ClassName, FollowedClass, Neighbour
 

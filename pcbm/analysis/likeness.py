@@ -11,8 +11,8 @@ from functools import cached_property
 import numpy as np
 from scipy.stats import rankdata
 
-from embedstore.bank import unit
 from embedstore.concepts import name_key, stems
+from embedstore.core import unit
 from pcbm.analysis.gap import FEWEST
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from embedstore.feedback import track
-from pcbm.bottleneck import Bottleneck
+from pcbm.core.bottleneck import Bottleneck
 from pcbm.fitting import Rows, Validation, refit
 from pcbm.fitting.dense import choose_penalty, embeddings_of, fit_dense
 from pcbm.fitting.rows import SEARCH_TOL

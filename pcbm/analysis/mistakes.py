@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pcbm.bottleneck import Bottleneck
-from pcbm.tasks import Task
+from pcbm.core.bottleneck import Bottleneck
+from pcbm.core.tasks import Task
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from embedstore.backbones.protocols import Differentiable, View
+from embedstore.backbones import Differentiable, View
 from embedstore.feedback import Advance
 
 Method = Literal["gradient", "smoothgrad"]

@@ -7,9 +7,9 @@ import numpy as np
 from embedstore.concepts import fit_cav
 from embedstore.feedback import track
 from pcbm.analysis.likeness import Population
-from pcbm.blinding import Examples
-from pcbm.bottleneck import Bottleneck
+from pcbm.core.bottleneck import Bottleneck
 from pcbm.fitting import Rows, refit
+from pcbm.fitting.blinding import Examples
 
 _HALVINGS = 3
 _FEWEST_TO_HALVE = 4

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pcbm import metrics
 from pcbm.analysis.gap import Spread
-from pcbm.bottleneck import Bottleneck, Rule
+from pcbm.core.bottleneck import Bottleneck, Rule
 from pcbm.fitting import Rows, paper
 from pcbm.fitting.convergence import checked
 from pcbm.solvers import elastic_net_path, max_penalty
+from pcbm.stats import metrics
 
 _SMALLEST_SHARE = 1e-3  # of the penalty that leaves no weight
 _TOL = 1e-4

@@ -1,6 +1,6 @@
 """The `pcbm` command. This file only registers; each command imports its workflow when it runs."""
 
-from embedstore.cli.output import add_command, new_app
+from embedstore.cli import add_command, add_version, new_app
 from pcbm.cli import (
     demo,
     edit,
@@ -21,7 +21,10 @@ from pcbm.cli import (
     train,
 )
 
+__all__ = ["app"]
+
 app = new_app("Train, explain and edit concept bottleneck models from a store of embeddings.")
+add_version(app, "pcbm")
 
 add_command(app, demo.demo)
 add_command(app, train.train)

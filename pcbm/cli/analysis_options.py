@@ -26,6 +26,6 @@ def check_outputs(plots: list[Path] | None, *others: Path | None) -> None:
 
 
 def mapping_in(path: Path | None) -> dict[str, list[str]] | None:
-    from pcbm.workflows.mapping import read_mapping
+    from pcbm.stored.mapping import read_mapping
 
     return read_mapping(path) if path else None

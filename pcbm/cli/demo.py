@@ -9,8 +9,7 @@ import typer
 from rich.console import RenderableType
 from typer import Argument, Option
 
-from embedstore.cli.options import Device, Seed
-from embedstore.cli.output import Output, jsonable
+from embedstore.cli import Device, Output, Seed, jsonable
 from embedstore.errors import ConflictError
 from embedstore.feedback import note
 from pcbm.cli.pasting import line, unlike_an_option
@@ -48,7 +47,7 @@ def demo(
     device: Device = None,
 ) -> Output:
     """Draw toys, then ingest, train, explain and search, and find and remove a planted shortcut."""
-    from pcbm import toys
+    from pcbm.experiments import toys
 
     folder = unlike_an_option(folder)
     if folder.exists() and not (folder / _MARKER).exists() and any(folder.iterdir()):

@@ -6,17 +6,15 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from rich.console import RenderableType
 from typer import Option
 
-from embedstore.cli.opening import open_store
-from embedstore.cli.options import Name, Replace, Seed
-from embedstore.cli.output import Output, table
+from embedstore.cli import Name, Output, Replace, Seed, open_store, table
 from pcbm.cli.options import FromStore, OnlyModel, Target, TargetSplit
 from pcbm.cli.pasting import command
 from pcbm.cli.views import METRIC_NAMES, applicable, points
 
 if TYPE_CHECKING:
     from pcbm.editing import Preview
-    from pcbm.editing.paired import Change
     from pcbm.editing.preview import Group
+    from pcbm.stats.paired import Change
     from pcbm.workflows.edit import Edited
 
 Method = Literal["project", "erase", "refit", "neutralize", "prune", "prune-normalize", "fine-tune"]

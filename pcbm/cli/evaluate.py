@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 from rich.console import RenderableType
 
-from embedstore.cli.opening import open_store
-from embedstore.cli.output import Output, table
+from embedstore.cli import Output, open_store, table
 from pcbm.cli.options import ConceptsOnly, FromStore, ModelDataset, OnlyModel, Splits
 from pcbm.cli.views import METRIC_NAMES, applicable, bar, interval
 
@@ -23,8 +22,8 @@ def evaluate(
     concepts_only: ConceptsOnly = False,
 ) -> Output:
     """Score a model, overall and by class."""
+    from pcbm.stored.models import load_model, model_name
     from pcbm.workflows.evaluate import evaluate
-    from pcbm.workflows.models import load_model, model_name
 
     opened = open_store(store)
     model = model_name(opened, model)

@@ -8,9 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from rich.console import RenderableType
 from typer import Argument, Option
 
-from embedstore.cli.opening import open_store
-from embedstore.cli.options import AllowCode, Device
-from embedstore.cli.output import Output, table
+from embedstore.cli import AllowCode, Device, Output, open_store, table
 from pcbm.cli.options import Class, ConceptsOnly, FromStore, ModelDataset, OnlyModel
 from pcbm.cli.views import applicable, bar
 
@@ -30,8 +28,8 @@ def explain(
     device: Device = None,
 ) -> Output:
     """Show each class's concept weights, or why one item gets its label."""
+    from pcbm.stored.models import load_model, model_name
     from pcbm.workflows.explain import class_weights, explain_file, explain_stored
-    from pcbm.workflows.models import load_model, model_name
 
     opened = open_store(store, allow_code=allow_code, device=device)
     model = model_name(opened, model)

@@ -5,9 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from embedstore.cli.opening import open_store
-from embedstore.cli.options import AllowCode
-from embedstore.cli.output import Output
+from embedstore.cli import AllowCode, Output, open_store
 from pcbm.cli.options import ConceptsOnly, FromStore, Model
 from pcbm.cli.pasting import line, unlike_an_option
 from pcbm.cli.views import applicable
@@ -23,8 +21,8 @@ def export(
     allow_code: AllowCode = False,
 ) -> Output:
     """Write a standalone model that predicts with NumPy alone."""
+    from pcbm.stored.models import load_model
     from pcbm.workflows.export import export_model
-    from pcbm.workflows.models import load_model
 
     opened = open_store(store, allow_code=allow_code, device="cpu")
     loaded = load_model(opened, model, concepts_only=concepts_only)

@@ -8,9 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from rich.console import RenderableType
 from typer import Option
 
-from embedstore.cli.opening import open_store
-from embedstore.cli.options import AllowCode, Backbone, Dataset, Seed
-from embedstore.cli.output import Output, table
+from embedstore.cli import AllowCode, Backbone, Dataset, Output, Seed, open_store, table
 from embedstore.errors import InputError, listing
 from pcbm.cli import analysis_options as shared
 from pcbm.cli.options import FromStore, Projection, Splits

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from embedstore.cli.options import STORE_HELP
+from embedstore.cli import STORE_HELP
 
 FromStore = Annotated[str | None, Option("--from-store", "--store", metavar="PATH", help=STORE_HELP)]
 Model = Annotated[str, Argument(metavar="MODEL", help="The model's name, as `embedstore info` lists it.")]

@@ -4,9 +4,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from embedstore.cli.opening import open_store
-from embedstore.cli.options import AllowCode, Device
-from embedstore.cli.output import Output, table
+from embedstore.cli import AllowCode, Device, Output, open_store, table
 from embedstore.feedback import warn
 from pcbm.cli.options import ConceptsOnly, FromStore, Model
 from pcbm.cli.views import applicable
@@ -21,7 +19,7 @@ def predict(
     device: Device = None,
 ) -> Output:
     """Label new files. They are not added to the store."""
-    from pcbm.workflows.models import load_model
+    from pcbm.stored.models import load_model
     from pcbm.workflows.predict import predict
 
     opened = open_store(store, allow_code=allow_code, device=device)

@@ -8,8 +8,7 @@ from typing import Annotated
 from rich.filesize import decimal
 from typer import Option
 
-from embedstore.cli.opening import open_store
-from embedstore.cli.output import Output
+from embedstore.cli import Output, open_store
 from pcbm.cli import analysis_options as shared
 from pcbm.cli.options import FromStore, ModelDataset, OnlyModel
 
@@ -29,7 +28,7 @@ def report(
     """Write one HTML file that works offline: scores, weights, concept cards, mistakes and lineage."""
     from pcbm.reports.files import write
     from pcbm.reports.model_report import report_page, write_assets
-    from pcbm.workflows.models import model_name
+    from pcbm.stored.models import model_name
     from pcbm.workflows.report import report
 
     opened = open_store(store)

@@ -8,13 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 from rich.console import RenderableType
 from typer import Argument, Option
 
-from embedstore.cli.opening import is_served, open_store
-from embedstore.cli.options import Device
-from embedstore.cli.output import Output, table
+from embedstore.cli import Device, Output, is_served, open_store, table
 from embedstore.errors import InputError, listing
 
 if TYPE_CHECKING:
-    from pcbm.reproduce.workflow import Checked, Coverage, Reproduced
+    from pcbm.experiments.reproduce.workflow import Checked, Coverage, Reproduced
 
 
 def reproduce(
@@ -39,8 +37,8 @@ def reproduce(
     device: Device = None,
 ) -> Output:
     """Run the paper's experiments, and write its tables and figures. Finished runs are skipped."""
-    from pcbm.reproduce.config import read_config
-    from pcbm.reproduce.workflow import Reproduction
+    from pcbm.experiments.reproduce.config import read_config
+    from pcbm.experiments.reproduce.workflow import Reproduction
 
     settings = read_config(config, data)
     reproduction = Reproduction(settings, seeds=seeds, only=only or (), allow_code=allow_code)

@@ -8,9 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from rich.console import RenderableType
 from typer import Argument, Option
 
-from embedstore.cli.opening import open_store
-from embedstore.cli.options import AllowCode, Backbone, Dataset, Device, Seed
-from embedstore.cli.output import Output, table
+from embedstore.cli import AllowCode, Backbone, Dataset, Device, Output, Seed, open_store, table
 from embedstore.errors import InputError
 from pcbm.cli import analysis_options as shared
 from pcbm.cli.options import FromStore
@@ -48,8 +46,8 @@ def saliency(
     device: Device = None,
 ) -> Output:
     """Draw where each concept looks in an image or clip, and say whether the maps differ at all."""
+    from pcbm.stored.models import load_model
     from pcbm.workflows.boxes import saliency_in_boxes
-    from pcbm.workflows.models import load_model
     from pcbm.workflows.saliency import Settings, saliency, with_model
 
     if (item is None) == (boxes is None) or (boxes and plots):

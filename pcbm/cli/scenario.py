@@ -6,16 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from rich.console import RenderableType
 from typer import Argument, Option
 
-from embedstore.cli.opening import open_store
-from embedstore.cli.options import Backbone, Dataset, Name, Replace, Seed
-from embedstore.cli.output import Output, add_command, new_app, table
+from embedstore.cli import Backbone, Dataset, Name, Output, Replace, Seed, add_command, new_app, open_store, table
 from embedstore.errors import InputError
 from pcbm.cli.options import Banks, FromStore
 from pcbm.cli.pasting import command
 from pcbm.cli.views import with_error
 
 if TYPE_CHECKING:
-    from pcbm.scenarios import Summary
+    from pcbm.experiments.scenarios import Summary
 
 app = new_app("Build tasks with a known shortcut from multi-label data, and compare the edits on them.")
 
@@ -47,8 +45,8 @@ def build(
 
     Its bank is --bank, or the built-in vocabulary, without the task's own labels and with a CAV of the context.
     """
-    from pcbm.scenarios import Scenario
-    from pcbm.workflows.scenario import build_scenario
+    from pcbm.experiments.scenarios import Scenario
+    from pcbm.experiments.scenarios.workflow import build_scenario
 
     built = build_scenario(
         open_store(store),
@@ -93,9 +91,9 @@ def editing_table(
     seed: Seed = 0,
 ) -> Output:
     """Train on each scenario, and score every edit and the oracles on the same test items. Saves nothing."""
-    from pcbm.scenarios import Scenario
-    from pcbm.scenarios.tables import COLUMNS
-    from pcbm.workflows.scenario import ReadyMade, editing_table
+    from pcbm.experiments.scenarios import Scenario
+    from pcbm.experiments.scenarios.tables import COLUMNS
+    from pcbm.experiments.scenarios.workflow import ReadyMade, editing_table
 
     parsed = [Scenario.parse(text, classes or (), ways) for text in scenarios]
     if ready and len(ready) != len(parsed):

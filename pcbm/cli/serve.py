@@ -1,8 +1,18 @@
 """`pcbm serve`."""
 
-from embedstore.cli.options import AllowCode, Device
-from embedstore.cli.output import Output
-from embedstore.cli.serve import AllowHost, Host, MaxJobs, MaxUpload, Port, ReadOnly, Token, serve_app
+from embedstore.cli import (
+    AllowCode,
+    AllowHost,
+    Device,
+    Host,
+    MaxJobs,
+    MaxUpload,
+    Output,
+    Port,
+    ReadOnly,
+    Token,
+    serve_app,
+)
 from pcbm.cli.options import FromStore
 
 

@@ -6,9 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from rich.console import RenderableType
 from typer import Option
 
-from embedstore.cli.opening import open_store
-from embedstore.cli.options import Seed
-from embedstore.cli.output import Output, jsonable, table
+from embedstore.cli import Output, Seed, jsonable, open_store, table
 from pcbm.cli.options import Class, FromStore, OnlyModel, Target, TargetSplit
 from pcbm.cli.pasting import command
 from pcbm.cli.views import points
@@ -36,7 +34,7 @@ def shortcuts(
 
     One half of the target ranks the suspects, and an edit of each is tried on the other half.
     """
-    from pcbm.workflows.models import load_model, model_name
+    from pcbm.stored.models import load_model, model_name
     from pcbm.workflows.shortcuts import shortcuts
 
     opened = open_store(store)

@@ -10,17 +10,15 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from rich.console import Console, RenderableType
 from typer import Argument, Option
 
-from embedstore.cli.opening import open_store
-from embedstore.cli.options import Replace, Seed
-from embedstore.cli.output import Output, add_command, new_app, printable, table
+from embedstore.cli import Output, Replace, Seed, add_command, new_app, open_store, printable, table
 from embedstore.errors import InputError
 from pcbm.cli.options import FromStore, OnlyModel, Target, TargetSplit
 from pcbm.cli.pasting import command
 from pcbm.cli.views import bar, with_error
 
 if TYPE_CHECKING:
-    from pcbm.workflows.answers import Question
-    from pcbm.workflows.study import StudyResults
+    from pcbm.experiments.study.answers import Question
+    from pcbm.experiments.study.workflow import StudyResults
 
 app = new_app("Let people choose concepts to prune, and compare their choices with random and greedy ones.")
 
@@ -41,8 +39,8 @@ def ask(
     replace: Replace = False,
 ) -> Output:
     """Show a participant each class's top ten concepts, and save what they choose and how long they take."""
-    from pcbm.workflows import answers
-    from pcbm.workflows.models import load_model, model_name
+    from pcbm.experiments.study import answers
+    from pcbm.stored.models import load_model, model_name
 
     opened = open_store(store)
     model = model_name(opened, model)
@@ -83,7 +81,7 @@ def import_answers(
     replace: Replace = False,
 ) -> Output:
     """Add answers from a CSV file or a spreadsheet, with the concepts of a row joined by |."""
-    from pcbm.workflows.answers import import_answers
+    from pcbm.experiments.study.answers import import_answers
 
     given = import_answers(open_store(store), path, model=model, label=label, replace=replace)
     results = command("study results", store=store)
@@ -105,7 +103,7 @@ def results(
     seed: Seed = 0,
 ) -> Output:
     """Score the answers beside random and greedy pruning of as many concepts, or of 1 to 6 where there are none."""
-    from pcbm.workflows.study import study_results, study_tasks
+    from pcbm.experiments.study.workflow import study_results, study_tasks
 
     opened = open_store(store)
     tasks = study_tasks(opened, models or (), labels or ())

@@ -7,9 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from rich.console import RenderableType
 from typer import Option
 
-from embedstore.cli.opening import open_store
-from embedstore.cli.options import AllowCode, Device, Name, Replace
-from embedstore.cli.output import Output, table
+from embedstore.cli import AllowCode, Device, Name, Output, Replace, open_store, table
 from embedstore.errors import InputError
 from pcbm.cli.options import FromStore, OnlyModel
 from pcbm.cli.train import training_view
@@ -39,7 +37,7 @@ def suggest(
     Candidates come from the built-in vocabulary, unless --bank or --words gives others. No test item is used.
     """
     from embedstore.readers import read_lines
-    from pcbm.workflows.models import claim_name, load_model, model_name
+    from pcbm.stored.models import claim_name, load_model, model_name
     from pcbm.workflows.suggest import add_concepts, candidate_bank, suggest
 
     if add and concepts:

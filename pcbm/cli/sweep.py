@@ -6,9 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from rich.console import RenderableType
 from typer import Argument, Option
 
-from embedstore.cli.opening import open_store
-from embedstore.cli.options import Backbone, Dataset, Seed
-from embedstore.cli.output import Output, table
+from embedstore.cli import Backbone, Dataset, Output, Seed, open_store, table
 from embedstore.errors import InputError
 from embedstore.feedback import note
 from pcbm.cli import analysis_options as shared
@@ -41,7 +39,7 @@ def sweep(
 ) -> Output:
     """Show what sparsity costs: the test score against λ, beside a linear probe and random directions."""
     from pcbm.reports.tables import sweep_sheet
-    from pcbm.workflows.models import load_model
+    from pcbm.stored.models import load_model
     from pcbm.workflows.sweep import sweep, sweep_model
 
     shared.check_outputs(plots, csv)

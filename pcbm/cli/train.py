@@ -7,9 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from rich.console import RenderableType
 from typer import Option
 
-from embedstore.cli.opening import open_store
-from embedstore.cli.options import AllowCode, Backbone, Dataset, Device, Name, Replace, Seed
-from embedstore.cli.output import Output, table
+from embedstore.cli import AllowCode, Backbone, Dataset, Device, Name, Output, Replace, Seed, open_store, table
 from embedstore.errors import listing
 from pcbm.cli.analysis_options import AttributeTable, MappingFile, mapping_in
 from pcbm.cli.options import Banks, FromStore, L1Ratio, Mimic, Projection, Standardize

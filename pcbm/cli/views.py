@@ -4,12 +4,12 @@ import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from embedstore.cli.output import jsonable
+from embedstore.cli import jsonable
 from pcbm.reports.names import METRIC_NAMES as METRIC_NAMES
 
 if TYPE_CHECKING:
-    from pcbm.editing.paired import Change
-    from pcbm.scenarios import Average
+    from pcbm.experiments.scenarios import Average
+    from pcbm.stats.paired import Change
 
 
 def applicable(result: Any, **more: Any) -> dict[str, Any]:

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from embedstore.core import Embeddings
 from embedstore.errors import InputError
 from embedstore.feedback import warn
-from embedstore.records import Embeddings
 from pcbm.editing import refitting, zeroing
 from pcbm.editing.cautions import cautions
 from pcbm.editing.edit import ERASING, Edit

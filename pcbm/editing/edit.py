@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from embedstore.errors import InputError, not_found
-from pcbm.bottleneck import Bottleneck
+from pcbm.core.bottleneck import Bottleneck
 
 METHODS = {
     "project": "Takes the concept's direction out of the other concepts and any residual, and refits the concepts.",

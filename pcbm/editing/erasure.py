@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from embedstore.bank import ConceptBank, Projection
-from pcbm.bottleneck import Bottleneck, Linear
+from embedstore.core import ConceptBank, Projection
+from pcbm.core.bottleneck import Bottleneck, Linear
 from pcbm.fitting import Rows
 from pcbm.fitting.dense import embeddings_of
 

@@ -1,8 +1,7 @@
 """Whatever chooses on target data uses one half of it, and is scored on the other."""
 
+from embedstore.core import Embeddings, holdout
 from embedstore.errors import InputError
-from embedstore.records import Embeddings
-from embedstore.splits import holdout
 
 
 def halves(data: Embeddings, seed: int = 0) -> tuple[Embeddings, Embeddings]:

@@ -6,12 +6,12 @@ from operator import attrgetter
 
 import numpy as np
 
+from embedstore.core import Embeddings
 from embedstore.errors import InputError, listing
-from embedstore.records import Embeddings
+from pcbm.core.tasks import Task
 from pcbm.editing.edit import Edit
-from pcbm.editing.paired import Change, ranking_changes, share_change, tally, worst_change
 from pcbm.model import PCBM
-from pcbm.tasks import Task
+from pcbm.stats.paired import Change, ranking_changes, share_change, tally, worst_change
 
 _SMALLEST_GROUP, _SMALLEST_CLASS = 10, 5  # smaller ones are too noisy to be called the worst
 

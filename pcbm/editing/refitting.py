@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from embedstore.bank import ConceptBank
-from pcbm.bottleneck import Bottleneck, Linear
+from embedstore.core import ConceptBank
+from pcbm.core.bottleneck import Bottleneck, Linear
 from pcbm.editing.edit import ERASING, Edit
 from pcbm.editing.erasure import Erasure, find_erasure
 from pcbm.fitting import Rows, add_residual, refit

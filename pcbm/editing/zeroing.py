@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pcbm.bottleneck import Bottleneck
+from pcbm.core.bottleneck import Bottleneck
 
 
 def prune(bottleneck: Bottleneck, mask: np.ndarray) -> Bottleneck:

@@ -4,7 +4,7 @@ import numpy as np
 
 from embedstore.errors import InputError
 from embedstore.feedback import progress
-from pcbm.bottleneck import Linear
+from pcbm.core.bottleneck import Linear
 from pcbm.fitting.convergence import checked
 from pcbm.fitting.rows import SEARCH_TOL, Rows, Validation
 from pcbm.solvers import fit_ridge, ridge_path

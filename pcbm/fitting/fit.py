@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pcbm.bottleneck import Bottleneck, Linear, Rule
+from pcbm.core.bottleneck import Bottleneck, Linear, Rule
 from pcbm.fitting import paper
 from pcbm.fitting.convergence import checked
 from pcbm.fitting.dense import choose_penalty, embeddings_of, fit_dense

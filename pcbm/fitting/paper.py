@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pcbm.bottleneck import Linear, Rule
+from pcbm.core.bottleneck import Linear, Rule
 from pcbm.fitting.rows import Rows
 
 LAM = 2.0  # what the paper uses for CIFAR and HAM10000

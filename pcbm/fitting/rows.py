@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from embedstore.splits import folds, holdout
-from pcbm import metrics
-from pcbm.tasks import Task
+from embedstore.core import folds, holdout
+from pcbm.core.tasks import Task
+from pcbm.stats import metrics
 
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 1500  # once this many rows have been held out, further folds cost more than they tell

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from embedstore.feedback import track
-from pcbm.bottleneck import Rule
+from pcbm.core.bottleneck import Rule
 from pcbm.fitting.rows import SEARCH_TOL, Rows, Validation
 from pcbm.fitting.support import SupportSearch
 from pcbm.solvers import ridge_path

@@ -19,7 +19,7 @@ from pcbm.reports.pages import data_uri, render_page
 from pcbm.reports.plots import strongest, tradeoff_figure, weights_figure
 from pcbm.reports.spreadsheets import Sheet
 from pcbm.reports.tables import card_sheet, sweep_sheet, weight_sheet
-from pcbm.saving import bank_of
+from pcbm.stored.saving import bank_of
 from pcbm.workflows.report import REFITS, Report
 
 _MODELS = {

@@ -8,7 +8,7 @@ from fastapi import FastAPI
 
 from embedstore import Store, server
 from pcbm.server.routes import concepts, decisions, editing, models, saliency, study
-from pcbm.workflows.evidence import Evidence
+from pcbm.stored.evidence import Evidence
 
 _ROUTES = (models, decisions, editing, concepts, saliency, study)
 

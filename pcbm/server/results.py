@@ -10,9 +10,8 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 import numpy as np
 from pydantic import create_model
 
-from embedstore.cli.output import jsonable
-from embedstore.server import Service
-from embedstore.server.jobs import Job
+from embedstore.cli import jsonable
+from embedstore.server import Job, Service
 
 
 @cache

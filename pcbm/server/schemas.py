@@ -4,8 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from embedstore.server.limits import MAX_CONCEPTS
-from embedstore.server.schemas import Seed, Strict, Text, Texts
+from embedstore.server import MAX_CONCEPTS, Seed, Strict, Text, Texts
 from pcbm.editing import METHODS
 
 MAX_BANKS = 50

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from embedstore.core import Embeddings
 from embedstore.feedback import track
-from embedstore.records import Embeddings
+from pcbm.core.tasks import Task
 from pcbm.editing import Edit, apply_edit, preview
 from pcbm.editing.halves import halves
 from pcbm.fitting import Rows
 from pcbm.model import PCBM
 from pcbm.shortcuts.ranking import Domains, Items, Suspect, rank
-from pcbm.tasks import Task
 
 _SLIGHTEST_LEAN = 0.01  # in log-odds; a residual leaves a trace of every concept
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logsumexp
 
-from embedstore.records import Embeddings
+from embedstore.core import Embeddings
+from pcbm.core.tasks import Task
 from pcbm.editing.edit import ERASING, Edit
-from pcbm.editing.paired import Change
 from pcbm.fitting import Rows
 from pcbm.model import PCBM
-from pcbm.tasks import Task
+from pcbm.stats.paired import Change
 
 _CANDIDATES = 30  # of each class, by their shift; only these have their errors measured
 

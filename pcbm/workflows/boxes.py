@@ -7,16 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from embedstore import media
-from embedstore.bank import ConceptBank
 from embedstore.concepts import Recognizer, name_key
+from embedstore.core import ConceptBank, Failure, Space
 from embedstore.errors import InputError, MediaError, NotFoundError, listing
 from embedstore.feedback import track, warn
-from embedstore.records import Failure
-from embedstore.spaces import Space
 from pcbm.analysis.gap import Spread
 from pcbm.analysis.saliency import Method
-from pcbm.workflows.banks import banks_with, load_banks, own_name
-from pcbm.workflows.data import batches, split_names
+from pcbm.stored.banks import banks_with, load_banks, own_name
+from pcbm.stored.data import batches, split_names
 from pcbm.workflows.saliency import (
     SMOOTHGRAD,
     ConceptMap,
@@ -29,7 +27,7 @@ from pcbm.workflows.saliency import (
 )
 
 if TYPE_CHECKING:
-    from embedstore import Store
+    from embedstore import StoreLike
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ class BoxSurvey:
 
 
 def saliency_in_boxes(
-    store: "Store",
+    store: "StoreLike",
     banks: Sequence[str | ConceptBank] = (),
     concepts: Sequence[str] = (),
     *,

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 from embedstore.errors import InputError
 from embedstore.feedback import warn
+from pcbm.core.lineage import digest_rows
 from pcbm.editing import Edit, Preview, apply_edit, cautions, needs_training
 from pcbm.editing import preview as compare
 from pcbm.editing.halves import halves
-from pcbm.lineage import digest_rows
 from pcbm.model import PCBM
-from pcbm.workflows.domain import split_items, target_items, tuning_items
-from pcbm.workflows.models import load_model, model_name, save_model
-from pcbm.workflows.targets import training_rows
+from pcbm.stored.domain import split_items, target_items, tuning_items
+from pcbm.stored.models import load_model, model_name, save_model
+from pcbm.stored.targets import training_rows
 
 if TYPE_CHECKING:
-    from embedstore import Store
+    from embedstore import StoreLike
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Edited:
 
 
 def edit(
-    store: "Store",
+    store: "StoreLike",
     model: str | PCBM | None,
     concepts: str | Sequence[str] = (),
     *,
@@ -102,19 +102,19 @@ def edit(
     )
 
 
-def _claim(store: "Store", name: str | None, parent: str | None, replace: bool) -> str:
+def _claim(store: "StoreLike", name: str | None, parent: str | None, replace: bool) -> str:
     if name is not None and name == parent:
         raise InputError(f"An edit makes a new model, and {parent!r} stays as it is. Choose another --name.")
     return store.artifacts.claim("model", name, f"{parent or 'pcbm'}-edited", replace=replace)
 
 
-def _history(store: "Store", name: str) -> list[Edit]:
+def _history(store: "StoreLike", name: str) -> list[Edit]:
     if not (history := store.artifacts.load("model", name).meta["history"]):
         raise InputError(f"The model {name!r} has no edits to replay. Name an edited one.")
     return [Edit.from_entry(entry) for entry in history]
 
 
-def apply_stored(store: "Store", model: PCBM, edit: Edit) -> PCBM:
+def apply_stored(store: "StoreLike", model: PCBM, edit: Edit) -> PCBM:
     """`apply_edit`, with whichever items it needs read from the store."""
     rows = training_rows(store, model) if needs_training(model, edit.method) else None
     return apply_edit(model, edit, rows, tuning_items(store, model, edit) if edit.method == "fine-tune" else None)

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 
 from embedstore.errors import InputError, listing
 from embedstore.feedback import note, warn
-from pcbm import metrics
+from pcbm.core.tasks import Task
 from pcbm.model import PCBM
-from pcbm.tasks import Task
-from pcbm.workflows.controls import agreement
-from pcbm.workflows.data import Scored, Scorer, batches, model_dataset, score_batches, split_names
-from pcbm.workflows.overlap import overlaps
-from pcbm.workflows.targets import UNLABELLED, Targets, training_data
+from pcbm.stats import metrics
+from pcbm.stored.controls import agreement
+from pcbm.stored.data import Scored, Scorer, batches, model_dataset, score_batches, split_names
+from pcbm.stored.overlap import overlaps
+from pcbm.stored.targets import UNLABELLED, Targets, training_data
 
 if TYPE_CHECKING:
-    from embedstore import Store
+    from embedstore import StoreLike
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Evaluation:
     caveats: list[str]  # why the score is not what it seems
 
 
-def evaluate(store: "Store", model: PCBM, *, dataset: str | None = None, split: str | None = None) -> Evaluation:
+def evaluate(store: "StoreLike", model: PCBM, *, dataset: str | None = None, split: str | None = None) -> Evaluation:
     """`split` is "test" unless given, and may be "all"."""
     task, split = model.task_, split or "test"
     dataset, space = model_dataset(store, model, dataset)
@@ -86,7 +86,7 @@ def evaluate(store: "Store", model: PCBM, *, dataset: str | None = None, split: 
     )
 
 
-def _mimicked(store: "Store", model: PCBM) -> Targets | None:
+def _mimicked(store: "StoreLike", model: PCBM) -> Targets | None:
     """None where the training data or the head has gone, so that nothing says how to read the head's outputs."""
     try:
         return training_data(store, model)[1]

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from embedstore.errors import InputError
-from pcbm.bottleneck import Explanation
+from pcbm.core.bottleneck import Explanation
 from pcbm.model import PCBM
-from pcbm.saving import bank_of
-from pcbm.workflows.data import model_dataset
+from pcbm.stored.data import model_dataset
+from pcbm.stored.saving import bank_of
 
 if TYPE_CHECKING:
-    from embedstore import Store
+    from embedstore import StoreLike
 
 
 @dataclass(frozen=True)
@@ -45,14 +45,14 @@ def class_weights(model: PCBM, label: str | None = None) -> Weights:
 
 
 def explain_stored(
-    store: "Store", model: PCBM, item: str, *, dataset: str | None = None, label: str | None = None
+    store: "StoreLike", model: PCBM, item: str, *, dataset: str | None = None, label: str | None = None
 ) -> Decision:
     """Explain the item with this id. Loads no backbone."""
     found = store.embeddings(*model_dataset(store, model, dataset), ids=[item])
     return explain_vector(model, found.vectors[0], item, label=label, labels=found.labels[0])
 
 
-def explain_file(store: "Store", model: PCBM, path: Path, *, label: str | None = None) -> Decision:
+def explain_file(store: "StoreLike", model: PCBM, path: Path, *, label: str | None = None) -> Decision:
     if label is not None:
         model.task_.index(label)  # before the backbone loads
     embedded, failed = store.embed(path, bank_of(model).space)

@@ -12,12 +12,12 @@ import safetensors.numpy
 
 from embedstore import backbones
 from embedstore.errors import ConflictError, InputError, listing
-from pcbm.bottleneck import Linear
+from pcbm.core.bottleneck import Linear
 from pcbm.model import PCBM
-from pcbm.saving import bank_of
+from pcbm.stored.saving import bank_of
 
 if TYPE_CHECKING:
-    from embedstore import Store
+    from embedstore import StoreLike
 
 FORMAT = 1
 _ARRAYS, _DESCRIPTION, _SCRIPT, _MODULE = _FILES = "model.safetensors", "model.json", "predict.py", "model.pt2"
@@ -31,7 +31,7 @@ class Exported:
 
 
 def export_model(
-    store: "Store", model: PCBM, folder: str | Path, *, torch: bool = False, replace: bool = False
+    store: "StoreLike", model: PCBM, folder: str | Path, *, torch: bool = False, replace: bool = False
 ) -> Exported:
     """Write safetensors, JSON and a NumPy script; with `torch`, also backbone and model as one module."""
     folder = Path(folder)
@@ -49,7 +49,7 @@ def export_model(
             layer = as_one_layer(model)
             description["torch"] = backbones.export_module(backbone, layer.weights, layer.bias, staging / _MODULE)
         (staging / _ARRAYS).write_bytes(safetensors.numpy.save(_arrays(model)))
-        (staging / _SCRIPT).write_bytes(files("pcbm").joinpath("standalone.py").read_bytes())
+        (staging / _SCRIPT).write_bytes(files("pcbm.core").joinpath("standalone.py").read_bytes())
         text = json.dumps(description, indent=2, default=lambda value: value.tolist())
         (staging / _DESCRIPTION).write_text(text + "\n", encoding="utf-8")
         (folder / _MODULE).unlink(missing_ok=True)  # it would belong to another model

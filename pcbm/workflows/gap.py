@@ -8,21 +8,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from embedstore.bank import ConceptBank, Projection
 from embedstore.concepts import name_key, random_bank
+from embedstore.core import ConceptBank, Projection, Space
 from embedstore.errors import InputError, listing
 from embedstore.feedback import warn
-from embedstore.spaces import Space
 from pcbm.analysis.cards import Card
 from pcbm.analysis.gap import FEWEST, Separation, Spread
-from pcbm.workflows.banks import banks_with, kind_of, load_banks, own_name
-from pcbm.workflows.cards import concept_cards
-from pcbm.workflows.data import split_names
-from pcbm.workflows.evidence import Evidence, Match
-from pcbm.workflows.measuring import Measurement, measure
+from pcbm.stored.banks import banks_with, kind_of, load_banks, own_name
+from pcbm.stored.cards import concept_cards
+from pcbm.stored.data import split_names
+from pcbm.stored.evidence import Evidence, Match
+from pcbm.stored.measuring import Measurement, measure
 
 if TYPE_CHECKING:
-    from embedstore import Store
+    from embedstore import StoreLike
 
 _CONTROL_SIZE = 100
 
@@ -72,7 +71,7 @@ class Gaps:
 
 
 def gap(
-    store: "Store",
+    store: "StoreLike",
     banks: Sequence[str | ConceptBank] = (),
     *,
     dataset: str | None = None,

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from embedstore.core import Failure
 from embedstore.errors import InputError
 from embedstore.media import modality_of
-from embedstore.records import Failure
 from pcbm.model import PCBM
-from pcbm.saving import bank_of
+from pcbm.stored.saving import bank_of
 
 if TYPE_CHECKING:
-    from embedstore import Store
+    from embedstore import StoreLike
 
 _REASONS = 3
 
@@ -33,7 +33,7 @@ class Predictions:
     failed: list[Failure]
 
 
-def predict(store: "Store", model: PCBM, source: str | Path) -> Predictions:
+def predict(store: "StoreLike", model: PCBM, source: str | Path) -> Predictions:
     """Label a file, a folder, a manifest or ready vectors, without adding them to the store."""
     # A table or an array need not say what its labels are, as it must for ingest.
     is_table = Path(source).is_file() and modality_of(str(source)) is None

@@ -15,18 +15,18 @@ from pcbm.analysis.mistakes import Mistake, explain_slip, worst_slips
 from pcbm.analysis.stability import selection_shares
 from pcbm.fitting import Rows
 from pcbm.model import PCBM
-from pcbm.saving import bank_of
-from pcbm.workflows.cards import concept_cards
-from pcbm.workflows.controls import compare_stored
-from pcbm.workflows.data import batches, model_dataset, score_batches
+from pcbm.stored.cards import concept_cards
+from pcbm.stored.controls import compare_stored
+from pcbm.stored.data import batches, model_dataset, score_batches
+from pcbm.stored.evidence import Evidence
+from pcbm.stored.models import data_change, load_model, model_name
+from pcbm.stored.saving import bank_of
+from pcbm.stored.targets import training_data, training_rows
 from pcbm.workflows.evaluate import Evaluation, evaluate
-from pcbm.workflows.evidence import Evidence
-from pcbm.workflows.models import data_change, load_model, model_name
 from pcbm.workflows.sweep import Sweep, sweep_model
-from pcbm.workflows.targets import training_data, training_rows
 
 if TYPE_CHECKING:
-    from embedstore import Store
+    from embedstore import StoreLike
 
 REFITS = 10
 _MISTAKES = 6
@@ -51,7 +51,7 @@ class Report:
 
 
 def report(
-    store: "Store",
+    store: "StoreLike",
     name: str | None = None,
     *,
     dataset: str | None = None,
@@ -102,7 +102,7 @@ def report(
     return result
 
 
-def _mistakes(store: "Store", model: PCBM, dataset: str, against_original: bool) -> list[Mistake]:
+def _mistakes(store: "StoreLike", model: PCBM, dataset: str, against_original: bool) -> list[Mistake]:
     task, space = model.task_, bank_of(model).space
     labelled = training_data(store, model)[1].labelled if against_original else lambda data: data
     scored = score_batches(map(labelled, batches(store, dataset, space, ["test"])), task, {"model": model.logits})
@@ -122,7 +122,7 @@ def _kept(model: PCBM, rows: Rows) -> dict[str, dict[str, float]]:
     }
 
 
-def _add_media(store: "Store", result: Report) -> None:
+def _add_media(store: "StoreLike", result: Report) -> None:
     first = [one.id for one in result.mistakes] + [hit.id for card in result.cards for hit in card.top]
     if not (ids := list(dict.fromkeys(first + [hit.id for card in result.cards for hit in card.bottom]))):
         return

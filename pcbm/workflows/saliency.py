@@ -8,22 +8,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from embedstore import media
-from embedstore.backbones.protocols import Differentiable, View
-from embedstore.bank import ConceptBank
+from embedstore.backbones import Differentiable, View
 from embedstore.concepts import name_key, random_bank
+from embedstore.core import ConceptBank, Item, Space
 from embedstore.errors import BackboneError, InputError, LimitError, not_found
 from embedstore.feedback import Advance, progress
-from embedstore.records import Item
-from embedstore.spaces import Space
 from pcbm.analysis import saliency as maps
 from pcbm.analysis.gap import Spread
 from pcbm.analysis.saliency import NOISE, SAMPLES, Method
 from pcbm.model import PCBM
-from pcbm.saving import bank_of
-from pcbm.workflows.banks import banks_with, load_banks, own_name
+from pcbm.stored.banks import banks_with, load_banks, own_name
+from pcbm.stored.saving import bank_of
 
 if TYPE_CHECKING:
-    from embedstore import Store
+    from embedstore import StoreLike
 
 MOST_CONCEPTS = 40
 ALIKE = 0.8  # a mean correlation from which maps count as the same
@@ -82,7 +80,7 @@ class Saliency:
 
 
 def saliency(
-    store: "Store",
+    store: "StoreLike",
     item: str | Path | bytes,
     banks: Sequence[str | ConceptBank] = (),
     concepts: Sequence[str] = (),
@@ -138,7 +136,7 @@ def with_model(
     return [replace(own, name=f"{own.name} (model)") if taken else own, *banks]
 
 
-def differentiable(store: "Store", space: Space) -> Differentiable:
+def differentiable(store: "StoreLike", space: Space) -> Differentiable:
     network = store.load_backbone(space)
     if not isinstance(network, Differentiable):
         raise BackboneError(f"{space.name} gives no gradients, so it has no saliency. Use a PyTorch backbone.")

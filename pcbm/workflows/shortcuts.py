@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 from embedstore.feedback import note
 from pcbm.model import PCBM
 from pcbm.shortcuts import Suspect, find_shortcuts, has_labels
-from pcbm.workflows.domain import target_items
-from pcbm.workflows.targets import training_items, training_rows
+from pcbm.stored.domain import target_items
+from pcbm.stored.targets import training_items, training_rows
 
 if TYPE_CHECKING:
-    from embedstore import Store
+    from embedstore import StoreLike
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Shortcuts:
 
 
 def shortcuts(
-    store: "Store",
+    store: "StoreLike",
     model: PCBM,
     *,
     dataset: str | None = None,

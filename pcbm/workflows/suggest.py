@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from embedstore.bank import ConceptBank
 from embedstore.concepts import label_concepts, name_key, random_bank
+from embedstore.core import ConceptBank
 from embedstore.errors import InputError
 from embedstore.feedback import track
 from pcbm.analysis.missing import Extension
@@ -16,14 +16,14 @@ from pcbm.editing.refitting import as_edited
 from pcbm.fitting import Validation
 from pcbm.fitting.dense import embeddings_of
 from pcbm.model import PCBM
-from pcbm.saving import bank_of
-from pcbm.workflows.data import model_dataset
-from pcbm.workflows.examples import blind_banks
-from pcbm.workflows.targets import training_rows
+from pcbm.stored.data import model_dataset
+from pcbm.stored.examples import blind_banks
+from pcbm.stored.saving import bank_of
+from pcbm.stored.targets import training_rows
 from pcbm.workflows.train import Trained, train
 
 if TYPE_CHECKING:
-    from embedstore import Store
+    from embedstore import StoreLike
 
 _SHORTLIST = 20
 _SMALLEST_GAP = 0.005
@@ -52,7 +52,7 @@ class Suggestions:
 
 
 def candidate_bank(
-    store: "Store", model: PCBM, banks: Sequence[str | ConceptBank] = (), words: Sequence[str] = ()
+    store: "StoreLike", model: PCBM, banks: Sequence[str | ConceptBank] = (), words: Sequence[str] = ()
 ) -> ConceptBank:
     """These banks and words, or else the built-in vocabulary, less what the model has, left out or predicts."""
     own, (dataset, space) = bank_of(model), model_dataset(store, model)
@@ -67,7 +67,7 @@ def candidate_bank(
     return merged.select(new)
 
 
-def suggest(store: "Store", model: PCBM, candidates: ConceptBank | None = None, *, k: int = 10) -> Suggestions:
+def suggest(store: "StoreLike", model: PCBM, candidates: ConceptBank | None = None, *, k: int = 10) -> Suggestions:
     """Rank candidates by how much of the gap to the probe each closes.
 
     A hybrid is judged without its residual. What an edit has erased is hidden from the candidates and the probe too,
@@ -115,7 +115,7 @@ def suggest(store: "Store", model: PCBM, candidates: ConceptBank | None = None, 
 
 
 def add_concepts(
-    store: "Store", model: PCBM, concepts: ConceptBank, *, name: str | None = None, replace: bool = False
+    store: "StoreLike", model: PCBM, concepts: ConceptBank, *, name: str | None = None, replace: bool = False
 ) -> Trained:
     """Save a model trained with these concepts added and then edited as `model` was. A set NEC grows by one for each.
 

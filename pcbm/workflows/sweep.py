@@ -7,26 +7,25 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from embedstore.bank import ConceptBank, Projection
 from embedstore.concepts import random_bank
+from embedstore.core import ConceptBank, Projection, Space
 from embedstore.errors import InputError
 from embedstore.feedback import track
-from embedstore.spaces import Space
-from pcbm import inputs, metrics
 from pcbm.analysis.gap import Spread
 from pcbm.analysis.stability import resampled
 from pcbm.analysis.tradeoff import Point, default_penalties, path, point
-from pcbm.bottleneck import Recipe, Rule
-from pcbm.fitting import Rows, fit_probe
+from pcbm.core.bottleneck import Recipe, Rule
+from pcbm.fitting import Rows, fit_probe, inputs
 from pcbm.model import PCBM
-from pcbm.saving import bank_of
-from pcbm.workflows.banks import bank_and_dataset
-from pcbm.workflows.data import HELD_VALUES, model_dataset, training_sample
-from pcbm.workflows.evidence import sample_items
-from pcbm.workflows.targets import Targets
+from pcbm.stats import metrics
+from pcbm.stored.banks import bank_and_dataset
+from pcbm.stored.data import HELD_VALUES, model_dataset, training_sample
+from pcbm.stored.evidence import sample_items
+from pcbm.stored.saving import bank_of
+from pcbm.stored.targets import Targets
 
 if TYPE_CHECKING:
-    from embedstore import Store
+    from embedstore import StoreLike
 
 STEPS = 16
 
@@ -46,7 +45,7 @@ class Sweep:
 
 
 def sweep(
-    store: "Store",
+    store: "StoreLike",
     banks: Sequence[str | ConceptBank] = (),
     *,
     dataset: str | None = None,
@@ -111,7 +110,7 @@ def sweep(
 
 
 def sweep_model(
-    store: "Store",
+    store: "StoreLike",
     model: PCBM,
     *,
     lams: Sequence[float] = (),

@@ -6,27 +6,26 @@ from dataclasses import replace as changed
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from embedstore.bank import ConceptBank
 from embedstore.concepts import label_concepts, vocabulary
+from embedstore.core import ConceptBank, Space
 from embedstore.errors import InputError, listing, not_found
 from embedstore.feedback import note, warn
-from embedstore.spaces import Space
 from pcbm.editing import Edit
 from pcbm.fitting import fit_probe
 from pcbm.fitting.rows import CHOOSING_ROWS
 from pcbm.model import PCBM
-from pcbm.saving import bank_of
-from pcbm.workflows.banks import bank_and_dataset
-from pcbm.workflows.cards import failing_concepts
-from pcbm.workflows.controls import Comparison, random_control, score_with_controls
-from pcbm.workflows.data import Sample, batches, training_sample
+from pcbm.stored.banks import bank_and_dataset
+from pcbm.stored.cards import failing_concepts
+from pcbm.stored.controls import Comparison, random_control, score_with_controls
+from pcbm.stored.data import Sample, batches, training_sample
+from pcbm.stored.large import refit_on_all
+from pcbm.stored.models import claim_name, save_model
+from pcbm.stored.saving import bank_of
+from pcbm.stored.targets import UNLABELLED, Targets
 from pcbm.workflows.edit import apply_stored
-from pcbm.workflows.large import refit_on_all
-from pcbm.workflows.models import claim_name, save_model
-from pcbm.workflows.targets import UNLABELLED, Targets
 
 if TYPE_CHECKING:
-    from embedstore import Store
+    from embedstore import StoreLike
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +49,7 @@ class Trained(Comparison):
 
 
 def train(
-    store: "Store",
+    store: "StoreLike",
     *,
     dataset: str | None = None,
     backbone: str | Space | None = None,
@@ -128,7 +127,7 @@ def train(
 
 
 def _choose_inputs(
-    store: "Store", dataset: str | None, backbone: str | Space | None, banks: Sequence[str | ConceptBank]
+    store: "StoreLike", dataset: str | None, backbone: str | Space | None, banks: Sequence[str | ConceptBank]
 ) -> tuple[ConceptBank | None, str, Space]:
     if banks:
         return bank_and_dataset(store, banks, dataset, backbone)
@@ -144,7 +143,7 @@ def _check_left_out(without: Sequence[str], concepts: Sequence[str]) -> None:
         raise InputError("Every concept of the bank is left out. Keep at least one.")
 
 
-def _vocabulary_bank(store: "Store", dataset: str, space: Space, *, claim: bool) -> ConceptBank:
+def _vocabulary_bank(store: "StoreLike", dataset: str, space: Space, *, claim: bool) -> ConceptBank:
     name = store.artifacts.claim("bank", None, "vocabulary") if claim else "vocabulary"
     size = len(vocabulary(space.modality))
     note(f"The store has no bank for {space.name}. Building {name!r} from the {size} built-in concepts.")
@@ -168,7 +167,7 @@ def _describe_data(sample: Sample, targets: Targets) -> None:
         )
 
 
-def _fit(store: "Store", model: PCBM, sample: Sample, targets: Targets) -> PCBM:
+def _fit(store: "StoreLike", model: PCBM, sample: Sample, targets: Targets) -> PCBM:
     data = sample.data
     model.fit(targets.labelled(data), probabilities=targets.probabilities(data))
     if len(data) == sample.total:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from embedstore.bank import ConceptBank
-from embedstore.records import Embeddings, Item, Source
-from embedstore.spaces import BackboneSpec, Space
+from embedstore.core.bank import ConceptBank
+from embedstore.core.records import Embeddings, Item, Source
+from embedstore.core.spaces import BackboneSpec, Space
 
 SPACE = Space(BackboneSpec("hf:test/planted"), 24)
 KINDS = ("binary", "multiclass", "multilabel")

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from embedstore import Store
-from embedstore.bank import ConceptBank
+from embedstore.core.bank import ConceptBank
 from pcbm import PCBM
 from tests.pcbm.planted import SPACE, as_source, planted, planted_bank
 
@@ -33,7 +33,7 @@ def snow_model(kind="multiclass", **settings):
 
 def snow_store(path, kind="multiclass", **settings):
     """With the model "m"."""
-    from pcbm.workflows.models import save_model
+    from pcbm.stored.models import save_model
 
     store = Store(path)
     store.ingest(as_source(snowy(kind), snowy(kind, "test")), backbone=SPACE.name)

@@ -6,10 +6,11 @@ import pytest
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from embedstore.core.spaces import BackboneSpec, Space
 from embedstore.errors import InputError, NotFoundError, SpaceMismatchError
-from embedstore.spaces import BackboneSpec, Space
-from pcbm import PCBM, metrics
-from pcbm.saving import from_artifact, to_artifact
+from pcbm import PCBM
+from pcbm.stats import metrics
+from pcbm.stored.saving import from_artifact, to_artifact
 from tests.pcbm.planted import KINDS, TRAITS, planted, planted_bank
 
 BANK = planted_bank()

@@ -9,8 +9,8 @@ import requests
 from requests.adapters import HTTPAdapter, Retry
 
 from embedstore.concepts.conceptnet.edges import OFFLINE_ROUTE, Edge, english_edge
-from embedstore.downloads import DownloadError, cache_folder
-from embedstore.drafts import drafting
+from embedstore.io.downloads import DownloadError, cache_folder
+from embedstore.io.drafts import drafting
 
 API_URL = "https://api.conceptnet.io"
 TIMEOUT_SECONDS = 20.0

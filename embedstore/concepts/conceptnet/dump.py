@@ -10,10 +10,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from embedstore.concepts.conceptnet.edges import DUMP_URL, OFFLINE_ROUTE, RELATIONS, Edge, Graph, english_edge
-from embedstore.downloads import cache_folder, download
-from embedstore.drafts import drafting
 from embedstore.errors import InputError, NotFoundError
 from embedstore.feedback import progress
+from embedstore.io.downloads import cache_folder, download
+from embedstore.io.drafts import drafting
 from embedstore.readers.names import key
 from embedstore.readers.tables.text import PADDING, detect_encoding, first_bytes, text_lines
 

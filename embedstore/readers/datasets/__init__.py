@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from embedstore.core.records import Source
 from embedstore.errors import InputError, listing
 from embedstore.readers.datasets import audioset, cifar, coco, cub, skin, sounds
 from embedstore.readers.options import ReadOptions
-from embedstore.records import Source
 
 _TABLE_FOLDERS = ("meta", "metadata", "annotations")
 

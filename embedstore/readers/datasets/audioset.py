@@ -4,6 +4,7 @@ import csv
 from collections.abc import Iterator
 from pathlib import Path
 
+from embedstore.core.records import Item, Source
 from embedstore.errors import InputError, NotFoundError
 from embedstore.feedback import note
 from embedstore.readers.datasets.common import (
@@ -18,7 +19,6 @@ from embedstore.readers.datasets.common import (
 from embedstore.readers.options import ReadOptions
 from embedstore.readers.tables import as_number
 from embedstore.readers.tables.text import detect_encoding, text_lines
-from embedstore.records import Item, Source
 
 SEGMENT_LISTS = {
     "balanced_train_segments.csv": "train",

@@ -16,14 +16,14 @@ import numpy as np
 from PIL import Image
 
 from embedstore import limits
-from embedstore.downloads import download
+from embedstore.core.records import Item, Source
 from embedstore.errors import InputError, LimitError
+from embedstore.io.downloads import download
 from embedstore.media import read_file
 from embedstore.readers.datasets.common import incomplete
 from embedstore.readers.names import storable
 from embedstore.readers.options import ReadOptions
 from embedstore.readers.pickles import load_pickle
-from embedstore.records import Item, Source
 
 
 @dataclass(frozen=True)

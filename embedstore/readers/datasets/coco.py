@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from embedstore.core.records import Failure, Item, Source
 from embedstore.errors import InputError
 from embedstore.feedback import note, warn
 from embedstore.readers.datasets.common import dataset_root, dataset_source, incomplete, media_root
@@ -16,7 +17,6 @@ from embedstore.readers.names import split_named
 from embedstore.readers.options import ReadOptions
 from embedstore.readers.tables import as_number
 from embedstore.readers.tables.text import load_json
-from embedstore.records import Failure, Item, Source
 
 PAPER_CATEGORIES = frozenset({3, 6, 31, 35, 36, 37, 40, 41, 43, 46, 47, 50, 53, 64, 75, 76, 78, 80, 85, 89})
 

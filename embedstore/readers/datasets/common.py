@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from embedstore.core.records import Failure, Item, Source
+from embedstore.core.spaces import Modality
 from embedstore.errors import InputError, NotFoundError
 from embedstore.feedback import warn
 from embedstore.readers.locate import FileFinder, existing_folder
@@ -11,8 +13,6 @@ from embedstore.readers.names import storable
 from embedstore.readers.options import ReadOptions
 from embedstore.readers.tables import Table, read_table
 from embedstore.readers.walk import walk
-from embedstore.records import Failure, Item, Source
-from embedstore.spaces import Modality
 
 _REMEDY = "Download and unpack the whole dataset, or pass --layout folders to read it as class folders."
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
+from embedstore.core.records import Failure, Item, Source
 from embedstore.errors import InputError
 from embedstore.feedback import note, warn
 from embedstore.readers.datasets.common import dataset_source, required_file
@@ -13,7 +14,6 @@ from embedstore.readers.manifest import missing_file
 from embedstore.readers.options import ReadOptions
 from embedstore.readers.tables import as_number
 from embedstore.readers.tables.text import detect_encoding, text_lines
-from embedstore.records import Failure, Item, Source
 
 T = TypeVar("T")
 

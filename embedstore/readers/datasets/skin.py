@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from embedstore.core.records import Failure, Item, Source
 from embedstore.errors import EmbedstoreError, InputError
 from embedstore.feedback import warn
 from embedstore.readers.datasets.common import (
@@ -23,7 +24,6 @@ from embedstore.readers.names import key
 from embedstore.readers.options import ReadOptions
 from embedstore.readers.tables import Row, Table, read_table
 from embedstore.readers.tables.text import first_bytes
-from embedstore.records import Failure, Item, Source
 
 _MALIGNANT_DIAGNOSES = ("mel", "bcc")
 _BENIGN_DIAGNOSES = ("akiec", "bkl", "df", "nv", "vasc")

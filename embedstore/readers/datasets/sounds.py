@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from embedstore.core.records import Failure, Item, Source
 from embedstore.errors import InputError
 from embedstore.readers.datasets.common import dataset_source, files_by_stem, main_table, media_root, other_cells
 from embedstore.readers.manifest import missing_file
 from embedstore.readers.options import ReadOptions
 from embedstore.readers.rows import fold_number, require_folds
 from embedstore.readers.tables import Table
-from embedstore.records import Failure, Item, Source
 
 
 def is_esc50(marker: Path) -> bool:

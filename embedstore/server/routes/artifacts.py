@@ -6,14 +6,14 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Body, Query, Response
 from pydantic import BaseModel, ValidationError
 
-from embedstore import wire
-from embedstore.bank import ConceptBank
+from embedstore.core.bank import ConceptBank
+from embedstore.core.records import Artifact
+from embedstore.core.spaces import Space
 from embedstore.errors import EmbedstoreError, InputError
-from embedstore.records import Artifact
+from embedstore.io import wire
 from embedstore.server.privacy import hide_in_json
 from embedstore.server.schemas import InSpace, Strict, Text
 from embedstore.server.service import Served, Service
-from embedstore.spaces import Space
 
 router = APIRouter(prefix="/artifacts/{kind}", tags=["artifacts"])
 

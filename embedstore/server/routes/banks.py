@@ -6,13 +6,13 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from embedstore.bank import ConceptBank
-from embedstore.records import Hit
+from embedstore.core.bank import ConceptBank
+from embedstore.core.records import Hit
+from embedstore.core.spaces import Space
 from embedstore.server.jobs import Job
 from embedstore.server.limits import MAX_K, check_hits
 from embedstore.server.schemas import InDataset, InSpace, ItemIds, Seed, Strict, Text, Texts
 from embedstore.server.service import Served, Service
-from embedstore.spaces import Space
 
 router = APIRouter(tags=["banks"])
 

@@ -7,13 +7,13 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
+from embedstore.core.records import Item
+from embedstore.core.spaces import Space
 from embedstore.errors import NotFoundError
-from embedstore.inventory import DatasetInfo
-from embedstore.records import Item
 from embedstore.server import limits
 from embedstore.server.schemas import Filters, InDataset, InSpace, ItemIds, Offset, Text
 from embedstore.server.service import Served
-from embedstore.spaces import Space
+from embedstore.store.inventory import DatasetInfo
 
 router = APIRouter(tags=["contents"])
 

@@ -7,14 +7,14 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from embedstore import media
+from embedstore.core.records import Failure, Item, Source
+from embedstore.core.spaces import Space
 from embedstore.errors import InputError
 from embedstore.ingest.publishing import IngestResult
-from embedstore.records import Failure, Item, Source
 from embedstore.server.jobs import Job
 from embedstore.server.schemas import InDataset, InSpace, ItemId, Seed, Split, Strict, Text, Texts
 from embedstore.server.service import Served
 from embedstore.server.uploads import read_uploads
-from embedstore.spaces import Space
 
 router = APIRouter(tags=["embedding"])
 

@@ -6,16 +6,16 @@ import numpy as np
 from fastapi import APIRouter, Query, UploadFile
 from pydantic import BaseModel, Field
 
-from embedstore.bank import ConceptBank
+from embedstore.core.bank import ConceptBank
+from embedstore.core.records import ConceptHit, Hit
+from embedstore.core.spaces import Space
 from embedstore.errors import InputError
 from embedstore.limits import MAX_VECTOR_WIDTH
-from embedstore.records import ConceptHit, Hit
 from embedstore.server.limits import MAX_CONCEPTS, check_hits
 from embedstore.server.responses import Json
 from embedstore.server.schemas import Count, Filters, InDataset, ItemId, Strict, Text, Texts
 from embedstore.server.service import Served, Service
 from embedstore.server.uploads import read_upload
-from embedstore.spaces import Space
 
 router = APIRouter(tags=["queries"])
 

@@ -10,13 +10,13 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
-from embedstore import wire
-from embedstore.records import Embeddings
+from embedstore.core.records import Embeddings
+from embedstore.core.spaces import Space
+from embedstore.io import wire
 from embedstore.server.limits import MAX_BATCH, MAX_JSON_VECTORS
 from embedstore.server.privacy import public_space
 from embedstore.server.schemas import Filters, InDataset, InSpace, ItemIds, Offset
 from embedstore.server.service import Served
-from embedstore.spaces import Space
 
 router = APIRouter(tags=["vectors"])
 

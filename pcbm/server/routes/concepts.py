@@ -6,15 +6,12 @@ from typing import Any
 from fastapi import APIRouter, Request
 from pydantic import Field
 
-from embedstore.bank import Projection
-from embedstore.server import Served
-from embedstore.server.jobs import Job
-from embedstore.server.limits import check_hits
-from embedstore.server.schemas import InDataset, Seed, Text, Texts
+from embedstore.core import Projection
+from embedstore.server import InDataset, Job, Seed, Served, Text, Texts, check_hits
 from pcbm.analysis.cards import Card
 from pcbm.server.results import as_job, schema, start
 from pcbm.server.schemas import Banks, Concepts, Examples, Mapping, Splits
-from pcbm.workflows.cards import concept_cards
+from pcbm.stored.cards import concept_cards
 from pcbm.workflows.gap import Gaps, gap
 
 router = APIRouter(tags=["concepts"])

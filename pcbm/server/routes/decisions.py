@@ -5,18 +5,15 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, UploadFile
 from pydantic import Field
 
-from embedstore.cli.output import jsonable
-from embedstore.records import Failure, Item, Source
-from embedstore.server import Served
-from embedstore.server.limits import MAX_K
-from embedstore.server.schemas import ItemId, Strict, Text
-from embedstore.server.uploads import read_upload, read_uploads
-from pcbm.saving import bank_of
+from embedstore.cli import jsonable
+from embedstore.core import Failure, Item, Source
+from embedstore.server import MAX_K, ItemId, Served, Strict, Text, read_upload, read_uploads
 from pcbm.server.results import schema
 from pcbm.server.schemas import OfModel, OnDataset
-from pcbm.workflows.data import model_dataset
+from pcbm.stored.data import model_dataset
+from pcbm.stored.models import load_model
+from pcbm.stored.saving import bank_of
 from pcbm.workflows.explain import Decision, explain_stored, explain_vector
-from pcbm.workflows.models import load_model
 from pcbm.workflows.predict import Predictions, predict_vectors
 
 router = APIRouter(prefix="/models", tags=["decisions"])

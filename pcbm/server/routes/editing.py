@@ -5,15 +5,13 @@ from typing import Any
 from fastapi import APIRouter
 from pydantic import Field
 
-from embedstore.cli.output import jsonable
-from embedstore.server import Served, Service
-from embedstore.server.jobs import Job
-from embedstore.server.schemas import Text
+from embedstore.cli import jsonable
+from embedstore.server import Job, Served, Service, Text
 from pcbm.server.results import as_job, schema, start
 from pcbm.server.schemas import MAX_SUSPECTS, Concepts, Examples, Method, OnTarget
 from pcbm.shortcuts import Suspect
+from pcbm.stored.models import claim_name, load_model, model_name
 from pcbm.workflows.edit import Edited, edit
-from pcbm.workflows.models import claim_name, load_model, model_name
 from pcbm.workflows.shortcuts import Shortcuts, shortcuts
 
 router = APIRouter(prefix="/models", tags=["editing"])

@@ -5,24 +5,20 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from embedstore.bank import Projection
+from embedstore import DatasetInfo
+from embedstore.core import Artifact, Hit, Projection
 from embedstore.errors import NotFoundError
-from embedstore.inventory import DatasetInfo
-from embedstore.records import Artifact, Hit
-from embedstore.server import Served
-from embedstore.server.jobs import Job
-from embedstore.server.limits import check_hits
-from embedstore.server.schemas import Count, InDataset, Seed, Text, Texts
+from embedstore.server import Count, InDataset, Job, Seed, Served, Text, Texts, check_hits
 from pcbm.editing import DEFAULT_METHOD, METHODS
 from pcbm.model import PCBM
-from pcbm.saving import bank_of, from_artifact
 from pcbm.server.results import as_job, schema, start
 from pcbm.server.schemas import Banks, Concepts, Mapping, OfModel, OnDataset, Splits
-from pcbm.workflows.controls import Refitted, compare_stored
-from pcbm.workflows.data import model_dataset
+from pcbm.stored.controls import Refitted, compare_stored
+from pcbm.stored.data import model_dataset
+from pcbm.stored.models import claim_name, load_model, model_name
+from pcbm.stored.saving import bank_of, from_artifact
 from pcbm.workflows.evaluate import Evaluation, evaluate
 from pcbm.workflows.explain import class_weights
-from pcbm.workflows.models import claim_name, load_model, model_name
 from pcbm.workflows.train import Trained, train
 
 router = APIRouter(tags=["models"])

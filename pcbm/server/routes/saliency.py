@@ -8,14 +8,12 @@ import numpy as np
 from fastapi import APIRouter
 from pydantic import Field
 
-from embedstore.cli.output import jsonable
-from embedstore.server import Served
-from embedstore.server.jobs import Job
-from embedstore.server.schemas import InDataset, ItemId, Seed, Text
+from embedstore.cli import jsonable
+from embedstore.server import InDataset, ItemId, Job, Seed, Served, Text
 from pcbm.analysis.saliency import NOISE, SAMPLES, Method, for_display
 from pcbm.server.results import as_job, schema, start
 from pcbm.server.schemas import MAX_SAMPLES, Banks
-from pcbm.workflows.models import load_model
+from pcbm.stored.models import load_model
 from pcbm.workflows.saliency import MOST_CONCEPTS, ConceptMap, Saliency, Settings, saliency
 
 router = APIRouter(tags=["decisions"])

@@ -6,14 +6,12 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from pydantic import Field
 
-from embedstore.server import Served
-from embedstore.server.jobs import Job
-from embedstore.server.schemas import Text
+from embedstore.server import Job, Served, Text
+from pcbm.experiments.study.answers import Answer, Question, answer_to, question, save_answers, saved_answers
+from pcbm.experiments.study.workflow import StudyResults, study_results, study_tasks
 from pcbm.server.results import as_job, schema, start
 from pcbm.server.schemas import Concepts, OfModel, OnTarget, Removal
-from pcbm.workflows.answers import Answer, Question, answer_to, question, save_answers, saved_answers
-from pcbm.workflows.models import model_name
-from pcbm.workflows.study import StudyResults, study_results, study_tasks
+from pcbm.stored.models import model_name
 
 router = APIRouter(prefix="/study", tags=["study"])
 

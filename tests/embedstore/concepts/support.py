@@ -6,9 +6,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 
+from embedstore.core.records import Embeddings, Item, Source
+from embedstore.core.spaces import BackboneSpec, Space
 from embedstore.feedback import Reporter, reporting_to
-from embedstore.records import Embeddings, Item, Source
-from embedstore.spaces import BackboneSpec, Space
 
 
 def embeddings(vectors, labels=None, groups=None, hashes=None):

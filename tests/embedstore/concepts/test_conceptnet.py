@@ -12,8 +12,8 @@ from embedstore.concepts import conceptnet_terms
 from embedstore.concepts.conceptnet import Link, api, dump
 from embedstore.concepts.conceptnet.cleaning import objection, twin_key
 from embedstore.concepts.conceptnet.edges import Edge
-from embedstore.downloads import DownloadError
 from embedstore.errors import EmbedstoreError, InputError, NotFoundError
+from embedstore.io.downloads import DownloadError
 from tests.embedstore.concepts.support import listening, serving
 
 EDGES = [

@@ -10,10 +10,11 @@ from sklearn.linear_model import RidgeCV
 from sklearn.preprocessing import normalize
 
 from embedstore import Store
-from embedstore.concepts import label_concepts, name_key, random_bank, textmap, vocabulary
+from embedstore.concepts import label_concepts, name_key, random_bank, vocabulary
+from embedstore.concepts.text import textmap
+from embedstore.core.records import Head
+from embedstore.core.spaces import BackboneSpec, Space
 from embedstore.errors import BackboneError, InputError
-from embedstore.records import Head
-from embedstore.spaces import BackboneSpec, Space
 from tests.embedstore.concepts.support import ingest_vectors, listening
 from tests.helpers import COLOURS, TinyBackbone, write_colour_folder
 

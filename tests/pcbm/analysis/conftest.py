@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from embedstore import Store
-from embedstore.bank import ConceptBank
-from embedstore.records import Item, Source
+from embedstore.core.bank import ConceptBank
+from embedstore.core.records import Item, Source
 
 CLASSES = ("cow", "horse", "sheep")  # along axes 0 to 2
 AXES = {"grass": 3, "saddle": 4, "wool": 5}

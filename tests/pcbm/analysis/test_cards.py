@@ -5,11 +5,11 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from embedstore import Store
-from embedstore.bank import ConceptBank
+from embedstore.core.bank import ConceptBank
 from pcbm.cli import app
-from pcbm.workflows.cards import concept_cards
-from pcbm.workflows.evidence import Evidence
-from pcbm.workflows.models import load_model
+from pcbm.stored.cards import concept_cards
+from pcbm.stored.evidence import Evidence
+from pcbm.stored.models import load_model
 from tests.helpers import run_error, run_json
 
 

@@ -9,9 +9,9 @@ from embedstore.errors import InputError
 from embedstore.feedback import EmbedstoreWarning
 from pcbm.analysis.gap import separation
 from pcbm.cli import app
-from pcbm.workflows.evidence import sample_items
+from pcbm.stored.evidence import sample_items
+from pcbm.stored.mapping import read_mapping
 from pcbm.workflows.gap import gap
-from pcbm.workflows.mapping import read_mapping
 from tests.helpers import run, run_error, run_json
 
 

@@ -8,13 +8,13 @@ from dataclasses import replace
 
 import pytest
 
-from pcbm import metrics
 from pcbm.cli import app
 from pcbm.reports.figures import render
 from pcbm.reports.model_report import report_page
 from pcbm.reports.plots import weights_figure
 from pcbm.reports.spreadsheets import Sheet
-from pcbm.workflows.models import save_model
+from pcbm.stats import metrics
+from pcbm.stored.models import save_model
 from pcbm.workflows.report import report
 from pcbm.workflows.train import train
 from tests.helpers import run_json

@@ -5,13 +5,13 @@ from PIL import Image
 
 from embedstore import Store, backbones
 from embedstore.backbones.protocols import View
-from embedstore.bank import ConceptBank
+from embedstore.core.bank import ConceptBank
 from embedstore.errors import BackboneError, NotFoundError
 from pcbm import PCBM
 from pcbm.analysis.saliency import box_mask, boxes_in_view, likeness, peak_second, saliency_maps
 from pcbm.cli import app
+from pcbm.stored.models import save_model
 from pcbm.workflows.boxes import saliency_in_boxes
-from pcbm.workflows.models import save_model
 from pcbm.workflows.saliency import Settings, _verdict, saliency
 from tests.helpers import run_error, run_json
 

@@ -6,9 +6,9 @@ import pytest
 from embedstore.concepts import fit_cav, random_bank
 from pcbm import PCBM
 from pcbm.cli import app
+from pcbm.stored.examples import blind_banks
+from pcbm.stored.models import load_model
 from pcbm.workflows.edit import edit
-from pcbm.workflows.examples import blind_banks
-from pcbm.workflows.models import load_model
 from pcbm.workflows.suggest import candidate_bank, suggest
 from pcbm.workflows.sweep import sweep
 from pcbm.workflows.train import train

@@ -13,12 +13,12 @@ from embedstore import Client, Store
 from embedstore.errors import InputError
 from embedstore.server import Access, Limits
 from pcbm.cli import app
+from pcbm.experiments.study.workflow import StudyResults
 from pcbm.server.results import schema
+from pcbm.stored.models import load_model
 from pcbm.workflows.edit import Edited
 from pcbm.workflows.evaluate import Evaluation
 from pcbm.workflows.gap import Gaps
-from pcbm.workflows.models import load_model
-from pcbm.workflows.study import StudyResults
 from pcbm.workflows.train import Trained
 from tests.helpers import run_json
 from tests.pcbm.server.world import picture

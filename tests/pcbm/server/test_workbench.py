@@ -10,13 +10,13 @@ import soundfile
 from playwright.sync_api import expect
 
 from embedstore import Store
-from embedstore.records import Item, Source
+from embedstore.core.records import Item, Source
+from embedstore.core.spaces import BackboneSpec, Space
 from embedstore.server import Access
-from embedstore.spaces import BackboneSpec, Space
-from pcbm.workflows.answers import saved_answers
+from pcbm.experiments.study.answers import saved_answers
+from pcbm.stored.models import load_model
 from pcbm.workflows.edit import edit
 from pcbm.workflows.explain import explain_stored
-from pcbm.workflows.models import load_model
 from tests.pcbm.server import world
 
 HOSTILE = '<img src=x onerror="window.hacked=1">\'&#?'

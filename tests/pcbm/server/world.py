@@ -6,8 +6,8 @@ import numpy as np
 from PIL import Image, ImageColor
 
 from embedstore.backbones.protocols import View
-from embedstore.bank import ConceptBank
-from embedstore.records import Item, Source
+from embedstore.core.bank import ConceptBank
+from embedstore.core.records import Item, Source
 from pcbm.workflows.train import train
 from tests.helpers import COLOURS, TinyBackbone
 

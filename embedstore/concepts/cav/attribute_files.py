@@ -1,0 +1,125 @@
+"""Attribute tables as users write them, and CUB's."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from embedstore.concepts.cav.attributes import Marks
+from embedstore.errors import InputError, NotFoundError
+from embedstore.readers import as_flag, read_table
+
+CUB_TABLE = "class_attribute_labels_continuous.txt"
+_KEY_COLUMNS = ("id", "path", "file", "filename", "label", "class")
+_LIST_COLUMNS = ("attribute", "attributes", "concept", "concepts")
+_STATES = {"present": True, "absent": False} | dict.fromkeys(["", "?", "na", "n/a", "nan", "null", "none", "unknown"])
+
+
+def read_marks(path: Path) -> Marks:
+    """A table of attributes by class or by item, for `table_pools`."""
+    if not path.is_file():
+        raise NotFoundError(f"There is no file {path}. --attributes takes a CSV, YAML or JSON table, or {CUB_TABLE}.")
+    if path.name == CUB_TABLE:
+        return _cub(path)
+    if path.suffix.lower() in (".yaml", ".yml", ".json"):
+        return as_marks(_yaml(path), str(path))
+    return _spreadsheet(path)
+
+
+def as_marks(table: Any, name: str) -> Marks:
+    """From `{key: [attributes]}` or `{key: {attribute: yes or no}}`."""
+    if not isinstance(table, Mapping) or not table:
+        raise InputError(f"{name} must map each class or id to its attributes, as in `dog: [furry, four legs]`.")
+    marks = {}
+    for key, entry in table.items():
+        if not isinstance(entry, Mapping):
+            if isinstance(entry, str) and "," in entry:
+                raise InputError(f"{name} has one text, not a list, under {key!r}. Write it in brackets: [{entry}].")
+            listed = entry if isinstance(entry, list | tuple) else [entry] if entry else []
+            if any(isinstance(attribute, Mapping | list) for attribute in listed):
+                raise InputError(f"{name} nests too deeply under {key!r}. List plain names, as in `[furry, small]`.")
+            entry = dict.fromkeys(listed, True)
+        marks[str(key)] = _states(entry, f"under {key!r} in {name}")
+    return _not_empty(marks, name)
+
+
+def _yaml(path: Path) -> Any:
+    import yaml
+
+    try:
+        # Every scalar stays text, so that the id 007 and the class `no` keep their names.
+        return yaml.load(path.read_bytes(), yaml.BaseLoader)
+    except yaml.YAMLError as error:
+        raise InputError(f"Cannot read {path}: {' '.join(str(error).split())}. Mend its syntax.") from error
+
+
+def _spreadsheet(path: Path) -> Marks:
+    """A column for each attribute; or an `attribute` column, with or without a `present` one of yes and no."""
+    table = read_table(path, expect=_KEY_COLUMNS)
+    key = table.find(*_KEY_COLUMNS) or table.columns[0]
+    columns = [column for column in table.columns if column != key and column.lower() not in (*_KEY_COLUMNS, "split")]
+    listed, verdict = table.find(*_LIST_COLUMNS), table.find("present", "value")
+    listed = None if listed == key else listed
+    marks: dict[str, dict[str, bool | None]] = {}
+    for line, row in table:
+        if listed is None:
+            cells = {column: row[column] for column in columns}
+        else:
+            names = [name.strip() for name in row[listed].split("|") if name.strip()]
+            cells = dict.fromkeys(names, row[verdict] if verdict else "yes")
+        earlier = marks.setdefault(row[key].strip(), {})
+        for attribute, state in _states(cells, f"on line {line} of {path}").items():
+            if earlier.setdefault(attribute, state) != state:
+                raise InputError(
+                    f"Line {line} of {path} contradicts an earlier one on {attribute!r}. Keep one of them."
+                )
+    return _not_empty(marks, str(path))
+
+
+def _states(cells: Mapping[Any, Any], where: str) -> dict[str, bool | None]:
+    filled = {str(attribute).strip(): cell for attribute, cell in cells.items() if cell != ""}
+    return {attribute: _state(cell, f"{attribute!r} {where}") for attribute, cell in filled.items()}
+
+
+def _state(cell: Any, where: str) -> bool | None:
+    text = str(cell).strip().lower()
+    if text in _STATES:
+        return _STATES[text]
+    if (flag := as_flag(text)) is not None:
+        return flag
+    try:
+        if -1 <= (share := float(text.replace(",", "."))) <= 1:  # CelebA writes -1 for absent
+            return share >= 0.5
+    except ValueError:
+        pass
+    raise InputError(f"Cannot read {cell!r} for {where}. Write 1 or 0, yes or no, a share from 0 to 1, or nothing.")
+
+
+def _not_empty(marks: Marks, name: str) -> Marks:
+    if not any(state for row in marks.values() for state in row.values()):
+        raise InputError(f"{name} marks no attribute as present. Give it a column of 1 and 0 for each attribute.")
+    return marks
+
+
+def _cub(path: Path) -> Marks:
+    """A row for each class id and a column for each attribute id, in percent."""
+    classes, attributes = (_cub_names(path, file) for file in ("classes.txt", "attributes.txt"))
+    try:
+        percent = np.loadtxt(path, ndmin=2)
+        return {
+            label: {attribute: bool(percent[row - 1, column - 1] >= 50) for column, attribute in attributes.items()}
+            for row, label in classes.items()
+        }
+    except (ValueError, IndexError) as error:
+        raise InputError(
+            f"{path} must hold numbers for {len(classes)} classes and {len(attributes)} attributes. Fetch it again."
+        ) from error
+
+
+def _cub_names(table: Path, file: str) -> dict[int, str]:
+    for folder in table.absolute().parents[:3]:
+        if (folder / file).is_file():
+            lines = (line.split(maxsplit=1) for line in (folder / file).read_text(encoding="utf-8").splitlines())
+            return {int(fields[0]): fields[1].strip() for fields in lines if fields}
+    raise NotFoundError(f"CUB's {file} is missing. Put it beside {table}, or up to two folders above.")

@@ -1,0 +1,123 @@
+"""A bank of CAVs from pools of positive and negative rows."""
+
+import zlib
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from embedstore.concepts.cav.fit import Cav, Method, fit_cav
+from embedstore.concepts.cav.pools import Pool
+from embedstore.concepts.cav.recognition import record_of
+from embedstore.core.bank import ConceptBank
+from embedstore.core.records import Embeddings
+from embedstore.errors import InputError, listing
+from embedstore.feedback import track, warn
+
+EXAMPLES = 50  # a side; as many again are held out
+_FEWEST_HELD_OUT = 2
+_WEAK_AUROC = 0.7
+
+
+def cav_bank(
+    data: Embeddings,
+    pools: Mapping[str, Pool],
+    *,
+    name: str,
+    source: str,
+    method: Method = "svm",
+    examples: int = EXAMPLES,
+    seed: int = 0,
+) -> ConceptBank:
+    """Fit a CAV for each pool. A concept's draw depends on its own name and pool alone."""
+    if examples < 1:
+        raise InputError(f"A CAV needs at least one example a side, not {examples}.")
+    contents = np.unique(data.hashes, return_inverse=True)[1]
+    cavs, details = {}, {}
+    for concept, pool in track(pools.items(), "Fitting CAVs"):
+        random = np.random.default_rng([seed, zlib.crc32(concept.encode(errors="replace"))])
+        sides = _distinct_rows(pool, contents)
+        if len(sides[0]) and len(sides[1]):
+            cav, facts = _fit(data, sides, method, examples, random)
+            if cav.vector.any():
+                cavs[concept], details[concept] = cav, facts
+    _report([concept for concept in pools if concept not in cavs], details, examples)
+    vectors = np.array([cav.vector for cav in cavs.values()])
+    intercepts = np.array([cav.intercept for cav in cavs.values()])
+    origin = {"kind": "cav", "source": source, "dataset": data.dataset, "version": data.version}
+    origin |= {"method": method, "examples": examples, "seed": seed}
+    return ConceptBank(name, tuple(cavs), vectors, intercepts, data.space, origin, details)
+
+
+def _distinct_rows(pool: Pool, contents: np.ndarray) -> list[np.ndarray]:
+    """The positive and the negative rows, each content once. Content on both sides is on neither."""
+    disputed = np.isin(contents, np.intersect1d(contents[pool.positive], contents[pool.negative]))
+    sides = (np.flatnonzero(side & ~disputed) for side in (pool.positive, pool.negative))
+    return [np.sort(rows[np.unique(contents[rows], return_index=True)[1]]) for rows in sides]
+
+
+def _fit(
+    data: Embeddings, sides: list[np.ndarray], method: Method, examples: int, random: np.random.Generator
+) -> tuple[Cav, dict[str, Any]]:
+    sides = [random.permutation(rows) for rows in sides]
+    train, held = _halves(sides, data.groups, examples, random)
+    # A short pool is too precious to hold half of it out for good.
+    final = [
+        np.concatenate([first, rows[~np.isin(rows, first)]])[:examples]
+        for first, rows in zip(train, sides, strict=True)
+    ]
+    vectors = data.vectors
+    if min(map(len, train + held)) < _FEWEST_HELD_OUT:
+        held = []
+        cav = fit_cav(vectors[final[0]], vectors[final[1]], method=method)
+    else:
+        cav = fit_cav(
+            vectors[train[0]], vectors[train[1]], method=method, held_out=(vectors[held[0]], vectors[held[1]])
+        )
+        if sum(map(len, final)) > sum(map(len, train)):
+            refitted = fit_cav(vectors[final[0]], vectors[final[1]], method=method, c=cav.c)
+            cav = replace(cav, vector=refitted.vector, intercept=refitted.intercept)
+    return cav, {
+        "auroc": cav.auroc,
+        "accuracy": cav.accuracy,
+        "c": cav.c,
+        "held_out": sum(map(len, held)),
+        "positives": sorted(data.ids[final[0]].tolist()),
+        "negatives": sorted(data.ids[final[1]].tolist()),
+        **record_of(data.take(np.unique(np.concatenate(final + held)))),
+    }
+
+
+def _halves(
+    sides: list[np.ndarray], groups: np.ndarray, examples: int, random: np.random.Generator
+) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """Training and held-out rows of each side, such that no group is in both."""
+    rank = random.permutation(int(groups.max()) + 1)[groups]
+    train, rest = [], []
+    for rows in sides:
+        ranks = rank[rows]
+        middle = np.sort(ranks)[(len(rows) - 1) // 2]
+        early = ranks <= middle if middle < ranks.max() else ranks < middle
+        train.append(rows[early][:examples])
+        rest.append(rows[~early])
+    seen = groups[np.concatenate(train)]
+    return train, [rows[~np.isin(groups[rows], seen)][:examples] for rows in rest]
+
+
+def _report(unfitted: list[str], details: Mapping[str, Mapping[str, Any]], examples: int) -> None:
+    if not details:
+        raise InputError(
+            f"No concept has positives and negatives that differ{f' ({listing(unfitted)})' if unfitted else ''}. "
+            "Give each concept examples of both kinds, outside the test split."
+        )
+    if unfitted:
+        warn(f"Left out {listing(unfitted)}: a CAV needs positives and negatives that differ, outside the test split.")
+    counts = {name: min(len(facts["positives"]), len(facts["negatives"])) for name, facts in details.items()}
+    if short := sorted((name for name in counts if counts[name] < examples), key=counts.__getitem__):
+        warn(
+            f"Fewer than {examples} examples a side (as few as {counts[short[0]]}) for {listing(short, 5)}. "
+            "All that there are were used."
+        )
+    if weak := [name for name, facts in details.items() if facts["held_out"] and facts["auroc"] < _WEAK_AUROC]:
+        warn(f"Held-out AUROC is under {_WEAK_AUROC} for {listing(weak, 5)}. The backbone barely sees those concepts.")

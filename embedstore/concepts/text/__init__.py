@@ -1,0 +1,1 @@
+"""Concepts from words, through a joint model or a text map."""

@@ -1,0 +1,198 @@
+"""How text reaches a space: through its own encoder, or through a map that is built once and stored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from embedstore import backbones
+from embedstore.concepts.text import anchors
+from embedstore.concepts.text.bank import embed_words
+from embedstore.concepts.text.joint import JointModels
+from embedstore.concepts.text.textmap import POOR_QUALITY, Route, TextMap, fit_aligned, fit_head
+from embedstore.core.records import Embeddings
+from embedstore.core.spaces import Space
+from embedstore.errors import BackboneError, InputError, not_found
+from embedstore.feedback import note, warn
+
+if TYPE_CHECKING:
+    from embedstore.protocol import VectorStore
+
+_SAMPLE = 500
+_ROUTES: tuple[Route, ...] = ("aligned", "head")  # the better one first
+_FEWEST_PAIRS = 20
+_AMPLE_PAIRS = 200  # with these, alignment is taken unasked over the other options
+_CAV_REMEDY = "or build CAVs with `embedstore concepts cav`"
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """How to align, where a map has to be built that way."""
+
+    joint: str | None = None  # None takes one that the store holds, or else the modality's default backbone
+    sample: int | None = None  # how many pairs; None is content with fewer where the store holds them
+    seed: int = 0
+
+
+class TextRoutes:
+    def __init__(self, store: "VectorStore") -> None:
+        self._store, self._joint = store, JointModels(store)
+        self._unsaved: list[tuple[Space, TextMap]] = []  # the maps of a read-only store
+        self._loaded: dict[str, tuple[dict[str, Any], TextMap]] = {}
+        self._announced: TextMap | None = None
+
+    def vectors(
+        self, texts: Sequence[str], space: Space, dataset: str | None, route: Route | None, templates: Sequence[str]
+    ) -> tuple[np.ndarray, np.ndarray, TextMap | None]:
+        """Unit directions, intercepts that put the mean item at zero, and the map if it took one."""
+        has_encoder = backbones.has_text_encoder(space.spec)
+        text_map = None if has_encoder else self.stored(space, route)
+        if text_map is None and route is None and has_encoder is not False:
+            try:
+                vectors = embed_words(partial(self._store.encode_texts, backbone=space), texts, templates)
+                return vectors, np.zeros(len(vectors), np.float32), None
+            except BackboneError:
+                if self._has_encoder(space):
+                    raise
+        text_map = text_map or self.build(space, dataset, route, Alignment())
+        self.announce(text_map)
+        vectors = text_map.directions(embed_words(partial(self._encode, text_map), texts, templates))
+        return vectors, -vectors @ text_map.center, text_map
+
+    def stored(self, space: Space, route: Route | None = None) -> TextMap | None:
+        """The map of this route, or else the best that there is. A poor one goes after any other."""
+        maps = [text_map for other, text_map in self._unsaved if other.matches(space)][::-1]
+        for saved in self._store.artifacts.describe("map"):
+            if saved.space.matches(space):
+                if saved.name not in self._loaded or self._loaded[saved.name][0] != saved.meta:
+                    text_map = TextMap.from_artifact(self._store.artifacts.load("map", saved.name))
+                    self._loaded[saved.name] = saved.meta, text_map
+                maps.append(self._loaded[saved.name][1])
+        fitting = [text_map for text_map in maps if route in (None, text_map.route)]
+        return min(fitting, key=lambda one: (one.quality < POOR_QUALITY, _ROUTES.index(one.route)), default=None)
+
+    def upgrade(self, space: Space, dataset: str | None) -> None:
+        """Align a space that has gone through its head so far, if the store has since gained the pairs for it."""
+        if self.stored(space, "head") and not self.stored(space, "aligned"):
+            pairs = anchors.held_pairs(self._store, space, self._datasets(space, dataset), None, 0)
+            if pairs and len(pairs[0]) >= _AMPLE_PAIRS:
+                self._keep(space, _aligned(pairs))
+
+    def build(self, space: Space, dataset: str | None, route: Route | None, alignment: Alignment) -> TextMap:
+        """Fit a map and keep it, in place of an earlier one of its route."""
+        if self._has_encoder(space):
+            raise InputError(f"{space.name} has its own text encoder and needs no map. Use words with it directly.")
+        if alignment.sample is not None and not _FEWEST_PAIRS <= alignment.sample <= anchors.MOST_PAIRS:
+            raise InputError(f"--sample must be {_FEWEST_PAIRS} to {anchors.MOST_PAIRS}, not {alignment.sample}.")
+        if alignment.joint is not None and route == "head":
+            raise InputError("--joint is for the aligned route. Leave out one of --joint and --route head.")
+        if route is not None and route not in _ROUTES:
+            raise not_found("route", route, _ROUTES)
+        route = route or ("aligned" if alignment.joint or alignment.sample else None)
+        text_map = self._fit(space, self._datasets(space, dataset), route, alignment)
+        self._keep(space, text_map)
+        return text_map
+
+    def _fit(self, space: Space, datasets: list[str], route: Route | None, alignment: Alignment) -> TextMap:
+        store, pairs = self._store, None
+        if route != "head":
+            pairs = anchors.held_pairs(store, space, datasets, alignment.joint, alignment.seed)
+            if pairs and len(pairs[0]) >= max(_AMPLE_PAIRS, alignment.sample or 0):
+                return _aligned(pairs)
+        head = None if route == "aligned" else anchors.named_head(store, space)
+        if route != "head" and not (head and head.imagenet):
+            count = alignment.sample or _SAMPLE
+            samples = {name: anchors.embeddable(store, name, count, alignment.seed) for name in datasets}
+            dataset = max(samples, key=lambda name: len(samples[name]))
+            if len(samples[dataset]) >= max(_FEWEST_PAIRS, len(pairs[0]) + 1 if pairs else 0):
+                joint = alignment.joint or backbones.default_backbone(space.modality)
+                pairs = self._embedded_pairs(store.embeddings(dataset, space, ids=samples[dataset]), joint)
+            if pairs and len(pairs[0]) >= _FEWEST_PAIRS:
+                return _aligned(pairs)
+        if head is None:
+            raise _no_route(space, route)
+        note(f"{space.name} has no text encoder: mapping text through the classes of its head, once.")
+        origin = {"encoder": backbones.SENTENCE_ENCODER, "dataset": datasets[0]}
+        return fit_head(anchors.class_texts(head), head.weights, anchors.mean_item(store, space, datasets[0]), origin)
+
+    def _embedded_pairs(self, own: Embeddings, joint: str) -> anchors.Pairs:
+        note(f"{own.space.name} has no text encoder: aligning it to {joint} on {len(own)} training items, once.")
+        try:
+            theirs = self._joint.embed_items(own, joint)
+        except BackboneError as error:
+            by_head = " or --route head" if anchors.has_named_classes(self._store.head(own.space)) else ""
+            raise BackboneError(
+                f"{error} Text needs it for {own.space.name}: you can also run `embedstore concepts map` with "
+                f"--joint SPEC{by_head}, {_CAV_REMEDY}."
+            ) from error
+        return self._store.embeddings(own.dataset, own.space, ids=theirs.ids.tolist()), theirs
+
+    def _has_encoder(self, space: Space) -> bool:
+        known = backbones.has_text_encoder(space.spec)
+        return isinstance(self._store.load_backbone(space), backbones.TextEncoder) if known is None else known
+
+    def _datasets(self, space: Space, dataset: str | None) -> list[str]:
+        datasets = [dataset] if dataset else anchors.datasets_in(self._store, space)
+        if not datasets:
+            raise InputError(f"No dataset is in {space.name}, and a text map needs one. Ingest one with that backbone.")
+        return datasets
+
+    def _keep(self, space: Space, text_map: TextMap) -> None:
+        if not self._store.writable:
+            self._unsaved.append((space, text_map))
+            return
+        # The space's fingerprint changes when imported vectors are bound to their weights; the map's name must not.
+        earlier = [
+            saved.name
+            for saved in self._store.artifacts.describe("map")
+            if saved.space.matches(space) and saved.meta["route"] == text_map.route
+        ]
+        name = earlier[0] if earlier else f"{text_map.route}-{space.fingerprint}"
+        artifact = text_map.to_artifact(name, space)
+        self._store.artifacts.save("map", artifact, replace=True)
+        self._loaded[name] = artifact.meta, text_map
+
+    def _encode(self, text_map: TextMap, texts: list[str]) -> np.ndarray:
+        name = text_map.origin["encoder"]
+        if text_map.route == "aligned":
+            return self._joint.embed_texts(texts, Space.from_dict(text_map.origin["space"]))
+        return self._store.cached_texts(name, texts, lambda new: backbones.load_sentence_encoder(name).embed_text(new))
+
+    def announce(self, text_map: TextMap) -> None:
+        """Say which map is in use, unless that was the last thing said."""
+        if text_map is self._announced:
+            return
+        self._announced, count = text_map, len(text_map.anchors)
+        if text_map.route == "aligned":
+            way = f"an alignment to {text_map.origin['encoder']} on {count} items"
+            remedy = f"--sample {min(4 * count, anchors.MOST_PAIRS)}"
+        else:
+            way, remedy = f"the {count} classes of the head", "--route aligned"
+        note(f"Text is mapped through {way} (held-out quality {text_map.quality:.2f}, where 0 is chance).")
+        if text_map.quality < POOR_QUALITY:
+            warn(
+                f"The text map is poor: its quality is under {POOR_QUALITY}, so concepts may not mean what their names "
+                f"say. Try `embedstore concepts map {remedy}`, {_CAV_REMEDY}."
+            )
+
+
+def _aligned(pairs: anchors.Pairs) -> TextMap:
+    own, joint = pairs
+    origin = {"encoder": joint.space.name, "space": joint.space.to_dict(), "dataset": own.dataset}
+    return fit_aligned(own.vectors, joint.vectors, origin)
+
+
+def _no_route(space: Space, route: Route | None) -> BackboneError:
+    if space.spec.scheme == "vectors":
+        return BackboneError(
+            f"Nothing says which backbone made {space.name}, so text cannot reach it. Ingest the vectors again with "
+            f"--backbone SPEC, or add the same items in a joint model's space, {_CAV_REMEDY}."
+        )
+    needs = {
+        "aligned": f"the files of {_FEWEST_PAIRS} or more training items, or the same items in a joint model's space",
+        "head": "a classifier head with named classes (ingest with --classes)",
+    }
+    missing = "; or ".join(need for way, need in needs.items() if route in (None, way))
+    return BackboneError(f"{space.name} has no text encoder, and a text map needs {missing}. Add that, {_CAV_REMEDY}.")

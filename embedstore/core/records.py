@@ -1,0 +1,155 @@
+"""The plain data that passes between readers, the store and its users."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from embedstore.core.spaces import Modality, Space
+
+SPLITS = ("train", "val", "test")
+Role = Literal["data", "examples"]  # examples are for CAVs, and never count as a choice of dataset
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """One image or clip. Readers give it a file, bytes or a vector; the store adds the content hash."""
+
+    id: str
+    source: str | None = None  # the file: absolute, or relative to the dataset's root with forward slashes
+    labels: tuple[str, ...] = ()
+    split: str | None = None  # one of SPLITS
+    group: str | None = None  # items of a group, such as one patient's, stay in one split
+    metadata: Mapping[str, Any] = field(default_factory=dict)  # JSON values
+    content_hash: str | None = None
+    data: bytes | None = field(default=None, repr=False, compare=False)  # encoded media that has no file of its own
+    vector: np.ndarray | None = field(default=None, repr=False, compare=False)  # computed elsewhere
+
+
+@dataclass(frozen=True)
+class Failure:
+    """An item that was left out, and why."""
+
+    id: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Source:
+    """What a reader found. `items` may be lazy and is read once; its ids are unique."""
+
+    name: str  # the default name of the dataset
+    root: Path | None
+    items: Iterable[Item | Failure]
+    modality: Modality | None = None  # None where ready vectors do not tell
+    size: int | None = None  # for the progress bar
+    layout: str = "items"
+    role: Role = "data"
+    ready_vectors: bool = False  # every item has a `vector`
+    space: Space | None = None  # of ready vectors whose file says where they came from
+
+
+@dataclass(frozen=True, eq=False)
+class Embeddings:
+    """Vectors with their items' ids and labels, row for row. The store returns them ordered by id."""
+
+    ids: np.ndarray  # of str
+    vectors: np.ndarray  # float32, as the backbone gave them
+    labels: Sequence[tuple[str, ...]]
+    splits: np.ndarray  # of str
+    groups: np.ndarray  # of int; rows that share a group or their content have the same number
+    hashes: np.ndarray  # of str: each row's content hash
+    space: Space
+    dataset: str = ""
+    version: int = 0  # of the dataset's table
+    automatic_split: bool = False  # ingest chose the test rows
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def classes(self) -> list[str]:
+        return sorted({label for labels in set(self.labels) for label in labels})
+
+    @property
+    def multilabel(self) -> bool:
+        return any(len(labels) > 1 for labels in self.labels)
+
+    def has_label(self, label: str) -> np.ndarray:
+        return np.fromiter((label in labels for labels in self.labels), bool, len(self))
+
+    def take(self, rows: np.ndarray | Sequence[int]) -> "Embeddings":
+        """The rows at these positions, or under this boolean mask."""
+        rows = np.asarray(rows)
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp)
+        return replace(
+            self,
+            ids=self.ids[rows],
+            vectors=self.vectors[rows],
+            labels=[self.labels[row] for row in rows.tolist()],
+            splits=self.splits[rows],
+            groups=self.groups[rows],
+            hashes=self.hashes[rows],
+        )
+
+    def split(self, *names: str) -> "Embeddings":
+        return self.take(np.isin(self.splits, names))
+
+
+def unstored_embeddings(items: Sequence[Item], space: Space, name: str) -> Embeddings:
+    """Of items that carry their own vector and content hash. They count as test rows unless they say otherwise."""
+    return Embeddings(
+        ids=np.array([item.id for item in items], object),
+        vectors=np.array([item.vector for item in items], np.float32).reshape(-1, space.dim),
+        labels=[item.labels for item in items],
+        splits=np.array([item.split or "test" for item in items], object),
+        groups=np.arange(len(items)),
+        hashes=np.array([item.content_hash for item in items], object),
+        space=space,
+        dataset=name,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    """A backbone's own linear classifier on the stored vectors."""
+
+    weights: np.ndarray  # outputs × dim
+    bias: np.ndarray
+    classes: tuple[str, ...] | None = None  # None where nothing names the outputs
+    multilabel: bool = False
+    imagenet: bool = False  # the outputs are ImageNet-1k's classes, in the usual order
+
+    def logits(self, vectors: np.ndarray) -> np.ndarray:
+        return vectors @ self.weights.T + self.bias
+
+
+@dataclass(frozen=True, eq=False)
+class Artifact:
+    """Arrays and JSON saved under a name: a bank, a model, a text map."""
+
+    name: str
+    space: Space
+    meta: dict[str, Any]
+    arrays: dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Hit:
+    """An item that a search found."""
+
+    id: str
+    score: float
+    labels: tuple[str, ...]
+    split: str
+
+
+@dataclass(frozen=True)
+class ConceptHit:
+    """A concept that is close to a query."""
+
+    concept: str
+    bank: str
+    score: float

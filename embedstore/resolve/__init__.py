@@ -1,0 +1,1 @@
+"""What an omitted dataset or backbone means, and backbones that are loaded once and checked."""

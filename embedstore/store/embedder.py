@@ -1,0 +1,146 @@
+"""Vectors for texts and files that are not being added to a dataset."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from embedstore import backbones
+from embedstore.backbones.protocols import TextEncoder
+from embedstore.core.records import Embeddings, Failure, Item, Source, unstored_embeddings
+from embedstore.core.spaces import Space
+from embedstore.errors import BackboneError, InputError, NotFoundError, StoreError, counted
+from embedstore.feedback import note, track, warn
+from embedstore.ingest.pipeline import Outcome, Worker, batched, in_threads, thumbnail_worker
+from embedstore.readers.sources import absolute_items
+from embedstore.resolve.loading import Loader
+from embedstore.storage.catalog import SpaceRecord
+from embedstore.storage.tables import Tables
+
+_BATCH, _SAVE_EVERY = 8, 128
+
+
+class Embedder:
+    def __init__(self, tables: Tables, loader: Loader) -> None:
+        self._tables, self._loader = tables, loader
+
+    def texts(self, texts: Sequence[str], record: SpaceRecord) -> np.ndarray:
+        def compute(missing: list[str]) -> np.ndarray:
+            worth_loading = self._loader.warm(record) or backbones.has_text_encoder(record.space.spec) is not False
+            backbone = self._loader.for_space(record) if worth_loading else None
+            if not isinstance(backbone, TextEncoder):
+                raise BackboneError(
+                    f"{record.space.name} has no text encoder. Map text into it with `embedstore concepts map`."
+                )
+            return backbone.embed_text(missing)
+
+        return self.cached_texts(record.table, texts, compute)
+
+    def cached_texts(
+        self, encoder: str, texts: Sequence[str], compute: Callable[[list[str]], np.ndarray]
+    ) -> np.ndarray:
+        if not len(texts):
+            raise InputError("There is no text to embed. Give at least one.")
+        table = self._tables.vectors(text_table(encoder))
+        # Hashed, so that what people searched for is not left in the store.
+        keys = {text: hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32] for text in texts}
+        vectors = table.get(list(keys.values()))
+        if missing := [text for text, key in keys.items() if key not in vectors]:
+            fresh = np.asarray(compute(missing), np.float32)
+            if not np.isfinite(fresh).all():
+                raise BackboneError("The text encoder gave vectors that are not finite. Check its weights.")
+            vectors.update(zip([keys[text] for text in missing], fresh, strict=True))
+            if self._tables.database.writable:
+                with suppress(StoreError):  # a full disk is no reason to withhold the answer
+                    table.add([keys[text] for text in missing], fresh)
+        return np.stack([vectors[keys[text]] for text in texts])
+
+    def source(self, source: Source, record: SpaceRecord) -> tuple[Embeddings, list[Failure]]:
+        space, entries = record.space, list(absolute_items(source))
+        items = [entry for entry in entries if isinstance(entry, Item)]
+        if source.ready_vectors:
+            if source.space:
+                space.require(source.space, "the model", repr(source.name))
+            if wrong := [item for item in items if item.vector is None or item.vector.shape != (space.dim,)]:
+                raise InputError(
+                    f"The vector of {wrong[0].id!r} is not {space.dim} wide, as those of {space.name} are."
+                )
+            outcomes = [Outcome(item, vector=item.vector) for item in items]
+            for outcome in outcomes:
+                outcome.failure = "" if np.isfinite(np.asarray(outcome.vector)).all() else "The vector is not finite."
+        elif source.modality not in (None, space.modality):
+            raise InputError(f"{source.name!r} holds {source.modality}, but {space.name} embeds {space.modality}.")
+        else:
+            outcomes = self._embed(items, record, keep=False)
+        failed = [entry for entry in entries if isinstance(entry, Failure)]
+        failed += [Failure(outcome.item.id, outcome.failure) for outcome in outcomes if outcome.failure]
+        return _embeddings([outcome for outcome in outcomes if not outcome.failure], space, source.name), failed
+
+    def items(self, dataset: str, ids: Sequence[str], backbone: str) -> Embeddings:
+        stored, table = self._tables.dataset(dataset)
+        spec = backbones.parse_spec(backbone)
+        if (record := self._loader.known(spec)) is None:
+            note(f"Loading {spec}")
+            record = self._loader.register(self._loader.load(spec))
+        items = table.items(table.find(ids))
+        cached = self._tables.vectors(record.table).get([item.content_hash or "" for item in items])
+        outcomes = {
+            item.id: Outcome(item, key, vector=cached[key]) for item in items if (key := item.content_hash) in cached
+        }
+        missing = [item for item in items if item.id not in outcomes]
+        for outcome in self._embed(
+            self._with_data(missing), record, keep=self._tables.database.writable, total=len(missing)
+        ):
+            outcomes |= {} if outcome.failure else {outcome.item.id: outcome}
+        if len(outcomes) < len(items):
+            warn(f"Leaving out {counted(len(items) - len(outcomes))} whose file is gone or changed.")
+        found = _embeddings([outcomes[item.id] for item in items if item.id in outcomes], record.space, dataset)
+        return replace(found, groups=table.groups[table.find(found.ids.tolist())], version=stored.version)
+
+    def refill(self, dataset: str, record: SpaceRecord, ids: Sequence[str]) -> int:
+        """Embed these items from their files, and keep the vectors. Returns how many it made."""
+        items = self._tables.dataset(dataset)[1]
+        outcomes = self._embed(self._with_data(items.items(items.find(ids))), record, keep=True)
+        return len({one.content_hash for one in outcomes if not one.failure})
+
+    def refill_thumbnails(self, dataset: str) -> None:
+        (record, items), thumbnails = self._tables.dataset(dataset), self._tables.thumbnails
+        bare = items.rows["has_media"].to_numpy() & ~thumbnails.keys().holds(items.rows["content_hash"].to_pylist())
+        worker = thumbnail_worker(record.modality, lambda _: True)
+        outcomes = in_threads(worker, batched(self._with_data(items.items(np.flatnonzero(bare))), _BATCH))
+        for batch in batched(outcomes, 1024):
+            thumbnails.add({one.content_hash: one.thumbnail for one in batch if one.thumbnail})
+
+    def _with_data(self, items: Iterable[Item]) -> Iterable[Item]:
+        for item in items:
+            with suppress(NotFoundError):
+                yield replace(item, data=self._tables.media_of(item))
+
+    def _embed(self, items: Iterable[Item], record: SpaceRecord, keep: bool, total: int | None = None) -> list[Outcome]:
+        table = self._tables.vectors(record.table)
+        held = table.keys()
+        worker = Worker(
+            record.space.modality, lambda: self._loader.for_space(record), lambda one: one.content_hash not in held
+        )
+        total = len(items) if isinstance(items, list) else total
+        done: list[Outcome] = []
+        for outcomes in batched(track(in_threads(worker, batched(items, _BATCH)), "Embedding", total), _SAVE_EVERY):
+            fresh = {one.content_hash: one.vector for one in outcomes if one.vector is not None}
+            if keep and fresh:
+                table.add(list(fresh), np.stack(list(fresh.values())))
+            stored = table.get([one.content_hash for one in outcomes if one.vector is None and not one.failure])
+            for one in outcomes:
+                one.vector, one.item = stored.get(one.content_hash, one.vector), replace(one.item, data=None)
+            done += outcomes
+        return done
+
+
+def text_table(encoder: str) -> str:
+    return "texts-" + hashlib.sha256(encoder.encode()).hexdigest()[:12]
+
+
+def _embeddings(outcomes: list[Outcome], space: Space, name: str) -> Embeddings:
+    items = [replace(one.item, vector=one.vector, content_hash=one.content_hash) for one in outcomes]
+    return unstored_embeddings(items, space, name)

@@ -1,0 +1,236 @@
+"""Top items for a text, concept or example, and the concepts nearest to one."""
+
+import os
+import threading
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from embedstore import media
+from embedstore.core.bank import ConceptBank, unit
+from embedstore.core.records import ConceptHit, Hit
+from embedstore.core.spaces import Space
+from embedstore.errors import EmbedstoreError, InputError, NotFoundError, counted, not_found, only_choice
+from embedstore.feedback import note
+from embedstore.index.exact import FAISS_IS_SAFE, Query, best
+from embedstore.index.searcher import IndexReport, Searcher
+from embedstore.resolve import choices
+from embedstore.storage.tables import Tables, View
+
+if TYPE_CHECKING:
+    from embedstore.store.protocol import StoreLike
+
+Example = str | Path | bytes | np.ndarray  # a stored id or a file; a file; a file's content; a vector
+_WITHOUT_WEIGHT = 0.5  # how far an unwanted text moves the scores, relative to the query's own spread
+_CALIBRATION_QUERIES = 128
+
+
+class Queries:
+    """Behind the Store's methods of the same names. Keeps each searched dataset warm."""
+
+    def __init__(self, store: "StoreLike", tables: Tables) -> None:
+        self._store, self._tables = store, tables
+        self._searchers: dict[tuple[str, str], Searcher] = {}
+        self._guard = threading.Lock()
+
+    def search(
+        self,
+        text: str | None,
+        concept: str | None,
+        like: Example | None,
+        without: Sequence[str],
+        k: int,
+        scope: choices.Scope,
+        bank: str | None,
+        exact: bool,
+    ) -> list[Hit]:
+        _check(text, concept, like, k)
+        if not all(map(str.strip, without)):
+            raise InputError("A --without text is empty. Give a word or phrase.")
+        concepts = self._store.concepts
+        found = None if bank is None else concepts.get(bank)
+        if found is None and concept is not None:
+            found = self._bank_with(concept, scope)
+        view = self._view(scope, found)
+        rows = _filtered(view, scope)
+        if found and concept is not None:
+            row = found.index(concept)
+            length = float(np.linalg.norm(found.vectors[row]))
+            query = Query(found.vectors[row] / length, float(found.intercepts[row]) / length)
+        elif like is not None:
+            query = _cosine_query(self._example_vector(view, like))
+        else:
+            vector = concepts.text_vectors([text or ""], view.space, view.dataset.name)[0][0]
+            query = _cosine_query(vector, concepts.text_center(view.space))
+        searcher = self._searcher(view)
+        if without:
+            unwanted = concepts.text_vectors(without, view.space, view.dataset.name)[0]
+            query = _steered_away(query, unwanted, searcher.sample())
+        calibration = None if exact else lambda kind: self._calibration(searcher, kind)
+        return _hits(view, *searcher.search(query, k, rows, calibration))
+
+    def top_items(self, bank: ConceptBank, k: int, lowest: bool, scope: choices.Scope) -> dict[str, list[Hit]]:
+        _check_k(k)
+        view = self._view(scope, bank)
+        (matrix, offsets), sign = bank.affine(), -1 if lowest else 1
+        rows, products = self._searcher(view).top(sign * matrix, k, _filtered(view, scope))
+        found, each = _hits(view, rows.ravel(), (sign * products + offsets[:, None]).ravel()), rows.shape[1]
+        return {name: found[row * each : (row + 1) * each] for row, name in enumerate(bank.names)}
+
+    def similar(
+        self,
+        text: str | None,
+        concept: str | None,
+        like: Example | None,
+        k: int,
+        scope: choices.Scope,
+        bank: str | None,
+    ) -> list[ConceptHit]:
+        _check(text, concept, like, k)
+        store = self._store
+        named = None if bank is None else store.concepts.get(bank)
+        scope = replace(scope, backbone=scope.backbone or (named.space if named else None))
+        if concept is not None:
+            home = named if named and concept in named else self._bank_with(concept, scope)
+            space, vector = home.space, home.vectors[home.index(concept)]
+            if named is home and len(home) == 1:
+                named = None  # its neighbours can only be in other banks
+        elif like is not None:
+            view = self._view(scope)
+            # Items share a large mean, which would rank the same concepts first for all of them.
+            space, vector = view.space, self._example_vector(view, like) - self._searcher(view).sample().mean(axis=0)
+        else:
+            space = self._view(scope).space if scope.dataset else store.space(scope.backbone)
+            vector = store.concepts.text_vectors([text or ""], space, scope.dataset)[0][0]
+        if not (banks := [named] if named else self._banks([space])):
+            raise NotFoundError(f"There is no bank in {space.name}. Build one with `embedstore concepts`.")
+        banks[0].space.require(space, f"the bank {banks[0].name!r}", "the query")
+        names = [(name, one.name) for one in banks for name in one.names]
+        scores = np.concatenate([unit(one.vectors) @ unit(vector) for one in banks])
+        hits: list[ConceptHit] = []
+        seen = {} if concept is None else {concept: [1.0]}  # a merged bank repeats its parts' concepts
+        for row in best(scores, (k + 1) * len(banks)):
+            if not np.isclose(seen.setdefault(names[row][0], []), scores[row], rtol=0, atol=1e-5).any():
+                seen[names[row][0]].append(scores[row])
+                hits.append(ConceptHit(*names[row], float(scores[row])))
+        return hits[:k]
+
+    def index(self, scope: choices.Scope) -> list[IndexReport]:
+        if not FAISS_IS_SAFE:
+            raise EmbedstoreError(
+                "FAISS can crash beside torch on macOS, so searches there are exact. Use Linux to index."
+            )
+        self._tables.database.require_writable()
+        searcher = self._searcher(self._view(scope))
+        if len(searcher.rows) < 256:
+            raise InputError(f"An index needs 256 items, and there are {len(searcher.rows)}. Search without one.")
+        any_direction, center = np.ones(searcher.view.space.dim), self._store.concepts.text_center(searcher.view.space)
+        kinds = [Query(any_direction), _cosine_query(any_direction), _cosine_query(any_direction, center)]
+        return [searcher.build(self._calibration(searcher, kind)) for kind in {one.kind: one for one in kinds}.values()]
+
+    def _calibration(self, searcher: Searcher, kind: Query) -> list[Query]:
+        """The space's concept vectors, topped up with items: as they are for cosines, and otherwise centred."""
+        items = searcher.sample(_CALIBRATION_QUERIES)
+        items = items if kind.cosine and kind.center is None else items - items.mean(axis=0)
+        concepts = np.concatenate([items[:0], *(bank.vectors for bank in self._banks([searcher.view.space]))])
+        concepts = concepts[:: len(concepts) // _CALIBRATION_QUERIES + 1]
+        return [replace(kind, direction=one) for one in unit(np.concatenate([concepts, items])[:_CALIBRATION_QUERIES])]
+
+    def _view(self, scope: choices.Scope, bank: ConceptBank | None = None) -> View:
+        backbone = scope.backbone or (bank.space if bank else None)
+        view = self._tables.view(*choices.choose(self._tables.catalog.require(), scope.dataset, backbone))
+        if bank:
+            bank.space.require(view.space, f"the bank {bank.name!r}", f"the dataset {view.dataset.name!r}")
+        return view
+
+    def _searcher(self, view: View) -> Searcher:
+        key = view.dataset.name, view.record.table
+        with self._guard:
+            if (searcher := self._searchers.get(key)) is None or searcher.view is not view:
+                searcher = self._searchers[key] = Searcher(view, self._tables.artifacts, searcher)
+                datasets = self._tables.catalog.read().datasets
+                for name, table in list(self._searchers):  # what was removed gives its memory back
+                    if name not in datasets or table not in datasets[name].spaces:
+                        del self._searchers[name, table]
+                if lacking := len(view.items) - len(searcher.rows):
+                    note(f"No search finds {counted(lacking)} of {key[0]!r} with no vector in {view.space.name}.")
+            return searcher
+
+    def _banks(self, spaces: Sequence[Space]) -> list[ConceptBank]:
+        names = {name for space in spaces for name in self._tables.artifacts.names("bank", space)}
+        return [self._store.concepts.get(name) for name in sorted(names)]
+
+    def _bank_with(self, concept: str, scope: choices.Scope) -> ConceptBank:
+        """The bank in scope that has the concept."""
+        banks = self._banks(choices.spaces_of(self._tables.catalog.require(), scope))
+        if not (having := {one.name: one for one in banks if concept in one}):
+            known = {name for one in banks for name in one.names}
+            raise not_found("concept", concept, known, "Build a bank with `embedstore concepts`, or search by text.")
+        first, *others = having.values()
+        vector = first.vectors[first.index(concept)]
+        if all(
+            one.space == first.space and np.allclose(one.vectors[one.index(concept)], vector, atol=1e-5)
+            for one in others
+        ):
+            return first
+        return having[only_choice("bank", having, "")]
+
+    def _example_vector(self, view: View, like: Example) -> np.ndarray:
+        if isinstance(like, np.ndarray):
+            if like.shape != (view.space.dim,) or not np.isfinite(like).all():
+                raise InputError(
+                    f"A query vector must be {view.space.dim} finite numbers; this has shape {like.shape}."
+                )
+            if not like.any():
+                raise InputError("The query vector is all zeros, so it has no direction. Give another.")
+            return like.astype(np.float32)
+        if isinstance(like, str) and like in view.items:
+            if not len(rows := view.embedded(view.items.find([like]))):
+                raise NotFoundError(
+                    f"The item {like!r} has no vector in {view.space.name}. Ingest it with that backbone."
+                )
+            return view.read(rows)[0]
+        if isinstance(like, str) and not os.path.isfile(like):  # noqa: PTH113 - pathlib raises on an overlong name
+            raise not_found("file or item", like, view.items.rows["id"][:5_000].to_pylist())
+        return self._store.embed_media([like if isinstance(like, bytes) else media.read_file(like)], view.space)[0]
+
+
+def _check(text: str | None, concept: str | None, like: Example | None, k: int) -> None:
+    if sum(part is not None for part in (text, concept, like)) != 1:
+        raise InputError("Give exactly one of a text, --concept NAME and --like FILE_OR_ID.")
+    if text is not None and not text.strip():
+        raise InputError("The text is empty. Give a word or phrase.")
+    _check_k(k)
+
+
+def _check_k(k: int) -> None:
+    if k < 1:
+        raise InputError(f"-k is the number of results, so it must be at least 1, not {k}.")
+
+
+def _filtered(view: View, scope: choices.Scope) -> np.ndarray | None:
+    return None if scope.split is None and scope.label is None else view.items.select(scope.split, scope.label)
+
+
+def _cosine_query(vector: np.ndarray, center: np.ndarray | None = None) -> Query:
+    direction = unit(vector)
+    return Query(direction, 0.0 if center is None else -float(center @ direction), True, center)
+
+
+def _steered_away(query: Query, unwanted: np.ndarray, sample: np.ndarray) -> Query:
+    """Penalise each unwanted direction. Texts, images and CAVs score on different scales, so spreads are matched."""
+    spread = query.scores(sample).std()
+    for vector in unwanted:
+        penalty = replace(_cosine_query(vector, query.center), cosine=query.cosine)
+        weight = float(_WITHOUT_WEIGHT * spread / max(penalty.scores(sample).std(), 1e-12))
+        direction, offset = query.direction - weight * penalty.direction, query.offset - weight * penalty.offset
+        query = replace(query, direction=direction, offset=offset)
+    return query
+
+
+def _hits(view: View, rows: np.ndarray, scores: np.ndarray) -> list[Hit]:
+    items = view.items
+    return list(map(Hit, items.text("id", rows), scores.tolist(), items.labels(rows), items.splits(rows)))

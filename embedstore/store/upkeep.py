@@ -1,0 +1,161 @@
+"""Changes to a store other than ingest: deriving a dataset, removing things, and compaction."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from embedstore.core.records import SPLITS, Item
+from embedstore.errors import ConflictError, InputError, counted, listing, not_found
+from embedstore.feedback import track, warn
+from embedstore.ingest.merging import merge
+from embedstore.storage.artifacts import check_name
+from embedstore.storage.catalog import DatasetRecord, SpaceRecord
+from embedstore.storage.database import READER_GRACE
+from embedstore.storage.files import FileMemory
+from embedstore.storage.items import ItemTable, to_rows, with_column, without_imports
+from embedstore.storage.tables import Tables
+from embedstore.store.embedder import text_table
+
+
+def derive(tables: Tables, name: str, parent: str, items: list[Item], overwrite: bool) -> None:
+    if not items:
+        raise InputError(f"The dataset {name!r} would be empty. Give it at least one item.")
+    if unknown := {item.split for item in items} - {None, *SPLITS}:
+        raise not_found("split", str(unknown.pop()), SPLITS)
+    with tables.database.writing():
+        if check_name("dataset", name) in tables.catalog.require().datasets and not overwrite:
+            raise ConflictError(f"A dataset named {name!r} exists. Choose another --name, or pass --replace.")
+        record, stored = tables.dataset(parent)
+        originals = stored.rows.take(stored.find([item.id for item in items]))
+        rows = to_rows(items, originals["content_hash"], originals["has_media"], originals["imports"])
+        rows = merge(None, with_column(rows, "source", originals["source"]).sort_by("id"), {}, False).rows
+        tables.write_dataset(replace(record, name=name, layout="derived"), rows)
+
+
+def remove_artifact(tables: Tables, kind: str, name: str) -> dict[str, Any]:
+    tables.artifacts.remove(kind, name)  # a model holds its own copy of its bank
+    return {"removed": kind, "name": name}
+
+
+def remove_items(tables: Tables, name: str, ids: Sequence[str] | None) -> dict[str, Any]:
+    """Remove some items or the whole dataset, and the content that nothing else refers to."""
+    with tables.database.writing():
+        record, items = tables.dataset(name)
+        leaving = np.full(len(items), ids is None)
+        leaving[items.find([] if ids is None else ids)] = True
+        if leaving.all():
+            _forget(tables, record)
+        else:
+            tables.write_dataset(record, items.rows.filter(~leaving))
+        _release(tables, ItemTable(items.rows.filter(leaving)), list(tables.catalog.read().spaces))
+    if leaving.any():
+        _warn_of_models(tables, name)
+    return {"removed": "dataset" if leaving.all() else "items", "name": name, "items": int(leaving.sum())}
+
+
+def remove_space(tables: Tables, space: SpaceRecord, dataset: str | None) -> dict[str, Any]:
+    """Remove a backbone's vectors from one dataset, or the backbone from the store."""
+    with tables.database.writing():
+        users = [record for record in tables.catalog.read().datasets.values() if space.table in record.spaces]
+        users = [record for record in users if dataset in (None, record.name)]
+        if stranded := [record.name for record in users if len(record.spaces) == 1]:
+            raise ConflictError(
+                f"{space.space.name} is the only backbone of {listing(stranded)}. Remove the dataset instead."
+            )
+        for kind in ("model", "bank") if dataset is None else ():
+            if names := tables.artifacts.names(kind, space.space):
+                raise ConflictError(f"{space.space.name} is used by the {kind} {listing(names)}. Remove that first.")
+        for record in users:
+            _leave_space(tables, record, space)
+        if dataset is None:
+            for kind in tables.artifacts.kinds():
+                for name in tables.artifacts.names(kind, space.space):
+                    tables.artifacts.remove(kind, name)
+            tables.catalog.forget(space)
+            tables.database.drop(space.table)
+            tables.database.drop(text_table(space.table))
+    return {"removed": "backbone", "name": space.space.name, "datasets": [record.name for record in users]}
+
+
+def _leave_space(tables: Tables, record: DatasetRecord, space: SpaceRecord) -> None:
+    """Items that have a vector in no other space leave with it."""
+    items, spaces = tables.dataset(record.name)[1], tables.catalog.read().spaces
+    others = [table for table in record.spaces if table != space.table]
+    staying = np.any([tables.view(record.name, spaces[table]).positions >= 0 for table in others], axis=0)
+    if not staying.any():
+        raise ConflictError(f"{record.name!r} has vectors in {space.space.name} only. Remove the dataset instead.")
+    rows = without_imports(items.rows.filter(staying), lambda table, _: table == space.table)
+    tables.write_dataset(replace(record, spaces=others), rows)
+    _release(tables, items, [space.table])
+    if not staying.all():
+        warn(f"Also removed {counted(int((~staying).sum()))} of {record.name!r} that had no other vector.")
+    _warn_of_models(tables, record.name)
+
+
+def compact(tables: Tables, unused: bool, now: bool) -> dict[str, Any]:
+    """Merge small files and drop replaced versions. No dataset's version changes, so no model notices."""
+    database = tables.database
+    tables.catalog.require()
+    before = database.size()
+    with database.writing():
+        datasets = tables.catalog.read().datasets
+        current = {record.table for record in datasets.values()}
+        for name in database.names():
+            if name.startswith("items-") and name not in current:
+                database.drop(name)
+        if unused:
+            _drop_unused(tables)
+    for name in track([name for name in database.names() if not name.startswith("items-")], "Compacting"):
+        database.compact(name, timedelta(0) if now else READER_GRACE)
+    return {"bytes_before": before, "bytes_after": database.size()}
+
+
+def _drop_unused(tables: Tables) -> None:
+    database = tables.database
+    for name in (*tables.catalog.read().spaces, tables.thumbnails.name, tables.media.name):
+        if len(rows := database.read(name, ["key"])):
+            _delete_unused(tables, name, rows["key"])
+
+
+def _forget(tables: Tables, record: DatasetRecord) -> None:
+    tables.catalog.forget(record)
+    for index in tables.artifacts.describe("index"):
+        if index.meta["built_on"]["dataset"] == record.name:
+            tables.artifacts.remove("index", index.name)
+    for table in filter(None, (record.table, record.previous_table, FileMemory(tables.database, record.name).name)):
+        tables.database.drop(table)
+
+
+def _release(tables: Tables, gone: ItemTable, spaces: list[str]) -> None:
+    """Delete the content of these items, where no dataset still uses it."""
+    for table in spaces:
+        _delete_unused(tables, table, gone.vector_keys(table))
+    for blobs in (tables.thumbnails, tables.media):
+        _delete_unused(tables, blobs.name, gone.rows["content_hash"])
+
+
+def _delete_unused(tables: Tables, table: str, keys: pa.ChunkedArray) -> None:
+    contents = tables.catalog.read()
+    for name, record in contents.datasets.items():
+        if table in record.spaces or table not in contents.spaces:
+            items = tables.dataset(name)[1]
+            used = items.vector_keys(table) if table in record.spaces else items.rows["content_hash"]
+            keys = keys.filter(pc.invert(pc.is_in(keys, used)))
+    tables.database.delete(table, pc.unique(keys).drop_null().to_pylist())
+
+
+def _warn_of_models(tables: Tables, dataset: str) -> None:
+    models = [
+        model.name
+        for model in tables.artifacts.describe("model")
+        if model.meta.get("lineage", {}).get("dataset") == dataset
+    ]
+    if models:
+        warn(
+            f"Trained on {dataset!r}: {listing(models)}. They still predict, but their scores cannot be measured again."
+        )

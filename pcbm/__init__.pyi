@@ -1,0 +1,4 @@
+from .model import PCBM
+
+__version__: str
+__all__ = ["PCBM"]

@@ -1,0 +1,1 @@
+"""Tasks, the fitted bottleneck and a model's lineage, as plain data."""

@@ -1,0 +1,1 @@
+"""The paper's experiments: shifted scenarios, the editing study and the reproduction."""

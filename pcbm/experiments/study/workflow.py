@@ -1,0 +1,124 @@
+"""The study's results: the saved answers, and random and greedy pruning beside them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from embedstore.errors import InputError, listing
+from embedstore.feedback import track, warn
+from pcbm.editing import needs_training
+from pcbm.experiments.scenarios import Average
+from pcbm.experiments.study.answers import Answer, saved_answers
+from pcbm.experiments.study.choices import Trial, compare_pruning, top_concepts
+from pcbm.model import PCBM
+from pcbm.stored.domain import target_items
+from pcbm.stored.models import load_model
+from pcbm.stored.targets import training_rows
+
+if TYPE_CHECKING:
+    from embedstore import StoreLike
+
+STRATEGIES = ("unedited", "random", "user", "scripted", "greedy", "greedy-oracle")
+
+
+@dataclass(frozen=True)
+class StudyRow:
+    """One strategy on one task (Tables 13 and 14), or with no `task` the mean over all of them (Table 4)."""
+
+    task: str | None
+    layer: str
+    strategy: str
+    count: float  # the mean number of pruned concepts
+    shifted: Average
+    overall: Average
+    seconds: float | None  # the mean time taken to choose
+
+
+@dataclass(frozen=True)
+class StudyResults:
+    """What `pcbm study results --json` prints."""
+
+    method: str
+    participants: int  # people; scripts do not count
+    rows: list[StudyRow]
+    trials: dict[str, list[Trial]]  # by task
+
+
+def study_tasks(store: "StoreLike", models: Sequence[str] = (), labels: Sequence[str] = ()) -> list[tuple[str, str]]:
+    """Pairs of a model's name and a class. What is not named is taken from the saved answers."""
+    answered = list(dict.fromkeys((answer.model, answer.label) for answer in saved_answers(store)))
+    if not models:
+        stored = store.artifacts.names("model")
+        if gone := sorted({model for model, _ in answered} - set(stored)):
+            warn(f"Leaving out the answers about {listing(gone)}, which the store no longer has.")
+        tasks = [(model, label) for model, label in answered if model in stored and (label in labels or not labels)]
+        if not tasks:
+            raise InputError("There are no answers. Collect some with `pcbm study ask`, or name a model.")
+        return tasks
+    return [
+        (model, label)
+        for model in models
+        for label in labels
+        or [one for name, one in answered if name == model]
+        or load_model(store, model).task_.classes
+    ]
+
+
+def study_results(
+    store: "StoreLike",
+    tasks: Sequence[tuple[str, str]] = (),
+    *,
+    dataset: str | None = None,
+    split: str | None = None,
+    method: str = "prune",
+    seed: int = 0,
+) -> StudyResults:
+    """For these pairs of a model's name and a class; by default, for all that have answers."""
+    saved = saved_answers(store)
+    trials, counted = {}, {}
+    for name, label in track(tasks or study_tasks(store), "Pruning"):
+        model, task = load_model(store, name), f"{name}: {label}"
+        answers = counted[task] = _current([one for one in saved if (one.model, one.label) == (name, label)], model)
+        users, scripted = ([one.concepts for one in answers if one.scripted == side] for side in (False, True))
+        target, _ = target_items(store, model, dataset, split)
+        rows = training_rows(store, model) if needs_training(model, method) else None
+        trials[task] = compare_pruning(model, label, target, users, scripted, method=method, rows=rows, seed=seed)
+    people = {task: [answer for answer in answers if not answer.scripted] for task, answers in counted.items()}
+    times = {task: [one.seconds for one in answers if one.seconds is not None] for task, answers in people.items()}
+    participants = len({answer.participant for answers in people.values() for answer in answers})
+    return StudyResults(method, participants, _rows(trials, times), trials)
+
+
+def _current(answers: list[Answer], model: PCBM) -> list[Answer]:
+    current = [answer for answer in answers if answer.offered == tuple(top_concepts(model, answer.label))]
+    if stale := len(answers) - len(current):
+        warn(f"Leaving out {stale} answers about an earlier model of the name {answers[0].model!r}.")
+    return current
+
+
+def _rows(trials: Mapping[str, list[Trial]], times: Mapping[str, list[float]]) -> list[StudyRow]:
+    kinds = [(layer, strategy) for layer in ("pcbm", "hybrid") for strategy in STRATEGIES]
+    rows = []
+    for task, found in trials.items():
+        for kind in kinds:
+            if cell := [trial for trial in found if (trial.layer, trial.strategy) == kind]:
+                seconds = times.get(task, []) if kind[1] == "user" else [trial.seconds for trial in cell]
+                scores = Average.of(trial.shifted for trial in cell), Average.of(trial.overall for trial in cell)
+                rows.append(StudyRow(task, *kind, _mean([trial.count for trial in cell]) or 0, *scores, _mean(seconds)))
+    if len(trials) == 1:
+        return rows
+    for kind in kinds:
+        # A mean over only some of the tasks could not be compared with the others.
+        same = [row for row in rows if row.task and (row.layer, row.strategy) == kind]
+        if same and len(same) == len(trials):
+            scores = Average.of(row.shifted.mean for row in same), Average.of(row.overall.mean for row in same)
+            count, taken = _mean([row.count for row in same]), _mean([row.seconds for row in same])
+            rows.append(StudyRow(None, *kind, count or 0, *scores, taken))
+    return rows
+
+
+def _mean(values: Sequence[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return float(np.mean(known)) if known else None

@@ -1,0 +1,51 @@
+"""Training on more items than memory holds: a sample selects the concepts, and then every item weighs them."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from embedstore.core import Embeddings
+from embedstore.feedback import note, progress
+from pcbm.fitting import Rows, add_residual, refit
+from pcbm.model import PCBM
+from pcbm.stored.saving import bank_of
+from pcbm.stored.targets import Targets
+
+HELD_FEATURES = 120_000_000  # feature, target and logit values in the refit, which makes a few copies of each
+
+
+def refit_on_all(model: PCBM, source: Iterable[Embeddings], total: int, targets: Targets) -> PCBM:
+    """Project at most `total` items on the concepts that the model uses, and fit their weights again."""
+    whole, used = model.bottleneck_, model.bottleneck_.used
+    if not len(used):
+        return model
+    share = min(1.0, HELD_FEATURES / (total * (len(used) + 3 * len(whole.task.classes))))
+    if share < 1:
+        note(f"{len(used):,} concepts and {len(whole.task.classes):,} classes leave room for {share:.0%} of the items.")
+    names = tuple(whole.concepts[at] for at in used)
+    arrays = {"mean": whole.mean[used], "scale": whole.scale[used], "weights": whole.weights[:, used]}
+    narrow = replace(whole.concepts_only(), concepts=names, **arrays)
+    narrow = refit(
+        narrow, _project(model, names, source, total, share, targets), keep_support=whole.rule.nec is not None
+    )
+    mean, scale, weights = whole.mean.copy(), whole.scale.copy(), np.zeros_like(whole.weights)
+    mean[used], scale[used], weights[:, used] = narrow.mean, narrow.scale, narrow.weights
+    refitted = replace(whole, mean=mean, scale=scale, weights=weights, bias=narrow.bias)
+    return model.successor(refitted if whole.residual is None else add_residual(refitted, model.rows()))
+
+
+def _project(
+    model: PCBM, names: tuple[str, ...], source: Iterable[Embeddings], total: int, share: float, targets: Targets
+) -> Rows:
+    task, bank, generator = targets.task, bank_of(model).select(names), np.random.default_rng(model.seed)
+    features, answers = [], []
+    with progress("Projecting", total) as advance:
+        for batch in source:
+            soft = targets.probabilities(batch)
+            wanted = task.encode(batch.labels) if soft is None else soft
+            keep = (generator.random(len(batch)) < share) & (wanted.any(axis=1) | (task.kind == "multilabel"))
+            features.append(bank.project(batch, model.projection)[keep])
+            answers.append(wanted[keep].astype(np.float32))
+            advance(len(batch))
+    return Rows(task, np.concatenate(features), np.concatenate(answers))

@@ -1,0 +1,108 @@
+"""The backbone's own classifier head, matched to a task's classes."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from embedstore.core import Embeddings, Head
+from embedstore.errors import InputError, listing
+from embedstore.feedback import note
+from pcbm.core.bottleneck import Linear
+from pcbm.core.tasks import Task
+
+_PLACEHOLDER = re.compile(r"LABEL_\d+")  # what transformers calls outputs that nobody named
+_NAME_THEM = "Name its outputs with `embedstore ingest --classes FILE`."
+
+
+class NoOriginalError(InputError):
+    """The backbone has no head that speaks of the task's classes."""
+
+
+def require_head(head: Head | None) -> Head:
+    if head is None:
+        raise NoOriginalError("The store has no classifier head for this backbone. Ingest with a model that has one.")
+    return head
+
+
+def original_model(head: Head | None, task: Task, data: Embeddings) -> Linear:
+    """The head as a layer with the task's rows. `data` is only used to check the order of unnamed outputs."""
+    head = require_head(head)
+    if len(head.bias) == 1 and task.kind == "binary":
+        return _single_output(head, task, data)
+    outputs = _by_name(head, task) if _named(head) else _in_sorted_order(head, task, data)
+    if len(outputs) < len(head.bias):
+        note(f"The original model chooses among these {len(outputs)} labels here, not all its {len(head.bias):,}.")
+    weights, bias = head.weights[outputs], head.bias[outputs]
+    return Linear(np.diff(weights, axis=0), np.diff(bias)) if task.kind == "binary" else Linear(weights, bias)
+
+
+def labelled_by_head(data: Embeddings, head: Head | None) -> Embeddings:
+    """Unlabelled items with the head's decisions as their labels."""
+    head = require_head(head)
+    if not _named(head) or len(head.bias) < 2:
+        raise NoOriginalError(f"Neither the items nor the backbone's head name the classes. {_NAME_THEM}")
+    task = Task("multilabel" if head.multilabel else "multiclass", head.classes or ())
+    return replace(data, labels=task.decode(task.decide(head.logits(data.vectors))))
+
+
+def _named(head: Head) -> bool:
+    return bool(head.classes) and not all(_PLACEHOLDER.fullmatch(name) for name in head.classes or ())
+
+
+def _spelling(name: str) -> str:
+    return " ".join(name.casefold().replace("_", " ").replace("-", " ").split())
+
+
+def _by_name(head: Head, task: Task) -> list[int]:
+    names = head.classes or ()
+    outputs = [_output_named(label, names) for label in task.classes]
+    matched = [output for output in outputs if output is not None]
+    missing = [label for label, output in zip(task.classes, outputs, strict=True) if output is None]
+    if missing and head.imagenet:
+        raise NoOriginalError(f"The backbone's head is ImageNet's, which has no class {listing(missing, 3)}.")
+    if missing:
+        raise NoOriginalError(f"The head has no output for {listing(missing, 3)}, only {listing(names)}. {_NAME_THEM}")
+    if len(set(matched)) < len(matched):
+        raise NoOriginalError(f"Several labels match the same output of the head. {_NAME_THEM}")
+    return matched
+
+
+def _output_named(label: str, names: Sequence[str]) -> int | None:
+    """The one output with this name: exactly, or else spelt alike."""
+    wanted = _spelling(label)
+    exact = [at for at, name in enumerate(names) if name == label]
+    alike = exact or [at for at, name in enumerate(names) if _spelling(name) == wanted]
+    return alike[0] if len(alike) == 1 else None
+
+
+def _in_sorted_order(head: Head, task: Task, data: Embeddings) -> list[int]:
+    """Unnamed outputs usually follow the sorted labels. Accept that only if no other order fits the items better."""
+    count = len(task.classes)
+    if head.imagenet:
+        raise NoOriginalError("The backbone's head is ImageNet's, and the labels are not known to be its classes.")
+    if len(head.bias) != count:
+        raise NoOriginalError(f"The head has {len(head.bias):,} unnamed outputs for {count} labels. {_NAME_THEM}")
+    logits, truth = head.logits(data.vectors), task.encode(data.labels).astype(np.float32)
+    outputs = Task("multilabel" if task.kind == "multilabel" else "multiclass", task.classes)
+    together = (truth - truth.mean(axis=0)).T @ outputs.probabilities(logits)
+    if (linear_sum_assignment(together, maximize=True)[1] != np.arange(count)).any():
+        raise NoOriginalError(f"The head's outputs are unnamed, and not in the labels' sorted order. {_NAME_THEM}")
+    note("The head's outputs are unnamed. Reading them in the labels' sorted order, which fits the training items.")
+    return list(range(count))
+
+
+def _single_output(head: Head, task: Task, data: Embeddings) -> Linear:
+    """One logit speaks for the class that it is named after, or else for the class on which it runs higher."""
+    if _named(head):
+        positive = _output_named((head.classes or ())[0], task.classes)
+        if positive is None:
+            raise NoOriginalError(f"The head's output is neither of {listing(task.classes)}. {_NAME_THEM}")
+    else:
+        logits = head.logits(data.vectors)[:, 0]
+        positive = int(np.argmax([logits[data.has_label(label)].mean() for label in task.classes]))
+        note(f"The head's one output is unnamed. Reading it as {task.classes[positive]!r}, where it runs higher.")
+    sign = 1 if positive else -1
+    return Linear(sign * head.weights, sign * head.bias)

@@ -1,0 +1,64 @@
+"""A model as arrays and JSON. It carries its own copy of the bank, so it outlives any change to the stored one."""
+
+import json
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from embedstore.core import Artifact, ConceptBank
+from embedstore.errors import InputError, StoreError
+from pcbm.core.bottleneck import Bottleneck, Linear, Rule
+from pcbm.core.lineage import Lineage
+from pcbm.core.tasks import Task
+from pcbm.model import PCBM
+
+FORMAT = 1
+_ARRAYS = ("mean", "scale", "weights", "bias")
+
+
+def bank_of(model: PCBM) -> ConceptBank:
+    if model.bank is None:
+        raise InputError("This model has no bank, so it belongs to no backbone. Fit PCBM(bank) on embeddings.")
+    return model.bank
+
+
+def to_artifact(model: PCBM, name: str) -> Artifact:
+    bank, bottleneck = bank_of(model).to_artifact(), model.bottleneck_
+    arrays = {key: getattr(bottleneck, key) for key in _ARRAYS}
+    arrays |= {f"bank.{key}": array for key, array in bank.arrays.items()}
+    if bottleneck.residual is not None:
+        arrays |= {"residual.weights": bottleneck.residual.weights, "residual.bias": bottleneck.residual.bias}
+    meta = {
+        "format": FORMAT,
+        "dataset": model.lineage_.dataset,
+        "task": bottleneck.task.kind,
+        "classes": model.classes_,
+        "nec": bottleneck.nec,
+        "hybrid": bottleneck.residual is not None,
+        "rule": asdict(bottleneck.rule),
+        "lineage": asdict(model.lineage_),
+        "history": model.history_,
+        "results": model.results_,
+        "bank": bank.name,
+        "bank_meta": bank.meta,
+    }
+    plain = json.loads(json.dumps(meta, default=lambda value: value.tolist()))  # settings may be NumPy scalars
+    return Artifact(name, bank.space, plain, arrays)
+
+
+def from_artifact(saved: Artifact) -> PCBM:
+    meta, arrays = saved.meta, saved.arrays
+    if meta.get("format") != FORMAT:
+        raise StoreError(f"The model {saved.name!r} has format {meta.get('format')}, not {FORMAT}. Upgrade pcbm.")
+    bank_arrays = {key.removeprefix("bank."): array for key, array in arrays.items() if key.startswith("bank.")}
+    bank = ConceptBank.from_artifact(Artifact(meta["bank"], saved.space, meta["bank_meta"], bank_arrays))
+    residual = Linear(arrays["residual.weights"], arrays["residual.bias"]) if meta["hybrid"] else None
+    task = Task(meta["task"], tuple(map(str, meta["classes"])))
+    fitted = {key: arrays[key] for key in _ARRAYS}
+    bottleneck = Bottleneck(task, bank.names, **fitted, rule=Rule(**meta["rule"]), residual=residual)
+    lineage = Lineage(**meta["lineage"])
+    model = PCBM(bank, **{**lineage.settings, "hybrid": meta["hybrid"]})
+    lineage = replace(lineage, left_out=tuple(lineage.left_out))
+    model._become(bottleneck, np.array(meta["classes"]), lineage, meta["history"])
+    model.results_ = meta["results"]
+    return model

@@ -1,0 +1,118 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+from pcbm import PCBM
+from pcbm.core.tasks import Task
+from pcbm.fitting import Rows, Validation, fit_probe, paper, refit
+from pcbm.fitting.dense import fit_dense
+from pcbm.fitting.support import SupportSearch
+from tests.pcbm.planted import KINDS, planted, planted_bank
+
+BANK = planted_bank()
+SETTINGS = [{"nec": 2}, {"lam": 0.5}, {"recipe": "paper"}]
+
+
+def rows_of(data):
+    task = Task.from_labels(data.labels)
+    return Rows(task, BANK.project(data), task.encode(data.labels).astype("f4"), data.vectors, groups=data.groups)
+
+
+def test_folds_keep_groups_whole_and_hold_out_each_row_once():
+    rows = replace(rows_of(planted()), groups=np.arange(240) // 6)
+    splits = Validation(rows, seed=0).splits
+    assert (sum(held.astype(int) for _, held in splits) == 1).all()
+    assert not any(set(rows.groups[fitted]) & set(rows.groups[held]) for fitted, held in splits)
+
+
+def test_a_class_of_one_item_is_never_held_out():
+    data = planted()
+    rows = rows_of(replace(data, labels=[("rare",), *data.labels[1:]]))
+    assert not any(held[0] for _, held in Validation(rows, seed=0).splits)
+
+
+def test_settings_are_chosen_on_a_sample_of_very_many_rows(monkeypatch):
+    monkeypatch.setattr("pcbm.fitting.rows.CHOOSING_ROWS", 1000)
+    ((fitted, held),) = Validation(rows_of(planted(items=8000)), seed=0).splits
+    assert 700 < fitted.sum() < 900 and held.sum() == 1600 and not (fitted & held).any()
+
+
+def test_pruning_a_broad_proposal_replaces_a_synonym_with_something_new():
+    generator = np.random.default_rng(0)
+    strong, weak = generator.normal(size=(2, 2000))
+    features = (np.c_[strong, strong, weak] + 0.2 * generator.normal(size=(2000, 3))).astype("f4")
+    positive = 3 * strong + weak + generator.logistic(size=2000) > 0
+    search = SupportSearch(Rows(Task.of(["no", "yes"]), features, np.c_[~positive, positive].astype("f4")), 0.99)
+    assert search.support(2, breadth=1).tolist() == [[True, True, False]]
+    assert search.support(2, breadth=2).sum() == 2 and search.support(2, breadth=2)[0, 2]
+
+
+def test_a_rare_label_gets_its_share_of_the_weights():
+    assert (np.count_nonzero(PCBM(BANK, nec=3).fit(planted("multilabel")).coef_, axis=1) == 3).all()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("settings", SETTINGS)
+def test_a_refit_on_the_same_rows_changes_nothing(kind, settings):
+    data = planted(kind)
+    model = PCBM(BANK, hybrid=True, **settings).fit(data)
+    np.testing.assert_allclose(model.successor(refit(model.bottleneck_, model.rows())).logits(data), model.logits(data))
+
+
+@pytest.mark.parametrize("settings", SETTINGS)
+def test_a_refit_obeys_what_is_forbidden(settings):
+    model = PCBM(BANK, **settings).fit(planted())
+    before, everywhere = model.bottleneck_, np.array(BANK.names) == "whiskers"
+    assert not refit(before, model.rows(), forbidden=everywhere).weights[:, 0].any()
+
+    for_cats = np.outer([True, False, False, False], everywhere)
+    after = refit(before, model.rows(), forbidden=for_cats, keep_support=True)
+    assert before.weights[0, 0] > 0 and after.weights[0, 0] == 0 and after.weights[1, 1] > 0
+    assert not after.weights[before.weights == 0].any()
+
+
+def test_a_refit_with_weights_is_a_fit_on_those_rows():
+    data = planted(visible=1.5)
+    model, first = PCBM(BANK, lam=1).fit(data), np.arange(240) < 100
+    weighted = refit(model.bottleneck_, replace(model.rows(), weights=first.astype(float)))
+    np.testing.assert_allclose(weighted.raw_weights, PCBM(BANK, lam=1).fit(data.take(first)).coef_, atol=0.01)
+
+
+def test_a_dense_layer_is_l2_logistic_regression():
+    data = planted(visible=1)
+    reference = LogisticRegression(C=0.1, tol=1e-8, max_iter=5000).fit(data.vectors, np.array(data.labels)[:, 0])
+    np.testing.assert_allclose(fit_dense(rows_of(data), 10 / len(data)).weights, reference.coef_, atol=0.01)
+
+
+@pytest.mark.parametrize("scale", [0.02, 1, 50])
+def test_the_probe_finds_its_penalty_at_any_scale(scale):
+    train, test = planted(visible=0, hidden=2), planted(items=2000, seed=1, visible=0, hidden=2)
+    labels = [np.array(part.labels)[:, 0] for part in (train, test)]
+    peers = [LogisticRegression(C=c, max_iter=1000).fit(train.vectors - 5, labels[0]) for c in (0.001, 0.01, 0.1, 1)]
+    probe = fit_probe(rows_of(replace(train, vectors=train.vectors * scale)))
+    accuracy = np.mean(np.array(train.classes)[probe.logits(test.vectors * scale).argmax(axis=1)] == labels[1])
+    assert accuracy > max(peer.score(test.vectors - 5, labels[1]) for peer in peers) - 0.02
+
+
+@pytest.mark.parametrize("kind", ["multiclass", "multilabel"])
+def test_the_papers_residual_is_torchs_adam(kind):
+    import torch
+
+    rows = rows_of(planted(kind, items=129))
+    offset = np.random.default_rng(1).normal(size=(129, 4)).astype("f4")
+    ours = paper.fit_adam(rows, rows.vectors, offset, penalty=0.01, seed=5)
+
+    generator = np.random.default_rng(5)
+    layer = torch.tensor(generator.uniform(-(24**-0.5), 24**-0.5, (4, 25)), dtype=torch.float32, requires_grad=True)
+    optimiser = torch.optim.Adam([layer], lr=0.01)
+    loss = torch.nn.CrossEntropyLoss() if kind == "multiclass" else torch.nn.BCEWithLogitsLoss()
+    vectors, targets, offset = map(torch.tensor, (rows.vectors, rows.targets, offset))
+    for _ in range(20):
+        for batch in torch.tensor(generator.permutation(129)).split(64):
+            optimiser.zero_grad()
+            logits = offset[batch] + vectors[batch] @ layer[:, :-1].T + layer[:, -1]
+            (loss(logits, targets[batch]) + 0.01 * (layer[:, :-1] ** 2).mean()).backward()
+            optimiser.step()
+    np.testing.assert_allclose(np.c_[ours.weights, ours.bias], layer.detach().numpy(), atol=1e-3)

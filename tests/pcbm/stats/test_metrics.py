@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+from scipy.stats import bootstrap
+from sklearn.metrics import accuracy_score, average_precision_score, recall_score, roc_auc_score
+
+from pcbm.core.tasks import Task
+from pcbm.stats import metrics
+from pcbm.stored.controls import verdict
+
+BINARY, THREE, LABELS = Task.of("ab"), Task.of("abc"), Task.of("abc", multilabel=True)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_scores_match_scikit_learn_with_ties_and_weights(seed):
+    generator = np.random.default_rng(seed)
+    logits, weights = generator.normal(size=(60, 3)).round(seed % 2), generator.integers(0, 4, 60).astype(float)
+    y, present = generator.integers(3, size=60), generator.random((60, 3)) < 0.3
+    ours = [
+        metrics.score(THREE, np.eye(3, dtype=bool)[y], logits, weights),
+        metrics.score(BINARY, np.c_[y != 1, y == 1], logits[:, :1], weights),
+        metrics.score(LABELS, present, logits, weights),
+        *metrics.per_class(THREE, np.eye(3, dtype=bool)[y], logits).values(),
+        *metrics.per_class(LABELS, present, logits).values(),
+    ]
+    assert ours == pytest.approx(
+        [
+            accuracy_score(y, logits.argmax(axis=1), sample_weight=weights),
+            roc_auc_score(y == 1, logits[:, 0], sample_weight=weights),
+            average_precision_score(present, logits, sample_weight=weights),
+            *recall_score(y, logits.argmax(axis=1), average=None),
+            *average_precision_score(present, logits, average=None),
+        ]
+    )
+
+
+def test_a_label_without_items_is_left_out_of_the_mean():
+    truth, logits = np.array([[1, 0, 0], [0, 1, 0]], bool), np.array([[1.0, 1, 0], [0, 0, 1]])
+    assert metrics.score(LABELS, truth, logits) == 0.75
+    assert np.isnan(metrics.per_class(LABELS, truth, logits)["c"])
+
+
+@pytest.mark.parametrize("items", [0, 5])
+def test_auroc_is_undefined_without_both_classes(items):
+    truth, logits = np.tile([True, False], (items, 1)), np.zeros((items, 1))
+    assert np.isnan(metrics.estimate(BINARY, truth, logits).high)
+    assert verdict(metrics.difference(BINARY, truth, logits, logits)) is None
+
+
+def test_accuracy_has_wilsons_interval():
+    found = metrics.proportion(np.arange(100) < 90)
+    assert (found.value, found.low, found.high) == pytest.approx((0.9, 0.8256, 0.9448), abs=1e-4)
+
+
+def test_a_perfect_ranking_of_few_items_is_not_certain():
+    y = np.arange(20) < 3
+    found = metrics.estimate(BINARY, np.c_[~y, y], y[:, None] * 1.0)
+    assert (found.value, found.low, found.high) == pytest.approx((1, 3 / (3 + 1.96**2), 1), abs=1e-4)
+
+
+def test_the_bootstrap_interval_matches_scipys():
+    y = np.arange(150) % 2 == 1
+    scores = y + np.random.default_rng(0).normal(size=150)
+
+    def auroc(y, scores):
+        return np.mean(scores[y == 1][:, None] > scores[y == 0])
+
+    reference = bootstrap((y, scores), auroc, paired=True, method="percentile", n_resamples=2000, random_state=0)
+    found = metrics.estimate(BINARY, np.c_[~y, y], scores[:, None])
+    assert (found.low, found.high) == pytest.approx(tuple(reference.confidence_interval), abs=0.01)
+
+
+def test_pairing_shows_a_gain_that_two_overlapping_intervals_hide():
+    truth = np.eye(3, dtype=bool)[np.arange(300) % 3]
+    better, worse = (np.where(np.arange(300)[:, None] < right, truth, ~truth).astype(float) for right in (210, 200))
+    assert metrics.estimate(THREE, truth, better).low < metrics.estimate(THREE, truth, worse).value
+    pairs = [(better, worse), (better, better), (worse, better)]
+    verdicts = [verdict(metrics.difference(THREE, truth, *pair)) for pair in pairs]
+    assert [found.outcome for found in verdicts] == ["better", "no better", "worse"]
+    assert ["no better than random" in found.text for found in verdicts] == [False, True, True]
