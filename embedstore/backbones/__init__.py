@@ -11,6 +11,7 @@ import numpy as np
 from embedstore.backbones import hub
 from embedstore.backbones.hub import file_on_disk
 from embedstore.backbones.imagenet import imagenet_classes
+from embedstore.backbones.kinds import KINDS
 from embedstore.backbones.protocols import Backbone, Differentiable, TextEncoder, View
 from embedstore.backbones.specs import (
     PRECISIONS,
@@ -50,12 +51,6 @@ __all__ = [
 
 SENTENCE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
-_LOADERS = {"timm": "timm_models", "hf": "hf_models", "open_clip": "open_clip_models", "py": "user_models"}
-_WITHOUT_MODEL = {
-    "module": "it was a module in a Python session. Pass it again with from_module, or use a py: backbone",
-    "vectors": "its vectors were imported without their model. Ingest them again with --backbone to name it",
-}
-
 
 def load_backbone(
     spec: BackboneSpec | str,
@@ -71,12 +66,13 @@ def load_backbone(
     """
     spec = parse_spec(spec) if isinstance(spec, str) else spec
     scheme, target = split_spec(spec)
-    if scheme not in _LOADERS:
-        raise BackboneError(f"Cannot load {spec}: {_WITHOUT_MODEL.get(scheme, 'no library has that name')}.")
+    kind = KINDS.get(scheme)
+    if kind is None or kind.module is None:
+        raise BackboneError(f"Cannot load {spec}: {kind.why_not_loadable if kind else 'no library has that name'}.")
     with hub.quietly(f"load {spec}"):
         from embedstore.backbones.backbone import assemble
 
-        network = importlib.import_module(f"{__name__}.{_LOADERS[scheme]}").load(target, spec.checkpoint)
+        network = importlib.import_module(f"{__name__}.{kind.module}").load(target, spec.checkpoint)
         return assemble(network, spec, device, classes, calibration)
 
 
@@ -121,6 +117,6 @@ def export_module(backbone: Backbone, weights: np.ndarray, bias: np.ndarray, pat
 def load_sentence_encoder(name: str = SENTENCE_ENCODER) -> TextEncoder:
     """A transformers text model, from the hub or a folder, whose vector is the mean over a text's tokens."""
     with hub.quietly(f"load {name}"):
-        from embedstore.backbones.text import sentence_encoder
+        from embedstore.backbones.sentences import sentence_encoder
 
         return sentence_encoder(split_spec(parse_spec(f"hf:{name}"))[1])

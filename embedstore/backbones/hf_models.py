@@ -4,17 +4,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import torch
 import transformers
 from PIL import Image
 from torch import Tensor, nn
 
-from embedstore.backbones import hub, weights
+from embedstore.backbones import hub
+from embedstore.backbones.hf_loading import hub_tokenizer, load_pretrained
 from embedstore.backbones.imagenet import is_imagenet, short_names
 from embedstore.backbones.images import Recipe, image_frontend, per_channel
 from embedstore.backbones.network import Frontend, Network, forward
 from embedstore.backbones.specs import is_joint, read_config
-from embedstore.backbones.text import TextTower, hub_tokenizer
+from embedstore.backbones.text import TextTower
 from embedstore.errors import BackboneError
 
 
@@ -41,45 +41,6 @@ def load(target: str, checkpoint: str | None) -> Network:
     if classifier:
         return _as_classifier(network, model.config)
     return replace(network, text=_text_tower(target, model)) if is_joint(config) else network
-
-
-def load_pretrained(source: str, class_name: str, checkpoint: str | None = None) -> nn.Module:
-    """A model with every weight from its files. Code that the files name is never run."""
-    transformers.logging.disable_progress_bar()
-    kind = getattr(transformers, class_name, None)
-    if kind is None:
-        raise BackboneError(f"{source} needs {class_name}, which transformers lacks. Load it in a py: backbone.")
-    folder = hub.model_folder(source, hub.CONFIG, *([] if checkpoint else [hub.WEIGHTS]))
-    config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
-    options = {"config": config, "dtype": torch.float32, "output_loading_info": True}
-    if checkpoint:
-        state = weights.read_checkpoint(checkpoint)
-        kind = transformers.MODEL_MAPPING[type(config)] if class_name == "AutoModel" else kind
-        _count_labels(config, state)
-        model, report = kind.from_pretrained(None, state_dict=state, **options)
-        # Another task's head may go unused, but not further layers of the model's own parts.
-        parts = tuple(f"{name}." for name, _ in model.base_model.named_children())
-        unused = [
-            key
-            for key in report["unexpected_keys"]
-            if key.removeprefix(f"{model.base_model_prefix}.").startswith(parts)
-        ]
-        weights.require_no_extra(unused, checkpoint)
-    else:
-        model, report = kind.from_pretrained(folder, trust_remote_code=False, weights_only=True, **options)
-    missing = set(report["missing_keys"])
-    if pooler := {key for key in missing if key.startswith("pooler.")}:  # many checkpoints never had one
-        model.pooler = None
-    weights.require_complete(missing - pooler, checkpoint or source)
-    return model.eval()
-
-
-def _count_labels(config: Any, state: weights.State) -> None:
-    """Another checkpoint has its own classes, and the configuration does not name them."""
-    heads = [value for key, value in state.items() if key.startswith("classifier.") and value.ndim == 2]
-    if heads:
-        config.id2label = {row: f"LABEL_{row}" for row in range(len(heads[-1]))}
-        config.label2id = {name: row for row, name in config.id2label.items()}
 
 
 def _as_classifier(network: Network, config: Any) -> Network:

@@ -12,7 +12,7 @@ from embedstore.backbones import hub, weights
 from embedstore.backbones.audio import Windows
 from embedstore.backbones.images import image_frontend
 from embedstore.backbones.network import Network
-from embedstore.backbones.text import TextTower, Tokenize
+from embedstore.backbones.open_clip_text import text_tower
 from embedstore.errors import BackboneError, listing, not_found
 
 _CONFIG = ("open_clip_config.json",)
@@ -40,7 +40,7 @@ def load(target: str, checkpoint: str | None) -> Network:
         **{f"image_{key}": release.get(key) for key in ("mean", "std", "interpolation", "resize_mode")},
     )
     _load_weights(model, str(file), from_transformers=not checkpoint and release.get("hf_transformers_clap", False))
-    text = TextTower(target, model, _text_features, lambda: _tokenizer(name))
+    text = text_tower(target, name, model)
     if hasattr(model, "audio"):
         return Network(model, _windows(model.audio.cfg, preprocess), _audio_features, text=text)
     return Network(model, image_frontend(preprocess), _image_features, text=text)
@@ -88,10 +88,6 @@ def _image_features(model: nn.Module, images: Tensor) -> Tensor:
     return model.encode_image(images, normalize=False)
 
 
-def _text_features(model: nn.Module, tokens: Tensor) -> Tensor:
-    return model.encode_text(tokens, normalize=False)
-
-
 def _audio_features(model: nn.Module, inputs: Tensor) -> Tensor:
     longer = torch.zeros(inputs.shape[0], dtype=torch.bool, device=inputs.device)
     return model.encode_audio({_audio_input(model.audio.cfg): inputs, "longer": longer})
@@ -108,14 +104,3 @@ def _windows(config: Any, preprocess: Any) -> Windows:
     settings = {key: getattr(config, key) for key in ("mel_bins", "window_size", "hop_size", "fmin", "fmax")}
     details = {"extractor": f"open_clip {_audio_input(config)}", "padding": preprocess.data_fill, **settings}
     return Windows(config.sample_rate, config.clip_samples / config.sample_rate, features, details, -2, fills=True)
-
-
-def _tokenizer(name: str) -> Tokenize:
-    tokenizer = open_clip.get_tokenizer(name)
-
-    def tokenize(texts: list[str]) -> tuple[dict[str, Tensor], list[bool]]:
-        # With room for one token more, only a text that is too long ends unlike the empty one.
-        ends = tokenizer(["", *texts], context_length=tokenizer.context_length + 1)[:, -1]
-        return {"tokens": tokenizer(texts)}, (ends[1:] != ends[0]).tolist()
-
-    return tokenize

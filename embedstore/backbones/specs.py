@@ -8,25 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from embedstore.backbones import hub
+from embedstore.backbones.kinds import KINDS
 from embedstore.core.spaces import BackboneSpec, Modality
 from embedstore.errors import BackboneError, InputError, not_found
 
 PRECISIONS = ("float32", "float16", "int8")
 JOINT_TYPES = ("siglip", "clip", "clap", "chinese_clip", "altclip", "metaclip_2")  # transformers' model types
 
-_EXAMPLES = {
-    "hf": "hf:google/siglip-base-patch16-224",
-    "timm": "timm:resnet18.a1_in1k",
-    "open_clip": "open_clip:RN50-quickgelu/openai",
-    "py": "py:my_model.py:build",
-    "module": "module:NAME",
-    "vectors": "vectors:NAME",
-}
-_DEFAULTS = {"image": _EXAMPLES["hf"], "audio": "hf:laion/clap-htsat-unfused"}
+_DEFAULTS = {"image": KINDS["hf"].example, "audio": "hf:laion/clap-htsat-unfused"}
 _AUDIO_NAME = re.compile(r"clap|whisper|wav2vec|w2v|hubert|wavlm|audio|speech|(^|[/:_-])ast([_-]|$)", re.IGNORECASE)
 # Published widths, so that ready vectors can be checked against a model that was never downloaded.
 _WIDTHS = {
-    _EXAMPLES["hf"]: 768,
+    _DEFAULTS["image"]: 768,
     _DEFAULTS["audio"]: 512,
     "hf:facebook/dinov2-small": 384,
     "hf:openai/whisper-tiny": 384,
@@ -44,23 +37,23 @@ def parse_spec(
 ) -> BackboneSpec:
     """Check the form of a spec such as "timm:resnet18.a1_in1k", and make its local paths absolute."""
     scheme, _, target = text.strip().partition(":")
-    if scheme not in _EXAMPLES:
+    if scheme not in KINDS:
         hint = ""
         if text.strip() and ":" not in text:
             guess = f"py:{text}:FUNCTION" if text.endswith(".py") else f"hf:{text}" if "/" in text else f"timm:{text}"
             hint = f" Did you mean {guess}?"
-        forms = ", ".join(_EXAMPLES[known] for known in ("hf", "timm", "open_clip", "py"))
+        forms = ", ".join(kind.example for kind in KINDS.values() if kind.module)
         raise InputError(f"Unknown backbone {text!r}.{hint} A backbone starts with its library, as in {forms}.")
     if not target:
-        raise InputError(f"The backbone {text!r} names no model. Write it like {_EXAMPLES[scheme]}.")
+        raise InputError(f"The backbone {text!r} names no model. Write it like {KINDS[scheme].example}.")
     if precision not in PRECISIONS:
         raise InputError(str(not_found("precision", precision, PRECISIONS)))
     if scheme == "py":
         file, _, function = target.rpartition(":")
         if not file or not function.isidentifier():
-            raise InputError(f"The backbone {text!r} needs a file and a function, as in {_EXAMPLES['py']}.")
+            raise InputError(f"The backbone {text!r} needs a file and a function, as in {KINDS['py'].example}.")
         target = f"{_absolute(file)}:{function}"
-    elif scheme in ("hf", "timm", "open_clip") and _is_local(scheme, target):
+    elif _is_local(target, KINDS[scheme].folder_marker):
         target = _absolute(target)
     return BackboneSpec(f"{scheme}:{target}", _absolute(checkpoint) if checkpoint else None, layer or None, precision)
 
@@ -158,11 +151,13 @@ def _built_in_config(target: str) -> Path | None:
     return file if file.is_file() else None
 
 
-def _is_local(scheme: str, target: str) -> bool:
+def _is_local(target: str, marker: str | None) -> bool:
+    if marker is None:
+        return False
     if target.startswith((".", "~")) or Path(target).is_absolute():
         return True
     # A folder that merely shares a model's name, such as one of results, must not shadow the model.
-    return (Path(target) / ("open_clip_config.json" if scheme == "open_clip" else "config.json")).is_file()
+    return (Path(target) / marker).is_file()
 
 
 def _absolute(path: str | Path) -> str:

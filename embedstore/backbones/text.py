@@ -1,9 +1,7 @@
-"""Text encoders: a joint model's own, and a sentence encoder for backbones that have none."""
+"""Embeds text in batches with a torch model."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
 from threading import Lock
-from typing import Any
 
 import numpy as np
 import torch
@@ -16,17 +14,20 @@ from embedstore.errors import InputError
 
 Tokenize = Callable[[list[str]], tuple[dict[str, Tensor], list[bool]]]  # the tokens, and which texts were cut
 
-_BATCH_SIZE = 32
-
 
 class TextTower:
     """Embeds text in batches. The tokenizer loads on first use, since an ingest never needs it."""
 
     def __init__(
-        self, name: str, model: nn.Module, encode: Callable[..., Tensor], load_tokenizer: Callable[[], Tokenize]
+        self,
+        name: str,
+        model: nn.Module,
+        encode: Callable[..., Tensor],
+        load_tokenizer: Callable[[], Tokenize],
+        batch_size: int = 32,
     ) -> None:
         self._name, self._model, self._encode = name, model, encode
-        self._load_tokenizer = load_tokenizer
+        self._load_tokenizer, self._batch_size = load_tokenizer, batch_size
         self._tokenizer: Tokenize | None = None
         self._lock = Lock()  # a fast tokenizer fails when two threads use it at once
 
@@ -39,8 +40,8 @@ class TextTower:
         device = next(self._model.parameters()).device
         vectors, too_long = [], []
         with feedback.progress("Embedding text", len(texts)) as advance, torch.inference_mode():
-            for start in range(0, len(order), _BATCH_SIZE):
-                batch = [str(texts[row]) for row in order[start : start + _BATCH_SIZE]]
+            for start in range(0, len(order), self._batch_size):
+                batch = [str(texts[row]) for row in order[start : start + self._batch_size]]
                 tokens, cut = self._tokenize(batch)
                 too_long += [text for text, was_cut in zip(batch, cut, strict=True) if was_cut]
                 with taking_turns(device), fast_linear_layers(device):
@@ -60,33 +61,3 @@ class TextTower:
                 with hub.quietly(f"load the tokenizer of {self._name}"):
                     self._tokenizer = self._load_tokenizer()
             return self._tokenizer(texts)
-
-
-def hub_tokenizer(source: str, context: int, *, pad_to_context: bool = False) -> Tokenize:
-    """The tokenizer saved with a transformers model."""
-    from transformers import AutoTokenizer
-
-    folder = hub.model_folder(source, hub.CONFIG, hub.TOKENIZER)
-    tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-    context = min(context, tokenizer.model_max_length)
-
-    def tokenize(texts: list[str]) -> tuple[dict[str, Tensor], list[bool]]:
-        cut = [len(ids) > context for ids in tokenizer(texts, truncation=True, max_length=context + 1)["input_ids"]]
-        padding = "max_length" if pad_to_context else "longest"
-        return dict(tokenizer(texts, padding=padding, truncation=True, max_length=context, return_tensors="pt")), cut
-
-    return tokenize
-
-
-@cache
-def sentence_encoder(source: str) -> TextTower:
-    from embedstore.backbones.hf_models import load_pretrained
-
-    model = load_pretrained(source, "AutoModel")
-    context = model.config.max_position_embeddings
-    return TextTower(source, model, _mean_of_tokens, lambda: hub_tokenizer(source, context))
-
-
-def _mean_of_tokens(model: nn.Module, **tokens: Any) -> Tensor:
-    real = tokens["attention_mask"].unsqueeze(-1)
-    return (model(**tokens).last_hidden_state * real).sum(1) / real.sum(1)
