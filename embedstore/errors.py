@@ -2,15 +2,44 @@
 
 import difflib
 import importlib
+import re
 from collections.abc import Iterable
 from itertools import islice
 from types import ModuleType
 
 from embedstore.spelling import option
 
+__all__ = [
+    "BackboneError",
+    "ConflictError",
+    "EmbedstoreError",
+    "InputError",
+    "LimitError",
+    "MediaError",
+    "NewerFormatError",
+    "NotAllowedError",
+    "NotFoundError",
+    "SpaceMismatchError",
+    "StoreError",
+    "counted",
+    "import_extra",
+    "listing",
+    "near_names",
+    "not_found",
+    "only_choice",
+    "quoted",
+]
+
+_LONGEST_QUOTE, _LONGEST_WORD, _LONGEST_MESSAGE = 100, 400, 2000  # characters; a word may be a whole path
+
 
 class EmbedstoreError(Exception):
     """The base of every error that this package and pcbm raise on purpose."""
+
+    def __str__(self) -> str:
+        """Short whatever the input was, also where a message passes on what another library said about it."""
+        message = re.sub(r"\S+", lambda word: _shortened(word[0], _LONGEST_WORD), super().__str__())
+        return _shortened(message, _LONGEST_MESSAGE)
 
 
 class InputError(EmbedstoreError, ValueError):
@@ -53,10 +82,19 @@ class NotAllowedError(EmbedstoreError):
     """The user has not allowed this: running a store's code, or writing to a read-only store."""
 
 
+def quoted(value: object) -> str:
+    """A piece of input for a message: in quotes, on one line, and without its middle if it is long."""
+    return repr(_shortened(str(value), _LONGEST_QUOTE))
+
+
+def _shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most // 2]}...{text[-most // 2 + 3 :]}"
+
+
 def listing(names: Iterable[str], most: int = 8) -> str:
     """Quote the first few names for a message."""
     names = list(names)
-    shown = ", ".join(repr(str(name)) for name in names[:most])
+    shown = ", ".join(quoted(name) for name in names[:most])
     return shown + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
@@ -67,7 +105,7 @@ def counted(number: int, noun: str = "item") -> str:
 def near_names(name: str, known: Iterable[str]) -> list[str]:
     """Up to three names that the user may have meant, the likeliest first."""
     folded = {candidate.casefold(): candidate for candidate in islice(known, 50_000)}
-    near = difflib.get_close_matches(name.casefold(), folded, n=3)
+    near = difflib.get_close_matches(name[:1000].casefold(), folded, n=3)
     near = near or [candidate for candidate in folded if name and name.casefold() in candidate][:3]
     return [folded[match] for match in near]
 
@@ -76,10 +114,10 @@ def not_found(kind: str, name: str, known: Iterable[str], remedy: str = "") -> N
     """An error for an unknown name that suggests near ones. `remedy` is for when there are none at all."""
     known = sorted(known)
     if not known:
-        return NotFoundError(f"There is no {kind} {name!r}, nor any other. {remedy}".strip())
+        return NotFoundError(f"There is no {kind} {quoted(name)}, nor any other. {remedy}".strip())
     near = near_names(name, known)
     advice = f"Did you mean {listing(near)}?" if near else f"Choose from {listing(known)}."
-    return NotFoundError(f"There is no {kind} {name!r}. {advice}")
+    return NotFoundError(f"There is no {kind} {quoted(name)}. {advice}")
 
 
 def only_choice(kind: str, choices: Iterable[str], remedy: str) -> str:

@@ -1,5 +1,6 @@
 """How a message names an option: as a flag in a terminal, an argument in Python and plain words in a browser."""
 
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -43,7 +44,7 @@ def option(name: str, value: object = None, *, flag: str | None = None) -> str:
     bare = value is None or value is True
     if front_end() == "cli":
         flag = flag or f"--{name.replace('_', '-')}"
-        return flag if bare else f"{flag} {value}"
+        return flag if bare else f"{flag} {shlex.quote(str(value))}"
     words = f"“{name.replace('_', ' ')}”"
     return words if bare else f"{words} set to {value}"
 

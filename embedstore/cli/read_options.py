@@ -35,7 +35,7 @@ READ_FLAGS: dict[str, Any] = {
         Option(
             "--label-column",
             metavar="NAME",
-            help="The column of labels. Repeat it, or give FIRST..LAST, for one 0/1 column per label.",
+            help="The column of labels. Repeat it, or give FIRST..LAST, for several, such as one 0/1 column per label.",
         ),
     ],
     "split_column": _column("split", "The column that says train, val or test; '' for none."),
@@ -59,5 +59,13 @@ READ_FLAGS: dict[str, Any] = {
     ],
     "subset_seed": Annotated[
         int, Option("--subset-seed", metavar="N", min=0, help="Fixes which images the paper's SIIM-ISIC subset draws.")
+    ],
+    "label_names": _text(
+        "--label-names", "NAMES", "Names for coded labels: 0=cat,1=dog, or cat,dog, or a file with one name a line."
+    ),
+    "split_names": _text("--split-names", "NAMES", "The split that each code stands for, such as 0=train,1=test."),
+    "uncertain": Annotated[
+        Literal["present", "absent", "skip"] | None,
+        Option("--uncertain", help="How to read a label of -1 beside 0 and 1. skip leaves the item out."),
     ],
 }

@@ -3,15 +3,18 @@
 from embedstore.readers.datasets.cub import cub_class_attributes
 from embedstore.readers.detect import read_source
 from embedstore.readers.folders import read_examples
+from embedstore.readers.matching import Matches, match_items
 from embedstore.readers.options import ReadOptions
 from embedstore.readers.tables import Row, Table, as_flag, read_lines, read_table
 
 __all__ = [
+    "Matches",
     "ReadOptions",
     "Row",
     "Table",
     "as_flag",
     "cub_class_attributes",
+    "match_items",
     "read_examples",
     "read_lines",
     "read_source",

@@ -4,18 +4,20 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from embedstore.errors import InputError, listing
-from embedstore.feedback import note
+from embedstore.errors import InputError, listing, quoted
+from embedstore.feedback import note, warn
 from embedstore.media import modality_of
+from embedstore.readers.codes import code
 from embedstore.readers.names import key, split_named
 from embedstore.readers.options import ReadOptions
 from embedstore.readers.tables import Table, as_flag
+from embedstore.spelling import option
 
 # As keys. The role's own name wins over the others; two of the others are ambiguous.
 SYNONYMS = {
     "path": "path paths file files filename filenames filepath fullpath relativepath relpath fname image images img "
-    "imagepath imgpath imagefile imagefilename imagename photo picture audio audiopath audiofile audiofilename clip "
-    "sound wav",
+    "imagepath imgpath imagefile imagefilename imgfilename imagename photo picture audio audiopath audiofile "
+    "audiofilename clip sound wav",
     "id": "id ids itemid imageid imgid clipid sampleid uid identifier",
     "label": "label labels class classes classname classlabel labelname category categories target targets tag tags "
     "finelabel groundtruth y",
@@ -37,9 +39,9 @@ class Columns:
     id: str | None
     split: str | None
     group: str | None
-    label: str | None  # holds the labels' names
+    labels: tuple[str, ...]  # hold the labels' names
     flags: tuple[str, ...]  # or else each of these is a label, and holds 0 or 1
-    fold: str | None  # decides the split, with --test-fold
+    fold: str | None  # decides the split, if a test fold is given
     others: tuple[str, ...]  # kept as metadata
 
 
@@ -54,19 +56,29 @@ def assign_columns(table: Table, options: ReadOptions, *, needs_files: bool) -> 
         if identifier is None:
             raise InputError(
                 f"No column of {table.path} names files. Its columns are {listing(table.columns)}. "
-                "Name one with --path-column, and check --delimiter and --header-line."
+                f"Name one with {option('path_column')}, and check {option('delimiter')} and {option('header_line')}."
             )
         path = identifier
     split = picker.pick("split", options.split_column, _has_splits)
     if split is None and options.split_column is None:
-        split = picker.by_content("split", _has_several_splits) or picker.split_flag()
+        split = picker.by_content("split", _has_several_splits) or picker.coded_split()
     group = picker.pick("group", options.group_column)
     if group and options.group_column is None and not key(group).startswith("group"):
-        note(f"{table.path.name}: items with the same {group!r} stay in one split. --group-column changes that.")
-    label, flags = (None, ()) if options.unlabelled else picker.labels(options.label_column)
+        note(
+            f"{table.path.name}: items with the same {quoted(group)} stay in one split. "
+            f"{option('group_column')} changes that."
+        )
+    labels, flags = ((), ()) if options.unlabelled else picker.labels(options.label_column)
     fold = table.require("fold") if options.test_fold else None
-    others = tuple(column for column in table.columns if column not in {path, identifier, split, group, label, *flags})
-    return Columns(path, identifier, split, group, label, flags, fold, others)
+    used = {path, identifier, split, group, *labels, *flags}
+    others = tuple(column for column in table.columns if column not in used)
+    return Columns(path, identifier, split, group, labels, flags, fold, others)
+
+
+def naming_columns(table: Table) -> list[str]:
+    """The columns that could say which item a row is about."""
+    usual = f"{SYNONYMS['id']} {SYNONYMS['path']}".split()
+    return [column for column in table.columns if key(column) in usual or _has_files(table.sample.text(column)[:50])]
 
 
 class _Picker:
@@ -94,38 +106,64 @@ class _Picker:
         unclaimed = [column for column in self._free if key(column) not in KNOWN_NAMES]
         column = self._take(role, [column for column in unclaimed if fits(self._filled(column))])
         if column:
-            note(f"{self._table.path.name}: taking each item's {role} from {column!r}.")
+            note(f"{self._table.path.name}: taking each item's {role} from {quoted(column)}.")
         return column
 
-    def split_flag(self) -> str | None:
-        """Not `train`, which may be a label, nor `is_valid`, which may mean that the file is sound."""
-        found = [column for column in self._free if key(column) in ("istrain", "istraining", "istest")]
-        if column := self._take("split", found):
-            note(f"{self._table.path.name}: taking each item's split from {column!r}.")
+    def coded_split(self) -> str | None:
+        """Not `train`, which may be a label, `is_valid`, which may describe the file, or a tumour's `stage`."""
+        names = ("istrain", "istraining", "istest", "partition", "datasplit", "traintest")
+        found = [column for column in self._free if key(column) in names and 0 < len(set(self._filled(column))) <= 10]
+        column = self._take("split", found)
+        if column:
+            note(f"{self._table.path.name}: taking each item's split from {quoted(column)}.")
         return column
 
-    def labels(self, given: str | Sequence[str] | None) -> tuple[str | None, tuple[str, ...]]:
-        if named := self._expand(given):
-            return (named[0], ()) if len(named) == 1 else (None, tuple(named))
-        if label := self.pick("label", None):
-            return label, ()
+    def labels(self, given: str | Sequence[str] | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The columns that name labels, and those that mark one label each."""
+        named = tuple(self._expand(given))
+        if named:
+            cells = [cell for column in named for cell in self._filled(column)]
+            are_flags = len(named) > 1 and not self._is_ragged(named) and (not cells or _has_flags(cells, share=0.5))
+            return ((), named) if are_flags else (named, ())
+        label = self.pick("label", None)
+        return ((label,), ()) if label else self._labels_by_content()
+
+    def _labels_by_content(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        name = self._table.path.name
         rest = [column for column in self._free if key(column) not in _NEVER_LABELS and self._filled(column)]
         if self._table.has_header:
             rest = [column for column in rest if not _UNNAMED.fullmatch(column)]
+        elif len(self._free) > 1 and self._is_ragged(self._free):
+            longest = max(
+                (list(filter(None, row)) for row in zip(*map(self._table.sample.text, self._free), strict=True)),
+                key=len,
+            )
+            warn(
+                f"{name} has no header, so everything after a path is read as labels, such as {listing(longest)}. "
+                "If these are words of one label, put it in quotes."
+            )
+            return tuple(self._free), ()
         elif len(rest) == 1:
-            note(f"{self._table.path.name} has no header: taking each item's label from {rest[0]!r}.")
-            return rest[0], ()
+            note(f"{name} has no header: taking each item's label from {quoted(rest[0])}.")
+            return (rest[0],), ()
         if not rest:
-            return None, ()
+            return (), ()
         if len(rest) > 1 and all(_has_flags(self._filled(column)) for column in rest):
             # A label that no early row has may be an empty column so far.
             flags = [c for c in self._free if c in rest or not (self._filled(c) or _is_no_label(c))]
-            note(f"{self._table.path.name}: reading one 0/1 column per label: {listing(flags)}.")
-            return None, tuple(flags)
+            note(f"{name}: reading one 0/1 column per label: {listing(flags)}.")
+            return (), tuple(flags)
         raise InputError(
             f"Cannot tell where {self._table.path} has its labels, among {listing(rest)}. Name the column with "
-            "--label-column (FIRST..LAST for one 0/1 column per label), or pass --unlabelled."
+            f"{option('label_column')} (FIRST..LAST for several), or pass {option('unlabelled', True)}."
         )
+
+    def _is_ragged(self, columns: Sequence[str]) -> bool:
+        """Whether these columns are really lists of different lengths: without a header, and without gaps."""
+        if self._table.has_header:
+            return False
+        filled = {tuple(bool(cells[column]) for column in columns) for _, cells in self._table}
+        return len(filled) > 1 and all(list(row) == sorted(row, reverse=True) for row in filled)
 
     def _expand(self, given: str | Sequence[str] | None) -> list[str]:
         columns: list[str] = []
@@ -141,7 +179,7 @@ class _Picker:
         if len(found) > 1:
             raise InputError(
                 f"More than one column of {self._table.path} could be the {role}: {listing(found)}. "
-                f"Name one with --{role}-column."
+                f"Name one with {option(f'{role}_column')}."
             )
         self._free = [column for column in self._free if column not in found]
         return found[0] if found else None
@@ -167,6 +205,6 @@ def _has_several_splits(cells: list[str]) -> bool:
     return len(splits) > 1 and None not in splits
 
 
-def _has_flags(cells: list[str]) -> bool:
+def _has_flags(cells: list[str], share: float = 0.75) -> bool:
     """Most will do: the odd cell is then reported with its line."""
-    return sum(as_flag(cell) is not None for cell in cells) > 0.75 * len(cells)
+    return sum(as_flag(cell) is not None or code(cell) == "-1" for cell in cells) > share * len(cells)

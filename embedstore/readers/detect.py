@@ -1,6 +1,6 @@
 """Work out what a source is, and hand it to its reader."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 
 from embedstore.core.records import Item, Source
@@ -22,18 +22,19 @@ from embedstore.readers.tables.text import first_bytes
 from embedstore.readers.vector_files import open_npy, open_npz, open_parquet_vectors, vector_columns
 from embedstore.readers.vectors import MANIFEST_SUFFIXES, read_vectors
 from embedstore.readers.walk import walk
+from embedstore.spelling import option
 
 LAYOUTS = ("folders", "metashift", "manifest", *datasets.LAYOUTS)
 
 _README_PICTURES = 10  # a folder of Parquet shards may hold up to this many images that are not its data
 _COLUMN_OPTIONS = (
     *("path_column", "id_column", "label_column", "split_column", "group_column", "label_separator"),
-    *("unlabelled", "test_fold"),
+    *("unlabelled", "test_fold", "label_names", "split_names", "uncertain"),
 )
 _MANIFEST_OPTIONS = (*_COLUMN_OPTIONS, "root", "delimiter", "encoding", "sheet", "header_line")
 _OPTIONS_IN_USE = {  # by layout, besides `layout`, `modality` and `split`
-    "folders": ("unlabelled", "split_folders"),
-    "metashift": ("unlabelled", "split_folders"),
+    "folders": ("unlabelled", "split_folders", "label_names"),
+    "metashift": ("unlabelled", "split_folders", "label_names"),
     "manifest": _MANIFEST_OPTIONS,
     "vectors": (*_MANIFEST_OPTIONS, "manifest", "vector_column"),
     "parquet": _COLUMN_OPTIONS,
@@ -139,6 +140,6 @@ def _no_source(typed: str, path: Path) -> NotFoundError:
 
 def _warn_of_idle_options(layout: str, options: ReadOptions) -> None:
     in_use = ("layout", "modality", "split", *_OPTIONS_IN_USE.get(layout, ()))
-    for field in fields(options):
-        if field.name not in in_use and getattr(options, field.name) not in (field.default, [], ()):
-            warn(f"--{field.name.replace('_', '-')} has no effect on this source, whose layout is {layout!r}.")
+    for name in options.given():
+        if name not in in_use:
+            warn(f"{option(name)} has no effect on this source, whose layout is {layout!r}.")

@@ -88,6 +88,8 @@ class _Shard:
         for batch in self.table.batches():
             rows = zip(batch.lines, self._ids(batch), self.reader.fields(batch), contents, strict=False)
             for line, identifier, (labels, split, group, metadata), data in rows:
+                if labels is None:
+                    continue
                 if data:
                     yield Item(identifier, None, labels, split or self.split, group, metadata, data=data)
                 else:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from embedstore.core.spaces import Modality
 from embedstore.errors import InputError, listing
 from embedstore.feedback import note, warn
 from embedstore.media import read_file
+from embedstore.readers.codes import LabelNames
 from embedstore.readers.locate import existing_folder
 from embedstore.readers.names import SPLIT_NAMES, key, label_text, split_named, storable, warn_of_lookalikes
 from embedstore.readers.options import DEFAULT_OPTIONS, ReadOptions
@@ -64,7 +65,10 @@ def read_folders(found: Listing, options: ReadOptions) -> Source:
         meanings[folder] = _Meaning((label_text(label),) if label and not options.unlabelled else (), split, metadata)
 
     labels = {label for meaning in meanings.values() for label in meaning.labels}
-    warn_of_lookalikes(labels)
+    names = LabelNames(options.label_names)
+    names.require_for(labels, found.root)
+    meanings = {folder: replace(meaning, labels=names.of(meaning.labels)) for folder, meaning in meanings.items()}
+    warn_of_lookalikes(names.of(tuple(labels)))
     loose = sum(len(files[folder]) for folder, meaning in meanings.items() if not (meaning.labels or meaning.refusal))
     if labels and loose:
         warn(f"Files that are in no class folder get no label: {loose:,} under {found.root}.")

@@ -12,6 +12,8 @@ from pathlib import Path
 from embedstore.errors import NotFoundError
 from embedstore.media import modality_of
 
+_DEEPEST = 100  # folders in a path
+
 
 def existing_folder(path: str | Path) -> Path:
     folder = absolute(path)
@@ -57,7 +59,7 @@ class FileFinder:
         if folder not in self._folders:
             parent, base = posixpath.split(folder)
             found: str | None = folder
-            if base not in ("", "..") and not posixpath.isabs(folder) and folder.count("/") < 100:
+            if base not in ("", "..") and not posixpath.isabs(folder) and folder.count("/") < _DEEPEST:
                 real_parent = self._find_folder(parent)
                 real = None if real_parent is None else self._listing(real_parent).folder(base)
                 found = posixpath.join(real_parent or "", real) if real else None
@@ -83,12 +85,12 @@ class _Listing:
             pass  # its files are then reported as missing, each with its line
 
     def file(self, name: str) -> str | None:
-        return name if name in self._files else self._loose_files.get(_folded(name))
+        return name if name in self._files else self._loose_files.get(folded(name))
 
     def folder(self, name: str) -> str | None:
         if name in self._folders:
             return name
-        matches = [folder for folder in self._folders if _folded(folder) == _folded(name)]
+        matches = [folder for folder in self._folders if folded(folder) == folded(name)]
         return matches[0] if len(matches) == 1 else None
 
     @cached_property
@@ -96,11 +98,17 @@ class _Listing:
         """Folded names with and without their extension. None marks one that fits several files."""
         loose: dict[str, str | None] = {}
         for name in self._files:
-            folded = _folded(name)
-            for form in (folded, folded.rpartition(".")[0]) if modality_of(name) else (folded,):
+            plain = folded(name)
+            for form in (plain, plain.rpartition(".")[0]) if modality_of(name) else (plain,):
                 loose[form] = None if form in loose else name
         return loose
 
 
-def _folded(name: str) -> str:
+def endings(path: str) -> list[str]:
+    """From the whole path down to its last part."""
+    parts = path.split("/")[-_DEEPEST:]
+    return ["/".join(parts[start:]) for start in range(len(parts))]
+
+
+def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()

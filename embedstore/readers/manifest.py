@@ -55,6 +55,9 @@ def read_manifest(path: Path, options: ReadOptions) -> Source:
         names = batch.text(columns.path)
         ids = batch.text(columns.id) if columns.id else names
         for line, name, typed_id, fields in zip(batch.lines, names, ids, reader.fields(batch), strict=True):
+            labels, split, group, metadata = fields
+            if labels is None:
+                continue
             if not name:
                 items.append(Failure(typed_id or table.where(line), f"{table.where(line)} names no file. Fill it in."))
                 continue
@@ -65,9 +68,13 @@ def read_manifest(path: Path, options: ReadOptions) -> Source:
             if first_lines.setdefault(identifier, line) != line:
                 raise duplicate_id(table, identifier, first_lines[identifier], line)
             if file and file in boxes:
-                fields[-1]["boxes"] = boxes[file]
-            items.append(Item(identifier, file, *fields) if file else missing_file(identifier, name, table.where(line)))
-    if not items:
+                metadata["boxes"] = boxes[file]
+            items.append(
+                Item(identifier, file, labels, split, group, metadata)
+                if file
+                else missing_file(identifier, name, table.where(line))
+            )
+    if not items and not reader.labels.left_out:
         raise InputError(f"{path} has no rows below its header. Add one for each file, or check --header-line.")
     reader.finish_checks()
     require_files(items, finder.root, "Give the folder that the paths start from with --root.")

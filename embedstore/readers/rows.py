@@ -1,9 +1,6 @@
 """Turn the rows of a manifest into items' fields, column by column, and check them before anything is stored."""
 
-import ast
 import functools
-import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import repeat
@@ -11,22 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from embedstore.errors import InputError, listing
-from embedstore.feedback import warn
+from embedstore.errors import InputError, listing, quoted
+from embedstore.feedback import note
+from embedstore.readers.codes import code, names_by_code
 from embedstore.readers.columns import Columns
-from embedstore.readers.names import key, label_text, split_named, warn_of_lookalikes
+from embedstore.readers.labels import LabelReader, Labels
+from embedstore.readers.names import key, label_text, split_named
 from embedstore.readers.options import ReadOptions
 from embedstore.readers.tables import Batch, Table, as_flag, as_text
 from embedstore.readers.tables.table import as_json
-from embedstore.readers.tables.text import PADDING
+from embedstore.spelling import option
 
-Labels = tuple[str, ...]
-Fields = tuple[Labels, str | None, str | None, dict[str, Any]]  # labels, split, group and metadata, in Item's order
+# Labels, split, group and metadata, in Item's order. The labels are None for a row that the user wants left out.
+Fields = tuple[Labels | None, str | None, str | None, dict[str, Any]]
 
-_BLANKS = {"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "NULL", "null"}  # how programs write a missing value
-_PRINTED_TEXTS = re.compile(r"""[\[({]['"].*['"],?[\])}]|\[\]""", re.DOTALL)  # as pandas and NumPy print a list
-_PRINTED_NUMBERS = re.compile(r"\[[\d.,\s]+\]")
-_ZERO_OR_ONE = re.compile(r"[01](\.0*)?|True|False")
+_NUMBERED_SPLITS = {"0": "train", "1": "val", "2": "test"}  # as in CelebA and Waterbirds
 
 
 class RowReader:
@@ -34,113 +30,65 @@ class RowReader:
 
     def __init__(self, table: Table, columns: Columns, options: ReadOptions) -> None:
         self._table, self._columns = table, columns
-        self._given_separator = options.label_separator
-        self._separator = " " if options.label_separator == "space" else options.label_separator or "|"
+        self.labels = LabelReader(table, columns, options)
+        self._split_names = names_by_code(options.split_names, "split_names")
         self._test_folds = set(options.test_fold or ())
-        self._parse = functools.lru_cache(2**16)(self._parse_labels)
-        self._seen_labels: Counter[Labels] = Counter()
         self._seen_folds: set[int | None] = set()
+        for name in self._split_names.values():
+            if not split_named(name):
+                raise InputError(f"{option('split_names')} has {quoted(name)}. Write train, val or test.")
+        if self._split_names and columns.split is None:
+            raise InputError(f"{table.path} has no column of splits. Name it with {option('split_column')}.")
 
     def fields(self, batch: Batch) -> Iterator[Fields]:
         group = self._columns.group
         groups = [label_text(cell) or None for cell in batch.text(group)] if group else repeat(None)
-        return zip(self._labels(batch), self._splits(batch), groups, self._metadata(batch), strict=False)
+        return zip(self.labels.read(batch), self._splits(batch), groups, self._metadata(batch), strict=False)
 
     def check(self, batch: Batch) -> None:
         """Raise for a bad cell. Call `finish_checks` after the last batch."""
         self._splits(batch)
-        self._seen_labels.update(self._labels(batch))
+        self.labels.check(batch)
         if self._columns.fold:
             self._seen_folds.update(self._folds(batch, self._columns.fold))
 
     def finish_checks(self) -> None:
         require_folds(self._table, self._test_folds, self._seen_folds)
-        labels = {label for labels in self._seen_labels for label in labels}
-        warn_of_lookalikes(labels)
-        if (column := self._columns.label) is None:
-            return
-        if all(len(row) == 2 for row in self._seen_labels) and labels and all(map(_ZERO_OR_ONE.fullmatch, labels)):
-            raise self._unnamed_flags()
-        if blanks := sorted(labels & _BLANKS):
-            warn(f"{self._table.path.name}: {listing(blanks)} is read as a label. Where it means none, empty the cell.")
-        if self._given_separator is None and not any(type(cell) is list for cell in self._table.sample.values[column]):
-            self._refuse_hidden_lists(column, labels)
-        if self._seen_labels[()] and max(map(len, self._seen_labels)) < 2:  # with several labels, none is normal too
-            warn(f"Rows of {self._table.path.name} with nothing in {column!r} get no label: {self._seen_labels[()]:,}.")
-
-    def _refuse_hidden_lists(self, column: str, labels: set[str]) -> None:
-        """The cell "cat, dog" probably holds two labels, and "tench, Tinca tinca" one. Only the user knows."""
-        plural = key(column) in ("labels", "tags", "classes", "categories", "targets")
-        with_commas = [label for label in labels if "," in label]
-        of_labels = [label for label in labels if " " in label and labels.issuperset(label.split())]
-        suspects = {
-            ";": [label for label in labels if ";" in label],
-            ",": [label for label in with_commas if plural or ", " not in label or labels & set(label.split(", "))],
-            " ": of_labels if plural or len(of_labels) >= len(labels) / 4 else [],  # one "sea lion" proves nothing
-        }
-        for separator, cells in suspects.items():
-            if cells:
-                raise InputError(
-                    f"{min(cells)!r} in {self._table.path} could be one label or several. Pass --label-separator "
-                    f"'{separator}' to split it, or --label-separator '|' to keep it whole."
-                )
-
-    def _labels(self, batch: Batch) -> list[Labels]:
-        if self._columns.label:
-            return [
-                self._listed(value) if type(value) is list else self._parse(as_text(value))
-                for value in batch.values[self._columns.label]
-            ]
-        labels: list[Labels] = [()] * len(batch.lines)
-        for column in self._columns.flags:
-            cells, label = batch.text(column), label_text(column)
-            meaning = {cell: as_flag(cell) for cell in set(cells)}
-            for row, cell in enumerate(cells):
-                if meaning[cell]:
-                    labels[row] += (label,)
-                elif meaning[cell] is None:
-                    raise InputError(
-                        f"{self._table.where(batch.lines[row])} has {cell!r} in {column!r}, where 0 or 1 belongs. "
-                        "Correct it, or name the label columns with --label-column."
-                    )
-        return labels
-
-    def _parse_labels(self, cell: str) -> Labels:
-        if _PRINTED_NUMBERS.fullmatch(cell):
-            return self._listed(cell[1:-1].replace(",", " ").split())
-        if _PRINTED_TEXTS.fullmatch(cell):
-            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                return _distinct(map(as_text, ast.literal_eval(f"[{cell[1:-1]}]".replace("' '", "', '"))))
-        return _distinct(cell.split(self._separator))
-
-    def _listed(self, values: list[Any]) -> Labels:
-        labels = _distinct(map(as_text, values))
-        if len(labels) < len(values) and labels and all(map(_ZERO_OR_ONE.fullmatch, labels)):
-            raise self._unnamed_flags()
-        return labels
-
-    def _unnamed_flags(self) -> InputError:
-        return InputError(
-            f"{self._table.path} has lists of 0 and 1, which do not say what the labels are. "
-            "List each row's labels by name, or give each label a 0/1 column of its own."
-        )
+        self.labels.finish_checks()
 
     def _splits(self, batch: Batch) -> Iterable[str | None]:
         if self._columns.fold:
             return ["test" if fold in self._test_folds else "train" for fold in self._folds(batch, self._columns.fold)]
-        if self._columns.split is None:
+        column = self._columns.split
+        if column is None:
             return repeat(None)
-        cells = batch.text(self._columns.split)
-        meaning = {
-            cell: split_named(cell) or _flagged_split(self._columns.split, cell) for cell in dict.fromkeys(cells)
-        }
+        cells = batch.text(column)
+        meaning = {cell: self._split(column, cell) for cell in dict.fromkeys(cells) if cell}
         for cell, split in meaning.items():
-            if cell and split is None:
+            if split is None:
                 raise InputError(
-                    f"{self._table.where(batch.lines[cells.index(cell)])} has the split {cell!r}. Write train, val or "
-                    f"test, or pass --split-column '' to keep {self._columns.split!r} as plain metadata."
+                    f"{self._table.where(batch.lines[cells.index(cell)])} has the split {quoted(cell)}. Write train, "
+                    f"val or test, say what each code means as in {option('split_names', '0=train,1=test')}, or pass "
+                    f"{option('split_column', '')} to keep {quoted(column)} as plain metadata."
                 )
-        return [meaning[cell] for cell in cells]
+        return [meaning.get(cell) for cell in cells]
+
+    def _split(self, column: str, cell: str) -> str | None:
+        if self._split_names:
+            return split_named(self._split_names.get(code(cell), cell))
+        return split_named(cell) or _flagged_split(column, cell) or self._numbered_splits.get(code(cell))
+
+    @functools.cached_property
+    def _numbered_splits(self) -> dict[str, str]:
+        """Only all three codes together have a usual meaning: with two, CUB's 1 is train and others' is test."""
+        column = self._columns.split or ""
+        if {code(cell) for cell in self._table.distinct(column) if cell} != _NUMBERED_SPLITS.keys():
+            return {}
+        note(
+            f"{self._table.path.name}: reading {listing(_NUMBERED_SPLITS)} in {quoted(column)} as train, val and test. "
+            f"{option('split_names')} changes that."
+        )
+        return _NUMBERED_SPLITS
 
     def _folds(self, batch: Batch, column: str) -> list[int | None]:
         cells = zip(batch.lines, batch.text(column), strict=True)
@@ -152,9 +100,14 @@ class RowReader:
             name_list = key(column) if key(column) in ("attributes", "absent") else None
             for entry, value in zip(metadata, batch.values[column], strict=True):
                 if name_list:
-                    names = map(as_text, value) if type(value) is list else self._parse(as_text(value))
-                    entry[name_list] = list(names)
-                elif (value := as_json(value)) not in (None, ""):
+                    names = map(as_text, value) if type(value) is list else self.labels.parse(as_text(value))
+                    if names is not None:
+                        entry[name_list] = list(names)
+                        continue
+                value = as_json(value)
+                if name_list:  # some other structure, which must not pass for a list of names
+                    entry[f"{name_list} column"] = value
+                elif value not in (None, ""):
                     entry[column if column != "boxes" or _are_boxes(value) else "boxes column"] = value
         return metadata
 
@@ -170,19 +123,18 @@ def _flagged_split(column: str, cell: str) -> str | None:
 def fold_number(table: Table, line: int, cell: str) -> int:
     """Folds are compared as numbers, so that 5.0 and 05 do not slip out of test fold 5."""
     with suppress(ValueError):
-        if (number := float(cell.lower().removeprefix("fold"))).is_integer():
+        number = float(cell.lower().removeprefix("fold"))
+        if number.is_integer():
             return int(number)
-    raise InputError(f"{table.where(line)} has the fold {cell!r}. Write a whole number.")
+    raise InputError(f"{table.where(line)} has the fold {quoted(cell)}. Write a whole number.")
 
 
 def require_folds(table: Table, tested: Iterable[int], seen: Iterable[int | None]) -> None:
-    if missing := set(tested).difference(seen):
-        raise InputError(f"No row of {table.path} is in fold {min(missing)}. Choose another with --test-fold.")
-
-
-def _distinct(labels: Iterable[str]) -> Labels:
-    stripped = (label.strip(PADDING) for label in labels)
-    return tuple(dict.fromkeys(label_text(label) for label in stripped if label))
+    missing = set(tested).difference(seen)
+    if missing:
+        raise InputError(
+            f"No row of {table.path} is in fold {min(missing)}. Choose another with {option('test_fold')}."
+        )
 
 
 def _are_boxes(value: Any) -> bool:
@@ -212,10 +164,10 @@ class IdChecker:
 
 def duplicate_id(table: Table, identifier: str, first: int, second: int) -> InputError:
     return InputError(
-        f"{table.path} has the id {identifier!r} twice, on {table.unit}s {first} and {second}. Keep one row for each "
-        "item and join its labels with |, or name another --id-column."
+        f"{table.path} has the id {quoted(identifier)} twice, on {table.unit}s {first} and {second}. "
+        f"Keep one row for each item, or name another column with {option('id_column')}."
     )
 
 
 def missing_id(table: Table, line: int) -> InputError:
-    return InputError(f"{table.where(line)} has no id. Fill it in, or name another --id-column.")
+    return InputError(f"{table.where(line)} has no id. Fill it in, or change {option('id_column')}.")

@@ -44,15 +44,15 @@ def read_vectors(file: VectorFile, options: ReadOptions) -> Source:
         vectors = chain.from_iterable(np.ascontiguousarray(block, np.float32) for block in file.blocks())
         for batch, ids in rows.batches():
             # `vectors` comes last, so that zip takes none from it once the batch is used up.
-            for identifier, source, fields, vector in zip(
-                ids, rows.sources(batch), reader.fields(batch), vectors, strict=False
-            ):
-                yield Item(identifier, source, *fields, None, None, vector)
+            found = zip(ids, rows.sources(batch), reader.fields(batch), vectors, strict=False)
+            for identifier, source, (labels, split, group, metadata), vector in found:
+                if labels is not None:
+                    yield Item(identifier, source, labels, split, group, metadata, None, None, vector)
 
     modality = file.space.modality if file.space else options.modality or rows.modality()
     root = rows.finder.root if rows.finder else None
-    name = dataset_name(file.path)
-    return Source(name, root, items(), modality, file.rows, "vectors", ready_vectors=True, space=file.space)
+    name, size = dataset_name(file.path), file.rows - reader.labels.left_out
+    return Source(name, root, items(), modality, size, "vectors", ready_vectors=True, space=file.space)
 
 
 class _Rows:

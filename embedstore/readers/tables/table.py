@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from embedstore.errors import InputError, listing
+from embedstore.errors import InputError, listing, quoted
 from embedstore.readers.names import key
 
 _FLAGS = {
@@ -32,7 +32,7 @@ class Batch(NamedTuple):
         return [value if type(value) is str else as_text(value) for value in self.values[column]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Table:
     """Iterating gives each row's line number and its cells as text."""
 
@@ -41,6 +41,9 @@ class Table:
     batches: Callable[[], Iterator[Batch]]
     unit: str = "line"  # what the numbers in `Batch.lines` count, from 1
     has_header: bool = True  # otherwise the columns are "column 1", "column 2", ...
+
+    def __repr__(self) -> str:
+        return f"Table({self.path.name!r}, columns {listing(self.columns)})"
 
     def __iter__(self) -> Iterator[Row]:
         for batch in self.batches():
@@ -51,6 +54,10 @@ class Table:
     def sample(self) -> Batch:
         """The first rows."""
         return next(self.batches(), Batch([], {column: [] for column in self.columns}))
+
+    def distinct(self, *columns: str) -> set[str]:
+        """The different cells of these columns, over all rows."""
+        return {cell for batch in self.batches() for column in columns for cell in batch.text(column)}
 
     def find(self, *names: str) -> str | None:
         """The column with the first of these names that is present, ignoring case, spaces and punctuation."""
@@ -63,7 +70,7 @@ class Table:
     def require(self, *names: str) -> str:
         if column := self.find(*names):
             return column
-        raise InputError(f"{self.path} has no column {names[0]!r}. Its columns are {listing(self.columns, 20)}.")
+        raise InputError(f"{self.path} has no column {quoted(names[0])}. Its columns are {listing(self.columns, 20)}.")
 
     def renamed(self, names: dict[str, str]) -> "Table":
         def batches() -> Iterator[Batch]:
