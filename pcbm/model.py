@@ -1,8 +1,6 @@
 """The scikit-learn face of a concept bottleneck."""
 
-import copy
-import importlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, Self
@@ -14,18 +12,19 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from embedstore.core import ConceptBank, Embeddings, Projection
 from embedstore.errors import InputError, not_found
-from pcbm.core.bottleneck import Bottleneck, Explanation, Recipe, Rule
+from pcbm.core.bottleneck import Recipe, Rule
 from pcbm.core.lineage import Lineage, digest_rows
 from pcbm.core.tasks import Task
+from pcbm.editing import edit_model
+from pcbm.fitted import Data, FittedModel
 from pcbm.fitting import Rows, fit_bottleneck, inputs, paper
 from pcbm.fitting.blinding import BlindFeatures, example_ids
 from pcbm.fitting.dense import embeddings_of
 
-Data = Any  # `Embeddings`, or an array: of embeddings with a bank, of concept scores without one
 _FLOATS = [np.float64, np.float32]
 
 
-class PCBM(ClassifierMixin, BaseEstimator):
+class PCBM(FittedModel, ClassifierMixin, BaseEstimator):
     """A sparse linear classifier on concept features, for two classes, many, or multi-label data.
 
     Args:
@@ -90,33 +89,12 @@ class PCBM(ClassifierMixin, BaseEstimator):
         bank = self.bank.name if self.bank else ""
         lineage = replace(source, bank=bank, settings=settings, mimic=probabilities is not None)
         self._become(bottleneck, classes, lineage)
-        self._training: Rows | None = rows
+        self._training = rows
         return self
-
-    def features(self, X: Data) -> np.ndarray:
-        """The concept features, not standardised."""
-        check_is_fitted(self)
-        return self._project(self._vectors(X))
-
-    def logits(self, X: Data, *, concepts_only: bool = False) -> np.ndarray:
-        """Items × rows of weights: a binary task has one column."""
-        check_is_fitted(self)
-        vectors = self._vectors(X)
-        return self.bottleneck_.logits(self._project(vectors), None if concepts_only else vectors)
 
     def decision_function(self, X: Data) -> np.ndarray:
         logits = self.logits(X)
         return logits[:, 0] if self.task_.kind == "binary" else logits
-
-    def predict_proba(self, X: Data) -> np.ndarray:
-        logits = self.logits(X)
-        return self.task_.probabilities(logits)
-
-    def predict(self, X: Data) -> np.ndarray:
-        """A class for each item, or for multi-label data an items × classes matrix of ones and zeros."""
-        logits = self.logits(X)
-        chosen = self.task_.decide(logits)
-        return chosen.astype(int) if self.task_.kind == "multilabel" else self.classes_[chosen.argmax(axis=1)]
 
     def score(self, X: Data, y: Any = None, sample_weight: Any = None) -> float:
         """Accuracy, as for any scikit-learn classifier. `Embeddings` bring their own labels."""
@@ -128,61 +106,29 @@ class PCBM(ClassifierMixin, BaseEstimator):
         hits = (self.task_.decide(self.logits(X)) == self.task_.encode(X.labels)).all(axis=1)
         return float(np.average(hits, weights=labelled * (1 if sample_weight is None else sample_weight)))
 
-    def explain(self, X: Data, label: Any = None) -> list[Explanation]:
-        """For each item, the parts of its logit for `label`, or for its likeliest class."""
-        check_is_fitted(self)
-        vectors, label = self._vectors(X), None if label is None else str(label)
-        return [self.bottleneck_.explain(*item, label) for item in zip(self._project(vectors), vectors, strict=True)]
-
     def edit(
-        self, concepts: str | Sequence[str], label: Any = None, method: str | None = None, **options: Any
-    ) -> "PCBM":
-        """A new model that no longer relies on these concepts for `label`, or for any class."""
-        check_is_fitted(self)
-        editing = importlib.import_module("pcbm.editing")  # which imports this module
-        return editing.edit_model(self, concepts, label=label, method=method, **options)
-
-    def rows(self, data: Embeddings | None = None, *, probabilities: Any = None) -> Rows:
-        """`data` in the form that `pcbm.fitting.refit` takes; by default, the rows that `fit` was given."""
-        check_is_fitted(self)
-        if data is None:
-            if self._training is None:
-                raise InputError("A loaded model does not hold its training items. Pass them in.")
-            return self._training
-        targets = self.task_.encode(data.labels)
-        rows = self._rows(self.task_, self._vectors(data), targets, probabilities, None)
-        return inputs.prepare(rows, data, inputs.learnable(data))
-
-    def successor(
-        self, bottleneck: Bottleneck, edit: Mapping[str, Any] | None = None, *, bank: ConceptBank | None = None
+        self, concepts: str | Sequence[str] = (), label: Any = None, method: str | None = None, **options: Any
     ) -> Self:
-        """A copy with other fitted arrays, and with `edit` (JSON values) added to its history."""
-        other = copy.copy(self)
-        other.bank, other.hybrid = bank or self.bank, bottleneck.residual is not None
-        other._become(bottleneck, self.classes_, self.lineage_, (*self.history_, *([dict(edit)] if edit else [])))
-        other._training = self._training
-        return other
+        """A new model that no longer relies on some concepts. This one stays as it is.
 
-    @property
-    def task_(self) -> Task:
-        return self.bottleneck_.task
+        Args:
+            concepts: the names of the concepts to remove.
+            label: the class to remove them from. By default, every class.
+            method: a key of `pcbm.editing.METHODS`. By default "project".
+            **options: `training`, the items to refit on. By default they are those that the model was fitted on,
+                which a loaded model reads from its store. `probabilities`, the original model's outputs for
+                `training`, where a mimic has no store to get them from. `target`, labelled items of the target
+                domain for "fine-tune", as `Embeddings` or `(X, y)`.
 
-    @property
-    def coef_(self) -> np.ndarray:
-        return self.bottleneck_.raw_weights
+        Returns:
+            The edited model, whose `history_` ends with this edit.
 
-    @property
-    def intercept_(self) -> np.ndarray:
-        return self.bottleneck_.raw_bias
-
-    @property
-    def nec_(self) -> float:
-        return self.bottleneck_.nec
-
-    @property
-    def weights_(self) -> dict[str, dict[str, float]]:
-        """Each class's non-zero weights by concept, per standard deviation of a standardised feature."""
-        return {label: self.bottleneck_.class_weights(label) for label in self.task_.classes}
+        Raises:
+            NotFoundError: there is no such concept, class or method.
+            InputError: the method needs items that the model cannot reach.
+        """
+        check_is_fitted(self)
+        return edit_model(self, concepts, label, method, **options)
 
     def check_settings(self) -> None:
         """Raise what `fit` would raise for these settings, before any work is done."""
@@ -233,44 +179,9 @@ class PCBM(ClassifierMixin, BaseEstimator):
         source = Lineage(seen.dataset, seen.version, digest_rows(seen), len(seen)) if seen else Lineage(items=len(rows))
         return inputs.prepare(rows, data, usable), classes, source
 
-    def _rows(self, task: Task, vectors: np.ndarray, targets: np.ndarray, probabilities: Any, weights: Any) -> Rows:
-        if probabilities is not None:
-            targets = inputs.check_probabilities(probabilities, len(vectors), task)
-        return Rows(
-            task,
-            features=self._project(vectors).astype(np.float32, copy=False),
-            targets=targets.astype(np.float32, copy=False),
-            vectors=vectors.astype(np.float32, copy=False) if self.bank else None,
-            weights=inputs.check_weights(weights, len(vectors)),
-        )
-
-    def _unwrap(self, X: Data) -> Any:
-        if not isinstance(X, Embeddings):
-            return X
-        if self.bank is None:
-            raise InputError("Embeddings need a bank to become concept features. Use PCBM(bank).")
-        self.bank.space.require(X.space, f"the bank {self.bank.name!r}", f"the dataset {X.dataset!r}")
-        if not len(X):
-            raise InputError(f"No items of the dataset {X.dataset!r} were given. Check the split and the filters.")
-        return X.vectors
-
     def _vectors(self, X: Data) -> np.ndarray:
+        check_is_fitted(self)
         return validate_data(self, self._unwrap(X), reset=False, dtype=_FLOATS)
-
-    def _project(self, vectors: np.ndarray) -> np.ndarray:
-        return self.bank.project(vectors, self.projection) if self.bank else vectors
-
-    def _become(
-        self, bottleneck: Bottleneck, classes: np.ndarray, lineage: Lineage, history: Sequence[dict[str, Any]] = ()
-    ) -> None:
-        self.bottleneck_, self.classes_, self.lineage_, self.history_ = bottleneck, classes, lineage, tuple(history)
-        self.n_features_in_ = self.bank.space.dim if self.bank else len(bottleneck.concepts)
-        self.results_: dict[str, Any] = {}
-        self._training = None
-
-    def __getstate__(self) -> dict[str, Any]:
-        state = dict(super().__getstate__())
-        return {**state, "_training": None} if "_training" in state else state
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

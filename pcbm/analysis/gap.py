@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pcbm.stats.paired import Z95
+from pcbm.stats.ranking import auroc
+
 FEWEST = 5  # items a side, below which no figure is given
-Z95 = 1.96
 
 
 @dataclass(frozen=True)
@@ -39,13 +41,6 @@ class Spread:
         if not len(values):
             return cls(math.nan, math.nan)
         return cls(float(np.mean(values)), float(np.std(values, ddof=1)) if len(values) > 1 else 0.0)
-
-
-def auroc(positives: np.ndarray, negatives: np.ndarray) -> float:
-    """The share of pairs in which the positive scores higher. A tie counts half."""
-    ordered = np.sort(negatives)
-    outranked = ordered.searchsorted(positives, "left").sum() + ordered.searchsorted(positives, "right").sum()
-    return float(outranked) / (2 * len(positives) * len(negatives))
 
 
 def separation(positives: np.ndarray, negatives: np.ndarray) -> Separation:

@@ -1,7 +1,7 @@
 """`pcbm edit`."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from rich.console import RenderableType
 from typer import Option
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from pcbm.stats.paired import Change
     from pcbm.workflows.edit import Edited
 
-Method = Literal["project", "erase", "refit", "neutralize", "prune", "prune-normalize", "fine-tune"]
 _WEIGHTS_SHOWN, _CLASSES_SHOWN = 8, 12
 
 
@@ -25,7 +24,8 @@ def edit(
     model: OnlyModel = None,
     concepts: Annotated[list[str] | None, Option("--concept", metavar="NAME", help="To remove. Repeatable.")] = None,
     label: Annotated[str | None, Option("--class", metavar="LABEL", help="Default: every class.")] = None,
-    method: Annotated[Method | None, Option(help="Default: project.")] = None,
+    method: Annotated[str | None, Option(metavar="NAME", help="How to edit. Default: project.")] = None,
+    methods: Annotated[bool, Option("--methods", help="Describe every method, and edit nothing.")] = False,
     replay: Annotated[str | None, Option(metavar="MODEL", help="Repeat that model's edits on this one.")] = None,
     preview: Annotated[bool, Option("--preview", help="Show what would change, and save nothing.")] = False,
     name: Name = None,
@@ -38,12 +38,14 @@ def edit(
 ) -> Output:
     """Remove concepts from one class or all, and save the result as a new model.
 
-    project and erase also take the concept out of the concepts that overlap with it and out of a hybrid's residual.
-    refit only fits again without it. neutralize, prune and prune-normalize set its weight to zero. fine-tune trains
-    on half of the target data, and --preview then scores the other half.
+    The default method also takes the concept out of the concepts that overlap with it and out of a hybrid's residual.
+    A method that trains on target data uses half of it, and --preview then scores the other half.
     """
+    from pcbm.editing import METHODS
     from pcbm.workflows.edit import edit
 
+    if methods:
+        return Output({"methods": METHODS}, table(["method", "what it does"], METHODS.items()))
     result = edit(
         open_store(store),
         model,

@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from rich.console import Console, RenderableType
 from typer import Argument, Option
@@ -94,8 +94,7 @@ def results(
         list[str] | None, Option("--class", metavar="LABEL", help="Repeatable. Default: those that have answers.")
     ] = None,
     method: Annotated[
-        Literal["prune", "prune-normalize", "neutralize", "refit", "project", "erase"],
-        Option(help="How a concept is removed."),
+        str, Option(metavar="NAME", help="How a concept is removed: see `pcbm edit --methods`.")
     ] = "prune",
     store: FromStore = None,
     dataset: Target = None,

@@ -3,9 +3,30 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NotRequired
+
+from typing_extensions import TypedDict  # which pydantic needs before Python 3.12
 
 from embedstore.core import Embeddings
+
+
+class TuningTarget(TypedDict):
+    """The stored items that an edit trained on: one half of a split."""
+
+    dataset: str
+    split: str
+    seed: int  # which drew the half
+    digest: NotRequired[str]
+
+
+class HistoryEntry(TypedDict):
+    """One edit of a model."""
+
+    method: str
+    concepts: list[str]
+    label: str | None  # None for every class
+    target: NotRequired[TuningTarget]
+    options: NotRequired[dict[str, Any]]
 
 
 @dataclass(frozen=True)

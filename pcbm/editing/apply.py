@@ -2,88 +2,94 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from embedstore.core import Embeddings
 from embedstore.errors import InputError
 from embedstore.feedback import warn
-from pcbm.editing import refitting, zeroing
 from pcbm.editing.cautions import cautions
-from pcbm.editing.edit import ERASING, Edit
+from pcbm.editing.edit import Edit, edits_of, method_named
+from pcbm.editing.method import Request
+from pcbm.editing.refitting import constraints
+from pcbm.fitted import FittedModel
 from pcbm.fitting import Rows
-from pcbm.model import PCBM
 
-Target = Embeddings | tuple[Any, Any]  # or (X, y), as `fit` takes them
+Model = TypeVar("Model", bound=FittedModel)
+TargetItems = Embeddings | tuple[Any, Any]  # or (X, y), as `fit` takes them
 
 
 def edit_model(
-    model: PCBM,
+    model: Model,
     concepts: str | Sequence[str],
     label: Any = None,
     method: str | None = None,
     *,
     training: Embeddings | None = None,
-    target: Target | None = None,
-) -> PCBM:
-    """What `PCBM.edit` does. A loaded model needs its `training` items to refit, and `fine-tune` a `target`."""
-    edit = Edit.of(concepts, label, method)
-    if training is not None and model.lineage_.mimic:
-        raise InputError("A mimic refits on the original head's outputs. Edit it with `pcbm edit`.")
-    edited = apply_edit(model, edit, None if training is None else model.rows(training), target)
+    probabilities: Any = None,
+    target: TargetItems | None = None,
+    **options: Any,
+) -> Model:
+    """What `PCBM.edit` does, which documents the arguments."""
+    edit = replace(Edit.of(concepts, label, method), options=options)
+    rows = None if training is None else model.training_rows(training, probabilities=probabilities)
+    edited = apply_edit(model, edit, rows, target)
     for caution in cautions(model, edit):
         warn(caution)
     return edited
 
 
-def needs_training(model: PCBM, method: str) -> bool:
-    """Whether the method reads the training items."""
-    return not (method.startswith("prune") or (method == "neutralize" and model.bottleneck_.rule.standardize))
+def needs_training(model: FittedModel, method: str) -> bool:
+    """Whether the method reads this model's training items."""
+    return method_named(method).needs_training(model.bottleneck_)
 
 
-def apply_edit(model: PCBM, edit: Edit, rows: Rows | None = None, target: Target | None = None) -> PCBM:
-    """`rows` are the training rows as `model` sees them; by default, those that it was fitted on."""
-    before, bank = model.bottleneck_, None
-    mask = edit.mask(before)
-    if (target is None) == (edit.method == "fine-tune"):
-        raise InputError("The method 'fine-tune', and no other, takes labelled items of the target domain as `target`.")
-    if edit.method == "prune":
-        after = zeroing.prune(before, mask)
-    elif edit.method == "prune-normalize":
-        after = zeroing.prune_normalize(before, mask)
-    elif edit.method == "neutralize":
-        means = before.mean if before.rule.standardize else _means(_training(model, edit, rows))
-        after = zeroing.neutralize(before, mask, means)
-    elif edit.method == "refit":
-        after = refitting.refit_without(model, edit, _training(model, edit, rows))
-    elif edit.method in ERASING:
-        after, bank = refitting.erase(model, edit, _training(model, edit, rows))
-    else:
-        assert target is not None
-        after = refitting.fine_tune(model, edit, _training(model, edit, rows), _target_rows(model, target))
+def apply_edit(model: Model, edit: Edit, rows: Rows | None = None, target: TargetItems | None = None) -> Model:
+    """Make one edit, and warn of nothing.
+
+    Args:
+        model: stays as it is.
+        edit: what to do.
+        rows: the training rows as `model` sees them. By default, those that it was fitted on.
+        target: labelled items of the target domain, for a method that trains on them.
+
+    Returns:
+        The edited model, with `edit` added to its history.
+
+    Raises:
+        NotFoundError: the model has no such concept or class.
+        InputError: items that the method needs are missing, or it has no use for `target`.
+    """
+    method = edit.record
+    edit.mask(model.bottleneck_)  # unknown names fail before any work
+    if method.needs_target and target is None:
+        raise InputError(f"The method {method.name!r} needs labelled items of the target domain as `target`.")
+    if target is not None and not method.needs_target:
+        raise InputError(f"The method {method.name!r} takes no `target`. Leave it out.")
+    unknown = sorted(set(edit.options) - set(method.options))
+    if unknown:
+        raise InputError(f"The method {method.name!r} has no option {unknown[0]!r}. Leave it out.")
+    training = _training(model, rows) if method.needs_training(model.bottleneck_) else None
+    earlier = tuple(one.step for one in edits_of(model))
+    request = Request(model, edit.step, earlier, training, None if target is None else _target_rows(model, target))
+    after, bank = method.apply(request)
     return model.successor(after, edit.entry(), bank=bank)
 
 
-def _training(model: PCBM, edit: Edit, rows: Rows | None) -> Rows:
-    try:
-        rows = model.rows() if rows is None else rows
-    except InputError:
-        raise InputError(
-            f"The method {edit.method!r} reads the training items, which a loaded model does not hold. "
-            "Pass them as `training`."
-        ) from None
+def as_edited(model: FittedModel, rows: Rows) -> tuple[Rows, np.ndarray | None, np.ndarray]:
+    """The `constraints` under which a further fit keeps the model's edits."""
+    return constraints(model, [one.step for one in edits_of(model)], rows)
+
+
+def _training(model: FittedModel, rows: Rows | None) -> Rows:
+    rows = model.rows() if rows is None else rows
     if model.bank is None or rows.vectors is None or "erased" not in model.bank.origin:
         return rows
     return replace(rows, features=model.features(rows.vectors))  # an earlier edit changed the bank
 
 
-def _means(rows: Rows) -> np.ndarray:
-    rows = rows.training()
-    return rows.moments(rows.features)[0]
-
-
-def _target_rows(model: PCBM, target: Target) -> Rows:
+def _target_rows(model: FittedModel, target: TargetItems) -> Rows:
     task = model.task_
     vectors: np.ndarray | None
     if isinstance(target, Embeddings):

@@ -3,13 +3,14 @@
 import numpy as np
 
 from embedstore.errors import listing
-from pcbm.editing.edit import DEFAULT_METHOD, ERASING, ZEROING, Edit
-from pcbm.model import PCBM
+from pcbm.editing.edit import Edit
+from pcbm.editing.methods import DEFAULT_METHOD
+from pcbm.fitted import FittedModel
 
 _NEGLIGIBLE = 0.005  # in logits; it would print as 0.00
 
 
-def cautions(model: PCBM, edit: Edit) -> list[str]:
+def cautions(model: FittedModel, edit: Edit) -> list[str]:
     """What to tell the user about applying `edit` to `model`."""
     bottleneck, found = model.bottleneck_, []
     weights = bottleneck.weights * edit.mask(bottleneck)
@@ -18,22 +19,17 @@ def cautions(model: PCBM, edit: Edit) -> list[str]:
         column = bottleneck.index(concept)
         if not weights[:, column].any():
             found.append(f"{concept!r} has no weight in {where}{_elsewhere(model, concept)}. {_still(edit)}".strip())
-        if edit.method not in ERASING and abs(slope := residual_slope(model, concept, edit.label)) > _NEGLIGIBLE:
+        slope = 0 if edit.record.erases else residual_slope(model, concept, edit.label)
+        if abs(slope) > _NEGLIGIBLE:
             unit = "standard deviation" if bottleneck.rule.standardize else "unit"
             found.append(
                 f"The hybrid's residual still uses {concept!r}: one {unit} along its direction moves the logit by "
                 f"{slope:+.2f}. The method {DEFAULT_METHOD!r} takes it out of the residual too."
             )
-    if edit.method in ZEROING:
-        emptied = weights.any(axis=1) & (bottleneck.weights == weights).all(axis=1)
-        if emptied.any():
-            classes = model.task_.classes
-            names = classes if model.task_.kind == "binary" else np.array(classes)[emptied]
-            found.append(f"No concept is left for {listing(names)}. The method {DEFAULT_METHOD!r} finds others.")
-    return found
+    return [*found, *edit.record.cautions(model, edit.step)]
 
 
-def residual_slope(model: PCBM, concept: str, label: str | None = None) -> float:
+def residual_slope(model: FittedModel, concept: str, label: str | None = None) -> float:
     """The residual's own weight on a concept, in the units of the model's weights: for a class, or the largest."""
     bottleneck = model.bottleneck_
     if bottleneck.residual is None or model.bank is None:
@@ -49,12 +45,12 @@ def residual_slope(model: PCBM, concept: str, label: str | None = None) -> float
     return float(sign * slopes[row])
 
 
-def _elsewhere(model: PCBM, concept: str) -> str:
+def _elsewhere(model: FittedModel, concept: str) -> str:
     users = [label for label, weights in model.weights_.items() if concept in weights]
     return f", only in {listing(users, 4)}" if users else ""
 
 
 def _still(edit: Edit) -> str:
-    if edit.method in ERASING:
+    if edit.record.erases:
         return "The edit still takes it out of the concepts that overlap with it."
-    return "Setting it to zero changes nothing." if edit.method in ZEROING else ""
+    return "" if edit.record.fits else "Setting it to zero changes nothing."

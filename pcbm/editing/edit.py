@@ -1,63 +1,81 @@
 """What an edit asks for: the entry of a model's history."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from embedstore.errors import InputError, not_found
-from pcbm.core.bottleneck import Bottleneck
+from embedstore.spelling import option
+from pcbm.core.lineage import HistoryEntry, TuningTarget
+from pcbm.editing.method import Method, Scope, Step
+from pcbm.editing.methods import DEFAULT_METHOD, RECORDS
+from pcbm.fitted import FittedModel
 
-METHODS = {
-    "project": "Takes the concept's direction out of the other concepts and any residual, and refits the concepts.",
-    "erase": "Regresses the concept out of the other concepts and any residual within each class, and refits.",
-    "refit": "Selects and fits the weights again without the concept, and leaves the other concepts as they are.",
-    "neutralize": "Sets the weight to zero, and moves its average contribution into the bias.",
-    "prune": "Sets the weight to zero in raw feature units, and leaves the bias.",
-    "prune-normalize": "Prunes, then scales the class's other weights back to their former L1 norm.",
-    "fine-tune": "Trains on labelled items of the target domain too.",
-}
-DEFAULT_METHOD = "project"
-ERASING = ("project", "erase")  # these change the bank
-ZEROING = ("neutralize", "prune", "prune-normalize")  # these fit nothing
+__all__ = ["Edit", "edits_of", "method_named"]
 
 
 @dataclass(frozen=True)
-class Edit:
-    """Concepts go by name, so an edit means the same in any model that has them."""
+class Edit(Scope):
+    """Concepts to remove from one class or all, and how.
 
-    concepts: tuple[str, ...]
-    label: str | None = None  # None for every class
+    Args:
+        concepts: their names.
+        label: the class, or None for every class.
+        method: a key of `METHODS`.
+        target: the stored items that the edit trained on, if any.
+        options: the method's own settings, as JSON values. The history keeps them.
+
+    Raises:
+        NotFoundError: there is no such method.
+        InputError: the method needs a concept, and none is named.
+    """
+
     method: str = DEFAULT_METHOD
-    target: dict[str, Any] | None = None  # the stored items that fine-tuning used: dataset, split, seed and digest
+    target: TuningTarget | None = None
+    options: dict[str, Any] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
-        if self.method not in METHODS:
-            raise not_found("method", self.method, METHODS)
-        if not self.concepts and self.method != "fine-tune":
-            raise InputError("An edit needs a concept. Name one with --concept.")
+        if self.record.needs_concepts and not self.concepts:
+            raise InputError(f"An edit needs a concept. Name one with {option('concepts', flag='--concept')}.")
 
     @classmethod
     def of(cls, concepts: str | Sequence[str], label: Any = None, method: str | None = None) -> "Edit":
+        """From one name or several, and a label of any type."""
         names = [concepts] if isinstance(concepts, str) else map(str, concepts)
         return cls(tuple(dict.fromkeys(names)), None if label is None else str(label), method or DEFAULT_METHOD)
 
     @classmethod
     def from_entry(cls, entry: Mapping[str, Any]) -> "Edit":
-        return cls(tuple(entry["concepts"]), entry["label"], entry["method"], entry.get("target"))
+        """The edit that an entry of `PCBM.history_` describes."""
+        options = entry.get("options", {})
+        return cls(tuple(entry["concepts"]), entry["label"], entry["method"], entry.get("target"), options)
 
-    def entry(self) -> dict[str, Any]:
-        entry = {"method": self.method, "concepts": list(self.concepts), "label": self.label}
-        return entry if self.target is None else {**entry, "target": self.target}
+    def entry(self) -> HistoryEntry:
+        """The edit as `PCBM.history_` keeps it."""
+        entry = HistoryEntry(method=self.method, concepts=list(self.concepts), label=self.label)
+        if self.target is not None:
+            entry["target"] = self.target
+        if self.options:
+            entry["options"] = self.options
+        return entry
 
-    def rows(self, bottleneck: Bottleneck) -> np.ndarray:
-        """Marks the rows of weights that the edit is about."""
-        rows = np.arange(bottleneck.task.rows)
-        return rows >= 0 if self.label is None else rows == bottleneck.task.row(self.label)[0]
+    @property
+    def record(self) -> Method:
+        """What the edit's method needs, does and warns of."""
+        return method_named(self.method)
 
-    def mask(self, bottleneck: Bottleneck) -> np.ndarray:
-        """Rows × concepts, true for the weights that the edit names."""
-        mask = np.zeros(bottleneck.weights.shape, bool)
-        mask[:, [bottleneck.index(concept) for concept in self.concepts]] = True
-        return mask & self.rows(bottleneck)[:, None]
+    @property
+    def step(self) -> Step:
+        """The edit in the form that its method takes."""
+        return Step(self.concepts, self.label, method=self.record, options=self.options)
+
+
+def method_named(name: str) -> Method:
+    if name not in RECORDS:
+        raise not_found("method", name, RECORDS)
+    return RECORDS[name]
+
+
+def edits_of(model: FittedModel) -> list[Edit]:
+    """The edits that a model has had, oldest first."""
+    return [Edit.from_entry(entry) for entry in model.history_]

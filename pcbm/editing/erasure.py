@@ -58,15 +58,15 @@ class Erasure:
 
     def fold_residual(self, residual: Linear) -> Linear:
         """The layer that gives on embeddings as they are what `residual` gives on cleaned ones."""
-        lean = residual.weights @ self.patterns.T
-        bias = residual.bias - lean @ (self.offsets[self.columns] - self.means)
-        return Linear(residual.weights - lean @ self.matrix[self.columns], bias)
+        carried = residual.weights @ self.patterns.T
+        bias = residual.bias - carried @ (self.offsets[self.columns] - self.means)
+        return Linear(residual.weights - carried @ self.matrix[self.columns], bias)
 
     def shift(self, weights: np.ndarray, bias: np.ndarray, sign: int) -> tuple[np.ndarray, np.ndarray]:
         """The same raw classifier, moved from plain features to cleaned ones (+1) or back (-1)."""
-        lean, weights = sign * weights @ self.slopes.T, weights.copy()
-        weights[:, self.columns] += lean
-        return weights, bias - lean @ self.means
+        carried, weights = sign * weights @ self.slopes.T, weights.copy()
+        weights[:, self.columns] += carried
+        return weights, bias - carried @ self.means
 
     def fold_bank(
         self, bank: ConceptBank, projection: Projection, bottleneck: Bottleneck
@@ -92,9 +92,9 @@ class Erasure:
 
 
 def find_erasure(
-    bank: ConceptBank | None, projection: Projection, rows: Rows, columns: np.ndarray, method: str
+    bank: ConceptBank | None, projection: Projection, rows: Rows, columns: np.ndarray, *, within_class: bool
 ) -> Erasure:
-    """`erase` learns the patterns within each class; `project` starts from the concepts' own directions."""
+    """The patterns come from a regression `within_class`, or else start from the concepts' own directions."""
     width = rows.features.shape[1]
     matrix, offsets = bank.affine(projection) if bank else (np.eye(width), np.zeros(width))
     matrix, features = matrix.astype(np.float64), rows.features[:, columns].astype(np.float64)
@@ -106,7 +106,7 @@ def find_erasure(
     def regression(on: np.ndarray) -> np.ndarray:
         return (np.linalg.pinv(on, _VANISHED) * root.T).astype(np.float32) @ (inputs - inputs.mean(axis=0))
 
-    if method == "erase":  # across classes, a shortcut would stand for all that its class shows
+    if within_class:  # across classes, a shortcut would stand for all that its class shows
         patterns = regression(within).astype(np.float64)
     elif bank is None:
         patterns = matrix[columns]

@@ -10,7 +10,7 @@ from embedstore.core import Embeddings
 from embedstore.errors import InputError, listing
 from pcbm.core.tasks import Task
 from pcbm.editing.edit import Edit
-from pcbm.model import PCBM
+from pcbm.fitted import FittedModel
 from pcbm.stats.paired import Change, ranking_changes, share_change, tally, worst_change
 
 _SMALLEST_GROUP, _SMALLEST_CLASS = 10, 5  # smaller ones are too noisy to be called the worst
@@ -51,7 +51,9 @@ class Preview:
     broken_items: list[Flip]
 
 
-def preview(before: PCBM, after: PCBM, data: Embeddings, *, examples: int | None = 20, seed: int = 0) -> Preview:
+def preview(
+    before: FittedModel, after: FittedModel, data: Embeddings, *, examples: int | None = 20, seed: int = 0
+) -> Preview:
     """Compare a model with an edit of it. `examples` limits the items listed, and None lists them all."""
     task = before.task_
     data, truth = labelled(task, data)
@@ -117,7 +119,7 @@ def _wholly(right: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarra
     return np.asarray(right[0].all(axis=1)), np.asarray(right[1].all(axis=1))
 
 
-def _shown(model: PCBM, features: np.ndarray, edits: list[Edit]) -> np.ndarray | None:
+def _shown(model: FittedModel, features: np.ndarray, edits: list[Edit]) -> np.ndarray | None:
     """Which items show any of the edited concepts: by a CAV's own boundary, or else by being above the average."""
     shown = []
     for concept in {concept for edit in edits for concept in edit.concepts}:

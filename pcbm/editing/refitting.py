@@ -1,112 +1,74 @@
-"""The edits that fit again."""
+"""Fitting a model again without undoing its edits: what the methods that refit share."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from embedstore.core import ConceptBank
 from pcbm.core.bottleneck import Bottleneck, Linear
-from pcbm.editing.edit import ERASING, Edit
 from pcbm.editing.erasure import Erasure, find_erasure
+from pcbm.editing.method import Outcome, Request, Step
+from pcbm.fitted import FittedModel
 from pcbm.fitting import Rows, add_residual, refit
-from pcbm.model import PCBM
 
 
-def erase(model: PCBM, edit: Edit, rows: Rows) -> tuple[Bottleneck, ConceptBank | None]:
-    """`project` or `erase`: select and fit the weights again, on rows that the concepts have been taken out of."""
-    before, rows = model.bottleneck_, rows.training()
-    erasure, edited = _erasure(model, edit, rows), edit.rows(before)
-    cleaned = erasure.clean_features(rows)
-    after = refit(before.concepts_only(), cleaned, forbidden=_forbidden(model, edit, erasure))
-    if edit.method == "project" and before.residual is not None:
-        # Fitted again, a residual would find whatever traces of the shortcut the projection leaves.
-        after = replace(after, residual=erasure.fold_residual(before.residual))
-    else:
-        after = _with_residual(after, before, cleaned, erasure)
-    if model.bank is None:  # the features are given, so a weight on the concept has to cancel it in the others
-        after = after.with_raw(*erasure.shift(after.raw_weights, after.raw_bias, -1))
-        return _splice(after, before.raw_weights, before.raw_bias, before, edited), None
-    if before.task.kind == "multilabel" and not edited.all():
-        # Another label needs a weight on the concept to make up for each changed concept it shares, so change few.
-        spared = ~after.weights[edited].any(axis=0)
-        mean, scale = np.where(spared, before.mean, after.mean), np.where(spared, before.scale, after.scale)
-        erasure, after = replace(erasure, spared=spared), replace(after, mean=mean, scale=scale)
-        after = _splice(after, *erasure.shift(before.raw_weights, before.raw_bias, +1), before, edited)
-    bank, after = erasure.fold_bank(model.bank, model.projection, after)
-    return after, bank
+def refit_on(request: Request, rows: Rows) -> Outcome:
+    """Select and fit the weights and any residual again, on other or reweighted rows."""
+    before, erasure = request.model.bottleneck_, erasure_of(request, rows.training())
+    after = refit(before.concepts_only(), rows, forbidden=forbidden_weights(request, erasure))
+    after = with_residual(after, before, rows, erasure)
+    return Outcome(splice(after, before.raw_weights, before.raw_bias, before, request.step.rows(before)))
 
 
-def refit_without(model: PCBM, edit: Edit, rows: Rows) -> Bottleneck:
-    """A residual stays as it is, or it would take the shortcut over."""
-    before = model.bottleneck_
-    erasure = _erasure(model, edit, rows.training()) if _erasing(model, edit) else None
-    after = refit(before.concepts_only(), rows, forbidden=_forbidden(model, edit, erasure))
-    after = replace(after, residual=before.residual)
-    return _splice(after, before.raw_weights, before.raw_bias, before, edit.rows(before))
-
-
-def fine_tune(model: PCBM, edit: Edit, rows: Rows, target: Rows) -> Bottleneck:
-    """Fit on both domains. Each has half of a class's weight, so the classes keep their shares."""
-    before, pooled = model.bottleneck_, _pooled(rows.training(), target)
-    erasure = _erasure(model, edit, pooled) if _erasing(model, edit) else None
-    after = refit(before.concepts_only(), pooled, forbidden=_forbidden(model, edit, erasure))
-    after = _with_residual(after, before, pooled, erasure)
-    return _splice(after, before.raw_weights, before.raw_bias, before, edit.rows(before))
-
-
-def as_edited(model: PCBM, rows: Rows) -> tuple[Rows, np.ndarray | None, np.ndarray]:
-    """What further fits need in order to keep the model's edits.
+def constraints(model: FittedModel, steps: Sequence[Step], rows: Rows) -> tuple[Rows, np.ndarray | None, np.ndarray]:
+    """What further fits need in order to keep these edits.
 
     That is `rows` with the erased concepts taken out of the embeddings, the weights that must stay zero, and the
     columns of those concepts, which the cleaned embeddings no longer show.
     """
-    edits = [Edit.from_entry(entry) for entry in model.history_]
-    if not edits:
+    if not steps:
         return rows, None, np.zeros(0, int)
-    erasing = [one for one in edits if one.method in ERASING]
-    erasure = _find(model, erasing, rows.training()) if erasing else None
-    forbidden = np.logical_or.reduce([_forbidden(model, one, erasure) for one in edits])
+    erasure = _find(model, steps, rows.training())
+    forbidden = np.logical_or.reduce([forbidden_weights(Request(model, one, tuple(steps)), erasure) for one in steps])
     if erasure is None:
         return rows, forbidden, np.zeros(0, int)
     return erasure.clean_vectors(rows), forbidden, np.flatnonzero(erasure.vanished)
 
 
-def _edits(model: PCBM, edit: Edit) -> list[Edit]:
-    """The earlier edits count too, or a refit would undo them."""
-    return [*map(Edit.from_entry, model.history_), edit]
+def erasure_of(request: Request, rows: Rows) -> Erasure | None:
+    """Of all the concepts that this edit and earlier ones erase from the rows of weights that it changes."""
+    model, steps = request.model, [*request.earlier, request.step]
+    if model.task_.kind == "multilabel":
+        edited = request.step.rows(model.bottleneck_)
+        steps = [one for one in steps if (one.rows(model.bottleneck_) & edited).any()]
+    return _find(model, steps, rows)
 
 
-def _erasing(model: PCBM, edit: Edit) -> list[Edit]:
-    edits = [one for one in _edits(model, edit) if one.method in ERASING]
-    if model.task_.kind != "multilabel":
-        return edits
-    return [one for one in edits if (one.rows(model.bottleneck_) & edit.rows(model.bottleneck_)).any()]
+def _find(model: FittedModel, steps: Sequence[Step], rows: Rows) -> Erasure | None:
+    erasing = [one for one in steps if one.method.erases]
+    if not erasing:
+        return None
+    columns = np.unique([model.bottleneck_.index(concept) for one in erasing for concept in one.concepts])
+    within_class = erasing[-1].method.erases == "regression"
+    return find_erasure(model.bank, model.projection, rows, columns, within_class=within_class)
 
 
-def _erasure(model: PCBM, edit: Edit, rows: Rows) -> Erasure:
-    return _find(model, _erasing(model, edit), rows)
-
-
-def _find(model: PCBM, edits: list[Edit], rows: Rows) -> Erasure:
-    columns = np.unique([model.bottleneck_.index(concept) for one in edits for concept in one.concepts])
-    return find_erasure(model.bank, model.projection, rows, columns, edits[-1].method)
-
-
-def _forbidden(model: PCBM, edit: Edit, erasure: Erasure | None) -> np.ndarray:
-    before = model.bottleneck_
-    named = np.logical_or.reduce([one.mask(before) for one in _edits(model, edit)])
-    gone = edit.mask(before).any(axis=0)
+def forbidden_weights(request: Request, erasure: Erasure | None) -> np.ndarray:
+    """Rows × concepts, true for the weights that a refit must leave at zero."""
+    before, step = request.model.bottleneck_, request.step
+    named = np.logical_or.reduce([one.mask(before) for one in (*request.earlier, step)])
+    gone = step.mask(before).any(axis=0)
     if erasure is not None:
         gone |= erasure.vanished
         copies = erasure.vanished
         copies[erasure.columns] = False
-        named |= copies & edit.rows(before)[:, None]
+        named |= copies & step.rows(before)[:, None]
     # Weights against its rivals would give a class its shortcut back, so only what speaks for another class stays.
     stays = before.weights > 0 if before.task.loss == "softmax" else before.weights != 0
     return named | (gone & ~stays)
 
 
-def _with_residual(after: Bottleneck, before: Bottleneck, rows: Rows, erasure: Erasure | None) -> Bottleneck:
+def with_residual(after: Bottleneck, before: Bottleneck, rows: Rows, erasure: Erasure | None) -> Bottleneck:
     if before.residual is None:
         return after
     if erasure is None:
@@ -116,7 +78,7 @@ def _with_residual(after: Bottleneck, before: Bottleneck, rows: Rows, erasure: E
     return replace(after, residual=erasure.fold_residual(after.residual))
 
 
-def _splice(
+def splice(
     after: Bottleneck, weights: np.ndarray, bias: np.ndarray, before: Bottleneck, edited: np.ndarray
 ) -> Bottleneck:
     """Labels of multi-label data are separate classifiers: give those not `edited` their old logits back."""
@@ -129,19 +91,3 @@ def _splice(
     return replace(
         after, residual=Linear(np.where(rows, new.weights, old.weights), np.where(edited, new.bias, old.bias))
     )
-
-
-def _pooled(training: Rows, target: Rows) -> Rows:
-    task = training.task
-    weights = [np.ones(len(rows)) if rows.weights is None else rows.weights for rows in (training, target)]
-    if task.kind == "multilabel":
-        weights[1] = weights[1] * weights[0].sum() / weights[1].sum()
-    else:
-        ours, theirs = weights[0] @ training.targets, weights[1] @ target.targets
-        weights[0] = weights[0] * (training.targets @ np.where(theirs > 0, 1, 2))
-        weights[1] = weights[1] * (target.targets @ (ours / np.where(theirs > 0, theirs, 1)))
-    vectors = None
-    if training.vectors is not None and target.vectors is not None:
-        vectors = np.concatenate([training.vectors, target.vectors])
-    features, targets = np.r_[training.features, target.features], np.r_[training.targets, target.targets]
-    return Rows(task, features, targets, vectors, np.concatenate(weights))

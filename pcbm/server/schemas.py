@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from embedstore.server import MAX_CONCEPTS, Seed, Strict, Text, Texts
-from pcbm.editing import METHODS
+from pcbm.editing import METHODS, REMOVALS
 
 MAX_BANKS = 50
 MAX_EXAMPLES = 100  # items shown as one kind of evidence
@@ -21,7 +21,7 @@ Mapping = Annotated[
 Examples = Annotated[int, Field(ge=0, le=MAX_EXAMPLES)]
 Splits = Literal["train", "val", "test", "all"]
 Method: Any = Literal[tuple(METHODS)]
-Removal: Any = Literal[tuple(name for name in METHODS if name != "fine-tune")]
+Removal: Any = Literal[REMOVALS]
 
 
 class OfModel(Strict):

@@ -7,7 +7,7 @@ from scipy.special import expit, logsumexp
 
 from embedstore.core import Embeddings
 from pcbm.core.tasks import Task
-from pcbm.editing.edit import ERASING, Edit
+from pcbm.editing import edits_of
 from pcbm.fitting import Rows
 from pcbm.model import PCBM
 from pcbm.stats.paired import Change
@@ -108,8 +108,8 @@ class Domains:
         lean, row = self._leans[task.index(label)], task.row(label)[0]
         # Another class's shortcut is listed there. It counts as an absence here only if it has a weight here.
         listed = (lean > 0) | ((lean < 0) & (bottleneck.weights[row] != 0) & (task.kind != "binary"))
-        for edit in map(Edit.from_entry, self._model.history_):
-            if edit.method in ERASING:
+        for edit in edits_of(self._model):
+            if edit.record.erases:
                 listed &= ~edit.mask(bottleneck)[row]
         return np.flatnonzero(listed)
 

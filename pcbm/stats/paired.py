@@ -1,7 +1,7 @@
 """95% intervals for the change between two models on the same items, fast enough to follow a click.
 
 Nothing here resamples items. Shares need only the counts of items fixed and broken, and ranking scores have a
-closed-form variance: that of each item's influence on the score (for AUROC, DeLong's).
+closed-form variance.
 """
 
 from dataclasses import dataclass
@@ -9,8 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcbm.core.tasks import Task
+from pcbm.stats import ranking
 
-_Z = 1.959964
+__all__ = ["UNDEFINED", "Z95", "Change", "ranking_changes", "score_change", "share_change", "tally", "worst_change"]
+
+Z95 = 1.959964
 _DRAWS = 1000
 
 
@@ -27,7 +30,7 @@ class Change:
 
     @classmethod
     def around(cls, items: int, before: float, after: float, variance: float) -> "Change":
-        change, margin = float(after - before), _Z * float(np.sqrt(variance))
+        change, margin = float(after - before), Z95 * float(np.sqrt(variance))
         low, high = max(change - margin, -1.0), min(change + margin, 1.0)  # scores lie between 0 and 1
         return cls(int(items), float(before), float(after), change, low, high)
 
@@ -35,13 +38,13 @@ class Change:
 UNDEFINED = Change(0, *[np.nan] * 5)
 
 
-def tally(before: np.ndarray, after: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
-    """Groups × 4: how many items are always wrong, fixed, broken and always right."""
-    return np.bincount(4 * groups + 2 * before + after, minlength=4 * count).reshape(count, 4)
+def tally(before: np.ndarray, after: np.ndarray, slices: np.ndarray | int = 0, count: int = 1) -> np.ndarray:
+    """Slices × 4: how many items are always wrong, fixed, broken and always right. `slices` numbers each item's."""
+    return np.bincount(4 * slices + 2 * before + after, minlength=4 * count).reshape(count, 4)
 
 
 def share_change(counts: np.ndarray) -> Change:
-    """The mean of the groups' accuracies. Half an item in each cell keeps small groups honest (Agresti and Min)."""
+    """The mean of the slices' accuracies. Half an item in each cell keeps small slices honest (Agresti and Min)."""
     counts = counts[counts.any(axis=1)]
     if not len(counts):
         return UNDEFINED
@@ -53,7 +56,7 @@ def share_change(counts: np.ndarray) -> Change:
 
 
 def worst_change(counts: np.ndarray, seed: int) -> Change:
-    """The lowest accuracy of any group, which need not be the same group before and after. Resamples the counts."""
+    """The lowest accuracy of any slice, which need not be the same one before and after. Resamples the counts."""
     before, after = _accuracies(counts)
     items = counts.sum(axis=1)
     near = np.union1d(np.argsort(before)[:6], np.argsort(after)[:6])  # the others are hardly ever the worst
@@ -63,51 +66,30 @@ def worst_change(counts: np.ndarray, seed: int) -> Change:
     return Change.around(items[after.argmin()], before.min(), after.min(), variance)
 
 
+def score_change(task: Task, truth: np.ndarray, before: np.ndarray, after: np.ndarray) -> Change:
+    """The change in the task's own metric between two sets of logits."""
+    if task.kind != "multiclass":
+        return ranking_changes(task, truth, before, after)[-1]
+    old, new = ((task.decide(logits) == truth).all(axis=1) for logits in (before, after))
+    return share_change(tally(old, new))
+
+
 def ranking_changes(task: Task, truth: np.ndarray, before: np.ndarray, after: np.ndarray) -> list[Change]:
     """AUROC or average precision for each row of weights, and last their mean."""
-    measure = _auroc if task.kind == "binary" else _average_precision
-    changes, total = [], np.zeros(len(truth))
-    for positive, old, new in zip(*(np.ascontiguousarray(a.T) for a in (truth[:, -task.rows :], before, after))):  # noqa: B905
-        if not positive.any() or (task.kind == "binary" and positive.all()):
-            changes.append(UNDEFINED)
-            continue
-        first = measure(positive, old)
-        second = first if np.array_equal(old, new) else measure(positive, new)
-        influence = second[1] - first[1]
+    changes, total = [UNDEFINED] * task.rows, np.zeros(len(truth))
+    rows = ranking.defined_rows(task, truth)
+    for row in rows:
+        old = ranking.with_influence(task, truth, before, row)
+        new = old if np.array_equal(before[:, row], after[:, row]) else ranking.with_influence(task, truth, after, row)
+        influence = new[1] - old[1]
         total += influence
-        changes.append(Change.around(positive.sum(), first[0], second[0], float(influence @ influence)))
-    if not (defined := [(change.before, change.after) for change in changes if change.items]):
+        changes[row] = Change.around(truth[:, row - task.rows].sum(), old[0], new[0], float(influence @ influence))
+    if not len(rows):
         return [*changes, UNDEFINED]
-    means = np.mean(defined, axis=0)
-    return [*changes, Change.around(len(truth), means[0], means[1], float(total @ total) / len(defined) ** 2)]
+    means = np.mean([(changes[row].before, changes[row].after) for row in rows], axis=0)
+    return [*changes, Change.around(len(truth), means[0], means[1], float(total @ total) / len(rows) ** 2)]
 
 
 def _accuracies(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     items = counts.sum(axis=-1)
     return (counts[..., 2] + counts[..., 3]) / items, (counts[..., 1] + counts[..., 3]) / items
-
-
-def _levels(positive: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each item's place among the distinct scores, the highest first, and each place's positives and items."""
-    _, level, items = np.unique(-scores, return_inverse=True, return_counts=True)
-    return level, np.bincount(level[positive], minlength=len(items)), items
-
-
-def _auroc(positive: np.ndarray, scores: np.ndarray) -> tuple[float, np.ndarray]:
-    """The score, and its derivative by each item's weight."""
-    level, hits, items = _levels(positive, scores)
-    misses = items - hits
-    outranks = 1 - (misses.cumsum() - misses / 2) / misses.sum()
-    outranked = (hits.cumsum() - hits / 2) / hits.sum()
-    value = hits @ outranks / hits.sum()
-    return value, np.where(positive, (outranks[level] - value) / hits.sum(), (outranked[level] - value) / misses.sum())
-
-
-def _average_precision(positive: np.ndarray, scores: np.ndarray) -> tuple[float, np.ndarray]:
-    level, hits, items = _levels(positive, scores)
-    retrieved = items.cumsum()
-    precision = hits.cumsum() / retrieved
-    value = hits @ precision / hits.sum()
-    # An item counts in the precision of every positive at or below it.
-    gained, diluted = (np.cumsum((terms / retrieved)[::-1])[::-1] for terms in (hits, hits * precision))
-    return value, (positive * (precision - value + gained)[level] - diluted[level]) / hits.sum()

@@ -1,5 +1,6 @@
 """Models in the store."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from embedstore.errors import InputError, NotFoundError, listing
@@ -8,6 +9,7 @@ from pcbm.core.lineage import digest_rows, merge_digests
 from pcbm.model import PCBM
 from pcbm.stored.data import TRAINING_SPLITS, batches
 from pcbm.stored.saving import bank_of, from_artifact, to_artifact
+from pcbm.stored.targets import training_rows
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
@@ -38,7 +40,9 @@ def load_model(store: "StoreLike", name: str | None = None, *, concepts_only: bo
     """The model, with a warning if its training data has changed. `concepts_only` drops a hybrid's residual."""
     name = model_name(store, name)
     model = from_artifact(store.artifacts.load("model", name))
-    if change := data_change(store, model):
+    model._read_rows = partial(training_rows, store)
+    change = data_change(store, model)
+    if change:
         warn(f"The model {name!r} was trained on {model.lineage_.dataset!r}, {change}")
     return model.successor(model.bottleneck_.concepts_only()) if concepts_only and model.hybrid else model
 

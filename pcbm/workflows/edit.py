@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from dataclasses import replace as changed
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from embedstore.errors import InputError
 from embedstore.feedback import warn
-from pcbm.core.lineage import digest_rows
+from pcbm.core.lineage import HistoryEntry, digest_rows
 from pcbm.editing import Edit, Preview, apply_edit, cautions, needs_training
 from pcbm.editing import preview as compare
 from pcbm.editing.halves import halves
@@ -26,7 +26,7 @@ class Edited:
 
     model: str | None  # the name it was saved under
     parent: str | None
-    history: tuple[dict[str, Any], ...]  # every edit since training, this one last
+    history: tuple[HistoryEntry, ...]  # every edit since training, this one last
     nec: float
     weights: dict[str, dict[str, tuple[float, float]]]  # those that changed, by class: before and after
     cautions: list[str]
@@ -68,7 +68,7 @@ def edit(
     if save:
         name = _claim(store, name, parent, replace)
 
-    if method == "fine-tune":
+    if replay is None and edits[0].record.needs_target:
         items, split = split_items(store, before, dataset, split)
         digest = digest_rows(halves(items, seed)[0])
         edits = [changed(edits[0], target={"dataset": items.dataset, "split": split, "seed": seed, "digest": digest})]
@@ -117,7 +117,7 @@ def _history(store: "StoreLike", name: str) -> list[Edit]:
 def apply_stored(store: "StoreLike", model: PCBM, edit: Edit) -> PCBM:
     """`apply_edit`, with whichever items it needs read from the store."""
     rows = training_rows(store, model) if needs_training(model, edit.method) else None
-    return apply_edit(model, edit, rows, tuning_items(store, model, edit) if edit.method == "fine-tune" else None)
+    return apply_edit(model, edit, rows, tuning_items(store, model, edit) if edit.record.needs_target else None)
 
 
 def _changed_weights(before: PCBM, after: PCBM) -> dict[str, dict[str, tuple[float, float]]]:

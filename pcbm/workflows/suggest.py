@@ -12,7 +12,7 @@ from embedstore.errors import InputError
 from embedstore.feedback import track
 from pcbm.analysis.missing import Extension
 from pcbm.editing import Edit
-from pcbm.editing.refitting import as_edited
+from pcbm.editing.apply import as_edited
 from pcbm.fitting import Validation
 from pcbm.fitting.dense import embeddings_of
 from pcbm.model import PCBM

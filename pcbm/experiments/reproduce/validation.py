@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from embedstore.backbones import has_text_encoder
 from embedstore.errors import InputError, not_found
 from embedstore.readers import ReadOptions
-from pcbm.editing.edit import METHODS, ZEROING
+from pcbm.editing import RECORDS, REMOVALS
 from pcbm.experiments.reproduce import schema
 from pcbm.experiments.reproduce.config import Config, at
 from pcbm.experiments.reproduce.plan import Job, jobs_of
@@ -95,10 +95,11 @@ def _check_case(config: Config, case: schema.Case) -> None:
     _check_references(config, case)
     if isinstance(case, schema.Editing):
         _require("method", case.methods, COLUMNS)
-        if case.adam and (case.recipes != ["paper"] or not set(case.methods) <= set(ZEROING)):
-            raise InputError(f"adam takes recipes = ['paper'], and methods among {', '.join(ZEROING)}.")
+        zeroing = [name for name, method in RECORDS.items() if not method.fits]
+        if case.adam and (case.recipes != ["paper"] or not set(case.methods) <= set(zeroing)):
+            raise InputError(f"adam takes recipes = ['paper'], and methods among {', '.join(zeroing)}.")
     if isinstance(case, schema.Study):
-        _require("method", [case.method], set(METHODS) - {"fine-tune"})
+        _require("method", [case.method], REMOVALS)
     if isinstance(case, schema.Sweep | schema.Editing):
         key = "lams" if isinstance(case, schema.Sweep) else "penalties"
         if getattr(case, key) and {"nec", "lam", "lam_raw"} & {*case.paper.given(), *case.ours.given()}:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from embedstore.core import Embeddings
-from pcbm.editing import METHODS, Edit, apply_edit
+from pcbm.editing import RECORDS, REMOVALS, Edit, apply_edit
 from pcbm.editing.halves import halves
 from pcbm.editing.preview import labelled
 from pcbm.experiments.scenarios.shifts import Shift
@@ -15,7 +15,8 @@ from pcbm.shortcuts import rank
 from pcbm.stats import metrics
 
 UNEDITED, RETRAINED = "unedited", "retrained"
-COLUMNS = (*METHODS, RETRAINED)
+_TUNERS = tuple(name for name, method in RECORDS.items() if method.needs_target)
+COLUMNS = (*REMOVALS, *_TUNERS, RETRAINED)
 SCORES = ("accuracy", "balanced", "shifted")
 
 
@@ -73,8 +74,8 @@ def run_methods(
     place = suspects.index(shift.concept) + 1 if shift.concept in suspects else None
     runs = [run(UNEDITED, model.logits(test), model.nec_, place)]
     for method in methods:
-        if method == "fine-tune":
-            runs.append(run(method, *_fine_tuned(model, test, seed)))
+        if method in _TUNERS:
+            runs.append(run(method, *_tuned(model, method, test, seed)))
         elif method != RETRAINED:
             edited = apply_edit(model, Edit((shift.concept,), shift.label, method))
             runs.append(run(method, edited.logits(test), edited.nec_))
@@ -84,12 +85,12 @@ def run_methods(
     return runs
 
 
-def _fine_tuned(model: PCBM, test: Embeddings, seed: int) -> tuple[np.ndarray, float]:
+def _tuned(model: PCBM, method: str, test: Embeddings, seed: int) -> tuple[np.ndarray, float]:
     """Each half is scored by the model that was tuned on the other, so all test items count, as for any method."""
     logits, necs = np.zeros((len(test), model.task_.rows), np.float32), []
     first, second = halves(test, seed)
     for seen, unseen in ((first, second), (second, first)):
-        tuned = apply_edit(model, Edit((), method="fine-tune"), target=seen)
+        tuned = apply_edit(model, Edit((), method=method), target=seen)
         logits[np.isin(test.ids, unseen.ids)] = tuned.logits(unseen)
         necs.append(tuned.nec_)
     return logits, float(np.mean(necs))

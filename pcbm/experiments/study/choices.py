@@ -9,7 +9,7 @@ import numpy as np
 
 from embedstore.core import Embeddings
 from embedstore.errors import InputError, not_found
-from pcbm.editing import METHODS, Edit, apply_edit
+from pcbm.editing import REMOVALS, Edit, apply_edit
 from pcbm.editing.halves import halves
 from pcbm.editing.preview import labelled
 from pcbm.fitting import Rows
@@ -57,8 +57,8 @@ def compare_pruning(
     seed: int = 0,
 ) -> list[Trial]:
     """The baselines prune as many concepts as each user did, or else each script, or else from one to six."""
-    if method not in METHODS or method == "fine-tune":
-        raise not_found("pruning method", method, set(METHODS) - {"fine-tune"})
+    if method not in REMOVALS:
+        raise not_found("pruning method", method, REMOVALS)
     offered = list(top_concepts(model, label))
     counts = [len(choice) for choice in users or scripted] or [count for count in COUNTS if count <= len(offered)]
     target, _ = labelled(model.task_, target)

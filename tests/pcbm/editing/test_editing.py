@@ -8,7 +8,7 @@ from embedstore.core.bank import ConceptBank
 from embedstore.errors import InputError, NotFoundError
 from embedstore.feedback import EmbedstoreWarning
 from pcbm import PCBM
-from pcbm.editing import METHODS, Edit, cautions
+from pcbm.editing import REMOVALS, Edit, cautions
 from pcbm.editing.erasure import find_erasure
 from pcbm.fitting import refit
 from pcbm.stored.saving import from_artifact, to_artifact
@@ -17,6 +17,7 @@ from tests.pcbm.shifted import SNOW, snow_bank, snow_model, snowy
 
 pytestmark = pytest.mark.filterwarnings("ignore::embedstore.feedback.EmbedstoreWarning")
 model_of = cache(snow_model)
+OF_CONCEPTS = [*REMOVALS, "fine-tune"]
 
 
 def edited(model, method, concepts="snow", label="cat"):
@@ -31,7 +32,7 @@ def direction(model):
 
 @pytest.mark.parametrize("hybrid", [False, True])
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", OF_CONCEPTS)
 def test_an_edit_is_a_new_sparse_model_whose_explanations_add_up(method, kind, hybrid):
     model, test = model_of(kind, hybrid=hybrid), snowy(kind, "test")
     logits = model.logits(test)
@@ -118,14 +119,14 @@ def test_erase_matches_a_within_class_regression_and_a_refit(settings):
 def test_neither_concepts_nor_residual_move_along_the_erased_patterns(method):
     model = model_of(hybrid=True)
     columns = np.array([model.bank.index("noise 0"), model.bank.index("snow")])
-    patterns = find_erasure(model.bank, "distance", model.rows(), columns, method).patterns
+    patterns = find_erasure(model.bank, "distance", model.rows(), columns, within_class=method == "erase").patterns
 
     assert patterns @ model.bank.affine()[0][columns].T == pytest.approx(np.eye(2), abs=1e-4)
     assert np.abs(direction(model) @ patterns.T).max() > 0.3
     assert np.abs(direction(model.edit(["snow", "noise 0"], method=method)) @ patterns.T).max() < 1e-3
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", OF_CONCEPTS)
 def test_the_other_labels_of_multi_label_data_keep_their_logits(method):
     model, test = model_of("multilabel", hybrid=True), snowy("multilabel", "test")
     assert edited(model, method).logits(test)[:, 1:] == pytest.approx(model.logits(test)[:, 1:], abs=1e-3)
@@ -163,7 +164,7 @@ def test_a_class_that_had_only_its_shortcut_gets_another_concept():
     assert "No concept is left" in cautions(model, Edit(("snow",), method="neutralize"))[0]
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", OF_CONCEPTS)
 def test_a_model_without_a_bank_is_edited_too(method):
     train, test = snowy(), snowy(split="test")
     features, labels = snow_bank().project(train), np.array(train.labels).ravel()

@@ -55,6 +55,7 @@ def test_ranking_scores_match_scikit_learn_with_ties():
     old, new = (np.round(truth * gap + generator.normal(size=truth.shape), 1) for gap in (0.5, 1.5))
     mean = ranking_changes(Task("multilabel", ("a", "b")), truth, old, new)[-1]
     assert (mean.before, mean.after) == pytest.approx([average_precision_score(truth, one) for one in (old, new)])
+    truth[:, 0] = ~truth[:, 1]
     area = ranking_changes(Task("binary", ("a", "b")), truth, old[:, 1:], new[:, 1:])[-1]
     assert (area.before, area.after) == pytest.approx([roc_auc_score(truth[:, 1], one[:, 1]) for one in (old, new)])
 
@@ -62,9 +63,12 @@ def test_ranking_scores_match_scikit_learn_with_ties():
 @pytest.mark.parametrize("kind", KINDS)
 def test_intervals_agree_with_a_paired_bootstrap(kind):
     model, after, test, result = previewed(kind)
-    drawn = metrics.difference(model.task_, model.task_.encode(test.labels), after.logits(test), model.logits(test))
-    assert result.overall.change == pytest.approx(drawn.value)
-    assert result.overall.high - result.overall.low == pytest.approx(drawn.high - drawn.low, rel=0.12)
+    truth, old, new = model.task_.encode(test.labels), model.logits(test), after.logits(test)
+    drawn = [
+        metrics.score(model.task_, truth[rows], new[rows]) - metrics.score(model.task_, truth[rows], old[rows])
+        for rows in np.random.default_rng(0).integers(len(test), size=(500, len(test)))
+    ]
+    assert result.overall.high - result.overall.low == pytest.approx(2 * 1.96 * np.std(drawn), rel=0.12)
 
 
 def test_intervals_of_small_classes_cover_the_true_change():

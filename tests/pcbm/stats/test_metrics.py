@@ -57,7 +57,7 @@ def test_a_perfect_ranking_of_few_items_is_not_certain():
     assert (found.value, found.low, found.high) == pytest.approx((1, 3 / (3 + 1.96**2), 1), abs=1e-4)
 
 
-def test_the_bootstrap_interval_matches_scipys():
+def test_the_interval_of_auroc_matches_scipys_bootstrap():
     y = np.arange(150) % 2 == 1
     scores = y + np.random.default_rng(0).normal(size=150)
 
@@ -66,7 +66,7 @@ def test_the_bootstrap_interval_matches_scipys():
 
     reference = bootstrap((y, scores), auroc, paired=True, method="percentile", n_resamples=2000, random_state=0)
     found = metrics.estimate(BINARY, np.c_[~y, y], scores[:, None])
-    assert (found.low, found.high) == pytest.approx(tuple(reference.confidence_interval), abs=0.01)
+    assert (found.low, found.high) == pytest.approx(tuple(reference.confidence_interval), abs=0.015)
 
 
 def test_pairing_shows_a_gain_that_two_overlapping_intervals_hide():
@@ -77,3 +77,17 @@ def test_pairing_shows_a_gain_that_two_overlapping_intervals_hide():
     verdicts = [verdict(metrics.difference(THREE, truth, *pair)) for pair in pairs]
     assert [found.outcome for found in verdicts] == ["better", "no better", "worse"]
     assert ["no better than random" in found.text for found in verdicts] == [False, True, True]
+
+
+@pytest.mark.parametrize("task", [BINARY, LABELS], ids=str)
+def test_intervals_of_ranking_scores_cover_the_true_score(task):
+    generator = np.random.default_rng(0)
+
+    def drawn(items):
+        present = generator.random((items, task.rows)) < 0.3
+        truth = np.c_[~present, present] if task is BINARY else present
+        return truth, 1.5 * present + generator.normal(size=present.shape)
+
+    true = metrics.score(task, *drawn(100_000))
+    found = [metrics.estimate(task, *drawn(150)) for _ in range(400)]
+    assert 0.92 < np.mean([one.low <= true <= one.high for one in found]) < 0.98

@@ -1,13 +1,11 @@
 import shlex
 from dataclasses import replace
-from typing import get_args
 
 import numpy as np
 import pytest
 
 from embedstore import Store
 from pcbm.cli import app
-from pcbm.cli.edit import Method
 from pcbm.editing import METHODS
 from pcbm.stored.models import load_model, model_name
 from pcbm.workflows.edit import edit
@@ -33,7 +31,8 @@ def test_the_only_model_need_not_be_named(shifted):
 
 
 def test_the_command_offers_every_method():
-    assert get_args(Method) == tuple(METHODS)
+    assert run_json(app, "edit", "--methods")["methods"] == METHODS
+    assert "prune-normalize" in run(app, "edit", "--methods").stdout
 
 
 def test_the_printed_command_removes_the_shortcut_as_the_preview_said(shifted):

@@ -1,0 +1,160 @@
+"""Slices: parts of a class that are scored apart, such as the waterbirds on land.
+
+A slice's score is the share of its items on which the prediction is right about the slice's label. Predictions are
+items × classes and boolean, as from `Task.decide` or `Task.encode`, so they may come from any system.
+"""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcbm.core.tasks import Task
+from pcbm.stats.metrics import proportion
+from pcbm.stats.paired import UNDEFINED, Change, share_change, tally, worst_change
+
+__all__ = ["MISSING", "Slice", "SliceChange", "SliceChanges", "SliceScore", "Slices", "value_name", "worst"]
+
+MISSING = "(none)"  # the value of items that have none
+
+
+@dataclass(frozen=True, eq=False)
+class Slice:
+    """The items of one label that share a value."""
+
+    label: str
+    value: str
+    rows: np.ndarray  # a boolean mask or row indexes; always indexes once made
+    has_label: bool = True  # false for items of multi-label data that lack the label, and must not be given it
+
+    def __post_init__(self) -> None:
+        rows = np.asarray(self.rows)
+        object.__setattr__(self, "rows", np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __repr__(self) -> str:
+        return f"Slice({'' if self.has_label else 'not '}{self.label!r}, {self.value!r}, {len(self):,} items)"
+
+
+@dataclass(frozen=True)
+class _Named:
+    label: str
+    value: str
+    has_label: bool
+    items: int
+
+    @property
+    def name(self) -> str:
+        return f"{'' if self.has_label else 'not '}{self.label}, {self.value}"
+
+
+@dataclass(frozen=True)
+class SliceScore(_Named):
+    """The share of a slice's items that are predicted right, with its 95% interval."""
+
+    score: float
+    interval: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class SliceChange(_Named):
+    """A slice's score under two sets of predictions, and the paired 95% interval of the change."""
+
+    before: float
+    after: float
+    change: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class SliceChanges:
+    """Every slice's change, the worst before first, and the change in the lowest score of any slice."""
+
+    slices: list[SliceChange]
+    worst: Change
+
+
+class Slices:
+    """Slices of the same items. They may overlap, and empty ones are left out."""
+
+    def __init__(self, task: Task, slices: Iterable[Slice]) -> None:
+        self.task, self._slices = task, [one for one in slices if len(one)]
+
+    @classmethod
+    def by_value(
+        cls, task: Task, truth: np.ndarray, values: Sequence[object] | np.ndarray, *, absent: bool = False
+    ) -> "Slices":
+        """A slice for each label and each value that occurs with it.
+
+        Args:
+            task: names the columns of `truth`.
+            truth: items × classes, as from `Task.encode`.
+            values: one for each item, such as a metadata column. None and "" count as `MISSING`.
+            absent: in multi-label data, also slice the items that lack each label, to show false alarms.
+        """
+        names, codes = np.unique(np.array([value_name(value) for value in values], object), return_inverse=True)
+        slices = []
+        for has_label in (True, False) if absent and task.kind == "multilabel" else (True,):
+            for label, column in zip(task.classes, np.ascontiguousarray(truth.T), strict=True):
+                rows = np.flatnonzero(column == has_label)
+                for code in np.unique(codes[rows]):
+                    slices.append(Slice(label, names[code], rows[codes[rows] == code], has_label))
+        return cls(task, slices)
+
+    def __iter__(self) -> Iterator[Slice]:
+        return iter(self._slices)
+
+    def __len__(self) -> int:
+        return len(self._slices)
+
+    def __add__(self, other: "Slices") -> "Slices":
+        return Slices(self.task, [*self, *other])
+
+    def __repr__(self) -> str:
+        return f"Slices({len(self):,} slices of {len({one.label for one in self}):,} labels)"
+
+    def hits(self, predicted: np.ndarray) -> list[np.ndarray]:
+        """For each slice, which of its items are predicted right."""
+        columns = {label: at for at, label in enumerate(self.task.classes)}
+        return [predicted[one.rows, columns[one.label]] == one.has_label for one in self]
+
+    def scores(self, predicted: np.ndarray) -> list[SliceScore]:
+        """Each slice's score, in the order of the slices."""
+        estimates = map(proportion, self.hits(predicted))
+        return [
+            SliceScore(one.label, one.value, one.has_label, len(one), found.value, (found.low, found.high))
+            for one, found in zip(self, estimates, strict=True)
+        ]
+
+    def changes(self, before: np.ndarray, after: np.ndarray, *, fewest: int = 1, seed: int = 0) -> SliceChanges:
+        """What each slice gains or loses. One of under `fewest` items is listed, but cannot be the worst."""
+        if not len(self):
+            return SliceChanges([], UNDEFINED)
+        counts = np.concatenate([tally(*pair) for pair in zip(self.hits(before), self.hits(after), strict=True)])
+        changes = [
+            SliceChange(one.label, one.value, one.has_label, **vars(share_change(counts[[at]])))
+            for at, one in enumerate(self)
+        ]
+        sizes = counts.sum(axis=1)
+        lowest = worst_change(counts[sizes >= min(fewest, sizes.max())], seed)
+        return SliceChanges(sorted(changes, key=lambda change: change.before), lowest)
+
+
+def worst(scores: Sequence[SliceScore], fewest: int = 1) -> SliceScore | None:
+    """The lowest score among slices of at least `fewest` items, or among the largest if none has that many."""
+    fewest = min(fewest, max((one.items for one in scores), default=0))
+    return min((one for one in scores if one.items >= fewest), key=lambda one: (one.score, -one.items), default=None)
+
+
+def value_name(value: object) -> str:
+    """A metadata value as text. 1 and 1.0 are one value, as tables store either."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if value is None or value == "" or (isinstance(value, float) and np.isnan(value)):
+        return MISSING
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)
