@@ -1,6 +1,5 @@
 """The commands that build a bank."""
 
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -12,12 +11,13 @@ from embedstore.cli.opening import open_store
 from embedstore.cli.output import Output
 
 if TYPE_CHECKING:
-    from embedstore.concepts.options import CavOptions
+    from embedstore.concepts.options import CavOptions, TextOptions
 
 Templates = Annotated[
     list[str] | None,
     Option("--template", metavar="TEXT", help="A prompt such as 'a photo of {}'. Repeat it to average several."),
 ]
+Bare = Annotated[bool, Option("--bare", help="Use each word's own embedding, as the paper does, and do not centre it.")]
 Route = Annotated[
     Literal["aligned", "head"] | None,
     Option(help="For a backbone with no text encoder: align it to a joint model, or go through its classifier head."),
@@ -27,8 +27,12 @@ Route = Annotated[
 def text(
     file: Annotated[Path | None, Argument(help="Words, one a line. Default: the built-in vocabulary.")] = None,
     word: Annotated[list[str] | None, Option(metavar="TEXT", help="A further word. May be repeated.")] = None,
+    with_vocabulary: Annotated[
+        bool, Option("--with-vocabulary", help="Add your words to the built-in vocabulary. FILE may then be YAML.")
+    ] = False,
     name: options.Name = None,
     template: Templates = None,
+    bare: Bare = False,
     route: Route = None,
     dataset: options.Dataset = None,
     backbone: options.Backbone = None,
@@ -38,14 +42,15 @@ def text(
     device: options.Device = None,
 ) -> Output:
     """Build a bank from words."""
+    from embedstore.concepts import read_words
     from embedstore.readers import read_lines
 
     concepts = open_store(store, backbone, allow_code, device).concepts
-    words = [*(read_lines(file) if file else ()), *(word or ())]
-    build = partial(concepts.from_text, words) if words else concepts.from_vocabulary
-    return saved(
-        build(name=name, templates=template or (), route=route, dataset=dataset, backbone=backbone, replace=replace)
-    )
+    shared: TextOptions = {"name": name, "dataset": dataset, "backbone": backbone, "replace": replace}
+    shared |= {"templates": template or (), "bare": bare, "route": route}
+    if with_vocabulary or not (file or word):
+        return saved(concepts.from_vocabulary(extra=[*(read_words(file) if file else ()), *(word or ())], **shared))
+    return saved(concepts.from_text([*(read_lines(file) if file else ()), *(word or ())], **shared))
 
 
 def cav(
@@ -105,6 +110,7 @@ def conceptnet(
     ] = None,
     hops: Annotated[int, Option(min=1, max=3, help="How many edges to follow from a class.")] = 1,
     template: Templates = None,
+    bare: Bare = False,
     route: Route = None,
     dataset: options.Dataset = None,
     backbone: options.Backbone = None,
@@ -127,6 +133,7 @@ def conceptnet(
         aliases=aliases,
         name=name,
         templates=template or (),
+        bare=bare,
         route=route,
         dataset=dataset,
         backbone=backbone,
@@ -142,6 +149,7 @@ def ontology(
         Path | None, Option(metavar="FILE", help="AudioSet's ontology.json. Default: download it.")
     ] = None,
     template: Templates = None,
+    bare: Bare = False,
     route: Route = None,
     dataset: options.Dataset = None,
     backbone: options.Backbone = None,
@@ -157,6 +165,7 @@ def ontology(
         source=source,
         name=name,
         templates=template or (),
+        bare=bare,
         route=route,
         dataset=dataset,
         backbone=backbone,

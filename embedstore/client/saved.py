@@ -1,8 +1,7 @@
 """The banks and models of a served store."""
 
-import dataclasses
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
@@ -17,6 +16,8 @@ from embedstore.io import wire
 
 if TYPE_CHECKING:
     from embedstore.store.local import Store
+
+_WORDS_PER_REQUEST = 2_000  # well under the server's limit
 
 
 class ServedArtifacts:
@@ -80,15 +81,14 @@ class ServedConcepts(Concepts):
     def from_examples(self, *arguments: Any, **options: Any) -> NoReturn:
         raise ServedStoreError("Building a bank from folders of examples")
 
-    def _text_bank(
-        self, name: str, terms: Mapping[str, Mapping[str, Any]], origin: dict[str, Any], options: TextOptions
-    ) -> ConceptBank:
-        settings = {key: options.get(key) for key in ("dataset", "backbone", "templates", "route")}
-        job = self._connection.post("/banks/words", words=list(terms), dry_run=True, k=0, vectors=True, **settings)
-        built = self._connection.result_of(job)
+    def _embed_words(self, texts: list[str], options: TextOptions) -> ConceptBank:
+        settings = {key: options.get(key) for key in ("dataset", "backbone", "templates", "route", "bare")}
+        vectors, intercepts = [], []
+        for start in range(0, len(texts), _WORDS_PER_REQUEST):
+            words = texts[start : start + _WORDS_PER_REQUEST]
+            job = self._connection.post("/banks/words", words=words, dry_run=True, k=0, vectors=True, **settings)
+            built = self._connection.result_of(job)
+            vectors.append(np.array(built["vectors"], np.float32))
+            intercepts += built["intercepts"]
         space = Space.from_dict(built["space"])
-        bank = ConceptBank(
-            name, built["concepts"], built["vectors"], built["intercepts"], space, built["origin"] | origin
-        )
-        details = {term: facts for term, facts in terms.items() if facts and term in bank}
-        return self._finish(dataclasses.replace(bank, details=details), options)
+        return ConceptBank("text", tuple(texts), np.concatenate(vectors), np.array(intercepts), space, built["origin"])

@@ -9,7 +9,15 @@ from embedstore.concepts.conceptnet import conceptnet_terms
 from embedstore.concepts.controls import random_bank
 from embedstore.concepts.facade import Concepts
 from embedstore.concepts.ontology import ontology_terms
-from embedstore.concepts.words import ESC10_ATTRIBUTES, label_concepts, name_key, phrase, stems, vocabulary
+from embedstore.concepts.text.lexicon import (
+    Word,
+    label_concepts,
+    label_words,
+    read_words,
+    vocabulary,
+    vocabulary_entries,
+)
+from embedstore.concepts.words import ESC10_ATTRIBUTES, name_key, phrase, stems
 
 __all__ = [
     "ESC10_ATTRIBUTES",
@@ -17,18 +25,22 @@ __all__ = [
     "Concepts",
     "Pool",
     "Recognizer",
+    "Word",
     "conceptnet_terms",
     "example_pools",
     "fit_cav",
     "label_concepts",
     "label_pools",
+    "label_words",
     "metadata_pools",
     "name_key",
     "ontology_terms",
     "phrase",
     "random_bank",
     "read_marks",
+    "read_words",
     "stems",
     "table_pools",
     "vocabulary",
+    "vocabulary_entries",
 ]

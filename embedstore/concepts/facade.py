@@ -18,9 +18,10 @@ from embedstore.concepts.ontology import ontology_terms
 from embedstore.concepts.options import Backbone, CavOptions, Saving, Target, TextOptions
 from embedstore.concepts.text import anchors
 from embedstore.concepts.text.bank import distinct_words
+from embedstore.concepts.text.lexicon import ExtraWords, label_concepts, vocabulary_entries, word_details
 from embedstore.concepts.text.routes import Alignment, TextRoutes
 from embedstore.concepts.text.textmap import Route, TextMap
-from embedstore.concepts.words import label_concepts, phrase, vocabulary
+from embedstore.concepts.words import phrase
 from embedstore.core.bank import ConceptBank
 from embedstore.core.records import Embeddings
 from embedstore.core.spaces import Space
@@ -57,7 +58,7 @@ class Concepts:
         self, texts: Sequence[str], backbone: Backbone = None, dataset: str | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """A unit direction and an intercept for each text, in any space. Builds a text map if one is needed."""
-        return self._routes.vectors(texts, self._space(dataset, backbone), dataset, None, ())[:2]
+        return self._routes.vectors(texts, self._space(dataset, backbone), dataset, None, (), bare=True)[:2]
 
     def text_center(self, backbone: Backbone = None) -> np.ndarray | None:
         """What to subtract from items before comparing them by cosine with `text_vectors`, if those were mapped."""
@@ -83,11 +84,12 @@ class Concepts:
         name = self._claim("text", options, TextOptions)
         return self._text_bank(name, {word: {} for word in distinct_words(words)}, {"source": "words"}, options)
 
-    def from_vocabulary(self, **options: Unpack[TextOptions]) -> ConceptBank:
-        """From the built-in everyday words for the backbone's modality."""
+    def from_vocabulary(self, *, extra: ExtraWords = (), **options: Unpack[TextOptions]) -> ConceptBank:
+        """From the built-in words for the backbone's modality, and `extra` ones or a file of them."""
         name = self._claim("vocabulary", options, TextOptions)
-        words = vocabulary(self._space(options.get("dataset"), options.get("backbone")).modality)
-        return self._text_bank(name, {word: {} for word in words}, {"source": "vocabulary"}, options)
+        modality = self._space(options.get("dataset"), options.get("backbone")).modality
+        terms = word_details(vocabulary_entries(modality, extra), modality)
+        return self._text_bank(name, terms, {"source": "vocabulary"}, options)
 
     def from_conceptnet(
         self,
@@ -249,7 +251,8 @@ class Concepts:
         if min_auroc is not None:
             bank = filters.without(bank, filters.weak(bank, min_auroc), f"under an AUROC of {min_auroc}")
         if max_class_similarity is not None and classes:
-            directions, _ = self.text_vectors([phrase(label) for label in classes], bank.space, dataset)
+            alike: TextOptions = {"backbone": bank.space, "dataset": dataset, "bare": not bank.origin.get("centred")}
+            directions = self._embed_words(list(dict.fromkeys(map(phrase, classes))), alike).vectors
             close = filters.close_to(bank, directions, max_class_similarity)
             bank = filters.without(bank, close, f"closer than {max_class_similarity} to a class name")
         if max_similarity is not None:
@@ -260,16 +263,26 @@ class Concepts:
     def _text_bank(
         self, name: str, terms: Mapping[str, Mapping[str, Any]], origin: dict[str, Any], options: TextOptions
     ) -> ConceptBank:
+        texts = [term if options.get("bare") else facts.get("phrase", term) for term, facts in terms.items()]
+        embedded = self._embed_words(list(dict.fromkeys(texts)), options)
+        rows = [embedded.index(text) for text in texts]
+        vectors, intercepts = embedded.vectors[rows], embedded.intercepts[rows]
+        details = {term: facts for term, facts in terms.items() if facts}
+        origin = {**embedded.origin, **origin}
+        return self._finish(
+            ConceptBank(name, tuple(terms), vectors, intercepts, embedded.space, origin, details), options
+        )
+
+    def _embed_words(self, texts: list[str], options: TextOptions) -> ConceptBank:
+        """An unsaved bank of distinct texts. A served store has its server do this."""
         dataset, route, templates = options.get("dataset"), options.get("route"), list(options.get("templates", ()))
-        space = self._space(dataset, options.get("backbone"))
+        space, bare = self._space(dataset, options.get("backbone")), options.get("bare", False)
         if route is None:
             self._routes.upgrade(space, dataset)
-        vectors, intercepts, text_map = self._routes.vectors(list(terms), space, dataset, route, templates)
-        origin = {"kind": "text", **origin, "templates": templates, "map": text_map and text_map.summary()}
-        details = {term: facts for term, facts in terms.items() if facts}
+        vectors, intercepts, text_map = self._routes.vectors(texts, space, dataset, route, templates, bare)
+        origin = {"kind": "text", "templates": templates, "centred": not bare, "map": text_map and text_map.summary()}
         # Loading the backbone has bound the space if it was only declared.
-        bank = ConceptBank(name, tuple(terms), vectors, intercepts, self._store.space(space), origin, details)
-        return self._finish(bank, options)
+        return ConceptBank("text", tuple(texts), vectors, intercepts, self._store.space(space), origin)
 
     def _example_bank(self, name: str, data: Embeddings, options: CavOptions) -> ConceptBank:
         tasks = [other for other in anchors.datasets_in(self._store, data.space) if self._info(other).role == "data"]

@@ -22,7 +22,8 @@ class Target(Saving, total=False):
 
 class TextOptions(Target, total=False):
     dataset: str | None
-    templates: Sequence[str]  # such as "a photo of {}"; by default the bare word
+    templates: Sequence[str]  # such as "a photo of {}"; by default the word alone
+    bare: bool  # the paper's method: the word's own embedding, not centred
     route: Route | None  # for a backbone with no text encoder
 
 

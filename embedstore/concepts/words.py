@@ -2,13 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from embedstore.core.bank import ConceptBank
-from embedstore.core.spaces import Modality
-from embedstore.errors import not_found
+__all__ = ["ESC10_ATTRIBUTES", "name_key", "phrase", "stems"]
 
 DATA = Path(__file__).parent / "data"
 ESC10_ATTRIBUTES = DATA / "esc10_attributes.yaml"  # a table for `from_attributes`
@@ -27,19 +25,13 @@ def packaged(name: str) -> Any:
     return yaml.safe_load((DATA / f"{name}.yaml").read_text(encoding="utf-8"))
 
 
-def vocabulary(modality: Modality = "image") -> list[str]:
-    """Some hundreds of everyday concepts for images or for sounds."""
-    if modality not in ("image", "audio"):
-        raise not_found("modality", modality, ["image", "audio"])
-    return [word for words in packaged(f"{modality}_vocabulary").values() for word in words]
-
-
 def phrase(name: str) -> str:
     """A label as the words that it stands for: `A_Pickup_truck` is "pickup truck"."""
     spaced = " ".join(_NUMBERING.sub("", unicodedata.normalize("NFC", name)).replace("_", " ").casefold().split())
     return _ARTICLE.sub("", spaced)
 
 
+@lru_cache(maxsize=2**15)  # every training run compares the whole vocabulary with its labels
 def name_key(name: str) -> str:
     """Equal for names that differ only in case, spacing, punctuation, a leading article or a plural."""
     return "".join(stems(name)) or name
@@ -62,9 +54,3 @@ def plural(words: str) -> str:
     if re.search(r"[^aeiou]y$", words):
         return words[:-1] + "ies"
     return words + ("es" if words.endswith(("s", "x", "ch", "sh")) else "s")
-
-
-def label_concepts(bank: ConceptBank, classes: Iterable[str]) -> list[str]:
-    """The concepts that are just one of the task's own labels, and so explain nothing."""
-    labels = {name_key(label) for label in classes}
-    return [name for name in bank.names if name_key(bank.details.get(name, {}).get("concept", name)) in labels]

@@ -1,10 +1,13 @@
 """Words as directions."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 
 import numpy as np
 
+from embedstore.concepts.words import packaged
 from embedstore.core.bank import unit
+from embedstore.core.spaces import Modality
 from embedstore.errors import InputError, listing
 from embedstore.feedback import warn
 
@@ -24,10 +27,19 @@ def distinct_words(words: Iterable[str]) -> list[str]:
     return distinct
 
 
-def embed_words(encode: Encode, words: Sequence[str], templates: Sequence[str] = ()) -> np.ndarray:
-    """A unit vector for each word: of the bare word, or the mean over templates such as "a photo of {}"."""
+@cache
+def reference_words(modality: Modality | None) -> tuple[str, ...]:
+    """A fixed, broad sample of words, whose mean is what all words have in common."""
+    return tuple(packaged("reference_words")["audio" if modality == "audio" else "image"])
+
+
+def embed_words(
+    encode: Encode, words: Sequence[str], templates: Sequence[str] = (), reference: Sequence[str] = ()
+) -> np.ndarray:
+    """A unit vector for each word, averaged over templates such as "a photo of {}" and centred on `reference`."""
     if unusable := [template for template in templates if "{}" not in template]:
         raise InputError(f"The templates {listing(unusable)} have no {{}} for the concept. Write 'a photo of {{}}'.")
-    prompts = [template.replace("{}", word) for word in words for template in templates or ["{}"]]
+    prompts = [template.replace("{}", word) for word in (*words, *reference) for template in templates or ["{}"]]
     vectors = unit(encode(prompts))
-    return unit(vectors.reshape(len(words), -1, vectors.shape[1]).mean(axis=1))
+    vectors = unit(vectors.reshape(len(words) + len(reference), -1, vectors.shape[1]).mean(axis=1))
+    return unit(vectors[: len(words)] - vectors[len(words) :].mean(axis=0)) if reference else vectors

@@ -9,7 +9,7 @@ import numpy as np
 
 from embedstore import backbones
 from embedstore.concepts.text import anchors
-from embedstore.concepts.text.bank import embed_words
+from embedstore.concepts.text.bank import embed_words, reference_words
 from embedstore.concepts.text.joint import JointModels
 from embedstore.concepts.text.textmap import POOR_QUALITY, Route, TextMap, fit_aligned, fit_head
 from embedstore.core.records import Embeddings
@@ -44,21 +44,29 @@ class TextRoutes:
         self._announced: TextMap | None = None
 
     def vectors(
-        self, texts: Sequence[str], space: Space, dataset: str | None, route: Route | None, templates: Sequence[str]
+        self,
+        texts: Sequence[str],
+        space: Space,
+        dataset: str | None,
+        route: Route | None,
+        templates: Sequence[str],
+        bare: bool,
     ) -> tuple[np.ndarray, np.ndarray, TextMap | None]:
         """Unit directions, intercepts that put the mean item at zero, and the map if it took one."""
+        reference = () if bare else reference_words(space.modality)
         has_encoder = backbones.has_text_encoder(space.spec)
         text_map = None if has_encoder else self.stored(space, route)
         if text_map is None and route is None and has_encoder is not False:
             try:
-                vectors = embed_words(partial(self._store.encode_texts, backbone=space), texts, templates)
+                vectors = embed_words(partial(self._store.encode_texts, backbone=space), texts, templates, reference)
                 return vectors, np.zeros(len(vectors), np.float32), None
             except BackboneError:
                 if self._has_encoder(space):
                     raise
         text_map = text_map or self.build(space, dataset, route, Alignment())
         self.announce(text_map)
-        vectors = text_map.directions(embed_words(partial(self._encode, text_map), texts, templates))
+        reference = reference if text_map.route == "aligned" else ()
+        vectors = text_map.directions(embed_words(partial(self._encode, text_map), texts, templates, reference))
         return vectors, -vectors @ text_map.center, text_map
 
     def stored(self, space: Space, route: Route | None = None) -> TextMap | None:

@@ -56,6 +56,7 @@ class FromWords(Building):
     words: Texts
     templates: list[Text] = Field([], max_length=100, examples=[["a photo of {}"]])
     route: Literal["aligned", "head"] | None = Field(None, description="For a backbone with no text encoder.")
+    bare: bool = Field(False, description="Use each word's own embedding, as the paper does, and do not centre it.")
 
 
 class Marks(Strict):
@@ -91,7 +92,8 @@ def bank_from_words(service: Served, body: FromWords) -> Job[BuiltBank]:
     """A concept for each word or phrase."""
 
     def build(**options: Any) -> ConceptBank:
-        return service.store.concepts.from_text(body.words, templates=body.templates, route=body.route, **options)
+        options |= {"templates": body.templates, "route": body.route, "bare": body.bare}
+        return service.store.concepts.from_text(body.words, **options)
 
     return _start(service, body, len(body.words), build)
 

@@ -93,7 +93,7 @@ def _test(run: Run, task: Task, scorers: dict[str, Scorer]) -> Result:
 
 
 def _without_labels(bank: ConceptBank, data: Embeddings) -> ConceptBank:
-    labels = label_concepts(bank, data.classes)
+    labels = label_concepts(bank, data.classes, related=False)
     return bank.select(concept for concept in bank.names if concept not in labels)
 
 

@@ -96,12 +96,12 @@ def test_bad_input_is_one_line_and_saves_nothing(here):
 
 def test_filters(here):
     red, green = here.encode_texts(["red", "green"])
-    vectors = {"Reds": np.eye(12)[0], "scarlet": red, "weak": np.eye(12)[1], "a": -green, "b": -2 * green}
+    vectors = {"Reds": np.eye(12)[0], "blush": red, "weak": np.eye(12)[1], "a": -green, "b": -2 * green}
     details = {"weak": {"auroc": 0.6}, "a": {"auroc": 0.9}}
     here.concepts.save(
         ConceptBank("all", tuple(vectors), list(vectors.values()), np.zeros(5), here.space(), {}, details)
     )
-    dropped = {"--drop-labels": "Reds", "--max-class-similarity=0.9": "scarlet", "--min-auroc=0.7": "weak"}
+    dropped = {"--drop-labels": "Reds", "--max-class-similarity=0.9": "blush", "--min-auroc=0.7": "weak"}
     for flag, gone in (dropped | {"--drop=a": "a", "--max-similarity=0.95": "b"}).items():
         assert concepts("filter", "all", flag)["concepts"] == [name for name in vectors if name != gone]
     assert concepts("filter", "all", "--keep", "b", "--keep", "a")["concepts"] == ["b", "a"]

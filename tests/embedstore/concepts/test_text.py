@@ -79,17 +79,17 @@ def route_of(bank):
 
 def test_a_text_concept_is_the_unit_embedding_and_is_cached(store, tiny):
     with listening() as heard:
-        bank = store.concepts.from_text(["snow", " red ", "", "snow"])
+        bank = store.concepts.from_text(["snow", " red ", "", "snow"], bare=True)
     assert bank.names == ("snow", "red") and "repeated" in heard.warnings
     np.testing.assert_allclose(bank.vectors, normalize(TinyBackbone().embed_text(["snow", "red"])), atol=1e-6)
     assert not bank.intercepts.any() and store.concepts.text_center() is None
     before = tiny.loads, tiny.texts_embedded
-    Store(store.path).concepts.from_text(["red", "snow"])
+    Store(store.path).concepts.from_text(["red", "snow"], bare=True)
     assert (tiny.loads, tiny.texts_embedded) == before
 
 
 def test_templates_are_normalised_averaged_and_normalised(store):
-    bank = store.concepts.from_text(["{x}", "fur"], templates=["a {}", "{} {0} close up"])
+    bank = store.concepts.from_text(["{x}", "fur"], templates=["a {}", "{} {0} close up"], bare=True)
     prompts = normalize(TinyBackbone().embed_text(["a fur", "fur {0} close up"]))
     np.testing.assert_allclose(bank.vectors[1], normalize([prompts.mean(axis=0)])[0], atol=1e-6)
 
@@ -104,7 +104,7 @@ def test_bad_words(store, words, options, message):
     assert store.concepts.names() == []
 
 
-@pytest.mark.parametrize(("modality", "fewest"), [("image", 400), ("audio", 200)])
+@pytest.mark.parametrize(("modality", "fewest"), [("image", 3500), ("audio", 700)])
 def test_vocabularies_have_no_twins(modality, fewest):
     words = vocabulary(modality)
     assert len({name_key(word) for word in words}) == len(words) >= fewest

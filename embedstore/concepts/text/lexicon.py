@@ -1,0 +1,210 @@
+"""The built-in vocabulary, users' additions to it, and which of its words name a label.
+
+A vocabulary file is YAML. Each topic holds lists of words, each under the broader term that they are kinds of, or under
+`other`. Synonyms follow a word after `=`, and a phrase that fixes its sense follows a colon:
+
+    vehicles:
+      vehicle: [car = automobile, crane: a construction crane]
+      car: [taxi, hatchback]
+      other: [vehicle, parachute]
+
+A topic whose words have no broader terms may be a plain list.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from embedstore.concepts.words import DATA, name_key
+from embedstore.core.bank import ConceptBank
+from embedstore.core.spaces import Modality
+from embedstore.errors import InputError, NotFoundError, not_found
+from embedstore.readers import read_lines
+
+__all__ = ["ExtraWords", "Word", "label_concepts", "label_words", "read_words", "vocabulary", "vocabulary_entries"]
+
+OWN_TOPIC = "your words"
+_NO_BROADER_TERM = "other"
+
+
+@dataclass(frozen=True)
+class Word:
+    """One entry of a vocabulary.
+
+    Attributes:
+        name: What the concept is called.
+        phrase: What is embedded. It fixes the sense of an ambiguous name, and is by default the name itself.
+        topic: Such as "materials" or "marks of the picture itself".
+        synonyms: Other names for the same thing.
+        broader: What it is a kind of, one step up: "dog" for "puppy".
+    """
+
+    name: str
+    phrase: str = ""
+    topic: str = OWN_TOPIC
+    synonyms: tuple[str, ...] = ()
+    broader: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "phrase", self.phrase or self.name)
+
+
+ExtraWords = str | Path | Iterable[str | Word]  # a file, or the words themselves
+
+
+def vocabulary(modality: Modality = "image") -> list[str]:
+    """The names of the built-in concepts: thousands for "image", and hundreds for "audio"."""
+    return [word.name for word in _built_in(modality)]
+
+
+def vocabulary_entries(modality: Modality = "image", extra: ExtraWords = ()) -> list[Word]:
+    """The built-in vocabulary, with your own words.
+
+    Args:
+        modality: "image" or "audio".
+        extra: Further words, or a file that `read_words` reads. One that has a built-in word's name takes its place if
+            it says more than that name, and otherwise changes nothing.
+
+    Returns:
+        The entries, with the new ones last. No two have the same name.
+
+    Raises:
+        NotFoundError: The modality is unknown, or the file does not exist.
+        InputError: The file is not a list of words.
+    """
+    entries = {word.name: word for word in _built_in(modality)}
+    for given in read_words(extra) if isinstance(extra, str | Path) else extra:
+        word = given if isinstance(given, Word) else Word(given.strip())
+        if word.name and (word.name not in entries or word != Word(word.name)):
+            entries[word.name] = word
+    return list(entries.values())
+
+
+def read_words(path: str | Path) -> list[Word]:
+    """The words of a file: one on each line, a table's column, a JSON list, or YAML like the built-in vocabulary's.
+
+    Raises:
+        NotFoundError: The file does not exist.
+        InputError: It holds no words, or YAML of another shape.
+    """
+    path = Path(path).expanduser()
+    if not path.is_file():
+        raise NotFoundError(f"There is no file {path}. Give a file with one word or phrase on each line.")
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        return [Word(line) for line in read_lines(path)]
+    words = list(_from_yaml(path))
+    if not words:
+        raise InputError(f"{path} has no words. Write a topic and its words, as in `skin: [scar, freckles]`.")
+    return words
+
+
+def label_words(label: str, modality: Modality = "image", extra: ExtraWords = ()) -> list[str]:
+    """The vocabulary's words that name a label: itself, its synonyms, and the kinds of it at any depth.
+
+    For "automobile" these are "car", "taxi" and so on, but neither "vehicle" nor "wheels".
+
+    Args:
+        label: A class name, in any case, singular or plural, with spaces or underscores.
+        modality: "image" or "audio".
+        extra: As for `vocabulary_entries`.
+    """
+    entries = vocabulary_entries(modality, extra)
+    keys = _naming_keys([label], entries)
+    return [word.name for word in entries if name_key(word.name) in keys]
+
+
+def label_concepts(bank: ConceptBank, classes: Iterable[str], *, related: bool = True) -> list[str]:
+    """The concepts of a bank that only name one of the task's labels, and so explain nothing.
+
+    Args:
+        bank: Any bank. Its concepts are looked up in the vocabulary by name.
+        classes: The task's labels.
+        related: Whether a label's synonyms and kinds count too, such as "puppy" for "dog".
+    """
+    names = {name: str(bank.details.get(name, {}).get("concept", name)) for name in bank.names}
+    entries = []
+    if related:
+        own = [
+            Word(names[name], synonyms=tuple(facts.get("synonyms", ())), broader=tuple(facts.get("broader", ())))
+            for name, facts in bank.details.items()
+            if name in names
+        ]
+        entries = vocabulary_entries("audio" if bank.space.modality == "audio" else "image", own)
+    keys = _naming_keys(classes, entries)
+    return [name for name in bank.names if name_key(names[name]) in keys]
+
+
+def word_details(entries: Iterable[Word], modality: Modality) -> dict[str, dict[str, Any]]:
+    """What a bank records of each word: its phrase, and for a word that is not built in, all that is known of it."""
+    built_in = set(_built_in(modality))
+    details: dict[str, dict[str, Any]] = {}
+    for word in entries:
+        details[word.name] = {} if word.phrase == word.name else {"phrase": word.phrase}
+        if word not in built_in:
+            details[word.name].update(topic=word.topic, synonyms=list(word.synonyms), broader=list(word.broader))
+    return details
+
+
+def _naming_keys(labels: Iterable[str], entries: Iterable[Word]) -> set[str]:
+    """The `name_key` of every term that names one of the labels."""
+    leads_to = defaultdict(list)
+    for word in entries:
+        for term in (word.name, *word.synonyms, *word.broader):
+            leads_to[name_key(term)].append(word)
+    keys = {name_key(label) for label in labels}
+    pending = list(keys)
+    while pending:
+        for word in leads_to[pending.pop()]:
+            new = {name_key(term) for term in (word.name, *word.synonyms)} - keys
+            keys |= new
+            pending += new
+    return keys
+
+
+@cache
+def _built_in(modality: Modality) -> tuple[Word, ...]:
+    if modality not in ("image", "audio"):
+        raise not_found("modality", modality, ["image", "audio"])
+    return tuple(word for file in sorted((DATA / modality).glob("*.yaml")) for word in _from_yaml(file))
+
+
+def _from_yaml(path: Path) -> Iterator[Word]:
+    import yaml
+
+    try:
+        # The base loader makes nothing but text, so "no" and "3.10" stay words.
+        content = yaml.load(path.read_bytes(), getattr(yaml, "CBaseLoader", yaml.BaseLoader)) or {}
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())[:200]}") from error
+    for topic, lists in _by_name(content, OWN_TOPIC, path).items():
+        for broader, entries in _by_name(lists, _NO_BROADER_TERM, path).items():
+            if not isinstance(entries, list):
+                raise _misshapen(path, entries)
+            for entry in entries:
+                yield _word(entry, topic, () if broader == _NO_BROADER_TERM else (broader,), path)
+
+
+def _by_name(content: Any, default: str, path: Path) -> dict[str, Any]:
+    if not isinstance(content, list | dict):
+        raise _misshapen(path, content)
+    return content if isinstance(content, dict) else {default: content}
+
+
+def _word(entry: Any, topic: str, broader: tuple[str, ...], path: Path) -> Word:
+    names, sense = next(iter(entry.items())) if isinstance(entry, dict) and len(entry) == 1 else (entry, "")
+    if not isinstance(names, str) or not isinstance(sense, str):
+        raise _misshapen(path, entry)
+    name, *synonyms = (" ".join(part.split()) for part in names.split("="))
+    if not (name and all(synonyms)):
+        raise _misshapen(path, entry)
+    return Word(name, sense, topic, tuple(synonyms), broader)
+
+
+def _misshapen(path: Path, part: Any) -> InputError:
+    return InputError(
+        f"{path} has {str(part)[:60]!r} where words belong. Write a topic and a list of its words, as in "
+        "`skin: [scar, mole = naevus: a mole on the skin]`."
+    )
