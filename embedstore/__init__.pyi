@@ -1,7 +1,22 @@
 from .client import Client
-from .core import Artifact, ConceptBank, ConceptHit, Embeddings, Failure, Head, Hit, Item, Source, Space
+from .core import (
+    Artifact,
+    ConceptBank,
+    ConceptHit,
+    DatasetInfo,
+    Embeddings,
+    Failure,
+    Head,
+    Hit,
+    IngestResult,
+    Item,
+    Source,
+    Space,
+    StoreInfo,
+    Term,
+)
 from .errors import EmbedstoreError
-from .store import DatasetInfo, Store, StoreLike
+from .store import Store, StoreLike
 
 __version__: str
 __all__ = [
@@ -15,9 +30,12 @@ __all__ = [
     "Failure",
     "Head",
     "Hit",
+    "IngestResult",
     "Item",
     "Source",
     "Space",
     "Store",
+    "StoreInfo",
     "StoreLike",
+    "Term",
 ]

@@ -8,6 +8,19 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
+__all__ = [
+    "Advance",
+    "EmbedstoreWarning",
+    "Message",
+    "Reporter",
+    "kind_of",
+    "note",
+    "progress",
+    "reporting_to",
+    "track",
+    "warn",
+]
+
 T = TypeVar("T")
 Advance = Callable[[int], None]
 
@@ -16,8 +29,21 @@ class EmbedstoreWarning(UserWarning):
     """The work went on, but the user should know this."""
 
 
+class Message(str):
+    """The text of a note or warning. Code that must recognise one reads its `kind`, and never its wording."""
+
+    kind: str | None = None
+
+
+def kind_of(message: str) -> str | None:
+    return message.kind if isinstance(message, Message) else None
+
+
 class Reporter:
-    """The default: Python warnings, the `embedstore` logger, and a progress bar on stderr."""
+    """The default: Python warnings, the `embedstore` logger, and a progress bar on stderr.
+
+    Library code says a thing whenever it applies, since it cannot know who has heard it. A reporter leaves out repeats.
+    """
 
     def note(self, message: str) -> None:
         logging.getLogger("embedstore").info(message)
@@ -68,12 +94,22 @@ def reporting_to(reporter: Reporter) -> Iterator[None]:
         _reporter.reset(token)
 
 
-def note(message: str) -> None:
-    _reporter.get().note(message)
+def note(message: str, *, kind: str | None = None) -> None:
+    """Tell the user something that needs no action. `kind` is a fixed word by which code can recognise it."""
+    _reporter.get().note(_of_kind(message, kind))
 
 
-def warn(message: str) -> None:
-    _reporter.get().warn(message)
+def warn(message: str, *, kind: str | None = None) -> None:
+    """Tell the user that the result may not be what they expect. `kind` is as for `note`."""
+    _reporter.get().warn(_of_kind(message, kind))
+
+
+def _of_kind(text: str, kind: str | None) -> str:
+    if kind is None:
+        return text
+    message = Message(text)
+    message.kind = kind
+    return message
 
 
 @contextmanager

@@ -1,4 +1,9 @@
-"""What building concepts and answering queries need of a store, whether it is local or served."""
+"""The calls of a store, whether it is a folder (`Store`) or is served (`Client`). Each is documented here, once.
+
+Most calls take `dataset` and `backbone`, and either may be left out where only one fits. All of them raise
+`NotFoundError` for an unknown name, `InputError` where an omitted name could mean several things, and `StoreError`
+where the store cannot be read, written or reached. A write to a read-only store raises `NotAllowedError`.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -8,23 +13,74 @@ import numpy as np
 
 from embedstore.backbones.protocols import Backbone
 from embedstore.core.bank import ConceptBank
-from embedstore.core.records import ConceptHit, Embeddings, Failure, Head, Hit, Item, Source
+from embedstore.core.queries import Example, Term, Where, Which
+from embedstore.core.records import Artifact, ConceptHit, Embeddings, Failure, Head, Hit, Item, Source
+from embedstore.core.results import DatasetInfo, IngestResult, Removal, StoreInfo
 from embedstore.core.spaces import Space
-from embedstore.ingest.publishing import IngestResult
-from embedstore.store.inventory import DatasetInfo
-from embedstore.store.queries import Example
+from embedstore.io.hits import Hits
 
-Which = str | Space | None  # a backbone's spec or its space; None where only one fits
+__all__ = ["ArtifactStore", "VectorStore"]
+
+
+class ArtifactStore(Protocol):
+    """`store.artifacts`: arrays and JSON, saved under a name.
+
+    A kind is a lower-case word such as "bank", "model" or "audit", and needs no registering. A server keeps the kinds
+    that it acts on itself ("map", "head", "index" and "corrections") from its clients.
+    """
+
+    def names(self, kind: str, space: Space | None = None) -> list[str]:
+        """The sorted names of everything of this kind, or only of what lies in `space`."""
+
+    def describe(self, kind: str) -> list[Artifact]:
+        """Everything of this kind, by name, without its arrays."""
+
+    def claim(self, kind: str, name: str | None, stem: str, *, replace: bool = False) -> str:
+        """Check a name before long work starts. Nothing is reserved.
+
+        Args:
+            kind: What will be saved.
+            name: The name that the user wants, or None for a fresh one.
+            stem: How a fresh name begins.
+            replace: Accept a name that is taken.
+
+        Returns:
+            The name to save under.
+
+        Raises:
+            ConflictError: The name is taken.
+        """
+
+    def save(self, kind: str, artifact: Artifact, *, replace: bool = False) -> None:
+        """Save an artifact in one step.
+
+        Raises:
+            ConflictError: Its name is taken, and `replace` is not set.
+        """
+
+    def load(self, kind: str, name: str) -> Artifact:
+        """The artifact with its arrays, checked against its checksum."""
+
+    def remove(self, kind: str, name: str) -> None:
+        """Remove an artifact."""
 
 
 class VectorStore(Protocol):
-    """Datasets, their vectors and saved artifacts. `StoreLike` adds the concept banks that are built on these."""
+    """Datasets, their vectors and saved artifacts. `StoreLike` adds the concept banks that are built on these.
+
+    Attributes:
+        path: The folder, bucket or address.
+        artifacts: The saved banks, models and audits.
+    """
 
     path: str
-    artifacts: Any
+    artifacts: ArtifactStore
 
     @property
-    def writable(self) -> bool: ...
+    def writable(self) -> bool:
+        """Whether the store accepts writes."""
+
+    # Adding data
 
     def ingest(
         self,
@@ -47,25 +103,73 @@ class VectorStore(Protocol):
         ray_workers: int | None = None,
         **read_options: Any,
     ) -> IngestResult:
-        """Embed a folder, manifest or known dataset, or import ready vectors. Only new content meets the backbone.
+        """Embed a folder, manifest or known dataset, or import ready vectors. Only new content is embedded.
 
-        `prune` removes the items that the source no longer has. `replace` lets it overwrite those of another source
-        that have the same ids. `read_options` are the fields of `ReadOptions`.
+        A client uploads the files, which the store then keeps. Its `backbone` must be one that the store holds, and
+        it always overwrites items of the same ids.
+
+        Args:
+            source: A path, or what a reader returned.
+            dataset: The name to store it under. The default is the source's own.
+            backbone: A spec such as "timm:resnet18.a1_in1k", or a loaded backbone. The default is the stored one.
+            checkpoint: A file of weights for that architecture.
+            layer: The layer to read, in place of the head's input.
+            classes: The names of the head's outputs, in order.
+            precision: "float32", or a faster and less exact one such as "int8".
+            strict: Stop at the first item that cannot be read, and leave the dataset as it was.
+            prune: Remove the items that the source no longer has.
+            replace: Overwrite items of another source that have the same ids.
+            retry_failed: Try again the unchanged files that could not be decoded before.
+            seed: The seed of the automatic test split. None keeps the dataset's.
+            test_size: The share to hold out where the source has no test split. None keeps the dataset's.
+            engine: "local", or "ray" to embed in Ray's workers.
+            ray_address: A running Ray cluster.
+            ray_workers: How many workers Ray starts.
+            **read_options: The fields of `ReadOptions`.
+
+        Returns:
+            How many items were embedded and reused, and which were left out.
+
+        Raises:
+            InputError: The source cannot be read.
+            ConflictError: The source would overwrite other items, or seems unrelated to the dataset of its name.
+            BackboneError: The backbone does not load.
+            NotAllowedError: On a client, an option needs the server's own disk.
         """
 
     def derive(self, name: str, dataset: str | None, items: Iterable[Item], *, replace: bool = False) -> None:
-        """Save items of a dataset as a new one, with the labels, splits, groups and metadata given. Embeds nothing."""
+        """Save some items of a dataset as a new dataset. Nothing is embedded or copied.
 
-    def info(self) -> dict[str, Any]: ...
+        Args:
+            name: The new dataset.
+            dataset: The dataset that has the items.
+            items: Its items, with the labels, splits, groups and metadata that they are to have.
+            replace: Overwrite a dataset of that name. A server does so only where that one was derived too.
 
-    def datasets(self) -> list[DatasetInfo]: ...
+        Raises:
+            ConflictError: The name is taken.
+        """
 
-    def spaces(self) -> list[Space]: ...
+    # What is stored
 
-    def space(self, backbone: Which = None) -> Space: ...
+    def info(self) -> StoreInfo:
+        """The store's format, datasets, backbones, banks, models and audits, as plain data."""
+
+    def datasets(self) -> list[DatasetInfo]:
+        """Every dataset, by name."""
+
+    def spaces(self, *, cached: bool = False) -> list[Space]:
+        """The spaces that datasets lie in. `cached` adds the others, such as those that `embed_items` made."""
+
+    def space(self, backbone: Which = None) -> Space:
+        """The stored space of a backbone."""
 
     def resolve(self, dataset: str | None = None, backbone: Which = None) -> tuple[str, Space]:
-        """The dataset and space that these arguments mean."""
+        """The dataset and the space that these arguments mean.
+
+        Raises:
+            SpaceMismatchError: The dataset has no vectors from that backbone.
+        """
 
     def version(self, dataset: str | None = None) -> int:
         """A number that grows whenever the dataset's items, labels, splits or content change."""
@@ -76,13 +180,38 @@ class VectorStore(Protocol):
         *,
         split: str | None = None,
         label: str | None = None,
+        where: Where | None = None,
         ids: Sequence[str] | None = None,
         offset: int = 0,
         limit: int | None = None,
     ) -> list[Item]:
-        """Ordered by id, or as `ids` are."""
+        """A dataset's items, with their labels, splits and metadata.
 
-    def count(self, dataset: str | None = None, *, split: str | None = None, label: str | None = None) -> int: ...
+        Args:
+            dataset: The dataset.
+            split: Only this split: "train", "val" or "test".
+            label: Only items with this label.
+            where: Only items with these metadata values, such as `{"place": "water", "site": [1, 2]}`.
+            ids: Only these items.
+            offset: How many to skip.
+            limit: The most to return.
+
+        Returns:
+            The items by id, or in the order of `ids`. A client's have no `source`, which is a path on the server.
+        """
+
+    def count(
+        self,
+        dataset: str | None = None,
+        *,
+        split: str | None = None,
+        label: str | None = None,
+        where: Where | None = None,
+    ) -> int:
+        """How many items pass the filters, which are those of `items`."""
+
+    def columns(self, dataset: str | None = None, *, most: int = 100) -> dict[str, dict[str, int]]:
+        """For each metadata column, its `most` commonest values as text, with how many items have each."""
 
     def embeddings(
         self,
@@ -93,7 +222,21 @@ class VectorStore(Protocol):
         label: str | None = None,
         ids: Sequence[str] | None = None,
     ) -> Embeddings:
-        """Ordered by id, or as `ids` are. Every vector is checked against its checksum."""
+        """A dataset's vectors in one space, each checked against its checksum.
+
+        Args:
+            dataset: The dataset.
+            backbone: A backbone's spec, or its space.
+            split: Only this split.
+            label: Only items with this label.
+            ids: Only these items.
+
+        Returns:
+            The rows by id, or in the order of `ids`. Items with no vector in the space are left out, with a warning.
+
+        Raises:
+            NotFoundError: One of `ids` has no vector in the space.
+        """
 
     def iter_embeddings(
         self,
@@ -103,44 +246,110 @@ class VectorStore(Protocol):
         split: str | None = None,
         label: str | None = None,
         ids: Sequence[str] | None = None,
-        batch_size: int = 32768,
+        batch_size: int = 32_768,
     ) -> Iterator[Embeddings]:
-        """The rows of `embeddings` in batches, all from one version."""
+        """The rows of `embeddings`, `batch_size` at a time, all from one version of the dataset."""
 
     def thumbnails(self, ids: Sequence[str], dataset: str | None = None) -> list[bytes | None]:
-        """A JPEG for each id: the image, or a clip's spectrogram. None for an item that is only a vector."""
+        """A JPEG for each id: the image, or a clip's spectrogram. An item that is only a vector gets None."""
 
     def media(self, id: str, dataset: str | None = None) -> bytes:
-        """The item's file, as it was ingested."""
+        """The item's file, as it was ingested.
+
+        Raises:
+            NotFoundError: The item has no file, or the file has gone or changed.
+        """
 
     def head(self, backbone: Which = None) -> Head | None:
-        """The backbone's own classifier, as it was saved when the backbone first loaded."""
+        """The backbone's own classifier, or None where it has none."""
 
     def export(
         self, path: str | Path, dataset: str | None = None, backbone: Which = None, *, split: str | None = None
     ) -> int:
-        """Write vectors to an .npz or .parquet file that `ingest` reads back. Returns the number of rows."""
+        """Write vectors with their ids, labels, splits, groups and metadata, in a file that `ingest` reads back.
+
+        Args:
+            path: The file, ending in .npz or .parquet.
+            dataset: The dataset.
+            backbone: A backbone's spec, or its space.
+            split: Only this split.
+
+        Returns:
+            The number of rows written.
+        """
+
+    # Embedding without adding items
 
     def load_backbone(self, backbone: Which | Backbone = None) -> Backbone:
-        """The backbone of a stored space, kept warm. Pass a `Backbone` to supply one that no spec can load."""
+        """The backbone of a stored space, which stays loaded. Pass a `Backbone` to supply one that no spec can load.
+
+        Raises:
+            BackboneError: It does not load.
+            SpaceMismatchError: It now has other weights than those that made the stored vectors.
+            NotAllowedError: It would run code that the store names, or only the server has its files.
+        """
 
     def embed(
         self, source: str | Path | Source, backbone: Which = None, **read_options: Any
     ) -> tuple[Embeddings, list[Failure]]:
-        """The vectors of a file, folder or manifest. Content that the space holds is not embedded again."""
+        """Embed files without storing them. Content that the space holds is not embedded again.
 
-    def embed_media(self, datas: Sequence[bytes], backbone: Which = None) -> np.ndarray: ...
+        Args:
+            source: A file, folder or manifest.
+            backbone: A stored backbone's spec, or its space.
+            **read_options: The fields of `ReadOptions`.
+
+        Returns:
+            The vectors, and the items that could not be read.
+        """
+
+    def embed_media(self, datas: Sequence[bytes], backbone: Which = None) -> np.ndarray:
+        """A vector for each encoded image or clip.
+
+        Raises:
+            MediaError: One of them cannot be decoded.
+        """
 
     def embed_items(self, ids: Sequence[str], dataset: str | None = None, *, backbone: str) -> Embeddings:
-        """Some stored items in another backbone's space, cached by content. Items whose file has gone are left out."""
+        """Embed some stored items with another backbone. The store caches the vectors by content.
+
+        A server runs only the backbones that it holds and the default ones. A client runs any other on its own
+        machine, from the items' files, and those vectors are not cached.
+
+        Args:
+            ids: The items. An empty list gives just the space.
+            dataset: Their dataset.
+            backbone: Any backbone's spec.
+
+        Returns:
+            The rows in the order of `ids`, less the items whose file has gone. `encode_texts` accepts their `space`.
+
+        Raises:
+            BackboneError: The backbone does not load.
+        """
 
     def encode_texts(self, texts: Sequence[str], backbone: Which = None) -> np.ndarray:
-        """Vectors from the space's own text encoder. They are cached, so a repeated text loads no model."""
+        """A vector for each text, from the space's own text encoder. A text that was seen before loads no model.
+
+        Raises:
+            BackboneError: The backbone has no text encoder. `concepts.text_vectors` works in any space.
+        """
 
     def cached_texts(
         self, encoder: str, texts: Sequence[str], compute: Callable[[list[str]], np.ndarray]
     ) -> np.ndarray:
-        """Vectors from any named text encoder. `compute` gets only the texts that are not cached."""
+        """Vectors from a text encoder of your own. A store caches them on disk, and a client in memory.
+
+        Args:
+            encoder: A name that only this encoder has.
+            texts: The texts.
+            compute: Gives the vectors of those texts that are not cached.
+
+        Returns:
+            A vector for each text.
+        """
+
+    # Queries
 
     def search(
         self,
@@ -148,6 +357,7 @@ class VectorStore(Protocol):
         *,
         concept: str | None = None,
         like: Example | None = None,
+        terms: Sequence[Term] = (),
         without: str | Sequence[str] = (),
         k: int = 10,
         dataset: str | None = None,
@@ -155,9 +365,34 @@ class VectorStore(Protocol):
         bank: str | None = None,
         split: str | None = None,
         label: str | None = None,
+        where: Where | None = None,
         exact: bool = False,
-    ) -> list[Hit]:
-        """The top items: by cosine to a text or example, or by a concept's feature. `exact` uses no index."""
+    ) -> Hits:
+        """Find the top items for a text, a concept, an example, or a weighted sum of texts and examples.
+
+        Args:
+            text: A word or phrase, ranked by cosine.
+            concept: A concept of a bank, ranked by its feature.
+            like: A stored item's id, a file, a file's bytes or a vector, ranked by cosine.
+            terms: Weighted texts and examples, alone or added to one of the above, which has weight 1. Each term's
+                scores are first scaled to the same spread, so that equal weights count equally.
+            without: Texts that lower an item's rank, as terms of weight -0.5 do.
+            k: How many items.
+            dataset: The dataset.
+            backbone: A backbone's spec, or its space.
+            bank: The bank of `concept`, where several have it.
+            split: Only this split.
+            label: Only items with this label.
+            where: Only items with these metadata values, as for `items`.
+            exact: Use no approximate index.
+
+        Returns:
+            A list of hits, the best first, which a notebook shows as pictures.
+
+        Raises:
+            InputError: There is nothing to search for, or more than one of `text`, `concept` and `like`.
+            BackboneError: Text cannot be compared with these vectors.
+        """
 
     def top_items(
         self,
@@ -169,7 +404,22 @@ class VectorStore(Protocol):
         split: str | None = None,
         label: str | None = None,
     ) -> dict[str, list[Hit]]:
-        """The items with the highest, or lowest, feature for every concept of a bank, in one pass."""
+        """Find the top items of every concept of a bank, in one exact pass.
+
+        Args:
+            bank: A saved bank's name, or any bank in the dataset's space.
+            k: How many items for each concept.
+            lowest: Take the items with the lowest feature.
+            dataset: The dataset.
+            split: Only this split.
+            label: Only items with this label.
+
+        Returns:
+            The hits of each concept, the most extreme first.
+
+        Raises:
+            SpaceMismatchError: The bank and the dataset are in different spaces.
+        """
 
     def similar(
         self,
@@ -182,7 +432,22 @@ class VectorStore(Protocol):
         backbone: Which = None,
         bank: str | None = None,
     ) -> list[ConceptHit]:
-        """The concepts nearest to a text, concept or item, from one bank or from all those of the space."""
+        """Find the concepts nearest to one text, concept or example.
+
+        Args:
+            text: A word or phrase.
+            concept: A concept of a bank.
+            like: A stored item's id, a file, a file's bytes or a vector.
+            k: How many concepts.
+            dataset: The dataset of `like`.
+            backbone: A backbone's spec, or its space.
+            bank: Look only in this bank. The default is every bank of the space.
+
+        Returns:
+            The concepts by cosine, the nearest first.
+        """
+
+    # Removing
 
     def remove(
         self,
@@ -192,5 +457,22 @@ class VectorStore(Protocol):
         backbone: Which = None,
         bank: str | None = None,
         model: str | None = None,
-    ) -> dict[str, Any]:
-        """Remove a bank, a model, a backbone, a dataset, some of its items, or its vectors in one space."""
+        audit: str | None = None,
+    ) -> Removal:
+        """Remove one thing, with the content that nothing else uses. Your own files are never touched.
+
+        Args:
+            dataset: A dataset, or the one that `ids` or `backbone` belongs to.
+            ids: Some of its items.
+            backbone: A backbone's vectors, from `dataset` or else from the whole store.
+            bank: A bank. Models keep their own copy of it.
+            model: A model.
+            audit: An audit.
+
+        Returns:
+            What was removed.
+
+        Raises:
+            ConflictError: A dataset, bank or model depends on the backbone.
+            NotAllowedError: A client named data. It may remove only banks, models and audits.
+        """

@@ -12,7 +12,7 @@ from embedstore.errors import InputError, counted
 
 
 def info(store: StorePath = None) -> Output:
-    """List the datasets, backbones, banks and models."""
+    """List the datasets, backbones, banks, models and audits."""
     opened = open_store(store)
     found = opened.info()
     sections: dict[tuple[str, ...], list[tuple[Any, ...]]] = {
@@ -32,6 +32,7 @@ def info(store: StorePath = None) -> Output:
         ],
         ("Bank", "Concepts", "Kind", "Backbone"): [tuple(one.values()) for one in found["banks"]],
         ("Model", "Backbone"): [tuple(one.values()) for one in found["models"]],
+        ("Audit", "Backbone"): [tuple(one.values()) for one in found["audits"]],
     }
     view: list[Any] = [f"{opened.path} (format {found['format']})"]
     for columns, rows in sections.items():
@@ -48,7 +49,7 @@ def export(
     backbone: Backbone = None,
     split: Split = None,
 ) -> Output:
-    """Write a dataset's vectors, with their ids, labels and splits."""
+    """Write a dataset's vectors, with their ids, labels, splits and metadata."""
     rows = open_store(store).export(out, dataset, backbone, split=split)
     return Output({"path": out, "items": rows}, f"Wrote {counted(rows, 'vector')} to {out}")
 
@@ -63,11 +64,14 @@ def remove(
     backbone: Annotated[str | None, Option(metavar="SPEC", help="A backbone's vectors.")] = None,
     bank: Annotated[str | None, Option(metavar="NAME", help="A bank. Models keep their own copy.")] = None,
     model: Annotated[str | None, Option(metavar="NAME", help="A model.")] = None,
+    audit: Annotated[str | None, Option(metavar="NAME", help="An audit.")] = None,
 ) -> Output:
-    """Remove a dataset, items, a backbone, a bank or a model. Your own files are never touched."""
+    """Remove a dataset, items, a backbone, a bank, a model or an audit. Your own files are never touched."""
     if None not in (name, dataset) and name != dataset:
         raise InputError(f"Both {name!r} and {dataset!r} are named as the dataset. Remove one at a time.")
     dataset = name if dataset is None else dataset
-    done = open_store(store).remove(dataset=dataset, ids=ids or None, backbone=backbone, bank=bank, model=model)
+    done = open_store(store).remove(
+        dataset=dataset, ids=ids or None, backbone=backbone, bank=bank, model=model, audit=audit
+    )
     what = f"{counted(done['items'])} of" if done["removed"] == "items" else f"the {done['removed']}"
     return Output(done, f"Removed {what} {done['name']}")

@@ -1,10 +1,12 @@
 """Opens the store that a command names."""
 
 import os
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
+
+from embedstore.errors import NotAllowedError
 
 if TYPE_CHECKING:
-    from embedstore import Store
+    from embedstore import Store, StoreLike
 
 
 def is_served(path: str | None) -> bool:
@@ -13,13 +15,21 @@ def is_served(path: str | None) -> bool:
 
 def open_store(
     path: str | None, backbone: str | None = None, allow_code: bool = False, device: str | None = None
-) -> "Store":
+) -> "StoreLike":
     """A `py:` backbone that the user typed counts as allowed."""
     if is_served(path):
         from embedstore.client import Client
 
-        # The client has the Store's calls, and refuses in one line those that need the server's own disk.
-        return cast("Store", Client(path or os.environ["EMBEDSTORE_PATH"], device=device))
+        return Client(path or os.environ["EMBEDSTORE_PATH"], device=device)
+    return open_local_store(path, "", allow_code or (backbone or "").startswith("py:"), device)
+
+
+def open_local_store(path: str | None, command: str, allow_code: bool = False, device: str | None = None) -> "Store":
+    """For a command that needs the store's own disk."""
+    if is_served(path):
+        raise NotAllowedError(
+            f"`{command}` cannot be done over HTTP. Run it on the server's machine, with the store's folder."
+        )
     from embedstore import Store
 
-    return Store(path, allow_code=allow_code or (backbone or "").startswith("py:"), device=device)
+    return Store(path, allow_code=allow_code, device=device)

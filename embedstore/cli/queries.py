@@ -1,5 +1,6 @@
 """`embedstore search` and `similar`."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ from typer import Argument, Option
 from embedstore.cli.opening import open_store
 from embedstore.cli.options import AllowCode, Backbone, Bank, Dataset, Device, Split, StorePath
 from embedstore.cli.output import Output, table
+from embedstore.errors import InputError
 from embedstore.feedback import note
 
 Text = Annotated[str | None, Argument(help="A word or phrase.")]
@@ -20,12 +22,22 @@ def search(
     text: Text = None,
     concept: Concept = None,
     like: Like = None,
+    phrase: Annotated[
+        list[str] | None, Option(metavar="WEIGHT:TEXT", help="Add a weighted phrase, as in 0.5:snow. May be repeated.")
+    ] = None,
+    item: Annotated[
+        list[str] | None, Option(metavar="WEIGHT:FILE_OR_ID", help="Add a weighted item or file. May be repeated.")
+    ] = None,
     without: Annotated[
         list[str] | None, Option(metavar="TEXT", help="Rank items that show this lower. May be repeated.")
     ] = None,
     k: Count = 10,
     split: Split = None,
     label: Annotated[str | None, Option(metavar="NAME", help="Only items with this label.")] = None,
+    where: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN=VALUE", help="Only items with this metadata. Values of one column are alternatives."),
+    ] = None,
     exact: Annotated[bool, Option("--exact", help="Use no approximate index.")] = False,
     html: Annotated[Path | None, Option(metavar="FILE", help="Write a contact sheet as a page.")] = None,
     png: Annotated[Path | None, Option(metavar="FILE", help="Write a contact sheet as a picture.")] = None,
@@ -36,7 +48,11 @@ def search(
     device: Device = None,
     allow_code: AllowCode = False,
 ) -> Output:
-    """Find the top items for a text, a concept or an example."""
+    """Find the top items for a text, a concept, an example, or a weighted sum of phrases and examples."""
+    from embedstore.core.queries import Term, parse_where
+
+    terms = [Term(words, weight) for weight, words in map(_weighted, phrase or ())]
+    terms += [Term(like=example, weight=weight) for weight, example in map(_weighted, item or ())]
     opened = open_store(store, backbone, allow_code, device)
     if dataset is None and (backbone or bank):
         dataset = opened.resolve(None, backbone or opened.concepts.get(bank).space)[0]
@@ -44,6 +60,7 @@ def search(
         text,
         concept=concept,
         like=like,
+        terms=terms,
         without=without or (),
         k=k,
         dataset=dataset,
@@ -51,12 +68,14 @@ def search(
         bank=bank,
         split=split,
         label=label,
+        where=parse_where(where or ()),
         exact=exact,
     )
     if html or png:
         from embedstore.io import sheets
 
-        title = (text or concept or f"Like {like}") + (f", without {', '.join(without)}" if without else "")
+        title = " ".join(filter(None, [text or concept or (like and f"Like {like}"), *map(str, terms)]))
+        title += f", without {', '.join(without)}" if without else ""
         if dataset is None and concept is not None:  # the concept's space chose the dataset
             banks = map(opened.concepts.get, opened.concepts.names())
             spaces = (one.space for one in banks if concept in one and any(map(one.space.matches, opened.spaces())))
@@ -71,6 +90,14 @@ def search(
     return Output(
         {"hits": hits}, table(["Score", "Item", "Labels", "Split"], rows) if hits else "No item passes the filters."
     )
+
+
+def _weighted(argument: str) -> tuple[float, str]:
+    weight, _, rest = argument.partition(":")
+    with suppress(ValueError):
+        if rest:
+            return float(weight), rest
+    raise InputError(f"{argument[:60]!r} does not start with a weight and a colon. Write it as 1:dog or -0.5:snow.")
 
 
 def similar(

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from embedstore.cli.opening import open_store
+from embedstore.cli.opening import open_local_store
 from embedstore.cli.options import AllowCode, Backbone, Dataset, Device, StorePath
 from embedstore.cli.output import Output, table
 from embedstore.errors import counted
@@ -17,7 +17,7 @@ def verify(
     allow_code: AllowCode = False,
 ) -> Output:
     """Check every vector, item list, bank and model against its checksum. Exits with 1 where something is wrong."""
-    found = open_store(store, None, allow_code, device).verify(repair=repair)
+    found = open_local_store(store, "verify", allow_code, device).verify(repair=repair)
     lines = [f"Repaired: {problem.message.partition('. Ingest')[0].rstrip('.')}." for problem in found.repaired]
     lines += [f"Embedded {counted(found.embedded)} again."] if found.embedded else []
     lines += [f"Problem: {problem.message}" for problem in found.problems]
@@ -36,15 +36,18 @@ def compact(
     now: Annotated[bool, Option("--now", help="Free replaced versions at once. Nobody else may be reading.")] = False,
 ) -> Output:
     """Merge small files, and free the versions that were replaced over ten minutes ago."""
-    sizes = open_store(store).compact(unused=unused, now=now)
+    sizes = open_local_store(store, "compact").compact(unused=unused, now=now)
     before, after = sizes["bytes_before"], sizes["bytes_after"]
     return Output(
-        sizes, "Compacted." if before is None else f"Compacted from {before / 1e6:,.1f} to {after / 1e6:,.1f} MB."
+        sizes,
+        "Compacted."
+        if before is None or after is None
+        else f"Compacted from {before / 1e6:,.1f} to {after / 1e6:,.1f} MB.",
     )
 
 
 def index(store: StorePath = None, dataset: Dataset = None, backbone: Backbone = None) -> Output:
     """Build approximate indexes for a large dataset, and measure their recall."""
-    reports = open_store(store).index(dataset, backbone)
+    reports = open_local_store(store, "index").index(dataset, backbone)
     rows = [(one.kind, one.rows, one.candidates, one.recall, "yes" if one.used else "no") for one in reports]
     return Output({"indexes": reports}, table(["Queries", "Items", "Re-ranked", "Recall@10", "Used"], rows))

@@ -13,7 +13,8 @@ from embedstore import errors
 from embedstore.core.spaces import Space
 from embedstore.errors import EmbedstoreError, InputError, NotAllowedError, StoreError
 from embedstore.feedback import Advance, note, progress, warn
-from embedstore.io.wire import MESSAGES_HEADER
+from embedstore.io.wire import FRONT_END_HEADER, MESSAGES_HEADER
+from embedstore.spelling import front_end
 
 _TIMEOUT = httpx.Timeout(3600, connect=10)  # a first text or file may wait for the server to download a model
 _POLL_SECONDS = 0.5
@@ -74,9 +75,10 @@ class Connection:
         body: Mapping[str, Any] | None = None,
         **options: Any,
     ) -> Iterator[httpx.Response]:
+        options["headers"] = {FRONT_END_HEADER: front_end(), **options.get("headers", {})}
         if body is not None:
-            content = json.dumps(_fields(body), default=lambda value: value.tolist())
-            options |= {"content": content, "headers": {"content-type": "application/json"}}
+            options["content"] = json.dumps(_fields(body), default=lambda value: value.tolist())
+            options["headers"]["content-type"] = "application/json"
         try:
             with self._http.stream(method, path, params=_fields(query or {}), **options) as response:
                 _report(json.loads(response.headers.get(MESSAGES_HEADER, "[]")))
@@ -87,7 +89,7 @@ class Connection:
         except httpx.RequestError as error:
             raise StoreError(
                 f"Cannot reach the store at {self.url}: {str(error).rstrip('.') or type(error).__name__}. "
-                "Check the address, and that `embedstore serve` is running."
+                "Check the address, and that the server is running."
             ) from error
 
     def json(self, response: httpx.Response, required: str | None = None) -> Any:
@@ -168,7 +170,7 @@ def _fields(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 def _report(messages: list[dict[str, Any]]) -> None:
     for message in messages:
-        (warn if message["level"] == "warning" else note)(message["text"])
+        (warn if message["level"] == "warning" else note)(message["text"], kind=message.get("kind"))
 
 
 def _error(problem: Mapping[str, Any]) -> EmbedstoreError:

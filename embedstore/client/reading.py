@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,6 @@ from embedstore.core.records import Embeddings, Item
 from embedstore.core.spaces import Space
 from embedstore.errors import ConflictError
 from embedstore.storage.items import ItemTable, to_rows
-from embedstore.storage.tables import View
 from embedstore.store import exporting
 
 
@@ -71,8 +70,6 @@ def rebatched(parts: Iterable[pa.RecordBatch], size: int) -> Iterator[pa.Table]:
 
 @dataclass(frozen=True, eq=False)
 class _Downloaded:
-    """As much of a `View` as an export reads."""
-
     items: ItemTable
     space: Space
     vectors: np.ndarray
@@ -83,4 +80,4 @@ class _Downloaded:
 
 def export(data: Embeddings, items: list[Item], path: Path) -> int:
     table = ItemTable(to_rows(items, data.hashes.tolist(), [False] * len(items), [[]] * len(items)))
-    return exporting.export(cast(View, _Downloaded(table, data.space, data.vectors)), np.arange(len(data)), path)
+    return exporting.export(_Downloaded(table, data.space, data.vectors), np.arange(len(data)), path)

@@ -1,30 +1,31 @@
-"""The banks and models of a served store."""
+"""The banks, models and audits of a served store."""
 
 import json
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
 from embedstore.client.connection import Connection, ServedStoreError
+from embedstore.client.reading import in_parts
 from embedstore.concepts import Concepts
 from embedstore.concepts.options import Backbone, TextOptions
 from embedstore.core.bank import ConceptBank
 from embedstore.core.records import Artifact
 from embedstore.core.spaces import Space
 from embedstore.io import wire
-
-if TYPE_CHECKING:
-    from embedstore.store.local import Store
+from embedstore.protocol import ArtifactStore, VectorStore
+from embedstore.storage.artifacts import INTERNAL_KINDS, check_kind
 
 _WORDS_PER_REQUEST = 2_000  # well under the server's limit
 
 
-class ServedArtifacts:
-    """As `Store.artifacts`."""
-
+class ServedArtifacts(ArtifactStore):
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
+
+    def __repr__(self) -> str:
+        return f"<Artifacts of {self._connection.url}>"
 
     def names(self, kind: str, space: Space | None = None) -> list[str]:
         return [saved.name for saved in self._list(kind, meta=False) if space is None or saved.space.matches(space)]
@@ -53,7 +54,7 @@ class ServedArtifacts:
 
 
 def _path(kind: str) -> str:
-    if kind not in ("bank", "model"):
+    if check_kind(kind) in INTERNAL_KINDS:
         raise ServedStoreError(f"Using a saved {kind}")
     return f"/artifacts/{kind}"
 
@@ -61,15 +62,19 @@ def _path(kind: str) -> str:
 class ServedConcepts(Concepts):
     """CAVs are fitted here, on vectors from the server. Text is embedded there, where the backbone is warm."""
 
-    def __init__(self, store: "Store", connection: Connection) -> None:
+    def __init__(self, store: VectorStore, connection: Connection) -> None:
         super().__init__(store)
         self._connection = connection
 
     def text_vectors(
         self, texts: Sequence[str], backbone: Backbone = None, dataset: str | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        found = self._connection.post("/embed/texts", texts=list(texts), backbone=backbone, dataset=dataset)
-        return np.array(found["vectors"], np.float32), np.array(found["intercepts"], np.float32)
+        parts = in_parts(texts, self._connection.limit("concepts"))
+        pages = [
+            self._connection.post("/embed/texts", texts=part, backbone=backbone, dataset=dataset) for part in parts
+        ]
+        vectors = np.concatenate([np.array(page["vectors"], np.float32) for page in pages])
+        return vectors, np.concatenate([np.array(page["intercepts"], np.float32) for page in pages])
 
     def text_center(self, backbone: Backbone = None) -> np.ndarray | None:
         center = self._connection.get("/text-center", backbone=backbone)["center"]

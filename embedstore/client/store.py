@@ -1,43 +1,51 @@
-"""The client: each method is that of `Store`, and is documented there."""
+"""The client: a served store, with the calls that `StoreLike` documents."""
 
 import base64
 import os
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn, Self, cast
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, Self
 
 import numpy as np
 import pyarrow as pa
 
-from embedstore import backbones, media
+from embedstore import media
+from embedstore.backbones.protocols import Backbone
 from embedstore.client import reading, uploads
 from embedstore.client.connection import Connection, ServedStoreError
+from embedstore.client.embedding import ServedEmbedder
 from embedstore.client.saved import ServedArtifacts, ServedConcepts
 from embedstore.core.bank import ConceptBank
+from embedstore.core.queries import Example, Search, Term, Where, Which, conditions_of, require_one_subject
 from embedstore.core.records import ConceptHit, Embeddings, Failure, Head, Hit, Item, Source
+from embedstore.core.results import DatasetInfo, IngestResult, Removal, StoreInfo
 from embedstore.core.spaces import Space
-from embedstore.errors import ConflictError, InputError, MediaError, NotFoundError
-from embedstore.ingest.publishing import IngestResult
+from embedstore.errors import ConflictError, MediaError, NotFoundError
 from embedstore.io import wire
+from embedstore.io.hits import Hits
 from embedstore.readers.sources import as_source
-from embedstore.store import queries
-from embedstore.store.inventory import DatasetInfo
+from embedstore.spelling import option
+from embedstore.store.protocol import StoreLike
 
-if TYPE_CHECKING:
-    from embedstore.store.local import Store
+__all__ = ["Client"]
 
-Which = str | Space | None
+_LOCAL_CALLS = ("compact", "embeddings_page", "index", "verify")  # of `Store` alone
 _NUMBERS_A_REQUEST = 100_000  # about 2 MB of JSON
 
 
-class Client:
-    """A store behind `embedstore serve`. `token` defaults to $EMBEDSTORE_TOKEN. Threads may share one client."""
+class Client(StoreLike):
+    """A store behind `embedstore serve`. Threads may share one client. Its calls are documented on `StoreLike`.
+
+    Args:
+        url: The server's address, such as http://127.0.0.1:8000.
+        token: The server's token. The default is $EMBEDSTORE_TOKEN.
+        device: Where a backbone runs when it has to run on this machine.
+    """
 
     def __init__(self, url: str, token: str | None = None, *, device: str | None = None) -> None:
         self._connection = Connection(url, token or os.environ.get("EMBEDSTORE_TOKEN"))
-        self._device = device
-        self._backbones: dict[Space, backbones.Backbone] = {}
+        self._embedder = ServedEmbedder(self, self._connection, device)
         self.path = self._connection.url
         self.artifacts = ServedArtifacts(self._connection)
 
@@ -51,14 +59,15 @@ class Client:
         self.close()
 
     def close(self) -> None:
+        """Close the connections to the server."""
         self._connection.close()
 
-    def __getattr__(self, name: str) -> NoReturn:
-        from embedstore.store.local import Store
+    if not TYPE_CHECKING:  # or mypy would accept any attribute
 
-        if name.startswith("_") or not hasattr(Store, name):
+        def __getattr__(self, name: str) -> NoReturn:
+            if name in _LOCAL_CALLS:
+                raise ServedStoreError(f"`{name}`")
             raise AttributeError(f"'Client' object has no attribute {name!r}")
-        raise ServedStoreError(f"`{name}`")
 
     @property
     def writable(self) -> bool:
@@ -66,19 +75,19 @@ class Client:
 
     @cached_property
     def concepts(self) -> ServedConcepts:
-        return ServedConcepts(cast("Store", self), self._connection)
+        return ServedConcepts(self, self._connection)
 
     # What is stored
 
-    def info(self) -> dict[str, Any]:
+    def info(self) -> StoreInfo:
         return self._connection.get("/info")
 
     def datasets(self) -> list[DatasetInfo]:
         found = self._connection.get("/datasets")["datasets"]
         return [DatasetInfo(**one | {"spaces": list(map(Space.from_dict, one["spaces"]))}) for one in found]
 
-    def spaces(self) -> list[Space]:
-        return list(map(Space.from_dict, self._connection.get("/spaces")["spaces"]))
+    def spaces(self, *, cached: bool = False) -> list[Space]:
+        return list(map(Space.from_dict, self._connection.get("/spaces", cached=cached)["spaces"]))
 
     def space(self, backbone: Which = None) -> Space:
         return Space.from_dict(self._connection.get("/space", backbone=backbone))
@@ -90,8 +99,19 @@ class Client:
     def version(self, dataset: str | None = None) -> int:
         return self._connection.get("/items", dataset=dataset, limit=0)["version"]
 
-    def count(self, dataset: str | None = None, *, split: str | None = None, label: str | None = None) -> int:
-        return self._connection.get("/items", dataset=dataset, split=split, label=label, limit=0)["total"]
+    def count(
+        self,
+        dataset: str | None = None,
+        *,
+        split: str | None = None,
+        label: str | None = None,
+        where: Where | None = None,
+    ) -> int:
+        filters = {"dataset": dataset, "split": split, "label": label, "where": conditions_of(where)}
+        return self._connection.get("/items", limit=0, **filters)["total"]
+
+    def columns(self, dataset: str | None = None, *, most: int = 100) -> dict[str, dict[str, int]]:
+        return self._connection.get("/columns", dataset=dataset, most=most)["columns"]
 
     def items(
         self,
@@ -99,12 +119,12 @@ class Client:
         *,
         split: str | None = None,
         label: str | None = None,
+        where: Where | None = None,
         ids: Sequence[str] | None = None,
         offset: int = 0,
         limit: int | None = None,
     ) -> list[Item]:
-        """Their `source` is None: it is a path on the server."""
-        filters = {"dataset": dataset, "split": split, "label": label}
+        filters = {"dataset": dataset, "split": split, "label": label, "where": conditions_of(where)}
         if ids is None:
             rows = reading.paged_items(self._connection, filters, offset, limit)
         else:
@@ -161,18 +181,10 @@ class Client:
 
     # Embedding and adding files
 
-    def load_backbone(self, backbone: Which = None) -> backbones.Backbone:
-        """Loads a published model here, for gradients and export. Never code or a file that the server names."""
-        space = self.space(backbone)
-        if space not in self._backbones:
-            scheme, _, target = space.spec.name.partition(":")
-            published = scheme in ("hf", "timm", "open_clip") and not target.startswith((".", "~"))
-            if not published or space.spec.checkpoint or backbones.local_stamp(backbones.parse_spec(space.spec.name)):
-                raise ServedStoreError(f"Loading {space.name}, which only the server has,")
-            loaded = backbones.load_backbone(space.spec, device=self._device)
-            space.require(loaded.space, "the served store", "the model that loads here")
-            self._backbones[space] = loaded
-        return self._backbones[space]
+    def load_backbone(self, backbone: Which | Backbone = None) -> Backbone:
+        if backbone is None or isinstance(backbone, str | Space):
+            return self._embedder.backbone(self.space(backbone))
+        return self._embedder.use(backbone)
 
     def embed(
         self, source: str | Path | Source, backbone: Which = None, **read_options: Any
@@ -186,16 +198,23 @@ class Client:
             raise MediaError(failed[0].reason)
         return embeddings.vectors
 
+    def embed_items(self, ids: Sequence[str], dataset: str | None = None, *, backbone: str) -> Embeddings:
+        return self._embedder.items(ids, dataset, backbone)
+
     def encode_texts(self, texts: Sequence[str], backbone: Which = None) -> np.ndarray:
-        found = self._connection.post("/embed/texts", texts=list(texts), backbone=backbone, raw=True)
-        return np.array(found["vectors"], np.float32)
+        return self._embedder.texts(texts, backbone)
+
+    def cached_texts(
+        self, encoder: str, texts: Sequence[str], compute: Callable[[list[str]], np.ndarray]
+    ) -> np.ndarray:
+        return self._embedder.cached_texts(encoder, texts, compute)
 
     def ingest(
         self,
         source: str | Path | Source,
         *,
         dataset: str | None = None,
-        backbone: Which = None,
+        backbone: str | Backbone | None = None,
         checkpoint: str | Path | None = None,
         layer: str | None = None,
         classes: Sequence[str] | None = None,
@@ -206,26 +225,28 @@ class Client:
         retry_failed: bool = False,
         seed: int | None = None,
         test_size: float | None = None,
-        engine: str = "local",
+        engine: Literal["local", "ray"] = "local",
         ray_address: str | None = None,
         ray_workers: int | None = None,
         **read_options: Any,
     ) -> IngestResult:
-        """Upload local files, which the store then keeps. `backbone` must be one that it holds.
-
-        An upload always overwrites items of the same ids and tries every file, as `replace` and `retry_failed` ask.
-        """
         local = {"checkpoint": checkpoint, "layer": layer, "classes": classes, "precision": precision, "prune": prune}
-        for flag, given in (local | {"engine ray": engine != "local" or ray_address or ray_workers}).items():
+        for name, given in local.items():
             if given:
-                raise ServedStoreError(f"An ingest with --{flag}")
+                raise ServedStoreError(f"An ingest with {option(name)}")
+        if engine != "local" or ray_address or ray_workers:
+            raise ServedStoreError(f"An ingest with {option('engine', 'ray')}")
         source = as_source(source, read_options)
         if dataset is None and source.name in {one.name for one in self.datasets()}:
             raise ConflictError(
-                f"The server has a dataset {source.name!r}. Pass --dataset, with that name to add to it."
+                f"The server has a dataset {source.name!r}. To add to it, name it with {option('dataset')}."
             )
-        query = {"dataset": dataset or source.name, "backbone": backbone, "seed": seed, "test_size": test_size}
+        stored = backbone if backbone is None or isinstance(backbone, str | Space) else backbone.space
+        query = {"dataset": dataset or source.name, "backbone": stored, "seed": seed, "test_size": test_size}
         return uploads.ingest(self._connection, source, query | {"strict": strict})
+
+    def derive(self, name: str, dataset: str | None, items: Iterable[Item], *, replace: bool = False) -> None:
+        uploads.derive(self._connection, {"name": name, "dataset": dataset, "replace": replace}, list(items))
 
     def remove(
         self,
@@ -235,10 +256,13 @@ class Client:
         backbone: Which = None,
         bank: str | None = None,
         model: str | None = None,
-    ) -> dict[str, Any]:
-        if any(part is not None for part in (dataset, ids, backbone)) or (bank is None) == (model is None):
-            raise ServedStoreError("Removing anything but one --bank or --model")
-        kind, name = ("bank", bank) if bank is not None else ("model", model or "")
+        audit: str | None = None,
+    ) -> Removal:
+        saved = {"bank": bank, "model": model, "audit": audit}
+        named = [(kind, name) for kind, name in saved.items() if name is not None]
+        if any(part is not None for part in (dataset, ids, backbone)) or len(named) != 1:
+            raise ServedStoreError("Removing anything but one bank, model or audit")
+        kind, name = named[0]
         self.artifacts.remove(kind, name)
         return {"removed": kind, "name": name}
 
@@ -249,7 +273,8 @@ class Client:
         text: str | None = None,
         *,
         concept: str | None = None,
-        like: queries.Example | None = None,
+        like: Example | None = None,
+        terms: Sequence[Term] = (),
         without: str | Sequence[str] = (),
         k: int = 10,
         dataset: str | None = None,
@@ -257,23 +282,30 @@ class Client:
         bank: str | None = None,
         split: str | None = None,
         label: str | None = None,
+        where: Where | None = None,
         exact: bool = False,
-    ) -> list[Hit]:
-        scope = {"dataset": dataset, "backbone": backbone, "bank": bank, "split": split, "label": label}
-        options = {**scope, "k": k, "exact": exact, "without": [without] if isinstance(without, str) else list(without)}
-        return list(map(_hit, self._query("/search", {"text": text, "concept": concept}, like, options)))
+    ) -> Hits:
+        unwanted = [term.text for term in Search.of(text, concept, like, terms, without, bank).unwanted]
+        options: dict[str, Any] = {"dataset": dataset, "backbone": backbone, "bank": bank, "k": k, "exact": exact}
+        options |= {"split": split, "label": label, "where": conditions_of(where), "without": unwanted}
+        if terms:
+            every = [*([] if like is None else [Term(like=like)]), *terms]
+            like, options["terms"] = None, [self._term(term, dataset, backbone, bank) for term in every]
+        found = self._query("/search", {"text": text, "concept": concept}, like, options)
+        return Hits(map(_hit, found), partial(self.thumbnails, dataset=dataset))
 
     def similar(
         self,
         text: str | None = None,
         *,
         concept: str | None = None,
-        like: queries.Example | None = None,
+        like: Example | None = None,
         k: int = 10,
         dataset: str | None = None,
         backbone: Which = None,
         bank: str | None = None,
     ) -> list[ConceptHit]:
+        require_one_subject(text, concept, like)
         options = {"k": k, "dataset": dataset, "backbone": backbone, "bank": bank}
         return [ConceptHit(**hit) for hit in self._query("/similar", {"text": text, "concept": concept}, like, options)]
 
@@ -295,8 +327,23 @@ class Client:
         pages = [self._connection.post("/top-items", **request, **options)["hits"] for request in requests]
         return {concept: list(map(_hit, hits)) for page in pages for concept, hits in page.items()}
 
+    def _term(self, term: Term, dataset: str | None, backbone: Which, bank: str | None) -> dict[str, Any]:
+        """As the server takes it. A file of this machine is embedded first, unless an item has its name as id."""
+        like = term.like
+        if isinstance(like, bytes | Path) or (isinstance(like, str) and os.path.isfile(like)):  # noqa: PTH113
+            dataset, space = self.resolve(dataset, backbone or (self.concepts.get(bank).space if bank else None))
+            if not (isinstance(like, str) and self._has_item(like, dataset)):
+                like = self.embed_media([like if isinstance(like, bytes) else media.read_file(like)], space)[0]
+        return {"text": term.text, "weight": term.weight, "like" if isinstance(like, str) else "vector": like}
+
+    def _has_item(self, id: str, dataset: str) -> bool:
+        try:
+            return bool(self.items(dataset, ids=[id]))
+        except NotFoundError:
+            return False
+
     def _query(
-        self, path: str, subject: dict[str, Any], like: queries.Example | None, options: dict[str, Any]
+        self, path: str, subject: dict[str, Any], like: Example | None, options: dict[str, Any]
     ) -> list[dict[str, Any]]:
         """As with a Store, text in `like` is an id where the dataset has it, and otherwise a file on this machine."""
         if isinstance(like, np.ndarray):
@@ -307,8 +354,6 @@ class Client:
             except NotFoundError:
                 if like is None or not os.path.isfile(like):  # noqa: PTH113 - Path raises on a very long name
                     raise
-        if any(value is not None for value in subject.values()):
-            raise InputError("Give exactly one of a text, --concept NAME and --like FILE_OR_ID.")
         files = {"file": ("query", like if isinstance(like, bytes) else media.read_file(like))}
         return self._connection.json(self._connection.send("POST", f"{path}/file", options, files=files))["hits"]
 

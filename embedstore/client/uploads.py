@@ -1,7 +1,6 @@
 """Sends local files to a server, in parts that stay within its limits."""
 
 import json
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -12,10 +11,11 @@ import numpy as np
 from embedstore import media
 from embedstore.client.connection import Connection, ServedStoreError
 from embedstore.core.records import Embeddings, Failure, Item, Source, unstored_embeddings
+from embedstore.core.results import IngestResult
 from embedstore.core.spaces import Space
 from embedstore.errors import InputError, LimitError, MediaError
-from embedstore.feedback import Advance, Reporter, note, reporting_to, track, warn
-from embedstore.ingest.publishing import IngestResult
+from embedstore.feedback import Advance, Reporter, kind_of, note, reporting_to, track, warn
+from embedstore.ingest.publishing import ABSENT
 from embedstore.readers.sources import absolute_items
 
 _FIELD_BYTES = 2**20  # the most that the server's form parser takes in a field that is not a file
@@ -62,11 +62,11 @@ class _Parts(Reporter):
         return self
 
     def note(self, message: str) -> None:
-        if "--prune" not in message:  # it would count the earlier parts as missing from the source
+        if kind_of(message) != ABSENT:  # it would count the earlier parts as missing from the source
             self._notes.append(message)
 
     def warn(self, message: str) -> None:
-        kind = re.sub(r"'[^']*'|[\d,]+", "", message)
+        kind = kind_of(message) or message
         self._warnings[kind] = message, [*self._warnings.get(kind, ("", []))[1], self.number]
 
     def report(self) -> None:
@@ -74,7 +74,8 @@ class _Parts(Reporter):
             note(message)
         for message, parts in self._warnings.values():
             others = f", and likewise {len(parts) - 1} more" if len(parts) > 1 else ""
-            warn(f"Part {parts[-1]} of the upload's {self.number}{others}: {message}" if self.number > 1 else message)
+            origin = f"Part {parts[-1]} of the upload's {self.number}{others}: " if self.number > 1 else ""
+            warn(origin + message, kind=kind_of(message))
 
     @contextmanager
     def progress(self, description: str, total: int | None) -> Iterator[Advance]:
@@ -102,6 +103,10 @@ def ingest(connection: Connection, source: Source, query: dict[str, Any]) -> Ing
     totals = {key: sum(result[key] for result in results) for key in ("embedded", "reused", "removed")}
     absent = max(results[-1]["items"] - totals["embedded"] - totals["reused"], 0)
     return IngestResult(**results[-1] | totals | {"absent": absent, "failed": sorted(failed, key=lambda one: one.id)})
+
+
+def derive(connection: Connection, query: dict[str, Any], items: list[Item]) -> None:
+    connection.send("POST", "/derive", query, files={"items": ("items.json", _described(items).encode())})
 
 
 def _described(items: list[Item]) -> str:

@@ -30,8 +30,8 @@ from embedstore.feedback import warn
 from embedstore.readers import read_examples
 
 if TYPE_CHECKING:
+    from embedstore.core.results import DatasetInfo
     from embedstore.protocol import VectorStore
-    from embedstore.store.inventory import DatasetInfo
 
 
 class Concepts:

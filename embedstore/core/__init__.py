@@ -1,7 +1,9 @@
 """The plain data that every layer shares. Nothing here reads or writes anything."""
 
 from embedstore.core.bank import ConceptBank, Projection, unit
+from embedstore.core.queries import Example, Term, Where, Which, as_text
 from embedstore.core.records import SPLITS, Artifact, ConceptHit, Embeddings, Failure, Head, Hit, Item, Source
+from embedstore.core.results import DatasetInfo, IngestResult, StoreInfo
 from embedstore.core.spaces import BackboneSpec, Space
 from embedstore.core.splits import folds, holdout
 
@@ -11,14 +13,22 @@ __all__ = [
     "BackboneSpec",
     "ConceptBank",
     "ConceptHit",
+    "DatasetInfo",
     "Embeddings",
+    "Example",
     "Failure",
     "Head",
     "Hit",
+    "IngestResult",
     "Item",
     "Projection",
     "Source",
     "Space",
+    "StoreInfo",
+    "Term",
+    "Where",
+    "Which",
+    "as_text",
     "folds",
     "holdout",
     "unit",

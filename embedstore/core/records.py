@@ -8,6 +8,9 @@ from typing import Any, Literal
 import numpy as np
 
 from embedstore.core.spaces import Modality, Space
+from embedstore.errors import counted, listing
+
+__all__ = ["SPLITS", "Artifact", "ConceptHit", "Embeddings", "Failure", "Head", "Hit", "Item", "Role", "Source"]
 
 SPLITS = ("train", "val", "test")
 Role = Literal["data", "examples"]  # examples are for CAVs, and never count as a choice of dataset
@@ -50,6 +53,10 @@ class Source:
     ready_vectors: bool = False  # every item has a `vector`
     space: Space | None = None  # of ready vectors whose file says where they came from
 
+    def __repr__(self) -> str:
+        size = "" if self.size is None else f", {counted(self.size)}"
+        return f"<Source {self.name!r}: {self.layout}{size}>"
+
 
 @dataclass(frozen=True, eq=False)
 class Embeddings:
@@ -68,6 +75,9 @@ class Embeddings:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def __repr__(self) -> str:
+        return f"<Embeddings of {self.dataset!r}: {len(self):,} × {self.space.dim} in {self.space.name}>"
 
     @property
     def classes(self) -> list[str]:
@@ -122,6 +132,10 @@ class Head:
     multilabel: bool = False
     imagenet: bool = False  # the outputs are ImageNet-1k's classes, in the usual order
 
+    def __repr__(self) -> str:
+        names = f": {listing(self.classes, 3)}" if self.classes else ""
+        return f"<Head with {counted(len(self.weights), 'output')}{names}>"
+
     def logits(self, vectors: np.ndarray) -> np.ndarray:
         return vectors @ self.weights.T + self.bias
 
@@ -134,6 +148,9 @@ class Artifact:
     space: Space
     meta: dict[str, Any]
     arrays: dict[str, np.ndarray]
+
+    def __repr__(self) -> str:
+        return f"<Artifact {self.name!r} in {self.space.name}, with {counted(len(self.arrays), 'array')}>"
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from embedstore.errors import ConflictError, counted
 from embedstore.feedback import warn
 from embedstore.resolve.loading import require_agreement
+from embedstore.spelling import option
 from embedstore.storage.catalog import DatasetRecord, SpaceRecord
 from embedstore.storage.items import ItemTable
 from embedstore.storage.tables import Tables
@@ -23,7 +24,7 @@ def require_related(record: DatasetRecord, old: ItemTable, found: pa.Table) -> N
     if not shared and pc.any(old.rows["has_media"]).as_py():
         raise ConflictError(
             f"The dataset {record.name!r} came from {record.root} and shares no content with this source. "
-            "Pass --dataset with another name, or with that name to add to it."
+            f"Give {option('dataset')} another name, or that name to add to it."
         )
 
 
@@ -46,10 +47,14 @@ def require_own_ids(name: str, old: ItemTable, found: pa.Table, table: str, othe
     if 2 * len(displaced) > len(new) or any(map(os.path.lexists, displaced["source"].drop_null().to_pylist())):
         raise ConflictError(
             f"{len(displaced):,} ids of this source, such as {displaced['id'][0].as_py()!r}, belong to other items of "
-            f"{name!r}. Ingest a folder that holds both parts, give them distinct ids, or overwrite with --replace."
+            f"{name!r}. Ingest a folder that holds both parts, give them distinct ids, or overwrite them with "
+            f"{option('replace', True)}."
         )
     if pathless := pc.sum(pc.and_(changed, moved.is_null())).as_py():
-        warn(f"Overwriting {counted(pathless)} of {name!r}, because this source has other content under the same ids.")
+        warn(
+            f"Overwriting {counted(pathless)} of {name!r}, because this source has other content under the same ids.",
+            kind="overwritten",
+        )
 
 
 def require_vectors(tables: Tables, ours: pa.Table, table: str) -> None:

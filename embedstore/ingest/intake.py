@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from embedstore.core.records import Failure, Item
 from embedstore.errors import InputError
 from embedstore.ingest.pipeline import Outcome
+from embedstore.spelling import option
 from embedstore.storage.catalog import SpaceRecord
 from embedstore.storage.files import FileMemory, SeenFile
 from embedstore.storage.items import SCHEMA, to_rows
@@ -43,7 +44,8 @@ class Intake:
 
     def fail(self, failure: Failure) -> None:
         if self._strict:
-            raise InputError(f"{failure.id!r} failed, so --strict leaves the dataset as it was: {failure.reason}")
+            strict = option("strict", True)
+            raise InputError(f"{failure.id!r} failed, so {strict} leaves the dataset as it was: {failure.reason}")
         self.failed.append(failure)
 
     def add(self, outcome: Outcome, import_key: str = "") -> None:

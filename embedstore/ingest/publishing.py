@@ -1,12 +1,13 @@
 """The last step of an ingest: the dataset's next version, and what the user should know about it."""
 
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from embedstore.core.records import Failure, Source
+from embedstore.core.results import IngestResult
 from embedstore.errors import InputError, counted, listing
 from embedstore.feedback import note, warn
 from embedstore.ingest import guards
@@ -14,10 +15,12 @@ from embedstore.ingest.cluster import RayEngine
 from embedstore.ingest.intake import Intake
 from embedstore.ingest.merging import Merged, assign_splits, duplicates_that_differ, merge, repeated_content
 from embedstore.readers.names import split_named
+from embedstore.spelling import advice, option
 from embedstore.storage.catalog import DatasetRecord
 from embedstore.storage.items import ItemTable
 from embedstore.storage.tables import Tables
 
+ABSENT = "absent"  # the kind of the note about stored items that a source lacks
 _MOST_SMALL_FILES = 16
 
 
@@ -33,26 +36,7 @@ class Policy:
 
     def __post_init__(self) -> None:
         if self.test_size is not None and not 0 <= self.test_size < 1:
-            raise InputError(f"--test-size is a share from 0 to below 1, not {self.test_size}.")
-
-
-@dataclass(frozen=True)
-class IngestResult:
-    dataset: str
-    backbone: str
-    items: int  # in the dataset now
-    embedded: int  # backbone passes
-    imported: int  # ready vectors that were new
-    reused: int
-    failed: list[Failure]
-    renamed: int = 0
-    removed: int = 0
-    absent: int = 0  # kept, though the source no longer has them
-    labels: dict[str, int] = field(default_factory=dict)
-    splits: dict[str, int] = field(default_factory=dict)
-    automatic_split: bool = False
-    in_train_and_test: list[list[str]] = field(default_factory=list)  # ids with the same content
-    under_two_labels: list[list[str]] = field(default_factory=list)
+            raise InputError(f"{option('test_size')} is a share from 0 to below 1, not {self.test_size}.")
 
 
 def publish(tables: Tables, name: str, source: Source, intake: Intake, policy: Policy, named: bool) -> IngestResult:
@@ -113,7 +97,8 @@ def publish(tables: Tables, name: str, source: Source, intake: Intake, policy: P
     _report(result, merged, source, seed)
     _report_test_split(items, policy)
     if record.spaces and space.table not in record.spaces:
-        note(f"{name!r} now has {len(spaces)} backbones. Choose with --backbone, or `embedstore remove` one.")
+        remover = advice(cli=", or `embedstore remove` one", python=", or `remove` one")
+        note(f"{name!r} now has {len(spaces)} backbones. Choose with {option('backbone')}{remover}.")
     return result
 
 
@@ -132,26 +117,31 @@ def _report(result: IngestResult, merged: Merged, source: Source, seed: int) -> 
     if result.automatic_split:
         note(f"The source has no test split, so {result.splits['test']:,} items are held out as one (seed {seed}).")
         if split_named(source.name) == "test":
-            warn(f"The name {source.name!r} does not make its items the test split. For that, pass --split test.")
+            remedy = f"For that, use {option('split', 'test')}."
+            warn(f"The name {source.name!r} does not make its items the test split. {remedy}")
     if merged.relabelled:
         note(f"Changed the labels of {counted(merged.relabelled)}.")
     if merged.unlabelled:
-        warn(f"{counted(merged.unlabelled)} lost all labels. Ingest the labelled source to undo that.")
+        warn(
+            f"{counted(merged.unlabelled)} lost all labels. Ingest the labelled source to undo that.", kind="unlabelled"
+        )
     if result.absent:
-        note(f"Keeping {counted(result.absent, 'stored item')} that this source lacks. --prune removes such items.")
+        kept = f"Keeping {counted(result.absent, 'stored item')} that this source lacks."
+        note(f"{kept} {option('prune', True)} removes such items.", kind=ABSENT)
     if leaks := result.in_train_and_test:
         warn(
-            f"The same content is in train and test, which flatters scores: {listing(leaks[0])} (1 of {len(leaks):,})."
+            f"The same content is in train and test, which flatters scores: {listing(leaks[0])} (1 of {len(leaks):,}).",
+            kind="leak",
         )
     if clashes := result.under_two_labels:
-        warn(f"The same content has different labels: {listing(clashes[0])} (1 of {len(clashes):,}).")
+        warn(f"The same content has different labels: {listing(clashes[0])} (1 of {len(clashes):,}).", kind="clash")
 
 
 def _report_test_split(items: ItemTable, policy: Policy) -> None:
     if items.automatic_split or "test" not in items.split_counts:
         return
     if policy.test_size is not None:
-        warn("--test-size has no effect, because the dataset has a test split of its own.")
+        warn(f"{option('test_size')} has no effect, because the dataset has a test split of its own.")
     trained, tested = (set(items.labels(items.select(split))) for split in ("train", "test"))
     if any(trained) and set().union(*trained).isdisjoint(set().union(*tested)):
         warn(

@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 
 from embedstore.errors import InputError, NotAllowedError
+from embedstore.spelling import option, spelled_for
 
 _MAKE_TOKEN = (
     'Set $EMBEDSTORE_TOKEN, for example to the output of: python -c "import secrets; print(secrets.token_hex())"'
@@ -79,7 +80,9 @@ class Access:
         host = _host_name(authority)
         # An address cannot be rebound, but without a token only loopback ones have any business here.
         if not (_is_loopback(host) or (host and host in self._names) or (self.token and _address(host))):
-            raise HTTPException(403, f"The server does not answer as {host[:100]!r}. Start it with --allow-host NAME.")
+            with spelled_for("cli"):  # the remedy is for the operator, whoever reads it first
+                remedy = f"Start it with {option('allow_host', 'NAME')}."
+            raise HTTPException(403, f"The server does not answer as {host[:100]!r}. {remedy}")
         foreign = False
         if (origin := headers.get("origin")) is not None:
             theirs = origin.partition("://")[2].lower()

@@ -10,10 +10,11 @@ from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from embedstore.feedback import reporting_to
-from embedstore.io.wire import BINARY, MESSAGES_HEADER
+from embedstore.io.wire import BINARY, FRONT_END_HEADER, MESSAGES_HEADER
 from embedstore.server.jobs import Recorder
 from embedstore.server.responses import error_response
 from embedstore.server.service import Service
+from embedstore.spelling import FrontEnd, spelled_for
 
 SECURITY_HEADERS = {
     "content-security-policy": (
@@ -26,6 +27,7 @@ SECURITY_HEADERS = {
     "referrer-policy": "same-origin",  # with no-referrer, a form would send `Origin: null`
     "cache-control": "private, no-cache",
 }
+_FRONT_ENDS: dict[str, FrontEnd] = {"python": "python", "cli": "cli"}
 _MESSAGE_BYTES = 3_000  # proxies commonly allow 4 KB of headers
 
 
@@ -38,7 +40,12 @@ class Guard:
             return await self._app(scope, receive, send)
         if scope["type"] != "http":
             return await send({"type": "websocket.close"})
-        request, recorder, started = Request(scope), Recorder(self._service.store.path), False
+        request = Request(scope)
+        with spelled_for(_FRONT_ENDS.get(request.headers.get(FRONT_END_HEADER, ""), "browser")):
+            return await self._answer(request, receive, send)
+
+    async def _answer(self, request: Request, receive: Receive, send: Send) -> None:
+        scope, recorder, started = request.scope, Recorder(self._service.store.path), False
 
         async def send_with_headers(message: Message) -> None:
             nonlocal started
@@ -52,7 +59,7 @@ class Guard:
             with reporting_to(recorder):
                 await app(scope, self._limited(request, receive), send_with_headers)
         except ClientDisconnect:
-            return None
+            return
         except Exception as error:
             if started:
                 raise  # the connection breaks, so that half an answer cannot pass for a whole one
@@ -99,6 +106,6 @@ def _add_headers(headers: MutableHeaders, recorder: Recorder) -> None:
         headers.setdefault(name, value)
     messages = [message.model_dump() for message in recorder.messages]
     while len(json.dumps(messages)) > _MESSAGE_BYTES:
-        messages.pop(0)
+        messages.remove(min(messages, key=lambda message: message["level"] == "warning"))  # the oldest note first
     if messages:
         headers[MESSAGES_HEADER] = json.dumps(messages)

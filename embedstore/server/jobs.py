@@ -13,10 +13,11 @@ from typing import Any, Generic, Literal, TypeVar
 from pydantic import BaseModel, Field
 
 from embedstore.errors import NotFoundError
-from embedstore.feedback import Advance, Reporter, reporting_to
+from embedstore.feedback import Advance, Reporter, kind_of, reporting_to
 from embedstore.server.limits import Limits
 from embedstore.server.privacy import hide_in_message
 from embedstore.server.responses import BusyError, Problem, explain
+from embedstore.spelling import front_end, spelled_for
 
 T = TypeVar("T")
 State = Literal["queued", "running", "done", "failed", "cancelled"]
@@ -27,6 +28,7 @@ class Message(BaseModel):
     number: int
     level: Literal["note", "warning"]
     text: str
+    kind: str | None = Field(None, description="A fixed word for messages that a program may want to recognise.")
 
 
 class Progress(BaseModel):
@@ -66,8 +68,10 @@ class Recorder(Reporter):
         self._add("warning", message)
 
     def _add(self, level: Literal["note", "warning"], text: str) -> None:
-        number = self.messages[-1].number + 1 if self.messages else 0
-        self.messages.append(Message(number=number, level=level, text=hide_in_message(text, self._store_path)))
+        shown, earlier = hide_in_message(text, self._store_path), list(self.messages)
+        if all(message.text != shown for message in earlier):
+            number = earlier[-1].number + 1 if earlier else 0
+            self.messages.append(Message(number=number, level=level, text=shown, kind=kind_of(text)))
 
     @contextmanager
     def progress(self, description: str, total: int | None) -> Iterator[Advance]:
@@ -99,6 +103,7 @@ class _Task:
             error=None,
         )
         self.future: Future[None] = Future()
+        self._front_end = front_end()  # of the request that starts the job
 
     @property
     def finished(self) -> bool:
@@ -110,7 +115,7 @@ class _Task:
     def run(self, work: Callable[[], Any]) -> None:
         self._update(state="running")
         try:
-            with reporting_to(self.recorder):
+            with reporting_to(self.recorder), spelled_for(self._front_end):
                 self._update(state="done", result=work())
         except _Cancelled:
             self._update(state="cancelled")

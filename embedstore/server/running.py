@@ -10,6 +10,7 @@ from fastapi import FastAPI
 
 from embedstore.errors import EmbedstoreError, InputError
 from embedstore.feedback import note
+from embedstore.spelling import option, spelled_for
 
 
 def run(app: FastAPI, port: int) -> str:
@@ -17,7 +18,8 @@ def run(app: FastAPI, port: int) -> str:
     with _listen(app, port) as listener, suppress(KeyboardInterrupt):
         url = _url(listener)
         note(f"Serving {app.state.service.store.path} at {url} (Ctrl-C stops it)")
-        _server(app).run([listener])
+        with spelled_for("browser", whole_process=True):  # for threads that belong to no one request
+            _server(app).run([listener])
     return url
 
 
@@ -53,7 +55,8 @@ def _listen(app: FastAPI, port: int) -> socket.socket:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         cause = str(error.strerror).partition(" (while")[0]
-        raise InputError(f"Cannot listen on {host}, port {port}: {cause}. Choose another --port or --host.") from error
+        remedy = f"Choose another {option('port')} or {option('host')}."
+        raise InputError(f"Cannot listen on {host}, port {port}: {cause}. {remedy}") from error
     # Connections inherit this. Without it, each answer's body waits 40 ms for its headers to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -33,3 +33,11 @@ class InDataset(InSpace):
 class Filters(Strict):
     split: Split | None = None
     label: Text | None = None
+
+
+class ItemFilters(Filters):
+    where: list[Text] = Field(
+        [],
+        max_length=limits.MAX_K,
+        description="Conditions on metadata, as COLUMN=VALUE. Those on one column are alternatives.",
+    )

@@ -8,16 +8,20 @@ from typing import Annotated
 import numpy as np
 from fastapi import Depends, Request
 
+from embedstore import backbones
 from embedstore.core.records import Artifact
-from embedstore.core.spaces import Space
-from embedstore.errors import InputError, NotAllowedError, listing, not_found
+from embedstore.core.spaces import BackboneSpec, Space
+from embedstore.errors import InputError, NotAllowedError, NotFoundError, listing, not_found
 from embedstore.server.access import Access
 from embedstore.server.jobs import Jobs
 from embedstore.server.limits import Limits
 from embedstore.server.privacy import public_space
+from embedstore.spelling import option
+from embedstore.storage.artifacts import INTERNAL_KINDS
 from embedstore.store.local import Store
 
 API = "/v1"
+_CLIP = ("open_clip:ViT-B-32-quickgelu/openai", "open_clip:RN50-quickgelu/openai")
 
 
 class Service:
@@ -27,6 +31,8 @@ class Service:
         self.public_paths = {"/healthz", "/login", "/login.css"}  # need no token, so show nothing of the store
         self.public_folders: tuple[str, ...] = ()
         self.artifact_checks: dict[str, Callable[[Artifact], object]] = {}  # by kind; each raises on a bad upload
+        self.private_kinds = set(INTERNAL_KINDS)  # of artifacts; a text map, for one, names a model to load
+        self.loadable_backbones = {backbones.default_backbone("image"), backbones.default_backbone("audio"), *_CLIP}
 
     def is_public(self, path: str) -> bool:
         return path in self.public_paths or path.startswith(self.public_folders)
@@ -43,16 +49,22 @@ class Service:
         if backbone is None:
             return None
         spaces = self.store.spaces()
-        found = _named(spaces, backbone)
-        if not found:  # a bank or model may have outlived the datasets of its space
-            kept = {saved.space for kind in ("bank", "model") for saved in self.store.artifacts.describe(kind)}
-            found = _named(kept, backbone)
+        found = _named(spaces, backbone) or _named(self.store.spaces(cached=True), backbone)
         if not found:
             raise not_found("backbone", backbone, [public_space(space).name for space in spaces], "Ingest a dataset.")
         if len(found) > 1:
             choices = listing(f"{public_space(space).name}@{space.fingerprint}" for space in found)
-            raise InputError(f"More than one backbone fits: {choices}. Name one with --backbone.")
+            raise InputError(f"More than one backbone fits: {choices}. Name one with {option('backbone')}.")
         return found[0]
+
+    def loadable_spec(self, backbone: str) -> str:
+        """The spec that a request may have items embedded with: a stored or a default one, and never code."""
+        specs = [space.spec for space in self.store.spaces(cached=True)]
+        plain = [spec for spec in specs if spec == BackboneSpec(spec.name) and not backbones.runs_code(spec)]
+        allowed = self.loadable_backbones | {spec.name for spec in plain if spec.scheme not in ("vectors", "module")}
+        if backbone not in allowed:
+            raise NotFoundError(f"The server does not run {backbone[:200]!r}. Choose a backbone that it holds.")
+        return backbone
 
     def item_vector(self, id: str, dataset: str | None, space: Space | None) -> np.ndarray:
         """For `like`. Given the id itself, the Store would fall back on a file of that name."""

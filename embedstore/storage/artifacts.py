@@ -13,8 +13,9 @@ import safetensors.numpy
 from embedstore.core.records import Artifact
 from embedstore.core.spaces import Space
 from embedstore.errors import ConflictError, InputError, StoreError, not_found
+from embedstore.spelling import advice, option
 from embedstore.storage.catalog import Catalog
-from embedstore.storage.database import key_field
+from embedstore.storage.database import how_to_repair, key_field
 
 PREFIX = "saved-"
 _SCHEMA = pa.schema(
@@ -26,7 +27,26 @@ _SCHEMA = pa.schema(
         pa.field("checksum", pa.string(), False),
     ]
 )
-_REMEDIES = {"bank": "Build one with `embedstore concepts`.", "model": "Train one with `pcbm train`."}
+KIND_PATTERN = "^[a-z][a-z-]{0,30}$"
+INTERNAL_KINDS = ("map", "head", "index", "corrections")  # that the store makes, and acts on, by itself
+_MAKERS = {  # in a terminal, and in Python
+    "bank": ("embedstore concepts", "store.concepts"),
+    "model": ("pcbm train", "pcbm.train"),
+    "audit": ("pcbm audit", "pcbm.audit"),
+}
+
+
+def how_to_make(kind: str) -> str:
+    if kind not in _MAKERS:
+        return ""
+    command, function = _MAKERS[kind]
+    return advice(cli=f"Make one with `{command}`.", python=f"Make one with `{function}`.")
+
+
+def name_taken(kind: str, name: str) -> ConflictError:
+    choices = f"Choose another {option('name')}, or pass {option('replace', True)}."
+    remedy = advice(cli=choices, python=choices, browser="Choose another name.")
+    return ConflictError(f"{'An' if kind[0] in 'aeiou' else 'A'} {kind} named {name!r} exists. {remedy}")
 
 
 def check_name(kind: str, name: str) -> str:
@@ -36,12 +56,15 @@ def check_name(kind: str, name: str) -> str:
 
 
 class Artifacts:
-    """Named arrays and JSON, by kind: "bank", "model", "map"."""
+    """The `ArtifactStore` of a folder or bucket."""
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog, self._database = catalog, catalog.database
         self._listed: dict[str, tuple[int, list[dict[str, str]]]] = {}
         self._loaded: dict[tuple[str, str], tuple[int, dict[str, Any]]] = {}
+
+    def __repr__(self) -> str:
+        return f"<Artifacts of {self._database.location}>"
 
     def kinds(self) -> list[str]:
         return sorted(name.removeprefix(PREFIX) for name in self._database.names() if name.startswith(PREFIX))
@@ -61,19 +84,17 @@ class Artifacts:
         return sorted(row["key"] for row in rows)
 
     def describe(self, kind: str) -> list[Artifact]:
-        """Everything of this kind, without its arrays."""
         rows = self._database.read(_table(kind), ["key", "space", "meta"]).to_pylist()
         return [self._artifact(row, {}) for row in sorted(rows, key=lambda row: row["key"])]
 
     def claim(self, kind: str, name: str | None, stem: str, *, replace: bool = False) -> str:
-        """Check a wanted name before long work starts, or find a fresh one that begins with `stem`."""
         self._database.require_writable()
         taken = set(self.names(kind)) if self._catalog.read().version else set()
         if name is None:
             candidates = itertools.chain([stem[:190]], (f"{stem[:190]}-{number}" for number in itertools.count(2)))
             return next(candidate for candidate in candidates if candidate not in taken)
         if name in taken and not replace:
-            raise ConflictError(f"A {kind} named {name!r} exists. Choose another --name, or pass --replace.")
+            raise name_taken(kind, name)
         return check_name(kind, name)
 
     def save(self, kind: str, artifact: Artifact, *, replace: bool = False) -> None:
@@ -93,10 +114,10 @@ class Artifacts:
         if seen != version:
             rows = self._database.read(_table(kind), keys=[name]).to_pylist()
             if not rows:
-                raise not_found(kind, name, self.names(kind), _REMEDIES.get(kind, ""))
+                raise not_found(kind, name, self.names(kind), how_to_make(kind))
             row = rows[0]
             if _checksum(row) != row["checksum"]:
-                raise StoreError(f"The {kind} {name!r} fails its checksum. Run `embedstore verify --repair`.")
+                raise StoreError(f"The {kind} {name!r} fails its checksum. {how_to_repair()}")
             if len(self._loaded) >= 32:
                 self._loaded.clear()
             if len(row["arrays"]) < 2**24:
@@ -114,10 +135,14 @@ class Artifacts:
         return Artifact(row["key"], space, json.loads(row["meta"]), arrays)
 
 
-def _table(kind: str) -> str:
-    if not re.fullmatch(r"[a-z][a-z-]{0,30}", kind):
+def check_kind(kind: str) -> str:
+    if not re.fullmatch(KIND_PATTERN, kind):
         raise InputError(f"{kind!r} cannot be a kind of artifact. Use lower-case letters, as in 'bank'.")
-    return PREFIX + kind
+    return kind
+
+
+def _table(kind: str) -> str:
+    return PREFIX + check_kind(kind)
 
 
 def _checksum(row: dict[str, Any]) -> str:

@@ -8,6 +8,7 @@ import pyarrow as pa
 from embedstore.core.records import Role
 from embedstore.core.spaces import Modality, Space
 from embedstore.errors import NewerFormatError, NotFoundError, StoreError
+from embedstore.spelling import advice
 from embedstore.storage.database import Database, key_field, new_table_name
 
 FORMAT_VERSION = 1
@@ -66,10 +67,12 @@ class Catalog:
     def require(self) -> Contents:
         contents = self.read()
         if not contents.version:
-            raise NotFoundError(
-                f"There is no store at {self.database.location}. Make one with `embedstore ingest FOLDER`, "
-                "or name another with --store."
+            remedy = advice(
+                cli="Make one with `embedstore ingest FOLDER`, or name another with --store.",
+                python="Make one with `ingest`, or open another path.",
+                browser="Add a dataset first.",
             )
+            raise NotFoundError(f"There is no store at {self.database.location}. {remedy}")
         return contents
 
     def _parse(self, version: int, rows: list[dict[str, str]]) -> Contents:

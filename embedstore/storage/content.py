@@ -13,12 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from embedstore.errors import StoreError
-from embedstore.storage.database import Database, key_field, scan
+from embedstore.storage.database import Database, how_to_repair, key_field, scan
 from embedstore.storage.keys import KeySet
 
 _READ_BYTES = 4 * 2**20  # small enough to stay in the processor's cache from the read to the check and the copy
 _READERS = min(os.cpu_count() or 1, 3)  # the checksums hold the GIL, so more would only wait
-_DAMAGED = "Some stored vectors fail their checksum. Run `embedstore verify --repair`."
 _CHECKSUM = pa.field("checksum", pa.uint32(), False)
 
 
@@ -154,7 +153,7 @@ class VectorSnapshot:
             return vectors_of(query.select(["vector"]).to_arrow())
         vectors = vectors_of(scan(self.table, ["vector"]).offset(first).limit(span).to_arrow())
         if len(vectors) != span:
-            raise StoreError(_DAMAGED)
+            raise _damaged()
         return vectors if np.array_equal(ascending, np.arange(first, first + span)) else vectors[ascending - first]
 
 
@@ -183,7 +182,11 @@ def vectors_of(rows: pa.Table) -> np.ndarray:
     return whole.flatten().to_numpy(zero_copy_only=False).reshape(len(rows), -1)
 
 
+def _damaged() -> StoreError:
+    return StoreError(f"Some stored vectors fail their checksum. {how_to_repair()}")
+
+
 def _checked(vectors: np.ndarray, keys: Sequence[str], expected: np.ndarray) -> np.ndarray:
     if (checksums(keys, vectors) != expected).any():
-        raise StoreError(_DAMAGED)
+        raise _damaged()
     return vectors

@@ -17,6 +17,7 @@ from platformdirs import user_cache_path
 
 from embedstore.errors import EmbedstoreError, InputError, NotAllowedError, StoreError
 from embedstore.feedback import note
+from embedstore.spelling import advice
 from embedstore.storage.interrupts import uninterrupted
 
 os.environ.setdefault("LANCEDB_LOG", "off")  # failures reach the user as exceptions
@@ -25,6 +26,14 @@ os.environ.setdefault("LANCE_LOG", "off")
 FRAGMENT_ROWS = 16_384
 READER_GRACE = timedelta(minutes=10)  # how long a replaced version stays for those who are still reading it
 _SYNCED = {"local_fsync": "true"}  # ignored on connect(), so it goes with every create and open
+
+
+def how_to_repair() -> str:
+    return advice(
+        cli="Run `embedstore verify --repair`.",
+        python="Call `Store.verify(repair=True)`.",
+        browser="Ask whoever runs the server to repair the store.",
+    )
 
 
 def key_field(name: str = "key") -> pa.Field:
@@ -87,7 +96,7 @@ class Database:
         if self.read_only:
             raise NotAllowedError(f"The store at {self.location} was opened read-only. Open it for writing first.")
         if self.folder and self.folder.exists() and not self.folder.is_dir():
-            raise StoreError(f"{self.location} is a file, not a store. Give --store a folder.")
+            raise StoreError(f"{self.location} is a file, not a store. Give a folder.")
         if not self.writable:
             raise StoreError(f"The store at {self.location} is read-only. Make it writable, or work on a copy.")
 
@@ -107,7 +116,9 @@ class Database:
             elif self.folder is None:
                 remedy = "Check the address and the AWS_* credentials."
             else:
-                remedy = "Run `embedstore verify` to look for damage."
+                remedy = advice(
+                    cli="Run `embedstore verify` to look for damage.", python="`Store.verify` looks for damage."
+                )
             raise StoreError(f"Cannot {action} the store at {self.location}: {cause}. {remedy}") from error
 
     @contextmanager

@@ -11,9 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from embedstore.core.queries import Where, wanted_values
 from embedstore.core.records import SPLITS, Item
 from embedstore.errors import InputError, not_found
 from embedstore.storage.database import key_field
+from embedstore.storage.metadata import Metadata
 
 SCHEMA = pa.schema(
     [
@@ -146,6 +148,10 @@ class ItemTable:
         )
         return connected_components(links, directed=False)[1][content]
 
+    @cached_property
+    def metadata(self) -> Metadata:
+        return Metadata(self.rows["metadata"])
+
     def text(self, column: str, positions: np.ndarray) -> np.ndarray:
         return self.rows[column].take(positions).to_numpy(zero_copy_only=False)
 
@@ -180,7 +186,11 @@ class ItemTable:
         return pc.index(self.rows["id"], item_id).as_py() >= 0
 
     def select(
-        self, split: str | None = None, label: str | None = None, ids: Sequence[str] | None = None
+        self,
+        split: str | None = None,
+        label: str | None = None,
+        ids: Sequence[str] | None = None,
+        where: Where | None = None,
     ) -> np.ndarray:
         """The positions of the rows that pass every filter: by id, or in the order of `ids` where given."""
         keep = np.ones(len(self), bool)
@@ -193,6 +203,8 @@ class ItemTable:
                 raise not_found("label", label, self.label_counts)
             sets, numbers = self._label_sets
             keep &= np.array([label in labels for labels in sets])[numbers]
+        for column in where or {}:
+            keep &= self.metadata.mask(column, wanted_values(where or {}, column))
         if ids is None:
             return np.flatnonzero(keep)
         positions = self.find(ids)

@@ -14,7 +14,7 @@ from embedstore.errors import MediaError, NotFoundError, StoreError, not_found
 from embedstore.storage.artifacts import Artifacts
 from embedstore.storage.catalog import Catalog, DatasetRecord, SpaceRecord
 from embedstore.storage.content import BlobTable, VectorSnapshot, VectorTable
-from embedstore.storage.database import Database, new_table_name
+from embedstore.storage.database import Database, how_to_repair, new_table_name
 from embedstore.storage.items import SCHEMA, ItemTable, digest
 
 
@@ -74,7 +74,7 @@ class Tables:
         while True:
             datasets = self.catalog.require().datasets
             if name not in datasets:
-                raise not_found("dataset", name, datasets, "Add one with `embedstore ingest FOLDER`.")
+                raise not_found("dataset", name, datasets, "Ingest one first.")
             try:
                 with self._guards.setdefault(name, threading.RLock()):
                     return datasets[name], self._read_items(datasets[name])
@@ -89,7 +89,7 @@ class Tables:
             rows = self.database.read(record.table)
             with self.database.explained("read"):
                 if rows.schema.names != SCHEMA.names or digest(rows) != record.digest:
-                    raise StoreError(f"The items of {record.name!r} are damaged. Run `embedstore verify --repair`.")
+                    raise StoreError(f"The items of {record.name!r} are damaged. {how_to_repair()}")
                 items = ItemTable(rows.cast(SCHEMA).combine_chunks())
             self._items[record.name] = record.table, items
         return items

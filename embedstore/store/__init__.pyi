@@ -1,5 +1,4 @@
-from .inventory import DatasetInfo
 from .local import Store
 from .protocol import StoreLike
 
-__all__ = ["DatasetInfo", "Store", "StoreLike"]
+__all__ = ["Store", "StoreLike"]

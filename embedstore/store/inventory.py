@@ -1,28 +1,9 @@
 """What a store holds, as plain data."""
 
-from dataclasses import dataclass
-from typing import Any
-
-from embedstore.core.records import Role
-from embedstore.core.spaces import Modality, Space
+from embedstore.core.results import DatasetEntry, DatasetInfo, SavedEntry, StoreInfo
 from embedstore.resolve.choices import labelled, spaces_in_use
 from embedstore.storage.catalog import FORMAT_VERSION
 from embedstore.storage.tables import Tables
-
-
-@dataclass(frozen=True)
-class DatasetInfo:
-    name: str
-    items: int
-    labels: dict[str, int]
-    splits: dict[str, int]
-    automatic_split: bool
-    modality: Modality
-    role: Role
-    layout: str
-    version: int
-    spaces: list[Space]
-    with_media: int  # how many items have a file or stored bytes, and so a thumbnail
 
 
 def datasets(tables: Tables) -> list[DatasetInfo]:
@@ -48,15 +29,13 @@ def datasets(tables: Tables) -> list[DatasetInfo]:
     return found
 
 
-def info(tables: Tables) -> dict[str, Any]:
+def info(tables: Tables) -> StoreInfo:
     spaces = {name: record.space for name, record in labelled(spaces_in_use(tables.catalog.require())).items()}
     names = {space: name for name, space in spaces.items()}
     return {
         "format": FORMAT_VERSION,
         "datasets": [
-            {key: value for key, value in vars(dataset).items() if key != "spaces"}
-            | {"backbones": [names.get(space, space.name) for space in dataset.spaces]}
-            for dataset in datasets(tables)
+            _entry(dataset, [names.get(space, space.name) for space in dataset.spaces]) for dataset in datasets(tables)
         ],
         "backbones": [
             {
@@ -77,5 +56,26 @@ def info(tables: Tables) -> dict[str, Any]:
             }
             for bank in tables.artifacts.describe("bank")
         ],
-        "models": [{"name": model.name, "backbone": model.space.name} for model in tables.artifacts.describe("model")],
+        "models": _saved(tables, "model"),
+        "audits": _saved(tables, "audit"),
+    }
+
+
+def _saved(tables: Tables, kind: str) -> list[SavedEntry]:
+    return [{"name": saved.name, "backbone": saved.space.name} for saved in tables.artifacts.describe(kind)]
+
+
+def _entry(dataset: DatasetInfo, backbones: list[str]) -> DatasetEntry:
+    return {
+        "name": dataset.name,
+        "items": dataset.items,
+        "labels": dataset.labels,
+        "splits": dataset.splits,
+        "automatic_split": dataset.automatic_split,
+        "modality": dataset.modality,
+        "role": dataset.role,
+        "layout": dataset.layout,
+        "version": dataset.version,
+        "with_media": dataset.with_media,
+        "backbones": backbones,
     }

@@ -1,14 +1,18 @@
 """What `Store` and `Client` both are."""
 
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from embedstore.concepts import Concepts
 from embedstore.protocol import VectorStore
+
+if TYPE_CHECKING:
+    from embedstore.concepts import Concepts
+
+__all__ = ["StoreLike"]
 
 
 class StoreLike(VectorStore, Protocol):
     """A store, local or served. Every function of pcbm that takes a store takes either."""
 
     @property
-    def concepts(self) -> Concepts:
+    def concepts(self) -> "Concepts":
         """Builds, finds and saves concept banks."""

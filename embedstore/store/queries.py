@@ -4,73 +4,69 @@ import os
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING
+from functools import partial
 
 import numpy as np
 
 from embedstore import media
 from embedstore.core.bank import ConceptBank, unit
+from embedstore.core.queries import Example, Search, Term, Where, require_one_subject
 from embedstore.core.records import ConceptHit, Hit
 from embedstore.core.spaces import Space
 from embedstore.errors import EmbedstoreError, InputError, NotFoundError, counted, not_found, only_choice
 from embedstore.feedback import note
 from embedstore.index.exact import FAISS_IS_SAFE, Query, best
 from embedstore.index.searcher import IndexReport, Searcher
+from embedstore.index.sums import cosine_query, weighted_sum
+from embedstore.io.hits import Hits
 from embedstore.resolve import choices
+from embedstore.spelling import option
+from embedstore.storage.artifacts import how_to_make
 from embedstore.storage.tables import Tables, View
+from embedstore.store.protocol import StoreLike
 
-if TYPE_CHECKING:
-    from embedstore.store.protocol import StoreLike
-
-Example = str | Path | bytes | np.ndarray  # a stored id or a file; a file; a file's content; a vector
-_WITHOUT_WEIGHT = 0.5  # how far an unwanted text moves the scores, relative to the query's own spread
 _CALIBRATION_QUERIES = 128
 
 
 class Queries:
     """Behind the Store's methods of the same names. Keeps each searched dataset warm."""
 
-    def __init__(self, store: "StoreLike", tables: Tables) -> None:
+    def __init__(self, store: StoreLike, tables: Tables) -> None:
         self._store, self._tables = store, tables
         self._searchers: dict[tuple[str, str], Searcher] = {}
         self._guard = threading.Lock()
 
-    def search(
-        self,
-        text: str | None,
-        concept: str | None,
-        like: Example | None,
-        without: Sequence[str],
-        k: int,
-        scope: choices.Scope,
-        bank: str | None,
-        exact: bool,
-    ) -> list[Hit]:
-        _check(text, concept, like, k)
-        if not all(map(str.strip, without)):
-            raise InputError("A --without text is empty. Give a word or phrase.")
-        concepts = self._store.concepts
-        found = None if bank is None else concepts.get(bank)
-        if found is None and concept is not None:
-            found = self._bank_with(concept, scope)
-        view = self._view(scope, found)
-        rows = _filtered(view, scope)
-        if found and concept is not None:
-            row = found.index(concept)
-            length = float(np.linalg.norm(found.vectors[row]))
-            query = Query(found.vectors[row] / length, float(found.intercepts[row]) / length)
-        elif like is not None:
-            query = _cosine_query(self._example_vector(view, like))
-        else:
-            vector = concepts.text_vectors([text or ""], view.space, view.dataset.name)[0][0]
-            query = _cosine_query(vector, concepts.text_center(view.space))
-        searcher = self._searcher(view)
-        if without:
-            unwanted = concepts.text_vectors(without, view.space, view.dataset.name)[0]
-            query = _steered_away(query, unwanted, searcher.sample())
+    def search(self, wanted: Search, k: int, scope: choices.Scope, where: Where | None, exact: bool) -> Hits:
+        _check_k(k)
+        bank = None if wanted.bank is None else self._store.concepts.get(wanted.bank)
+        if bank is None and wanted.concept is not None:
+            bank = self._bank_with(wanted.concept, scope)
+        view = self._view(scope, bank)
+        rows, searcher = _filtered(view, scope, where), self._searcher(view)
+        query = self._query(wanted, bank, searcher)
         calibration = None if exact else lambda kind: self._calibration(searcher, kind)
-        return _hits(view, *searcher.search(query, k, rows, calibration))
+        found = _hits(view, *searcher.search(query, k, rows, calibration))
+        return Hits(found, partial(self._store.thumbnails, dataset=view.dataset.name))
+
+    def _query(self, wanted: Search, bank: ConceptBank | None, searcher: Searcher) -> Query:
+        view, terms = searcher.view, [*wanted.terms, *wanted.unwanted]
+        vectors, weights = self._term_vectors(view, terms), [term.weight for term in terms]
+        if bank and wanted.concept is not None:
+            row = bank.index(wanted.concept)
+            length = float(np.linalg.norm(bank.vectors[row]))
+            first, weight = Query(bank.vectors[row] / length, float(bank.intercepts[row]) / length), 1.0
+        else:
+            has_text = any(term.text is not None for term in wanted.terms)
+            center = self._store.concepts.text_center(view.space) if has_text else None
+            if center is not None:  # the items are centred then, so examples must be too
+                vectors = [one if term.text else one - center for term, one in zip(terms, vectors, strict=True)]
+            first, weight = cosine_query(vectors.pop(0), center), weights.pop(0)
+        return weighted_sum(first, weight, list(zip(vectors, weights, strict=True)), searcher.sample)
+
+    def _term_vectors(self, view: View, terms: Sequence[Term]) -> list[np.ndarray]:
+        texts = [term.text for term in terms if term.text is not None]
+        of_texts = iter(self._store.concepts.text_vectors(texts, view.space, view.dataset.name)[0] if texts else ())
+        return [next(of_texts) if term.like is None else self._example_vector(view, term.like) for term in terms]
 
     def top_items(self, bank: ConceptBank, k: int, lowest: bool, scope: choices.Scope) -> dict[str, list[Hit]]:
         _check_k(k)
@@ -89,7 +85,8 @@ class Queries:
         scope: choices.Scope,
         bank: str | None,
     ) -> list[ConceptHit]:
-        _check(text, concept, like, k)
+        require_one_subject(text, concept, like)
+        _check_k(k)
         store = self._store
         named = None if bank is None else store.concepts.get(bank)
         scope = replace(scope, backbone=scope.backbone or (named.space if named else None))
@@ -106,7 +103,7 @@ class Queries:
             space = self._view(scope).space if scope.dataset else store.space(scope.backbone)
             vector = store.concepts.text_vectors([text or ""], space, scope.dataset)[0][0]
         if not (banks := [named] if named else self._banks([space])):
-            raise NotFoundError(f"There is no bank in {space.name}. Build one with `embedstore concepts`.")
+            raise NotFoundError(f"There is no bank in {space.name}. {how_to_make('bank')}".strip())
         banks[0].space.require(space, f"the bank {banks[0].name!r}", "the query")
         names = [(name, one.name) for one in banks for name in one.names]
         scores = np.concatenate([unit(one.vectors) @ unit(vector) for one in banks])
@@ -128,7 +125,7 @@ class Queries:
         if len(searcher.rows) < 256:
             raise InputError(f"An index needs 256 items, and there are {len(searcher.rows)}. Search without one.")
         any_direction, center = np.ones(searcher.view.space.dim), self._store.concepts.text_center(searcher.view.space)
-        kinds = [Query(any_direction), _cosine_query(any_direction), _cosine_query(any_direction, center)]
+        kinds = [Query(any_direction), cosine_query(any_direction), cosine_query(any_direction, center)]
         return [searcher.build(self._calibration(searcher, kind)) for kind in {one.kind: one for one in kinds}.values()]
 
     def _calibration(self, searcher: Searcher, kind: Query) -> list[Query]:
@@ -155,9 +152,10 @@ class Queries:
                 for name, table in list(self._searchers):  # what was removed gives its memory back
                     if name not in datasets or table not in datasets[name].spaces:
                         del self._searchers[name, table]
-                if lacking := len(view.items) - len(searcher.rows):
-                    note(f"No search finds {counted(lacking)} of {key[0]!r} with no vector in {view.space.name}.")
-            return searcher
+        lacking = len(view.items) - len(searcher.rows)
+        if lacking:
+            note(f"No search finds {counted(lacking)} of {key[0]!r} with no vector in {view.space.name}.")
+        return searcher
 
     def _banks(self, spaces: Sequence[Space]) -> list[ConceptBank]:
         names = {name for space in spaces for name in self._tables.artifacts.names("bank", space)}
@@ -168,7 +166,7 @@ class Queries:
         banks = self._banks(choices.spaces_of(self._tables.catalog.require(), scope))
         if not (having := {one.name: one for one in banks if concept in one}):
             known = {name for one in banks for name in one.names}
-            raise not_found("concept", concept, known, "Build a bank with `embedstore concepts`, or search by text.")
+            raise not_found("concept", concept, known, "Build a bank, or search by text.")
         first, *others = having.values()
         vector = first.vectors[first.index(concept)]
         if all(
@@ -198,37 +196,15 @@ class Queries:
         return self._store.embed_media([like if isinstance(like, bytes) else media.read_file(like)], view.space)[0]
 
 
-def _check(text: str | None, concept: str | None, like: Example | None, k: int) -> None:
-    if sum(part is not None for part in (text, concept, like)) != 1:
-        raise InputError("Give exactly one of a text, --concept NAME and --like FILE_OR_ID.")
-    if text is not None and not text.strip():
-        raise InputError("The text is empty. Give a word or phrase.")
-    _check_k(k)
-
-
 def _check_k(k: int) -> None:
     if k < 1:
-        raise InputError(f"-k is the number of results, so it must be at least 1, not {k}.")
+        raise InputError(f"{option('k', flag='-k')} is the number of results, so it must be at least 1, not {k}.")
 
 
-def _filtered(view: View, scope: choices.Scope) -> np.ndarray | None:
-    return None if scope.split is None and scope.label is None else view.items.select(scope.split, scope.label)
-
-
-def _cosine_query(vector: np.ndarray, center: np.ndarray | None = None) -> Query:
-    direction = unit(vector)
-    return Query(direction, 0.0 if center is None else -float(center @ direction), True, center)
-
-
-def _steered_away(query: Query, unwanted: np.ndarray, sample: np.ndarray) -> Query:
-    """Penalise each unwanted direction. Texts, images and CAVs score on different scales, so spreads are matched."""
-    spread = query.scores(sample).std()
-    for vector in unwanted:
-        penalty = replace(_cosine_query(vector, query.center), cosine=query.cosine)
-        weight = float(_WITHOUT_WEIGHT * spread / max(penalty.scores(sample).std(), 1e-12))
-        direction, offset = query.direction - weight * penalty.direction, query.offset - weight * penalty.offset
-        query = replace(query, direction=direction, offset=offset)
-    return query
+def _filtered(view: View, scope: choices.Scope, where: Where | None = None) -> np.ndarray | None:
+    if scope.split is None and scope.label is None and not where:
+        return None
+    return view.items.select(scope.split, scope.label, where=where)
 
 
 def _hits(view: View, rows: np.ndarray, scores: np.ndarray) -> list[Hit]:

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from embedstore.core.records import SPLITS, Item
+from embedstore.core.results import Compaction, Removal
 from embedstore.errors import ConflictError, InputError, counted, listing, not_found
 from embedstore.feedback import track, warn
 from embedstore.ingest.merging import merge
-from embedstore.storage.artifacts import check_name
+from embedstore.storage.artifacts import check_name, name_taken
 from embedstore.storage.catalog import DatasetRecord, SpaceRecord
 from embedstore.storage.database import READER_GRACE
 from embedstore.storage.files import FileMemory
@@ -29,7 +29,7 @@ def derive(tables: Tables, name: str, parent: str, items: list[Item], overwrite:
         raise not_found("split", str(unknown.pop()), SPLITS)
     with tables.database.writing():
         if check_name("dataset", name) in tables.catalog.require().datasets and not overwrite:
-            raise ConflictError(f"A dataset named {name!r} exists. Choose another --name, or pass --replace.")
+            raise name_taken("dataset", name)
         record, stored = tables.dataset(parent)
         originals = stored.rows.take(stored.find([item.id for item in items]))
         rows = to_rows(items, originals["content_hash"], originals["has_media"], originals["imports"])
@@ -37,12 +37,12 @@ def derive(tables: Tables, name: str, parent: str, items: list[Item], overwrite:
         tables.write_dataset(replace(record, name=name, layout="derived"), rows)
 
 
-def remove_artifact(tables: Tables, kind: str, name: str) -> dict[str, Any]:
+def remove_artifact(tables: Tables, kind: str, name: str) -> Removal:
     tables.artifacts.remove(kind, name)  # a model holds its own copy of its bank
     return {"removed": kind, "name": name}
 
 
-def remove_items(tables: Tables, name: str, ids: Sequence[str] | None) -> dict[str, Any]:
+def remove_items(tables: Tables, name: str, ids: Sequence[str] | None) -> Removal:
     """Remove some items or the whole dataset, and the content that nothing else refers to."""
     with tables.database.writing():
         record, items = tables.dataset(name)
@@ -58,7 +58,7 @@ def remove_items(tables: Tables, name: str, ids: Sequence[str] | None) -> dict[s
     return {"removed": "dataset" if leaving.all() else "items", "name": name, "items": int(leaving.sum())}
 
 
-def remove_space(tables: Tables, space: SpaceRecord, dataset: str | None) -> dict[str, Any]:
+def remove_space(tables: Tables, space: SpaceRecord, dataset: str | None) -> Removal:
     """Remove a backbone's vectors from one dataset, or the backbone from the store."""
     with tables.database.writing():
         users = [record for record in tables.catalog.read().datasets.values() if space.table in record.spaces]
@@ -67,7 +67,7 @@ def remove_space(tables: Tables, space: SpaceRecord, dataset: str | None) -> dic
             raise ConflictError(
                 f"{space.space.name} is the only backbone of {listing(stranded)}. Remove the dataset instead."
             )
-        for kind in ("model", "bank") if dataset is None else ():
+        for kind in ("model", "bank", "audit") if dataset is None else ():
             if names := tables.artifacts.names(kind, space.space):
                 raise ConflictError(f"{space.space.name} is used by the {kind} {listing(names)}. Remove that first.")
         for record in users:
@@ -97,7 +97,7 @@ def _leave_space(tables: Tables, record: DatasetRecord, space: SpaceRecord) -> N
     _warn_of_models(tables, record.name)
 
 
-def compact(tables: Tables, unused: bool, now: bool) -> dict[str, Any]:
+def compact(tables: Tables, unused: bool, now: bool) -> Compaction:
     """Merge small files and drop replaced versions. No dataset's version changes, so no model notices."""
     database = tables.database
     tables.catalog.require()

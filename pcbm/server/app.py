@@ -19,6 +19,7 @@ def create_app(store: Store, access: server.Access | None = None, limits: server
     routers, pages = [module.router for module in _ROUTES], Path(__file__).with_name("static")
     app = server.create_app(store, access, limits, title="pcbm", routers=routers, pages=pages)
     app.state.service.artifact_checks["model"] = models.check_upload
+    app.state.service.private_kinds.add("answer")  # the study has routes of its own
     # Cards are asked for one concept at a time, so the items that judge them stay in memory until they change.
     app.state.evidence = lru_cache(2)(lambda dataset, space, version: Evidence(store, dataset, space))
     return app

@@ -1,9 +1,9 @@
-"""Banks and models as they are saved: safetensors with JSON in its header. Nothing else is accepted."""
+"""Banks, models and audits as they are saved: safetensors with JSON in its header. Nothing else is accepted."""
 
 import json
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Query, Response
+from fastapi import APIRouter, Body, Depends, Path, Query, Response
 from pydantic import BaseModel, ValidationError
 
 from embedstore.core.bank import ConceptBank
@@ -14,10 +14,18 @@ from embedstore.io import wire
 from embedstore.server.privacy import hide_in_json
 from embedstore.server.schemas import InSpace, Strict, Text
 from embedstore.server.service import Served, Service
+from embedstore.storage.artifacts import KIND_PATTERN
 
 router = APIRouter(prefix="/artifacts/{kind}", tags=["artifacts"])
 
-Kind = Literal["bank", "model"]  # not text maps: one names an encoder, which the server would load
+
+def _shared_kind(service: Served, kind: Annotated[str, Path(pattern=KIND_PATTERN, examples=["bank"])]) -> str:
+    if kind in service.private_kinds:
+        raise InputError(f"A saved {kind} cannot be used over HTTP. Work on the server's machine, with its store.")
+    return kind
+
+
+Kind = Annotated[str, Depends(_shared_kind)]
 
 
 class Listing(InSpace):
@@ -49,6 +57,10 @@ class Claim(Strict):
     replace: bool = False
 
 
+class _AnyMeta(BaseModel):
+    pass
+
+
 class _BankMeta(BaseModel):
     names: list[Text]
     origin: dict[str, Any]
@@ -57,6 +69,9 @@ class _BankMeta(BaseModel):
 
 class _ModelMeta(BaseModel):
     lineage: dict[str, Any]
+
+
+_META: dict[str, type[BaseModel]] = {"bank": _BankMeta, "model": _ModelMeta}
 
 
 @router.get("")
@@ -107,11 +122,11 @@ def claim_name(service: Served, kind: Kind, body: Claim) -> Named:
     return Named(name=service.store.artifacts.claim(kind, body.name, body.stem, replace=body.replace))
 
 
-def _check(service: Service, kind: Kind, artifact: Artifact) -> None:
+def _check(service: Service, kind: str, artifact: Artifact) -> None:
     """One bad upload must not break the listings and searches of everyone else."""
     try:
         json.dumps(artifact.meta, ensure_ascii=False).encode()  # refuses half of a surrogate pair
-        (_BankMeta if kind == "bank" else _ModelMeta).model_validate(artifact.meta)
+        _META.get(kind, _AnyMeta).model_validate(artifact.meta)
         if kind == "bank":
             ConceptBank.from_artifact(artifact)
         if check := service.artifact_checks.get(kind):

@@ -7,13 +7,14 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
+from embedstore.core.queries import parse_where
 from embedstore.core.records import Item
+from embedstore.core.results import DatasetInfo
 from embedstore.core.spaces import Space
 from embedstore.errors import NotFoundError
 from embedstore.server import limits
-from embedstore.server.schemas import Filters, InDataset, InSpace, ItemIds, Offset, Text
+from embedstore.server.schemas import Count, InDataset, InSpace, ItemFilters, ItemIds, Offset, Strict, Text
 from embedstore.server.service import Served
-from embedstore.store.inventory import DatasetInfo
 
 router = APIRouter(tags=["contents"])
 
@@ -31,6 +32,7 @@ class Info(BaseModel, extra="allow"):
     backbones: list[dict[str, Any]] = []
     banks: list[dict[str, Any]] = []
     models: list[dict[str, Any]] = []
+    audits: list[dict[str, Any]] = []
 
 
 class Datasets(BaseModel):
@@ -59,13 +61,13 @@ class ItemFacts(BaseModel):
         return cls(**{name: getattr(item, name) for name in cls.model_fields})
 
 
-class Paging(Filters):
+class Paging(ItemFilters):
     dataset: Text | None = None
     offset: Offset = 0
     limit: int = Field(100, ge=0, le=limits.MAX_IDS)
 
 
-class Lookup(Filters):
+class Lookup(ItemFilters):
     dataset: Text | None = None
     ids: ItemIds
 
@@ -74,6 +76,15 @@ class Page(BaseModel):
     version: int = Field(description="Of the dataset. Pages of different versions may overlap or leave gaps.")
     total: int = Field(description="How many items pass the filters.")
     items: list[ItemFacts]
+
+
+class WhichColumns(Strict):
+    dataset: Text | None = None
+    most: Count = 100
+
+
+class Columns(BaseModel):
+    columns: dict[str, dict[str, int]] = Field(description="Each column's commonest values, with their counts.")
 
 
 @router.get("/server")
@@ -87,7 +98,7 @@ def server(service: Served) -> Server:
 def info(service: Served) -> Info:
     """As `embedstore info --json`."""
     try:
-        return Info(**service.store.info())
+        return Info.model_validate(service.store.info())
     except NotFoundError:
         return Info()
 
@@ -101,8 +112,9 @@ def datasets(service: Served) -> Datasets:
 
 
 @router.get("/spaces")
-def spaces(service: Served) -> Spaces:
-    return Spaces(spaces=service.store.spaces())
+def spaces(service: Served, cached: bool = False) -> Spaces:
+    """Those that datasets lie in, and with `cached` the others too."""
+    return Spaces(spaces=service.store.spaces(cached=cached))
 
 
 @router.get("/space")
@@ -121,9 +133,10 @@ def resolve(service: Served, query: Annotated[InDataset, Query()]) -> Choice:
 def items(service: Served, query: Annotated[Paging, Query()]) -> Page:
     """A page of items, ordered by id."""
     store, dataset, split, label = service.store, query.dataset, query.split, query.label
+    where = parse_where(query.where)
     while True:  # until no writer came between the three reads
-        version, total = store.version(dataset), store.count(dataset, split=split, label=label)
-        found = store.items(dataset, split=split, label=label, offset=query.offset, limit=query.limit)
+        version, total = store.version(dataset), store.count(dataset, split=split, label=label, where=where)
+        found = store.items(dataset, split=split, label=label, where=where, offset=query.offset, limit=query.limit)
         if store.version(dataset) == version:
             return Page(version=version, total=total, items=list(map(ItemFacts.of, found)))
 
@@ -132,5 +145,12 @@ def items(service: Served, query: Annotated[Paging, Query()]) -> Page:
 def look_up_items(service: Served, body: Lookup) -> Page:
     """The items with these ids, in their order."""
     version = service.store.version(body.dataset)
-    found = service.store.items(body.dataset, split=body.split, label=body.label, ids=body.ids)
+    where = parse_where(body.where)
+    found = service.store.items(body.dataset, split=body.split, label=body.label, where=where, ids=body.ids)
     return Page(version=version, total=len(found), items=list(map(ItemFacts.of, found)))
+
+
+@router.get("/columns")
+def columns(service: Served, query: Annotated[WhichColumns, Query()]) -> Columns:
+    """The dataset's metadata columns, for `where`."""
+    return Columns(columns=service.store.columns(query.dataset, most=query.most))

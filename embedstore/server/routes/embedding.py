@@ -1,18 +1,22 @@
 """Vectors for texts and uploaded files, and ingesting uploads."""
 
+import json
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Form, Query, UploadFile
+import pyarrow as pa
+from fastapi import APIRouter, Form, Query, Response, UploadFile
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from embedstore import media
 from embedstore.core.records import Failure, Item, Source
+from embedstore.core.results import IngestResult
 from embedstore.core.spaces import Space
-from embedstore.errors import InputError
-from embedstore.ingest.publishing import IngestResult
+from embedstore.errors import ConflictError, InputError, LimitError
+from embedstore.io import wire
 from embedstore.server.jobs import Job
-from embedstore.server.schemas import InDataset, InSpace, ItemId, Seed, Split, Strict, Text, Texts
+from embedstore.server.privacy import public_space
+from embedstore.server.schemas import InDataset, InSpace, ItemId, ItemIds, Seed, Split, Strict, Text, Texts
 from embedstore.server.service import Served
 from embedstore.server.uploads import read_uploads
 
@@ -45,6 +49,22 @@ class EmbeddedFiles(BaseModel):
     files: list[Embedded] = Field(description="In the order of the upload.")
 
 
+class StoredItems(Strict):
+    dataset: Text | None = None
+    ids: ItemIds
+    backbone: Text = Field(description="The spec of a backbone that the store holds, or of a default one.")
+
+
+class Deriving(Strict):
+    name: Text
+    dataset: Text | None = Field(None, description="The dataset that has the items.")
+    replace: bool = Field(False, description="Overwrite a derived dataset of that name.")
+
+
+class Derived(BaseModel):
+    name: str
+
+
 class Ingesting(InSpace):
     dataset: Text
     strict: bool = False
@@ -58,6 +78,9 @@ class Description(Strict):
     split: Split | None = None
     group: Text | None = None
     metadata: dict[Text, Any] = Field({})
+
+    def item(self, data: bytes | None = None) -> Item:
+        return Item(self.id, None, tuple(self.labels), self.split, self.group, self.metadata, data=data)
 
 
 _DESCRIPTIONS = TypeAdapter(list[Description])
@@ -99,6 +122,30 @@ def embed_files(service: Served, query: Annotated[InSpace, Query()], files: list
     return EmbeddedFiles(space=found.space, files=described)
 
 
+@router.post("/embed/items", response_class=Response, responses={200: {"content": {wire.ARROW: {}}}})
+def embed_items(service: Served, body: StoredItems) -> Response:
+    """Stored items in another backbone's space, as an Arrow IPC stream. The store caches their vectors."""
+    if len(body.ids) > service.limits.embed_files:
+        raise LimitError(f"A request embeds at most {service.limits.embed_files} items. Send them in parts.")
+    data = service.store.embed_items(body.ids, body.dataset, backbone=service.loadable_spec(body.backbone))
+    batch, sink = wire.to_batch(data, public_space(data.space)), pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, batch.schema) as stream:
+        stream.write_batch(batch)
+    return Response(sink.getvalue().to_pybytes(), media_type=wire.ARROW)
+
+
+@router.post("/derive")
+def derive(service: Served, query: Annotated[Deriving, Query()], items: UploadFile) -> Derived:
+    """Save items of a dataset as a new one. `items` is a JSON list of {id, labels?, split?, group?, metadata?}."""
+    service.require_writable()
+    store = service.store
+    if query.replace and any(one.name == query.name and one.layout != "derived" for one in store.datasets()):
+        raise ConflictError(f"{query.name!r} was ingested, so it cannot be replaced over HTTP. Choose another name.")
+    chosen = [one.item() for one in _parsed(items.file.read())]
+    store.derive(query.name, query.dataset, chosen, replace=query.replace)
+    return Derived(name=query.name)
+
+
 @router.post("/ingest", status_code=202)
 def ingest(
     service: Served,
@@ -121,15 +168,19 @@ def ingest(
     return service.jobs.submit("ingest", work)
 
 
-def _described(files: list[UploadFile], items: str | None) -> list[Description]:
+def _parsed(items: str | bytes) -> list[Description]:
     try:
-        if items is None:
-            names = [file.filename or "" for file in files]
-            return _DESCRIPTIONS.validate_python([{"id": name, "labels": name.split("/")[-2:-1]} for name in names])
-        described = _DESCRIPTIONS.validate_json(items)
+        return _DESCRIPTIONS.validate_json(items)
     except ValidationError as error:
         first = error.errors()[0]
         raise RequestValidationError([{**first, "loc": ("body", "items", *first["loc"])}]) from error
+
+
+def _described(files: list[UploadFile], items: str | None) -> list[Description]:
+    if items is None:
+        names = [file.filename or "" for file in files]
+        items = json.dumps([{"id": name, "labels": name.split("/")[-2:-1]} for name in names])
+    described = _parsed(items)
     if len(described) != len(files):
         raise InputError(f"There are {len(files)} files but {len(described)} items. Describe each file once.")
     return described
@@ -140,8 +191,5 @@ def _source(name: str, described: list[Description], datas: list[bytes]) -> Sour
     if len(modalities) != 1:
         found = "both images and audio" if modalities else "no image or audio in a known format"
         raise InputError(f"The upload holds {found}. Send images, or clips.")
-    items: list[Item | Failure] = [
-        Item(one.id, None, tuple(one.labels), one.split, one.group, one.metadata, data=data)
-        for one, data in zip(described, datas, strict=True)
-    ]
+    items: list[Item | Failure] = [one.item(data) for one, data in zip(described, datas, strict=True)]
     return Source(name, None, items, modalities.pop(), len(items), layout="upload")

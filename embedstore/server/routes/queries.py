@@ -1,5 +1,6 @@
 """Search for items, and for the concepts near something."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 import numpy as np
@@ -7,13 +8,14 @@ from fastapi import APIRouter, Query, UploadFile
 from pydantic import BaseModel, Field
 
 from embedstore.core.bank import ConceptBank
+from embedstore.core.queries import Term, parse_where
 from embedstore.core.records import ConceptHit, Hit
 from embedstore.core.spaces import Space
 from embedstore.errors import InputError
 from embedstore.limits import MAX_VECTOR_WIDTH
 from embedstore.server.limits import MAX_CONCEPTS, check_hits
 from embedstore.server.responses import Json
-from embedstore.server.schemas import Count, Filters, InDataset, ItemId, Strict, Text, Texts
+from embedstore.server.schemas import Count, Filters, InDataset, ItemFilters, ItemId, Strict, Text, Texts
 from embedstore.server.service import Served, Service
 from embedstore.server.uploads import read_upload
 
@@ -38,13 +40,24 @@ class SimilarOptions(InDataset):
     bank: Text | None = None
 
 
-class SearchOptions(SimilarOptions, Filters):
+class SearchOptions(SimilarOptions, ItemFilters):
     without: list[Text] = Field([], max_length=16, description="Items that show these rank lower.")
     exact: bool = Field(False, description="Use no approximate index.")
 
 
+class WeightedTerm(Strict):
+    """Give exactly one of `text`, `like` and `vector`."""
+
+    text: Text | None = None
+    like: ItemId | None = Field(default=None, description="The id of a stored item. Never a path.")
+    vector: Vector | None = None
+    weight: float = Field(1, ge=-1000, le=1000)
+
+
 class Search(SearchOptions, Subject):
-    """Give exactly one of `text`, `concept`, `like` and `vector`."""
+    """Give one of `text`, `concept`, `like` and `vector`, or `terms`, or both."""
+
+    terms: list[WeightedTerm] = Field([], max_length=32, description="A weighted sum of phrases and items.")
 
 
 class Similar(SimilarOptions, Subject):
@@ -82,7 +95,8 @@ class HitsByConcept(BaseModel):
 def search(service: Served, body: Search) -> Json:
     """As `embedstore search --json`."""
     # Rendered here, since FastAPI would hand a model to a second thread to check it again.
-    return Json(_search(service, body, body, _example(service, body, body)))
+    terms = [Term(one.text, one.weight, _example(service, body, one)) for one in body.terms]
+    return Json(_search(service, body, body, _example(service, body, body), terms))
 
 
 @router.post("/search/file")
@@ -128,9 +142,9 @@ def _unsaved_bank(directions: dict[str, Direction], space: Space) -> ConceptBank
     return ConceptBank("unsaved", tuple(directions), np.array(vectors), np.array(intercepts), space)
 
 
-def _example(service: Service, options: SimilarOptions, subject: Subject) -> Example:
-    if sum(part is not None for part in (subject.text, subject.concept, subject.like, subject.vector)) != 1:
-        raise InputError("Give exactly one of text, concept, like and vector.")
+def _example(service: Service, options: SimilarOptions, subject: Subject | WeightedTerm) -> Example:
+    if subject.like is not None and subject.vector is not None:
+        raise InputError("An example is an item or a vector. Give exactly one of them.")
     if subject.like is not None:
         space = service.space(options.backbone)
         if space is None and options.bank:
@@ -139,11 +153,14 @@ def _example(service: Service, options: SimilarOptions, subject: Subject) -> Exa
     return None if subject.vector is None else np.array(subject.vector, np.float32)
 
 
-def _search(service: Service, options: SearchOptions, subject: Subject, like: Example) -> Hits:
+def _search(
+    service: Service, options: SearchOptions, subject: Subject, like: Example, terms: Sequence[Term] = ()
+) -> Hits:
     hits = service.store.search(
         subject.text,
         concept=subject.concept,
         like=like,
+        terms=terms,
         without=options.without,
         k=options.k,
         dataset=options.dataset,
@@ -151,6 +168,7 @@ def _search(service: Service, options: SearchOptions, subject: Subject, like: Ex
         bank=options.bank,
         split=options.split,
         label=options.label,
+        where=parse_where(options.where),
         exact=options.exact,
     )
     return Hits(hits=hits)

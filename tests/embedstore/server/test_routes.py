@@ -185,7 +185,7 @@ def test_jobs_report_queue_and_cancel(serve, store):
     assert begun.wait(30)
     running = http.get(f"/v1/jobs/{first.id}").json()
     assert running["progress"] == [{"description": "Counting", "done": 2, "total": 5}]
-    assert running["messages"] == [{"number": 0, "level": "warning", "text": "Look at .../file."}]
+    assert running["messages"] == [{"number": 0, "level": "warning", "text": "Look at .../file.", "kind": None}]
     assert [job["state"] for job in http.get("/v1/jobs").json()["jobs"]] == ["queued", "running"]
     full = http.post("/v1/banks/words", json={"words": ["red"]})
     assert full.status_code == 429 and full.headers["retry-after"]

@@ -48,7 +48,7 @@ def test_mixing_spaces_is_refused_with_both_names(store, photos):
 
 def test_choices_are_listed_and_near_names_suggested(store, photos):
     store.ingest(photos, dataset="second")
-    with pytest.raises(InputError, match=r"'photos', 'second'.*--dataset"):
+    with pytest.raises(InputError, match=r"'photos', 'second'.*`dataset`"):
         store.embeddings()
     with pytest.raises(NotFoundError, match="Did you mean 'photos'"):
         store.embeddings("fotos")

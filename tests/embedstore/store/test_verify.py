@@ -29,7 +29,7 @@ def zero_vector(store, vector):
 def test_zeroed_vector_is_never_served_and_is_embedded_again(store):
     before = store.embeddings()
     zero_vector(store, before.vectors[7])
-    with pytest.raises(StoreError, match="verify --repair"):
+    with pytest.raises(StoreError, match="repair=True"):
         Store(store.path).embeddings()
     assert run(app, "verify", "--store", store.path).exit_code == 1
     assert [problem.ids for problem in store.verify().problems if problem.ids] == [[before.ids[7]]]

@@ -6,8 +6,8 @@ const BUSY_TRIES = 12;
 
 class ApiError extends Error {
   constructor({ error, kind }) {
-    // The remedy for a taken name speaks of flags, which a page does not have.
-    super(kind === "ConflictError" ? error.replace(/Choose another --name.*/, "Choose another name.") : error);
+    super(error);
+    this.kind = kind;
   }
 }
 
