@@ -27,6 +27,8 @@ class FittedModel:
     projection: Projection
     hybrid: bool
     seed: int
+    name_: str | None = None  # under which exactly this model was last saved or loaded
+    ancestors_: tuple[str, ...] = ()  # the saved models that it was edited from, oldest first
     _training: "Rows | None" = None
     # A loaded model reads its training rows from its store: all of them, or the given items with their targets.
     _read_rows: "Callable[[Any, Embeddings | None], Rows] | None" = None
@@ -86,6 +88,7 @@ class FittedModel:
         other.bank, other.hybrid = bank or self.bank, bottleneck.residual is not None
         other._become(bottleneck, self.classes_, self.lineage_, (*self.history_, *([edit] if edit else [])))
         other._training, other._read_rows = self._training, self._read_rows
+        other.ancestors_ = (*self.ancestors_, self.name_) if edit and self.name_ else self.ancestors_
         return other
 
     @property
@@ -148,6 +151,7 @@ class FittedModel:
         self.bottleneck_, self.classes_, self.lineage_, self.history_ = bottleneck, classes, lineage, tuple(history)
         self.n_features_in_ = self.bank.space.dim if self.bank else len(bottleneck.concepts)
         self.results_: dict[str, Any] = {}
+        self.name_, self.ancestors_ = None, ()
         self._training = self._read_rows = None
 
     def __getstate__(self) -> dict[str, Any]:

@@ -7,8 +7,9 @@ from rich.console import RenderableType
 from typer import Option
 
 from embedstore.cli import Name, Output, Replace, Seed, open_store, table
-from pcbm.cli.options import FromStore, OnlyModel, Target, TargetSplit
+from pcbm.cli.options import By, FromStore, OnlyModel, Target, TargetSplit
 from pcbm.cli.pasting import command
+from pcbm.cli.slice_views import changes_view
 from pcbm.cli.views import METRIC_NAMES, applicable, points
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ def edit(
     store: FromStore = None,
     dataset: Target = None,
     split: TargetSplit = None,
+    by: By = None,
     examples: Annotated[int, Option(min=0, metavar="N", help="Fixed and broken items to list.")] = 5,
     seed: Seed = 0,
     replace: Replace = False,
@@ -61,15 +63,16 @@ def edit(
         split=split,
         examples=examples,
         seed=seed,
+        by=by,
     )
     if preview:
         last = "Nothing was saved. To keep the edit, run this again without --preview."
     else:
         last = f"Score it: {command('evaluate', str(result.model), store=store)}"
-    return Output(applicable(result) | {"model": result.model}, *edit_view(result), "", last)
+    return Output(applicable(result) | {"model": result.model}, *edit_view(result, ", ".join(by or ())), "", last)
 
 
-def edit_view(result: "Edited") -> Iterator[RenderableType]:
+def edit_view(result: "Edited", by: str = "") -> Iterator[RenderableType]:
     done = "Edits of" if result.model is None else f"Saved the model {result.model!r}. Edits since the training of"
     yield f"{done} {result.parent!r}:" if len(result.history) == 1 else f"{done} the first model:"
     for number, entry in enumerate(result.history, 1):
@@ -85,10 +88,10 @@ def edit_view(result: "Edited") -> Iterator[RenderableType]:
     yield table(["class", "concept", "weight before", "after"], rows) if rows else "No weight changes."
     if result.preview is not None:
         yield ""
-        yield from preview_view(result.preview, f"{result.dataset} ({result.split})")
+        yield from preview_view(result.preview, f"{result.dataset} ({result.split})", by)
 
 
-def preview_view(preview: "Preview", title: str) -> Iterator[RenderableType]:
+def preview_view(preview: "Preview", title: str, by: str = "") -> Iterator[RenderableType]:
     scores = {METRIC_NAMES[preview.metric]: preview.overall, "balanced accuracy": preview.balanced}
     scores["worst group"] = preview.worst_group
     classes = [(label, change) for label, change in preview.per_class.items() if change.items]
@@ -99,6 +102,9 @@ def preview_view(preview: "Preview", title: str) -> Iterator[RenderableType]:
         rows.append((f"({len(classes) - _CLASSES_SHOWN} that change less)", *[""] * 5))
     yield table([title, "items", "before", "after", "points", "95% interval"], rows)
     yield ""
+    if preview.slices and preview.worst_slice:
+        yield from changes_view(preview.slices, preview.worst_slice, by)
+        yield ""
     first, then = map(_group_name, preview.worst_groups)
     yield f"The worst group is {first}" + ("." if first == then else f" before the edit, and {then} after it.")
     yield f"The edit fixes {preview.fixed:,} item{'' if preview.fixed == 1 else 's'} and breaks {preview.broken:,}."

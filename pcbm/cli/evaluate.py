@@ -7,11 +7,15 @@ from typing import TYPE_CHECKING
 from rich.console import RenderableType
 
 from embedstore.cli import Output, open_store, table
-from pcbm.cli.options import ConceptsOnly, FromStore, ModelDataset, OnlyModel, Splits
+from embedstore.errors import counted
+from pcbm.cli.options import By, ConceptsOnly, FromStore, ModelDataset, OnlyModel, Splits
+from pcbm.cli.slice_views import scores_view
 from pcbm.cli.views import METRIC_NAMES, applicable, bar, interval
 
 if TYPE_CHECKING:
     from pcbm.workflows.evaluate import Evaluation
+
+_CLASSES_SHOWN = 40
 
 
 def evaluate(
@@ -19,16 +23,19 @@ def evaluate(
     store: FromStore = None,
     dataset: ModelDataset = None,
     split: Splits = "test",
+    by: By = None,
     concepts_only: ConceptsOnly = False,
 ) -> Output:
-    """Score a model, overall and by class."""
-    from pcbm.stored.models import load_model, model_name
+    """Score a model, overall, by class and by any metadata column."""
+    from pcbm.stored.models import load_fitted, model_name
     from pcbm.workflows.evaluate import evaluate
 
     opened = open_store(store)
     model = model_name(opened, model)
-    result = evaluate(opened, load_model(opened, model, concepts_only=concepts_only), dataset=dataset, split=split)
-    return Output(applicable(result, model=model), *_view(model, result))
+    result = evaluate(
+        opened, load_fitted(opened, model, concepts_only=concepts_only), dataset=dataset, split=split, by=by
+    )
+    return Output(applicable(result, model=model), *_view(model, result), *_slices_view(result))
 
 
 def _view(model: str, result: "Evaluation") -> Iterator[RenderableType]:
@@ -45,10 +52,26 @@ def _view(model: str, result: "Evaluation") -> Iterator[RenderableType]:
     if result.flipped is not None:
         yield f"The residual changes {result.flipped:.1%} of the decisions."
     yield ""
-    rows = [[label, result.class_items[label], score, bar(score, 1)] for label, score in result.per_class.items()]
+    shown = result.per_class
+    if len(shown) > _CLASSES_SHOWN:
+        scored = [(label, score) for label, score in shown.items() if result.class_items[label]]
+        shown = dict(sorted(scored, key=lambda entry: entry[1])[:_CLASSES_SHOWN])
+    rows = [[label, result.class_items[label], score, bar(score, 1)] for label, score in shown.items()]
     if result.confusions is None:
         yield table(["label", "items", "average precision", ""], rows)
-        return
-    commonest = {pair.label: f"{pair.predicted} ({pair.items})" for pair in reversed(result.confusions)}
-    rows = [[*row, commonest.get(label, "")] for label, row in zip(result.per_class, rows, strict=True)]
-    yield table(["class", "items", "recall", "", "most often mistaken for"], rows)
+    else:
+        commonest = {pair.label: f"{pair.predicted} ({pair.items})" for pair in reversed(result.confusions)}
+        rows = [[*row, commonest.get(label, "")] for label, row in zip(shown, rows, strict=True)]
+        yield table(["class", "items", "recall", "", "most often mistaken for"], rows)
+    if len(shown) < len(result.per_class):
+        yield f"These are the weakest {len(shown)} of {len(result.per_class):,}. --json lists them all."
+
+
+def _slices_view(result: "Evaluation") -> Iterator[RenderableType]:
+    for slices in filter(None, (result.slices, result.absent_slices)):
+        yield ""
+        yield from scores_view(slices, ", ".join(result.by or ()))
+    if result.slices:
+        worst = result.slices[0]
+        yield ""
+        yield f"The worst slice is {worst.name}: {worst.score:.3f} on {counted(worst.items)}."

@@ -28,12 +28,12 @@ def explain(
     device: Device = None,
 ) -> Output:
     """Show each class's concept weights, or why one item gets its label."""
-    from pcbm.stored.models import load_model, model_name
+    from pcbm.stored.models import load_fitted, model_name
     from pcbm.workflows.explain import class_weights, explain_file, explain_stored
 
     opened = open_store(store, allow_code=allow_code, device=device)
     model = model_name(opened, model)
-    loaded = load_model(opened, model, concepts_only=concepts_only)
+    loaded = load_fitted(opened, model, concepts_only=concepts_only)
     if item is None:
         weights = class_weights(loaded, label)
         return Output(applicable(weights, model=model), *weights_view(weights, top))

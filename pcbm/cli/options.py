@@ -14,6 +14,12 @@ Class = Annotated[str | None, Option("--class", metavar="LABEL", help="Only this
 ModelDataset = Annotated[str | None, Option("--dataset", metavar="NAME", help="Default: the model's own dataset.")]
 ConceptsOnly = Annotated[bool, Option("--concepts-only", help="Leave out a hybrid's residual.")]
 Splits = Annotated[str, Option("--split", metavar="SPLIT", help="train, val, test or all.")]
+By = Annotated[
+    list[str] | None,
+    Option(
+        "--by", metavar="COLUMN", help="Also score each class by a metadata column. age:4 cuts numbers into 4 parts."
+    ),
+]
 Mimic = Annotated[bool, Option("--mimic", help="Fit the original head's outputs, not the labels.")]
 Projection = Annotated[
     Literal["distance", "paper"], Option(help="The concept feature: signed distance, or <f, c> / |c|².")

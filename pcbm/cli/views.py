@@ -10,6 +10,7 @@ from pcbm.reports.names import METRIC_NAMES as METRIC_NAMES
 if TYPE_CHECKING:
     from pcbm.experiments.scenarios import Average
     from pcbm.stats.paired import Change
+    from pcbm.stats.slices import SliceChange
 
 
 def applicable(result: Any, **more: Any) -> dict[str, Any]:
@@ -39,7 +40,7 @@ def with_error(value: "Average", sign: str = "") -> str:
     return f"{value.mean:{sign}.3f}" + (f" ± {value.error:.3f}" if value.error >= 0 else "")
 
 
-def points(change: "Change") -> tuple[str, str]:
+def points(change: "Change | SliceChange") -> tuple[str, str]:
     """The change and its interval, in hundredths."""
     if math.isnan(change.change):
         return "-", "-"

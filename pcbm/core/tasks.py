@@ -6,7 +6,6 @@ row speaks for the second class, and otherwise one a class.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -68,12 +67,18 @@ class Task:
     def encode(self, labels: Sequence[tuple[str, ...]]) -> np.ndarray:
         """Items × classes, true where the item has the label. Labels of no known class set nothing."""
         codes = {names: code for code, names in enumerate(set(labels))}
-        patterns = np.array([[label in names for label in self.classes] for names in codes], bool)
-        rows = np.fromiter((codes[names] for names in labels), np.intp, len(labels))
-        return patterns.reshape(-1, len(self.classes))[rows]
+        columns = {label: at for at, label in enumerate(self.classes)}
+        patterns = np.zeros((len(codes), len(columns)), bool)
+        for names, code in codes.items():
+            patterns[code, [columns[label] for label in names if label in columns]] = True
+        return patterns[np.fromiter((codes[names] for names in labels), np.intp, len(labels))]
 
     def decode(self, chosen: np.ndarray) -> list[tuple[str, ...]]:
-        return [tuple(compress(self.classes, row)) for row in chosen.tolist()]
+        """Each item's labels, from items × classes."""
+        labels: list[tuple[str, ...]] = [()] * len(chosen)
+        for row, column in np.argwhere(chosen).tolist():
+            labels[row] += (self.classes[column],)
+        return labels
 
     def by_row(self, targets: np.ndarray) -> np.ndarray:
         """Targets with a column for each row of weights, as the solvers take them."""

@@ -8,10 +8,13 @@ import numpy as np
 
 from embedstore.core import Embeddings
 from embedstore.errors import InputError, listing
+from embedstore.spelling import option
+from pcbm.core.brief import brief
 from pcbm.core.tasks import Task
 from pcbm.editing.edit import Edit
 from pcbm.fitted import FittedModel
 from pcbm.stats.paired import Change, ranking_changes, share_change, tally, worst_change
+from pcbm.stats.slices import SliceChange, Slices
 
 _SMALLEST_GROUP, _SMALLEST_CLASS = 10, 5  # smaller ones are too noisy to be called the worst
 
@@ -36,8 +39,11 @@ class Flip:
     after: tuple[str, ...]
 
 
+@brief
 @dataclass(frozen=True)
 class Preview:
+    """Scores before and after an edit, each with the paired 95% interval of its change."""
+
     metric: str
     overall: Change
     balanced: Change | None  # the mean of the classes' accuracies; None for multi-label data
@@ -49,12 +55,35 @@ class Preview:
     broken: int
     fixed_items: list[Flip]  # the largest change in loss first
     broken_items: list[Flip]
+    slices: list[SliceChange] | None = None  # of the slices asked for, the worst before the edit first
+    worst_slice: Change | None = None  # the lowest score of any of them, which may be another one after the edit
 
 
 def preview(
-    before: FittedModel, after: FittedModel, data: Embeddings, *, examples: int | None = 20, seed: int = 0
+    before: FittedModel,
+    after: FittedModel,
+    data: Embeddings,
+    *,
+    examples: int | None = 20,
+    seed: int = 0,
+    slices: Slices | None = None,
 ) -> Preview:
-    """Compare a model with an edit of it. `examples` limits the items listed, and None lists them all."""
+    """Compare a model with an edit of it.
+
+    Args:
+        before: the model.
+        after: an edit of it.
+        data: labelled items.
+        examples: how many fixed and broken items to list. None lists them all.
+        seed: for the interval of the worst slice.
+        slices: to score apart. Their rows count within the items of `data` that have one of the model's labels.
+
+    Returns:
+        The scores before and after, overall, by class and by slice, and the items whose prediction changes.
+
+    Raises:
+        InputError: no item has one of the model's labels.
+    """
     task = before.task_
     data, truth = labelled(task, data)
     features = before.features(data)
@@ -78,6 +107,7 @@ def preview(
     # In multi-label data an item is fixed when it has fewer wrong labels than it had.
     gained = np.count_nonzero(right[1], axis=1) - np.count_nonzero(right[0], axis=1)
     fixed, broken = np.flatnonzero(gained > 0), np.flatnonzero(gained < 0)
+    sliced = slices.changes(task.decide(old), task.decide(new), seed=seed) if slices else None
     return Preview(
         task.metric,
         *_scores(task, truth, old, new, right),
@@ -88,6 +118,8 @@ def preview(
         broken=len(broken),
         fixed_items=flips(fixed),
         broken_items=flips(broken),
+        slices=sliced.slices if sliced else None,
+        worst_slice=sliced.worst if sliced else None,
     )
 
 
@@ -97,7 +129,7 @@ def labelled(task: Task, data: Embeddings) -> tuple[Embeddings, np.ndarray]:
     if not truth.any():
         raise InputError(
             f"No item of {data.dataset!r} in this split has one of the model's labels ({listing(task.classes, 4)}). "
-            "Choose another --dataset or --split."
+            f"Choose another {option('dataset')} or {option('split')}."
         )
     known = np.count_nonzero(truth, axis=1) == 1
     return (data, truth) if task.kind == "multilabel" or known.all() else (data.take(known), truth[known])

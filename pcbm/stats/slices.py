@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pcbm.core.brief import brief
 from pcbm.core.tasks import Task
 from pcbm.stats.metrics import proportion
 from pcbm.stats.paired import UNDEFINED, Change, share_change, tally, worst_change
@@ -47,8 +48,12 @@ class _Named:
     items: int
 
     @property
+    def subject(self) -> str:
+        return self.label if self.has_label else f"not {self.label}"
+
+    @property
     def name(self) -> str:
-        return f"{'' if self.has_label else 'not '}{self.label}, {self.value}"
+        return f"{self.subject}, {self.value}"
 
 
 @dataclass(frozen=True)
@@ -70,6 +75,7 @@ class SliceChange(_Named):
     high: float
 
 
+@brief
 @dataclass(frozen=True)
 class SliceChanges:
     """Every slice's change, the worst before first, and the change in the lowest score of any slice."""

@@ -11,7 +11,7 @@ from embedstore.errors import InputError, listing, not_found
 from embedstore.feedback import progress, warn
 from pcbm.core.lineage import digest_rows, merge_digests
 from pcbm.core.tasks import Task
-from pcbm.model import PCBM
+from pcbm.fitted import FittedModel
 from pcbm.stored.saving import bank_of
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class Scored:
         return Scored(self.ids[keep], [labels for labels in self.labels if labels], logits)
 
 
-def model_dataset(store: "StoreLike", model: PCBM, dataset: str | None = None) -> tuple[str, Space]:
+def model_dataset(store: "StoreLike", model: FittedModel, dataset: str | None = None) -> tuple[str, Space]:
     """The dataset to use a model on, by default its own, and the space that the two share."""
     return store.resolve(dataset or model.lineage_.dataset or None, bank_of(model).space)
 

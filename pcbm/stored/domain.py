@@ -13,14 +13,16 @@ from embedstore.feedback import note, warn
 from pcbm.core.lineage import digest_rows
 from pcbm.editing import Edit
 from pcbm.editing.halves import halves
-from pcbm.model import PCBM
+from pcbm.fitted import FittedModel
 from pcbm.stored.data import TRAINING_SPLITS, batches, model_dataset, split_names
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
 
-def target_items(store: "StoreLike", model: PCBM, dataset: str | None, split: str | None) -> tuple[Embeddings, str]:
+def target_items(
+    store: "StoreLike", model: FittedModel, dataset: str | None, split: str | None
+) -> tuple[Embeddings, str]:
     """The items and their split: by default the test split of the model's own dataset, and all of any other.
 
     Items that the model has been fine-tuned on are left out.
@@ -38,20 +40,20 @@ def target_items(store: "StoreLike", model: PCBM, dataset: str | None, split: st
     return items, split
 
 
-def _seen_in_training(store: "StoreLike", model: PCBM, items: Embeddings, split: str) -> str | None:
+def _seen_in_training(store: "StoreLike", model: FittedModel, items: Embeddings, split: str) -> str | None:
     if items.dataset == model.lineage_.dataset:
         return "these items" if split in ("train", "all") else None
     seen = np.count_nonzero(np.any(list(map(Recognizer(items).shared, trained_on(store, model))), axis=0))
     return f"{seen:,} of these {len(items):,} items" if seen else None
 
 
-def trained_on(store: "StoreLike", model: PCBM) -> Iterator[Embeddings]:
+def trained_on(store: "StoreLike", model: FittedModel) -> Iterator[Embeddings]:
     if model.lineage_.dataset:
         with suppress(InputError, NotFoundError):  # loading the model has said that its data has gone
             yield from batches(store, *model_dataset(store, model), TRAINING_SPLITS)
 
 
-def tuning_items(store: "StoreLike", model: PCBM, edit: Edit) -> Embeddings:
+def tuning_items(store: "StoreLike", model: FittedModel, edit: Edit) -> Embeddings:
     """The half of its target that a fine-tuning edit trains on."""
     if edit.target is None:
         raise InputError("That model was fine-tuned on items from outside the store, so its edits cannot be replayed.")
@@ -65,7 +67,9 @@ def tuning_items(store: "StoreLike", model: PCBM, edit: Edit) -> Embeddings:
     return half
 
 
-def split_items(store: "StoreLike", model: PCBM, dataset: str | None, split: str | None) -> tuple[Embeddings, str]:
+def split_items(
+    store: "StoreLike", model: FittedModel, dataset: str | None, split: str | None
+) -> tuple[Embeddings, str]:
     dataset, space = model_dataset(store, model, dataset)
     split = split or ("test" if dataset == model.lineage_.dataset else "all")
     names = split_names(split)

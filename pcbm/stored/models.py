@@ -5,24 +5,89 @@ from typing import TYPE_CHECKING
 
 from embedstore.errors import InputError, NotFoundError, listing
 from embedstore.feedback import warn
+from embedstore.spelling import advice
 from pcbm.core.lineage import digest_rows, merge_digests
-from pcbm.model import PCBM
+from pcbm.fitted import FittedModel
 from pcbm.stored.data import TRAINING_SPLITS, batches
-from pcbm.stored.saving import bank_of, from_artifact, to_artifact
+from pcbm.stored.saving import Model, bank_of, from_artifact, restore, to_artifact
 from pcbm.stored.targets import training_rows
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
+    from pcbm.model import PCBM
+
+__all__ = [
+    "TRAINING_SPLITS",
+    "claim_name",
+    "data_change",
+    "load",
+    "load_fitted",
+    "load_model",
+    "model_name",
+    "save",
+    "save_model",
+]
 
 
-def save_model(store: "StoreLike", model: PCBM, name: str | None = None, *, replace: bool = False) -> str:
-    """Returns the name, which is a fresh one unless given."""
+def save_model(store: "StoreLike", model: FittedModel, name: str | None = None, *, replace: bool = False) -> str:
+    """Save a fitted model, with its own copy of its bank.
+
+    Args:
+        store: a `Store` or a `Client`.
+        model: a model that has a bank.
+        name: by default a fresh one, made from the dataset's.
+        replace: overwrite a model of that name.
+
+    Returns:
+        The name.
+
+    Raises:
+        ConflictError: the name is taken, and `replace` is false.
+        InputError: the model has no bank.
+    """
     name = claim_name(store, name, model.lineage_.dataset, replace=replace)
     store.artifacts.save("model", to_artifact(model, name), replace=replace)
+    model.name_ = name
     return name
 
 
+def load_model(store: "StoreLike", name: str | None = None, *, concepts_only: bool = False) -> "PCBM":
+    """Load a saved model, with a warning if its training data has changed.
+
+    Args:
+        store: a `Store` or a `Client`. The model reads its training items from it when an edit needs them.
+        name: may be left out where the store has only one model.
+        concepts_only: drop a hybrid's residual.
+
+    Returns:
+        The fitted `PCBM`.
+
+    Raises:
+        NotFoundError: there is no such model.
+        InputError: no name is given, and the store has several models.
+    """
+    return _attached(store, from_artifact(store.artifacts.load("model", model_name(store, name))), concepts_only)
+
+
+save, load = save_model, load_model  # as `pcbm` exports them
+
+
+def load_fitted(store: "StoreLike", name: str | None = None, *, concepts_only: bool = False) -> FittedModel:
+    """`load_model` for work that fits nothing, which then need not wait for scikit-learn to be imported."""
+    saved = store.artifacts.load("model", model_name(store, name))
+    return _attached(store, restore(saved, FittedModel()), concepts_only)
+
+
+def _attached(store: "StoreLike", model: Model, concepts_only: bool) -> Model:
+    model._read_rows = partial(training_rows, store)
+    change = data_change(store, model)
+    if change:
+        warn(f"The model {model.name_!r} was trained on {model.lineage_.dataset!r}, {change}")
+    return model.successor(model.bottleneck_.concepts_only()) if concepts_only and model.hybrid else model
+
+
 def claim_name(store: "StoreLike", name: str | None, dataset: str, *, replace: bool = False) -> str:
+    """Check a wanted name before long work starts, or find a fresh one."""
     return store.artifacts.claim("model", name, f"{dataset}-pcbm" if dataset else "pcbm", replace=replace)
 
 
@@ -30,24 +95,14 @@ def model_name(store: "StoreLike", name: str | None) -> str:
     """`name`, or the store's only model."""
     names = [name] if name is not None else store.artifacts.names("model")
     if not names:
-        raise NotFoundError("The store has no model. Train one with `pcbm train`.")
+        train = advice(cli="with `pcbm train`", python="with `pcbm.train(store)`", browser="first")
+        raise NotFoundError(f"The store has no model. Train one {train}.")
     if len(names) > 1:
         raise InputError(f"The store has more than one model: {listing(names, 20)}. Name one.")
     return names[0]
 
 
-def load_model(store: "StoreLike", name: str | None = None, *, concepts_only: bool = False) -> PCBM:
-    """The model, with a warning if its training data has changed. `concepts_only` drops a hybrid's residual."""
-    name = model_name(store, name)
-    model = from_artifact(store.artifacts.load("model", name))
-    model._read_rows = partial(training_rows, store)
-    change = data_change(store, model)
-    if change:
-        warn(f"The model {name!r} was trained on {model.lineage_.dataset!r}, {change}")
-    return model.successor(model.bottleneck_.concepts_only()) if concepts_only and model.hybrid else model
-
-
-def data_change(store: "StoreLike", model: PCBM) -> str | None:
+def data_change(store: "StoreLike", model: FittedModel) -> str | None:
     """What has happened to the model's training items, if anything, as the end of a sentence."""
     lineage, space = model.lineage_, bank_of(model).space
     if not lineage.dataset:

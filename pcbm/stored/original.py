@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from embedstore.core import Embeddings, Head
 from embedstore.errors import InputError, listing
@@ -80,6 +79,8 @@ def _output_named(label: str, names: Sequence[str]) -> int | None:
 
 def _in_sorted_order(head: Head, task: Task, data: Embeddings) -> list[int]:
     """Unnamed outputs usually follow the sorted labels. Accept that only if no other order fits the items better."""
+    from scipy.optimize import linear_sum_assignment  # slow to import
+
     count = len(task.classes)
     if head.imagenet:
         raise NoOriginalError("The backbone's head is ImageNet's, and the labels are not known to be its classes.")

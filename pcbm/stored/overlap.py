@@ -11,7 +11,7 @@ from embedstore.concepts import Recognizer
 from embedstore.core import Embeddings
 from embedstore.errors import InputError, NotFoundError
 from pcbm.editing import Edit
-from pcbm.model import PCBM
+from pcbm.fitted import FittedModel
 from pcbm.stored.domain import trained_on, tuning_items
 from pcbm.stored.saving import bank_of
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from embedstore import StoreLike
 
 
-def overlaps(store: "StoreLike", model: PCBM, dataset: str, split: str, ids: np.ndarray) -> Iterator[str]:
+def overlaps(store: "StoreLike", model: FittedModel, dataset: str, split: str, ids: np.ndarray) -> Iterator[str]:
     """A caveat for each way in which the model has seen these items of a dataset."""
     if dataset == model.lineage_.dataset and split != "test":
         yield "Training has seen these items, so the score is too high. The test split gives an honest one."
@@ -33,7 +33,7 @@ def overlaps(store: "StoreLike", model: PCBM, dataset: str, split: str, ids: np.
         yield f"Fine-tuning has seen {found}, so the score is too high. `pcbm edit --preview` scores the others."
 
 
-def _concepts_overlap(store: "StoreLike", model: PCBM, dataset: str, ids: np.ndarray) -> str | None:
+def _concepts_overlap(store: "StoreLike", model: FittedModel, dataset: str, ids: np.ndarray) -> str | None:
     """A CAV keeps out of its own dataset's test split, but example folders or another dataset may hold copies."""
     bank, used = bank_of(model), [model.bottleneck_.concepts[at] for at in model.bottleneck_.used]
     if not any("fitted_on" in bank.details.get(concept, {}) for concept in used):
@@ -42,7 +42,7 @@ def _concepts_overlap(store: "StoreLike", model: PCBM, dataset: str, ids: np.nda
     return found and f"The model's CAVs were fitted on {found}, so the score may be too high. Fit them on others."
 
 
-def _recognizer(store: "StoreLike", model: PCBM, dataset: str, ids: np.ndarray) -> Recognizer:
+def _recognizer(store: "StoreLike", model: FittedModel, dataset: str, ids: np.ndarray) -> Recognizer:
     return Recognizer(store.iter_embeddings(dataset, bank_of(model).space, ids=ids.tolist()) if len(ids) else ())
 
 
@@ -51,7 +51,7 @@ def _share(masks: Iterable[np.ndarray]) -> str | None:
     return f"{seen.sum():,} of the {seen.size:,} items scored" if seen.any() else None
 
 
-def _tuned_on(store: "StoreLike", model: PCBM) -> Iterator[Embeddings]:
+def _tuned_on(store: "StoreLike", model: FittedModel) -> Iterator[Embeddings]:
     for entry in model.history_:
         if entry.get("target"):
             with suppress(InputError, NotFoundError):

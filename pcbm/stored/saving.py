@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -10,19 +11,23 @@ from embedstore.errors import InputError, StoreError
 from pcbm.core.bottleneck import Bottleneck, Linear, Rule
 from pcbm.core.lineage import Lineage
 from pcbm.core.tasks import Task
-from pcbm.model import PCBM
+from pcbm.fitted import FittedModel
+
+if TYPE_CHECKING:
+    from pcbm.model import PCBM
 
 FORMAT = 1
+Model = TypeVar("Model", bound=FittedModel)
 _ARRAYS = ("mean", "scale", "weights", "bias")
 
 
-def bank_of(model: PCBM) -> ConceptBank:
+def bank_of(model: FittedModel) -> ConceptBank:
     if model.bank is None:
         raise InputError("This model has no bank, so it belongs to no backbone. Fit PCBM(bank) on embeddings.")
     return model.bank
 
 
-def to_artifact(model: PCBM, name: str) -> Artifact:
+def to_artifact(model: FittedModel, name: str) -> Artifact:
     bank, bottleneck = bank_of(model).to_artifact(), model.bottleneck_
     arrays = {key: getattr(bottleneck, key) for key in _ARRAYS}
     arrays |= {f"bank.{key}": array for key, array in bank.arrays.items()}
@@ -38,6 +43,7 @@ def to_artifact(model: PCBM, name: str) -> Artifact:
         "rule": asdict(bottleneck.rule),
         "lineage": asdict(model.lineage_),
         "history": model.history_,
+        "ancestors": model.ancestors_,
         "results": model.results_,
         "bank": bank.name,
         "bank_meta": bank.meta,
@@ -46,7 +52,14 @@ def to_artifact(model: PCBM, name: str) -> Artifact:
     return Artifact(name, bank.space, plain, arrays)
 
 
-def from_artifact(saved: Artifact) -> PCBM:
+def from_artifact(saved: Artifact) -> "PCBM":
+    from pcbm.model import PCBM  # imports scikit-learn
+
+    return restore(saved, PCBM())
+
+
+def restore(saved: Artifact, model: Model) -> Model:
+    """Fill an empty model with a saved one."""
     meta, arrays = saved.meta, saved.arrays
     if meta.get("format") != FORMAT:
         raise StoreError(f"The model {saved.name!r} has format {meta.get('format')}, not {FORMAT}. Upgrade pcbm.")
@@ -57,8 +70,8 @@ def from_artifact(saved: Artifact) -> PCBM:
     fitted = {key: arrays[key] for key in _ARRAYS}
     bottleneck = Bottleneck(task, bank.names, **fitted, rule=Rule(**meta["rule"]), residual=residual)
     lineage = Lineage(**meta["lineage"])
-    model = PCBM(bank, **{**lineage.settings, "hybrid": meta["hybrid"]})
+    vars(model).update(lineage.settings, bank=bank, hybrid=meta["hybrid"])
     lineage = replace(lineage, left_out=tuple(lineage.left_out))
     model._become(bottleneck, np.array(meta["classes"]), lineage, meta["history"])
-    model.results_ = meta["results"]
+    model.results_, model.name_, model.ancestors_ = meta["results"], saved.name, tuple(meta.get("ancestors", ()))
     return model

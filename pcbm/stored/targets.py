@@ -8,8 +8,8 @@ import numpy as np
 from embedstore.core import Embeddings, Head
 from pcbm.core.bottleneck import Linear
 from pcbm.core.tasks import Task
+from pcbm.fitted import FittedModel
 from pcbm.fitting import Rows
-from pcbm.model import PCBM
 from pcbm.stored.data import model_dataset, training_sample
 from pcbm.stored.original import NoOriginalError, labelled_by_head, original_model
 
@@ -47,23 +47,23 @@ class Targets:
         return self.task.probabilities(self.original.logits(data.vectors)) if self.mimic and self.original else None
 
 
-def training_items(store: "StoreLike", model: PCBM) -> Embeddings:
+def training_items(store: "StoreLike", model: FittedModel) -> Embeddings:
     """A stored model's training and validation items as they are now."""
     return training_sample(store, *model_dataset(store, model), model.seed).data
 
 
-def training_data(store: "StoreLike", model: PCBM) -> tuple[Embeddings, Targets]:
+def training_data(store: "StoreLike", model: FittedModel) -> tuple[Embeddings, Targets]:
     """`training_items`, and the kind of targets that the model learnt."""
     data = training_items(store, model)
     return data, _targets(store, model, data)
 
 
-def training_rows(store: "StoreLike", model: PCBM, data: Embeddings | None = None) -> Rows:
+def training_rows(store: "StoreLike", model: FittedModel, data: Embeddings | None = None) -> Rows:
     """`training_items`, unless `data` has them already, in the form that a refit takes."""
     data = training_items(store, model) if data is None else data
     soft = _targets(store, model, data).probabilities(data) if model.lineage_.mimic else None  # or no head is read
     return model.rows(data, probabilities=soft)
 
 
-def _targets(store: "StoreLike", model: PCBM, data: Embeddings) -> Targets:
+def _targets(store: "StoreLike", model: FittedModel, data: Embeddings) -> Targets:
     return Targets.of(data, store.head(data.space), mimic=model.lineage_.mimic, task=model.task_)

@@ -7,11 +7,14 @@ from typing import TYPE_CHECKING
 
 from embedstore.errors import InputError
 from embedstore.feedback import warn
+from embedstore.spelling import option
 from pcbm.core.lineage import HistoryEntry, digest_rows
 from pcbm.editing import Edit, Preview, apply_edit, cautions, needs_training
 from pcbm.editing import preview as compare
 from pcbm.editing.halves import halves
+from pcbm.editing.preview import labelled
 from pcbm.model import PCBM
+from pcbm.stored.columns import Columns, slices_by
 from pcbm.stored.domain import split_items, target_items, tuning_items
 from pcbm.stored.models import load_model, model_name, save_model
 from pcbm.stored.targets import training_rows
@@ -52,13 +55,14 @@ def edit(
     split: str | None = None,
     examples: int | None = 20,
     seed: int = 0,
+    by: Columns = None,
 ) -> Edited:
     """Apply one edit, or with `replay` all those in the history of the model of that name.
 
     `dataset` and `split` name the items of the preview. Fine-tuning takes one half of them, and leaves the preview
     the other.
     """
-    parent = None if isinstance(model, PCBM) else model_name(store, model)
+    parent = model.name_ if isinstance(model, PCBM) else model_name(store, model)
     before = model if isinstance(model, PCBM) else load_model(store, parent)
     if replay is not None and (concepts or label or method):
         raise InputError("--replay repeats another model's edits. Leave out --concept, --class and --method.")
@@ -76,6 +80,8 @@ def edit(
             warn(f"Fine-tuning trains on half of the test split of {items.dataset!r}, so scores on it are too high.")
     elif (dataset or split) and not preview:
         raise InputError("--dataset and --split name the items of a preview or of fine-tuning. Add --preview.")
+    if by and not preview:
+        raise InputError(f"{option('by')} only slices a preview. Add {option('preview', True)}.")
     after, found = before, []
     for one in edits:
         found += cautions(after, one)
@@ -87,7 +93,9 @@ def edit(
     if preview:
         items, split = target_items(store, after, dataset, split)
         dataset = items.dataset
-        outcome = compare(before, after, items, examples=examples, seed=seed)
+        items, truth = labelled(after.task_, items)
+        slices = slices_by(store, dataset, items.ids, after.task_, truth, by)
+        outcome = compare(before, after, items, examples=examples, seed=seed, slices=slices)
     return Edited(
         model=save_model(store, after, name, replace=replace) if save else None,
         parent=parent,

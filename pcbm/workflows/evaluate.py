@@ -6,16 +6,23 @@ from typing import TYPE_CHECKING
 
 from embedstore.errors import InputError, listing
 from embedstore.feedback import note, warn
+from embedstore.spelling import advice, option
+from pcbm.core.brief import brief
 from pcbm.core.tasks import Task
-from pcbm.model import PCBM
+from pcbm.fitted import FittedModel
 from pcbm.stats import metrics
-from pcbm.stored.controls import agreement
+from pcbm.stats.slices import SliceScore
+from pcbm.stored.columns import Columns, column_names, slices_by
 from pcbm.stored.data import Scored, Scorer, batches, model_dataset, score_batches, split_names
+from pcbm.stored.models import load_fitted
 from pcbm.stored.overlap import overlaps
 from pcbm.stored.targets import UNLABELLED, Targets, training_data
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
+
+
+__all__ = ["Confusion", "Evaluation", "evaluate"]
 
 
 @dataclass(frozen=True)
@@ -25,9 +32,10 @@ class Confusion:
     items: int
 
 
+@brief
 @dataclass(frozen=True)
 class Evaluation:
-    """What `pcbm evaluate --json` prints. Fields that are None do not apply."""
+    """A model's scores on one split. Fields that are None do not apply."""
 
     dataset: str
     split: str
@@ -43,19 +51,50 @@ class Evaluation:
     fidelity: float | None  # a mimic's agreement with the original model
     against_original: bool  # the items have no labels, and the original model's decisions stand in for them
     caveats: list[str]  # why the score is not what it seems
+    by: list[str] | None = None  # the metadata columns that `slices` are cut by
+    slices: list[SliceScore] | None = None  # each label × value, the worst first
+    worst_slice: float | None = None  # the lowest of their scores
+    absent_slices: list[SliceScore] | None = None  # in multi-label data, of the items that lack each label
 
 
-def evaluate(store: "StoreLike", model: PCBM, *, dataset: str | None = None, split: str | None = None) -> Evaluation:
-    """`split` is "test" unless given, and may be "all"."""
+def evaluate(
+    store: "StoreLike",
+    model: FittedModel | str | None = None,
+    *,
+    dataset: str | None = None,
+    split: str | None = None,
+    by: Columns = None,
+) -> Evaluation:
+    """Score a model overall, by class and by slice.
+
+    Args:
+        store: a `Store` or a `Client`.
+        model: a fitted model or the name of a saved one. By default, the store's only model.
+        dataset: any dataset in the model's space. By default, the one that it was trained on.
+        split: "train", "val", "all", or by default "test".
+        by: one metadata column or several, to score each label × value. "age:4" cuts numbers into four parts.
+
+    Returns:
+        The scores, and caveats such as items that training has seen.
+
+    Raises:
+        NotFoundError: there is no such model, dataset, split or column.
+        InputError: the split is empty, or has none of the model's labels.
+    """
+    model = model if isinstance(model, FittedModel) else load_fitted(store, model)
     task, split = model.task_, split or "test"
     dataset, space = model_dataset(store, model, dataset)
-    if split == "test" and dataset != model.lineage_.dataset and (others := store.count(dataset, split="train")):
-        note(f"Scoring the test split of {dataset!r} only. --split all adds its {others:,} training items.")
+    others = store.count(dataset, split="train") if split == "test" and dataset != model.lineage_.dataset else 0
+    if others:
+        note(
+            f"Scoring the test split of {dataset!r} only. {option('split', 'all')} adds its {others:,} training items."
+        )
     scorers: dict[str, Scorer] = {"model": model.logits}
     if model.hybrid:
         scorers["concepts"] = lambda vectors: model.logits(vectors, concepts_only=True)
     source, against_original = batches(store, dataset, space, split_names(split)), False
-    if model.lineage_.mimic and (targets := _mimicked(store, model)) and targets.original:
+    targets = _mimicked(store, model) if model.lineage_.mimic else None
+    if targets and targets.original:
         scorers["original"] = targets.original.logits
         against_original = targets.labeller is not None and dataset == model.lineage_.dataset
         source = map(targets.labelled, source) if against_original else source
@@ -68,6 +107,13 @@ def evaluate(store: "StoreLike", model: PCBM, *, dataset: str | None = None, spl
 
     truth, logits = task.encode(labelled.labels), labelled.logits["model"]
     estimate = metrics.estimate(task, truth, logits, model.seed)
+    slices = slices_by(store, dataset, labelled.ids, task, truth, by).scores(task.decide(logits))
+    slices.sort(key=lambda one: (one.score, -one.items))
+    present = [one for one in slices if one.has_label]
+
+    def agreement(other: str) -> float:
+        return float(metrics.agreement(task, scored.logits["model"], scored.logits[other]).mean())
+
     return Evaluation(
         dataset=dataset,
         split=split,
@@ -79,14 +125,18 @@ def evaluate(store: "StoreLike", model: PCBM, *, dataset: str | None = None, spl
         class_items=dict(zip(task.classes, truth.sum(axis=0).tolist(), strict=True)),
         accuracy=float(metrics.correct(task, truth, logits).mean()),
         confusions=None if task.kind == "multilabel" else _confusions(task, labelled),
-        flipped=1 - agreement(task, scored, "model", "concepts").value if model.hybrid else None,
-        fidelity=agreement(task, scored, "model", "original").value if "original" in scorers else None,
+        flipped=1 - agreement("concepts") if model.hybrid else None,
+        fidelity=agreement("original") if "original" in scorers else None,
         against_original=against_original,
         caveats=[*scored.unknown_labels(task), *caveats],
+        by=column_names(by) or None,
+        slices=present or None,
+        worst_slice=present[0].score if present else None,
+        absent_slices=[one for one in slices if not one.has_label] or None,
     )
 
 
-def _mimicked(store: "StoreLike", model: PCBM) -> Targets | None:
+def _mimicked(store: "StoreLike", model: FittedModel) -> Targets | None:
     """None where the training data or the head has gone, so that nothing says how to read the head's outputs."""
     try:
         return training_data(store, model)[1]
@@ -96,15 +146,14 @@ def _mimicked(store: "StoreLike", model: PCBM) -> Targets | None:
 
 def _require_labels(scored: Scored, task: Task, subject: str) -> None:
     if not len(scored.ids):
-        raise InputError(f"{subject} has no items. Choose another --split, or --split all.")
+        raise InputError(f"{subject} has no items. Choose another split, or {option('split', 'all')}.")
     if not {label for labels in set(scored.labels) for label in labels} & set(task.classes):
-        raise InputError(
-            f"{subject} has none of the model's labels ({listing(task.classes, 4)}). "
-            "To label items, use `pcbm predict`."
-        )
+        predict = advice(cli="To label items, use `pcbm predict`.", python="To label items, use the model's `predict`.")
+        raise InputError(f"{subject} has none of the model's labels ({listing(task.classes, 4)}). {predict}".strip())
 
 
 def _confusions(task: Task, scored: Scored) -> list[Confusion]:
-    pairs = Counter(zip(scored.labels, task.decode(task.decide(scored.logits["model"])), strict=True))
+    chosen = task.by_class(scored.logits["model"]).argmax(axis=1).tolist()
+    pairs = Counter((labels[0], task.classes[at]) for labels, at in zip(scored.labels, chosen, strict=True))
     ordered = sorted(pairs.items(), key=lambda entry: (-entry[1], entry[0]))
-    return [Confusion(label[0], predicted[0], count) for (label, predicted), count in ordered if label != predicted]
+    return [Confusion(label, predicted, count) for (label, predicted), count in ordered if label != predicted]

@@ -8,7 +8,7 @@ import numpy as np
 
 from embedstore.errors import InputError
 from pcbm.core.bottleneck import Explanation
-from pcbm.model import PCBM
+from pcbm.fitted import FittedModel
 from pcbm.stored.data import model_dataset
 from pcbm.stored.saving import bank_of
 
@@ -36,7 +36,7 @@ class Decision(Explanation):
     weights: dict[str, float]
 
 
-def class_weights(model: PCBM, label: str | None = None) -> Weights:
+def class_weights(model: FittedModel, label: str | None = None) -> Weights:
     bottleneck, task = model.bottleneck_, model.task_
     labels = task.classes if label is None else (label,)
     weights = {name: bottleneck.class_weights(name) for name in labels}
@@ -45,14 +45,14 @@ def class_weights(model: PCBM, label: str | None = None) -> Weights:
 
 
 def explain_stored(
-    store: "StoreLike", model: PCBM, item: str, *, dataset: str | None = None, label: str | None = None
+    store: "StoreLike", model: FittedModel, item: str, *, dataset: str | None = None, label: str | None = None
 ) -> Decision:
     """Explain the item with this id. Loads no backbone."""
     found = store.embeddings(*model_dataset(store, model, dataset), ids=[item])
     return explain_vector(model, found.vectors[0], item, label=label, labels=found.labels[0])
 
 
-def explain_file(store: "StoreLike", model: PCBM, path: Path, *, label: str | None = None) -> Decision:
+def explain_file(store: "StoreLike", model: FittedModel, path: Path, *, label: str | None = None) -> Decision:
     if label is not None:
         model.task_.index(label)  # before the backbone loads
     embedded, failed = store.embed(path, bank_of(model).space)
@@ -64,7 +64,7 @@ def explain_file(store: "StoreLike", model: PCBM, path: Path, *, label: str | No
 
 
 def explain_vector(
-    model: PCBM, vector: np.ndarray, item: str, *, label: str | None = None, labels: tuple[str, ...] = ()
+    model: FittedModel, vector: np.ndarray, item: str, *, label: str | None = None, labels: tuple[str, ...] = ()
 ) -> Decision:
     bottleneck, task, vectors = model.bottleneck_, model.task_, vector[None].astype(np.float64)
     (explanation,) = model.explain(vectors, label)

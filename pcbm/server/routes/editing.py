@@ -6,7 +6,7 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from embedstore.cli import jsonable
-from embedstore.server import Job, Served, Service, Text
+from embedstore.server import Job, Served, Service, Text, Texts
 from pcbm.server.results import as_job, schema, start
 from pcbm.server.schemas import MAX_SUSPECTS, Concepts, Examples, Method, OnTarget
 from pcbm.shortcuts import Suspect
@@ -25,6 +25,7 @@ class Previewing(OnTarget):
     method: Method | None = None
     replay: Text | None = Field(None, description="Repeat the edits of this model instead.")
     examples: Examples = Field(20, description="How many fixed and broken items to list.")
+    by: Texts = Field([], description="Metadata columns, to score each label × value.")
 
 
 class Editing(Previewing):

@@ -95,6 +95,7 @@ class Judged(OnDataset):
 
 
 class Evaluating(Judged):
+    by: Texts = Field([], description="Metadata columns, to score each label × value.")
     concepts_only: bool = False
 
 
@@ -164,7 +165,9 @@ def train_model(service: Served, body: Training) -> Job[Any]:
 def evaluate_model(service: Served, body: Evaluating) -> Job[Any]:
     """As `pcbm evaluate --json`."""
     model = load_model(service.store, body.model, concepts_only=body.concepts_only)
-    return start(service, "evaluate", lambda: evaluate(service.store, model, dataset=body.dataset, split=body.split))
+    return start(
+        service, "evaluate", lambda: evaluate(service.store, model, dataset=body.dataset, split=body.split, by=body.by)
+    )
 
 
 @router.post("/models/compare", **as_job(schema(Refitted)))
@@ -182,9 +185,11 @@ def check_upload(saved: Artifact) -> None:
 
 
 def _unedited(saved: Artifact, models: list[Artifact]) -> str | None:
-    """An edit keeps the lineage, which fixes the training items, the bank and every setting."""
-    same = (one for one in models if one.space.matches(saved.space) and one.meta["lineage"] == saved.meta["lineage"])
-    return next((one.name for one in same if not one.meta["history"]), None)
+    """An edit keeps the lineage. Models saved before ancestors were recorded have one only if it is unambiguous."""
+    same = [one for one in models if one.space.matches(saved.space) and one.meta["lineage"] == saved.meta["lineage"]]
+    names = [one.name for one in same if not one.meta["history"]]
+    names = [name for name in names if name in saved.meta.get("ancestors", names)]
+    return names[0] if len(names) == 1 else None
 
 
 def _summary(saved: Artifact, datasets: list[DatasetInfo]) -> dict[str, Any]:

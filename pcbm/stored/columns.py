@@ -1,0 +1,89 @@
+"""Slices of stored items, by the values of their metadata."""
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from embedstore.core import Item
+from embedstore.errors import InputError, not_found, quoted
+from embedstore.feedback import warn
+from pcbm.core.tasks import Task
+from pcbm.stats.slices import MISSING, Slices, value_name
+
+if TYPE_CHECKING:
+    from embedstore import StoreLike
+
+__all__ = ["Columns", "column_names", "column_values", "slices_by"]
+
+Columns = str | Sequence[str] | None
+_IN_PARTS = re.compile(r"(.+):([1-9]\d{0,2})", re.DOTALL)  # "age:4"
+_FEW = 5  # items in a slice
+
+
+def column_names(by: Columns) -> list[str]:
+    return list(dict.fromkeys([by] if isinstance(by, str) else by or ()))
+
+
+def slices_by(store: "StoreLike", dataset: str, ids: np.ndarray, task: Task, truth: np.ndarray, by: Columns) -> Slices:
+    """Each label × each value of each column. With several columns, a value reads "column=value".
+
+    In multi-label data the items that lack a label are sliced too.
+    """
+    columns, slices = column_names(by), Slices(task, [])
+    items = store.items(dataset, ids=ids.tolist()) if columns else []
+    for column in columns:
+        values = column_values(items, column)
+        found = Slices.by_value(
+            task, truth, [f"{column}={one}" for one in values] if columns[1:] else values, absent=True
+        )
+        if len(set(values)) > 2 * _FEW and np.median([len(one) for one in found]) < _FEW:
+            warn(
+                f"The column {quoted(column)} has {len(set(values)):,} values, so most slices are too small to judge. "
+                f"If they are numbers, {quoted(f'{column}:4')} cuts them into four parts of equal size."
+            )
+        slices += found
+    return slices
+
+
+def column_values(items: Sequence[Item], column: str) -> list[str]:
+    """Each item's value as text. `column` is a metadata key, "split" or "group", or "age:4" for quartiles of age.
+
+    Raises:
+        NotFoundError: no item has the column.
+        InputError: parts are asked of a column that does not hold numbers.
+    """
+    known = {key for item in items for key in item.metadata}
+    own = {"split", "group"} if any(item.group for item in items) else {"split"}
+    if column in known:
+        return [value_name(item.metadata.get(column)) for item in items]
+    if column in own:
+        return [value_name(getattr(item, column)) for item in items]
+    in_parts = _IN_PARTS.fullmatch(column)
+    if in_parts is None:
+        raise not_found("metadata column", column, known | own)
+    return _parts(column_values(items, in_parts[1]), in_parts[1], int(in_parts[2]))
+
+
+def _parts(values: list[str], column: str, count: int) -> list[str]:
+    """Ranges that hold about as many items each. Equal numbers stay together."""
+    numbers = np.array([_number(value, column) for value in values])
+    known = np.isfinite(numbers)
+    names: Any = np.full(len(values), MISSING, object)
+    if known.any():
+        parts = np.searchsorted(np.quantile(numbers[known], np.arange(1, count) / count), numbers)
+        for part in np.unique(parts[known]):
+            members = known & (parts == part)
+            names[members] = f"{numbers[members].min():g} to {numbers[members].max():g}"
+    return names.tolist()
+
+
+def _number(value: str, column: str) -> float:
+    try:
+        return np.nan if value == MISSING else float(value)
+    except ValueError:
+        raise InputError(
+            f"The column {quoted(column)} holds {quoted(value)}, which is not a number, so it cannot be cut into "
+            "parts. Name the column alone."
+        ) from None
