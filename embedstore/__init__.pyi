@@ -1,6 +1,7 @@
 from .client import Client
 from .core import (
     Artifact,
+    Classifier,
     ConceptBank,
     ConceptHit,
     DatasetInfo,
@@ -21,6 +22,7 @@ from .store import Store, StoreLike
 __version__: str
 __all__ = [
     "Artifact",
+    "Classifier",
     "Client",
     "ConceptBank",
     "ConceptHit",

@@ -14,7 +14,7 @@ import numpy as np
 from embedstore.backbones.protocols import Backbone
 from embedstore.core.bank import ConceptBank
 from embedstore.core.queries import Example, Term, Where, Which
-from embedstore.core.records import Artifact, ConceptHit, Embeddings, Failure, Head, Hit, Item, Source
+from embedstore.core.records import Artifact, Classifier, ConceptHit, Embeddings, Failure, Head, Hit, Item, Source
 from embedstore.core.results import DatasetInfo, IngestResult, Removal, StoreInfo
 from embedstore.core.spaces import Space
 from embedstore.io.hits import Hits
@@ -26,7 +26,7 @@ class ArtifactStore(Protocol):
     """`store.artifacts`: arrays and JSON, saved under a name.
 
     A kind is a lower-case word such as "bank", "model" or "audit", and needs no registering. A server keeps the kinds
-    that it acts on itself ("map", "head", "index" and "corrections") from its clients.
+    that it acts on itself ("map", "head", "origin", "index" and "corrections") from its clients.
     """
 
     def names(self, kind: str, space: Space | None = None) -> list[str]:
@@ -260,8 +260,47 @@ class VectorStore(Protocol):
             NotFoundError: The item has no file, or the file has gone or changed.
         """
 
-    def head(self, backbone: Which = None) -> Head | None:
-        """The backbone's own classifier, or None where it has none."""
+    def head(self, backbone: Which = None, *, key: str | None = None, model: str | None = None) -> Head | None:
+        """A backbone's own classifier. A space has several if checkpoints that differ only in it were ingested.
+
+        Args:
+            backbone: The space. A name stands for that very model's head, and a `Space` for the one ingested last.
+            key: A head's `key`, which picks that head. "" picks the first that the space had.
+            model: The name of one of the space's models, which picks its head. Any other name is ignored.
+
+        Returns:
+            The head, or None where the backbone has none or has never been loaded.
+
+        Raises:
+            NotFoundError: There is no such space or key.
+        """
+
+    def find_classifier(
+        self,
+        backbone: str | None = None,
+        *,
+        checkpoint: str | Path | None = None,
+        classes: Sequence[str] | None = None,
+        dataset: str | None = None,
+    ) -> Classifier:
+        """The stored vectors and the head of a user's own model. Nothing is embedded.
+
+        The checkpoint need not have been ingested if another that differs only in its head has. It is read on this
+        machine, also where the store is served.
+
+        Args:
+            backbone: A spec, or the name of a stored backbone. None where only one fits.
+            checkpoint: Other weights for it.
+            classes: The names of the head's outputs, in order.
+            dataset: None where only one has the model's vectors.
+
+        Returns:
+            The dataset, the space that holds its vectors from this model, and the model's head.
+
+        Raises:
+            NotFoundError: The dataset must first be ingested with this model.
+            InputError: The model has no linear head, or the classes do not fit it.
+        """
 
     def export(
         self, path: str | Path, dataset: str | None = None, backbone: Which = None, *, split: str | None = None

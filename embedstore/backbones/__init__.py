@@ -2,7 +2,7 @@
 
 import copy
 import importlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,8 +24,9 @@ from embedstore.backbones.specs import (
     runs_code,
     split_spec,
 )
+from embedstore.core.records import Head
 from embedstore.core.spaces import BackboneSpec
-from embedstore.errors import BackboneError
+from embedstore.errors import BackboneError, InputError
 
 __all__ = [
     "PRECISIONS",
@@ -47,6 +48,7 @@ __all__ = [
     "local_stamp",
     "parse_spec",
     "runs_code",
+    "write_checkpoint",
 ]
 
 SENTENCE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -58,22 +60,80 @@ def load_backbone(
     device: str | None = None,
     classes: Sequence[str] | None = None,
     calibration: Callable[[], Sequence[Any]] | None = None,
+    revisions: Mapping[str, str] | None = None,
+    averaged: bool = True,
 ) -> Backbone:
     """Load a backbone. A `py:` spec runs its file, so the caller must trust it.
 
-    `classes` names the head's outputs. At reduced precision, `calibration` gives images or clips on which to measure
-    the backbone's `agreement` with full precision; they never change its vectors.
+    Args:
+        spec: Such as "timm:resnet18.a1_in1k". `parse_spec` adds a checkpoint, a layer or a precision.
+        device: "cuda", "cuda:1", "mps" or "cpu". By default, the first of these on which the model runs.
+        classes: The names of the head's outputs, in order.
+        calibration: At reduced precision, gives images or clips on which to measure the backbone's `agreement` with
+            full precision. They never change its vectors.
+        revisions: The commit to use for each repository of the model hub. By default, the cached or latest one.
+        averaged: Use the moving average of the weights where a checkpoint holds that beside the last ones.
+
+    Returns:
+        The backbone. A joint model's is also a `TextEncoder`.
+
+    Raises:
+        BackboneError: The model cannot be found, loaded whole or run.
+        InputError: The spec is malformed, or the classes do not fit the head.
     """
     spec = parse_spec(spec) if isinstance(spec, str) else spec
+    with hub.quietly(f"load {spec}"), hub.pinned(dict(revisions or {})):
+        network = _load_network(spec, averaged)
+        from embedstore.backbones.backbone import assemble
+
+        backbone = assemble(network, spec, device, classes, calibration)
+        backbone.averaged = averaged
+        return backbone
+
+
+def _load_network(spec: BackboneSpec, averaged: bool = True) -> Any:
     scheme, target = split_spec(spec)
     kind = KINDS.get(scheme)
     if kind is None or kind.module is None:
         raise BackboneError(f"Cannot load {spec}: {kind.why_not_loadable if kind else 'no library has that name'}.")
-    with hub.quietly(f"load {spec}"):
-        from embedstore.backbones.backbone import assemble
+    from embedstore.backbones.checkpoints import Checkpoint
 
-        network = importlib.import_module(f"{__name__}.{kind.module}").load(target, spec.checkpoint)
-        return assemble(network, spec, device, classes, calibration)
+    checkpoint = Checkpoint(Path(spec.checkpoint), averaged) if spec.checkpoint else None
+    return importlib.import_module(f"{__name__}.{kind.module}").load(target, checkpoint)
+
+
+def write_checkpoint(spec: BackboneSpec | str, checkpoint: str | Path | None, head: Head, path: str | Path) -> Path:
+    """Write a model's own checkpoint with only its last layer changed.
+
+    The file keeps its other entries, its key prefixes and its number formats, so the code that loaded the old one loads
+    the new one. A `py:` spec runs its file, so the caller must trust it.
+
+    Args:
+        spec: The model's architecture, as for `load_backbone`.
+        checkpoint: Its weights. If None, those of the spec, which are written as a plain state dict.
+        head: The new last layer, with a row for each output in order. Where both it and the model name the same
+            classes, the model's order is kept. Two rows and a single logit are converted into one another.
+        path: The file to write: safetensors if its name ends in ".safetensors", and otherwise a torch file.
+
+    Returns:
+        The path that was written.
+
+    Raises:
+        BackboneError: The model cannot be loaded, or ends in no linear layer.
+        InputError: The head does not fit the layer, or `path` is the checkpoint itself.
+    """
+    spec = parse_spec(spec) if isinstance(spec, str) else spec
+    if checkpoint:
+        spec = parse_spec(spec.name, checkpoint=checkpoint, layer=spec.layer)
+    path = Path(path)
+    if spec.checkpoint and path.exists() and path.samefile(spec.checkpoint):
+        raise InputError(f"{path} is the checkpoint itself, and would be lost. Write the new one to another file.")
+    with hub.quietly(f"write a checkpoint of {spec}"):
+        network = _load_network(spec)
+        from embedstore.backbones import new_heads
+
+        new_heads.write(network, spec, head, path)
+    return path
 
 
 def from_module(
@@ -88,9 +148,24 @@ def from_module(
     sample_rate: int | None = None,
     window_seconds: float | None = None,
 ) -> Backbone:
-    """A backbone from a copy of any `torch.nn.Module`, read at `layer` or else at its head's input.
+    """A backbone from a copy of any `torch.nn.Module`.
 
-    `preprocess` turns an RGB image into one input tensor. With `sample_rate` it takes a window of mono samples instead.
+    Args:
+        module: The model. It is left as it was.
+        preprocess: Turns an RGB image into one input tensor. With `sample_rate` it takes a window of mono samples.
+        name: What the store calls the model, after "module:".
+        layer: The layer to read, averaged over its positions. By default, the head's input.
+        classes: The names of the head's outputs, in order.
+        device: As for `load_backbone`.
+        precision: One of `PRECISIONS`.
+        sample_rate: The rate that a model of sound expects.
+        window_seconds: The length of its windows. By default, 10.
+
+    Returns:
+        The backbone, for `Store.ingest`.
+
+    Raises:
+        BackboneError: The model or its preprocessing fails, or is random.
     """
     spec = parse_spec(f"module:{name}", layer=layer, precision=precision)
     with hub.quietly(f"use {spec}"):
@@ -104,7 +179,18 @@ def from_module(
 def export_module(backbone: Backbone, weights: np.ndarray, bias: np.ndarray, path: str | Path) -> dict[str, Any]:
     """Write `vector @ weights.T + bias` with its backbone as one file, for `torch.export.load(path).module()`.
 
-    Returns JSON that says how to make the module's input.
+    Args:
+        backbone: A backbone from `load_backbone` or `from_module`.
+        weights: A row for each output.
+        bias: A number for each output.
+        path: The file to write, usually ending in ".pt2".
+
+    Returns:
+        JSON that says how to make the module's input.
+
+    Raises:
+        BackboneError: The backbone is not a torch model, or cannot be traced.
+        InputError: The weights do not fit the backbone's vectors.
     """
     with hub.quietly(f"export {backbone.space.name}"):
         from embedstore.backbones.backbone import TorchBackbone

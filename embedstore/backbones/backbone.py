@@ -1,9 +1,7 @@
 """The one implementation of the backbone protocols, for a network from any loader."""
 
 import json
-from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,16 +10,18 @@ import numpy as np
 import torch
 
 from embedstore import feedback
-from embedstore.backbones import int8, programs, speedups, weights
-from embedstore.backbones.devices import choose_device, fast_linear_layers, taking_turns
-from embedstore.backbones.layers import build_encoder
+from embedstore.backbones import hub, int8, programs, speedups, weights
+from embedstore.backbones.devices import choose_device, exact_float32, place, taking_turns
+from embedstore.backbones.heads import named_head
+from embedstore.backbones.layers import Encoder, LastLayer, build_encoder
 from embedstore.backbones.network import Network
 from embedstore.backbones.protocols import TextEncoder, View
-from embedstore.backbones.runners import Runner, stack, torch_step
-from embedstore.core.records import Head
+from embedstore.backbones.runners import Runner, example_batch, torch_step
+from embedstore.backbones.signatures import Signature, combine, with_variant
 from embedstore.core.spaces import BackboneSpec, Space
-from embedstore.errors import BackboneError, InputError, listing
+from embedstore.errors import BackboneError, InputError
 from embedstore.io.drafts import drafting
+from embedstore.spelling import option
 
 _AGREEMENT_SAMPLE = 16
 _POOR_AGREEMENT = 0.9
@@ -34,32 +34,33 @@ class TorchBackbone:
         self._frontend = network.frontend
         self.min_side = self._frontend.min_side
         self.agreement: float | None = None  # the mean cosine to full precision, where precision is reduced
+        self.revisions = hub.pins()  # the commit of each hub repository that it was loaded from
+        self.averaged = True  # see `load_backbone`
         self.device = choose_device(device)
         if spec.precision == "int8" and self.device.type != "cpu":
-            feedback.note(f"int8 runs on the CPU. To use {self.device}, choose --precision float16.")
+            feedback.note(f"int8 runs on the CPU. To use {self.device}, choose {option('precision', 'float16')}.")
             self.device = torch.device("cpu")
         network.model.cpu().float().eval().requires_grad_(False)
-        example = self._example()
+        example = example_batch(self._frontend)
         with torch.no_grad():
-            self._encoder, head = build_encoder(network, spec.layer, example)
+            self._encoder, last = build_encoder(network, spec.layer, example)
             self._encoder.masked = network.masked
-            with fast_linear_layers(example.device):
-                vector = self._encoder(example[:1].clone())
-            if network.untried:
-                self._require_repeatable(vector, example, spec)
+            vector = _repeatable_vector(self._encoder, example if network.untried else example[:1], spec)
+            self.head = named_head(last and last.head, network, classes, spec)
+            self.signature = _sign(network, spec, last, vector[0])
+            self.device = place(self._encoder, self.device, example[:1], vector, chosen=device not in (None, "auto"))
             fastest = speedups.for_cpu(self._encoder, example) if self.device.type == "cpu" else self._encoder
-        self.head = _named(head, network, classes, spec)
-        preprocessing = self._frontend.describe() | ({"int8_method": int8.METHOD} if spec.precision == "int8" else {})
-        identity = weights.digest(network.model), json.dumps(preprocessing, sort_keys=True)
-        self.space = Space(spec, vector.shape[1], self._frontend.modality, *identity)
-        self._encoder.to(self.device)
+        self.space = self.signature.space
         self._exact = self._runner = Runner(torch_step(fastest, self._frontend, self.device), self.device)
         if spec.precision == "float16":
             self._runner = Runner(torch_step(fastest, self._frontend, self.device, half=True), self.device)
         elif spec.precision == "int8":
-            step = int8.int8_step(self._encoder, self._frontend, example, self.space.fingerprint)
-            self._runner = Runner(step, self.device)
+            identity = f"{self.space.fingerprint}-{self.signature.behaviour()}"
+            self._runner = Runner(int8.int8_step(self._encoder, self._frontend, example, identity), self.device)
         self.batch_size = self._runner.batch_size
+
+    def __repr__(self) -> str:
+        return f"Backbone({self.space.name!r}, dim={self.space.dim}, device={str(self.device)!r})"
 
     def prepare(self, media: Any) -> Any:
         return self._frontend.prepare(media)
@@ -77,7 +78,7 @@ class TorchBackbone:
         if not self.agreement >= _POOR_AGREEMENT:
             feedback.warn(
                 f"{self.space.name} agrees poorly with full precision (mean cosine {self.agreement:.2f}). "
-                "Leave out --precision for this model."
+                f"Leave out {option('precision')} for this model."
             )
 
     def view(self, media: Any, at: float = 0.0) -> View:
@@ -113,7 +114,9 @@ class TorchBackbone:
             feedback.warn(f"The module runs in float32, so its scores differ a little from those of {self.space.name}.")
         shape = programs.input_shape(self._frontend)
         with drafting(path) as draft:
-            programs.save_with_head(self._encoder, self._example().to(self.device), shape, weights, bias, draft)
+            programs.save_with_head(
+                self._encoder, example_batch(self._frontend).to(self.device), shape, weights, bias, draft
+            )
         return {
             "input_shape": [None, *shape],
             "preprocessing": self._frontend.describe(),
@@ -128,19 +131,6 @@ class TorchBackbone:
             for row, vector, share in zip(rows, runner(arrays), shares, strict=True):
                 vectors[row] += share * vector
         return vectors
-
-    def _example(self) -> torch.Tensor:
-        """A batch of two inputs, or of one where the preprocessing leaves their shapes unequal."""
-        first, second = (next(self._frontend.pieces(self.prepare(media)))[0] for media in self._frontend.probes()[:2])
-        return self._frontend.to_input(stack([first, second] if first.shape == second.shape else [first])).contiguous()
-
-    def _require_repeatable(self, alone: torch.Tensor, example: torch.Tensor, spec: BackboneSpec) -> None:
-        in_batch = self._encoder(example.clone())[:1]
-        if alone.shape != in_batch.shape or not torch.allclose(alone, in_batch, 1e-2, 1e-3 * alone.abs().max()):
-            raise BackboneError(
-                f"{spec} does not give one input the same finite vector twice. Make it ignore the rest of its batch, "
-                "and switch off what is random in eval mode."
-            )
 
 
 class JointBackbone(TorchBackbone):
@@ -169,26 +159,25 @@ def assemble(
     return backbone
 
 
-def _named(head: Head | None, network: Network, classes: Sequence[str] | None, spec: BackboneSpec) -> Head | None:
-    if head is None:
-        if classes is not None:
-            raise InputError(f"{spec} has no linear head on its vectors to name. Leave out --classes, or --layer.")
-        return None
-    count = len(head.weights)
-    if classes is not None:
-        if len(classes) != count and (count, len(classes)) != (1, 2):
-            raise InputError(f"{spec} has {count} outputs, but {len(classes)} classes are named. Name one for each.")
-        if twice := [name for name, uses in Counter(classes).items() if uses > 1]:
-            raise InputError(f"The classes name {listing(twice)} more than once. Give each output its own name.")
-        if len(classes) > count:  # one logit for the second of two classes
-            head = replace(head, weights=np.outer([-0.5, 0.5], head.weights).astype(np.float32))
-            head = replace(head, bias=(np.array([-0.5, 0.5]) * head.bias).astype(np.float32))
-    elif network.classes is not None and len(network.classes) == count:
-        times = Counter(network.classes)  # ImageNet has two cranes and two maillots
-        classes = [name if times[name] == 1 else f"{name} ({row})" for row, name in enumerate(network.classes)]
-    return replace(
-        head,
-        classes=None if classes is None else tuple(classes),
-        multilabel=head.multilabel or network.multilabel,
-        imagenet=network.imagenet,
-    )
+def _repeatable_vector(encoder: Encoder, batch: torch.Tensor, spec: BackboneSpec) -> torch.Tensor:
+    """The vector of the batch's first input, which must be the same alone and in the batch."""
+    with exact_float32(batch.device):
+        alone, again = encoder(batch[:1].clone()), encoder(batch.clone())[:1]
+    if alone.shape != again.shape or not torch.allclose(alone, again, 1e-2, 1e-3 * alone.abs().max()):
+        raise BackboneError(
+            f"{spec} does not give one input the same finite vector twice. Make it ignore the rest of its batch, "
+            "and switch off what is random in eval mode."
+        )
+    return alone
+
+
+def _sign(network: Network, spec: BackboneSpec, last: LastLayer | None, probe: torch.Tensor) -> Signature:
+    digests = weights.tensor_digests(network.model)
+    of_head = (f"{last.name}.weight", f"{last.name}.bias") if last else ()
+    preprocessing = {**network.frontend.describe(), **network.details}
+    if spec.precision == "int8":
+        preprocessing["int8_method"] = int8.METHOD
+    whole = with_variant(combine(digests.values()), network.variant)
+    space = Space(spec, len(probe), network.frontend.modality, whole, json.dumps(preprocessing, sort_keys=True))
+    body = tuple(digest for key, digest in digests.items() if key not in of_head)
+    return Signature(space, body, tuple(probe.tolist()), network.quick_gelu)

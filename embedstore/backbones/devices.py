@@ -1,19 +1,26 @@
 """Where a model runs, and what each kind of device needs to run it well."""
 
 import os
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
+from pathlib import Path
 from threading import Barrier, Lock, RLock
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
+from embedstore import feedback
+from embedstore.backbones.hub import summary
 from embedstore.errors import BackboneError
+from embedstore.spelling import option
 
 _LINEAR_WORTH_ROUTING = 100_000  # weights; below this, oneDNN's set-up costs more than it saves
+_DEVICE_TOLERANCE = 0.01  # relative error; rounding gives about a thousandth of it
+_NVIDIA_CARDS = Path("/proc/driver/nvidia/gpus")
 _accelerator = RLock()
 _starting = Lock()
 
@@ -25,8 +32,41 @@ def choose_device(wanted: str | None) -> torch.device:
     present = [kind for kind, count in counts.items() if count]
     kind, _, number = (present[0] if wanted in (None, "auto") else str(wanted)).partition(":")
     if not (number or "0").isdecimal() or int(number or 0) >= counts.get(kind, 0):
-        raise BackboneError(f"This machine has no device {wanted!r}. Use --device {' or '.join(present)}.")
+        choices = " or ".join(option("device", kind) for kind in present)
+        raise BackboneError(f"This machine has no device {wanted!r}. Use {choices}.{_unused_gpu()}")
+    if wanted in (None, "auto") and kind == "cpu" and _unused_gpu():
+        feedback.warn(f"Running on the CPU.{_unused_gpu()}")
     return torch.device(f"{kind}:{number}" if number else kind)
+
+
+def _unused_gpu() -> str:
+    """A sentence for a machine that has an NVIDIA card which torch does not see, unless the user has hidden it."""
+    if torch.cuda.is_available() or "CUDA_VISIBLE_DEVICES" in os.environ or not any(_NVIDIA_CARDS.glob("*")):
+        return ""
+    build = f"is built for CUDA {torch.version.cuda}" if torch.version.cuda else "is built without CUDA"
+    return f" This machine has an NVIDIA GPU, but torch {build} and cannot use it. Install a build for its driver."
+
+
+def place(model: nn.Module, device: torch.device, example: Tensor, expected: Tensor, *, chosen: bool) -> torch.device:
+    """Move a model to the device and try one batch there. Returns where it is: the CPU if a default device fails."""
+    if device.type == "cpu":
+        return device
+    try:
+        with taking_turns(device), torch.no_grad(), exact_float32(device):
+            made = model.to(device)(example.to(device)).float().cpu()
+        if (made - expected).norm() <= _DEVICE_TOLERANCE * expected.norm():
+            return device
+        fault = "it gives other vectors than the CPU"
+    except Exception as error:  # a card that the torch build lacks kernels for fails in many ways
+        fault = summary(error)
+    if chosen:
+        raise BackboneError(
+            f"The model does not run on {device} ({fault}). Install a torch build for it, or use "
+            f"{option('device', 'cpu')}."
+        )
+    feedback.warn(f"The model does not run on {device} ({fault}), so it runs on the CPU.")
+    model.cpu()
+    return torch.device("cpu")
 
 
 def taking_turns(device: torch.device) -> AbstractContextManager[Any]:
@@ -65,11 +105,29 @@ class _OneDnnLinear(TorchFunctionMode):
         return function(*arguments, **(options or {}))
 
 
-def fast_linear_layers(device: torch.device) -> AbstractContextManager[Any]:
-    """Send this thread's linear layers to oneDNN, for inference only.
+def exact_float32(device: torch.device) -> AbstractContextManager[Any]:
+    """Run this thread's inference in true float32, as fast as the device can. On CUDA, hold `taking_turns` first.
 
-    Torch sends them to MKL, which leaves AVX-512 unused on AMD processors and so runs at half the speed.
+    On a CPU, linear layers go to oneDNN. Torch sends them to MKL, which leaves AVX-512 unused on AMD processors and
+    so runs at half the speed.
     """
+    if device.type == "cuda":
+        return _without_tf32()
     wide = device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512"
     usable = wide and hasattr(torch.ops.mkldnn, "_linear_pointwise")
     return _OneDnnLinear() if usable else nullcontext()
+
+
+@contextmanager
+def _without_tf32() -> Iterator[None]:
+    """CUDA's convolutions keep 10 bits of each number by default, so a space would depend on the device."""
+    owners = [torch.backends.cuda.matmul, getattr(torch.backends.cudnn, "conv", torch.backends.cudnn)]
+    name, exact = ("fp32_precision", "ieee") if hasattr(torch.backends.cudnn, "conv") else ("allow_tf32", False)
+    usual = [getattr(owner, name) for owner in owners]
+    try:
+        for owner in owners:
+            setattr(owner, name, exact)
+        yield
+    finally:
+        for owner, value in zip(owners, usual, strict=True):
+            setattr(owner, name, value)

@@ -7,11 +7,12 @@ import transformers
 from torch import Tensor, nn
 
 from embedstore.backbones import hub, weights
+from embedstore.backbones.checkpoints import Checkpoint, State
 from embedstore.backbones.text import Tokenize
 from embedstore.errors import BackboneError
 
 
-def load_pretrained(source: str, class_name: str, checkpoint: str | None = None) -> nn.Module:
+def load_pretrained(source: str, class_name: str, checkpoint: Checkpoint | None = None) -> nn.Module:
     """A model with every weight from its files. Code that the files name is never run."""
     transformers.logging.disable_progress_bar()
     kind = getattr(transformers, class_name, None)
@@ -19,9 +20,11 @@ def load_pretrained(source: str, class_name: str, checkpoint: str | None = None)
         raise BackboneError(f"{source} needs {class_name}, which transformers lacks. Load it in a py: backbone.")
     folder = hub.model_folder(source, hub.CONFIG, *([] if checkpoint else [hub.WEIGHTS]))
     config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    if config.model_type == "vit_mae":
+        config.mask_ratio = 0.0  # it hides random patches even in eval mode
     options = {"config": config, "dtype": torch.float32, "output_loading_info": True}
     if checkpoint:
-        state = weights.read_checkpoint(checkpoint)
+        state = checkpoint.read()
         kind = transformers.MODEL_MAPPING[type(config)] if class_name == "AutoModel" else kind
         _count_labels(config, state)
         model, report = kind.from_pretrained(None, state_dict=state, **options)
@@ -42,7 +45,7 @@ def load_pretrained(source: str, class_name: str, checkpoint: str | None = None)
     return model.eval()
 
 
-def _count_labels(config: Any, state: weights.State) -> None:
+def _count_labels(config: Any, state: State) -> None:
     """Another checkpoint has its own classes, and the configuration does not name them."""
     heads = [value for key, value in state.items() if key.startswith("classifier.") and value.ndim == 2]
     if heads:
@@ -50,13 +53,14 @@ def _count_labels(config: Any, state: weights.State) -> None:
         config.label2id = {name: row for row, name in config.id2label.items()}
 
 
-def hub_tokenizer(source: str, context: int, *, pad_to_context: bool = False) -> Tokenize:
+def hub_tokenizer(source: str, context: int, *, pad_to_context: bool = False, lower: bool = False) -> Tokenize:
     """The tokenizer saved with a transformers model."""
     folder = hub.model_folder(source, hub.CONFIG, hub.TOKENIZER)
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     context = min(context, tokenizer.model_max_length)
 
     def tokenize(texts: list[str]) -> tuple[dict[str, Tensor], list[bool]]:
+        texts = [text.lower() for text in texts] if lower else texts
         cut = [len(ids) > context for ids in tokenizer(texts, truncation=True, max_length=context + 1)["input_ids"]]
         padding = "max_length" if pad_to_context else "longest"
         return dict(tokenizer(texts, padding=padding, truncation=True, max_length=context, return_tensors="pt")), cut

@@ -9,6 +9,7 @@ from PIL import Image
 from torch import Tensor, nn
 
 from embedstore.backbones import hub
+from embedstore.backbones.checkpoints import Checkpoint
 from embedstore.backbones.hf_loading import hub_tokenizer, load_pretrained
 from embedstore.backbones.imagenet import is_imagenet, short_names
 from embedstore.backbones.images import Recipe, image_frontend, per_channel
@@ -18,7 +19,7 @@ from embedstore.backbones.text import TextTower
 from embedstore.errors import BackboneError
 
 
-def load(target: str, checkpoint: str | None) -> Network:
+def load(target: str, checkpoint: Checkpoint | None) -> Network:
     folder = hub.model_folder(target, hub.CONFIG)
     config = read_config(folder / "config.json")
     if "pretrained_cfg" in config:
@@ -35,12 +36,17 @@ def load(target: str, checkpoint: str | None) -> Network:
     elif is_joint(config):
         network = Network(model, _image_frontend(folder), _joint_image_features)
     elif model.main_input_name == "pixel_values":
-        network = Network(model, _image_frontend(folder), _pooled_output)
+        network = Network(model, _image_frontend(folder), _pooled_output, details=_details(config))
     else:
         raise BackboneError(f"{target} is a {config.get('model_type')} model, not an image or audio encoder. Name one.")
     if classifier:
         return _as_classifier(network, model.config)
     return replace(network, text=_text_tower(target, model)) if is_joint(config) else network
+
+
+def _details(config: dict[str, Any]) -> dict[str, Any]:
+    """Keeps ViT-MAE's vectors apart from those of the first release, which left its random masking on."""
+    return {"mask_ratio": 0} if config.get("model_type") == "vit_mae" else {}
 
 
 def _as_classifier(network: Network, config: Any) -> Network:
@@ -70,7 +76,8 @@ def _pooled_output(model: nn.Module, images: Tensor) -> Tensor:
 
 
 def _text_tower(source: str, model: nn.Module) -> TextTower:
-    # SigLIP reads the last position, padding or not, so it must be padded as in training.
+    # SigLIP reads the last position, padding or not, so it must be padded as in training. It was trained on
+    # lower case, which the tokenizer of SigLIP 2 leaves to the caller.
     padded = model.config.model_type == "siglip"
     context = model.config.text_config.max_position_embeddings
     if model.config.text_config.model_type in ("clap_text_model", "altclip_text_model"):
@@ -80,7 +87,7 @@ def _text_tower(source: str, model: nn.Module) -> TextTower:
         used = ("input_ids",) if padded else ("input_ids", "attention_mask")
         return model.get_text_features(**{name: tokens[name] for name in used if name in tokens}).pooler_output
 
-    return TextTower(source, model, encode, lambda: hub_tokenizer(source, context, pad_to_context=padded))
+    return TextTower(source, model, encode, lambda: hub_tokenizer(source, context, pad_to_context=padded, lower=padded))
 
 
 def _image_frontend(folder: Path) -> Frontend:

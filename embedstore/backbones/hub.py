@@ -7,6 +7,7 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from fnmatch import fnmatch
 from pathlib import Path
 from threading import RLock, get_ident
@@ -32,6 +33,23 @@ _REPOSITORY = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _MEGABYTE = 10**6
 _SECONDS_TO_ANSWER = 10
 _loading = RLock()  # the libraries' loaders change process-wide state, and their lazy imports race
+_revisions: ContextVar[dict[str, str] | None] = ContextVar("revisions", default=None)
+
+
+@contextmanager
+def pinned(revisions: dict[str, str]) -> Iterator[None]:
+    """Use these commits, by repository, and add to them the commit of any other repository that is used."""
+    token = _revisions.set(revisions)
+    try:
+        yield
+    finally:
+        _revisions.reset(token)
+
+
+def pins() -> dict[str, str]:
+    """The commits of the enclosing `pinned` block."""
+    revisions = _revisions.get()
+    return {} if revisions is None else revisions
 
 
 @contextmanager
@@ -85,7 +103,7 @@ def file_on_disk(source: str, name: str) -> Path | None:
     from huggingface_hub import try_to_load_from_cache
 
     try:
-        cached = try_to_load_from_cache(source, name)
+        cached = try_to_load_from_cache(source, name, revision=pins().get(source))
     except ValueError:  # not a name that the hub allows
         return None
     return Path(cached) if isinstance(cached, str) else None
@@ -93,6 +111,13 @@ def file_on_disk(source: str, name: str) -> Path | None:
 
 def model_folder(source: str, *needs: Choices) -> Path:
     """The folder with a file for each need. The network is used only if one is missing."""
+    folder = _complete_folder(source, needs)
+    if not Path(source).is_absolute():
+        pins().setdefault(source, folder.name)  # the cache names a snapshot after its commit
+    return folder
+
+
+def _complete_folder(source: str, needs: Sequence[Choices]) -> Path:
     found = next(filter(None, (file_on_disk(source, name) for name in needs[0])), None)
     if found and all(first_present(found.parent, choices) for choices in needs):
         return found.parent
@@ -129,8 +154,9 @@ def _download(repository: str, needs: Sequence[Choices]) -> Path:
     from huggingface_hub import HfApi, hf_hub_download
     from huggingface_hub.utils import disable_progress_bars
 
+    revision = pins().get(repository)
     with _hub_errors(repository), disable_progress_bars():
-        info = HfApi().model_info(repository, files_metadata=True, timeout=_SECONDS_TO_ANSWER)
+        info = HfApi().model_info(repository, revision=revision, files_metadata=True, timeout=_SECONDS_TO_ANSWER)
         sizes = {file.rfilename: file.size or 0 for file in info.siblings or () if "/" not in file.rfilename}
         wanted = list(filter(_is_small, sizes))
         for choices in needs:
@@ -139,12 +165,12 @@ def _download(repository: str, needs: Sequence[Choices]) -> Path:
                 raise _incomplete(repository, choices)
             wanted.append(best)
             if best.endswith(".index.json"):
-                wanted += _shards(Path(hf_hub_download(repository, best)))
+                wanted += _shards(Path(hf_hub_download(repository, best, revision=revision)))
         # Weights come last, so a cache that has them has everything.
         for name in dict.fromkeys(wanted):
             description = f"Downloading {repository} (MB)"
             with nullcontext() if _is_small(name) else _megabytes(description, sizes[name] // _MEGABYTE or None) as bar:
-                folder = Path(hf_hub_download(repository, name, tqdm_class=bar)).parent
+                folder = Path(hf_hub_download(repository, name, revision=revision, tqdm_class=bar)).parent
     return folder
 
 

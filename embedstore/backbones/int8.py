@@ -29,13 +29,13 @@ _CALIBRATION_IMAGES = 32
 _CPU = ["CPUExecutionProvider"]
 
 
-def int8_step(encoder: Encoder, frontend: Frontend, example: torch.Tensor, fingerprint: str) -> Step:
+def int8_step(encoder: Encoder, frontend: Frontend, example: torch.Tensor, identity: str) -> Step:
     """Run the converted encoder, converting it first unless the cache has it."""
-    runtime = import_extra("onnxruntime", "fast", "--precision int8")
-    import_extra("onnx", "fast", "--precision int8")
+    runtime = import_extra("onnxruntime", "fast", "int8 precision")
+    import_extra("onnx", "fast", "int8 precision")
     runtime.disable_telemetry_events()
     runtime.set_default_logger_severity(4)
-    file = cache_folder() / "int8" / f"{fingerprint}.onnx"
+    file = cache_folder() / "int8" / f"{identity}.onnx"
     try:
         session = _open(runtime, file)
     except Exception:  # absent or damaged; ONNX Runtime's errors share no base class
@@ -76,7 +76,7 @@ def _model_input(frontend: Frontend, piece: np.ndarray) -> np.ndarray:
 
 
 def _convert(encoder: Encoder, frontend: Frontend, example: torch.Tensor, file: Path) -> None:
-    import_extra("onnxscript", "fast", "--precision int8")
+    import_extra("onnxscript", "fast", "int8 precision")
     from onnxruntime import quantization
 
     feedback.note("Converting the model to int8. This happens once.")

@@ -14,6 +14,7 @@ from embedstore import feedback
 from embedstore.backbones.network import Call, Network
 from embedstore.core.records import Head
 from embedstore.errors import BackboneError, not_found
+from embedstore.spelling import option
 
 # Hooks belong to the model, which threads share; what they see belongs to one call.
 _seen: ContextVar[list[Tensor] | None] = ContextVar("seen", default=None)
@@ -60,7 +61,15 @@ class _Step:
     shape: tuple[int, ...]  # of its output
 
 
-def build_encoder(network: Network, layer: str | None, inputs: Tensor) -> tuple[Encoder, Head | None]:
+@dataclass(frozen=True)
+class LastLayer:
+    """The layer that turns a model's vectors into its outputs."""
+
+    name: str
+    head: Head
+
+
+def build_encoder(network: Network, layer: str | None, inputs: Tensor) -> tuple[Encoder, LastLayer | None]:
     """The encoder, and the model's head if it turns those vectors into the model's own outputs on `inputs`."""
     model, call = network.model, network.logits or network.features
     assert call is not None
@@ -80,7 +89,10 @@ def build_encoder(network: Network, layer: str | None, inputs: Tensor) -> tuple[
             encoder = _read_output(model, call, steps, outputs)
     else:
         encoder = _read_output(model, call, steps, outputs)
-    return encoder, None if last is None else _as_head(last, encoder(inputs), outputs)
+    head = None if last is None else _as_head(last, encoder(inputs), outputs)
+    if head is None:
+        return encoder, None
+    return encoder, LastLayer(next(step.name for step in steps if step.layer is last), head)
 
 
 def _read_layer(model: nn.Module, call: Call, name: str, steps: list[_Step], count: int) -> Encoder:
@@ -89,13 +101,15 @@ def _read_layer(model: nn.Module, call: Call, name: str, steps: list[_Step], cou
         raise not_found("layer", name, positions)
     step = steps[positions[name]]
     if len(step.shape) < 2 or step.shape[0] != count:
-        raise BackboneError(f"The layer {name!r} does not give one output for each input. Name another --layer.")
+        raise BackboneError(f"The layer {name!r} does not give one output for each input. Name another layer.")
     step.layer.register_forward_hook(_keep_output)
     return Encoder(model, call, hooked=True, channel_axis=_channel_axis(step.shape, steps[: positions[name] + 1]))
 
 
 def _read_output(model: nn.Module, call: Call, steps: list[_Step], outputs: Tensor) -> Encoder:
-    feedback.warn("The model ends in no linear head, so its outputs are the vectors. --layer reads another layer.")
+    feedback.warn(
+        f"The model ends in no linear head, so its outputs are the vectors. {option('layer')} reads another layer."
+    )
     return Encoder(model, call, hooked=False, channel_axis=_channel_axis(tuple(outputs.shape), steps))
 
 

@@ -1,7 +1,7 @@
 """What every loader hands over: a model, how to feed it and how to call it."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
@@ -56,4 +56,7 @@ class Network:
     imagenet: bool = False
     text: TextEncoder | None = None
     masked: bool = False  # an input's last row marks its real frames, and only those count in a mean over time
-    untried: bool = False  # the user's own code, which may be random or mix the items of a batch
+    untried: bool = False  # the user's own code, which may mix the items of a batch
+    details: Mapping[str, Any] = field(default_factory=dict)  # settings that count as part of the preprocessing
+    variant: str = ""  # tells apart architectures that take the same weights
+    quick_gelu: bool | None = None  # see `Signature`

@@ -10,21 +10,23 @@ from torch import Tensor, nn
 
 from embedstore.backbones import hub, weights
 from embedstore.backbones.audio import Windows
+from embedstore.backbones.checkpoints import Checkpoint
 from embedstore.backbones.images import image_frontend
 from embedstore.backbones.network import Network
-from embedstore.backbones.open_clip_text import text_tower
+from embedstore.backbones.open_clip_text import local_text_config, text_tower
 from embedstore.errors import BackboneError, listing, not_found
+from embedstore.spelling import option
 
 _CONFIG = ("open_clip_config.json",)
 _PUBLISHED = ("open_clip_model.safetensors", "open_clip_pytorch_model.bin")
 _SAVED = (*_PUBLISHED, "*.safetensors", "*.bin", "*.pth")
 
 
-def load(target: str, checkpoint: str | None) -> Network:
+def load(target: str, checkpoint: Checkpoint | None) -> Network:
     if "naflex" in target.partition("/")[0].lower():
         raise BackboneError(f"{target} takes patches of any number, which is not supported. Name a fixed-size model.")
     if checkpoint:
-        weights.read_checkpoint(checkpoint)  # for its errors: open_clip reads it again, and converts older layouts
+        checkpoint.weights_in(checkpoint.contents())  # for its errors: open_clip reads it again, in any of its layouts
     if Path(target).is_absolute() or target.startswith("hf-hub:"):
         folder = hub.model_folder(target.removeprefix("hf-hub:"), _CONFIG, *([] if checkpoint else [_SAVED]))
         name, release, file = f"local-dir:{folder}", {}, checkpoint or hub.first_present(folder, _SAVED)
@@ -38,24 +40,28 @@ def load(target: str, checkpoint: str | None) -> Network:
         pretrained_text=False,
         force_quick_gelu=release.get("quick_gelu", False),  # without it OpenAI's weights give wrong vectors
         **{f"image_{key}": release.get(key) for key in ("mean", "std", "interpolation", "resize_mode")},
+        **local_text_config(name),
     )
     _load_weights(model, str(file), from_transformers=not checkpoint and release.get("hf_transformers_clap", False))
     text = text_tower(target, name, model)
     if hasattr(model, "audio"):
         return Network(model, _windows(model.audio.cfg, preprocess), _audio_features, text=text)
-    return Network(model, image_frontend(preprocess), _image_features, text=text)
+    quick = any(isinstance(layer, open_clip.transformer.QuickGELU) for layer in model.modules())
+    # Published weights come with their activation. Any others load under both, and give other vectors under each.
+    variant = "gelu" if not quick and (checkpoint or Path(target).is_absolute()) else ""
+    return Network(model, image_frontend(preprocess), _image_features, text=text, variant=variant, quick_gelu=quick)
 
 
-def _release(name: str, tag: str, checkpoint: str | None) -> dict[str, Any]:
+def _release(name: str, tag: str, checkpoint: Checkpoint | None) -> dict[str, Any]:
     """What open_clip knows of these published weights."""
     if name not in open_clip.list_models():
         raise not_found("open_clip architecture", name, open_clip.list_models())
     tags = open_clip.list_pretrained_tags_by_model(name)
     if tag and tag not in tags:
-        raise not_found(f"{name} tag", tag, tags, "Give weights with --checkpoint.")
+        raise not_found(f"{name} tag", tag, tags, f"Give weights with {option('checkpoint')}.")
     if not tag and not checkpoint:
         published = f"Add a tag after a slash ({listing(tags, 4)}), or give" if tags else "Give"
-        raise BackboneError(f"open_clip:{name} names no weights. {published} a --checkpoint.")
+        raise BackboneError(f"open_clip:{name} names no weights. {published} weights with {option('checkpoint')}.")
     return open_clip.get_pretrained_cfg(name, tag) if tag else {}
 
 

@@ -1,9 +1,13 @@
 """The text towers of open_clip's models."""
 
+from typing import Any
+
 import open_clip
 import torch
+from open_clip.tokenizer import DEFAULT_CONTEXT_LENGTH, HFTokenizer
 from torch import Tensor, nn
 
+from embedstore.backbones import hub
 from embedstore.backbones.text import TextTower, Tokenize
 
 _CAUSAL_BATCH = 256  # large enough that many of its texts have the same length
@@ -14,6 +18,18 @@ def text_tower(target: str, name: str, model: nn.Module) -> TextTower:
     if is_causal(model):
         return TextTower(target, model, _without_padding, lambda: _tokenizer(name), _CAUSAL_BATCH)
     return TextTower(target, model, _with_padding, lambda: _tokenizer(name))
+
+
+def local_text_config(name: str) -> dict[str, Any]:
+    """Options that build a transformers text tower from the cache, where open_clip would ask the hub every time."""
+    config = _built_in_text_config(name)
+    if not config.get("hf_model_name"):
+        return {}
+    return {"text_cfg": config | {"hf_model_name": str(hub.model_folder(config["hf_model_name"], hub.CONFIG))}}
+
+
+def _built_in_text_config(name: str) -> dict[str, Any]:
+    return open_clip.get_model_config(name).get("text_cfg", {}) if name in open_clip.list_models() else {}
 
 
 def is_causal(model: nn.Module) -> bool:
@@ -40,7 +56,13 @@ def _without_padding(model: nn.Module, tokens: Tensor) -> Tensor:
 
 
 def _tokenizer(name: str) -> Tokenize:
-    tokenizer = open_clip.get_tokenizer(name)
+    config = _built_in_text_config(name)
+    if repository := config.get("hf_tokenizer_name"):  # open_clip would ask the hub about it on every load
+        options = config.get("tokenizer_kwargs", {}) | {"tokenizer_mode": config.get("tokenizer_mode")}
+        folder = hub.model_folder(repository, hub.TOKENIZER)
+        tokenizer = HFTokenizer(str(folder), config.get("context_length", DEFAULT_CONTEXT_LENGTH), **options)
+    else:
+        tokenizer = open_clip.get_tokenizer(name)
 
     def tokenize(texts: list[str]) -> tuple[dict[str, Tensor], list[bool]]:
         # With room for one token more, only a text that is too long ends unlike the empty one.

@@ -10,9 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from embedstore import feedback
-from embedstore.backbones.devices import fast_linear_layers, single_core_threads, taking_turns
+from embedstore.backbones.devices import exact_float32, single_core_threads, taking_turns
 from embedstore.backbones.network import Frontend
 from embedstore.errors import BackboneError
+from embedstore.spelling import option
 
 Step = Callable[[Sequence[np.ndarray]], np.ndarray]  # a float32 row for each of some arrays of one shape
 
@@ -25,13 +26,19 @@ def stack(pieces: Sequence[np.ndarray]) -> Tensor:
     return torch.from_numpy(np.stack(pieces))
 
 
+def example_batch(frontend: Frontend) -> Tensor:
+    """A batch of two inputs, or of one where the preprocessing leaves their shapes unequal."""
+    first, second = (next(frontend.pieces(frontend.prepare(media)))[0] for media in frontend.probes()[:2])
+    return frontend.to_input(stack([first, second] if first.shape == second.shape else [first])).contiguous()
+
+
 def torch_step(encoder: nn.Module, frontend: Frontend, device: torch.device, *, half: bool = False) -> Step:
     cuda = device.type == "cuda"
 
     def step(pieces: Sequence[np.ndarray]) -> np.ndarray:
         batch = stack(pieces).pin_memory() if cuda else stack(pieces)
         # Autocast keeps sums and norms in float32, where they cannot overflow.
-        precision = torch.autocast(device.type, torch.float16) if half else fast_linear_layers(device)
+        precision = torch.autocast(device.type, torch.float16) if half else exact_float32(device)
         with taking_turns(device), torch.inference_mode(), precision:
             return encoder(frontend.to_input(batch.to(device, non_blocking=cuda))).float().cpu().numpy()
 
@@ -71,7 +78,8 @@ class Runner:
                     raise
                 if size == 1:
                     raise BackboneError(
-                        f"One input does not fit in the memory of {self._device}. Free some, or use another --device."
+                        f"One input does not fit in the memory of {self._device}. Free some, or choose another "
+                        f"{option('device')}."
                     ) from error
             self._largest = min(self._largest, size // 2)
             feedback.note(f"The memory of {self._device} ran out; going on with batches of {self._largest}.")

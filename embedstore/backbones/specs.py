@@ -1,4 +1,4 @@
-"""What a backbone's spec says without loading it. Nothing here imports a model library or uses the network."""
+"""What a backbone's spec says without loading it. Nothing here loads a model or uses the network."""
 
 import hashlib
 import json
@@ -113,6 +113,20 @@ def has_text_encoder(spec: BackboneSpec) -> bool | None:
     if config:
         return is_joint(config)
     return spec.name in _DEFAULTS.values() if spec.name in _WIDTHS else None
+
+
+def uses_quick_gelu(spec: BackboneSpec) -> bool | None:
+    """Which activation an open_clip model has, or None where its configuration is not on this machine."""
+    scheme, target = split_spec(spec)
+    config = _config(spec) if scheme == "open_clip" else {}
+    if not config:
+        return None
+    name, _, tag = target.partition("/")
+    if config.get("quick_gelu") or not (tag and _built_in_config(target)):
+        return bool(config.get("quick_gelu"))
+    import open_clip  # only it knows which tags were trained with QuickGELU
+
+    return bool(open_clip.get_pretrained_cfg(name, tag).get("quick_gelu"))
 
 
 def is_joint(config: dict[str, Any]) -> bool:

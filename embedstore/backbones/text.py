@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from embedstore import feedback
 from embedstore.backbones import hub
-from embedstore.backbones.devices import fast_linear_layers, taking_turns
+from embedstore.backbones.devices import exact_float32, taking_turns
 from embedstore.errors import InputError
 
 Tokenize = Callable[[list[str]], tuple[dict[str, Tensor], list[bool]]]  # the tokens, and which texts were cut
@@ -29,6 +29,7 @@ class TextTower:
         self._name, self._model, self._encode = name, model, encode
         self._load_tokenizer, self._batch_size = load_tokenizer, batch_size
         self._tokenizer: Tokenize | None = None
+        self._revisions = hub.pins()  # so that the tokenizer comes from the same commit as the weights
         self._lock = Lock()  # a fast tokenizer fails when two threads use it at once
 
     def embed_text(self, texts: Sequence[str]) -> np.ndarray:
@@ -44,7 +45,7 @@ class TextTower:
                 batch = [str(texts[row]) for row in order[start : start + self._batch_size]]
                 tokens, cut = self._tokenize(batch)
                 too_long += [text for text, was_cut in zip(batch, cut, strict=True) if was_cut]
-                with taking_turns(device), fast_linear_layers(device):
+                with taking_turns(device), exact_float32(device):
                     on_device = {name: values.to(device) for name, values in tokens.items()}
                     vectors.append(self._encode(self._model, **on_device).float().cpu().numpy())
                 advance(len(batch))
@@ -58,6 +59,6 @@ class TextTower:
     def _tokenize(self, texts: list[str]) -> tuple[dict[str, Tensor], list[bool]]:
         with self._lock:
             if self._tokenizer is None:
-                with hub.quietly(f"load the tokenizer of {self._name}"):
+                with hub.quietly(f"load the tokenizer of {self._name}"), hub.pinned(self._revisions):
                     self._tokenizer = self._load_tokenizer()
             return self._tokenizer(texts)

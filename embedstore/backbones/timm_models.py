@@ -8,13 +8,15 @@ from timm.data import create_transform, resolve_model_data_config
 from torch import Tensor, nn
 
 from embedstore.backbones import hub, weights
+from embedstore.backbones.checkpoints import Checkpoint
 from embedstore.backbones.imagenet import imagenet_classes, short_names
 from embedstore.backbones.images import image_frontend
 from embedstore.backbones.network import Network, forward
 from embedstore.errors import BackboneError, not_found
+from embedstore.spelling import option
 
 
-def load(target: str, checkpoint: str | None) -> Network:
+def load(target: str, checkpoint: Checkpoint | None) -> Network:
     saved, source = "/" in target or Path(target).is_absolute(), target.removeprefix("hf-hub:")
     if not saved:
         _require_known(target)
@@ -43,21 +45,21 @@ def _require_known(name: str) -> None:
     if not timm.is_model(architecture):
         raise not_found("timm model", name, timm.list_pretrained() if tag else timm.list_models())
     if tag and name not in (tagged := timm.list_pretrained(f"{architecture}.*")):
-        raise not_found("timm model", name, tagged, f"Give timm:{architecture} a --checkpoint.")
+        raise not_found("timm model", name, tagged, f"Give timm:{architecture} weights with {option('checkpoint')}.")
 
 
 def _published(name: str) -> nn.Module:
     config = timm.get_pretrained_cfg(name)
     if config is None or not config.has_weights:
-        raise BackboneError(f"timm has no trained weights for {name!r}. Give yours with --checkpoint.")
+        raise BackboneError(f"timm has no trained weights for {name!r}. Give yours with {option('checkpoint')}.")
     if not config.hf_hub_id or config.hf_hub_filename:  # kept outside timm's own repositories, in another layout
         return timm.create_model(name, pretrained=True)
     file = hub.first_present(hub.model_folder(config.hf_hub_id, hub.CONFIG, hub.WEIGHTS), hub.WEIGHTS)
     return timm.create_model(name, pretrained=True, pretrained_cfg_overlay={"file": str(file), "custom_load": False})
 
 
-def _from_checkpoint(name: str, checkpoint: str) -> nn.Module:
-    state = weights.read_checkpoint(checkpoint)
+def _from_checkpoint(name: str, checkpoint: Checkpoint) -> nn.Module:
+    state = checkpoint.read()
     model = timm.create_model(name)
     state = weights.without_prefix(state, model, checkpoint)
     head = model.pretrained_cfg.get("classifier")

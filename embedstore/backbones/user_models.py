@@ -14,15 +14,17 @@ from torch import nn
 
 from embedstore.backbones import weights
 from embedstore.backbones.audio import Windows, probe_clips
+from embedstore.backbones.checkpoints import Checkpoint
 from embedstore.backbones.hub import summary
 from embedstore.backbones.images import as_array, image_frontend, repeatable_digest
 from embedstore.backbones.network import Network, forward
 from embedstore.errors import BackboneError, not_found
+from embedstore.spelling import option
 
 _WINDOW_SECONDS = 10.0
 
 
-def load(target: str, checkpoint: str | None) -> Network:
+def load(target: str, checkpoint: Checkpoint | None) -> Network:
     file, _, function = target.rpartition(":")
     if not Path(file).is_file():
         raise BackboneError(f"There is no file {file}. Put it back, or name the file that builds the model.")
@@ -33,16 +35,17 @@ def load(target: str, checkpoint: str | None) -> Network:
             f"function in {Path(file).name} named", function, [key for key in names if callable(names[key])]
         )
     with _running(Path(file)):
-        built, again = build(), None if checkpoint else build()
+        built = build()
+        again = built if checkpoint else build()
     if not isinstance(built, tuple | list) or len(built) != 2:
         raise BackboneError(f"{target} returned a {type(built).__name__}. Make it return (module, preprocess).")
     network = user_network(*built)
-    if again is None:
-        weights.load_state(network.model, weights.read_checkpoint(str(checkpoint)), str(checkpoint))
+    if checkpoint:
+        weights.load_state(network.model, checkpoint.read(), checkpoint)
     elif weights.digest(again[0]) != weights.digest(network.model):
         raise BackboneError(
             f"{target} gives other weights on each call, so some are random. Load trained weights in it, or pass "
-            "--checkpoint. If random ones are meant, call torch.manual_seed in it."
+            f"{option('checkpoint')}. If random ones are meant, call torch.manual_seed in it."
         )
     return network
 

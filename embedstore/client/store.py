@@ -12,13 +12,13 @@ import pyarrow as pa
 
 from embedstore import media
 from embedstore.backbones.protocols import Backbone
-from embedstore.client import reading, uploads
+from embedstore.client import heads, reading, uploads
 from embedstore.client.connection import Connection, ServedStoreError
 from embedstore.client.embedding import ServedEmbedder
 from embedstore.client.saved import ServedArtifacts, ServedConcepts
 from embedstore.core.bank import ConceptBank
 from embedstore.core.queries import Example, Search, Term, Where, Which, conditions_of, require_one_subject
-from embedstore.core.records import ConceptHit, Embeddings, Failure, Head, Hit, Item, Source
+from embedstore.core.records import Classifier, ConceptHit, Embeddings, Failure, Head, Hit, Item, Source
 from embedstore.core.results import DatasetInfo, IngestResult, Removal, StoreInfo
 from embedstore.core.spaces import Space
 from embedstore.errors import ConflictError, MediaError, NotFoundError
@@ -30,7 +30,7 @@ from embedstore.store.protocol import StoreLike
 
 __all__ = ["Client"]
 
-_LOCAL_CALLS = ("compact", "embeddings_page", "index", "verify")  # of `Store` alone
+_LOCAL_CALLS = ("compact", "embeddings_page", "holder_of", "index", "verify")  # of `Store` alone
 _NUMBERS_A_REQUEST = 100_000  # about 2 MB of JSON
 
 
@@ -46,6 +46,7 @@ class Client(StoreLike):
     def __init__(self, url: str, token: str | None = None, *, device: str | None = None) -> None:
         self._connection = Connection(url, token or os.environ.get("EMBEDSTORE_TOKEN"))
         self._embedder = ServedEmbedder(self, self._connection, device)
+        self._device = device
         self.path = self._connection.url
         self.artifacts = ServedArtifacts(self._connection)
 
@@ -166,12 +167,18 @@ class Client(StoreLike):
     def media(self, id: str, dataset: str | None = None) -> bytes:
         return self._connection.send("GET", "/media", {"id": id, "dataset": dataset}).content
 
-    def head(self, backbone: Which = None) -> Head | None:
-        if not (data := self._connection.send("GET", "/head", {"backbone": backbone}).content):
-            return None
-        arrays, about = wire.unpack(data)
-        classes = about.pop("classes")
-        return Head(arrays["weights"], arrays["bias"], classes and tuple(classes), **about)
+    def head(self, backbone: Which = None, *, key: str | None = None, model: str | None = None) -> Head | None:
+        return heads.head(self._connection, backbone, key, model)
+
+    def find_classifier(
+        self,
+        backbone: str | None = None,
+        *,
+        checkpoint: str | Path | None = None,
+        classes: Sequence[str] | None = None,
+        dataset: str | None = None,
+    ) -> Classifier:
+        return heads.find_classifier(self._connection, backbone, checkpoint, classes, dataset, self._device)
 
     def export(
         self, path: str | Path, dataset: str | None = None, backbone: Which = None, *, split: str | None = None

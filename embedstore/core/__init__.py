@@ -2,7 +2,18 @@
 
 from embedstore.core.bank import ConceptBank, Projection, unit
 from embedstore.core.queries import Example, Term, Where, Which, as_text
-from embedstore.core.records import SPLITS, Artifact, ConceptHit, Embeddings, Failure, Head, Hit, Item, Source
+from embedstore.core.records import (
+    SPLITS,
+    Artifact,
+    Classifier,
+    ConceptHit,
+    Embeddings,
+    Failure,
+    Head,
+    Hit,
+    Item,
+    Source,
+)
 from embedstore.core.results import DatasetInfo, IngestResult, StoreInfo
 from embedstore.core.spaces import BackboneSpec, Space
 from embedstore.core.splits import folds, holdout
@@ -11,6 +22,7 @@ __all__ = [
     "SPLITS",
     "Artifact",
     "BackboneSpec",
+    "Classifier",
     "ConceptBank",
     "ConceptHit",
     "DatasetInfo",

@@ -1,5 +1,6 @@
 """The plain data that passes between readers, the store and its users."""
 
+import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -136,8 +137,28 @@ class Head:
         names = f": {listing(self.classes, 3)}" if self.classes else ""
         return f"<Head with {counted(len(self.weights), 'output')}{names}>"
 
+    @property
+    def key(self) -> str:
+        """Tells this head from the others of its space. A mimic records it, to find the head that it was fitted to."""
+        running = hashlib.sha256(repr((self.classes, self.multilabel)).encode())
+        for values in (self.weights, self.bias):
+            running.update(np.ascontiguousarray(values, np.float32).tobytes())
+        return running.hexdigest()[:12]
+
     def logits(self, vectors: np.ndarray) -> np.ndarray:
         return vectors @ self.weights.T + self.bias
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    """A user's own model on a stored dataset: the space that holds its vectors, and its last layer."""
+
+    dataset: str
+    space: Space
+    head: Head
+
+    def __repr__(self) -> str:
+        return f"Classifier({self.space.name!r}, {len(self.head.bias):,} outputs, dataset={self.dataset!r})"
 
 
 @dataclass(frozen=True, eq=False)

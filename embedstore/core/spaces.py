@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 from embedstore.errors import SpaceMismatchError
 
+__all__ = ["BackboneSpec", "Modality", "Space"]
+
 Modality = Literal["image", "audio"]
 
 
@@ -44,6 +46,9 @@ class Space:
     weights: str | None = None  # a digest of the parameters
     preprocessing: str | None = None
 
+    def __repr__(self) -> str:
+        return f"Space({self.name!r}, dim={self.dim}, {'declared' if self.declared else self.fingerprint})"
+
     @property
     def name(self) -> str:
         return str(self.spec)
@@ -69,7 +74,7 @@ class Space:
         if not self.matches(other):
             raise SpaceMismatchError(
                 f"Cannot mix spaces: {mine} is in {self.name} ({self.dim} wide, {self.fingerprint}), but {theirs} is "
-                f"in {other.name} ({other.dim} wide, {other.fingerprint}). Use the same --backbone for both."
+                f"in {other.name} ({other.dim} wide, {other.fingerprint}). Use the same backbone for both."
             )
 
     def to_dict(self) -> dict[str, Any]:

@@ -1,10 +1,11 @@
 """Runs the pipeline on Ray Data. Workers only compute; the calling process commits, as in a local ingest."""
 
 import logging
+import math
 import os
 import secrets
 import site
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,14 +16,19 @@ import pyarrow as pa
 from platformdirs import user_cache_path
 
 from embedstore import backbones
+from embedstore.backbones.protocols import Backbone
 from embedstore.core.records import Item
 from embedstore.core.spaces import Space
-from embedstore.errors import BackboneError, EmbedstoreError, import_extra
+from embedstore.errors import BackboneError, EmbedstoreError, InputError, counted, import_extra
+from embedstore.feedback import note
 from embedstore.ingest.needs import Needs
 from embedstore.ingest.pipeline import Outcome, Worker, batched, in_threads
+from embedstore.resolve.classifiers import signature_of
+from embedstore.spelling import option
 
 _ROUND_ITEMS, _ROUND_BYTES = 250_000, 2**30  # what one pool of actors gets; bounds the driver's memory
 _BLOCK_ITEMS = 64  # the most that is redone when a worker dies
+_GPU_BLOCK_ITEMS = 1024  # several full batches, so that decoding overlaps with the GPU's work
 _INPUT = pa.schema({"position": pa.int64(), "id": pa.string(), "source": pa.binary(), "data": pa.large_binary()})
 _OUTPUT = pa.schema(
     {"position": pa.int64(), "content_hash": pa.string(), "stamp": pa.string(), "failure": pa.string()}
@@ -31,38 +37,70 @@ _OUTPUT = pa.schema(
 
 
 @dataclass(frozen=True)
+class Plan:
+    workers: int
+    block_items: int
+    cpus: float  # for each worker, as are `gpus`
+    gpus: float
+    device: str
+
+
+@dataclass(frozen=True)
 class RayEngine:
     address: str | None = None  # None starts Ray on this machine
     workers: int | None = None  # None is one for each GPU, or else for each CPU
+    device: str | None = None  # of the workers; None is a GPU where the cluster has any
 
-    def outcomes(self, items: Iterable[Item], space: Space, needs: Needs) -> Iterator[Outcome]:
+    def outcomes(
+        self, items: Iterable[Item], space: Space, load: Callable[[], Backbone], needs: Needs
+    ) -> Iterator[Outcome]:
+        """`load` gives the backbone in this process, and each worker must load the same one."""
         if space.spec.name.startswith("module:"):
             raise BackboneError("Ray's workers cannot load a module from this process. Use a py: backbone.")
+        if self.device not in (None, "auto", "cpu", "cuda"):
+            choices = f"{option('device', 'cuda')} or {option('device', 'cpu')}"
+            raise InputError(f"Ray gives each worker its own GPU, so it cannot use {self.device!r}. Choose {choices}.")
         rounds = _rounds(items)
         if (current := next(rounds, None)) is None:
             return
+        backbone = load()
+        loading = {name: getattr(backbone, name) for name in ("revisions", "averaged") if hasattr(backbone, name)}
         with _connected(self.address) as ray:
             while current:
-                yield from self._round(ray, current, space, needs)
+                yield from self._round(ray, current, signature_of(backbone).space, loading, needs)
                 current = next(rounds, None)
 
-    def _round(self, ray: Any, items: list[Item], space: Space, needs: Needs) -> Iterator[Outcome]:
+    def plan(self, resources: Mapping[str, float], items: int) -> Plan:
+        """Share a cluster's resources among the workers."""
+        gpus, cpus = 0 if self.device == "cpu" else int(resources.get("GPU", 0)), int(resources.get("CPU", 1))
+        if self.device == "cuda" and not gpus:
+            raise BackboneError(f"The Ray cluster has no GPU. Add one, or use {option('device', 'cpu')}.")
+        block = _GPU_BLOCK_ITEMS if gpus else _BLOCK_ITEMS
+        workers = min(self.workers or gpus or cpus, math.ceil(items / block))
+        if not gpus:
+            return Plan(workers, block, min(1, cpus / workers), 0, "cpu")
+        # Ray fills one card before the next, so each share is as large as lets all the workers fit.
+        share = math.floor(10_000 / math.ceil(workers / gpus)) / 10_000
+        return Plan(workers, block, min(1, cpus / workers), share, "cuda")
+
+    def _round(
+        self, ray: Any, items: list[Item], space: Space, loading: dict[str, Any], needs: Needs
+    ) -> Iterator[Outcome]:
         rows = [
             {"position": position, "id": item.id, "source": item.source and os.fsencode(item.source), "data": item.data}
             for position, item in enumerate(items)
         ]
-        resources = ray.cluster_resources()
-        gpus, cpus = int(resources.get("GPU", 0)), int(resources.get("CPU", 1))
-        blocks = [pa.Table.from_pylist(block, _INPUT) for block in batched(rows, lambda: _BLOCK_ITEMS)]
-        workers = min(self.workers or gpus or cpus, len(blocks))
+        plan = self.plan(ray.cluster_resources(), len(items))
+        note(f"Embedding in {counted(plan.workers, 'Ray worker')} on {plan.device}")
+        blocks = [pa.Table.from_pylist(block, _INPUT) for block in batched(rows, plan.block_items)]
         results = ray.data.from_arrow(blocks).map_batches(
             _Actor,
-            fn_constructor_args=(space, ray.put(needs)),
+            fn_constructor_args=(space, loading | {"device": plan.device}, ray.put(needs)),
             batch_size=None,
             batch_format="pyarrow",
-            compute=ray.data.ActorPoolStrategy(size=workers),
-            num_cpus=min(1, cpus / workers),
-            num_gpus=min(1, gpus / workers),
+            compute=ray.data.ActorPoolStrategy(size=plan.workers),
+            num_cpus=plan.cpus,
+            num_gpus=plan.gpus,
         )
         try:
             for block in results.iter_batches(batch_size=None, batch_format="pyarrow"):
@@ -75,10 +113,10 @@ class RayEngine:
 
 
 class _Actor:
-    def __init__(self, space: Space, needs: Any) -> None:
+    def __init__(self, space: Space, loading: dict[str, Any], needs: Any) -> None:
         import ray
 
-        self._space, self._backbone = space, backbones.load_backbone(space.spec)
+        self._space, self._backbone = space, backbones.load_backbone(space.spec, **loading)
         needs = ray.get(needs) if isinstance(needs, ray.ObjectRef) else needs
         # No claims here: a block that is retried, or whose twin's worker died, must still give its vectors.
         self._worker = Worker(space.modality, lambda: self._backbone, needs.lacks_vector, needs.lacks_thumbnail)
@@ -115,8 +153,8 @@ def _connected(address: str | None) -> Iterator[Any]:
     if address is None:
         settings["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # despite its name, binds any Ray to loopback
     with _environment(settings):
-        ray = import_extra("ray", "ray", "--engine ray")
-        import_extra("ray.data", "ray", "--engine ray")
+        ray = import_extra("ray", "ray", "The Ray engine")
+        import_extra("ray.data", "ray", "The Ray engine")
         if ray.is_initialized():
             yield ray
             return
@@ -128,7 +166,7 @@ def _connected(address: str | None) -> Iterator[Any]:
                 ray.init(address, **quiet) if address else _start_local(ray, quiet)
             except (ConnectionError, ValueError) as error:
                 raise EmbedstoreError(
-                    f"Cannot reach Ray at {address or 'this machine'}. Check --ray-address."
+                    f"Cannot reach Ray at {address or 'this machine'}. Check {option('ray_address')}."
                 ) from error
             try:
                 ray.data.DataContext.get_current().enable_progress_bars = False

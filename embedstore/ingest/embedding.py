@@ -13,7 +13,7 @@ from embedstore.ingest.intake import Intake
 from embedstore.ingest.needs import Needs, once
 from embedstore.ingest.pipeline import Outcome, Worker, batched, in_threads
 from embedstore.media import read_file
-from embedstore.resolve.loading import SAMPLE_SIZE, check_agreement
+from embedstore.resolve.agreement import SAMPLE_SIZE, check_agreement
 from embedstore.storage.catalog import SpaceRecord
 from embedstore.storage.files import stamp_of
 from embedstore.storage.keys import KeySet
@@ -51,7 +51,7 @@ class MediaIngest:
     def run(self, items: Iterable[Item | Failure], retry_failed: bool, engine: RayEngine | None) -> None:
         changed, needs, space = self._changed(items, retry_failed), self._needs, self._destination.space
         if engine:
-            outcomes = engine.outcomes(changed, space, needs)
+            outcomes = engine.outcomes(changed, space, self._destination.load, needs)
         else:
             worker = Worker(space.modality, self._backbone, once(needs.lacks_vector), once(needs.lacks_thumbnail))
             outcomes = in_threads(worker, batched(changed, lambda: self._batch_size))

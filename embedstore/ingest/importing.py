@@ -1,4 +1,4 @@
-"""Takes in vectors that were computed elsewhere. No backbone is loaded."""
+"""Takes in vectors that were computed elsewhere."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -15,6 +15,7 @@ from embedstore.ingest.needs import Needs, once
 from embedstore.ingest.pipeline import batched, in_threads, thumbnail_worker
 from embedstore.media import content_hash
 from embedstore.resolve.choices import labelled
+from embedstore.spelling import option
 from embedstore.storage.catalog import Contents, SpaceRecord
 from embedstore.storage.keys import KeySet
 from embedstore.storage.tables import Tables
@@ -37,21 +38,23 @@ def declared_space(
         space = source.space
     elif dataset in contents.datasets:
         held = labelled(contents.spaces[table] for table in contents.datasets[dataset].spaces)
-        space = held[only_choice("backbone", held, "Name one with --backbone.")].space
-        note(f"No --backbone was given, so the vectors are taken to be {space.name}, as {dataset!r} is.")
+        space = held[only_choice("backbone", held, f"Name one with {option('backbone')}.")].space
+        note(f"No backbone was named, so the vectors are taken to be {space.name}, as {dataset!r} is.")
     else:
         space = Space(BackboneSpec(f"vectors:{dataset}"), dim, source.modality or "image")
-        note("No --backbone says where these vectors came from, so text and new files cannot be compared with them.")
+        note("No backbone was named for these vectors, so text and new files cannot be compared with them.")
     if source.space and source.space.spec.scheme != "vectors":
-        if source.space.spec != space.spec or (isinstance(origin, Space) and not origin.matches(source.space)):
+        agree = origin.matches(source.space) if isinstance(origin, Space) else source.space.spec == space.spec
+        if not agree:
             raise SpaceMismatchError(
                 f"The file says that it holds {source.space.name} ({source.space.fingerprint}), not {space.name}. "
-                "Leave --backbone out."
+                f"Leave out {option('backbone')}."
             )
         space = source.space  # with its weights, which a spec alone does not tell
     if space.dim != dim:
         raise SpaceMismatchError(
-            f"The vectors are {dim} wide, but {space.name} gives {space.dim}. Name the right one with --backbone."
+            f"The vectors are {dim} wide, but {space.name} gives {space.dim}. "
+            f"Name the right one with {option('backbone')}."
         )
     return space
 
@@ -121,5 +124,5 @@ def _checked(items: list[Item], space: Space) -> np.ndarray:
     finite = np.isfinite(vectors).all(axis=1)
     if not finite.all():
         first = items[int(finite.argmin())].id
-        raise InputError(f"The vector of {first!r} is not finite: it holds NaN or infinity. Mend or drop such rows.")
+        raise InputError(f"The vector of {first!r} is not finite: it holds NaN or infinity. Correct or drop such rows.")
     return vectors

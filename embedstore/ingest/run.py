@@ -1,54 +1,29 @@
 """One ingest, from choosing the backbone to the dataset's new version."""
 
 import itertools
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import replace
 
-from embedstore import backbones, media
-from embedstore.backbones.protocols import Backbone
 from embedstore.core.records import Failure, Item, Source
-from embedstore.core.spaces import BackboneSpec, Modality, Space
-from embedstore.errors import BackboneError, InputError, MediaError, only_choice
-from embedstore.feedback import note, progress
-from embedstore.ingest.embedding import Destination, MediaIngest
+from embedstore.core.spaces import Modality
+from embedstore.errors import InputError
+from embedstore.feedback import progress
+from embedstore.ingest.choosing import BackboneChoice, Chooser
+from embedstore.ingest.embedding import MediaIngest
 from embedstore.ingest.importing import declared_space, import_vectors, register_declared, warn_if_normalised
 from embedstore.ingest.intake import Intake
 from embedstore.ingest.publishing import IngestResult, Policy, publish
 from embedstore.readers.sources import absolute_items
-from embedstore.resolve.choices import labelled, spaces_in_use, spelled_out
 from embedstore.resolve.loading import Loader
+from embedstore.spelling import option
 from embedstore.storage.artifacts import check_name
 from embedstore.storage.catalog import SpaceRecord
 from embedstore.storage.tables import Tables
 
+__all__ = ["BackboneChoice", "ingest"]
+
+_OF_A_SPEC = ("checkpoint", "layer", "precision")
 _FIRST_ITEMS = 16  # a sample on which reduced precision is compared with full
-_OTHERS = {
-    "image": "--backbone timm:resnet18.a1_in1k",
-    "audio": "--backbone hf:openai/whisper-tiny, which takes concepts from examples or attributes",
-}
-
-
-@dataclass(frozen=True)
-class BackboneChoice:
-    backbone: str | Backbone | None = None
-    checkpoint: str | None = None
-    layer: str | None = None
-    precision: str | None = None
-    classes: Sequence[str] | None = None
-
-    @property
-    def changes_spec(self) -> bool:
-        return bool(self.checkpoint or self.layer or self.precision)
-
-    def spec(self, name: str) -> BackboneSpec:
-        precision = self.precision or "float32"
-        return backbones.parse_spec(name, checkpoint=self.checkpoint, layer=self.layer, precision=precision)
-
-    def applied_to(self, stored: BackboneSpec) -> BackboneSpec:
-        """What is not given stays as it is, so that --layer reads another layer of the same checkpoint."""
-        checkpoint = self.spec(stored.name).checkpoint or stored.checkpoint
-        return BackboneSpec(stored.name, checkpoint, self.layer or stored.layer, self.precision or stored.precision)
 
 
 def ingest(
@@ -58,19 +33,28 @@ def ingest(
     tables.database.require_writable()
     contents = tables.catalog.read()
     if source.role == "data" and dataset in contents.datasets and contents.datasets[dataset].role == "examples":
-        raise InputError(f"The dataset {dataset!r} holds examples for CAVs. Choose another --dataset.")
-    named = spelled_out(contents, choice.backbone) if isinstance(choice.backbone, str) else None
+        raise InputError(f"The dataset {dataset!r} holds examples for CAVs. Choose another {option('dataset')}.")
     has_spec = isinstance(choice.backbone, str) or (choice.backbone is None and not source.ready_vectors)
-    if choice.changes_spec and not has_spec:
-        raise InputError("--checkpoint, --layer and --precision describe a spec. Give one with --backbone.")
+    if (choice.changes_spec and not has_spec) or (choice.classes and source.ready_vectors and not choice.backbone):
+        given = "classes" if not choice.changes_spec else next(filter(vars(choice).get, _OF_A_SPEC))
+        raise InputError(f"{option(given)} describes a model. Name that with {option('backbone')}.")
+    if policy.engine:
+        policy, loader = replace(policy, engine=replace(policy.engine, device=loader.device)), loader.on_cpu()
+    chooser = Chooser(contents, loader, dataset, choice)
     first, items = _peek(source)
     description = f"{'Importing' if source.ready_vectors else 'Embedding'} {dataset}"
 
     if source.ready_vectors:
         width = 0 if first[0].vector is None else first[0].vector.shape[-1]
-        space = declared_space(contents, source, dataset, _origin(choice, named), width)
+        origin, backbone = chooser.for_ready_vectors(first)
+        space = declared_space(contents, source, dataset, origin, width)
         _require_modality(tables, dataset, space.modality)
-        intake = Intake(tables, dataset, lambda: register_declared(tables, dataset, space, first), policy.strict)
+
+        def register() -> SpaceRecord:
+            record = register_declared(tables, dataset, space, first)
+            return chooser.register(backbone) if backbone else record
+
+        intake = Intake(tables, dataset, register, policy.strict)
         if source.space is None:
             warn_if_normalised(space, first)
         with progress(description, source.size) as advance:
@@ -78,7 +62,7 @@ def ingest(
     else:
         modality = source.modality or "image"
         _require_modality(tables, dataset, modality)
-        destination = _destination(tables, loader, dataset, modality, choice, named, first)
+        destination = chooser.for_media(modality, first)
         intake = Intake(tables, dataset, destination.register, policy.strict)
         with progress(description, source.size) as advance:
             try:
@@ -89,15 +73,6 @@ def ingest(
                 intake.commit()  # so that the next run resumes here
                 raise
     return publish(tables, dataset, source, intake, policy, named=name is not None)
-
-
-def _origin(choice: BackboneChoice, named: SpaceRecord | None) -> Space | BackboneSpec | None:
-    """Where the user says that ready vectors came from."""
-    if named:
-        return choice.applied_to(named.space.spec) if choice.changes_spec else named.space
-    if isinstance(choice.backbone, str):
-        return choice.spec(choice.backbone)
-    return choice.backbone.space.spec if choice.backbone else None
 
 
 def _peek(source: Source) -> tuple[list[Item], Iterator[Item | Failure]]:
@@ -119,75 +94,5 @@ def _peek(source: Source) -> tuple[list[Item], Iterator[Item | Failure]]:
 def _require_modality(tables: Tables, dataset: str, modality: Modality) -> None:
     if (old := tables.catalog.read().datasets.get(dataset)) and old.modality != modality:
         raise InputError(
-            f"The dataset {dataset!r} holds {old.modality} items, not {modality}. Choose another --dataset."
+            f"The dataset {dataset!r} holds {old.modality} items, not {modality}. Choose another {option('dataset')}."
         )
-
-
-def _stored_spec(tables: Tables, dataset: str, modality: Modality) -> SpaceRecord | None:
-    """The dataset's one backbone, or else the store's one for that modality."""
-    contents = tables.catalog.read()
-    own = (
-        [contents.spaces[table] for table in contents.datasets[dataset].spaces] if dataset in contents.datasets else []
-    )
-    for records in (own, spaces_in_use(contents)):
-        loadable = [record for record in records if record.space.spec.scheme != "vectors"]
-        # One spec with several sets of weights is one choice: whichever it loads now.
-        specs = {record.space.spec: record for record in loadable if record.space.modality == modality}
-        if choices := labelled(specs.values()):
-            return choices[only_choice("backbone", choices, "")]
-    return None
-
-
-def _destination(
-    tables: Tables,
-    loader: Loader,
-    dataset: str,
-    modality: Modality,
-    choice: BackboneChoice,
-    named: SpaceRecord | None,
-    first: list[Item],
-) -> Destination:
-    if choice.backbone is None or isinstance(choice.backbone, str):
-        stored = named if choice.backbone else _stored_spec(tables, dataset, modality)
-        if stored:
-            spec = choice.applied_to(stored.space.spec)
-        else:
-            spec = choice.spec(choice.backbone or backbones.default_backbone(modality))
-        # SPEC@FINGERPRINT means those very weights, whatever the spec loads now.
-        pinned = named and choice.backbone != named.space.name and named.space.spec == spec and not named.space.declared
-        known = named if pinned else loader.known(spec)
-        if known and known.space.modality == modality and choice.classes is None:
-            return Destination(known.space, known, lambda: loader.for_space(known), lambda: known)
-        if stored and spec.scheme == "module":
-            backbone = loader.for_space(stored)
-        else:
-            if stored:
-                loader.require_trusted(spec)
-            note(f"Loading {spec}")
-            try:
-                backbone = loader.load(spec, classes=choice.classes, calibration=lambda: _decoded(first, modality))
-            except BackboneError as error:
-                if choice.backbone or stored:
-                    raise
-                raise BackboneError(f"{error} Or use another model than the default: {_OTHERS[modality]}.") from error
-    else:
-        backbone = loader.use(choice.backbone)
-
-    if backbone.space.modality != modality:
-        raise InputError(
-            f"{backbone.space.name} embeds {backbone.space.modality}, but the source holds {modality}. "
-            f"Try --backbone {backbones.default_backbone(modality)}."
-        )
-    if (agreement := getattr(backbone, "agreement", None)) is not None:
-        note(
-            f"On a sample, {backbone.space.spec.precision} vectors have mean cosine {agreement:.3f} to full precision."
-        )
-    return Destination(backbone.space, loader.record_of(backbone), lambda: backbone, lambda: loader.register(backbone))
-
-
-def _decoded(items: list[Item], modality: Modality) -> list[media.Media]:
-    decoded = []
-    for item in items:
-        with suppress(MediaError):
-            decoded.append(media.decode(item.data or media.read_file(item.source or ""), modality, min_side=512))
-    return decoded

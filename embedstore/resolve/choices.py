@@ -3,13 +3,17 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 
 from embedstore import backbones
 from embedstore.core.spaces import Space
 from embedstore.errors import EmbedstoreError, NotFoundError, SpaceMismatchError, listing, not_found, only_choice
+from embedstore.spelling import advice
 from embedstore.storage.catalog import Contents, SpaceRecord
 
-_INGEST = "Add data with `embedstore ingest FOLDER`."
+
+def _ingest() -> str:
+    return advice(cli="Add data with `embedstore ingest FOLDER`.", python="Add data with `store.ingest(folder)`.")
 
 
 @dataclass(frozen=True)
@@ -70,7 +74,9 @@ def spelled_out(contents: Contents, backbone: str) -> SpaceRecord | None:
     """The stored space for a name as `info` lists it, where that says more than a spec: `SPEC[int8]`, `SPEC@…`."""
     records = [record for record in contents.spaces.values() if backbone != record.space.spec.name]
     pinned = (record for record in records if backbone == f"{record.space.name}@{record.space.fingerprint}")
-    return next(pinned, None) or next((record for record in records if backbone == record.space.name), None)
+    named = (record for record in records if backbone == record.space.name)
+    sharing = (record for record in records if backbone in record.stamps and backbone.endswith("]"))  # another head's
+    return next(chain(pinned, named, sharing), None)
 
 
 def choose_space(contents: Contents, backbone: str | Space | None) -> SpaceRecord:
@@ -79,16 +85,16 @@ def choose_space(contents: Contents, backbone: str | Space | None) -> SpaceRecor
     candidates = labelled(spaces_in_use(contents) if backbone is None else _named(contents, backbone))
     if backbone is not None and not candidates:
         name = backbone.name if isinstance(backbone, Space) else backbone
-        raise not_found("backbone", name, labelled(spaces_in_use(contents)), _INGEST)
-    return candidates[only_choice("backbone", candidates, _INGEST)]
+        raise not_found("backbone", name, labelled(spaces_in_use(contents)), _ingest())
+    return candidates[only_choice("backbone", candidates, _ingest())]
 
 
 def choose_dataset(contents: Contents, dataset: str | None, among: Iterable[str] | None = None) -> str:
     if dataset is None:
         names = contents.datasets if among is None else among
-        return only_choice("dataset", [name for name in names if contents.datasets[name].role == "data"], _INGEST)
+        return only_choice("dataset", [name for name in names if contents.datasets[name].role == "data"], _ingest())
     if dataset not in contents.datasets:
-        raise not_found("dataset", dataset, contents.datasets, _INGEST)
+        raise not_found("dataset", dataset, contents.datasets, _ingest())
     return dataset
 
 
@@ -96,7 +102,7 @@ def choose(contents: Contents, dataset: str | None, backbone: str | Space | None
     """A dataset and one of its spaces."""
     wanted = list(contents.spaces.values()) if backbone is None else _named(contents, backbone)
     if not wanted and isinstance(backbone, str):
-        raise not_found("backbone", backbone, labelled(spaces_in_use(contents)), _INGEST)
+        raise not_found("backbone", backbone, labelled(spaces_in_use(contents)), _ingest())
     tables = {record.table for record in wanted}
     fitting = [name for name, record in contents.datasets.items() if tables.intersection(record.spaces)]
     name = choose_dataset(contents, dataset, fitting or None)
@@ -111,4 +117,4 @@ def choose(contents: Contents, dataset: str | None, backbone: str | Space | None
         )
     if not candidates:
         raise NotFoundError(f"The dataset {name!r} has no vectors. Ingest it again.")
-    return name, candidates[only_choice("backbone", candidates, _INGEST)]
+    return name, candidates[only_choice("backbone", candidates, _ingest())]

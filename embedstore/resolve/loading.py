@@ -1,52 +1,128 @@
 """Loads backbones for a store, keeps them warm, and checks that each is the one that made the stored vectors."""
 
+import copy
 import threading
-from collections.abc import Sequence
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from embedstore import backbones, media
+from embedstore import backbones
 from embedstore.backbones.protocols import Backbone
-from embedstore.core.records import Artifact, Head
-from embedstore.core.spaces import BackboneSpec, Space
+from embedstore.backbones.signatures import Signature
+from embedstore.core.spaces import BackboneSpec
 from embedstore.errors import BackboneError, EmbedstoreError, NotAllowedError, SpaceMismatchError
+from embedstore.feedback import note, warn
+from embedstore.resolve.agreement import check_declared, embed_bytes, require_agreement
+from embedstore.resolve.origins import FIRST, Origin, Origins
+from embedstore.spelling import option
 from embedstore.storage.catalog import SpaceRecord
 from embedstore.storage.tables import Tables
 
-SAMPLE_SIZE = 4
-MIN_AGREEMENT = 0.95  # mean cosine; leaves room for another JPEG decoder or a resized copy, not for other weights
+__all__ = ["Loader", "embed_bytes", "require_agreement"]
 
 
 class Loader:
     def __init__(self, tables: Tables, allow_code: bool, device: str | None) -> None:
-        self._tables, self._allow_code, self._device = tables, allow_code, device
+        self._tables, self._allow_code, self.device = tables, allow_code, device
+        self.origins = Origins(tables)
         self._warm: dict[str, Backbone] = {}
         self._guard = threading.RLock()
 
+    def on_cpu(self) -> "Loader":
+        """For a process that only checks a backbone, which others then run."""
+        return Loader(self._tables, self._allow_code, "cpu")
+
     def known(self, spec: BackboneSpec) -> SpaceRecord | None:
         """The space that this spec would give, where that can be told without loading it."""
-        if backbones.runs_code(spec):
-            return None  # code can read weights from anywhere
+        return None if backbones.runs_code(spec) else self.last_given_by(spec)  # code can read weights from anywhere
+
+    def last_given_by(self, spec: BackboneSpec) -> SpaceRecord | None:
+        """The space that this spec gave while its files were as they are now."""
         stamp = backbones.local_stamp(spec)
-        records = self._tables.catalog.read().spaces.values()
-        return next((record for record in records if record.stamps.get(str(spec)) == stamp), None)
+        return next((record for record in self._records() if record.stamps.get(str(spec)) == stamp), None)
 
     def require_trusted(self, spec: BackboneSpec) -> None:
         """For a spec that comes from the store and not from the user."""
         if backbones.runs_code(spec) and not self._allow_code:
             raise NotAllowedError(
-                f"This would run the code that the store names, {spec}. If you trust it, pass --allow-code."
+                f"This would run the code that the store names, {spec}. "
+                f"If you trust it, pass {option('allow_code', True)}."
             )
 
-    def load(self, spec: BackboneSpec, **options: Any) -> Backbone:
-        """Load a spec that the user gave, or that is trusted."""
-        with self._guard:
-            return self.use(backbones.load_backbone(spec, device=self._device, **options))
+    def load(
+        self, spec: BackboneSpec, preferred: Collection[str] = (), earlier: SpaceRecord | None = None, **options: Any
+    ) -> Backbone:
+        """Load a spec that the user gave, or that is trusted, in the way that gave its `earlier` space.
 
-    def use(self, backbone: Backbone) -> Backbone:
+        `preferred` is as for `use`, and `options` as for `load_backbone`.
+        """
+        with self._guard:
+            note(f"Loading {spec}")
+            earlier = earlier or self.last_given_by(spec)
+            origin = self.origins.of(earlier) if earlier else Origin()
+
+            def attempt(**further: Any) -> Backbone:
+                return self.use(backbones.load_backbone(spec, device=self.device, **options, **further), preferred)
+
+            try:
+                backbone = attempt(revisions=origin.revisions, averaged=origin.averaged)
+            except BackboneError:
+                if not origin.revisions:
+                    raise
+                backbone = attempt(averaged=origin.averaged)  # the commit is out of reach; the weights may be the same
+            unchecked = earlier if spec.checkpoint and origin.probe is None else None
+            if unchecked and not unchecked.space.matches(backbone.space):
+                plain = attempt(averaged=False)  # as the first release read a checkpoint
+                backbone = plain if unchecked.space.matches(plain.space) else backbone
+            if not getattr(backbone, "averaged", True):
+                warn(f"The stored vectors came from the last weights of {spec.checkpoint}, so those stay in use.")
+            if device := getattr(backbone, "device", None):
+                note(f"Running on {device}")
+            return backbone
+
+    def use(self, backbone: Backbone, preferred: Collection[str] = ()) -> Backbone:
+        """Keep a backbone warm, as a member of the stored space whose vectors it gives.
+
+        The first release made a space for every head, so several may fit. Those in the tables `preferred` come first.
+        """
+        if signature := getattr(backbone, "signature", None):
+            backbone = copy.copy(backbone)  # the caller's may serve other stores
+            bound = [record for record in self._records() if not record.space.declared]
+            bound.sort(key=lambda record: (record.table not in preferred, not record.space.matches(signature.space)))
+            shared = next((record for record in bound if self.gives(signature, record)), None)
+            if shared:
+                backbone.space = replace(shared.space, spec=signature.space.spec)
+            elif any(record.space.matches(signature.space) for record in bound):
+                backbone.space = signature.set_apart()
+            else:
+                backbone.space = signature.space
         self._warm[backbone.space.fingerprint] = backbone
+        return backbone
+
+    def gives(self, signature: Signature, record: SpaceRecord) -> bool:
+        """Whether a model gives this space's vectors. For imported ones, that may load the model that they name."""
+        space = record.space
+        if not signature.same_settings(space):
+            return False
+        if not space.declared:
+            return signature.gives(space, self.origins.head(record, FIRST), self.origins.of(record).probe)
+        if space.spec == signature.space.spec:
+            return True
+        if _architecture(space.spec) == _architecture(signature.space.spec):
+            with suppress(EmbedstoreError):
+                named = self.for_space(record)
+                if theirs := getattr(named, "signature", None):
+                    return signature.gives(theirs.space, named.head, theirs.probe)
+        return False
+
+    def with_imported(self, backbone: Backbone, preferred: Collection[str] = ()) -> Backbone:
+        """Like `use`, and also finds vectors that were imported under the name of the same model with another head."""
+        signature = getattr(backbone, "signature", None)
+        if signature and self.record_of(backbone) is None:
+            declared = [record for record in self._records() if record.space.declared]
+            if any(self.gives(signature, record) for record in declared):  # which binds that space to its weights
+                return self.use(backbone, preferred)
         return backbone
 
     def warm(self, record: SpaceRecord) -> Backbone | None:
@@ -54,104 +130,68 @@ class Loader:
 
     def for_space(self, record: SpaceRecord) -> Backbone:
         """The backbone behind a stored space."""
-        space = record.space
         with self._guard:
-            if (backbone := self.warm(record)) is None:
-                if space.spec.scheme == "vectors":
-                    raise BackboneError(
-                        f"Nothing says which backbone made {space.name}, so no text or file can be embedded beside it. "
-                        "Ingest the vectors again with --backbone SPEC."
-                    )
-                self.require_trusted(space.spec)
-                head = self.head(record)
-                backbone = self.load(space.spec, classes=head.classes if head and not head.imagenet else None)
-                if not space.matches(backbone.space):
-                    raise SpaceMismatchError(
-                        f"{space.name} now loads as {backbone.space.fingerprint} ({backbone.space.dim} wide), but the "
-                        f"stored vectors are {space.fingerprint} ({space.dim} wide). "
-                        "Restore the earlier weights, or ingest again."
-                    )
-            if space.declared:
+            backbone = self.warm(record) or self._load_again(record)
+            if record.space.declared:
                 if self._tables.database.writable:
-                    self.register(backbone)
+                    self.register(backbone, latest=False)
                 else:
-                    self._check_declared(record, backbone)
+                    check_declared(self._tables, record, backbone)
             return backbone
 
     def record_of(self, backbone: Backbone) -> SpaceRecord | None:
         return self._tables.catalog.read().find(backbone.space)
 
-    def register(self, backbone: Backbone) -> SpaceRecord:
-        """Record a loaded backbone's space and head. A declared space is checked, then bound to these weights."""
+    def register(self, backbone: Backbone, *, latest: bool = True) -> SpaceRecord:
+        """Record a loaded backbone's space and head. A declared space is checked, then bound to these weights.
+
+        `latest` makes its head the one that the space stands for from now on.
+        """
         space, catalog = backbone.space, self._tables.catalog
-        if (found := self.record_of(backbone)) and found.space.declared:
-            self._check_declared(found, backbone)
+        found = self.record_of(backbone)
+        if found and found.space.declared:
+            check_declared(self._tables, found, backbone)
         with self._tables.database.writing():
             old = catalog.register(space)
-            # A local copy may have moved, so the latest way to load these weights wins over an earlier path.
-            latest = space if old.space.declared or old.stamps.get(old.space.name) else old.space
-            record = replace(old, space=latest, stamps=old.stamps | {space.name: backbones.local_stamp(space.spec)})
-            self._save_head(record, backbone.head)
+            # A local copy may have moved, so the latest way to load these very weights wins over an earlier path.
+            moved = old.stamps.get(old.space.name) and getattr(backbone, "signature", backbone).space == space
+            record = replace(old, space=space if old.space.declared or moved else old.space)
+            self.origins.remember(old, backbone, latest=latest)
+            record = replace(record, stamps=old.stamps | {space.name: backbones.local_stamp(space.spec)})
             if record != old:
                 catalog.save(record)
             return record
 
-    def _check_declared(self, record: SpaceRecord, backbone: Backbone) -> None:
-        for name, dataset in self._tables.catalog.read().datasets.items():
-            if record.table in dataset.spaces:
-                view = self._tables.view(name, record)
-                rows = view.embedded(np.flatnonzero(view.items.rows["has_media"].to_numpy()))
-                rows = rows[:: max(1, len(rows) // SAMPLE_SIZE)][:SAMPLE_SIZE]
-                samples = []
-                for item, vector in zip(view.items.items(rows), view.read(rows), strict=True):
-                    try:
-                        samples.append((self._tables.media_of(item), vector))
-                    except EmbedstoreError:
-                        continue  # the file has gone or changed, so it proves nothing
-                check_agreement(backbone, samples)
+    def _records(self) -> list[SpaceRecord]:
+        return list(self._tables.catalog.read().spaces.values())
 
-    def _save_head(self, record: SpaceRecord, head: Head | None) -> None:
-        old = self.head(record)
-        if head is None:
-            return
-        if old and head.classes in (None, old.classes) and np.array_equal(old.weights, head.weights):
-            return
-        meta = {"classes": head.classes, "multilabel": head.multilabel, "imagenet": head.imagenet}
-        artifact = Artifact(record.table, record.space, meta, {"weights": head.weights, "bias": head.bias})
-        self._tables.artifacts.save("head", artifact, replace=True)
+    def _load_again(self, record: SpaceRecord) -> Backbone:
+        """Try each model that has given the space. If none does now, raise what went wrong with the first."""
+        space, failures = record.space, []
+        if space.spec.scheme == "vectors":
+            raise BackboneError(
+                f"Nothing says which backbone made {space.name}, so no text or file can be embedded beside it. "
+                f"Ingest the vectors again with {option('backbone')}."
+            )
+        for spec in self.origins.of(record).loadable(record):
+            try:
+                self.require_trusted(spec)
+                backbone = self.load(spec, [record.table], earlier=record)
+                if space.matches(backbone.space):
+                    return self._with_stored_head(backbone, record)
+                raise SpaceMismatchError(
+                    f"{spec} now loads as {backbone.space.fingerprint} ({backbone.space.dim} wide), but the stored "
+                    f"vectors are {space.fingerprint} ({space.dim} wide). Restore the earlier model, or ingest again."
+                )
+            except EmbedstoreError as error:
+                failures.append(error)
+        raise failures[0]
 
-    def head(self, record: SpaceRecord) -> Head | None:
-        if record.table not in self._tables.artifacts.names("head"):
-            return None
-        saved = self._tables.artifacts.load("head", record.table)
-        meta, classes = saved.meta, tuple(saved.meta["classes"] or ()) or None
-        return Head(saved.arrays["weights"], saved.arrays["bias"], classes, meta["multilabel"], meta["imagenet"])
+    def _with_stored_head(self, backbone: Backbone, record: SpaceRecord) -> Backbone:
+        backbone.head = self.origins.with_stored_names(record, backbone.head, backbone.space.name)
+        return backbone
 
 
-def embed_bytes(backbone: Backbone, datas: Sequence[bytes]) -> np.ndarray:
-    vectors = [np.empty((0, backbone.space.dim), np.float32)]
-    for start in range(0, len(datas), backbone.batch_size):
-        batch = datas[start : start + backbone.batch_size]
-        decoded = (media.decode(data, backbone.space.modality, min_side=backbone.min_side) for data in batch)
-        vectors.append(backbone.embed([backbone.prepare(one) for one in decoded]))
-    return np.concatenate(vectors)
-
-
-def check_agreement(backbone: Backbone, samples: Sequence[tuple[bytes, np.ndarray]]) -> None:
-    """Refuse imported vectors that the backbone they were declared to come from does not give."""
-    if samples:
-        ours = embed_bytes(backbone, [data for data, _ in samples])
-        require_agreement(backbone.space, ours, np.stack([vector for _, vector in samples]))
-
-
-def require_agreement(space: Space, ours: np.ndarray, theirs: np.ndarray) -> None:
-    """`ours` are the backbone's own vectors of some files, and `theirs` those that were imported for them."""
-    lengths = np.linalg.norm(ours, axis=1), np.linalg.norm(theirs, axis=1)
-    cosine = float(np.mean((ours * theirs).sum(axis=1) / np.maximum(lengths[0] * lengths[1], 1e-12)))
-    scale = float(lengths[1].mean() / max(lengths[0].mean(), 1e-12))
-    if cosine < MIN_AGREEMENT or not 0.8 < scale < 1.25:
-        raise SpaceMismatchError(
-            f"The imported vectors do not come from {space.name}: on {len(ours)} of their files it gives "
-            f"cosine {cosine:.2f} to them, and they are {scale:.2f} times as long. "
-            "Import them unnormalised, with the right --backbone."
-        )
+def _architecture(spec: BackboneSpec) -> str:
+    """The name without timm's tag for its weights."""
+    return spec.name.partition(".")[0] if spec.scheme == "timm" and "/" not in spec.name else spec.name

@@ -28,7 +28,7 @@ _SCHEMA = pa.schema(
     ]
 )
 KIND_PATTERN = "^[a-z][a-z-]{0,30}$"
-INTERNAL_KINDS = ("map", "head", "index", "corrections")  # that the store makes, and acts on, by itself
+INTERNAL_KINDS = ("map", "head", "origin", "index", "corrections")  # that the store makes and acts on by itself
 _MAKERS = {  # in a terminal, and in Python
     "bank": ("embedstore concepts", "store.concepts"),
     "model": ("pcbm train", "pcbm.train"),

@@ -12,10 +12,13 @@ from embedstore.backbones.protocols import TextEncoder
 from embedstore.core.records import Embeddings, Failure, Item, Source, unstored_embeddings
 from embedstore.core.spaces import Space
 from embedstore.errors import BackboneError, InputError, NotFoundError, StoreError, counted
-from embedstore.feedback import note, track, warn
+from embedstore.feedback import track, warn
 from embedstore.ingest.pipeline import Outcome, Worker, batched, in_threads, thumbnail_worker
 from embedstore.readers.sources import absolute_items
+from embedstore.resolve.choices import spaces_in_use, spelled_out
 from embedstore.resolve.loading import Loader
+from embedstore.resolve.twins import vector_keys
+from embedstore.spelling import advice
 from embedstore.storage.catalog import SpaceRecord
 from embedstore.storage.tables import Tables
 
@@ -31,9 +34,11 @@ class Embedder:
             worth_loading = self._loader.warm(record) or backbones.has_text_encoder(record.space.spec) is not False
             backbone = self._loader.for_space(record) if worth_loading else None
             if not isinstance(backbone, TextEncoder):
-                raise BackboneError(
-                    f"{record.space.name} has no text encoder. Map text into it with `embedstore concepts map`."
+                remedy = advice(
+                    cli="Map text into it with `embedstore concepts map`.",
+                    python="Use `store.concepts.text_vectors`, which maps text into it.",
                 )
+                raise BackboneError(f"{record.space.name} has no text encoder. {remedy}".strip())
             return backbone.embed_text(missing)
 
         return self.cached_texts(record.table, texts, compute)
@@ -80,14 +85,15 @@ class Embedder:
 
     def items(self, dataset: str, ids: Sequence[str], backbone: str) -> Embeddings:
         stored, table = self._tables.dataset(dataset)
-        spec = backbones.parse_spec(backbone)
-        if (record := self._loader.known(spec)) is None:
-            note(f"Loading {spec}")
-            record = self._loader.register(self._loader.load(spec))
-        items = table.items(table.find(ids))
-        cached = self._tables.vectors(record.table).get([item.content_hash or "" for item in items])
+        record = self._describer(dataset, backbone)
+        rows = table.find(ids)
+        items = table.items(rows)
+        keys = vector_keys(self._tables, dataset, record, rows)
+        cached = self._tables.vectors(record.table).get(list(set(keys)))
         outcomes = {
-            item.id: Outcome(item, key, vector=cached[key]) for item in items if (key := item.content_hash) in cached
+            item.id: Outcome(item, item.content_hash or "", vector=cached[key])
+            for item, key in zip(items, keys, strict=True)
+            if key in cached
         }
         missing = [item for item in items if item.id not in outcomes]
         for outcome in self._embed(
@@ -98,6 +104,17 @@ class Embedder:
             warn(f"Leaving out {counted(len(items) - len(outcomes))} whose file is gone or changed.")
         found = _embeddings([outcomes[item.id] for item in items if item.id in outcomes], record.space, dataset)
         return replace(found, groups=table.groups[table.find(found.ids.tolist())], version=stored.version)
+
+    def _describer(self, dataset: str, backbone: str) -> SpaceRecord:
+        """The space of a spec, without loading it where the store knows it. The dataset does not join it."""
+        contents = self._tables.catalog.read()
+        if record := spelled_out(contents, backbone):
+            return record
+        spec = backbones.parse_spec(backbone)
+        imported = [record for record in spaces_in_use(contents) if record.space.spec == spec and not record.stamps]
+        imported.sort(key=lambda record: record.table not in contents.datasets[dataset].spaces)
+        record = self._loader.known(spec) or next(iter(imported), None)
+        return record or self._loader.register(self._loader.load(spec), latest=False)
 
     def refill(self, dataset: str, record: SpaceRecord, ids: Sequence[str]) -> int:
         """Embed these items from their files, and keep the vectors. Returns how many it made."""

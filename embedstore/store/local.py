@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from embedstore.backbones.protocols import Backbone
+from embedstore.backbones.signatures import Signature
 from embedstore.core.bank import ConceptBank
 from embedstore.core.queries import Example, Search, Term, Where, Which
-from embedstore.core.records import ConceptHit, Embeddings, Failure, Head, Hit, Item, Source
+from embedstore.core.records import Classifier, ConceptHit, Embeddings, Failure, Head, Hit, Item, Source
 from embedstore.core.results import Compaction, DatasetInfo, IngestResult, Removal, StoreInfo
 from embedstore.core.spaces import Space
 from embedstore.errors import InputError, NotFoundError, counted
@@ -22,7 +23,7 @@ from embedstore.ingest.publishing import Policy
 from embedstore.ingest.run import BackboneChoice, ingest
 from embedstore.io.hits import Hits
 from embedstore.readers.sources import as_source
-from embedstore.resolve import choices
+from embedstore.resolve import choices, classifiers
 from embedstore.resolve.choices import Scope
 from embedstore.resolve.loading import Loader, embed_bytes
 from embedstore.spelling import option
@@ -207,10 +208,26 @@ class Store(StoreLike):
     def media(self, id: str, dataset: str | None = None) -> bytes:
         return self._tables.media_of(self.items(dataset, ids=[id])[0])
 
-    def head(self, backbone: Which = None) -> Head | None:
+    def head(self, backbone: Which = None, *, key: str | None = None, model: str | None = None) -> Head | None:
         record = self._record(backbone)
-        warm = self._loader.warm(record)
-        return self._loader.head(record) or (warm.head if warm else None)
+        warm = self._loader.warm(record)  # a read-only store saves no head
+        model = model or (backbone if isinstance(backbone, str) else None)
+        return self._loader.origins.head(record, key, model) or (warm.head if warm else None)
+
+    def find_classifier(
+        self,
+        backbone: str | None = None,
+        *,
+        checkpoint: str | Path | None = None,
+        classes: Sequence[str] | None = None,
+        dataset: str | None = None,
+    ) -> Classifier:
+        return classifiers.find_classifier(self._tables, self._loader, backbone, checkpoint, classes, dataset)
+
+    def holder_of(self, signature: Signature, dataset: str | None = None) -> tuple[str, Space]:
+        """The dataset and space that hold the vectors of a model which a client has loaded."""
+        name, record = classifiers.holder(self._tables.catalog.require(), self._loader, signature, dataset)
+        return name, record.space
 
     def export(
         self, path: str | Path, dataset: str | None = None, backbone: Which = None, *, split: str | None = None

@@ -41,6 +41,7 @@ class Lineage:
     settings: dict[str, Any] = field(default_factory=dict)
     mimic: bool = False  # the targets were the original head's probabilities
     left_out: tuple[str, ...] = ()  # concepts of the bank that training was not offered
+    head: str = ""  # the key of the head that a mimic was fitted to; empty for the first head of its space
 
 
 def digest_rows(data: Embeddings) -> str:

@@ -66,4 +66,5 @@ def training_rows(store: "StoreLike", model: FittedModel, data: Embeddings | Non
 
 
 def _targets(store: "StoreLike", model: FittedModel, data: Embeddings) -> Targets:
-    return Targets.of(data, store.head(data.space), mimic=model.lineage_.mimic, task=model.task_)
+    head = store.head(data.space, key=model.lineage_.head if model.lineage_.mimic else None)
+    return Targets.of(data, head, mimic=model.lineage_.mimic, task=model.task_)

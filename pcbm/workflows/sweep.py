@@ -74,7 +74,8 @@ def sweep(
     if not store.count(dataset, split="test"):
         raise InputError(f"The dataset {dataset!r} has no test items to score a sweep on. Give it a test split.")
     data = training_sample(store, dataset, space, seed).data
-    targets = Targets.of(data, store.head(space), mimic=mimic)
+    head = store.head(space, model=backbone if isinstance(backbone, str) else None)
+    targets = Targets.of(data, head, mimic=mimic)
     task, data = targets.task, targets.labelled(data)
     soft = targets.probabilities(data)
     rows = Rows(task, data.vectors, (task.encode(data.labels) if soft is None else soft).astype("f4"), data.vectors)

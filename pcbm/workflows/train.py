@@ -81,7 +81,8 @@ def train(
         claim_name(store, name, dataset, replace=replace)
     _check_left_out(without, bank.names if bank else vocabulary(space.modality))
     sample = training_sample(store, dataset, space, model.seed)
-    targets = Targets.of(sample.data, store.head(space), mimic=mimic)
+    head = store.head(space, model=backbone if isinstance(backbone, str) else None)
+    targets = Targets.of(sample.data, head, mimic=mimic)
 
     built = bank is None
     bank = bank or _vocabulary_bank(store, dataset, space, claim=save)
@@ -95,6 +96,7 @@ def train(
     _describe_data(sample, targets)
     model = _fit(store, model, sample, targets)
     model.lineage_ = changed(model.lineage_, digest=sample.digest, items=sample.total, left_out=tuple(without))
+    model.lineage_ = changed(model.lineage_, head=head.key if mimic and head else "")
     for edit in edits:
         model = apply_stored(store, model, edit)
     _warn_about_concepts(model)

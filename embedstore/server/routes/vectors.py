@@ -1,7 +1,6 @@
 """Stored vectors, as pages of JSON or as one Arrow stream."""
 
 import itertools
-import json
 from collections.abc import Iterator
 from typing import Annotated
 
@@ -15,7 +14,7 @@ from embedstore.core.spaces import Space
 from embedstore.io import wire
 from embedstore.server.limits import MAX_BATCH, MAX_JSON_VECTORS
 from embedstore.server.privacy import public_space
-from embedstore.server.schemas import Filters, InDataset, InSpace, ItemIds, Offset
+from embedstore.server.schemas import Filters, InDataset, ItemIds, Offset
 from embedstore.server.service import Served
 
 router = APIRouter(tags=["vectors"])
@@ -81,17 +80,3 @@ def _stream(first: Embeddings, others: Iterator[Embeddings]) -> Iterator[bytes |
             yield batch.schema.serialize().to_pybytes()
         yield batch.serialize().to_pybytes()
     yield _END_OF_STREAM
-
-
-@router.get(
-    "/head",
-    response_class=Response,
-    responses={200: {"content": {wire.BINARY: {}}}, 204: {"description": "The backbone has no classifier."}},
-)
-def head(service: Served, query: Annotated[InSpace, Query()]) -> Response:
-    """The backbone's own classifier, as safetensors."""
-    if (found := service.store.head(service.space(query.backbone))) is None:
-        return Response(status_code=204)
-    about = {"classes": found.classes, "multilabel": found.multilabel, "imagenet": found.imagenet}
-    data = wire.pack({"weights": found.weights, "bias": found.bias}, json.dumps(about))
-    return Response(data, media_type=wire.BINARY)

@@ -148,6 +148,11 @@ IMAGE_KINDS = {
     "open_clip resnet": lambda folder: _open_clip(
         folder, vision_cfg={"image_size": 32, "layers": [1, 1, 1, 1], "width": 8}, quick_gelu=True
     ),
+    "open_clip vit": lambda folder: _open_clip(
+        folder,
+        vision_cfg={"image_size": 32, "patch_size": 8, "layers": 2, "width": 16, "head_width": 8},
+        quick_gelu=True,
+    ),
     "hf clip": lambda folder: _transformers(
         folder,
         hf.CLIPModel(hf.CLIPConfig(text_config=TEXT, vision_config=VISION, projection_dim=12)),

@@ -216,5 +216,5 @@ def test_faults_in_a_python_file_are_named(source, advice, tmp_path, capsys):
 
 @pytest.mark.parametrize("device", ["cuda:99", "tpu", "cpu:x"])
 def test_an_absent_device_is_refused(device):
-    with pytest.raises(BackboneError, match=r"no device .* Use --device .*cpu"):
+    with pytest.raises(BackboneError, match=r"no device .* Use .*device='cpu'"):
         load_backbone(saved("py").spec(), device=device)

@@ -33,7 +33,7 @@ def accuracy(head, kind="multiclass"):
 
 @pytest.fixture
 def give_head(monkeypatch):
-    return lambda given: monkeypatch.setattr(Store, "head", lambda self, backbone=None: given)
+    return lambda given: monkeypatch.setattr(Store, "head", lambda self, backbone=None, **which: given)
 
 
 def test_outputs_are_matched_by_name_in_any_order_and_spelling():

@@ -1,0 +1,42 @@
+"""Name the outputs of a model's classifier head."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from embedstore.backbones.network import Network
+from embedstore.core.records import Head
+from embedstore.core.spaces import BackboneSpec
+from embedstore.errors import InputError, listing
+from embedstore.spelling import option
+
+
+def named_head(head: Head | None, network: Network, classes: Sequence[str] | None, spec: BackboneSpec) -> Head | None:
+    """The head with the user's classes, or else with those that the model names."""
+    if head is None:
+        if classes is not None:
+            raise InputError(
+                f"{spec} has no linear head on its vectors to name. Leave out {option('classes')}, "
+                f"or {option('layer')}."
+            )
+        return None
+    count = len(head.weights)
+    if classes is not None:
+        if len(classes) != count and (count, len(classes)) != (1, 2):
+            raise InputError(f"{spec} has {count} outputs, but {len(classes)} classes are named. Name one for each.")
+        if twice := [name for name, uses in Counter(classes).items() if uses > 1]:
+            raise InputError(f"The classes name {listing(twice)} more than once. Give each output its own name.")
+        if len(classes) > count:  # one logit for the second of two classes
+            head = replace(head, weights=np.outer([-0.5, 0.5], head.weights).astype(np.float32))
+            head = replace(head, bias=(np.array([-0.5, 0.5]) * head.bias).astype(np.float32))
+    elif network.classes is not None and len(network.classes) == count:
+        times = Counter(network.classes)  # ImageNet has two cranes and two maillots
+        classes = [name if times[name] == 1 else f"{name} ({row})" for row, name in enumerate(network.classes)]
+    return replace(
+        head,
+        classes=None if classes is None else tuple(classes),
+        multilabel=head.multilabel or network.multilabel,
+        imagenet=network.imagenet,
+    )

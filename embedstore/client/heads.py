@@ -1,0 +1,64 @@
+"""A served store's classifier heads, and those of checkpoints that only this machine has."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from embedstore import backbones
+from embedstore.client.connection import Connection
+from embedstore.core.records import Classifier, Head
+from embedstore.core.spaces import Space
+from embedstore.errors import InputError, NotFoundError
+from embedstore.feedback import note
+from embedstore.io import wire
+from embedstore.resolve.classifiers import require_head, signature_of
+from embedstore.resolve.origins import same_layer
+from embedstore.spelling import option
+
+
+def head(connection: Connection, backbone: str | Space | None, key: str | None, model: str | None) -> Head | None:
+    model = model or (backbone if isinstance(backbone, str) else None)
+    data = connection.send("GET", "/head", {"backbone": backbone, "key": key, "model": model}).content
+    if not data:
+        return None
+    arrays, about = wire.unpack(data)
+    classes = about.pop("classes")
+    return Head(arrays["weights"], arrays["bias"], classes and tuple(classes), **about)
+
+
+def find_classifier(
+    connection: Connection,
+    backbone: str | None,
+    checkpoint: str | Path | None,
+    classes: Sequence[str] | None,
+    dataset: str | None,
+    device: str | None,
+) -> Classifier:
+    """Loads only what the user names, never a file or code that the server does."""
+    stored = None if checkpoint or classes is not None else _stored(connection, backbone, dataset)
+    if stored:
+        return stored
+    if backbone is None:
+        raise InputError(f"The model must load on this machine for its head. Name it with {option('backbone')}.")
+    spec = backbones.parse_spec(backbone, checkpoint=checkpoint)
+    note(f"Loading {spec}")
+    loaded = backbones.load_backbone(spec, device=device, classes=classes)
+    own = require_head(loaded.head, spec)
+    found = connection.post("/classifier", signature=asdict(signature_of(loaded)), dataset=dataset)
+    space = Space.from_dict(found["space"])
+    named = head(connection, space, None, None) if own.classes is None else None
+    return Classifier(found["dataset"], space, named if named and same_layer(named, own) else own)
+
+
+def _stored(connection: Connection, backbone: str | None, dataset: str | None) -> Classifier | None:
+    try:
+        found = connection.get("/resolve", dataset=dataset, backbone=backbone)
+    except NotFoundError:
+        if backbone is None:
+            raise
+        return None
+    space = Space.from_dict(found["space"])
+    if backbone == space.spec.name != space.name:  # a bare spec means its published weights, not this checkpoint
+        return None
+    stored = head(connection, space, None, backbone)
+    return Classifier(found["dataset"], space, stored) if stored else None
