@@ -199,7 +199,7 @@ def test_default_backbone_that_does_not_load_points_to_another(tmp_path, monkeyp
         raise BackboneError(f"Cannot download {spec}.")
 
     monkeypatch.setattr("embedstore.backbones.load_backbone", refuse)
-    with pytest.raises(BackboneError, match=r"clap.*--backbone hf:openai/whisper-tiny"):
+    with pytest.raises(BackboneError, match=r"clap.*backbone='hf:openai/whisper-tiny'"):
         Store(tmp_path / "s").ingest(Source("clips", None, [Item("a", data=b"RIFF")], "audio"))
     assert not (tmp_path / "s").exists()
 
@@ -237,7 +237,7 @@ def test_data_does_not_join_examples_of_the_same_name(tmp_path, photos, tiny):
 
 def test_options_that_cannot_apply_are_refused(tmp_path, photos, tiny):
     store = Store(tmp_path / "s")
-    with pytest.raises(InputError, match="--layer"):
+    with pytest.raises(InputError, match="`layer` describes a model"):
         store.ingest(photos, backbone=tiny, layer="early")
     with pytest.raises(InputError, match="'split'"):
         store.ingest(Source("d", photos, [Item("a", "red/000.png")]), split="test")
