@@ -8,6 +8,8 @@ MOVED = {
     **moved("pcbm", "pcbm.experiments", "reproduce scenarios toys"),
     **moved("pcbm.workflows", "pcbm.stored", "banks cards controls data domain evidence examples large mapping"),
     **moved("pcbm.workflows", "pcbm.stored", "measuring models original overlap targets"),
+    "pcbm.editing.halves": "pcbm.core.halves",
+    "pcbm.editing.zeroing": "pcbm.editing.methods.zeroing",
     "pcbm.editing.paired": "pcbm.stats.paired",
     "pcbm.metrics": "pcbm.stats.metrics",
     "pcbm.saving": "pcbm.stored.saving",

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Sequence
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from embedstore.core import ConceptBank, Embeddings, Projection
 from embedstore.errors import InputError
 from pcbm.core.bottleneck import Bottleneck, Explanation
 from pcbm.core.lineage import HistoryEntry, Lineage
+from pcbm.core.seen import Record
 from pcbm.core.tasks import Task
 
 if TYPE_CHECKING:
@@ -29,6 +31,7 @@ class FittedModel:
     seed: int
     name_: str | None = None  # under which exactly this model was last saved or loaded
     ancestors_: tuple[str, ...] = ()  # the saved models that it was edited from, oldest first
+    seen_: Record = MappingProxyType({})  # the items that it has learnt from
     _training: "Rows | None" = None
     # A loaded model reads its training rows from its store: all of them, or the given items with their targets.
     _read_rows: "Callable[[Any, Embeddings | None], Rows] | None" = None
@@ -87,7 +90,7 @@ class FittedModel:
         other = copy.copy(self)
         other.bank, other.hybrid = bank or self.bank, bottleneck.residual is not None
         other._become(bottleneck, self.classes_, self.lineage_, (*self.history_, *([edit] if edit else [])))
-        other._training, other._read_rows = self._training, self._read_rows
+        other._training, other._read_rows, other.seen_ = self._training, self._read_rows, dict(self.seen_)
         other.ancestors_ = (*self.ancestors_, self.name_) if edit and self.name_ else self.ancestors_
         return other
 
@@ -151,7 +154,7 @@ class FittedModel:
         self.bottleneck_, self.classes_, self.lineage_, self.history_ = bottleneck, classes, lineage, tuple(history)
         self.n_features_in_ = self.bank.space.dim if self.bank else len(bottleneck.concepts)
         self.results_: dict[str, Any] = {}
-        self.name_, self.ancestors_ = None, ()
+        self.name_, self.ancestors_, self.seen_ = None, (), {}
         self._training = self._read_rows = None
 
     def __getstate__(self) -> dict[str, Any]:

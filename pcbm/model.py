@@ -14,6 +14,7 @@ from embedstore.core import ConceptBank, Embeddings, Projection
 from embedstore.errors import InputError, not_found
 from pcbm.core.bottleneck import Recipe, Rule
 from pcbm.core.lineage import Lineage, digest_rows
+from pcbm.core.seen import training_record
 from pcbm.core.tasks import Task
 from pcbm.editing import edit_model
 from pcbm.fitted import Data, FittedModel
@@ -90,6 +91,7 @@ class PCBM(FittedModel, ClassifierMixin, BaseEstimator):
         lineage = replace(source, bank=bank, settings=settings, mimic=probabilities is not None)
         self._become(bottleneck, classes, lineage)
         self._training = rows
+        self.seen_ = training_record(X) if isinstance(X, Embeddings) else {}
         return self
 
     def decision_function(self, X: Data) -> np.ndarray:

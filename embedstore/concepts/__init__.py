@@ -4,7 +4,7 @@ from embedstore.concepts.cav.attribute_files import read_marks
 from embedstore.concepts.cav.attributes import metadata_pools, table_pools
 from embedstore.concepts.cav.fit import Cav, fit_cav
 from embedstore.concepts.cav.pools import Pool, example_pools, label_pools
-from embedstore.concepts.cav.recognition import Recognizer
+from embedstore.concepts.cav.recognition import Recognizer, sketches_of
 from embedstore.concepts.conceptnet import conceptnet_terms
 from embedstore.concepts.controls import random_bank
 from embedstore.concepts.facade import Concepts
@@ -39,6 +39,7 @@ __all__ = [
     "random_bank",
     "read_marks",
     "read_words",
+    "sketches_of",
     "stems",
     "table_pools",
     "vocabulary",

@@ -1,9 +1,9 @@
 """Command lines that a user can paste into a shell, whatever the names in them."""
 
-import os
-import shlex
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+
+from embedstore.spelling import shell_word
 
 
 def command(verb: str, *arguments: str, options: Mapping[str, str | None] | None = None, store: str | None) -> str:
@@ -17,21 +17,8 @@ def command(verb: str, *arguments: str, options: Mapping[str, str | None] | None
 
 
 def line(words: Iterable[object]) -> str:
-    return " ".join(_quoted(str(word)) for word in words)
+    return " ".join(shell_word(str(word)) for word in words)
 
 
 def unlike_an_option(path: Path) -> Path:
     return path.absolute() if str(path).startswith("-") else path
-
-
-def _quoted(word: str) -> str:
-    """A tab or a control character would not survive the terminal, so it is spelt out as bash and zsh read it."""
-    if word.isprintable():
-        return shlex.quote(word)
-    letters = (
-        letter
-        if letter.isprintable() and letter not in "'\\!"
-        else "".join(f"\\x{byte:02x}" for byte in os.fsencode(letter))
-        for letter in word
-    )
-    return f"$'{''.join(letters)}'"

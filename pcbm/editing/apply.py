@@ -9,6 +9,7 @@ import numpy as np
 from embedstore.core import Embeddings
 from embedstore.errors import InputError
 from embedstore.feedback import warn
+from pcbm.core.seen import Seen, joined
 from pcbm.editing.cautions import cautions
 from pcbm.editing.edit import Edit, edits_of, method_named
 from pcbm.editing.method import Request
@@ -74,7 +75,10 @@ def apply_edit(model: Model, edit: Edit, rows: Rows | None = None, target: Targe
     earlier = tuple(one.step for one in edits_of(model))
     request = Request(model, edit.step, earlier, training, None if target is None else _target_rows(model, target))
     after, bank = method.apply(request)
-    return model.successor(after, edit.entry(), bank=bank)
+    edited = model.successor(after, edit.entry(), bank=bank)
+    if isinstance(target, Embeddings):
+        edited.seen_ = joined([model.seen_, {"tuning": Seen.of(target)}])
+    return edited
 
 
 def as_edited(model: FittedModel, rows: Rows) -> tuple[Rows, np.ndarray | None, np.ndarray]:

@@ -6,9 +6,9 @@ import numpy as np
 
 from embedstore.core import Embeddings
 from embedstore.feedback import track
+from pcbm.core.halves import halves
 from pcbm.core.tasks import Task
 from pcbm.editing import Edit, apply_edit, preview
-from pcbm.editing.halves import halves
 from pcbm.fitting import Rows
 from pcbm.model import PCBM
 from pcbm.shortcuts.ranking import Domains, Items, Suspect, rank

@@ -1,6 +1,6 @@
 """A model's test score beside what it should be measured against."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -15,6 +15,7 @@ from pcbm.model import PCBM
 from pcbm.stats import metrics
 from pcbm.stats.metrics import Estimate
 from pcbm.stored.data import Scored, Scorer, batches, score_batches, split_names
+from pcbm.stored.models import load_model, unedited_name
 from pcbm.stored.overlap import overlaps
 from pcbm.stored.saving import bank_of
 from pcbm.stored.targets import Targets, training_data
@@ -54,14 +55,23 @@ class Refitted(Comparison):
 
 
 def compare_stored(store: "StoreLike", model: PCBM, dataset: str, split: str = "test") -> Refitted:
-    """The scores that training gives, for a model that has been edited or meets other items."""
+    """The scores that training gives, for a model that has been edited or meets other items.
+
+    The random control has had no edits, so an edited model's verdict is that of the model before them, whose score
+    is added as "unedited". There is no verdict where that model has left the store.
+    """
     data, targets = training_data(store, model)
     labelled = targets.labelled(data)
-    control = random_control(model).fit(labelled, probabilities=targets.probabilities(data))
+    earlier = unedited_name(store, model)
+    unedited = load_model(store, earlier, concepts_only=True) if earlier else None
+    control = random_control(unedited or model).fit(labelled, probabilities=targets.probabilities(data))
     if control.task_ != model.task_:
         raise InputError(f"The classes of {data.dataset!r} have changed since training. Train again.")
     probe = fit_probe(model.rows(labelled), model.seed)
-    comparison = score_with_controls(store, model, control, probe, targets, dataset, split)
+    comparison = score_with_controls(store, model, control, probe, targets, dataset, split, unedited)
+    if model.history_:
+        found = comparison.verdict if unedited else None
+        comparison = replace(comparison, verdict=found and replace(found, text=f"Before the edits: {found.text}"))
     return Refitted(**vars(comparison), random_nec=control.nec_)
 
 
@@ -75,13 +85,22 @@ def random_control(model: PCBM) -> PCBM:
 
 
 def score_with_controls(
-    store: "StoreLike", model: PCBM, control: PCBM, probe: Linear, targets: Targets, dataset: str, split: str = "test"
+    store: "StoreLike",
+    model: PCBM,
+    control: PCBM,
+    probe: Linear,
+    targets: Targets,
+    dataset: str,
+    split: str = "test",
+    unedited: PCBM | None = None,
 ) -> Comparison:
     """Score the model, its fitted controls and any original model in one pass over a split of the dataset."""
     scorers: dict[str, Scorer] = {"pcbm": lambda vectors: model.logits(vectors, concepts_only=True)}
     if model.hybrid:
         scorers["hybrid"] = model.logits
     scorers |= {"probe": probe.logits, "random": control.logits}
+    if unedited:
+        scorers["unedited"] = unedited.logits
     if targets.original:
         scorers["original"] = targets.original.logits
     source = batches(store, dataset, bank_of(model).space, split_names(split))
@@ -105,7 +124,9 @@ def compare(task: Task, scored: Scored, *, mimic: bool = False, seed: int = 0) -
         test_items=len(truth),
         scores={name: estimate.value for name, estimate in estimates.items()},
         intervals={name: (estimate.low, estimate.high) for name, estimate in estimates.items()},
-        verdict=verdict(metrics.difference(task, truth, logits["pcbm"], logits["random"], seed)),
+        verdict=verdict(
+            metrics.difference(task, truth, logits.get("unedited", logits["pcbm"]), logits["random"], seed)
+        ),
         flipped=1 - agreement(task, scored, "pcbm", "hybrid").value if "hybrid" in logits else None,
         fidelity=fidelities["pcbm"].value if fidelities else None,
         fidelities=fidelities,

@@ -9,7 +9,10 @@ import numpy as np
 from embedstore.core import SPLITS, Embeddings, Space
 from embedstore.errors import InputError, listing, not_found
 from embedstore.feedback import progress, warn
-from pcbm.core.lineage import digest_rows, merge_digests
+from embedstore.spelling import option
+from pcbm.core.halves import halves
+from pcbm.core.lineage import TuningTarget, digest_rows, merge_digests
+from pcbm.core.seen import Record, joined, training_record
 from pcbm.core.tasks import Task
 from pcbm.fitted import FittedModel
 from pcbm.stored.saving import bank_of
@@ -33,6 +36,7 @@ class Sample:
     data: Embeddings
     total: int
     digest: str  # of all of them
+    seen: Record  # likewise
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,26 @@ def batches(store: "StoreLike", dataset: str, space: Space, splits: Iterable[str
         yield from filter(len, store.iter_embeddings(dataset, space, split=split, batch_size=_BATCH))
 
 
+def split_items(
+    store: "StoreLike", model: FittedModel, dataset: str | None, split: str | None
+) -> tuple[Embeddings, str]:
+    """A split's items and its name: by default "test" in the model's own dataset, and "all" in another."""
+    dataset, space = model_dataset(store, model, dataset)
+    split = split or ("test" if dataset == model.lineage_.dataset else "all")
+    names = split_names(split)
+    items = store.embeddings(dataset, space, split=names[0] if len(names) == 1 else None)
+    if not len(items):
+        raise InputError(
+            f"The split {split!r} of {dataset!r} has no items. Choose another, or {option('split', 'all')}."
+        )
+    return items, split
+
+
+def tuning_half(store: "StoreLike", model: FittedModel, target: TuningTarget) -> Embeddings:
+    """The half of its target that a fine-tuning edit trains on."""
+    return halves(split_items(store, model, target["dataset"], target["split"])[0], target["seed"])[0]
+
+
 def score_batches(source: Iterable[Embeddings], task: Task, scorers: Mapping[str, Scorer]) -> Scored:
     ids, labels = [np.zeros(0, str)], list[tuple[str, ...]]()
     logits = {name: [np.zeros((0, task.rows), np.float32)] for name in scorers}
@@ -97,10 +121,11 @@ def training_sample(store: "StoreLike", dataset: str, space: Space, seed: int = 
     limit, generator = max(_FEWEST_HELD, HELD_VALUES // space.dim), np.random.default_rng(seed)
     kept: list[tuple[Embeddings, np.ndarray]] = []
     seen: dict[str, int] = {}
-    digests, total = [], 0
+    digests, records, total = [], [], 0
     with progress("Reading") as advance:
         for batch in batches(store, dataset, space, TRAINING_SPLITS):
             digests.append(digest_rows(batch))
+            records.append(training_record(batch))
             total += len(batch)
             kept.append((batch, np.where(_among_first(batch, seen), -1, generator.random(len(batch)))))
             if sum(len(part) for part, _ in kept) > 1.25 * limit:
@@ -109,7 +134,7 @@ def training_sample(store: "StoreLike", dataset: str, space: Space, seed: int = 
     if not kept:
         raise InputError(f"The dataset {dataset!r} has no training items. Give some items the split 'train'.")
     _thin(kept, limit)
-    return Sample(concatenate([part for part, _ in kept]), total, merge_digests(digests))
+    return Sample(concatenate([part for part, _ in kept]), total, merge_digests(digests), joined(records))
 
 
 def _among_first(batch: Embeddings, seen: dict[str, int]) -> np.ndarray:

@@ -9,7 +9,7 @@ from embedstore.spelling import advice
 from pcbm.core.lineage import digest_rows, merge_digests
 from pcbm.fitted import FittedModel
 from pcbm.stored.data import TRAINING_SPLITS, batches
-from pcbm.stored.saving import Model, bank_of, from_artifact, restore, to_artifact
+from pcbm.stored.saving import Model, bank_of, from_artifact, lineage_of, restore, to_artifact
 from pcbm.stored.targets import training_rows
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ __all__ = [
     "model_name",
     "save",
     "save_model",
+    "unedited_name",
 ]
 
 
@@ -100,6 +101,21 @@ def model_name(store: "StoreLike", name: str | None) -> str:
     if len(names) > 1:
         raise InputError(f"The store has more than one model: {listing(names, 20)}. Name one.")
     return names[0]
+
+
+def unedited_name(store: "StoreLike", model: FittedModel) -> str | None:
+    """The saved model that an edited one descends from, if it is still in the store.
+
+    A model of the first release records no ancestors, so it has one only where a single model has its lineage.
+    """
+    if not model.history_:
+        return None
+    space, names = bank_of(model).space, []
+    for saved in store.artifacts.describe("model"):
+        if saved.space.matches(space) and not saved.meta["history"] and lineage_of(saved) == model.lineage_:
+            names.append(saved.name)
+    names = [name for name in names if name in (model.ancestors_ or names)]
+    return names[0] if len(names) == 1 else None
 
 
 def data_change(store: "StoreLike", model: FittedModel) -> str | None:

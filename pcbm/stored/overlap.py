@@ -1,6 +1,6 @@
-"""Whether a model is being scored on content that it learnt from, under whatever name or dataset."""
+"""Whether a model meets items that it has learnt from. Content decides, not the name of a dataset or a split."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING
@@ -9,50 +9,88 @@ import numpy as np
 
 from embedstore.concepts import Recognizer
 from embedstore.core import Embeddings
-from embedstore.errors import InputError, NotFoundError
-from pcbm.editing import Edit
+from embedstore.errors import InputError, NotFoundError, counted
+from embedstore.spelling import advice
+from pcbm.core.lineage import TuningTarget, digest_rows
+from pcbm.core.seen import Record, Seen, content_keys, joined, training_record
 from pcbm.fitted import FittedModel
-from pcbm.stored.domain import trained_on, tuning_items
+from pcbm.stored.data import TRAINING_SPLITS, batches, model_dataset, tuning_half
+from pcbm.stored.models import data_change
 from pcbm.stored.saving import bank_of
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
+__all__ = ["overlaps", "tuned_on"]
+
 
 def overlaps(store: "StoreLike", model: FittedModel, dataset: str, split: str, ids: np.ndarray) -> Iterator[str]:
-    """A caveat for each way in which the model has seen these items of a dataset."""
-    if dataset == model.lineage_.dataset and split != "test":
-        yield "Training has seen these items, so the score is too high. The test split gives an honest one."
+    """A caveat for each way in which the model has seen these items of a dataset's split."""
+    if not len(ids):
         return
-    scored = cache(lambda: _recognizer(store, model, dataset, ids))
-    if dataset != model.lineage_.dataset and (found := _share(map(scored().shared, trained_on(store, model)))):
-        yield f"Training on {model.lineage_.dataset!r} has seen {found}, so the score is too high."
-    elif caveat := _concepts_overlap(store, model, dataset, ids):
-        yield caveat
-    if found := _share(scored().shared(items) for items in _tuned_on(store, model)):
-        yield f"Fine-tuning has seen {found}, so the score is too high. `pcbm edit --preview` scores the others."
+    bank, lineage = bank_of(model), model.lineage_
+    record, doubts = _record(store, model)
+    yield from doubts
+    recognizer = cache(lambda: Recognizer(store.iter_embeddings(dataset, bank.space, ids=ids.tolist())))
+    keys = content_keys(item.content_hash for item in store.items(dataset, ids=ids.tolist()))
+    # In the very table that training read, hashes alone know its items, and the vectors need not be read again.
+    same_table = dataset == lineage.dataset and store.version(dataset) == lineage.version
+    seen = {
+        use: _among(one, keys, None if same_table and use != "tuning" else recognizer) for use, one in record.items()
+    }
+    train, val, tuning = (seen.get(use, np.zeros(len(ids), bool)) for use in ("train", "val", "tuning"))
+
+    if train.any():
+        remedy = "The test split gives an honest one." if same_table and split != "test" else "Score other items."
+        yield f"Training has seen {_share(train | val)}, so the score is too high. {remedy}"
+    elif val.any():
+        yield f"Training has seen {_share(val)}, as it chose its settings on them, so the score may be too high."
+    used = [bank.names[at] for at in model.bottleneck_.used]
+    # A CAV keeps out of its own dataset's test split, but example folders or another dataset may hold copies.
+    if not train.any() and any("fitted_on" in bank.details.get(concept, {}) for concept in used):
+        fitted = recognizer().fitted(bank, used)
+        if fitted.any():
+            yield f"The model's CAVs were fitted on {_share(fitted)}, so the score may be too high. Fit them on others."
+    if tuning.any():
+        preview = advice(cli="`pcbm edit --preview`", python="The preview of `pcbm.edit`", browser="An edit's preview")
+        yield f"Fine-tuning has seen {_share(tuning)}, so the score is too high. {preview} scores the others."
 
 
-def _concepts_overlap(store: "StoreLike", model: FittedModel, dataset: str, ids: np.ndarray) -> str | None:
-    """A CAV keeps out of its own dataset's test split, but example folders or another dataset may hold copies."""
-    bank, used = bank_of(model), [model.bottleneck_.concepts[at] for at in model.bottleneck_.used]
-    if not any("fitted_on" in bank.details.get(concept, {}) for concept in used):
-        return None
-    found = _share([_recognizer(store, model, dataset, ids).fitted(bank, used)])
-    return found and f"The model's CAVs were fitted on {found}, so the score may be too high. Fit them on others."
+def tuned_on(store: "StoreLike", model: FittedModel, items: Embeddings) -> np.ndarray:
+    """Marks the items that the model's edits have trained on."""
+    if "tuning" not in model.seen_ and not _targets(model):
+        return np.zeros(len(items), bool)
+    seen = _record(store, model)[0].get("tuning", Seen.of(items.take([])))
+    return _among(seen, content_keys(items.hashes), lambda: Recognizer(items))
 
 
-def _recognizer(store: "StoreLike", model: FittedModel, dataset: str, ids: np.ndarray) -> Recognizer:
-    return Recognizer(store.iter_embeddings(dataset, bank_of(model).space, ids=ids.tolist()) if len(ids) else ())
+def _among(seen: Seen, keys: np.ndarray, recognizer: Callable[[], Recognizer] | None) -> np.ndarray:
+    found = np.isin(keys, seen.keys)
+    return found if recognizer is None else found | recognizer().sketched(seen.sketches)
 
 
-def _share(masks: Iterable[np.ndarray]) -> str | None:
-    seen = np.any(list(masks), axis=0)
-    return f"{seen.sum():,} of the {seen.size:,} items scored" if seen.any() else None
+def _share(seen: np.ndarray) -> str:
+    return f"{'all' if seen.all() else f'{seen.sum():,} of'} the {counted(seen.size)} scored"
 
 
-def _tuned_on(store: "StoreLike", model: FittedModel) -> Iterator[Embeddings]:
-    for entry in model.history_:
-        if entry.get("target"):
-            with suppress(InputError, NotFoundError):
-                yield tuning_items(store, model, Edit.from_entry(entry))
+def _targets(model: FittedModel) -> list[TuningTarget]:
+    return [entry["target"] for entry in model.history_ if entry.get("target")]
+
+
+def _record(store: "StoreLike", model: FittedModel) -> tuple[Record, list[str]]:
+    """What the model has seen, and any doubts about that.
+
+    A model of the first release keeps no record, so its items are read as they are now.
+    """
+    if "train" in model.seen_ or not model.lineage_.dataset:
+        return model.seen_, []
+    records, changed = [model.seen_], [model.lineage_.dataset] if data_change(store, model) else []
+    with suppress(InputError, NotFoundError):  # the data has left the store
+        records += map(training_record, batches(store, *model_dataset(store, model), TRAINING_SPLITS))
+    for target in _targets(model):
+        with suppress(InputError, NotFoundError):
+            half = tuning_half(store, model, target)
+            records.append({"tuning": Seen.of(half)})
+            changed += [half.dataset] if target.get("digest") not in (None, digest_rows(half)) else []
+    doubt = "has changed, and this model keeps no record of its items, so training may have seen those scored."
+    return joined(records), [f"{name!r} {doubt} Train again to be sure." for name in dict.fromkeys(changed)]

@@ -10,6 +10,7 @@ from embedstore.core import Artifact, ConceptBank
 from embedstore.errors import InputError, StoreError
 from pcbm.core.bottleneck import Bottleneck, Linear, Rule
 from pcbm.core.lineage import Lineage
+from pcbm.core.seen import Seen
 from pcbm.core.tasks import Task
 from pcbm.fitted import FittedModel
 
@@ -31,6 +32,8 @@ def to_artifact(model: FittedModel, name: str) -> Artifact:
     bank, bottleneck = bank_of(model).to_artifact(), model.bottleneck_
     arrays = {key: getattr(bottleneck, key) for key in _ARRAYS}
     arrays |= {f"bank.{key}": array for key, array in bank.arrays.items()}
+    for use, seen in model.seen_.items():
+        arrays |= {f"seen.{use}.keys": seen.keys, f"seen.{use}.sketches": seen.sketches}
     if bottleneck.residual is not None:
         arrays |= {"residual.weights": bottleneck.residual.weights, "residual.bias": bottleneck.residual.bias}
     meta = {
@@ -58,6 +61,11 @@ def from_artifact(saved: Artifact) -> "PCBM":
     return restore(saved, PCBM())
 
 
+def lineage_of(saved: Artifact) -> Lineage:
+    lineage = Lineage(**saved.meta["lineage"])
+    return replace(lineage, left_out=tuple(lineage.left_out))
+
+
 def restore(saved: Artifact, model: Model) -> Model:
     """Fill an empty model with a saved one."""
     meta, arrays = saved.meta, saved.arrays
@@ -69,9 +77,10 @@ def restore(saved: Artifact, model: Model) -> Model:
     task = Task(meta["task"], tuple(map(str, meta["classes"])))
     fitted = {key: arrays[key] for key in _ARRAYS}
     bottleneck = Bottleneck(task, bank.names, **fitted, rule=Rule(**meta["rule"]), residual=residual)
-    lineage = Lineage(**meta["lineage"])
+    lineage = lineage_of(saved)
     vars(model).update(lineage.settings, bank=bank, hybrid=meta["hybrid"])
-    lineage = replace(lineage, left_out=tuple(lineage.left_out))
     model._become(bottleneck, np.array(meta["classes"]), lineage, meta["history"])
     model.results_, model.name_, model.ancestors_ = meta["results"], saved.name, tuple(meta.get("ancestors", ()))
+    uses = {key.split(".")[1] for key in arrays if key.startswith("seen.")}
+    model.seen_ = {use: Seen(arrays[f"seen.{use}.keys"], arrays[f"seen.{use}.sketches"]) for use in uses}
     return model

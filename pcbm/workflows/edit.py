@@ -5,30 +5,34 @@ from dataclasses import dataclass, field
 from dataclasses import replace as changed
 from typing import TYPE_CHECKING
 
-from embedstore.errors import InputError
+from embedstore.errors import InputError, counted
 from embedstore.feedback import warn
 from embedstore.spelling import option
-from pcbm.core.lineage import HistoryEntry, digest_rows
+from pcbm.core.brief import brief
+from pcbm.core.lineage import HistoryEntry, TuningTarget, digest_rows
 from pcbm.editing import Edit, Preview, apply_edit, cautions, needs_training
 from pcbm.editing import preview as compare
-from pcbm.editing.halves import halves
 from pcbm.editing.preview import labelled
 from pcbm.model import PCBM
 from pcbm.stored.columns import Columns, slices_by
-from pcbm.stored.domain import split_items, target_items, tuning_items
-from pcbm.stored.models import load_model, model_name, save_model
+from pcbm.stored.data import split_items, tuning_half
+from pcbm.stored.domain import target_items
+from pcbm.stored.models import load_model, save_model
 from pcbm.stored.targets import training_rows
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
+__all__ = ["Edited", "apply_stored", "edit"]
 
+
+@brief
 @dataclass(frozen=True)
 class Edited:
-    """What `pcbm edit --json` prints. Fields that are None do not apply."""
+    """An edited model, and what the edit changed. Fields that are None do not apply."""
 
     model: str | None  # the name it was saved under
-    parent: str | None
+    parent: str | None  # the saved model that was edited
     history: tuple[HistoryEntry, ...]  # every edit since training, this one last
     nec: float
     weights: dict[str, dict[str, tuple[float, float]]]  # those that changed, by class: before and after
@@ -57,48 +61,67 @@ def edit(
     seed: int = 0,
     by: Columns = None,
 ) -> Edited:
-    """Apply one edit, or with `replay` all those in the history of the model of that name.
+    """Remove concepts from a model, and save the result as a new model.
 
-    `dataset` and `split` name the items of the preview. Fine-tuning takes one half of them, and leaves the preview
-    the other.
+    Args:
+        store: a `Store` or a `Client`.
+        model: a fitted model or the name of a saved one. None stands for the store's only model.
+        concepts: the names of the concepts to remove.
+        label: the class to remove them from. By default, every class.
+        method: a key of `pcbm.editing.METHODS`. By default "project".
+        replay: instead, repeat every edit of the saved model of this name.
+        name: of the new model. By default a fresh one.
+        replace: overwrite a model of that name.
+        save: with False, only return the new model.
+        preview: score the model before and after the edit.
+        dataset: holds the items of the preview or of fine-tuning. By default, the model's own.
+        split: by default "test" of the model's own dataset, and "all" of another. Fine-tuning trains on one half
+            of it, and leaves the other to the preview.
+        examples: how many fixed and broken items the preview lists. None lists them all.
+        seed: draws the halves.
+        by: metadata columns by which the preview also scores each class.
+
+    Returns:
+        The new model as `estimator`, its name, the weights that changed, and any preview.
+
+    Raises:
+        NotFoundError: there is no such model, concept, class, method, dataset or column.
+        ConflictError: the name is taken, and `replace` is false.
+        InputError: the arguments contradict each other, or the split has no labelled items.
     """
-    parent = model.name_ if isinstance(model, PCBM) else model_name(store, model)
-    before = model if isinstance(model, PCBM) else load_model(store, parent)
+    before = model if isinstance(model, PCBM) else load_model(store, model)
     if replay is not None and (concepts or label or method):
-        raise InputError("--replay repeats another model's edits. Leave out --concept, --class and --method.")
+        others = f"{option('concepts', flag='--concept')}, {option('label', flag='--class')} and {option('method')}"
+        raise InputError(f"{option('replay')} repeats another model's edits. Leave out {others}.")
     edits = [Edit.of(concepts, label, method)] if replay is None else _history(store, replay)
     for one in edits:
         one.mask(before.bottleneck_)  # unknown names fail before any work
+    tuning = replay is None and edits[0].record.needs_target
+    for argument, given in (("by", by), ("dataset", dataset and not tuning), ("split", split and not tuning)):
+        if given and not preview:
+            raise InputError(f"{option(argument)} only serves a preview here. Add {option('preview', True)}.")
     if save:
-        name = _claim(store, name, parent, replace)
-
-    if replay is None and edits[0].record.needs_target:
+        name = _claim(store, name, before.name_, replace)
+    if tuning:
         items, split = split_items(store, before, dataset, split)
-        digest = digest_rows(halves(items, seed)[0])
-        edits = [changed(edits[0], target={"dataset": items.dataset, "split": split, "seed": seed, "digest": digest})]
-        if save and split == "test":
-            warn(f"Fine-tuning trains on half of the test split of {items.dataset!r}, so scores on it are too high.")
-    elif (dataset or split) and not preview:
-        raise InputError("--dataset and --split name the items of a preview or of fine-tuning. Add --preview.")
-    if by and not preview:
-        raise InputError(f"{option('by')} only slices a preview. Add {option('preview', True)}.")
+        edits = [changed(edits[0], target=TuningTarget(dataset=items.dataset, split=split, seed=seed))]
+
     after, found = before, []
     for one in edits:
         found += cautions(after, one)
-        after = apply_stored(store, after, one)
+        after = apply_stored(store, after, one, warn_of_test_items=save)
     for caution in found:
         warn(caution)
 
     outcome = None
     if preview:
         items, split = target_items(store, after, dataset, split)
-        dataset = items.dataset
-        items, truth = labelled(after.task_, items)
+        (items, truth), dataset = labelled(after.task_, items), items.dataset
         slices = slices_by(store, dataset, items.ids, after.task_, truth, by)
         outcome = compare(before, after, items, examples=examples, seed=seed, slices=slices)
     return Edited(
         model=save_model(store, after, name, replace=replace) if save else None,
-        parent=parent,
+        parent=before.name_,
         history=after.history_,
         nec=after.nec_,
         weights=_changed_weights(before, after),
@@ -110,28 +133,41 @@ def edit(
     )
 
 
+def apply_stored(store: "StoreLike", model: PCBM, edit: Edit, *, warn_of_test_items: bool = False) -> PCBM:
+    """`apply_edit`, with whichever items it needs read from the store."""
+    rows = training_rows(store, model) if needs_training(model, edit.method) else None
+    if not edit.record.needs_target:
+        return apply_edit(model, edit, rows)
+    if edit.target is None:
+        raise InputError("That model was fine-tuned on items from outside the store, so its edits cannot be replayed.")
+    half = tuning_half(store, model, edit.target)
+    digest, from_test = digest_rows(half), int((half.splits == "test").sum())
+    if edit.target.get("digest", digest) != digest:
+        warn(f"{half.dataset!r} has changed since the first fine-tuning, so this one trains on other items.")
+    if from_test and warn_of_test_items:
+        warn(
+            f"Fine-tuning trains on {counted(from_test)} of the test split of {half.dataset!r}, so scores on that "
+            "split will be too high."
+        )
+    return apply_edit(model, changed(edit, target={**edit.target, "digest": digest}), rows, half)
+
+
 def _claim(store: "StoreLike", name: str | None, parent: str | None, replace: bool) -> str:
     if name is not None and name == parent:
-        raise InputError(f"An edit makes a new model, and {parent!r} stays as it is. Choose another --name.")
+        raise InputError(f"An edit makes a new model, and {parent!r} stays as it is. Choose another {option('name')}.")
     return store.artifacts.claim("model", name, f"{parent or 'pcbm'}-edited", replace=replace)
 
 
 def _history(store: "StoreLike", name: str) -> list[Edit]:
-    if not (history := store.artifacts.load("model", name).meta["history"]):
+    history = store.artifacts.load("model", name).meta["history"]
+    if not history:
         raise InputError(f"The model {name!r} has no edits to replay. Name an edited one.")
     return [Edit.from_entry(entry) for entry in history]
-
-
-def apply_stored(store: "StoreLike", model: PCBM, edit: Edit) -> PCBM:
-    """`apply_edit`, with whichever items it needs read from the store."""
-    rows = training_rows(store, model) if needs_training(model, edit.method) else None
-    return apply_edit(model, edit, rows, tuning_items(store, model, edit) if edit.record.needs_target else None)
 
 
 def _changed_weights(before: PCBM, after: PCBM) -> dict[str, dict[str, tuple[float, float]]]:
     changes = {}
     for (label, old), new in zip(before.weights_.items(), after.weights_.values(), strict=True):
         pairs = {concept: (old.get(concept, 0.0), new.get(concept, 0.0)) for concept in old | new}
-        if moved := {concept: pair for concept, pair in pairs.items() if abs(pair[0] - pair[1]) > 1e-5}:
-            changes[label] = moved
-    return changes
+        changes[label] = {concept: pair for concept, pair in pairs.items() if abs(pair[0] - pair[1]) > 1e-5}
+    return {label: moved for label, moved in changes.items() if moved}

@@ -97,6 +97,7 @@ def train(
     model = _fit(store, model, sample, targets)
     model.lineage_ = changed(model.lineage_, digest=sample.digest, items=sample.total, left_out=tuple(without))
     model.lineage_ = changed(model.lineage_, head=head.key if mimic and head else "")
+    model.seen_ = sample.seen
     for edit in edits:
         model = apply_stored(store, model, edit)
     _warn_about_concepts(model)

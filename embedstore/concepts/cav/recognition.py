@@ -22,7 +22,7 @@ _TOLERANCE = 0.01 * _STEPS  # passes a cosine of about 0.99999: float16 or anoth
 
 def record_of(data: Embeddings) -> dict[str, Any]:
     """What a concept's details keep of the items that shaped it."""
-    sketches = base64.b64encode(_sketches(data.vectors).tobytes()).decode()
+    sketches = base64.b64encode(sketches_of(data.vectors).tobytes()).decode()
     return {"fitted_on": sorted(set(data.hashes.tolist())), "sketches": sketches}
 
 
@@ -42,7 +42,7 @@ class Recognizer:
             hashes += batch.hashes.tolist()
             self._ids += batch.ids.tolist()
             if self._whole is None:
-                self._sketches.append(_sketches(batch.vectors))
+                self._sketches.append(sketches_of(batch.vectors))
             self._dataset, self._version, self._dim = batch.dataset, batch.version, batch.space.dim
         # Copies of one content all point to its last row.
         self._row_of_content = dict(zip(hashes, range(len(hashes)), strict=True))
@@ -66,7 +66,11 @@ class Recognizer:
 
     def shared(self, other: Embeddings) -> np.ndarray:
         """The rows that `other` holds too."""
-        return self._find(map(self._row_of_content.get, other.hashes.tolist()), _sketches(other.vectors))
+        return self._find(map(self._row_of_content.get, other.hashes.tolist()), sketches_of(other.vectors))
+
+    def sketched(self, sketches: np.ndarray) -> np.ndarray:
+        """The rows whose vectors have these sketches."""
+        return self._find((), sketches)
 
     def _find(self, rows: Iterable[int | None], sketches: np.ndarray) -> np.ndarray:
         found = np.zeros(len(self._ids), bool)
@@ -81,10 +85,10 @@ class Recognizer:
     def _tree(self) -> Any:
         from scipy.spatial import KDTree
 
-        return KDTree(np.concatenate(self._sketches) if self._whole is None else _sketches(self._whole.vectors))
+        return KDTree(np.concatenate(self._sketches) if self._whole is None else sketches_of(self._whole.vectors))
 
 
-def _sketches(vectors: np.ndarray) -> np.ndarray:
+def sketches_of(vectors: np.ndarray) -> np.ndarray:
     """Each vector's direction, projected on a few fixed random ones."""
     # Unlike a Generator's, this stream is promised never to change.
     directions = np.random.RandomState(0).standard_normal((vectors.shape[1], _WIDTH)).astype(np.float32)

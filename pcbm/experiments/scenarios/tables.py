@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from embedstore.core import Embeddings
+from pcbm.core.halves import halves
 from pcbm.editing import RECORDS, REMOVALS, Edit, apply_edit
-from pcbm.editing.halves import halves
 from pcbm.editing.preview import labelled
 from pcbm.experiments.scenarios.shifts import Shift
 from pcbm.model import PCBM

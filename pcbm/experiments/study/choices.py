@@ -9,8 +9,8 @@ import numpy as np
 
 from embedstore.core import Embeddings
 from embedstore.errors import InputError, not_found
+from pcbm.core.halves import halves
 from pcbm.editing import REMOVALS, Edit, apply_edit
-from pcbm.editing.halves import halves
 from pcbm.editing.preview import labelled
 from pcbm.fitting import Rows
 from pcbm.model import PCBM

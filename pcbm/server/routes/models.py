@@ -15,7 +15,7 @@ from pcbm.server.results import as_job, schema, start
 from pcbm.server.schemas import Banks, Concepts, Mapping, OfModel, OnDataset, Splits
 from pcbm.stored.controls import Refitted, compare_stored
 from pcbm.stored.data import model_dataset
-from pcbm.stored.models import claim_name, load_model, model_name
+from pcbm.stored.models import claim_name, load_model, model_name, unedited_name
 from pcbm.stored.saving import bank_of, from_artifact
 from pcbm.workflows.evaluate import Evaluation, evaluate
 from pcbm.workflows.explain import class_weights
@@ -122,7 +122,7 @@ def describe_model(service: Served, query: Annotated[OfModel, Query()]) -> Model
             for concept, facts in bank_of(model).details.items()
             if {"bank", "concept"} <= facts.keys()
         },
-        unedited=_unedited(saved, store.artifacts.describe("model")) if saved.meta["history"] else None,
+        unedited=unedited_name(store, model),
         methods=METHODS,
         default_method=DEFAULT_METHOD,
     )
@@ -182,14 +182,6 @@ def check_upload(saved: Artifact) -> None:
     """It must load, and list too: every page of the workbench lists the models."""
     from_artifact(saved)
     ModelSummary(**_summary(saved, []))
-
-
-def _unedited(saved: Artifact, models: list[Artifact]) -> str | None:
-    """An edit keeps the lineage. Models saved before ancestors were recorded have one only if it is unambiguous."""
-    same = [one for one in models if one.space.matches(saved.space) and one.meta["lineage"] == saved.meta["lineage"]]
-    names = [one.name for one in same if not one.meta["history"]]
-    names = [name for name in names if name in saved.meta.get("ancestors", names)]
-    return names[0] if len(names) == 1 else None
 
 
 def _summary(saved: Artifact, datasets: list[DatasetInfo]) -> dict[str, Any]:

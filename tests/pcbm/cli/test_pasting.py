@@ -53,3 +53,20 @@ def test_names_that_look_like_options(tmp_path, monkeypatch):
     assert "-m: --cat" in run(app, *pasted(asked)).stdout
     script, _ = pasted(run(app, "export", where, "--", "-m", "-out"), "python")
     assert script == str(tmp_path / "-out" / "predict.py")
+
+
+@pytest.mark.parametrize(
+    ("name", "quoted"),
+    [
+        (r"C:\data\store", r"C:\data\store"),
+        (r"C:\My data\store", r'"C:\My data\store"'),
+        ("rock & roll", '"rock & roll"'),
+        ("it's", '"it\'s"'),
+        ("a,b", '"a,b"'),
+        ('$5 "bill"', '"`$5 `"bill`""'),
+        ("a\tb", '"a$([char]9)b"'),
+    ],
+)
+def test_windows_gets_its_own_quotes(monkeypatch, name, quoted):
+    monkeypatch.setattr("sys.platform", "win32")
+    assert line([name]) == quoted

@@ -5,7 +5,7 @@ import pytest
 
 from pcbm import PCBM
 from pcbm.core.bottleneck import Linear
-from pcbm.editing.halves import halves
+from pcbm.core.halves import halves
 from pcbm.shortcuts import find_shortcuts, rank
 from tests.pcbm.planted import KINDS, planted, planted_bank
 from tests.pcbm.shifted import SNOW, snow_bank, snow_model, snowy

@@ -69,7 +69,9 @@ def test_a_fine_tuned_model_is_judged_on_the_half_that_it_has_not_seen(shifted):
     assert run_json(app, "edit", "tuned", "--concept", "fins", "--preview")["preview"]["overall"]["items"] == 200
     assert "has changed" not in run(app, "evaluate", "tuned").stderr
     shifted.ingest(as_source(snowy(split="test", items=40, seed=7)), backbone=SPACE.name)
-    assert "has changed since fine-tuning" in run(app, "evaluate", "tuned").stderr
+    assert "Fine-tuning has seen 200 of the 440 items" in run(app, "evaluate", "tuned").stderr
+    replayed = run(app, "edit", "m", "--replay", "tuned").stderr
+    assert "trains on other items" in replayed and "220 items of the test split" in replayed
 
 
 def test_another_dataset_is_searched_whole_and_needs_no_labels(shifted):
@@ -87,7 +89,7 @@ def test_a_target_with_training_items_or_unknown_labels_says_so(shifted):
     fresh = replace(fresh, labels=[("yak",) if labels == ("hen",) else labels for labels in fresh.labels])
     shifted.ingest(as_source(copies, fresh, name="mixed"), backbone=SPACE.name)
     shown = run(app, "edit", "m", *SNOW_CAT, "--preview", "--dataset", "mixed").stderr
-    assert "seen 40 of these 440 items" in shown and "'yak'" in shown
+    assert "seen 40 of the 440 items" in shown and "'yak'" in shown
 
 
 def test_bad_edits_save_nothing(shifted):
