@@ -1,6 +1,5 @@
 """Concept names from taxonomies of sound."""
 
-import json
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -8,6 +7,8 @@ from embedstore.concepts.words import packaged, stems
 from embedstore.errors import InputError, listing, not_found
 from embedstore.feedback import note
 from embedstore.io.downloads import download
+from embedstore.readers.tables.text import load_json
+from embedstore.spelling import option
 
 AUDIOSET_URL = "https://raw.githubusercontent.com/audioset/ontology/master/ontology.json"
 
@@ -17,7 +18,7 @@ def ontology_terms(
 ) -> dict[str, dict[str, object]]:
     """The names in "audioset" or "urbansound" with what is known of each, less those that contain a class name."""
     if ontology == "audioset":
-        offline_route = "To work offline, fetch it elsewhere and pass it with --source."
+        offline_route = f"To work offline, fetch it elsewhere and pass it with {option('source')}."
         terms = _audioset(
             Path(source or download(AUDIOSET_URL, None, offline_route=offline_route, name="audioset.json"))
         )
@@ -26,9 +27,10 @@ def ontology_terms(
     elif source is None:
         terms = {name: {} for name in packaged("urbansound_taxonomy")}
     else:
-        raise InputError("UrbanSound's taxonomy is built in. Leave out --source.")
+        raise InputError(f"UrbanSound's taxonomy is built in. Leave out {option('source')}.")
     labels = [_spaced(label) for label in classes]
-    if dropped := [name for name in terms if any(label in _spaced(name) for label in labels)]:
+    dropped = [name for name in terms if any(label in _spaced(name) for label in labels)]
+    if dropped:
         note(f"Left out the names that contain a class name: {listing(dropped, 5)}.")
     return {name: facts for name, facts in terms.items() if name not in dropped}
 
@@ -39,14 +41,12 @@ def _spaced(name: str) -> str:
 
 
 def _audioset(path: Path) -> dict[str, dict[str, object]]:
+    nodes = load_json(path.expanduser())
     try:
-        nodes = json.loads(path.expanduser().read_bytes())
         parents: dict[str, list[str]] = {}
         for node in nodes:
             for child in node.get("child_ids", ()):
                 parents.setdefault(child, []).append(node["name"])
         return {node["name"].strip(): {"id": node["id"], "parents": parents.get(node["id"], [])} for node in nodes}
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. --source takes AudioSet's ontology.json.") from error
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise InputError(f"{path} is not AudioSet's ontology.json: a list of nodes with `id` and `name`.") from error

@@ -1,11 +1,15 @@
 """Fetch a public file once into the user's cache, checked and with progress."""
 
+import hashlib
 import os
-from contextlib import ExitStack
+import uuid
+from contextlib import suppress
 from pathlib import Path
 
 from embedstore.errors import EmbedstoreError
 from embedstore.feedback import note, progress
+
+__all__ = ["DownloadError", "cache_folder", "download"]
 
 _TIMEOUT_SECONDS = 30
 _MEGABYTE = 10**6
@@ -25,53 +29,56 @@ def cache_folder() -> Path:
 def download(url: str, checksum: str | None, *, offline_route: str, name: str | None = None) -> Path:
     """The cached copy of `url`, fetched if it is missing or damaged. A partial download is never kept.
 
-    `checksum` is "sha256:…" or "md5:…", or None where the publisher states none. `offline_route` is a sentence that
-    ends the error message and tells how to manage without the network.
+    Args:
+        url: The file's address.
+        checksum: "sha256:…" or "md5:…", or None where the publisher states none.
+        offline_route: A sentence that ends the error message and tells how to manage without the network.
+        name: The file's name in the cache. By default, the end of the address.
+
+    Raises:
+        DownloadError: The file cannot be fetched or saved, or does not match its checksum.
     """
-    import pooch
+    import httpx
 
-    name = name or url.rsplit("/", 1)[-1]
-    pooch.get_logger().setLevel("WARNING")
-    with ExitStack() as stack:
-        downloader = pooch.HTTPDownloader(
-            progressbar=_Progress(url, name, stack), chunk_size=2**18, timeout=_TIMEOUT_SECONDS
-        )
-        try:
-            return Path(pooch.retrieve(url, checksum, name, cache_folder(), downloader=downloader))
-        except OSError as error:  # the errors of `requests` are among these
-            raise DownloadError(f"Cannot download {url}: {_cause(error)}. {offline_route}") from error
-        except ValueError as error:
-            raise DownloadError(f"The download of {url} does not match its checksum. {offline_route}") from error
+    path = cache_folder() / (name or url.rsplit("/", 1)[-1])
+    if path.is_file() and _matches(path, checksum):
+        return path
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _fetch(url, partial)
+        if not _matches(partial, checksum):
+            raise DownloadError(f"The download of {url} does not match its checksum. {offline_route}")
+        return partial.replace(path)
+    except httpx.HTTPStatusError as error:
+        cause = f"the server answered {error.response.status_code}"
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        cause = f"the connection failed ({type(error).__name__})"
+    except OSError as error:
+        cause = f"{error.strerror} in {path.parent}"
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+    raise DownloadError(f"Cannot download {url}: {cause}. {offline_route}")
 
 
-def _cause(error: OSError) -> str:
-    if (response := getattr(error, "response", None)) is not None:
-        return f"the server answered {response.status_code}"
-    if error.strerror:
-        return f"{error.strerror} in {cache_folder()}"
-    return f"the connection failed ({type(error).__name__})"
+def _fetch(url: str, path: Path) -> None:
+    import httpx
+
+    with httpx.stream("GET", url, follow_redirects=True, timeout=_TIMEOUT_SECONDS) as response:
+        response.raise_for_status()
+        note(f"Downloading {url} to {cache_folder()}")
+        megabytes = int(response.headers.get("content-length", 0)) // _MEGABYTE
+        with path.open("wb") as file, progress("Downloading (MB)", megabytes or None) as advance:
+            for chunk in response.iter_bytes(_MEGABYTE):
+                file.write(chunk)
+                advance(len(chunk) // _MEGABYTE)
 
 
-class _Progress:
-    """The part of tqdm's interface that pooch calls. It stays silent when the file is already cached."""
-
-    total = 0
-
-    def __init__(self, url: str, name: str, stack: ExitStack) -> None:
-        self._url, self._name, self._stack = url, name, stack
-        self._bytes: int | None = None
-
-    def update(self, size: int) -> None:
-        if self._bytes is None:
-            note(f"Downloading {self._url} to {cache_folder()}")
-            self._advance = self._stack.enter_context(progress(f"{self._name} (MB)", self.total // _MEGABYTE or None))
-            self._bytes = 0
-        self._advance((self._bytes + size) // _MEGABYTE - self._bytes // _MEGABYTE)
-        self._bytes += size
-
-    def reset(self) -> None:
-        """Pooch resets the bar and fills it once more at the end."""
-        self._advance = lambda steps: None
-
-    def close(self) -> None:
-        self._stack.close()
+def _matches(path: Path, checksum: str | None) -> bool:
+    if checksum is None:
+        return True
+    algorithm, _, expected = checksum.rpartition(":")
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, lambda: hashlib.new(algorithm or "sha256", usedforsecurity=False))
+    return digest.hexdigest() == expected.lower()

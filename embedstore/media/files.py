@@ -19,6 +19,7 @@ _MODALITIES: dict[str, Modality] = {
     **dict.fromkeys(_AUDIO_EXTENSIONS.split(), "audio"),
 }
 
+# General file-type libraries miss several of these formats, and take a table that starts with "BMI" for a bitmap.
 _SIGNATURES = [
     (re.compile(pattern, re.DOTALL), mime)
     for pattern, mime in (

@@ -3,6 +3,8 @@
 import contextlib
 import functools
 import io
+import sys
+from typing import Any
 
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
@@ -16,6 +18,8 @@ BACKGROUND = "white"  # behind transparent pixels
 # JPEG's own downscaling is coarser than a backbone's. Going all the way to `min_side` took the cosine with a full
 # decode down to 0.98 on sharp photos; leaving the last step to the backbone keeps it above 0.99.
 _DRAFT_MARGIN = 1.4
+
+_SENSOR_BITS = (8, 10, 12, 14, 16)
 
 # Only these decoders ever see a user's bytes. Pillow has others, and the one for EPS runs Ghostscript.
 _FORMATS = {
@@ -60,9 +64,10 @@ def decode_image(data: bytes, min_side: int | None = None) -> Image.Image:
             image.draft(None, (round(min_side * _DRAFT_MARGIN),) * 2)
         if decoder == "PNG" and image.mode == "L" and "transparency" in image.info:
             _scale_transparent_grey(image, bits=data[24])
+        is_deep_colour = image.mode in ("RGB", "RGBA") and any(";16" in str(tile.args) for tile in image.tile[:1])
         image.load()
         turn = _turn_upright(image)
-        rgb = _to_rgb(image)
+        rgb = _to_rgb(_deep_colour(image, data) if is_deep_colour and decoder in ("PNG", "TIFF") else image)
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise LimitError(f"The image has more than {limits.MAX_PIXELS:,} pixels. Scale it down or tile it.") from None
     except UnidentifiedImageError as error:
@@ -113,8 +118,10 @@ def _to_eight_bits(image: Image.Image) -> Image.Image:
     values = raw.astype(np.float32)
     finite = values[np.isfinite(values)]
     low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0)
-    if image.mode.startswith("I;16") or (image.mode == "I" and image.format == "PPM"):
+    if image.mode == "I" and image.format == "PPM":  # Pillow has applied the maximum that the file states
         low, high = 0, 65535
+    elif image.mode.startswith("I;16"):
+        low, high = 0, _white(image, high)
     elif image.mode == "F" and low >= 0 and high <= 1:
         low, high = 0, 1
     scale = 255 / ((high - low) or 1)
@@ -123,6 +130,38 @@ def _to_eight_bits(image: Image.Image) -> Image.Image:
     if (transparent := image.info.get("transparency")) is not None:
         grey.putalpha(Image.fromarray(raw != transparent))
     return grey
+
+
+def _white(image: Image.Image, brightest: float) -> int:
+    """Sensors put 10, 12 or 14 bits in 16. Unless a TIFF states its range, take the fewest bits that hold the image."""
+    tags = getattr(image, "tag_v2", {})
+    stated = np.max(tags.get(ExifTags.Base.MaxSampleValue, 0))
+    if stated and stated >= brightest:
+        return int(stated)
+    if np.max(tags.get(ExifTags.Base.BitsPerSample, 16)) == 12:
+        return 2**12 - 1
+    return next(2**bits - 1 for bits in _SENSOR_BITS if brightest < 2**bits)
+
+
+def _deep_colour(image: Image.Image, data: bytes) -> Image.Image:
+    """Pillow keeps the upper byte of 16-bit colour. Decoding again with the other byte order gives the lower one."""
+    upper = np.array(image)
+    if upper[..., :3].max() >= 2 ** (_SENSOR_BITS[-2] - 8):
+        return image
+    other_order = {";16B": ";16L", ";16L": ";16B", ";16N": ";16B" if sys.byteorder == "little" else ";16L"}
+
+    def swapped(mode: str) -> str:
+        return mode[:-4] + other_order[mode[-4:]]
+
+    again = Image.open(io.BytesIO(data), formats=[image.format or ""])
+    for position, tile in enumerate(again.tile):
+        args: Any = tile.args
+        args = swapped(args) if isinstance(args, str) else (swapped(args[0]), *args[1:])
+        again.tile[position] = tile._replace(args=args)
+    values = upper * np.float32(256) + np.asarray(again)
+    values[..., :3] *= 255 / _white(image, values[..., :3].max())
+    values[..., 3:] *= 255 / _white(image, values[..., 3:].max(initial=0))
+    return Image.fromarray(values.clip(0, 255).round().astype(np.uint8))
 
 
 def _through_profile(image: Image.Image) -> Image.Image:

@@ -69,7 +69,9 @@ def npy_array(path: Path) -> StoredArray:
 
 def npz_arrays(path: Path) -> dict[str, StoredArray]:
     with open_zip(path) as archive:
-        members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
+        members = archive.infolist()
+    if not members or not all(member.filename.endswith(".npy") for member in members):
+        raise InputError(f"{path} is an archive, but neither .npz nor .xlsx. Unpack it, or save it as one of these.")
     return {
         member.filename.removesuffix(".npy"): _describe(path, member.filename, member.file_size) for member in members
     }

@@ -25,6 +25,10 @@ SYNONYMS = {
     "group": "group groups groupid patient patientid subject subjectid speaker speakerid lesionid",
 }
 KNOWN_NAMES = frozenset(name for names in SYNONYMS.values() for name in names.split())
+COLUMN_OPTIONS = (
+    *("path_column", "id_column", "label_column", "split_column", "group_column", "label_separator"),
+    *("unlabelled", "test_fold", "label_names", "split_names", "uncertain"),
+)
 
 _UNNAMED = re.compile(r"column \d+|Unnamed: \d+|__index_level_\d+__")
 _NEVER_LABELS = (
@@ -45,7 +49,7 @@ class Columns:
     others: tuple[str, ...]  # kept as metadata
 
 
-def assign_columns(table: Table, options: ReadOptions, *, needs_files: bool) -> Columns:
+def assign_columns(table: Table, options: ReadOptions, *, needs_files: bool, needs_labels: bool = True) -> Columns:
     """Go by the user's word, then by usual names, then by content. Where two readings are likely, ask."""
     picker = _Picker(table, options)
     path = picker.pick("path", options.path_column, _has_files if not needs_files else None)
@@ -68,7 +72,7 @@ def assign_columns(table: Table, options: ReadOptions, *, needs_files: bool) -> 
             f"{table.path.name}: items with the same {quoted(group)} stay in one split. "
             f"{option('group_column')} changes that."
         )
-    labels, flags = ((), ()) if options.unlabelled else picker.labels(options.label_column)
+    labels, flags = ((), ()) if options.unlabelled else picker.labels(options.label_column, needs_labels)
     fold = table.require("fold") if options.test_fold else None
     used = {path, identifier, split, group, *labels, *flags}
     others = tuple(column for column in table.columns if column not in used)
@@ -118,7 +122,7 @@ class _Picker:
             note(f"{self._table.path.name}: taking each item's split from {quoted(column)}.")
         return column
 
-    def labels(self, given: str | Sequence[str] | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    def labels(self, given: str | Sequence[str] | None, needed: bool) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """The columns that name labels, and those that mark one label each."""
         named = tuple(self._expand(given))
         if named:
@@ -126,10 +130,10 @@ class _Picker:
             are_flags = len(named) > 1 and not self._is_ragged(named) and (not cells or _has_flags(cells, share=0.5))
             return ((), named) if are_flags else (named, ())
         label = self.pick("label", None)
-        return ((label,), ()) if label else self._labels_by_content()
+        return ((label,), ()) if label else self._labels_by_content(needed)
 
-    def _labels_by_content(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        name = self._table.path.name
+    def _labels_by_content(self, needed: bool) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        name = self._table.name or self._table.path.name
         rest = [column for column in self._free if key(column) not in _NEVER_LABELS and self._filled(column)]
         if self._table.has_header:
             rest = [column for column in rest if not _UNNAMED.fullmatch(column)]
@@ -153,6 +157,12 @@ class _Picker:
             flags = [c for c in self._free if c in rest or not (self._filled(c) or _is_no_label(c))]
             note(f"{name}: reading one 0/1 column per label: {listing(flags)}.")
             return (), tuple(flags)
+        if not needed:
+            warn(
+                f"{name} has no column of labels, so {listing(rest)} is kept as metadata. "
+                f"To take the labels from a column, name it with {option('label_column')}."
+            )
+            return (), ()
         raise InputError(
             f"Cannot tell where {self._table.path} has its labels, among {listing(rest)}. Name the column with "
             f"{option('label_column')} (FIRST..LAST for several), or pass {option('unlabelled', True)}."

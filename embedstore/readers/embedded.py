@@ -10,17 +10,23 @@ from typing import Any
 
 from embedstore.core.records import Failure, Item, Source
 from embedstore.core.spaces import Modality
-from embedstore.errors import InputError, listing
+from embedstore.errors import InputError, listing, quoted
 from embedstore.media import sniff
-from embedstore.readers.columns import SYNONYMS, assign_columns
+from embedstore.readers.codes import names_by_code
+from embedstore.readers.columns import COLUMN_OPTIONS, SYNONYMS, assign_columns
 from embedstore.readers.names import key, split_named, storable
 from embedstore.readers.options import ReadOptions
+from embedstore.readers.reader import Reader, Request
 from embedstore.readers.rows import RowReader, missing_id
 from embedstore.readers.tables import Batch, Table
+from embedstore.readers.tables.formats import PARQUET_SIGNATURE
 from embedstore.readers.tables.typed import open_parquet, parquet_table
 from embedstore.readers.vector_files import VectorFile, vector_columns
+from embedstore.spelling import option
 
 _SHARD_NUMBER = re.compile(r"-\d+-of-\d+.*")
+_SKIP = "skip"
+_README_PICTURES = 10  # a folder of shards may hold up to this many images that are not its data
 
 
 def media_columns(path: Path) -> dict[str, Modality | None]:
@@ -39,13 +45,36 @@ def media_columns(path: Path) -> dict[str, Modality | None]:
     return found
 
 
-def read_embedded(source: Path, files: list[Path], options: ReadOptions) -> Source:
-    """`files` are the shards under the folder `source`, or `source` itself."""
+def _files(request: Request) -> list[Path]:
+    if request.head.startswith(PARQUET_SIGNATURE):
+        return [request.path]
+    if request.options.layout or request.listing.counts().total() > _README_PICTURES:
+        return []
+    return [request.path / name for name in request.listing.others if name.endswith(".parquet")]
+
+
+def _recognises(request: Request) -> bool:
+    return any(map(media_columns, _files(request)[:1]))
+
+
+def _read(request: Request) -> Source:
+    source, options = request.path, request.options
     base = source if source.is_dir() else source.parent
-    shards = [_open_shard(file, file.relative_to(base), options) for file in files]
+    shards = [_open_shard(file, file.relative_to(base), options) for file in _files(request)]
+    shards = [shard for shard in shards if shard.split != _SKIP]
     subsets = sorted({shard.subset for shard in shards})
     if len(subsets) > 1:
-        raise InputError(f"{source} holds several subsets: {listing(subsets)}. Ingest one of these folders.")
+        raise InputError(
+            f"{source} holds several subsets: {listing(subsets)}. Ingest one of these folders, or if they are splits, "
+            f"name them with {option('split_names')}."
+        )
+    unknown = sorted({shard.part for shard in shards if shard.split is None and not shard.has_split_column})
+    is_split = any(shard.split or _SHARD_NUMBER.search(shard.name) for shard in shards)
+    if unknown and is_split and not options.split and len({shard.split or shard.part for shard in shards}) > 1:
+        raise InputError(
+            f"{source} has the split {listing(unknown)}, which is not train, val or test. Say which it is, as in "
+            f"{option('split_names', f'{unknown[0]}=train')}, or leave it out with {quoted(f'{unknown[0]}={_SKIP}')}."
+        )
     places: dict[str, str] = {}
     for shard in shards:
         shard.check(places)
@@ -66,7 +95,9 @@ class _Shard:
     id_column: str | None
     name: str
     subset: str
+    part: str  # the file's name without its number, which the hub takes as the split's name
     split: str | None
+    has_split_column: bool
 
     def check(self, places: dict[str, str]) -> None:
         """`places` gathers where each id stands, across shards."""
@@ -77,8 +108,8 @@ class _Shard:
                     raise missing_id(self.table, line)
                 if identifier in places:
                     raise InputError(
-                        f"The id {identifier!r} is both in {places[identifier]} and in {self.table.where(line)}. "
-                        "Name another --id-column, or pass --id-column '' to number the rows."
+                        f"The id {quoted(identifier)} is in {places[identifier]} and in {self.table.where(line)}. "
+                        f"Name another column, or pass {option('id_column', '')} to number the rows."
                     )
                 places[identifier] = self.table.where(line)
         self.reader.finish_checks()
@@ -93,7 +124,7 @@ class _Shard:
                 if data:
                     yield Item(identifier, None, labels, split or self.split, group, metadata, data=data)
                 else:
-                    yield Failure(identifier, f"{self.table.where(line)} holds no bytes in {self.media!r}.")
+                    yield Failure(identifier, f"{self.table.where(line)} holds no bytes in {quoted(self.media)}.")
 
     def _ids(self, batch: Batch) -> list[str]:
         return batch.text(self.id_column) if self.id_column else [f"{self.name}/{line - 1}" for line in batch.lines]
@@ -111,7 +142,7 @@ def _open_shard(path: Path, relative: Path, options: ReadOptions) -> _Shard:
     if len(wanted) != 1:
         raise InputError(
             f"Cannot tell which column of {path} holds the media, among {listing(media) or 'none'}. "
-            "Name one with --path-column."
+            f"Name one with {option('path_column')}."
         )
     class_names = _class_names(path)
     table = _with_names(parquet_table(path, without=[*media, *vector_columns(path)]), class_names)
@@ -121,12 +152,17 @@ def _open_shard(path: Path, relative: Path, options: ReadOptions) -> _Shard:
         options = replace(options, label_column=usual if len(usual) == 1 else None)
     columns = assign_columns(table, options, needs_files=False)
 
-    words = [*re.split(r"[-_.]", relative.stem), *reversed(relative.parent.parts)]
-    split = next(filter(None, map(split_named, words)), None)
-    subset = "/".join(part for part in relative.parent.parts if not split_named(part))
+    given = {} if columns.split else names_by_code(options.split_names, "split_names")
+    part = re.sub(r"[-_.]?\d+$", "", _SHARD_NUMBER.sub("", relative.stem)) or relative.stem
+    words = [part, *re.split(r"[-_.]", relative.stem), *reversed(relative.parent.parts)]
+    words = [given[word] for word in words if word in given] or words
+    split = _SKIP if words[0] == _SKIP else next(filter(None, map(split_named, words)), None)
+    subset = "/".join(folder for folder in relative.parent.parts if not (split_named(folder) or folder in given))
     name = storable(relative.with_suffix("").as_posix())
-    reader = RowReader(table, columns, options)
-    return _Shard(table, reader, wanted[0], media[wanted[0]], columns.id, name, subset, split)
+    reader = RowReader(table, columns, replace(options, split_names=None) if given else options)
+    return _Shard(
+        table, reader, wanted[0], media[wanted[0]], columns.id, name, subset, part, split, bool(columns.split)
+    )
 
 
 def with_class_names(file: VectorFile) -> VectorFile:
@@ -173,3 +209,6 @@ def _with_names(table: Table, class_names: dict[str, list[str]]) -> Table:
             yield batch
 
     return replace(table, batches=batches)
+
+
+READER = Reader("parquet", _recognises, _read, COLUMN_OPTIONS, by_name=False)

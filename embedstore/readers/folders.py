@@ -1,6 +1,7 @@
 """Folders whose names give the labels and the splits."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,18 +9,29 @@ from typing import Any
 
 from embedstore.core.records import Failure, Item, Role, Source
 from embedstore.core.spaces import Modality
-from embedstore.errors import InputError, listing
+from embedstore.errors import InputError, listing, quoted
 from embedstore.feedback import note, warn
-from embedstore.media import read_file
+from embedstore.media import modality_of, read_file, sniff
+from embedstore.readers.card import with_dataset_card
 from embedstore.readers.codes import LabelNames
 from embedstore.readers.locate import existing_folder
-from embedstore.readers.names import SPLIT_NAMES, key, label_text, split_named, storable, warn_of_lookalikes
+from embedstore.readers.manifest import MANIFEST_SUFFIXES
+from embedstore.readers.names import key, label_text, split_named, storable, warn_of_lookalikes
 from embedstore.readers.options import DEFAULT_OPTIONS, ReadOptions
+from embedstore.readers.reader import Reader, Request
+from embedstore.readers.split_folders import (
+    Parts,
+    below_split,
+    has_splits_below_classes,
+    split_folders,
+    splits_in_file_names,
+)
 from embedstore.readers.walk import Listing, walk
 
-Parts = tuple[str, ...]
-
 _CONTEXT = re.compile(r"(.*\S)\((.+)\)")  # MetaShift's "dog(snow)"
+_CONTAINER = re.compile(
+    r"((all|raw|jpe?g|png)?(images?|imgs?|audios?|wavs?|clips|files|data)(part)?|unlabell?ed)\d*"
+)  # as keys
 _PRESENT = {
     **dict.fromkeys(("positives", "positive", "pos", "present"), True),
     **dict.fromkeys(("negatives", "negative", "neg", "absent"), False),
@@ -42,13 +54,14 @@ _NO_MEANING = _Meaning()
 def read_folders(found: Listing, options: ReadOptions) -> Source:
     """`<class>/*`, `<split>/<class>/*`, `<class>/<split>/*`, `<split>/*`, or files with no folders at all."""
     modality, files = found.select(options.modality)
+    options = with_dataset_card(found.root, options)
     paths = _unwrapped({folder: _parts(folder) for folder in files}, keep=lambda parts: split_named(parts[0]))
-    splits = _split_folders(found.root, paths.values(), options.split_folders)
-    split_below = not splits and options.split_folders is None and _has_splits_below_classes(paths.values())
+    splits = split_folders(found.root, paths.values(), options.split_folders)
+    split_below = not splits and options.split_folders is None and has_splits_below_classes(paths.values())
     has_contexts = options.layout == "metashift" or (options.layout is None and _is_metashift(paths.values()))
 
     inside = {folder: parts for folder, parts in paths.items() if parts and parts[0] in splits}
-    inside = {folder: _below_split(parts, paths.values()) for folder, parts in inside.items()}
+    inside = {folder: below_split(parts, paths.values()) for folder, parts in inside.items()}
     inside = inside and _unwrapped(inside, keep=lambda parts: False)  # as in train/images/cat
 
     meanings = {}
@@ -60,10 +73,13 @@ def read_folders(found: Listing, options: ReadOptions) -> Source:
                 continue
             split, parts = splits[parts[0]], inside[folder]
         label, metadata = parts[0] if parts else None, {}
-        if has_contexts and parts and (match := _CONTEXT.fullmatch(parts[-1])):
+        match = _CONTEXT.fullmatch(parts[-1]) if has_contexts and parts else None
+        if match:
             label, metadata = match[1], {"context": label_text(match[2])}
         meanings[folder] = _Meaning((label_text(label),) if label and not options.unlabelled else (), split, metadata)
 
+    for folder in _containers(meanings):
+        meanings[folder] = replace(meanings[folder], labels=())
     labels = {label for meaning in meanings.values() for label in meaning.labels}
     names = LabelNames(options.label_names)
     names.require_for(labels, found.root)
@@ -75,8 +91,42 @@ def read_folders(found: Listing, options: ReadOptions) -> Source:
     return _source(found, modality, meanings, "metashift" if has_contexts else "folders")
 
 
+def _containers(meanings: dict[str, _Meaning]) -> list[str]:
+    """The folders that only hold files, as `val/images` does in Tiny ImageNet. A doubtful class gets a warning."""
+    by_split: dict[str | None, set[str]] = defaultdict(set)
+    for meaning in meanings.values():
+        by_split[meaning.split].update(meaning.labels)
+    no_classes = set()
+    for split, labels in by_split.items():
+        generic = {label for label in labels if _CONTAINER.fullmatch(key(label))}
+        elsewhere = {label for other in by_split if other != split for label in by_split[other]}
+        if generic == labels:
+            no_classes.add(split)
+        elif generic or (len(labels) == 1 and len(elsewhere) > 1 and not labels & elsewhere):
+            warn(
+                f"{listing(sorted(generic or labels))} is read as a class, but may be a folder that only holds files. "
+                "If so, move its files into class folders, or out of the source."
+            )
+    folders = [folder for folder, meaning in meanings.items() if meaning.labels and meaning.split in no_classes]
+    if folders:
+        note(f"{listing(map(storable, folders), 3)} only holds files, so its name is not taken as a label.")
+    return folders
+
+
 def read_examples(folder: str | Path, options: ReadOptions = DEFAULT_OPTIONS) -> Source:
-    """Examples for CAVs: `<concept>/{positives,negatives}/*` as in Broden, or `<concept>/*` with positives only."""
+    """Examples for CAVs: `<concept>/{positives,negatives}/*` as in Broden, or `<concept>/*` with positives only.
+
+    Args:
+        folder: The folder of concepts, or one concept's own folder.
+        options: Only `modality` applies.
+
+    Returns:
+        A source whose items have `concept` and `present` in their metadata.
+
+    Raises:
+        NotFoundError: There is no such folder.
+        InputError: It has no concept folders.
+    """
     found = walk(existing_folder(folder))
     modality, files = found.select(options.modality)
     paths = {name: _parts(name) for name in files}
@@ -103,6 +153,7 @@ def _source(
     found: Listing, modality: Modality, meanings: dict[str, _Meaning], layout: str, role: Role = "data"
 ) -> Source:
     files = found.media[modality]
+    by_name = {} if role == "examples" or any(one.split for one in meanings.values()) else splits_in_file_names(files)
 
     def items() -> Iterator[Item | Failure]:
         for folder, names in files.items():
@@ -111,7 +162,9 @@ def _source(
                 if meaning.refusal:
                     yield Failure(storable(prefix + name), meaning.refusal)
                 else:
-                    yield file_item(found.root, prefix + name, meaning)
+                    yield file_item(
+                        found.root, prefix + name, replace(meaning, split=by_name[name]) if by_name else meaning
+                    )
         yield from found.failures
 
     size = sum(map(len, files.values())) + len(found.failures)
@@ -141,67 +194,35 @@ def _unwrapped(paths: dict[str, Parts], keep: Callable[[Parts], object]) -> dict
         wrapper, *others = {parts[0] for parts in paths.values()}
         if others:
             break
-        note(f"Everything is inside {storable(wrapper)!r}, so the folders below it give the names.")
+        note(f"Everything is inside {quoted(storable(wrapper))}, so the folders below it give the names.")
         paths = {folder: parts[1:] for folder, parts in paths.items()}
     return paths
-
-
-def _split_folders(root: Path, paths: Collection[Parts], wanted: bool | None) -> dict[str, str]:
-    """The top folders that are splits, each with its split."""
-    if wanted is False:
-        return {}
-    children: dict[str, set[str]] = {}
-    for parts in filter(None, paths):
-        children.setdefault(parts[0], set()).update(parts[1:2])
-    named = {top: split for top in children if (split := split_named(top))}
-    worded = {top: split for top in children if (split := _split_in_words(top))}
-    if wanted:
-        if not worded:
-            raise InputError(f"{root} has no folder named train, val or test. Drop --split-folders.")
-        return worded
-    if len(named) == len(children):
-        return named
-    # Without class folders, train_images and test_images are splits, but bullet_train and test_tube are not.
-    alike = len({tuple(word for word in _words(top) if word not in SPLIT_NAMES) for top in worded}) == 1
-    if len(worded) == len(children) and len(set(worded.values())) > 1 and (alike or any(children.values())):
-        return worded
-    if sum(bool(children[top]) for top in named) > 1:
-        return named
-    # A class named "train" is arranged like the other classes, and does not repeat their subfolders as a split would.
-    others = {child for top in children if top not in named for child in children[top]}
-    like_a_class = {top for top in named if not children[top] or (others and not children[top] & others)}
-    if all(key(top) == "train" and top in like_a_class for top in named):
-        return {}
-    raise InputError(
-        f"In {root}, {listing(named)} could be a split or a class, as it lies beside "
-        f"{listing((storable(top) for top in children if top not in named), 3)}. "
-        "Pass --split-folders or --no-split-folders."
-    )
-
-
-def _words(name: str) -> list[str]:
-    return re.findall("[a-z]+", name.lower())
-
-
-def _split_in_words(name: str) -> str | None:
-    """The split in a name such as "training_set", "seg_test" or "val2017"."""
-    splits = {SPLIT_NAMES[word] for word in _words(name) if word in SPLIT_NAMES}
-    return splits.pop() if len(splits) == 1 else split_named(name)
-
-
-def _below_split(parts: Parts, paths: Collection[Parts]) -> Parts:
-    """Unpacking `train.zip` into `train/` doubles the name. A class named `train` has others beside it."""
-    doubled = parts[:2] == (parts[0],) * 2
-    if doubled and all(other[:2] == parts[:2] for other in paths if other[:1] == parts[:1]):
-        return parts[2:]
-    return parts[1:]
-
-
-def _has_splits_below_classes(paths: Collection[Parts]) -> bool:
-    splits = {split_named(parts[1]) if len(parts) > 1 else None for parts in paths}
-    return len(splits) > 1 and None not in splits
 
 
 def _is_metashift(paths: Collection[Parts]) -> bool:
     """Every file is in a folder such as `dog/dog(snow)`."""
     return all(len(p) > 1 and (match := _CONTEXT.fullmatch(p[-1])) and match[1] == p[-2] for p in paths)
+
+
+def _read(request: Request) -> Source:
+    if not request.path.is_dir():
+        raise InputError(f"The layout {request.options.layout!r} reads a folder, and {request.path} is a file.")
+    found = request.listing
+    tables = [name for name in found.others if "/" not in name and name.lower().endswith(MANIFEST_SUFFIXES)]
+    if tables and found.media and not request.options.layout:
+        note(f"Labels come from the folders. To take them from {listing(tables, 3)}, ingest that table instead.")
+    return read_folders(found, request.options)
+
+
+def _kind_of_file(request: Request) -> Modality | None:
+    return None if request.path.is_dir() else sniff(request.head) or modality_of(request.path.name)
+
+
+def _read_one_file(request: Request) -> Source:
+    path = request.path
+    return Source(path.stem, path.parent, [file_item(path.parent, path.name)], _kind_of_file(request), 1, "file")
+
+
+READER = Reader("folders", lambda request: True, _read, ("unlabelled", "split_folders", "label_names"))
+METASHIFT = replace(READER, layout="metashift")
+ONE_FILE = Reader("file", lambda request: bool(_kind_of_file(request)), _read_one_file, by_name=False)

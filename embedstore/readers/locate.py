@@ -36,6 +36,7 @@ class FileFinder:
 
     def __init__(self, root: Path) -> None:
         self.root = root
+        self.moved: dict[str, str] = {}  # real names, by the tidy names that they had on another machine
         self._prefix = root.as_posix().rstrip("/") + "/"
         self._listings: dict[str, _Listing] = {}
         self._folders: dict[str, str | None] = {"": ""}
@@ -49,11 +50,15 @@ class FileFinder:
 
     def find(self, name: str) -> str | None:
         """The file's real name, in the form that `tidy` gives."""
-        folder, base = posixpath.split(self.tidy(name))
+        tidy = self.tidy(name)
+        folder, base = posixpath.split(tidy)
         real_folder = self._find_folder(folder)
-        if real_folder is not None and (real := self._listing(real_folder).file(base)):
-            return posixpath.join(real_folder, real)
-        return name if "\\" in name and os.path.isfile(self.root / name) else None  # the backslash was part of it
+        real = None if real_folder is None else self._listing(real_folder).file(base)
+        if real:
+            return posixpath.join(real_folder or "", real)
+        if "\\" in name and os.path.isfile(self.root / name):  # the backslash was part of it
+            return name
+        return self.moved.get(tidy)
 
     def _find_folder(self, folder: str) -> str | None:
         if folder not in self._folders:

@@ -1,4 +1,4 @@
-"""A table that names media files, one a row."""
+"""A table that names media files, with their labels."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -7,17 +7,24 @@ from typing import Any
 
 from embedstore.core.records import Failure, Item, Source
 from embedstore.core.spaces import Modality
-from embedstore.errors import InputError, MediaError, NotFoundError
+from embedstore.errors import InputError, MediaError, NotFoundError, listing, quoted
 from embedstore.feedback import note
 from embedstore.media import modality_of, sniff
 from embedstore.media.files import SNIFF_BYTES
-from embedstore.readers.columns import KNOWN_NAMES, SYNONYMS, assign_columns
+from embedstore.readers.columns import COLUMN_OPTIONS, KNOWN_NAMES, SYNONYMS, Columns, assign_columns
 from embedstore.readers.locate import FileFinder, existing_folder
 from embedstore.readers.options import ReadOptions
-from embedstore.readers.rows import RowReader, duplicate_id, missing_id
+from embedstore.readers.reader import Reader, Request
+from embedstore.readers.relocate import relocate
+from embedstore.readers.repeats import ItemsOfRows
+from embedstore.readers.rows import RowReader, missing_id
 from embedstore.readers.tables import Table, as_number, read_table
 from embedstore.readers.tables.text import first_bytes
 from embedstore.readers.walk import choose_modality
+from embedstore.spelling import option
+
+MANIFEST_SUFFIXES = (".csv", ".tsv", ".jsonl", ".parquet", ".xlsx")
+MANIFEST_OPTIONS = (*COLUMN_OPTIONS, "root", "delimiter", "encoding", "sheet", "header_line")
 
 _CORNERS = (("xmin", "x0", "x1"), ("ymin", "y0", "y1"), ("xmax", "x2"), ("ymax", "y2"))
 
@@ -40,16 +47,39 @@ def dataset_name(path: Path) -> str:
     return (path.parent.name if generic else "") or path.stem
 
 
-def read_manifest(path: Path, options: ReadOptions) -> Source:
+def manifest_in(folder: Path) -> Path | None:
+    stems, suffixes = ("manifest", "Manifest", "MANIFEST"), (*MANIFEST_SUFFIXES, *map(str.upper, MANIFEST_SUFFIXES))
+    names = [stem + suffix for suffix in suffixes for stem in stems]
+    found = {name.lower(): folder / name for name in reversed(names) if (folder / name).is_file()}
+    if len(found) > 1:
+        raise InputError(f"{folder} has several manifests: {listing(sorted(found))}. Give the path of one.")
+    return next(iter(found.values()), None)
+
+
+def _read(request: Request) -> Source:
+    path, options = request.path, request.options
+    if path.is_dir():
+        raise NotFoundError(f"{path} has no manifest.csv. Give the path of the table itself.")
     table = open_manifest(path, options)
     columns = assign_columns(table, options, needs_files=True)
     assert columns.path is not None
-    finder = FileFinder(existing_folder(options.root)) if options.root else _finder_near(table, columns.path)
-    boxes = _read_boxes(path.with_name("boxes.csv"), finder) if path.name != "boxes.csv" else {}
-    reader = RowReader(table, columns, options)
+    if options.root:
+        finder = FileFinder(existing_folder(options.root))
+        relocate(finder, table.distinct(columns.path))
+        remedy = f"Check {option('root')}. A path must end in the name of exactly one file there."
+    else:
+        finder = _finder_near(table, columns.path)
+        remedy = f"Give the folder that holds them with {option('root')}."
+    items = manifest_items(table, columns, options, finder)
+    require_files(items, finder.root, remedy)
+    modality = options.modality or _modality(items, finder.root)
+    return Source(dataset_name(path), finder.root, items, modality, len(items), "manifest")
 
-    items: list[Item | Failure] = []
-    first_lines: dict[str, int] = {}
+
+def manifest_items(table: Table, columns: Columns, options: ReadOptions, finder: FileFinder) -> list[Item | Failure]:
+    assert columns.path is not None
+    boxes = _read_boxes(table.path.with_name("boxes.csv"), finder) if table.path.name != "boxes.csv" else {}
+    reader, items = RowReader(table, columns, options), ItemsOfRows(table)
     for batch in table.batches():
         reader.check(batch)
         names = batch.text(columns.path)
@@ -59,27 +89,25 @@ def read_manifest(path: Path, options: ReadOptions) -> Source:
             if labels is None:
                 continue
             if not name:
-                items.append(Failure(typed_id or table.where(line), f"{table.where(line)} names no file. Fill it in."))
+                where = table.where(line)
+                items.add(line, Failure(typed_id or where, f"{where} names no file. Fill it in."))
                 continue
             if not typed_id:
                 raise missing_id(table, line)
             file = finder.find(name)
             identifier = typed_id if columns.id else file or finder.tidy(name)
-            if first_lines.setdefault(identifier, line) != line:
-                raise duplicate_id(table, identifier, first_lines[identifier], line)
             if file and file in boxes:
                 metadata["boxes"] = boxes[file]
-            items.append(
-                Item(identifier, file, labels, split, group, metadata)
-                if file
-                else missing_file(identifier, name, table.where(line))
-            )
-    if not items and not reader.labels.left_out:
-        raise InputError(f"{path} has no rows below its header. Add one for each file, or check --header-line.")
+            if file:
+                items.add(line, Item(identifier, file, labels, split, group, metadata))
+            else:
+                items.add(line, missing_file(identifier, name, table.where(line)))
+    if not table.sample.lines:
+        raise InputError(
+            f"{table.path} has no rows below its header. Add one for each file, or check {option('header_line')}."
+        )
     reader.finish_checks()
-    require_files(items, finder.root, "Give the folder that the paths start from with --root.")
-    modality = options.modality or _modality(items, finder.root)
-    return Source(dataset_name(path), finder.root, items, modality, len(items), "manifest")
+    return items.finish()
 
 
 def _finder_near(table: Table, column: str) -> FileFinder:
@@ -97,8 +125,8 @@ def _finder_near(table: Table, column: str) -> FileFinder:
 
 def missing_file(identifier: str, name: str, where: str) -> Failure:
     if name.startswith(("http://", "https://")):
-        return Failure(identifier, f"{where} names the address {name!r}. Download it and give the file's path.")
-    return Failure(identifier, f"{where} names {name!r}, but there is no such file.")
+        return Failure(identifier, f"{where} names the address {quoted(name)}. Download it and give the file's path.")
+    return Failure(identifier, f"{where} names {quoted(name)}, but there is no such file.")
 
 
 def require_files(items: Sequence[Item | Failure], root: Path, remedy: str) -> None:
@@ -114,7 +142,9 @@ def _modality(items: Iterable[Item | Failure], root: Path) -> Modality:
     if not counts:
         counts = Counter(filter(None, (sniff(first_bytes(root / file, SNIFF_BYTES)) for file in files[:20])))
     if not counts:
-        raise MediaError(f"Files such as {root / files[0]} are neither images nor audio. Check --path-column.")
+        raise MediaError(
+            f"Files such as {root / files[0]} are neither images nor audio. Check {option('path_column')}."
+        )
     return choose_modality(counts, root)
 
 
@@ -131,6 +161,10 @@ def _read_boxes(path: Path, finder: FileFinder) -> dict[str, list[dict[str, Any]
             box = [as_number(cells[corner]) for corner in corners]
         except ValueError:
             raise InputError(f"{table.where(line)} has a corner that is no number. Give pixels, as in 12.5.") from None
-        if file := finder.find(cells[name]):
+        file = finder.find(cells[name])
+        if file:
             boxes[file].append({"label": cells[label], "box": box})
     return boxes
+
+
+READER = Reader("manifest", lambda request: not request.path.is_dir(), _read, MANIFEST_OPTIONS)

@@ -1,15 +1,16 @@
 """Turn the rows of a manifest into items' fields, column by column, and check them before anything is stored."""
 
 import functools
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import repeat
+from itertools import islice, repeat
 from typing import Any
 
 import numpy as np
 
 from embedstore.errors import InputError, listing, quoted
-from embedstore.feedback import note
+from embedstore.feedback import note, warn
 from embedstore.readers.codes import code, names_by_code
 from embedstore.readers.columns import Columns
 from embedstore.readers.labels import LabelReader, Labels
@@ -34,6 +35,7 @@ class RowReader:
         self._split_names = names_by_code(options.split_names, "split_names")
         self._test_folds = set(options.test_fold or ())
         self._seen_folds: set[int | None] = set()
+        self._seen_splits: Counter[str | None] = Counter()
         for name in self._split_names.values():
             if not split_named(name):
                 raise InputError(f"{option('split_names')} has {quoted(name)}. Write train, val or test.")
@@ -47,7 +49,7 @@ class RowReader:
 
     def check(self, batch: Batch) -> None:
         """Raise for a bad cell. Call `finish_checks` after the last batch."""
-        self._splits(batch)
+        self._seen_splits.update(islice(self._splits(batch), len(batch.lines)))
         self.labels.check(batch)
         if self._columns.fold:
             self._seen_folds.update(self._folds(batch, self._columns.fold))
@@ -55,6 +57,8 @@ class RowReader:
     def finish_checks(self) -> None:
         require_folds(self._table, self._test_folds, self._seen_folds)
         self.labels.finish_checks()
+        if self._seen_splits[None] and "test" in self._seen_splits:
+            warn(f"Rows of {self._table.path.name} with no split are used for training: {self._seen_splits[None]:,}.")
 
     def _splits(self, batch: Batch) -> Iterable[str | None]:
         if self._columns.fold:

@@ -11,7 +11,7 @@ import numpy as np
 
 from embedstore import limits
 from embedstore.core.spaces import Space
-from embedstore.errors import InputError, LimitError, listing
+from embedstore.errors import InputError, LimitError, listing, quoted
 from embedstore.feedback import note
 from embedstore.readers.arrays import StoredArray, npy_array, npz_arrays
 from embedstore.readers.columns import KNOWN_NAMES
@@ -19,6 +19,7 @@ from embedstore.readers.names import key
 from embedstore.readers.tables import Batch, Table
 from embedstore.readers.tables.table import batch_rows
 from embedstore.readers.tables.typed import open_parquet, parquet_table
+from embedstore.spelling import option
 
 _VECTOR_NAMES = ("vectors", "vector", "embeddings", "embedding", "features", "feature", "emb", "x")
 _LONG_LIST = 16
@@ -52,12 +53,13 @@ def open_npz(path: Path, vector_name: str | None) -> VectorFile:
         fits = array.shape in ((rows,), (rows, 1)) and array.dtype.kind in "biufSUO" and array.dtype.itemsize > 0
         if key(name) in KNOWN_NAMES - {"classes", "categories"} and not fits:
             raise InputError(
-                f"{name!r} in {path} has the shape {array.shape}, but there are {rows:,} vectors. "
+                f"{quoted(name)} in {path} has the shape {array.shape}, but there are {rows:,} vectors. "
                 "Give one value for each, with several labels joined by |."
             )
         if fits and (key(name) in KNOWN_NAMES or not array.dtype.hasobject):
             columns[name] = array
-    if unused := [name for name in arrays if name not in columns]:
+    unused = [name for name in arrays if name not in columns]
+    if unused:
         note(f"{path.name}: passed over {listing(unused)}, for not holding one plain value for each vector.")
     return VectorFile(path, rows, blocks, _array_table(path, columns) if columns else None, space)
 
@@ -102,7 +104,8 @@ def open_parquet_vectors(path: Path, vector_name: str | None) -> VectorFile:
             for batch in file.iter_batches(1024, columns=[name], use_threads=False):
                 lengths = batch[name].value_lengths().fill_null(0).to_numpy()
                 width = width or _checked_width(path, int(lengths[0]))
-                if len(odd := np.flatnonzero(lengths != width)):
+                odd = np.flatnonzero(lengths != width)
+                if len(odd):
                     raise InputError(
                         f"{table.where(done + int(odd[0]) + 1)} has a vector of {lengths[odd[0]]} numbers, but the "
                         f"first has {width}. Export vectors of one backbone only, and leave out empty rows."
@@ -120,9 +123,9 @@ def _vector_name(path: Path, given: str | None, names: list[str], likely: list[s
         found = [name for name in names if key(name) in _VECTOR_NAMES] or likely
     if len(found) == 1:
         return found[0]
-    problem = f"has no vectors named {given!r}" if given else "does not show where its vectors are"
+    problem = f"has no vectors named {quoted(given)}" if given else "does not show where its vectors are"
     choices = f" It holds {listing(names)}." if names else ""
-    raise InputError(f"{path} {problem}.{choices} Save them as 'vectors', or name them with --vector-column.")
+    raise InputError(f"{path} {problem}.{choices} Save them as 'vectors', or name them with {option('vector_column')}.")
 
 
 def _matrix(array: StoredArray) -> tuple[int, Callable[[], Iterator[np.ndarray]]]:

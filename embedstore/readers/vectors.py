@@ -10,23 +10,46 @@ import numpy as np
 
 from embedstore.core.records import Item, Source
 from embedstore.core.spaces import Modality
-from embedstore.errors import InputError, NotFoundError
+from embedstore.errors import InputError, NotFoundError, quoted
 from embedstore.feedback import note, progress, warn
 from embedstore.media import modality_of
-from embedstore.readers.columns import SYNONYMS, Columns, assign_columns
+from embedstore.readers.archives import open_zip
+from embedstore.readers.arrays import NPY_SIGNATURE
+from embedstore.readers.columns import Columns, assign_columns, naming_columns
+from embedstore.readers.embedded import media_columns, with_class_names
 from embedstore.readers.locate import FileFinder, absolute, existing_folder
-from embedstore.readers.manifest import dataset_name, open_manifest
-from embedstore.readers.names import key
+from embedstore.readers.manifest import MANIFEST_OPTIONS, MANIFEST_SUFFIXES, dataset_name, open_manifest
 from embedstore.readers.options import ReadOptions
+from embedstore.readers.reader import Reader, Request
+from embedstore.readers.relocate import relocate
 from embedstore.readers.rows import IdChecker, RowReader, missing_id
 from embedstore.readers.tables import Batch, Table
-from embedstore.readers.vector_files import VectorFile
+from embedstore.readers.tables.formats import PARQUET_SIGNATURE, ZIP_SIGNATURE
+from embedstore.readers.vector_files import VectorFile, open_npy, open_npz, open_parquet_vectors, vector_columns
+from embedstore.spelling import option
 
-MANIFEST_SUFFIXES = (".csv", ".tsv", ".jsonl", ".parquet", ".xlsx")
+
+def _recognises(request: Request) -> bool:
+    path, options = request.path, request.options
+    if request.head.startswith(PARQUET_SIGNATURE):
+        return bool(options.vector_column or (not options.layout and vector_columns(path) and not media_columns(path)))
+    if request.head.startswith(ZIP_SIGNATURE):
+        with open_zip(path) as archive:
+            return "[Content_Types].xml" not in archive.namelist()  # which marks a workbook
+    return request.head.startswith(NPY_SIGNATURE)
 
 
-def read_vectors(file: VectorFile, options: ReadOptions) -> Source:
+def _open(request: Request) -> VectorFile:
+    if request.head.startswith(PARQUET_SIGNATURE):
+        return with_class_names(open_parquet_vectors(request.path, request.options.vector_column))
+    if request.head.startswith(ZIP_SIGNATURE):
+        return open_npz(request.path, request.options.vector_column)
+    return open_npy(request.path)
+
+
+def _read(request: Request) -> Source:
     """The whole file is checked before the first item is given, so that a bad row never leaves half an import."""
+    file, options = _open(request), request.options
     if file.rows == 0:
         raise InputError(f"{file.path} holds no vectors. Export them again.")
     table = _row_table(file, options)
@@ -100,14 +123,14 @@ class _Rows:
         if count != file.rows:
             raise InputError(
                 f"{file.path} has {file.rows:,} vectors, but {self.table.path} has {count:,} rows. "
-                "They are paired in order, so give one row for each vector, and check --header-line."
+                f"They are paired in order, so give one row for each vector, and check {option('header_line')}."
             )
         checker.require_unique(self.table, self.numbered_ids())
         reader.finish_checks()
         if self.finder and without_file:
             warn(
                 f"The files of {without_file:,} of {count:,} vectors are not under {self.finder.root}, so those items "
-                "have no preview. If they are elsewhere, give their folder with --root."
+                f"have no preview. If they are elsewhere, give their folder with {option('root')}."
             )
 
 
@@ -118,13 +141,14 @@ def _row_table(file: VectorFile, options: ReadOptions) -> Table:
         return file.table
     for stem in (file.path.stem, "manifest"):
         beside = [file.path.with_name(stem + suffix) for suffix in MANIFEST_SUFFIXES]
-        if manifest := next((path for path in beside if path != file.path and path.is_file()), None):
+        manifest = next((path for path in beside if path != file.path and path.is_file()), None)
+        if manifest:
             note(f"Taking ids and labels from {manifest}, row for row.")
             return open_manifest(manifest, options)
     if not options.unlabelled:
         raise NotFoundError(
-            f"{file.path} has no ids or labels. Give a table with one row for each vector with --manifest, "
-            "or pass --unlabelled."
+            f"{file.path} has no ids or labels. Give a table with one row for each vector with {option('manifest')}, "
+            f"or pass {option('unlabelled', True)}."
         )
     return _blank_table(file.path, file.rows)
 
@@ -137,9 +161,12 @@ def _blank_table(path: Path, rows: int) -> Table:
 
 
 def _finder(table: Table, columns: Columns, options: ReadOptions) -> FileFinder | None:
-    if options.root:
-        return FileFinder(existing_folder(options.root))
-    return FileFinder(table.path.parent) if columns.path else None
+    if not options.root:
+        return FileFinder(table.path.parent) if columns.path else None
+    finder, column = FileFinder(existing_folder(options.root)), columns.path or columns.id
+    if column and not any(map(finder.find, table.sample.text(column))):  # only then are all the names held in memory
+        relocate(finder, table.distinct(column))
+    return finder
 
 
 def _check_order(own: Table, manifest: Table, columns: Columns) -> None:
@@ -149,14 +176,13 @@ def _check_order(own: Table, manifest: Table, columns: Columns) -> None:
         for batch in table.batches():
             yield from zip(batch.lines, (cell.replace("\\", "/") for cell in batch.text(column)), strict=True)
 
-    naming = [column for column in own.columns if key(column) in f"{SYNONYMS['id']} {SYNONYMS['path']}".split()]
-    for ours, theirs in product(naming, filter(None, (columns.id, columns.path))):
+    for ours, theirs in product(naming_columns(own), filter(None, (columns.id, columns.path))):
         pairs = zip(names(own, ours), names(manifest, theirs), strict=True)
         unmatched = {name for (_, name), (_, given) in pairs if name != given}
         for line, given in names(manifest, theirs) if unmatched else ():
             if given in unmatched:
                 raise InputError(
-                    f"{manifest.where(line)} has {given!r}, which {own.path.name} has in another row. "
+                    f"{manifest.where(line)} has {quoted(given)}, which {own.path.name} has in another row. "
                     "Rows are paired in order, so sort the manifest as the vectors are."
                 )
 
@@ -176,8 +202,11 @@ def _check_numbers(file: VectorFile, rows: _Rows) -> None:
                 position = done + int(finite.all(axis=1).argmin())
                 identifier = next(name for row, (_, name) in enumerate(rows.numbered_ids()) if row == position)
                 raise InputError(
-                    f"The vector of {identifier!r} ({file.path.name}, row {position + 1}) is not finite: it holds NaN "
-                    "or infinity. Compute it again, or leave the row out."
+                    f"The vector of {quoted(identifier)} ({file.path.name}, row {position + 1}) is not finite: it "
+                    "holds NaN or infinity. Compute it again, or leave the row out."
                 )
             done += len(block)
             advance(len(block))
+
+
+READER = Reader("vectors", _recognises, _read, (*MANIFEST_OPTIONS, "manifest", "vector_column"), by_name=False)

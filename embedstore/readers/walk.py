@@ -16,6 +16,7 @@ from embedstore.feedback import note, warn
 from embedstore.media import modality_of, sniff
 from embedstore.media.files import SNIFF_BYTES
 from embedstore.readers.names import storable
+from embedstore.spelling import option
 
 _LITTER = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
 _LITTER |= {"Thumbs.db", "thumbs.db", "ehthumbs.db", "desktop.ini", "Desktop.ini", "Icon\r"}
@@ -61,7 +62,7 @@ def choose_modality(counts: Counter[Modality], root: Path) -> Modality:
     if strays > _STRAY_SHARE * counts.total():
         raise InputError(
             f"{root} has both images ({counts['image']:,}) and audio ({counts['audio']:,}), and a dataset holds one "
-            "kind. Choose with --modality image or --modality audio."
+            f"kind. Choose with {option('modality', 'image')} or {option('modality', 'audio')}."
         )
     if strays:
         warn(f"{root} is read as {modality} data. Files of the other kind are left out: {strays:,}.")

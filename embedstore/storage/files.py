@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import sys
 from collections.abc import Mapping
 
 import pyarrow as pa
@@ -19,6 +20,8 @@ SeenFile = tuple[str, str, str]
 
 def stamp_of(status: os.stat_result) -> str:
     """The change time is included because copying tools preserve the modification time."""
+    if sys.platform == "win32":  # where `st_ctime` is the creation time, so only the content can show a change
+        return ""
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
 
 

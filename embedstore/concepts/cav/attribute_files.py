@@ -7,8 +7,12 @@ from typing import Any
 import numpy as np
 
 from embedstore.concepts.cav.attributes import Marks
-from embedstore.errors import InputError, NotFoundError
+from embedstore.errors import InputError, NotFoundError, quoted
+from embedstore.feedback import warn
 from embedstore.readers import as_flag, read_table
+from embedstore.readers.codes import code
+from embedstore.readers.datasets.cub import cub_lines, cub_names
+from embedstore.readers.tables.text import detect_encoding, load_json, text_lines
 
 CUB_TABLE = "class_attribute_labels_continuous.txt"
 _KEY_COLUMNS = ("id", "path", "file", "filename", "label", "class")
@@ -19,7 +23,7 @@ _STATES = {"present": True, "absent": False} | dict.fromkeys(["", "?", "na", "n/
 def read_marks(path: Path) -> Marks:
     """A table of attributes by class or by item, for `table_pools`."""
     if not path.is_file():
-        raise NotFoundError(f"There is no file {path}. --attributes takes a CSV, YAML or JSON table, or {CUB_TABLE}.")
+        raise NotFoundError(f"There is no file {path}. Give a CSV, YAML or JSON table of attributes, or {CUB_TABLE}.")
     if path.name == CUB_TABLE:
         return _cub(path)
     if path.suffix.lower() in (".yaml", ".yml", ".json"):
@@ -35,23 +39,29 @@ def as_marks(table: Any, name: str) -> Marks:
     for key, entry in table.items():
         if not isinstance(entry, Mapping):
             if isinstance(entry, str) and "," in entry:
-                raise InputError(f"{name} has one text, not a list, under {key!r}. Write it in brackets: [{entry}].")
+                raise InputError(
+                    f"{name} has one text, not a list, under {quoted(key)}. Write it in brackets: [{entry[:80]}]."
+                )
             listed = entry if isinstance(entry, list | tuple) else [entry] if entry else []
             if any(isinstance(attribute, Mapping | list) for attribute in listed):
-                raise InputError(f"{name} nests too deeply under {key!r}. List plain names, as in `[furry, small]`.")
+                raise InputError(
+                    f"{name} nests too deeply under {quoted(key)}. List plain names, as in `[furry, small]`."
+                )
             entry = dict.fromkeys(listed, True)
-        marks[str(key)] = _states(entry, f"under {key!r} in {name}")
+        marks[str(key)] = _states(entry, f"under {quoted(key)} in {name}")
     return _not_empty(marks, name)
 
 
 def _yaml(path: Path) -> Any:
     import yaml
 
+    if path.suffix.lower() == ".json":
+        return load_json(path)
     try:
         # Every scalar stays text, so that the id 007 and the class `no` keep their names.
-        return yaml.load(path.read_bytes(), yaml.BaseLoader)
-    except yaml.YAMLError as error:
-        raise InputError(f"Cannot read {path}: {' '.join(str(error).split())}. Mend its syntax.") from error
+        return yaml.load("".join(text_lines(path, detect_encoding(path))), yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"Cannot read {path}: {' '.join(str(error).split())}. Correct its syntax.") from error
 
 
 def _spreadsheet(path: Path) -> Marks:
@@ -62,38 +72,47 @@ def _spreadsheet(path: Path) -> Marks:
     listed, verdict = table.find(*_LIST_COLUMNS), table.find("present", "value")
     listed = None if listed == key else listed
     marks: dict[str, dict[str, bool | None]] = {}
+    codes = {code(cell) for cell in table.distinct(*(columns if listed is None else filter(None, [verdict])))}
+    if {"-1", "0"} <= codes:
+        warn(f"{path.name} has -1 beside 0, so -1 is read as uncertain: such items count neither for nor against.")
     for line, row in table:
         if listed is None:
             cells = {column: row[column] for column in columns}
         else:
             names = [name.strip() for name in row[listed].split("|") if name.strip()]
             cells = dict.fromkeys(names, row[verdict] if verdict else "yes")
+        if "0" in codes:
+            cells = {attribute: "?" if code(cell) == "-1" else cell for attribute, cell in cells.items()}
         earlier = marks.setdefault(row[key].strip(), {})
         for attribute, state in _states(cells, f"on line {line} of {path}").items():
             if earlier.setdefault(attribute, state) != state:
                 raise InputError(
-                    f"Line {line} of {path} contradicts an earlier one on {attribute!r}. Keep one of them."
+                    f"Line {line} of {path} contradicts an earlier one on {quoted(attribute)}. Keep one of them."
                 )
     return _not_empty(marks, str(path))
 
 
 def _states(cells: Mapping[Any, Any], where: str) -> dict[str, bool | None]:
     filled = {str(attribute).strip(): cell for attribute, cell in cells.items() if cell != ""}
-    return {attribute: _state(cell, f"{attribute!r} {where}") for attribute, cell in filled.items()}
+    return {attribute: _state(cell, f"{quoted(attribute)} {where}") for attribute, cell in filled.items()}
 
 
 def _state(cell: Any, where: str) -> bool | None:
     text = str(cell).strip().lower()
     if text in _STATES:
         return _STATES[text]
-    if (flag := as_flag(text)) is not None:
+    flag = as_flag(text)
+    if flag is not None:
         return flag
     try:
-        if -1 <= (share := float(text.replace(",", "."))) <= 1:  # CelebA writes -1 for absent
+        share = float(code(text).replace(",", "."))
+        if -1 <= share <= 1:  # CelebA writes -1 for absent
             return share >= 0.5
     except ValueError:
         pass
-    raise InputError(f"Cannot read {cell!r} for {where}. Write 1 or 0, yes or no, a share from 0 to 1, or nothing.")
+    raise InputError(
+        f"Cannot read {quoted(cell)} for {where}. Write 1 or 0, yes or no, a share from 0 to 1, or nothing."
+    )
 
 
 def _not_empty(marks: Marks, name: str) -> Marks:
@@ -106,7 +125,7 @@ def _cub(path: Path) -> Marks:
     """A row for each class id and a column for each attribute id, in percent."""
     classes, attributes = (_cub_names(path, file) for file in ("classes.txt", "attributes.txt"))
     try:
-        percent = np.loadtxt(path, ndmin=2)
+        percent = np.array(list(cub_lines(path, str.split)), float, ndmin=2)
         return {
             label: {attribute: bool(percent[row - 1, column - 1] >= 50) for column, attribute in attributes.items()}
             for row, label in classes.items()
@@ -120,6 +139,5 @@ def _cub(path: Path) -> Marks:
 def _cub_names(table: Path, file: str) -> dict[int, str]:
     for folder in table.absolute().parents[:3]:
         if (folder / file).is_file():
-            lines = (line.split(maxsplit=1) for line in (folder / file).read_text(encoding="utf-8").splitlines())
-            return {int(fields[0]): fields[1].strip() for fields in lines if fields}
+            return {int(number): name for number, name in cub_names(folder / file).items()}
     raise NotFoundError(f"CUB's {file} is missing. Put it beside {table}, or up to two folders above.")

@@ -8,6 +8,7 @@ from embedstore.core.records import Item, Source
 from embedstore.errors import InputError, NotFoundError
 from embedstore.feedback import note
 from embedstore.readers.datasets.common import (
+    dataset_reader,
     dataset_root,
     dataset_source,
     files_by_stem,
@@ -19,6 +20,7 @@ from embedstore.readers.datasets.common import (
 from embedstore.readers.options import ReadOptions
 from embedstore.readers.tables import as_number
 from embedstore.readers.tables.text import detect_encoding, text_lines
+from embedstore.spelling import option
 
 SEGMENT_LISTS = {
     "balanced_train_segments.csv": "train",
@@ -48,7 +50,7 @@ def read_audioset(path: Path, options: ReadOptions) -> Source:
     if not items:
         raise NotFoundError(
             f"None of the {listed:,} segments in {lists[0]} has a clip under {root}. AudioSet ships no audio: cut the "
-            "clips from the videos, name each after its YTID, and give their folder with --root."
+            f"clips from the videos, name each after its YTID, and give their folder with {option('root')}."
         )
     if len(items) < listed:  # videos are deleted all the time, so nobody has them all
         note(f"{len(items):,} of AudioSet's {listed:,} listed segments have a clip. The others are left out.")
@@ -85,3 +87,6 @@ def _item(file: Path, number: int, line: str, clip: str, names: dict[str, str]) 
     except (ValueError, csv.Error) as error:
         raise InputError(f"Line {number} of {file} is not a segment of AudioSet. Download it again.") from error
     return Item(clip, clip, labels, SEGMENT_LISTS[file.name], video, metadata)
+
+
+READER = dataset_reader("audioset", read_audioset, (*SEGMENT_LISTS, "class_labels_indices.csv"))

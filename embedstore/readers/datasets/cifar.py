@@ -20,7 +20,7 @@ from embedstore.core.records import Item, Source
 from embedstore.errors import InputError, LimitError
 from embedstore.io.downloads import download
 from embedstore.media import read_file
-from embedstore.readers.datasets.common import incomplete
+from embedstore.readers.datasets.common import dataset_reader, incomplete
 from embedstore.readers.names import storable
 from embedstore.readers.options import ReadOptions
 from embedstore.readers.pickles import load_pickle
@@ -156,3 +156,6 @@ def _items(batches: list[_Batch]) -> Iterator[Item]:
             png = io.BytesIO()
             Image.fromarray(pixels.transpose(1, 2, 0)).save(png, "PNG", compress_level=0)
             yield Item(identifier + repeat, None, (label,), batch.split, None, metadata, data=png.getvalue())
+
+
+READER = dataset_reader("cifar", read_cifar, ("cifar-10*-py*", "batches.meta", "data_batch_?", "meta"), is_cifar, ())

@@ -10,7 +10,7 @@ from typing import Any
 from embedstore.core.records import Failure, Item, Source
 from embedstore.errors import InputError
 from embedstore.feedback import note, warn
-from embedstore.readers.datasets.common import dataset_root, dataset_source, incomplete, media_root
+from embedstore.readers.datasets.common import dataset_reader, dataset_root, dataset_source, incomplete, media_root
 from embedstore.readers.locate import FileFinder
 from embedstore.readers.manifest import missing_file
 from embedstore.readers.names import split_named
@@ -115,3 +115,7 @@ def _without_outline(record: dict[str, Any]) -> dict[str, Any]:
     """Outlines are most of the file, and dropping them while parsing saves gigabytes on the training set."""
     record.pop("segmentation", None)
     return record
+
+
+_MARKERS = ("instances_*.json", "train201[47]", "val201[47]")
+READER = dataset_reader("coco", read_coco, _MARKERS, is_coco, ("root", "as_in_paper"))

@@ -1,31 +1,62 @@
 """What the readers of public datasets share: finding their files, and saying which are missing."""
 
-from collections.abc import Iterable, Sequence
+import fnmatch
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from embedstore.core.records import Failure, Item, Source
 from embedstore.core.spaces import Modality
-from embedstore.errors import InputError, NotFoundError
+from embedstore.errors import InputError, NotFoundError, quoted
 from embedstore.feedback import warn
 from embedstore.readers.locate import FileFinder, existing_folder
 from embedstore.readers.manifest import require_files
 from embedstore.readers.names import storable
 from embedstore.readers.options import ReadOptions
+from embedstore.readers.reader import Reader, Request
 from embedstore.readers.tables import Table, read_table
 from embedstore.readers.walk import walk
+from embedstore.spelling import option
 
-_REMEDY = "Download and unpack the whole dataset, or pass --layout folders to read it as class folders."
+_TABLE_FOLDERS = ("meta", "metadata", "annotations")
+
+
+def dataset_reader(
+    layout: str,
+    read: Callable[[Path, ReadOptions], Source],
+    markers: tuple[str, ...],
+    confirm: Callable[[Path], bool] = lambda marker: True,
+    options: tuple[str, ...] = ("root",),
+) -> Reader:
+    """`markers` are lower-case patterns of names. Any one gives the dataset away, so half a download is noticed too."""
+
+    def recognises(request: Request) -> bool:
+        path = request.path
+        places = {path.parent: {path.name.lower(): path.name}}
+        if path.is_dir():
+            places = {folder: request.names_in(folder) for folder in (path, *(path / name for name in _TABLE_FOLDERS))}
+        return any(
+            confirm(folder / names[name])
+            for folder, names in places.items()
+            for marker in markers
+            for name in fnmatch.filter(names, marker)
+        )
+
+    return Reader(layout, recognises, lambda request: read(request.path, request.options), options)
 
 
 def incomplete(title: str, missing: str | Path) -> NotFoundError:
-    return NotFoundError(f"This looks like {title}, but {missing} is missing. {_REMEDY}")
+    return NotFoundError(
+        f"This looks like {title}, but {missing} is missing. Download and unpack the whole dataset, or pass "
+        f"{option('layout', 'folders')} to read it as class folders."
+    )
 
 
 def required_file(title: str, root: Path, *places: str) -> Path:
     """The first of these that exists under `root`, in any case."""
     finder = FileFinder(root)
     for place in places:
-        if found := finder.find(place):
+        found = finder.find(place)
+        if found:
             return root / found
     raise incomplete(title, root / places[0])
 
@@ -34,7 +65,7 @@ def dataset_root(path: Path) -> Path:
     """The dataset's folder, given the folder itself or a table in it."""
     if path.is_dir():
         return path
-    return path.parent.parent if path.parent.name in ("meta", "metadata", "annotations") else path.parent
+    return path.parent.parent if path.parent.name in _TABLE_FOLDERS else path.parent
 
 
 def media_root(path: Path, options: ReadOptions) -> Path:
@@ -45,9 +76,11 @@ def main_table(title: str, path: Path, columns: Sequence[str], *places: str) -> 
     """The table that `path` is or holds, with these columns under exactly these names."""
     file = required_file(title, path, *places) if path.is_dir() else path
     table = read_table(file, expect=columns)
-    if missing := [column for column in columns if not table.find(column)]:
+    missing = [column for column in columns if not table.find(column)]
+    if missing:
         raise InputError(
-            f"{file} lacks the column {missing[0]!r} of {title}. Download it again, or pass --layout manifest."
+            f"{file} lacks the column {missing[0]!r} of {title}. Download it again, or pass "
+            f"{option('layout', 'manifest')}."
         )
     return table.renamed({table.require(column): column for column in columns})
 
@@ -72,13 +105,14 @@ def dataset_source(
     title: str, layout: str, path: Path, root: Path, modality: Modality, found: Iterable[Item | Failure]
 ) -> Source:
     items = list(found)
-    require_files(items, root, f"Download and unpack the files of {title} there, or give their folder with --root.")
+    require_files(items, root, f"Unpack the files of {title} there, or give their folder with {option('root')}.")
     seen: set[str] = set()
     for item in items:
         if item.id in seen:
-            raise InputError(f"{title} at {path} lists {item.id!r} twice. Download its tables again.")
+            raise InputError(f"{title} at {path} lists {quoted(item.id)} twice. Download its tables again.")
         seen.add(item.id)
-    if failures := [item for item in items if isinstance(item, Failure)]:
+    failures = [item for item in items if isinstance(item, Failure)]
+    if failures:
         warn(f"{title} is incomplete: {len(failures):,} of {len(items):,} files are missing. {failures[0].reason}")
     name = path.name if path.is_dir() else layout
     return Source(storable(name), root, items, modality, len(items), layout)

@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 from embedstore.core.records import Failure, Item, Source
 from embedstore.errors import InputError
 from embedstore.feedback import note, warn
-from embedstore.readers.datasets.common import dataset_source, required_file
+from embedstore.readers.datasets.common import dataset_reader, dataset_source, required_file
 from embedstore.readers.locate import FileFinder, existing_folder
 from embedstore.readers.manifest import missing_file
 from embedstore.readers.options import ReadOptions
 from embedstore.readers.tables import as_number
-from embedstore.readers.tables.text import detect_encoding, text_lines
+from embedstore.readers.tables.text import PADDING, detect_encoding, text_lines
 
 T = TypeVar("T")
 
@@ -47,7 +47,18 @@ def read_cub(path: Path, options: ReadOptions) -> Source:
 
 
 def cub_class_attributes(folder: str | Path) -> dict[str, dict[str, float]]:
-    """For each class, how often each attribute was seen in it, from 0 to 1."""
+    """For each class, how often each attribute was seen in it, from 0 to 1.
+
+    Args:
+        folder: The folder of CUB-200-2011.
+
+    Returns:
+        The shares by class name, and then by attribute name.
+
+    Raises:
+        NotFoundError: One of CUB's files is missing.
+        InputError: One is damaged.
+    """
     root = _root(existing_folder(folder))
     classes, names = _by_id(root, "classes.txt", str), _attribute_names(root)
     file = required_file(_TITLE, root, _BY_CLASS)
@@ -55,8 +66,9 @@ def cub_class_attributes(folder: str | Path) -> dict[str, dict[str, float]]:
     def shares(line: str) -> dict[str, float]:
         return {name: float(percent) / 100 for name, percent in zip(names.values(), line.split(), strict=True)}
 
-    rows = dict(enumerate(_parsed(file, shares), 1))  # row n is the class with id n, even in a subset
-    if missing := [number for number in classes if not (number.isdecimal() and int(number) in rows)]:
+    rows = dict(enumerate(cub_lines(file, shares), 1))  # row n is the class with id n, even in a subset
+    missing = [number for number in classes if int(number) not in rows]
+    if missing:
         raise InputError(f"{file} has no row for class {missing[0]}. Download it again.")
     return {name: rows[int(number)] for number, name in classes.items()}
 
@@ -68,9 +80,14 @@ def _root(path: Path) -> Path:
     return root
 
 
+def cub_names(file: Path) -> dict[str, str]:
+    """The names of classes or attributes, by their numbers."""
+    return dict(cub_lines(file, _id_and_rest))
+
+
 def _attribute_names(root: Path) -> dict[str, str]:
     places = ("attributes.txt", "attributes/attributes.txt", "../attributes.txt")
-    return dict(_parsed(required_file(_TITLE, root, *places), _id_and_rest))
+    return cub_names(required_file(_TITLE, root, *places))
 
 
 def _image_attributes(root: Path, labels: dict[str, str]) -> dict[str, list[str]]:
@@ -80,10 +97,10 @@ def _image_attributes(root: Path, labels: dict[str, str]) -> dict[str, list[str]
 
         def sighting(line: str) -> tuple[str, str | None]:
             image, attribute, present, *_ = line.split()  # some lines of the published file have an extra field
-            return image, names[attribute] if present == "1" else None
+            return image, names[attribute] if {"1": True, "0": False}[present] else None
 
         seen: dict[str, list[str]] = defaultdict(list)
-        for image, name in _parsed(root / _BY_IMAGE, sighting):
+        for image, name in cub_lines(root / _BY_IMAGE, sighting):
             seen[image].extend([name] if name else ())
         _require_all(root / _BY_IMAGE, seen, labels)
         return seen
@@ -104,19 +121,21 @@ def _by_id(root: Path, name: str, convert: Callable[[str], T], covering: dict[st
         return identifier, convert(rest)
 
     file = required_file(_TITLE, root, name)
-    entries = dict(_parsed(file, entry))
+    entries = dict(cub_lines(file, entry))
     _require_all(file, entries, covering or {})
     return entries
 
 
 def _require_all(file: Path, entries: dict[str, Any], images: dict[str, str]) -> None:
-    if missing := [image for image in images if image not in entries]:
+    missing = [image for image in images if image not in entries]
+    if missing:
         raise InputError(f"{file} has no line for image {missing[0]}, so it may be cut short. Download it again.")
 
 
-def _parsed(file: Path, parse: Callable[[str], T]) -> Iterator[T]:
+def cub_lines(file: Path, parse: Callable[[str], T]) -> Iterator[T]:
     for number, line in enumerate(text_lines(file, detect_encoding(file)), 1):
-        if line := line.strip():
+        line = line.strip(PADDING)
+        if line:
             try:
                 yield parse(line)
             except (ValueError, KeyError) as error:
@@ -125,9 +144,13 @@ def _parsed(file: Path, parse: Callable[[str], T]) -> Iterator[T]:
 
 def _id_and_rest(line: str) -> tuple[str, str]:
     identifier, rest = line.split(maxsplit=1)
-    return identifier, rest
+    return str(int(identifier)), rest
 
 
 def _corners(text: str) -> list[float]:
     x, y, width, height = map(as_number, text.split())
     return [x, y, x + width, y + height]
+
+
+_MARKERS = ("cub_200_2011", "image_class_labels.txt", "class_attribute_labels_continuous.txt")
+READER = dataset_reader("cub", read_cub, _MARKERS)

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from embedstore.core.records import Failure, Item, Source
-from embedstore.errors import EmbedstoreError, InputError
+from embedstore.errors import EmbedstoreError, InputError, quoted
 from embedstore.feedback import warn
 from embedstore.readers.datasets.common import (
+    dataset_reader,
     dataset_source,
     files_by_stem,
     incomplete,
@@ -24,6 +25,7 @@ from embedstore.readers.names import key
 from embedstore.readers.options import ReadOptions
 from embedstore.readers.tables import Row, Table, read_table
 from embedstore.readers.tables.text import first_bytes
+from embedstore.spelling import option
 
 _MALIGNANT_DIAGNOSES = ("mel", "bcc")
 _BENIGN_DIAGNOSES = ("akiec", "bkl", "df", "nv", "vasc")
@@ -56,8 +58,8 @@ def read_ham10000(path: Path, options: ReadOptions) -> Source:
             name, label = cells["image_id"], key(cells["dx"])
             if label not in _MALIGNANT_DIAGNOSES + _BENIGN_DIAGNOSES:
                 raise InputError(
-                    f"{table.where(line)} has {cells['dx']!r}, which is no diagnosis of HAM10000. "
-                    "Download the table again, or pass --layout manifest."
+                    f"{table.where(line)} has {quoted(cells['dx'])}, which is no diagnosis of HAM10000. "
+                    f"Download the table again, or pass {option('layout', 'manifest')}."
                 )
             if options.as_in_paper:
                 label = "malignant" if label in _MALIGNANT_DIAGNOSES else "benign"
@@ -168,3 +170,9 @@ def _mentions(table: Path, words: tuple[str, ...]) -> bool:
     except EmbedstoreError:
         return False
     return all(key(word) in start for word in words)
+
+
+_OPTIONS = ("root", "as_in_paper")
+HAM10000 = dataset_reader("ham10000", read_ham10000, ("ham10000_metadata*", "ham10000_images*"), options=_OPTIONS)
+SIIM_ISIC = dataset_reader("siim-isic", read_siim_isic, ("*.csv",), is_siim_isic, (*_OPTIONS, "subset_seed"))
+DERM7PT = dataset_reader("derm7pt", read_derm7pt, ("meta.csv", "*_indexes.csv"), is_derm7pt)

@@ -6,7 +6,14 @@ from pathlib import Path
 
 from embedstore.core.records import Failure, Item, Source
 from embedstore.errors import InputError
-from embedstore.readers.datasets.common import dataset_source, files_by_stem, main_table, media_root, other_cells
+from embedstore.readers.datasets.common import (
+    dataset_reader,
+    dataset_source,
+    files_by_stem,
+    main_table,
+    media_root,
+    other_cells,
+)
 from embedstore.readers.manifest import missing_file
 from embedstore.readers.options import ReadOptions
 from embedstore.readers.rows import fold_number, require_folds
@@ -60,3 +67,10 @@ def _clips(
             yield missing_file(cells[name], cells[name], table.where(line))
     if folds.isdisjoint(test_folds):
         require_folds(table, test_folds, folds)
+
+
+_OPTIONS = ("root", "test_fold")
+ESC50 = dataset_reader("esc50", read_esc50, ("esc50.csv", "audio"), is_esc50, _OPTIONS)
+URBANSOUND8K = dataset_reader(
+    "urbansound8k", read_urbansound8k, ("urbansound8k.csv", "audio", "fold1"), is_urbansound8k, _OPTIONS
+)

@@ -2,17 +2,18 @@
 
 import csv
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Set
+from collections import deque
+from collections.abc import Iterator, Set
 from itertools import islice
 from pathlib import Path
 
 from embedstore import limits
-from embedstore.errors import InputError
+from embedstore.errors import InputError, quoted
 from embedstore.readers.tables.grid import SAMPLE_ROWS, Grid, GridRow, known_names, names_a_file, trimmed
-from embedstore.readers.tables.text import text_lines
+from embedstore.readers.tables.text import text_lines, unquoted
+from embedstore.spelling import option
 
-_DELIMITERS = "\t,;|"  # the earlier wins a tie
+_DELIMITERS = "\t,;|"
 _ONE_COLUMN = "\x1f"  # a delimiter that text does not hold
 _NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " "}
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[\r\n]*$', re.IGNORECASE)
@@ -25,72 +26,80 @@ def delimited_grid(path: Path, encoding: str, delimiter: str | None, expected: S
     head = list(islice(text_lines(path, encoding), SAMPLE_ROWS))
     hint = _EXCEL_HINT.match(head[0]) if head else None
     if delimiter is None:
-        delimiter = hint[1] if hint else _detect_delimiter(head, expected)
+        delimiter = hint[1] if hint else _sniff([line[:2000].strip(" \r\n") for line in head if line.strip()], expected)
     separator = _NAMED_DELIMITERS.get(delimiter, delimiter)
     if len(separator) != 1 or separator in '"\r\n':
-        raise InputError(f"{delimiter!r} cannot separate columns. Give --delimiter one character, or 'tab'.")
+        raise InputError(f"{quoted(delimiter)} cannot separate columns. Give {option('delimiter')} one character.")
 
     def rows() -> Iterator[GridRow]:
-        lines = islice(text_lines(path, encoding), bool(hint), None)
-        return _parse(path, lines, separator, first_line=2 if hint else 1)
+        for line, raw in _records(path, text_lines(path, encoding), separator):
+            cells = trimmed(raw)
+            if cells and not (hint and line == 1):
+                yield line, [_EXCEL_TEXT.sub(r"\1", cell) if cell[:1] == "=" else cell for cell in cells]
 
     return rows
 
 
-def _parse(path: Path, lines: Iterable[str], delimiter: str, first_line: int) -> Iterator[GridRow]:
-    # Strict parsing notices a quote that never closes, which would swallow the rows below it.
-    reader = csv.reader(_unpadded(lines, delimiter), delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = first_line
+def _sniff(lines: list[str], expected: Set[str]) -> str:
+    """The sniffer may choose only among the marks of the header, or else of the lower rows, which are no title."""
+    names = [known_names(re.split(f"[{_DELIMITERS}]", line), expected) for line in lines[:30]]
+    start = names.index(max(names)) if any(names) else len(lines) // 2
+    telling = lines[start : start + 1] if any(names) else lines[start:]
+    marks = [mark for mark in _DELIMITERS if any(mark in line for line in telling)]
+    if not any(names) and telling and all(map(_is_path_and_words, telling)):
+        return " " if any(" " in line for line in lines) else _ONE_COLUMN
     try:
-        for raw in reader:
-            if cells := trimmed(raw):
-                yield line, [_EXCEL_TEXT.sub(r"\1", cell) if cell[:1] == "=" else cell for cell in cells]
-            line = reader.line_num + first_line
-    except csv.Error as error:
-        raise InputError(
-            f'{path.name}, line {line} has a stray or unclosed quote. Enclose the cell in quotes, write "" for a quote '
-            "inside it, or give --delimiter."
-        ) from error
+        return csv.Sniffer().sniff("\n".join(lines[start : start + 20]), "".join(marks)).delimiter
+    except csv.Error:  # rows of different widths
+        return max(marks, key=lambda mark: sum(mark in line for line in lines[start:]), default=_ONE_COLUMN)
 
 
-def _unpadded(lines: Iterable[str], delimiter: str) -> Iterator[str]:
-    """Without the spaces after closing quotes, which strict parsing refuses."""
-    quoted_cell = re.compile(f'("[^"]*")(?: +(?={re.escape(delimiter)}|[\r\n]*$))?')
-    inside_cell = False
-    for line in lines:
-        if line.count('"') % 2:
-            inside_cell = not inside_cell
-        elif '" ' in line and not inside_cell:
-            line = quoted_cell.sub(r"\1", line)
-        yield line
+def _is_path_and_words(line: str) -> bool:
+    path, _, rest = line.partition(" ")
+    return names_a_file([path]) and not set(_DELIMITERS) & set(path + rest.lstrip()[:1])
 
 
-def _detect_delimiter(lines: list[str], expected: Set[str]) -> str:
-    """The one that reveals known column names, and then the one that gives rows of equal width."""
-    scores = {delimiter: _score(_loose_rows(lines, delimiter), expected) for delimiter in _DELIMITERS}
-    best = max(scores, key=scores.__getitem__)
-    names, evenness = scores[best]
-    if names:
-        return best
-    whole = _loose_rows(lines, _ONE_COLUMN)
-    if whole and known_names(whole[0], expected) and evenness < 1:
-        return _ONE_COLUMN
-    if evenness >= 0.5:
-        return best
-    spaced = _loose_rows(lines, " ")[1:]
-    return " " if spaced and all(len(cells) > 1 and names_a_file(cells[:1]) for cells in spaced) else ","
+def _records(path: Path, lines: Iterator[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Strict parsing notices stray quotes. Between tabs they are text, as many programs write TSV without quoting."""
+    taken: list[str] = []  # the lines of the record being parsed
+    again: deque[str] = deque()
+    padded_cell = re.compile(f'("[^"]*")(?: +(?={re.escape(delimiter)}|[\r\n]*$))?')
+
+    def next_line() -> str:
+        line = again.popleft() if again else next(lines)
+        taken.append(line)
+        # Strict parsing refuses spaces after a closing quote.
+        return padded_cell.sub(r"\1", line) if '" ' in line and len(taken) == 1 and line.count('"') % 2 == 0 else line
+
+    reader = csv.reader(iter(next_line, None), delimiter=delimiter, skipinitialspace=True, strict=True)
+    number = 1
+    while True:
+        try:
+            cells = next(reader)
+            if len(taken) > 1 and _are_rows(taken, delimiter):
+                raise csv.Error
+        except StopIteration:
+            return
+        except csv.Error as error:
+            if delimiter != "\t":
+                raise InputError(
+                    f'{path.name}, line {number} has a stray or unclosed quote. Enclose the cell in quotes, write "" '
+                    f"for a quote inside it, or give {option('delimiter')}."
+                ) from error
+            cells = [unquoted(cell.strip()) for cell in taken[0].split("\t")]
+            again.extendleft(reversed(taken[1:]))
+            del taken[1:]
+            reader = csv.reader(iter(next_line, None), reader.dialect)
+        yield number, cells
+        number += len(taken)
+        taken.clear()
 
 
-def _loose_rows(lines: list[str], delimiter: str) -> list[list[str]]:
-    try:
-        return [cells for cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=True) if trimmed(cells)]
-    except csv.Error:
-        return []
-
-
-def _score(rows: list[list[str]], expected: Set[str]) -> tuple[int, float]:
-    wide = [cells for cells in rows if len(cells) > 1]
-    if not wide:
-        return 0, 0.0
-    names = max(known_names(cells, expected) for cells in wide[:30])
-    return names, Counter(map(len, wide)).most_common(1)[0][1] / len(rows)
+def _are_rows(lines: list[str], delimiter: str) -> bool:
+    """Whether lines that two quotes join into one record are each a row, rather than a cell with line breaks."""
+    rows = [trimmed(line.split(delimiter)) for line in lines if line.strip()]
+    if any(names_a_file([above]) and names_a_file([below]) for above, below in zip(rows[0], rows[-1], strict=False)):
+        return True
+    tabs = {line.count("\t") for line in lines if line.strip()}
+    tabs_inside = sum(cell.count("\t") for cell in next(csv.reader(lines, delimiter=delimiter)))
+    return delimiter == "\t" and len(tabs) == 1 and tabs_inside >= min(tabs) > 0

@@ -35,8 +35,20 @@ def read_table(
 ) -> Table:
     """Open CSV, TSV, xlsx, JSON Lines, a JSON list of records or Parquet, whatever the file's extension.
 
-    `expect` holds column names that are likely, which helps to tell the header from titles above it. What is left as
-    None is worked out. A `header_line` of 0 says that there is no header.
+    Args:
+        path: The table's file.
+        expect: Likely column names, which help to tell the header from titles above it.
+        delimiter: One character, "tab" or "space". This and the following are detected by default.
+        encoding: The text's encoding.
+        sheet: The sheet of a workbook.
+        header_line: The line of the column names, or 0 if there is none.
+
+    Returns:
+        A table that reads its rows from the file each time that it is iterated.
+
+    Raises:
+        NotFoundError: There is no such file or sheet.
+        InputError: The file is no table, or is damaged.
     """
     path = Path(path).expanduser()
     expected = frozenset(map(key, expect))
@@ -48,7 +60,7 @@ def read_table(
 
     encoding = encoding or detect_encoding(path)
     start = head.replace(b"\0", b"").decode(errors="ignore").lstrip(PADDING)
-    if start.startswith("[") and start[1:].lstrip().startswith("{"):
+    if start.startswith("[") and (start[1:].lstrip().startswith(("{", "[")) or path.suffix.lower() == ".json"):
         return json_list_table(path, encoding)
     if start.startswith("{") or path.suffix.lower() in (".jsonl", ".ndjson"):
         return json_lines_table(path, encoding)

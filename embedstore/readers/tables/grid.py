@@ -2,16 +2,17 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence, Set
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from embedstore import limits
-from embedstore.errors import InputError, LimitError
+from embedstore.errors import InputError, LimitError, quoted
 from embedstore.feedback import note
 from embedstore.media import modality_of
 from embedstore.readers.names import key
 from embedstore.readers.tables.table import Batch, Table, batch_rows
 from embedstore.readers.tables.text import PADDING
+from embedstore.spelling import option
 
 GridRow = tuple[int, list[str]]  # a line number, and the cells up to the last one that is filled
 Grid = Callable[[], Iterator[GridRow]]  # the rows that are not empty
@@ -37,28 +38,34 @@ def grid_table(path: Path, grid: Grid, expected: Set[str], header_line: int | No
     if not sample:
         raise InputError(f"{path} is empty. Save the table into it again.")
     start, header = _find_header(sample, expected) if header_line is None else _given_header(path, sample, header_line)
-    if header_line is None and (titles := start - bool(header)):
+    titles = start - bool(header)
+    if header_line is None and titles:
         note(f"{path.name}: the table starts at {unit} {sample[titles][0]}. What is above it was passed over.")
 
-    body = [cells for _, cells in sample[start:]]
-    width = len(header) or max(map(len, body))
+    # Without a header, any row may be the widest, as in a list of paths with their labels.
+    body = sample[start:] if header else islice(grid(), start, None)
+    filled = {position for _, cells in chain([(0, header)], body) for position, cell in enumerate(cells) if cell}
+    width = len(header) or max(filled) + 1
     if width > limits.MAX_COLUMNS:
         raise LimitError(f"{path} has {width:,} columns, and the limit is {limits.MAX_COLUMNS:,}. Drop some.")
-    filled = {position for cells in [header, *body] for position, cell in enumerate(cells) if cell}
     names = {
         position: " ".join(header[position].split()) if header and header[position] else f"column {position + 1}"
         for position in range(width)
         if position in filled
     }
-    if twice := [name for name, count in Counter(names.values()).items() if count > 1]:
-        raise InputError(f"{path} has two columns named {twice[0]!r}. Rename one, or check --header-line.")
+    twice = [name for name, count in Counter(names.values()).items() if count > 1]
+    if twice:
+        raise InputError(
+            f"{path} has two columns named {quoted(twice[0])}. Rename one, or check {option('header_line')}."
+        )
 
     def rows() -> Iterator[GridRow]:
         for line, cells in islice(grid(), start, None):
             if len(cells) > width:
                 raise InputError(
                     f"{path.name}, {unit} {line} has {len(cells)} cells, but the table has {width} columns. Name every "
-                    "column and quote cells that hold the separator, or give --delimiter or --header-line."
+                    f"column and quote cells that hold the separator, or give {option('delimiter')} or "
+                    f"{option('header_line')}."
                 )
             if cells != header:  # files that were joined repeat their header
                 yield line, cells + [""] * (width - len(cells))
@@ -79,7 +86,7 @@ def _given_header(path: Path, sample: list[GridRow], header_line: int) -> tuple[
     for position, (line, cells) in enumerate(sample):
         if line == header_line:
             return position + 1, cells
-    raise InputError(f"{path} has nothing on line {header_line}. Give --header-line the line of the column names.")
+    raise InputError(f"{path} has nothing on line {header_line}. Give {option('header_line')} the header's line.")
 
 
 def _find_header(sample: list[GridRow], expected: Set[str]) -> tuple[int, list[str]]:

@@ -3,12 +3,12 @@
 import re
 from pathlib import Path
 
-from embedstore.errors import InputError, listing
+from embedstore.errors import InputError, listing, quoted
 from embedstore.feedback import note, warn
 from embedstore.readers.names import key, label_text
 from embedstore.readers.tables.formats import PARQUET_SIGNATURE, ZIP_SIGNATURE, read_table, readable_head
 from embedstore.readers.tables.table import Table
-from embedstore.readers.tables.text import PADDING, detect_encoding, load_json, text_lines
+from embedstore.readers.tables.text import PADDING, detect_encoding, load_json, text_lines, unquoted
 
 _SURE_HEADERS = ("concept", "concepts", "conceptname", "class", "classes", "classname")
 # These could be entries too, so they count as a header only in a spreadsheet.
@@ -21,6 +21,14 @@ def read_lines(path: str | Path, *, encoding: str | None = None) -> list[str]:
     """The entries of a list in their order, repeats included: one a line, a table's column, or a JSON list.
 
     Empty lines and comments that start with "# " are passed over, and so is a header with any title above it.
+
+    Args:
+        path: A text file, a spreadsheet or a JSON list of strings.
+        encoding: The text's encoding. By default it is detected.
+
+    Raises:
+        NotFoundError: There is no such file.
+        InputError: The file has no entries, or does not show which column holds them.
     """
     path = Path(path).expanduser()
     if readable_head(path).startswith((ZIP_SIGNATURE, PARQUET_SIGNATURE)):
@@ -50,11 +58,12 @@ def _from_text(path: Path, encoding: str) -> list[str]:
         return _from_table(path, encoding)
     if len(lines) == 1 and len(re.split("[,;]", lines[0])) > 2:
         raise InputError(f"{path} has everything on one line. Write one entry on each line.")
-    entries = [_unquoted(line) for line in lines]
+    entries = [unquoted(line) for line in lines]
     for position, entry in enumerate(entries[:_MOST_TITLE_LINES]):
         # Below the first line, "class" is more likely an entry than a header.
         if key(entry) in (("concept", "concepts") if position else _SURE_HEADERS):
-            (warn if position else note)(f"{path.name}: {entry!r} was taken as a header, so the list starts below it.")
+            tell = warn if position else note
+            tell(f"{path.name}: {quoted(entry)} was taken as a header, so the list starts below it.")
             return entries[position + 1 :]
     return entries
 
@@ -71,7 +80,8 @@ def _has_columns(lines: list[str]) -> bool:
 
 def _from_table(path: Path, encoding: str | None) -> list[str]:
     table = read_table(path, expect=_HEADERS, encoding=encoding)
-    if column := table.find(*_HEADERS):
+    column = table.find(*_HEADERS)
+    if column:
         return _cells(table, column)
     table = read_table(path, encoding=encoding, header_line=0)
     if len(table.columns) > 1:
@@ -84,8 +94,3 @@ def _from_table(path: Path, encoding: str | None) -> list[str]:
 
 def _cells(table: Table, column: str) -> list[str]:
     return [cell for batch in table.batches() for cell in batch.text(column)]
-
-
-def _unquoted(line: str) -> str:
-    quoted = re.fullmatch(r'"((?:[^"]|"")*)"', line)
-    return quoted[1].replace('""', '"') if quoted else line

@@ -41,6 +41,7 @@ class Table:
     batches: Callable[[], Iterator[Batch]]
     unit: str = "line"  # what the numbers in `Batch.lines` count, from 1
     has_header: bool = True  # otherwise the columns are "column 1", "column 2", ...
+    name: str = ""  # for messages, where the file's own name is not enough
 
     def __repr__(self) -> str:
         return f"Table({self.path.name!r}, columns {listing(self.columns)})"
@@ -68,7 +69,8 @@ class Table:
         return None
 
     def require(self, *names: str) -> str:
-        if column := self.find(*names):
+        column = self.find(*names)
+        if column:
             return column
         raise InputError(f"{self.path} has no column {quoted(names[0])}. Its columns are {listing(self.columns, 20)}.")
 
@@ -80,7 +82,7 @@ class Table:
         return replace(self, columns=tuple(names.get(column, column) for column in self.columns), batches=batches)
 
     def where(self, line: int) -> str:
-        return f"{self.path.name}, {self.unit} {line}"
+        return f"{self.name or self.path.name}, {self.unit} {line}"
 
 
 def batch_rows(columns: int) -> int:
@@ -114,7 +116,8 @@ def as_flag(cell: str) -> bool | None:
 
 def as_number(value: str | float) -> float:
     """Raises ValueError for anything but a finite number."""
-    if not math.isfinite(number := float(value)):
+    number = float(value)
+    if not math.isfinite(number):
         raise ValueError(f"{value} is not finite")
     return number
 

@@ -8,20 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from embedstore import limits
-from embedstore.errors import InputError, LimitError, NotFoundError
+from embedstore.errors import InputError, LimitError, NotFoundError, quoted
 from embedstore.feedback import warn
+from embedstore.spelling import option
 
 PADDING = "\0 \t\r\n\xa0\u2007\u202f\u3000\u200b\ufeff\x1a"  # what cannot be seen at the ends of a cell
 
 _CHUNK_BYTES = 2**20
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16, whose mark it starts with
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
-_ENCODING_REMEDY = "Save it as UTF-8, or give ingest its --encoding."
+_WIDE_ENCODINGS = ["utf_32", "utf_16", "utf_16_le", "utf_16_be"]
 
 
 def first_bytes(path: Path, count: int = 4096) -> bytes:
@@ -38,34 +32,37 @@ def first_bytes(path: Path, count: int = 4096) -> bytes:
 
 
 def detect_encoding(path: Path) -> str:
-    """Unicode where the bytes show it, and otherwise Windows-1252 with a warning that shows the result."""
-    head = first_bytes(path)
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if head.startswith(mark):
-            return encoding
-    if head.count(0) > len(head) / 4:
-        return "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
-    if 0 in head:
-        raise _not_text(path)
+    """Unicode where the bytes allow it, and otherwise Windows-1252 with a warning that shows the result."""
+    from charset_normalizer import from_bytes
 
-    decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
-    has_utf8, stray = False, None
+    head = first_bytes(path)
+    is_wide = head.count(0) > len(head) / 4 or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if 0 in head and not is_wide:
+        raise _not_text(path)
     with path.open("rb") as file:
-        while True:
-            chunk = file.read(_CHUNK_BYTES)
-            text = decoder.decode(chunk, final=not chunk)
-            if not text.isascii():
-                has_utf8 = has_utf8 or bool(re.search("[^\x00-\x7f\udc80-\udcff]", text))
-                stray = stray or re.search("[A-Za-z]{0,20}[\udc80-\udcff][A-Za-z\udc80-\udcff]{0,20}", text)
-            if not chunk or 0 in chunk:
-                break
-    if stray is None:
-        return "utf-8"
-    word = stray[0].encode(errors="surrogateescape").decode("cp1252", "replace")
-    if has_utf8:
-        raise InputError(f"{path} is only partly UTF-8 (see {word!r}). {_ENCODING_REMEDY}")
-    warn(f"{path.name} is not UTF-8 and was read as Windows-1252. Does {word!r} look wrong? {_ENCODING_REMEDY}")
-    return "cp1252"
+        blocks = iter(lambda: file.read(_CHUNK_BYTES) + file.readline(0 if is_wide else _CHUNK_BYTES), b"")
+        sample = next((block for block in blocks if is_wide or not block.isascii()), b"")
+    # File names and codes look nothing like prose, so no reading is rejected as untidy, and valid UTF-8 always wins.
+    matches = from_bytes(sample, cp_isolation=_WIDE_ENCODINGS if is_wide else ["utf_8", "cp1252"], threshold=100)
+    best = next((match for match in matches if match.encoding == "utf_8"), matches.best())
+    if best is None:
+        raise InputError(f"{path} is neither Unicode nor Windows-1252. {_encoding_remedy()}")
+    if best.encoding == "cp1252":
+        word = quoted(next(word for word in re.split(r"[\0-@\[-`{-~]", str(best)) if not word.isascii()))
+        if not sample.decode(errors="ignore").isascii():
+            raise InputError(f"{path} is only partly UTF-8 (see {word}). {_encoding_remedy()}")
+        warn(f"{path.name} is not UTF-8 and was read as Windows-1252. Does {word} look wrong? {_encoding_remedy()}")
+    return best.encoding
+
+
+def _encoding_remedy() -> str:
+    return f"Save it as UTF-8, or when ingesting give its {option('encoding')}."
+
+
+def unquoted(cell: str) -> str:
+    """Without the quotes that a spreadsheet puts around a cell. Any other quotes are text."""
+    inside = re.fullmatch(r'"((?:[^"]|"")*)"', cell)
+    return inside[1].replace('""', '"') if inside else cell
 
 
 def text_lines(path: Path, encoding: str) -> Iterator[str]:
@@ -83,9 +80,9 @@ def text_lines(path: Path, encoding: str) -> Iterator[str]:
                 line = line.removeprefix("\ufeff")  # files that were joined have a mark on later lines too
                 yield "\n" if line.startswith("```") else line  # what pasting from a chat or a wiki leaves
     except UnicodeError as error:
-        raise InputError(f"{path} is not valid {encoding}. {_ENCODING_REMEDY}") from error
+        raise InputError(f"{path} is not valid {encoding}. {_encoding_remedy()}") from error
     except LookupError:
-        raise InputError(f"There is no text encoding {encoding!r}. Use a name such as utf-8 or cp1250.") from None
+        raise InputError(f"There is no text encoding {quoted(encoding)}. Try utf-8 or cp1250.") from None
 
 
 def load_json(path: Path, encoding: str | None = None, **options: Any) -> Any:

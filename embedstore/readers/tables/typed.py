@@ -38,17 +38,24 @@ def json_lines_table(path: Path, encoding: str) -> Table:
                     record = decoder.decode(line)
                 except (ValueError, RecursionError) as error:
                     raise InputError(f"{path.name}, line {number} is not JSON. Put one object on each line.") from error
-                yield number, _valid_unicode(path, record) if "\\u" in line else record
+                needs_check = "\\u" in line or line.count("[") + line.count("{") > limits.MAX_NESTING
+                yield number, _checked(path, record) if needs_check else record
 
     return _records_table(path, records, "line")
 
 
 def json_list_table(path: Path, encoding: str) -> Table:
-    document = _valid_unicode(path, load_json(path, encoding, parse_float=_Decimal))
+    document = _checked(path, load_json(path, encoding, parse_float=_Decimal))
     return _records_table(path, lambda: enumerate(document, 1), "record")
 
 
-def _valid_unicode(path: Path, value: Any) -> Any:
+def _checked(path: Path, value: Any) -> Any:
+    level = [value]
+    for _ in range(limits.MAX_NESTING):
+        containers = [outer for outer in level if isinstance(outer, dict | list)]
+        level = [inner for outer in containers for inner in (outer.values() if isinstance(outer, dict) else outer)]
+    if level:
+        raise LimitError(f"{path} nests values more than {limits.MAX_NESTING} deep. Write flat records.")
     if _HALF_A_CHARACTER.search(json.dumps(value, ensure_ascii=False)):
         raise InputError(f"{path} has a \\u escape that is only half a character. Correct or remove it.")
     return value

@@ -14,6 +14,7 @@ from embedstore.feedback import note
 from embedstore.readers.archives import open_zip
 from embedstore.readers.tables.grid import Grid, GridRow, known_names, trimmed
 from embedstore.readers.tables.table import as_text
+from embedstore.spelling import option
 
 _EXCEL_ROWS = 2**20
 
@@ -54,7 +55,7 @@ def _choose_sheet(path: Path, book: Any, expected: Set[str]) -> str:
     filled = [title for title, rows in tops.items() if rows]
     fitting = [title for title in filled if any(known_names(cells, expected) for _, cells in tops[title])] or filled
     if len(fitting) > 1:
-        raise InputError(f"{path} has several sheets: {listing(fitting)}. Name one with --sheet, or save it alone.")
+        raise InputError(f"{path} has several sheets: {listing(fitting)}. Name one with {option('sheet')}.")
     if len(filled) > 1:
         note(f"{path.name}: reading the sheet {fitting[0]!r}.")
     return fitting[0] if fitting else book.sheetnames[0]
@@ -72,7 +73,8 @@ def _shown(cell: Any) -> str:
     value = cell.value
     if isinstance(value, bool):
         return str(value).upper()
-    if isinstance(value, int | float) and (digits := re.fullmatch(r"(0+)(?:\.(0+))?", cell.number_format or "")):
+    digits = isinstance(value, int | float) and re.fullmatch(r"(0+)(?:\.(0+))?", cell.number_format or "")
+    if digits:
         places = len(digits[2] or "")
         if round(value, places) == value:
             return f"{value:0{len(digits[0])}.{places}f}"

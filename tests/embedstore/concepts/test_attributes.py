@@ -70,7 +70,7 @@ def test_an_item_with_several_labels_has_the_attributes_of_any(tmp_path):
         ("t.csv", "class,fur\ncow,1\nhen,0\n", "neither classes"),
         ("t.csv", "class,fur\ncat,0\n", "no attribute as present"),
         ("t.yaml", "- cat\n- bat", "must map each class"),
-        ("t.yaml", "cat: [fur", "Mend its syntax"),
+        ("t.yaml", "cat: [fur", "Correct its syntax"),
         ("t.yaml", "cat: fur, paws", r"in brackets: \[fur, paws\]"),
         ("t.yaml", "cat: [[fur]]", "nests too deeply"),
         (CUB_TABLE, "0 100", "classes.txt is missing"),

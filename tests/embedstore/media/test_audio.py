@@ -49,6 +49,12 @@ def test_channels_are_averaged_across_blocks():
     )
 
 
+@pytest.mark.parametrize("gains", [(1, -1), (-0.9, 1), (1, -1, 0, 0)])
+def test_channels_that_cancel_give_the_loudest(gains):
+    clip = decode(sound_bytes(np.outer(tone(), gains)), "audio")
+    assert np.abs(np.abs(clip.samples) - np.abs(tone())).max() < 1e-3
+
+
 def test_a_long_mp3_has_no_seams_between_blocks():
     import soundfile
 

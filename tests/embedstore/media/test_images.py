@@ -92,6 +92,27 @@ def test_deep_grey_is_scaled_not_clipped(values, format):
     assert pixels(encoded(Image.fromarray(values[None]), format))[0, :, 0].tolist() == [0, 51, 255]
 
 
+@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
+@pytest.mark.parametrize("form", ["PNG", "TIFF", "colour"])
+def test_fewer_bits_in_sixteen_still_reach_white(bits, form):
+    ramp = np.linspace(0, 2**bits - 1, 6).round().astype(np.uint16)
+    if form == "colour":
+        header = struct.pack(">IIBBBBB", 6, 1, 16, 2, 0, 0, 0)
+        rows = zlib.compress(b"\0" + ramp.repeat(3).astype(">u2").tobytes())
+        chunks = [b"IHDR" + header, b"IDAT" + rows, b"IEND"]
+        data = b"\x89PNG\r\n\x1a\n" + b"".join(
+            struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks
+        )
+    else:
+        data = encoded(Image.fromarray(ramp[None]), form)
+    assert pixels(data)[0, :, 1].tolist() == [0, 51, 102, 153, 204, 255]
+
+
+def test_a_dark_tiff_that_states_its_range_stays_dark():
+    data = encoded(Image.fromarray(np.array([[0, 819]], np.uint16)), "TIFF", tiffinfo={281: 4095})
+    assert pixels(data)[0, :, 0].tolist() == [0, 51]
+
+
 @pytest.mark.parametrize("options", [{}, {"icc_profile": b"not a profile"}])
 def test_cmyk_is_not_inverted(options):
     red = Image.new("CMYK", (8, 8), (0, 255, 255, 0))

@@ -252,6 +252,13 @@ def metashift(root):
     return write_media(root, "train/dog/dog(snow)/1.jpg", "train/cat/cat(sofa)/2.jpg", "test/dog/dog(sofa)/3.jpg")
 
 
+def imagefolder(root):
+    write_media(root, "train/1.jpg", "train/images/2.jpg", "test/1.jpg")
+    write(root / "train/metadata.csv", "file_name,label,text\n1.jpg,cat,asleep\nimages/2.jpg,dog,wet\n")
+    write(root / "test/metadata.jsonl", '{"file_name": "1.jpg", "label": "dog"}\n')
+    return root
+
+
 def one_file(root):
     return write_media(root, "a.wav") / "a.wav"
 
@@ -260,6 +267,7 @@ def one_file(root):
 SOURCES = {
     class_folders: ("folders", 4),
     metashift: ("metashift", 3),
+    imagefolder: ("imagefolder", 3),
     one_file: ("file", 1),
     manifest: ("manifest", 3),
     json_lines: ("manifest", 2),

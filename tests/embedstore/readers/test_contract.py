@@ -17,7 +17,7 @@ from embedstore.readers.detect import LAYOUTS
 from tests.embedstore.readers.builders import SOURCES, class_folders, heard, manifest, read_all, write
 from tests.embedstore.readers.fuzzing import FUZZ_ROUNDS, mutated
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*get no label")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(get no label|with no split)")
 
 
 @pytest.fixture(params=SOURCES, ids=lambda builder: builder.__name__)
@@ -96,7 +96,7 @@ def test_damage_gives_items_or_one_clear_line(path, tmp_path):
             with heard():
                 items = [item for item in read_all(path) if isinstance(item, Item)]
         except EmbedstoreError as error:
-            assert "\n" not in str(error)
+            assert "\n" not in str(error) and len(str(error)) < 1000
         else:
             assert len({item.id for item in items}) == len(items)
             for item in items:

@@ -179,6 +179,16 @@ def test_hub_audio_with_several_labels_and_ids(tmp_path):
     assert len(items_of(tmp_path, id_column="")) == 4
 
 
+@pytest.mark.parametrize("name", ["data/extra-00000-of-00001.parquet", "data/extra.parquet", "data/extra/0000.parquet"])
+def test_a_shard_of_another_split_is_asked_about(tmp_path, name):
+    hub_shard(tmp_path / "data/train-00000-of-00001.parquet", [0, 1])
+    hub_shard(tmp_path / name, [1])
+    with pytest.raises(InputError, match=r"extra.*--split-names"):
+        read_source(tmp_path)
+    assert [item.split for item in items_of(tmp_path, split_names="extra=skip").values()] == ["train"] * 2
+    assert sorted(item.split for item in items_of(tmp_path, split_names="extra=test").values())[0] == "test"
+
+
 def test_real_cub_and_coco(data):
     birds = items_of(data / "cub").values()
     assert Counter(bird.split for bird in birds) == {"train": 600, "test": 515}

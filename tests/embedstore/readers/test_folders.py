@@ -37,6 +37,14 @@ TREES = {  # each file, with its label and split
     "splits in classes": {"cat/train/1.jpg": "cat train", "cat/test/1.jpg": "cat test", "dog/train/1.jpg": "dog train"},
     "wrapped": {"pets/v1/train/cat/1.jpg": "cat train", "pets/v1/test/dog/1.jpg": "dog test"},
     "brackets": {"maple(red)/1.jpg": "maple(red) -", "maple(sugar)/1.jpg": "maple(sugar) -"},
+    "a folder of files": {
+        "train/cat/images/1.jpg": "cat train",
+        "train/dog/1.jpg": "dog train",
+        "val/images/1.jpg": "- val",
+    },
+    "only folders of files": {"images_001/1.jpg": "- -", "images_002/2.jpg": "- -"},
+    "splits in file names": {"train_1.jpg": "- train", "test-1.jpg": "- test"},
+    "split words in file names": {"steam/train_1.jpg": "steam -", "glass/test_1.jpg": "glass -"},
     "a loose file": {"cat/1.jpg": "cat -", "dog/1.jpg": "dog -", "logo.png": "- -"},
 }
 
@@ -57,6 +65,20 @@ def test_a_folder_that_may_be_a_split_or_a_class_is_asked_about(tmp_path, odd):
     assert summary(tmp_path, split_folders=False)[odd] == ((top,), None)
     assert summary(tmp_path, split_folders=True)[odd][1] == top
     assert "lies outside" in failures_of(tmp_path, split_folders=True)["cat/1.jpg"]
+
+
+@pytest.mark.parametrize(("prefix", "odd"), [("", "images"), ("train/", "val/unsorted"), ("train/", "val/images")])
+def test_a_folder_that_may_only_hold_files_is_never_silently_a_class(tmp_path, prefix, odd):
+    with heard() as messages:
+        read_source(write_media(tmp_path, f"{prefix}cat/1.jpg", f"{prefix}dog/1.jpg", f"{odd}/1.jpg"))
+    assert odd.split("/")[-1] in messages[0] and "only holds files" in messages[0]
+
+
+def test_coded_folders_get_their_names(tmp_path):
+    write_media(tmp_path, "n01/1.jpg", "n02/1.jpg")
+    assert list(summary(tmp_path, label_names="n01=cat,n02=dog").values()) == [(("cat",), None), (("dog",), None)]
+    with pytest.raises(InputError, match="has the label 'n02'"):
+        read_source(tmp_path, ReadOptions(label_names="n01=cat"))
 
 
 def test_unlabelled_keeps_the_splits(tmp_path):

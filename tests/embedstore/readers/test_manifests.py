@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import random
 import unicodedata
 import zipfile
 
@@ -313,3 +314,29 @@ def test_split_from_a_column_of_flags(tmp_path, column, options, splits):
     write_media(tmp_path, "1.jpg", "2.jpg")
     path = write(tmp_path / "m.csv", f"path,train,bus,{column}\n1.jpg,1,0,True\n2.jpg,0,1,0\n")
     assert list(summary(path, **options).values()) == list(zip([("train",), ("bus",)], splits, strict=True))
+
+
+@pytest.mark.parametrize("prefix", ["/mnt/upload/7/", "C:\\Users\\ann\\", "export/", "../old/"])
+def test_paths_from_another_machine_are_found_by_their_endings(manifest, tmp_path, prefix):
+    write_media(tmp_path, "dog/1.jpg")
+    path = manifest(CLEAN.replace("\ncat", f"\n{prefix}cat").replace("\ndog", f"\n{prefix}dog"), "tables/rows.csv")
+    assert summary(path, root=tmp_path) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "lost",
+    [["/x/dog/1.jpg"], ["/x/2.jpg"], ["/x/1.jpg", "/y/1.jpg"], ["fox/1.jpg"]],
+    ids=["class", "two", "one", "gone"],
+)
+def test_an_ending_that_could_be_another_file_is_not_guessed(manifest, tmp_path, lost):
+    write_media(tmp_path, "cat/2.jpg", "dog/2.jpg")
+    path = manifest("\n".join(["path,label", "dog/é.png,a", *(f"{name},b" for name in lost)]))
+    assert list(failures_of(path, root=tmp_path)) == lost
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "utf-16-le", "utf-16-be", "cp1252"])
+def test_short_lists_of_odd_words_keep_their_encoding(manifest, encoding):
+    words, draw = ["café", "naïve’s", "Größe", "€5", "œuf", "Å", "007", "1.jpg"], random.Random(0)
+    for _ in range(20):
+        entries = draw.sample(words, draw.randint(1, 4))
+        assert read_lines(manifest("".join(f"{entry}\r\n" for entry in entries).encode(encoding), "l.txt")) == entries
