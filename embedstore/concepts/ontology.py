@@ -7,6 +7,7 @@ from embedstore.concepts.words import packaged, stems
 from embedstore.errors import InputError, listing, not_found
 from embedstore.feedback import note
 from embedstore.io.downloads import download
+from embedstore.readers.names import tidy_name
 from embedstore.readers.tables.text import load_json
 from embedstore.spelling import option
 
@@ -46,7 +47,8 @@ def _audioset(path: Path) -> dict[str, dict[str, object]]:
         parents: dict[str, list[str]] = {}
         for node in nodes:
             for child in node.get("child_ids", ()):
-                parents.setdefault(child, []).append(node["name"])
-        return {node["name"].strip(): {"id": node["id"], "parents": parents.get(node["id"], [])} for node in nodes}
+                parents.setdefault(child.strip(), []).append(tidy_name(node["name"]))
+        ids = {tidy_name(node["name"]): node["id"].strip() for node in nodes}
+        return {name: {"id": identifier, "parents": parents.get(identifier, [])} for name, identifier in ids.items()}
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise InputError(f"{path} is not AudioSet's ontology.json: a list of nodes with `id` and `name`.") from error

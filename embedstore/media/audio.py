@@ -69,7 +69,7 @@ def decode_audio(data: bytes) -> Clip:
         # The mean of unrelated channels keeps 1/n² of their summed energy. Far less means that they cancel.
         if _energy(samples) < _CANCELLED * energies.sum() / len(energies) ** 2:
             with Stream(_Buffer(data)) as sound:
-                samples, _ = _read_mono(sound, np.eye(1, sound.channels, energies.argmax(), np.float32)[0])
+                samples, _ = _read_mono(sound, np.eye(1, sound.channels, int(energies.argmax()), np.float32)[0])
         clip = Clip(samples, sound.samplerate)
     except soundfile.LibsndfileError as error:
         raise undecodable(data, "audio", error.error_string) from error

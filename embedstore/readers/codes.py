@@ -1,6 +1,7 @@
 """Names for the codes that stand for labels and splits, such as 0 and 1."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,11 @@ CodeNames = Mapping[Any, str] | Sequence[str] | str | Path
 
 def code(cell: object) -> str:
     """1, "1" and "1.0" are one code."""
-    whole, _, fraction = label_text(str(cell).strip().replace("−", "-")).partition(".")
-    if whole.removeprefix("-").isdecimal() and len(whole) < 20 and not fraction.strip("0"):
-        return str(int(whole))
-    return label_text(str(cell).strip())
+    text = label_text(str(cell).strip().replace("−", "-"))
+    with suppress(ValueError):
+        if float(text).is_integer() and abs(float(text)) < 2**53:
+            return str(int(float(text)))
+    return text
 
 
 def names_by_code(given: CodeNames | None, option_name: str) -> dict[str, str]:

@@ -128,7 +128,7 @@ class LabelReader:
     @functools.cached_property
     def _only_signs(self) -> bool:
         """CelebA writes 1 and -1 for present and absent. Beside 0 or a blank, as in CheXpert, -1 means uncertain."""
-        return {code(cell) for cell in self._table.distinct(*self._columns.flags)} <= {"1", "+1", "-1"}
+        return {code(cell) for cell in self._table.distinct(*self._columns.flags)} <= {"1", "-1"}
 
     def _no_flag(self, where: str, cell: str, column: str) -> InputError:
         found = f"{where} has {quoted(cell)} in {quoted(column)}"

@@ -13,6 +13,7 @@ from embedstore.media import modality_of, sniff
 from embedstore.media.files import SNIFF_BYTES
 from embedstore.readers.columns import COLUMN_OPTIONS, KNOWN_NAMES, SYNONYMS, Columns, assign_columns
 from embedstore.readers.locate import FileFinder, existing_folder
+from embedstore.readers.names import label_text
 from embedstore.readers.options import ReadOptions
 from embedstore.readers.reader import Reader, Request
 from embedstore.readers.relocate import relocate
@@ -163,7 +164,7 @@ def _read_boxes(path: Path, finder: FileFinder) -> dict[str, list[dict[str, Any]
             raise InputError(f"{table.where(line)} has a corner that is no number. Give pixels, as in 12.5.") from None
         file = finder.find(cells[name])
         if file:
-            boxes[file].append({"label": cells[label], "box": box})
+            boxes[file].append({"label": label_text(cells[label]), "box": box})
     return boxes
 
 

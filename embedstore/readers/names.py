@@ -27,6 +27,11 @@ def label_text(name: str) -> str:
     return unicodedata.normalize("NFC", storable(name))
 
 
+def tidy_name(name: str) -> str:
+    """A name from a table or a list, with single plain spaces."""
+    return label_text(" ".join(name.split()))
+
+
 def storable(name: str) -> str:
     """A file name as valid Unicode: bytes that are not UTF-8 become escapes such as \\xe9."""
     return name if name.isascii() else name.encode(errors="surrogateescape").decode(errors="backslashreplace")
@@ -37,5 +42,6 @@ def warn_of_lookalikes(labels: Iterable[str]) -> None:
     for label in sorted(labels):
         plain = unicodedata.normalize("NFKC", label).casefold().removesuffix(".0").rstrip(".")
         spellings.setdefault(" ".join(plain.split()), []).append(label)
-    if alike := [label for group in spellings.values() if len(group) > 1 for label in group]:
+    alike = [label for group in spellings.values() if len(group) > 1 for label in group]
+    if alike:
         warn(f"The labels {listing(alike)} differ only in case, spaces or the like. They stay separate classes.")

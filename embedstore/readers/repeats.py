@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import replace
+from typing import Any
 
 from embedstore.core.records import Failure, Item
 from embedstore.errors import InputError, listing, quoted
@@ -68,7 +69,7 @@ def _place(item: Item) -> tuple[str | None, ...]:
 
 def _joined(rows: list[Item]) -> Item:
     """Metadata on which the rows differ becomes a list, with one value for each row."""
-    metadata = {}
+    metadata: dict[str, Any] = {}
     for column in dict.fromkeys(column for row in rows for column in row.metadata):
         values = [row.metadata.get(column) for row in rows]
         if column in ("attributes", "absent"):

@@ -12,6 +12,7 @@ from embedstore.feedback import warn
 from embedstore.readers import as_flag, read_table
 from embedstore.readers.codes import code
 from embedstore.readers.datasets.cub import cub_lines, cub_names
+from embedstore.readers.names import tidy_name
 from embedstore.readers.tables.text import detect_encoding, load_json, text_lines
 
 CUB_TABLE = "class_attribute_labels_continuous.txt"
@@ -93,7 +94,7 @@ def _spreadsheet(path: Path) -> Marks:
 
 
 def _states(cells: Mapping[Any, Any], where: str) -> dict[str, bool | None]:
-    filled = {str(attribute).strip(): cell for attribute, cell in cells.items() if cell != ""}
+    filled = {tidy_name(str(attribute)): cell for attribute, cell in cells.items() if cell != ""}
     return {attribute: _state(cell, f"{quoted(attribute)} {where}") for attribute, cell in filled.items()}
 
 

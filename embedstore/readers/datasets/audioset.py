@@ -1,12 +1,12 @@
 """AudioSet's segment lists, joined to whichever clips the user has cut from the videos."""
 
-import csv
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from embedstore.core.records import Item, Source
-from embedstore.errors import InputError, NotFoundError
-from embedstore.feedback import note
+from embedstore.errors import InputError, NotFoundError, quoted
+from embedstore.feedback import note, warn
 from embedstore.readers.datasets.common import (
     dataset_reader,
     dataset_root,
@@ -18,8 +18,7 @@ from embedstore.readers.datasets.common import (
     required_file,
 )
 from embedstore.readers.options import ReadOptions
-from embedstore.readers.tables import as_number
-from embedstore.readers.tables.text import detect_encoding, text_lines
+from embedstore.readers.tables.text import PADDING, detect_encoding, text_lines
 from embedstore.spelling import option
 
 SEGMENT_LISTS = {
@@ -28,6 +27,9 @@ SEGMENT_LISTS = {
     "eval_segments.csv": "test",
 }
 _VIDEO_ID_LENGTH = 11
+_SEPARATORS = re.compile(r'[,;"\s]+')
+_SEGMENT = re.compile(r"(?P<video>\S+) (?P<start>\d{1,9}(\.\d*)?) (?P<end>\d{1,9}(\.\d*)?) (?P<labels>/.+)")
+_LABEL_CODE = re.compile(r"/[gmt]/\w")
 
 
 def read_audioset(path: Path, options: ReadOptions) -> Source:
@@ -43,10 +45,10 @@ def read_audioset(path: Path, options: ReadOptions) -> Source:
 
     items, listed = [], 0
     for file in lists:
-        for number, line in _segment_lines(file):
+        for number, segment in _segments(file, clips):
             listed += 1
-            if clip := clips.get(line.partition(",")[0]):
-                items.append(_item(file, number, line, clip, names))
+            if segment["video"] in clips:
+                items.append(_item(file, number, segment, clips[segment["video"]], names))
     if not items:
         raise NotFoundError(
             f"None of the {listed:,} segments in {lists[0]} has a clip under {root}. AudioSet ships no audio: cut the "
@@ -54,6 +56,9 @@ def read_audioset(path: Path, options: ReadOptions) -> Source:
         )
     if len(items) < listed:  # videos are deleted all the time, so nobody has them all
         note(f"{len(items):,} of AudioSet's {listed:,} listed segments have a clip. The others are left out.")
+    unlisted = sorted(set(clips.values()) - {item.id for item in items})
+    if unlisted and path.is_dir():  # a spreadsheet turns an id that starts with "-" into #NAME?
+        warn(f"Clips that no segment list names are left out: {len(unlisted):,}, such as {quoted(unlisted[0])}.")
     return dataset_source("AudioSet", "audioset", path, root, "audio", items)
 
 
@@ -69,24 +74,27 @@ def _clips_by_video(root: Path) -> dict[str, str]:
     return clips
 
 
-def _segment_lines(file: Path) -> Iterator[tuple[int, str]]:
+def _segments(file: Path, clips: dict[str, str]) -> Iterator[tuple[int, re.Match[str]]]:
+    """Spreadsheets split the quoted labels at their commas, so any run of separators and quotes divides the fields."""
     for number, line in enumerate(text_lines(file, detect_encoding(file)), 1):
-        if line.strip() and not line.startswith(("#", "YTID")):
-            yield number, line
+        fields = _SEPARATORS.sub(" ", line).strip(PADDING)
+        segment = _SEGMENT.fullmatch(fields)
+        if segment:
+            yield number, segment
+        elif _LABEL_CODE.search(fields) or fields.partition(" ")[0] in clips:  # and so neither a title nor the header
+            raise InputError(f"Line {number} of {file} is not a segment of AudioSet. Download it again.")
 
 
-def _item(file: Path, number: int, line: str, clip: str, names: dict[str, str]) -> Item:
-    try:
-        video, start, end, codes = next(csv.reader([line], skipinitialspace=True, strict=True))
-        labels = tuple(names[code] for code in codes.split(","))
-        metadata = {"start_seconds": as_number(start), "end_seconds": as_number(end)}
-    except KeyError as error:
+def _item(file: Path, number: int, segment: re.Match[str], clip: str, names: dict[str, str]) -> Item:
+    codes = segment["labels"].split()
+    unknown = [code for code in codes if code not in names]
+    if unknown:
         raise InputError(
-            f"Line {number} of {file} has the label {error}, which class_labels_indices.csv lacks. Download both again."
-        ) from error
-    except (ValueError, csv.Error) as error:
-        raise InputError(f"Line {number} of {file} is not a segment of AudioSet. Download it again.") from error
-    return Item(clip, clip, labels, SEGMENT_LISTS[file.name], video, metadata)
+            f"Line {number} of {file} has the label {quoted(unknown[0])}, which class_labels_indices.csv lacks. "
+            "Download both again."
+        )
+    metadata = {"start_seconds": float(segment["start"]), "end_seconds": float(segment["end"])}
+    return Item(clip, clip, tuple(names[code] for code in codes), SEGMENT_LISTS[file.name], segment["video"], metadata)
 
 
 READER = dataset_reader("audioset", read_audioset, (*SEGMENT_LISTS, "class_labels_indices.csv"))

@@ -8,17 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from embedstore.core.records import Failure, Item, Source
-from embedstore.errors import InputError
+from embedstore.errors import InputError, quoted
 from embedstore.feedback import note, warn
+from embedstore.readers.codes import code
 from embedstore.readers.datasets.common import dataset_reader, dataset_root, dataset_source, incomplete, media_root
 from embedstore.readers.locate import FileFinder
 from embedstore.readers.manifest import missing_file
-from embedstore.readers.names import split_named
+from embedstore.readers.names import split_named, tidy_name
 from embedstore.readers.options import ReadOptions
-from embedstore.readers.tables import as_number
+from embedstore.readers.tables import as_number, as_text
 from embedstore.readers.tables.text import load_json
 
-PAPER_CATEGORIES = frozenset({3, 6, 31, 35, 36, 37, 40, 41, 43, 46, 47, 50, 53, 64, 75, 76, 78, 80, 85, 89})
+PAPER_CATEGORIES = frozenset(map(str, (3, 6, 31, 35, 36, 37, 40, 41, 43, 46, 47, 50, 53, 64, 75, 76, 78, 80, 85, 89)))
 
 
 def is_coco(marker: Path) -> bool:
@@ -56,7 +57,8 @@ def _parts(path: Path, root: Path) -> dict[str, tuple[Path, str]]:
     parts = {}
     for name, file in annotated.items():
         places = (name, f"images/{name}", *(("images",) if len(annotated) == 1 else ()))
-        if place := next((place for place in places if (root / place).is_dir()), None):
+        place = next((place for place in places if (root / place).is_dir()), None)
+        if place:
             parts[name] = file, place
     if not parts:
         raise incomplete("COCO", f"the image folder {root / next(iter(annotated))}")
@@ -88,27 +90,36 @@ def _items(
         wanted = [box for category, box in objects if not as_in_paper or category in PAPER_CATEGORIES]
         if as_in_paper and not wanted:
             continue
-        if found := finder.find(f"{folder}/{name}"):
+        found = finder.find(f"{folder}/{name}")
+        if found:
             labels = tuple(sorted({box["label"] for box in wanted}))
             yield Item(found, found, labels, split, None, {"boxes": [box for _, box in objects]})
         else:
             yield missing_file(f"{folder}/{name}", f"{folder}/{name}", file.name)
 
 
-def _objects_by_image(file: Path) -> list[tuple[str, list[tuple[int, dict[str, Any]]]]]:
+def _objects_by_image(file: Path) -> list[tuple[str, list[tuple[str, dict[str, Any]]]]]:
     """Each image's file name, with the category id and the box of each object in it."""
     document = load_json(file, object_hook=_without_outline)
     try:
-        names = {category["id"]: str(category["name"]) for category in document["categories"]}
+        names = {code(category["id"]): tidy_name(as_text(category["name"])) for category in document["categories"]}
         objects = defaultdict(list)
         for annotation in document["annotations"]:
-            x, y, width, height = annotation["bbox"]
-            box = [round(as_number(corner), 2) for corner in (x, y, x + width, y + height)]
-            category = annotation["category_id"]
-            objects[annotation["image_id"]].append((category, {"label": names[category], "box": box}))
-        return [(str(image["file_name"]), objects[image["id"]]) for image in document["images"]]
+            x, y, width, height = map(as_number, annotation["bbox"])
+            box = [round(corner, 2) for corner in (x, y, x + width, y + height)]
+            category = code(annotation["category_id"])
+            objects[code(_required(annotation["image_id"]))].append((category, {"label": names[category], "box": box}))
+        return [
+            (str(image["file_name"]).strip(), objects[code(_required(image["id"]))]) for image in document["images"]
+        ]
     except (LookupError, TypeError, ValueError) as error:
-        raise InputError(f"{file} does not hold COCO's instances ({error!r}). Download it again.") from error
+        raise InputError(f"{file} does not hold COCO's instances ({quoted(error)}). Download it again.") from error
+
+
+def _required(identifier: Any) -> Any:
+    if as_text(identifier) == "":
+        raise ValueError("an image's id is empty")
+    return identifier
 
 
 def _without_outline(record: dict[str, Any]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import fnmatch
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from embedstore.core.records import Failure, Item, Source
@@ -10,7 +11,7 @@ from embedstore.errors import InputError, NotFoundError, quoted
 from embedstore.feedback import warn
 from embedstore.readers.locate import FileFinder, existing_folder
 from embedstore.readers.manifest import require_files
-from embedstore.readers.names import storable
+from embedstore.readers.names import label_text, storable, tidy_name, warn_of_lookalikes
 from embedstore.readers.options import ReadOptions
 from embedstore.readers.reader import Reader, Request
 from embedstore.readers.tables import Table, read_table
@@ -101,10 +102,18 @@ def other_cells(cells: dict[str, str], *used: str) -> dict[str, str]:
     return {column: cell for column, cell in cells.items() if cell and column not in used}
 
 
+def _tidied(item: Item, title: str) -> Item:
+    labels = tuple(dict.fromkeys(map(tidy_name, item.labels)))
+    if "" in labels:
+        raise InputError(f"The label of {quoted(item.id)} has no name in the tables of {title}. Download them again.")
+    return replace(item, labels=labels, group=label_text(item.group) if item.group else None)
+
+
 def dataset_source(
     title: str, layout: str, path: Path, root: Path, modality: Modality, found: Iterable[Item | Failure]
 ) -> Source:
-    items = list(found)
+    items = [_tidied(item, title) if isinstance(item, Item) else item for item in found]
+    warn_of_lookalikes({label for item in items if isinstance(item, Item) for label in item.labels})
     require_files(items, root, f"Unpack the files of {title} there, or give their folder with {option('root')}.")
     seen: set[str] = set()
     for item in items:

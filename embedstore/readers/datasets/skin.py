@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from embedstore.core.records import Failure, Item, Source
-from embedstore.errors import EmbedstoreError, InputError, quoted
+from embedstore.errors import EmbedstoreError, InputError, listing, quoted
 from embedstore.feedback import warn
+from embedstore.readers.codes import code
 from embedstore.readers.datasets.common import (
     dataset_reader,
     dataset_source,
@@ -63,7 +64,8 @@ def read_ham10000(path: Path, options: ReadOptions) -> Source:
                 )
             if options.as_in_paper:
                 label = "malignant" if label in _MALIGNANT_DIAGNOSES else "benign"
-            if file := files.get(name):
+            file = files.get(name)
+            if file:
                 yield Item(file, file, (label,), None, cells["lesion_id"], other_cells(cells, "lesion_id", "image_id"))
             else:
                 yield missing_file(name, f"{name}.jpg", table.where(line))
@@ -81,8 +83,9 @@ def read_siim_isic(path: Path, options: ReadOptions) -> Source:
     if not tables:
         raise incomplete("SIIM-ISIC", path / "ISIC_2020_Training_GroundTruth.csv")
     table = main_table("SIIM-ISIC", tables[-1], _ISIC_COLUMNS)
-    rows = list(table)
-    if odd := next((line for line, cells in rows if cells["target"] not in _ISIC_LABELS), None):
+    rows = [Row(line, cells | {"target": code(cells["target"])}) for line, cells in table]
+    odd = next((line for line, cells in rows if cells["target"] not in _ISIC_LABELS), None)
+    if odd:
         raise InputError(f"{table.where(odd)} has a target other than 0 or 1. Download the table again.")
     splits = _isic_subset(rows, options.subset_seed) if options.as_in_paper else dict.fromkeys(row.line for row in rows)
     root = media_root(path, options)
@@ -90,7 +93,8 @@ def read_siim_isic(path: Path, options: ReadOptions) -> Source:
 
     def item(line: int, cells: dict[str, str]) -> Item | Failure:
         name = cells["image_name"]
-        if file := files.get(name):
+        file = files.get(name)
+        if file:
             label, metadata = _ISIC_LABELS[cells["target"]], other_cells(cells, *_ISIC_COLUMNS)
             return Item(file, file, (label,), splits[line], cells["patient_id"], metadata)
         return missing_file(name, f"{name}.jpg", table.where(line))
@@ -132,6 +136,7 @@ def read_derm7pt(path: Path, options: ReadOptions) -> Source:
     columns = ("derm", "diagnosis", *{column: None for column, _ in DERM7PT_CONCEPTS.values()})
     table = main_table("Derm7pt", path, columns, "meta/meta.csv", "meta.csv")
     splits = _derm7pt_splits(table)
+    _warn_of_unknown_findings(table)
     finder = FileFinder(media_root(path, options))  # the table and the files differ in case
 
     def items() -> Iterator[Item | Failure]:
@@ -140,12 +145,13 @@ def read_derm7pt(path: Path, options: ReadOptions) -> Source:
             metadata: dict[str, Any] = other_cells(cells, "derm", "diagnosis")
             concepts = DERM7PT_CONCEPTS.items()
             metadata["attributes"] = [
-                concept for concept, (column, shown) in concepts if cells[column].lower() in shown
+                concept for concept, (column, shown) in concepts if key(cells[column]) in map(key, shown)
             ]
             metadata["absent"] = [concept for concept, (column, _) in concepts if key(cells[column]) == "absent"]
             if str(position) not in splits:
                 raise InputError(f"{table.where(line)} is in none of the *_indexes.csv files. Download them again.")
-            if file := finder.find(name) or finder.find(cells["derm"]):
+            file = finder.find(name) or finder.find(cells["derm"])
+            if file:
                 yield Item(file, file, (cells["diagnosis"],), splits[str(position)], None, metadata)
             else:
                 yield missing_file(name, name, table.where(line))
@@ -153,13 +159,23 @@ def read_derm7pt(path: Path, options: ReadOptions) -> Source:
     return dataset_source("Derm7pt", "derm7pt", path, finder.root, "image", items())
 
 
+def _warn_of_unknown_findings(table: Table) -> None:
+    known = {"absent", *(key(value) for _, shown in DERM7PT_CONCEPTS.values() for value in shown)}
+    findings = table.distinct(*{column for column, _ in DERM7PT_CONCEPTS.values()})
+    unknown = sorted(cell for cell in findings if key(cell) not in known)
+    if unknown:
+        warn(f"{table.path.name} has the findings {listing(unknown)}, which count neither for nor against a concept.")
+
+
 def _derm7pt_splits(table: Table) -> dict[str, str]:
     """By the row's position in the table, from 0."""
-    splits = {}
+    splits: dict[str, str] = {}
     for name, split in (("train", "train"), ("valid", "val"), ("test", "test")):
         indexes = read_table(required_file("Derm7pt", table.path.parent, f"{name}_indexes.csv"), expect=["indexes"])
         column = indexes.require("indexes")
-        splits.update({cells[column]: split for _, cells in indexes})
+        for line, cells in indexes:
+            if splits.setdefault(code(cells[column]), split) != split:
+                raise InputError(f"{indexes.where(line)} has a row that is in another split too. Download it again.")
     return splits
 
 

@@ -59,8 +59,9 @@ def _clips(
     for line, cells in table:
         if not (cells[label] and cells["fold"]):
             raise InputError(f"{table.where(line)} lacks its class or fold, so it may be cut short. Download it again.")
-        folds.add(fold := fold_number(table, line, cells["fold"]))
-        if file := files.get(cells[name].rsplit(".", 1)[0]):
+        fold, file = fold_number(table, line, cells["fold"]), files.get(cells[name].rsplit(".", 1)[0])
+        folds.add(fold)
+        if file:
             split = "test" if fold in test_folds else "train"
             yield Item(file, file, (cells[label],), split, cells[recording], other_cells(cells, name, label, recording))
         else:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from embedstore.errors import InputError, listing, quoted
 from embedstore.feedback import note, warn
-from embedstore.readers.names import key, label_text
+from embedstore.readers.names import key, tidy_name
 from embedstore.readers.tables.formats import PARQUET_SIGNATURE, ZIP_SIGNATURE, read_table, readable_head
 from embedstore.readers.tables.table import Table
 from embedstore.readers.tables.text import PADDING, detect_encoding, load_json, text_lines, unquoted
@@ -37,7 +37,7 @@ def read_lines(path: str | Path, *, encoding: str | None = None) -> list[str]:
         entries = _from_json(path, encoding)
     else:
         entries = _from_text(path, encoding or detect_encoding(path))
-    entries = [label_text(" ".join(entry.strip(PADDING).split())) for entry in entries]
+    entries = [tidy_name(entry.strip(PADDING)) for entry in entries]
     entries = [entry for entry in entries if entry and not _NO_ENTRY.match(entry)]
     if not entries:
         raise InputError(f"{path} has no entries. Write one on each line.")

@@ -46,7 +46,7 @@ def detect_encoding(path: Path) -> str:
     matches = from_bytes(sample, cp_isolation=_WIDE_ENCODINGS if is_wide else ["utf_8", "cp1252"], threshold=100)
     best = next((match for match in matches if match.encoding == "utf_8"), matches.best())
     if best is None:
-        raise InputError(f"{path} is neither Unicode nor Windows-1252. {_encoding_remedy()}")
+        raise InputError(f"{path} is not valid {'utf-16' if is_wide else 'utf-8 or cp1252'}. {_encoding_remedy()}")
     if best.encoding == "cp1252":
         word = quoted(next(word for word in re.split(r"[\0-@\[-`{-~]", str(best)) if not word.isascii()))
         if not sample.decode(errors="ignore").isascii():

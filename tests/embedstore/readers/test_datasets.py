@@ -159,6 +159,32 @@ def test_layout_folders_overrides_a_marker(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:.*get no label")
+@pytest.mark.parametrize("row", ['--PJHxphWEs, 30, 40," ""/m/1","/m/2"""', '"--PJHxphWEs";"30.0";"40.0";"/m/1,/m/2"'])
+def test_audioset_as_a_spreadsheet_saves_it(tmp_path, row):
+    write(builders.audioset(tmp_path) / "balanced_train_segments.csv", f"{row}\n#NAME?,0,9,/m/1\n")
+    with heard() as messages:
+        assert items_of(tmp_path)["bal/Y--PJHxphWEs.wav"].labels == ("Speech", "Child speech, kid")
+    assert "no segment list names are left out: 1" in messages[-1]
+    write(tmp_path / "balanced_train_segments.csv", "/m/1,40,30,--PJHxphWEs\n")
+    with pytest.raises(InputError, match=r"Line 1 .* is not a segment"):
+        read_source(tmp_path)
+
+
+def test_coco_with_numbers_as_text(tmp_path):
+    expected = items_of(builders.coco(tmp_path))
+    file = tmp_path / "annotations/instances_val2017.json"
+    write(file, file.read_text().replace("[1, 2, 3, 4]", '["1", "2", "3", "4"]').replace('_id": 1', '_id": "1"'))
+    assert items_of(tmp_path) == expected
+
+
+def test_an_uncertain_mark_in_an_attribute_table_is_no_negative(tmp_path):
+    from embedstore.concepts.cav.attribute_files import read_marks
+
+    assert read_marks(write(tmp_path / "a.csv", "id,fur\na,1\nb,-1\n"))["b"] == {"fur": False}
+    with pytest.warns(UserWarning, match="uncertain"):
+        assert read_marks(write(tmp_path / "a.csv", "id,fur\na,1\nb,-1\nc,0\n"))["b"] == {"fur": None}
+
+
 def test_hub_parquet(tmp_path):
     items = items_of(write_media(builders.hub(tmp_path), "banner.png"))
     assert [(item.labels, item.split) for item in items.values()] == [

@@ -1,5 +1,6 @@
 import os
 import unicodedata
+from types import SimpleNamespace
 
 import pytest
 
@@ -192,3 +193,11 @@ def test_lone_folder_below_the_splits_is_no_class(tmp_path):
 def test_flat_folders_that_differ_only_in_the_split_are_splits(tmp_path):
     write_media(tmp_path, "train_images/1.jpg", "test_images/2.jpg")
     assert sorted(summary(tmp_path).values()) == [((), "test"), ((), "train")]
+
+
+def test_on_windows_a_file_is_hashed_again_as_its_times_prove_nothing(tmp_path, monkeypatch):
+    from embedstore.storage import files
+
+    assert files.stamp_of(tmp_path.stat())
+    monkeypatch.setattr(files, "sys", SimpleNamespace(platform="win32"))
+    assert files.stamp_of(tmp_path.stat()) == ""
