@@ -24,9 +24,9 @@ patterns:
   spots: [polka dots, white spots, black spots, rosettes: rosette markings on fur, eyespots]
   other: [
     stripes = striped, spots = spotted: a spotted pattern, checks = chequered = checkered: a chequered pattern,
-    plaid = tartan, floral pattern, camouflage, zigzag, grid, swirls, speckled, blotchy, marbled, mottled, dappled,
-    banded, streaked, patchwork, paisley, herringbone, houndstooth, chevrons, argyle, tie-dye, animal print,
-    geometric pattern, mosaic, honeycomb pattern, concentric circles, radial pattern, lattice, crosshatch,
+    plaid = tartan, floral pattern, camouflage, zigzag, grid: a grid pattern, swirls, speckled, blotchy, marbled,
+    mottled, dappled, banded, streaked, patchwork, paisley, herringbone, houndstooth, chevrons, argyle, tie-dye,
+    animal print, geometric pattern, mosaic, honeycomb pattern, concentric circles, radial pattern, lattice, crosshatch,
     parallel lines, wavy lines, scalloped edge, ornate pattern, repeating pattern, diamond pattern, starburst,
     stained glass, embroidery, engraving, filigree
     ]
@@ -54,13 +54,17 @@ shapes:
     round = circular, oval, square: a square shape, triangular, cylindrical, pointed, curved, spiral,
     flat: a flat shape, long and thin, boxy, streamlined, branching, symmetrical, irregular outline, tiny, huge,
     rectangular, spherical, conical, cubic, hexagonal, star-shaped, heart-shaped, crescent, ring-shaped, disc = disk,
-    bell-shaped, fan-shaped, pear-shaped, teardrop shape, wedge, cross shape, arrow, tall, wide, slender, plump, bulky,
-    tapered, hollow, jagged, angular, forked, winding, straight lines, sharp edges, rounded corners, asymmetric,
-    tubular, hole, slit, cluster, row of objects, pile = heap, pair of objects, single object, scattered objects
+    bell-shaped, fan-shaped, pear-shaped, teardrop shape, wedge: a wedge shape, cross shape, arrow: an arrow shape,
+    tall, wide, slender, plump, bulky, tapered, hollow, jagged, angular, forked, winding, straight lines, sharp edges,
+    rounded corners, asymmetric, tubular, hole, slit, cluster: a cluster of things, row of objects, pile = heap,
+    pair of objects, single object, scattered objects
     ]
 
 materials:
-  wood: [plywood, bamboo, driftwood, planks, logs, dark wood, light wood, wood grain, cork, sawdust, wood chips]
+  wood: [
+    plywood, bamboo: bamboo stalks, driftwood, planks, logs: wooden logs, dark wood, light wood, wood grain,
+    cork: cork material, sawdust, wood chips
+    ]
   metal: [
     chrome, steel, stainless steel, cast iron, wrought iron, aluminium = aluminum, copper, brass, foil, sheet metal
     ]
@@ -68,16 +72,16 @@ materials:
     denim, lace, cotton, wool, silk, satin, velvet, linen, canvas, felt: felt fabric, fleece, corduroy, tweed, nylon,
     burlap = hessian, tulle, upholstery, tarpaulin = tarp
     ]
-  stone: [marble, granite, sandstone, limestone, slate, cobblestones, pebbles, flagstones, basalt]
+  stone: [marble, granite, sandstone, limestone, slate: slate stone, cobblestones, pebbles, flagstones, basalt]
   ceramic: [porcelain, terracotta, glazed pottery]
-  plastic: [polystyrene = styrofoam, cling film = plastic wrap, bubble wrap, vinyl, acrylic sheet]
+  plastic: [polystyrene = styrofoam, cling film = plastic wrap, bubble wrap, vinyl: vinyl plastic, acrylic sheet]
   paper: [tissue paper, wrapping paper, graph paper, parchment, wallpaper]
   other: [
     wood = wooden, metal, glass, plastic, rubber, leather, fabric = cloth = textile, paper, cardboard, ceramic, stone,
     brick, concrete, asphalt = tarmac, tiles, sand, gravel, soil = dirt, straw, wicker, rope, wire, ice, foam, fur,
-    feathers, skin, bone, suede, clay, mud, plaster, stucco, wax, chalk, charcoal, coal, ash: grey ash, crystal,
-    gemstone, mesh, carbon fibre, yarn, thread, string, beads, sequins, mulch, rubble, thatch, oil, paint, ink, gel,
-    powder, liquid, steam, dust, mother of pearl
+    feathers, skin, bone, suede, clay, mud, plaster, stucco, wax, chalk, charcoal, coal, ash: grey ash,
+    crystal: a crystal mineral, gemstone, mesh, carbon fibre, yarn, thread, string, beads, sequins, mulch, rubble,
+    thatch, oil: liquid oil, paint, ink, gel: clear gel, powder, liquid, steam: rising steam, dust, mother of pearl
     ]
 
 light and weather:
@@ -91,6 +95,7 @@ light and weather:
     fire = flames, sunrise = dawn, dusk = twilight, daylight = daytime, golden hour, moonlight, candlelight, dim light,
     spotlight, fluorescent light, stage lighting, city lights, dappled light, sunbeams, long shadows, shade, glow,
     sparks, embers, explosion, haze, smog, hail, frost, icicles, dew, raindrops, puddle, lightning, thunderstorm,
-    tornado, sandstorm, windy, rainbow, aurora, sun, moon, stars, planet, galaxy, outer space, contrail, spring season,
-    summer, autumn = fall, winter, drought, wildfire, splash, spray, bubbles, ripples, dust cloud
+    tornado, sandstorm, windy, rainbow, aurora: the northern lights, sun, moon, stars: stars in the sky, planet,
+    galaxy: a galaxy in space, outer space, contrail, spring season, summer, autumn = fall, winter, drought, wildfire,
+    splash, spray, bubbles, ripples, dust cloud
     ]

@@ -40,49 +40,55 @@ parts of animals:
 mammals:
   animal: [mammal, bird, fish, reptile, amphibian, insect = bug, arachnid, crustacean, mollusc = mollusk]
   mammal: [
-    dog = canine, cat = feline, horse = equine, cow = cattle = bovine, sheep, goat, pig = hog = swine, donkey, mule,
-    deer, antelope, bear, rodent, primate, big cat, marsupial, whale, dolphin, seal: a seal on the shore, sea lion,
-    walrus, manatee, elephant, rhinoceros = rhino, hippopotamus = hippo, giraffe, zebra, camel, llama, alpaca,
-    bison = buffalo, yak, wolf, fox, coyote, jackal, hyena, raccoon, badger, otter, weasel, ferret, skunk, meerkat,
-    rabbit = bunny, hare, hedgehog, mole: a burrowing mole, shrew, bat: a flying bat, sloth, armadillo, anteater, tapir,
-    platypus, red panda, lynx = bobcat
+    dog = canine, cat = feline, horse = equine, cow = cattle = bovine, sheep, goat, pig = hog = swine, donkey,
+    mule: a mule animal, deer, antelope, bear, rodent, primate, big cat: a large wild feline predator, marsupial, whale,
+    dolphin, seal: a seal on the shore, sea lion: a sea lion on a rock, walrus, manatee, elephant, rhinoceros = rhino,
+    hippopotamus = hippo, giraffe, zebra, camel, llama, alpaca, bison = buffalo, yak, wolf, fox, coyote, jackal, hyena,
+    raccoon, badger, otter, weasel, ferret, skunk, meerkat, rabbit = bunny, hare, hedgehog, mole: a burrowing mole,
+    shrew, bat: a flying bat, sloth, armadillo, anteater, tapir, platypus, red panda, lynx = bobcat
     ]
   dog: [
     puppy, terrier, retriever, spaniel, hound, poodle, bulldog, husky, sheepdog = collie, german shepherd, pug,
     dachshund, chihuahua, dalmatian, beagle, greyhound
     ]
-  cat: [kitten, tabby, siamese cat, persian cat]
+  cat: [kitten, tabby: a tabby feline, siamese cat, persian cat]
   horse: [pony, foal, stallion, racehorse]
-  cow: [calf: a young calf, bull, ox]
+  cow: [calf: a young calf, bull: a bull animal, ox]
   sheep: [lamb, ram: a horned ram]
   pig: [piglet, wild boar, warthog]
   deer: [stag, fawn: a young fawn, elk, moose, reindeer = caribou]
   antelope: [gazelle, wildebeest]
   bear: [brown bear = grizzly, polar bear, black bear, panda]
-  rodent: [mouse, rat, hamster, guinea pig, squirrel, chipmunk, beaver, porcupine, marmot]
+  rodent: [
+    mouse: a small rodent mouse, rat, hamster, guinea pig: a pet cavy rodent, squirrel, chipmunk, beaver, porcupine,
+    marmot
+    ]
   primate: [monkey, ape, lemur]
   monkey: [baboon, macaque]
   ape: [gorilla, chimpanzee = chimp, orangutan]
-  big cat: [lion, tiger, leopard, cheetah, jaguar, cougar = puma]
+  big cat: [lion, tiger, leopard, cheetah, jaguar: a wild jaguar animal, cougar = puma: a mountain lion]
   marsupial: [kangaroo, koala, wombat, opossum = possum, wallaby]
   whale: [orca = killer whale, humpback]
-  other: [animal, pet, livestock, wildlife, herd, flock, swarm, shoal, cub: a young cub, predator, dinosaur, fossil]
+  other: [
+    animal, pet, livestock, wildlife, herd, flock, swarm, shoal, cub: a young cub, predator: a predatory animal,
+    dinosaur, fossil: a fossil in rock
+    ]
 
 birds:
-  bird: [waterbird, landbird, chick]
-  waterbird: [seabird, wading bird = shorebird, duck, goose, swan, grebe, loon, coot]
+  bird: [waterbird, landbird, chick: a fluffy baby bird]
+  waterbird: [seabird, wading bird = shorebird, duck, goose, swan, grebe, loon: a loon bird, coot: a coot bird]
   seabird: [gull = seagull, tern, albatross, pelican, cormorant, puffin, penguin, gannet]
   wading bird: [heron, egret, stork, flamingo, ibis, sandpiper]
   duck: [mallard, duckling]
   landbird: [
     songbird, bird of prey = raptor, parrot, pigeon = dove, woodpecker, hummingbird, kingfisher, toucan, cuckoo,
-    chicken, turkey: a turkey bird, pheasant, quail, peacock, ostrich, emu
+    chicken: a live chicken, turkey: a turkey bird, pheasant, quail, peacock, ostrich, emu
     ]
   songbird: [
-    sparrow, finch, robin, wren, warbler, thrush, blackbird, starling, swallow: a swallow bird, jay: a jay bird, magpie,
-    crow = raven, cardinal: a cardinal bird, chickadee, oriole
+    sparrow, finch, robin: a robin bird, wren, warbler, thrush, blackbird, starling, swallow: a swallow bird,
+    jay: a jay bird, magpie, crow = raven, cardinal: a cardinal bird, chickadee, oriole
     ]
-  bird of prey: [eagle, hawk, falcon, owl, vulture]
+  bird of prey: [eagle, hawk: a hawk bird, falcon, owl, vulture]
   parrot: [macaw, cockatoo, budgerigar = parakeet]
   chicken: [hen, rooster = cockerel]
 
@@ -92,27 +98,28 @@ other animals:
     pufferfish, flounder, sardine, swordfish
     ]
   reptile: [snake = serpent, lizard, turtle, tortoise, crocodile, alligator]
-  snake: [cobra, python: a python snake, rattlesnake]
+  snake: [cobra: a cobra snake, python: a python snake, rattlesnake]
   lizard: [gecko, iguana, chameleon]
   amphibian: [frog, salamander, newt]
   frog: [toad, tree frog, bullfrog, tadpole]
   insect: [
-    butterfly, moth, bee, wasp = hornet, ant, beetle, housefly, mosquito, dragonfly, grasshopper = locust,
-    cricket: a cricket insect, cockroach, praying mantis, caterpillar, cicada, aphid, termite, stick insect,
-    larva = maggot
+    butterfly, moth, bee, wasp = hornet, ant, beetle: a beetle insect, housefly, mosquito, dragonfly,
+    grasshopper = locust, cricket: a cricket insect, cockroach, praying mantis, caterpillar, cicada, aphid, termite,
+    stick insect, larva = maggot
     ]
   bee: [bumblebee, honeybee]
   beetle: [ladybird = ladybug, weevil]
   arachnid: [spider, scorpion, tick: a tick parasite]
   spider: [tarantula]
   crustacean: [crab, lobster, shrimp = prawn, crayfish, barnacles, woodlouse]
-  mollusc: [snail, slug, octopus, squid, clam, mussel, oyster, scallop]
-  animal: [jellyfish, starfish, sea urchin, sea anemone, coral, worm, centipede = millipede, plankton]
+  mollusc: [snail, slug: a garden slug, octopus, squid, clam, mussel, oyster, scallop]
+  animal: [jellyfish, starfish, sea urchin, sea anemone, coral: sea coral, worm, centipede = millipede, plankton]
 
 things kept with animals:
   other: [
-    collar: a pet's collar, leash, saddle, bridle, cage, nest, bird feeder, hay, aquarium, net, harness, reins, stirrup,
-    horseshoe, kennel, hutch, coop, beehive, birdhouse, birdbath, perch: a wooden perch, trough, pet bed, pet bowl,
-    chew toy, scratching post, litter tray, ear tag, cowbell, terrarium, burrow, anthill, spider web, cocoon, honeycomb,
-    seashell, enclosure: an animal enclosure, show jump, fishing rod, fish hook, bait, lobster pot
+    collar: a pet's collar, leash, saddle, bridle, cage, nest: a nest of twigs, bird feeder, hay, aquarium,
+    net: a mesh net, harness: an animal harness, reins, stirrup, horseshoe, kennel, hutch, coop, beehive, birdhouse,
+    birdbath, perch: a wooden perch, trough, pet bed, pet bowl, chew toy, scratching post, litter tray, ear tag,
+    cowbell, terrarium, burrow, anthill, spider web, cocoon, honeycomb, seashell, enclosure: an animal enclosure,
+    show jump, fishing rod, fish hook, bait: fishing bait, lobster pot
     ]

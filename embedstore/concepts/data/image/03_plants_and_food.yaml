@@ -18,8 +18,9 @@ parts of plants:
 
 plants:
   plant: [
-    tree, bush = shrub, flowers, grass, potted plant = houseplant, fern, cactus, succulent, vine, ivy, reeds, hedge,
-    weeds, clover, heather, nettles, brambles, seaweed = kelp, algae, herbs, crops, bonsai, topiary, duckweed
+    tree, bush = shrub, flowers, grass, potted plant = houseplant, fern, cactus, succulent, vine, ivy: ivy leaves,
+    reeds, hedge, weeds, clover, heather: heather plants, nettles, brambles, seaweed = kelp, algae, herbs, crops,
+    bonsai, topiary, duckweed
     ]
   tree: [
     conifer = evergreen, oak = oak tree, maple = maple tree, birch, willow = willow tree, palm tree, beech, poplar,
@@ -27,9 +28,9 @@ plants:
     ]
   conifer: [pine = pine tree, spruce = fir, cypress, redwood]
   flowers: [
-    rose, tulip, daisy, sunflower, lily, orchid, poppy, daffodil, iris: an iris flower, lavender, dandelion, lotus,
-    water lily, hibiscus, carnation, chrysanthemum, peony, hydrangea, pansy, marigold, bluebells, thistle, magnolia,
-    cherry blossom, wildflowers, bouquet, crocus, geranium
+    rose, tulip, daisy, sunflower, lily, orchid, poppy, daffodil, iris: an iris flower, lavender, dandelion,
+    lotus: a lotus flower, water lily, hibiscus, carnation, chrysanthemum, peony, hydrangea, pansy, marigold, bluebells,
+    thistle, magnolia, cherry blossom, wildflowers, bouquet, crocus, geranium
     ]
   grass: [tall grass, dry grass, lawn]
   crops: [wheat, barley, maize field = cornfield, sugar cane, rapeseed, cotton plant, tea plants]
@@ -40,9 +41,9 @@ plants:
 fruit and vegetables:
   food: [fruit, vegetables, nuts]
   fruit: [
-    apple, pear, banana, citrus fruit, peach, plum, apricot, cherry, grapes, strawberry, raspberry, blueberry,
-    blackberry, melon, pineapple, mango, papaya, kiwi fruit, pomegranate, fig, coconut, avocado, olives, raisins,
-    dates: dried dates
+    apple: an apple fruit, pear, banana, citrus fruit, peach, plum, apricot, cherry, grapes, strawberry, raspberry,
+    blueberry, blackberry: blackberry fruit, melon, pineapple, mango, papaya, kiwi fruit, pomegranate, fig, coconut,
+    avocado, olives, raisins, dates: dried dates
     ]
   citrus fruit: [lemon, lime: a lime fruit, grapefruit, tangerine = mandarin]
   melon: [watermelon]
@@ -56,11 +57,12 @@ fruit and vegetables:
 
 dishes:
   food: [
-    bread, meat, cake, dessert, seafood, pasta, noodles, rice, soup, stew, curry, salad, sandwich, pizza, taco, burrito,
-    dumplings, spring roll, kebab, omelette, egg, cheese, butter, yoghurt = yogurt, cereal, porridge = oatmeal,
-    pancakes, waffle, french fries, crisps = potato chips, popcorn, pretzel, crackers, nachos, hummus, tofu, pickles,
-    mashed potato, paella, risotto, stir-fry, casserole, quiche, falafel, sauce, jam: fruit jam, honey, syrup, spices,
-    flour, dough, sugar, salt, grains, fast food, fried food, canned food, breakfast, buffet
+    bread, meat, cake, dessert, seafood, pasta, noodles, rice, soup, stew, curry: a curry dish, salad, sandwich, pizza,
+    taco, burrito, dumplings, spring roll, kebab, omelette, egg, cheese, butter, yoghurt = yogurt, cereal,
+    porridge = oatmeal, pancakes, waffle, french fries, crisps = potato chips, popcorn, pretzel,
+    crackers: savoury crackers, nachos, hummus, tofu, pickles, mashed potato, paella, risotto, stir-fry, casserole,
+    quiche, falafel, sauce, jam: fruit jam, honey: golden honey in a jar, syrup, spices, flour, dough: raw dough, sugar,
+    salt, grains, fast food, fried food, canned food, breakfast, buffet
     ]
   bread: [baguette, toast: a slice of toast, bagel, bread roll, flatbread, croissant]
   meat: [
@@ -70,14 +72,14 @@ dishes:
   cake: [cupcake, cheesecake, birthday cake, wedding cake, brownie, muffin]
   dessert: [
     ice cream, pie, tart: a fruit tart, doughnut = donut, biscuit = cookie, chocolate, sweets = candy, lollipop,
-    pudding, jelly, macaron, pastry, marshmallow
+    pudding, jelly: a jelly dessert, macaron, pastry, marshmallow
     ]
   seafood: [sushi, sashimi, fish fillet, caviar]
   pasta: [spaghetti, lasagne, ravioli, macaroni]
   noodles: [ramen]
-  sandwich: [hamburger = burger, hot dog, tortilla wrap]
+  sandwich: [hamburger = burger, hot dog: a frankfurter in a bun, tortilla wrap]
   egg: [fried egg, boiled egg]
-  sauce: [ketchup, mustard, gravy, mayonnaise]
+  sauce: [ketchup, mustard: mustard sauce, gravy, mayonnaise]
   drink: [coffee, tea, milk, juice, smoothie, soft drink = soda, beer, wine, cocktail, whisky, lemonade, milkshake]
   coffee: [espresso, cappuccino = latte]
   wine: [champagne]

@@ -2,9 +2,9 @@
 
 water and shores:
   water: [
-    sea = ocean, lake, river, pond, stream = creek, waterfall, canal, lagoon, bay: a coastal bay, estuary, fjord,
-    reservoir, rapids, rock pool = tide pool, hot spring, calm water, murky water, clear water, shallow water,
-    deep blue water, open water, water surface
+    sea = ocean, lake, river, pond, stream = creek: a flowing stream, waterfall, canal, lagoon, bay: a coastal bay,
+    estuary, fjord, reservoir, rapids: river rapids, rock pool = tide pool, hot spring, calm water, murky water,
+    clear water, shallow water, deep blue water, open water, water surface
     ]
   other: [
     water, waves, underwater, beach, swamp, marsh = wetland, coast = coastline, shore = shoreline, riverbank, lakeside,
@@ -14,27 +14,28 @@ water and shores:
 
 landscapes:
   forest: [jungle = rainforest, pine forest, bamboo forest, broadleaf forest, misty forest]
-  mountains: [mountain range, snowy peak, volcano, summit]
+  mountains: [mountain range, snowy peak, volcano, summit: a mountain summit]
   field: [ploughed field = plowed field, rice paddy, terraced fields, stubble field]
   rocks: [boulder, rock formation, scree, crag]
   other: [
     outdoors, mountains, hills, rocks, desert, savanna, forest = woodland, meadow, field: an open field, farm, pasture,
-    garden, park, dirt track, valley, canyon = gorge, cliff, cave, sand dunes, plateau, ridge, slope, crater, lava,
-    grassland = prairie = plain, tundra, moor = heath, scrubland, badlands, salt flat, forest floor,
-    clearing: a forest clearing, countryside, farmland, orchard, vineyard, plantation, paddock, farmyard, ranch,
-    vegetable patch, backyard, footpath = trail, campsite, wilderness, tropics, arctic, bare ground, leaf litter,
-    cracked earth, ditch, landscape, tree line, stalactites
+    garden, park, dirt track, valley, canyon = gorge, cliff, cave, sand dunes, plateau, ridge: a mountain ridge,
+    slope: a steep slope, crater, lava, grassland = prairie = plain, tundra, moor = heath, scrubland, badlands,
+    salt flat, forest floor, clearing: a forest clearing, countryside, farmland, orchard, vineyard, plantation, paddock,
+    farmyard, ranch: a cattle ranch, vegetable patch, backyard, footpath = trail, campsite, wilderness, tropics, arctic,
+    bare ground, leaf litter, cracked earth, ditch, landscape, tree line, stalactites
     ]
 
 towns and roads:
   road: [motorway = highway = freeway, street, country road, mountain road, alley, avenue, dirt road, wet road]
   bridge: [suspension bridge, arch bridge, footbridge, viaduct, overpass]
   other: [
-    road, pavement = sidewalk, city, village, car park = parking lot, racetrack, railway station = train station,
-    airport, runway, harbour = harbor = port, bridge, building site = construction site, stadium, sports field,
-    playground, market, zoo, town, suburb, skyline, downtown, slum, town square = plaza, courtyard, driveway,
-    junction = intersection, roundabout, pedestrian crossing = crosswalk, level crossing, tunnel, traffic, traffic jam,
-    cycle lane, bus stop, platform: a station platform, rail yard, petrol station = gas station, toll booth, marina,
+    road, pavement = sidewalk, city, village, car park = parking lot: a parking lot, racetrack,
+    railway station = train station, airport, runway, harbour = harbor = port, bridge,
+    building site = construction site, stadium, sports field, playground, market, zoo, town, suburb, skyline, downtown,
+    slum, town square = plaza, courtyard, driveway, junction = intersection, roundabout,
+    pedestrian crossing = crosswalk, level crossing, tunnel, traffic, traffic jam, cycle lane, bus stop,
+    platform: a station platform, rail yard, petrol station = gas station, toll booth, marina: a marina with moorings,
     pier = jetty, dock = quay, boardwalk, promenade, shipyard, container terminal, airfield, helipad, loading bay,
     industrial estate, scrapyard = junkyard, landfill, quarry, mine: an open-pit mine, dam, cemetery = graveyard,
     fairground = amusement park, campus, rooftop, patio = terrace, swimming pool, golf course, tennis court,
@@ -75,11 +76,11 @@ indoor settings:
   other: [
     indoors, living room, kitchen, dining room, bedroom, bathroom, office, classroom, shop = store, restaurant, garage,
     hospital, laboratory, museum, stage: a theatre stage, corridor = hallway, party, nursery: a child's nursery, attic,
-    basement = cellar, laundry room, pantry, lobby, waiting room, meeting room, lecture hall, library, art gallery,
-    theatre = theater, cinema, concert hall, nightclub, pub, casino, gym, locker room, bowling alley,
-    shopping centre = mall, showroom, workshop, photo studio, television studio, server room, control room,
-    operating theatre, hospital ward, hair salon, hotel room, courtroom, airport terminal, underground station,
-    vehicle interior, passenger cabin, aisle, exhibition hall, ballroom, sauna
+    basement = cellar, laundry room, pantry, lobby: an entrance lobby, waiting room, meeting room, lecture hall,
+    library, art gallery, theatre = theater, cinema, concert hall, nightclub, pub, casino, gym, locker room,
+    bowling alley, shopping centre = mall, showroom, workshop: a craft workshop, photo studio, television studio,
+    server room, control room, operating theatre, hospital ward, hair salon, hotel room, courtroom, airport terminal,
+    underground station, vehicle interior, passenger cabin, aisle, exhibition hall, ballroom, sauna
     ]
 
 street furniture:

@@ -5,8 +5,9 @@ vehicles:
     car = automobile = motorcar, bus, truck = lorry, van, bicycle = bike, motorcycle = motorbike, train,
     tram = streetcar, boat = watercraft, aircraft, spacecraft, tractor, ambulance, camper van = motorhome, caravan,
     quad bike, golf cart, go-kart, snowmobile, rickshaw, carriage: a horse-drawn carriage, cart = wagon, sledge = sled,
-    tricycle, unicycle, kick scooter, cable car, chairlift, tank: a military tank, armoured vehicle, forklift,
-    excavator = digger, bulldozer, crane: a construction crane, road roller, combine harvester, snowplough, hovercraft
+    tricycle, unicycle, kick scooter, cable car: an aerial gondola cabin, chairlift, tank: a military tank,
+    armoured vehicle, forklift, excavator = digger, bulldozer, crane: a construction crane, road roller,
+    combine harvester, snowplough, hovercraft
     ]
   car: [
     saloon car = sedan, hatchback, estate car = station wagon, coupe, convertible: a convertible car, sports car,
@@ -17,7 +18,7 @@ vehicles:
     pickup truck = pickup, articulated lorry = semi-trailer, dump truck, fire engine = fire truck, tow truck,
     refuse truck = garbage truck, tanker truck, delivery truck, cement mixer, flatbed truck, food truck, monster truck
     ]
-  bicycle: [mountain bike, racing bike, tandem]
+  bicycle: [mountain bike, racing bike, tandem: a tandem bicycle]
   motorcycle: [scooter = moped, dirt bike]
   train: [
     locomotive, steam train, freight train, high-speed train, underground train = subway train, monorail,
@@ -25,12 +26,15 @@ vehicles:
     ]
   boat: [
     ship, sailing boat = sailboat, yacht, speedboat = motorboat, rowing boat = rowboat, canoe, kayak, raft, dinghy,
-    fishing boat = trawler, tugboat, barge, gondola, catamaran, houseboat, lifeboat, jet ski, submarine
+    fishing boat = trawler, tugboat, barge, gondola, catamaran, houseboat, lifeboat, jet ski: a personal watercraft,
+    submarine
     ]
   ship: [cargo ship = container ship, cruise ship = ocean liner, ferry, oil tanker, warship, tall ship, shipwreck]
   warship: [aircraft carrier]
   aircraft: [airplane = aeroplane = plane, helicopter, hot-air balloon, airship, drone: a flying drone, hang glider]
-  airplane: [airliner = passenger jet, fighter jet, biplane, seaplane, glider, propeller plane, private jet]
+  airplane: [
+    airliner = passenger jet, fighter jet, biplane, seaplane, glider: a glider in flight, propeller plane, private jet
+    ]
   spacecraft: [rocket, space shuttle, satellite, space station]
   other: [vehicle, parachute, pram = stroller = pushchair, wheelchair, shopping trolley = shopping cart, wheelbarrow]
 
@@ -40,8 +44,8 @@ parts of vehicles:
     wheels, tyres = tires, spokes, handlebars, pedals, headlights, windscreen = windshield, bumper: a vehicle's bumper,
     grille: a radiator grille, number plate = license plate, side mirror, steering wheel, engine, exhaust pipe,
     trailer: a towed trailer, driver's cab, cargo, cockpit, fuselage, propeller, jet engine,
-    tail fin: an aircraft's tail fin, landing gear, hull: a vessel's hull, deck: a vessel's deck, mast, sail,
-    rails = railway tracks: railway tracks, hubcap, tyre tread, tail lights, flashing lights,
+    tail fin: an aircraft's tail fin, landing gear, hull: a vessel's hull, deck: a vessel's deck, mast,
+    sail: a canvas sail, rails = railway tracks: railway tracks, hubcap, tyre tread, tail lights, flashing lights,
     bonnet: a vehicle's bonnet, tailgate, mudguard = fender, spoiler: a rear spoiler, roof rack, sunroof, wipers,
     dashboard, speedometer, gear stick, seat belt, headrest, tinted windows, bodywork, glossy paintwork, chassis, axle,
     suspension spring, brake disc, fuel tank, tow bar, caterpillar tracks, gun turret, loader bucket, hydraulic arm,

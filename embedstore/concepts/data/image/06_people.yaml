@@ -3,15 +3,15 @@
 people:
   person: [
     man, woman = lady, child = kid, baby = infant, teenager, elderly person, crowd, couple, family, group of people,
-    rider, driver, athlete, pedestrian, passenger, spectators = audience, tourist, student, worker, musician, singer,
-    dancer, clown, bride, groom: a bridegroom, soldier, police officer, firefighter, doctor, nurse, chef, waiter,
-    farmer, fisherman, sailor, pilot, astronaut, scientist, teacher, photographer, street vendor, cowboy, monk, referee,
-    hiker
+    rider, driver: a person driving, athlete, pedestrian, passenger, spectators = audience, tourist, student, worker,
+    musician, singer, dancer, clown, bride, groom: a bridegroom, soldier, police officer, firefighter, doctor, nurse,
+    chef, waiter, farmer, fisherman, sailor, pilot: a pilot in uniform, astronaut, scientist, teacher, photographer,
+    street vendor, cowboy, monk, referee, hiker
     ]
   child: [boy, girl, toddler]
   rider: [cyclist, motorcyclist, jockey]
   athlete: [runner, swimmer, skier, surfer, gymnast, footballer, climber, scuba diver, sports team]
-  worker: [builder, mechanic, office worker]
+  worker: [builder: a construction worker, mechanic, office worker]
   other: [person = human, mannequin, robot]
 
 the body:
@@ -31,12 +31,12 @@ the body:
 
 clothing:
   clothing: [
-    shirt, jacket, coat, dress, skirt, trousers = pants, shorts, jumper = sweater, suit: a business suit, uniform,
-    waistcoat = vest, swimsuit, wetsuit, pyjamas = pajamas, bathrobe, underwear, overalls, apron, costume, kimono, sari,
-    poncho, cape: a cape garment, robe, leotard, tracksuit, sports jersey, tights, socks, spacesuit, armour = armor,
-    high-visibility vest, life jacket, baby clothes
+    shirt, jacket, coat, dress, skirt, trousers = pants, shorts: a pair of shorts, jumper = sweater: a knitted sweater,
+    suit: a business suit, uniform, waistcoat = vest, swimsuit, wetsuit, pyjamas = pajamas, bathrobe, underwear,
+    overalls, apron, costume, kimono, sari, poncho, cape: a cape garment, robe, leotard, tracksuit, sports jersey,
+    tights, socks, spacesuit, armour = armor, high-visibility vest, life jacket, baby clothes
     ]
-  shirt: [t-shirt, polo shirt, blouse, tank top]
+  shirt: [t-shirt, polo shirt, blouse, tank top: a sleeveless top]
   jacket: [leather jacket, blazer, puffer jacket]
   coat: [raincoat, trench coat, fur coat, lab coat, parka]
   dress: [wedding dress, evening gown, summer dress]
@@ -45,9 +45,9 @@ clothing:
   suit: [tuxedo]
   uniform: [military uniform, school uniform, scrubs: medical scrubs]
   swimsuit: [bikini]
-  hat: [cap = baseball cap, beanie, sun hat, cowboy hat, top hat, beret, bowler hat, party hat]
+  hat: [cap = baseball cap: a baseball cap, beanie, sun hat, cowboy hat, top hat, beret, bowler hat, party hat]
   helmet: [hard hat, riding helmet, crash helmet]
-  shoes: [trainers = sneakers, boots, sandals, high heels, slippers, flip-flops, loafers]
+  shoes: [trainers = sneakers: sneakers, boots, sandals, high heels, slippers, flip-flops, loafers]
   boots: [wellingtons = rubber boots, hiking boots, ankle boots]
   gloves: [mittens, rubber gloves, boxing gloves]
   jewellery: [necklace, earrings, bracelet, finger ring, brooch, pendant, pearls, tiara]
@@ -70,17 +70,18 @@ poses and actions:
     eating, riding, parked, crouching, kneeling, leaning, stretching, crawling, climbing, diving, wading, soaring,
     hovering, taking off, landing, galloping, trotting, prowling, hunting, hiding, curled up, panting, snarling,
     licking, sniffing, pecking, grooming, nesting, basking, fighting, playing, chasing, drinking, looking at the camera,
-    looking away, waving, pointing, clapping, hugging, kissing, shaking hands, holding something, carrying, pushing,
-    pulling, lifting, throwing, catching, kicking, falling, posing, arms crossed, arms raised, thumbs up, petting,
-    feeding, driving, towing, speeding, moored, queueing, marching
+    looking away, waving, pointing: a person pointing, clapping, hugging, kissing, shaking hands, holding something,
+    carrying, pushing, pulling, lifting, throwing, catching, kicking, falling, posing, arms crossed, arms raised,
+    thumbs up, petting, feeding, driving, towing, speeding, moored, queueing, marching
     ]
 
 activities:
   sport: [
-    football = soccer, american football, rugby, basketball, baseball, tennis, table tennis, badminton, volleyball,
-    golf, hockey, cricket match, boxing, wrestling, martial arts, fencing: the sport of fencing, archery, gymnastics,
-    athletics, weightlifting, cycling, skiing, snowboarding, skating, skateboarding, surfing, windsurfing, sailing,
-    rowing, kayaking, rock climbing, horse racing, show jumping, motor racing, skydiving, snorkelling, bowling, marathon
+    football = soccer: a soccer match, american football, rugby, basketball, baseball, tennis, table tennis: ping pong,
+    badminton, volleyball, golf, hockey, cricket match, boxing: a boxing match, wrestling, martial arts,
+    fencing: the sport of fencing, archery, gymnastics, athletics, weightlifting, cycling, skiing, snowboarding,
+    skating, skateboarding, surfing, windsurfing, sailing, rowing, kayaking, rock climbing, horse racing, show jumping,
+    motor racing, skydiving, snorkelling, bowling, marathon
     ]
   other: [
     sport, cooking, baking, dining, reading, writing, typing, studying, talking, phoning, singing, dancing,

@@ -26,7 +26,7 @@ furnishings:
 kitchen and table:
   bottle: [wine bottle, beer bottle, plastic bottle, water bottle, baby bottle, spray bottle, perfume bottle]
   cup: [mug, teacup, paper cup]
-  cutlery: [fork, spoon, knife, chopsticks]
+  cutlery: [fork: a table fork, spoon, knife, chopsticks]
   pan: [frying pan, saucepan, wok]
   appliance: [
     stove = cooker, fridge = refrigerator, oven, microwave, dishwasher, washing machine, toaster, kettle, blender,
@@ -38,7 +38,8 @@ kitchen and table:
     drinking glass = tumbler, saucer, teapot, jug = pitcher, jar, can = tin can: a tin can, thermos, tray, platter,
     cooking pot, baking tray, chopping board = cutting board, rolling pin, whisk, ladle, spatula, tongs, grater,
     colander, sieve, corkscrew, bottle cap, drinking straw, salt shaker, mortar and pestle, weighing scales, lunchbox,
-    dish rack, crockery, coaster: a drinks coaster, menu, grill: a barbecue grill, egg carton, milk carton
+    dish rack, crockery, coaster: a drinks coaster, menu: a restaurant menu, grill: a barbecue grill, egg carton,
+    milk carton
     ]
 
 bathroom and cleaning:
@@ -65,9 +66,10 @@ electronics:
 paper and stationery:
   other: [
     book, magazine, newspaper, notebook, envelope, postcard, postage stamp, greeting card, map, document, receipt,
-    ticket, passport, bank card, banknote, coins, folder, clipboard, sticky note, pen, pencil, crayons, marker pen,
-    eraser, stapler, paper clip, drawing pin, sticky tape, glue, scissors, paintbrush, palette, easel, whiteboard,
-    blackboard = chalkboard, noticeboard, sheet music, scroll, book cover, open pages
+    ticket, passport, bank card, banknote, coins, folder: a paper folder, clipboard, sticky note, pen, pencil, crayons,
+    marker pen, eraser, stapler, paper clip, drawing pin, sticky tape, glue, scissors, paintbrush,
+    palette: a painter's palette, easel, whiteboard, blackboard = chalkboard, noticeboard, sheet music,
+    scroll: a paper scroll, book cover, open pages
     ]
 
 toys and sports gear:
@@ -94,16 +96,17 @@ musical instruments:
 
 parts of things:
   other: [
-    handle, lid, blade, buttons, screen, keyboard, dial, lens, cable, strap, zip = zipper, pocket, sleeve, armrest,
-    backrest, cushion, drawer, shelf, frame, knob, lever, hinge, latch, hook, spout, nozzle, rim, pedestal, castors,
-    wooden legs, metal legs, seat, tabletop, slats, bars: metal bars, panel, vent: an air vent, slot, bristles, prongs,
-    clasp, knot, loop, cord, wick, stopper, narrow neck: the narrow neck of a vessel, clock face, roman numerals,
-    aerial: a radio aerial, rows of keys, handset, padding: soft padding, label: a product label
+    handle, lid, blade, buttons, screen, keyboard, dial: a round dial, lens: a glass lens, cable: an electric cable,
+    strap, zip = zipper, pocket, sleeve, armrest, backrest, cushion, drawer, shelf, frame: a rigid frame, knob, lever,
+    hinge, latch, hook, spout, nozzle, rim: the rim of an object, pedestal, castors, wooden legs, metal legs, seat,
+    tabletop, slats, bars: metal bars, panel: a flat panel, vent: an air vent, slot: a narrow slot, bristles, prongs,
+    clasp, knot, loop: a loop of cord, cord, wick, stopper, narrow neck: the narrow neck of a vessel, clock face,
+    roman numerals, aerial: a radio aerial, rows of keys, handset, padding: soft padding, label: a product label
     ]
 
 containers:
   box: [cardboard box, toolbox, gift box]
   other: [
-    box, basket, crate, barrel, pallet, parcel, packaging, wrapper, pouch bag, tube, canister, gas cylinder, oil drum,
-    jerrycan, storage chest, safe: a steel safe, urn, cool box, tub
+    box, basket, crate, barrel, pallet, parcel, packaging, wrapper, pouch bag, tube: a tube container, canister,
+    gas cylinder, oil drum, jerrycan, storage chest, safe: a steel safe, urn, cool box, tub: a plastic tub
     ]

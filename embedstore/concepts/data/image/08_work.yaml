@@ -9,31 +9,34 @@ tools:
     ]
   weapon: [sword, dagger, spear, pistol = handgun, rifle, cannon, missile]
   other: [
-    tool, weapon, shield, ladder, lawn mower, watering can, hose, sprinkler, plough = plow, anvil, sandpaper,
-    nail: a metal nail, screw, bolt: a steel bolt, hex nut, washer: a metal washer, rivets, chain, padlock,
-    key: a door key, keyhole, needle, safety pin, spool, magnet, compass, binoculars, telescope, magnifying glass,
-    lighter: a cigarette lighter, matches: a box of matches, cigarette, fire extinguisher, megaphone, stopwatch
+    tool, weapon, shield: a warrior's shield, ladder, lawn mower, watering can, hose, sprinkler, plough = plow, anvil,
+    sandpaper, nail: a metal nail, screw, bolt: a steel bolt, hex nut, washer: a metal washer, rivets,
+    chain: a metal chain, padlock, key: a door key, keyhole, needle, safety pin, spool, magnet, compass, binoculars,
+    telescope, magnifying glass, lighter: a cigarette lighter, matches: a box of matches, cigarette, fire extinguisher,
+    megaphone, stopwatch
     ]
 
 industry:
   machine: [
-    lathe, milling machine, hydraulic press, robot arm, conveyor belt, generator, electric motor, pump, turbine,
-    compressor, loom, printing press, 3d printer, winch
+    lathe, milling machine, hydraulic press, robot arm, conveyor belt, generator: an electric generator, electric motor,
+    pump: a mechanical pump, turbine, compressor, loom: a weaving loom, printing press, 3d printer, winch
     ]
   other: [
-    machine = machinery, gears = cogs, pulley, piston, ball bearing, coil spring, drive shaft, valve, pipes, pipeline,
-    flange, gasket, duct, pressure gauge, control panel, fuse box, transformer: an electrical transformer, insulator,
-    wiring, circuit board, microchip, capacitor, resistor, solder joint, connector, heat sink, silicon wafer,
-    assembly line, storage tank, smokestack, furnace, molten metal, boiler, oil rig, gantry, rebar, steel coil,
-    warehouse racks, casting: a metal casting, machined part, screw thread, weld seam, insulation, sandbags, safety tape
+    machine = machinery, gears = cogs, pulley, piston, ball bearing, coil spring, drive shaft, valve: a pipe valve,
+    pipes, pipeline, flange, gasket, duct, pressure gauge, control panel, fuse box,
+    transformer: an electrical transformer, insulator, wiring, circuit board, microchip, capacitor, resistor,
+    solder joint, connector: an electrical connector, heat sink, silicon wafer, assembly line, storage tank, smokestack,
+    furnace, molten metal, boiler, oil rig, gantry, rebar, steel coil, warehouse racks, casting: a metal casting,
+    machined part, screw thread, weld seam, insulation, sandbags, safety tape
     ]
 
 defects:
   defect: [
-    hairline crack, deep crack, scratch mark, dent, chipped edge, corrosion, pinhole, burr: a burr on a metal edge,
-    blistered paint, scorch mark, discolouration = discoloration, water stain, oil stain, leak, warping, bent part,
-    missing part, misaligned part, loose thread, frayed edge, crease, puncture, air bubble, contamination, scuff,
-    spalling concrete, delamination, solder bridge, broken glass, smudge, fingerprint, residue, foreign object, soot
+    hairline crack, deep crack, scratch mark, dent: a dent in metal, chipped edge, corrosion, pinhole,
+    burr: a burr on a metal edge, blistered paint, scorch mark, discolouration = discoloration, water stain, oil stain,
+    leak: leaking liquid, warping, bent part, missing part, misaligned part, loose thread, frayed edge, crease,
+    puncture, air bubble, contamination, scuff, spalling concrete, delamination, solder bridge, broken glass, smudge,
+    fingerprint, residue, foreign object, soot
     ]
   other: [defect = damage]
 

@@ -17,20 +17,22 @@ viewpoint and background:
 
 marks of the picture itself:
   text: [
-    caption, subtitles, handwriting, headline, printed text, numbers, date stamp = timestamp, web address,
-    copyright notice, signature, chinese characters, arabic script, cyrillic letters, calligraphy, speech bubble
+    caption, subtitles, handwriting, headline, printed text, numbers: printed digits, date stamp = timestamp,
+    web address, copyright notice, signature: a handwritten signature, chinese characters, arabic script,
+    cyrillic letters, calligraphy, speech bubble
     ]
   border: [white border, black border, black bars: a picture with black bars at its edges, circular frame]
   blurry: [motion blur]
   other: [
     blurry = blur = out of focus, grainy = noisy, overexposed, underexposed, dark corners = vignette,
-    border: a picture with a border, text, logo, watermark: a stock photo with a watermark text overlay,
+    border: a picture with a border, text: written text, logo, watermark: faint text stamped over the picture,
     ruler: a measuring ruler, ink marks, sticker, pixelated, low resolution, compression artefacts = jpeg artifacts,
     sharp focus, high contrast, low contrast, oversaturated, washed out, colour cast, yellow tint, blue tint,
     lens flare, glare, dirty lens, drops on the lens, flash in the eyes, light trails, double exposure, scan lines,
     moire, halftone, glitch, inverted colours, photo filter, scale bar, colour chart, barcode, qr code, price tag,
-    rubber stamp, drawn arrow, drawn circle, bounding box, crosshair, redaction bar, blurred face, emoji, icon, cursor,
-    side marker: a letter marker on an x-ray, gel bubbles, coloured patch, finger over the lens, collage, split screen
+    rubber stamp, drawn arrow, drawn circle, bounding box, crosshair, redaction bar, blurred face, emoji,
+    icon: a small graphic icon, cursor, side marker: a letter marker on an x-ray, gel bubbles, coloured patch,
+    finger over the lens, collage, split screen
     ]
 
 kinds of picture:
