@@ -41,6 +41,7 @@ class TinyBackbone:
         return np.stack([self._text_vector(text) for text in texts])
 
     def _text_vector(self, text):
+        text = text.removeprefix("a photo with ").removesuffix(" in it")  # the default caption for CLIP's kind
         if text in ImageColor.colormap:
             return self.prepare(Image.new("RGB", (2, 2), text))
         return np.random.default_rng(zlib.crc32(text.encode())).normal(size=12).astype(np.float32)

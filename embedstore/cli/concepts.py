@@ -10,6 +10,8 @@ for command in (build.text, build.cav, build.conceptnet, build.ontology, build.r
     add_command(app, command)
 add_command(app, build.text_map, "map")
 add_command(app, manage.show)
+add_command(app, manage.find)
+add_command(app, manage.correct)
 add_command(app, manage.merge)
 add_command(app, manage.filter_bank, "filter")
 add_command(app, manage.export)

@@ -1,5 +1,6 @@
 """The commands that list, combine, thin and move banks."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 BankName = Annotated[str | None, Argument(metavar="[BANK]", help="The bank, where there is more than one.")]
 _COLUMNS = {
     "bank": "Bank",
+    "phrase": "Embedded as",
     "class": "Class",
     "relation": "Relation",
     "positives": "Positives",
@@ -77,6 +79,44 @@ def _cell(key: str, value: Any) -> Any:
     return "; ".join(value) if key == "parents" else len(value)
 
 
+def find(
+    text: Annotated[
+        str, Argument(help="Part of a name, or a word whose synonyms and kinds to find. Default: all.")
+    ] = "",
+    limit: Annotated[int, Option(min=1, help="How many to show.")] = 50,
+    backbone: options.Backbone = None,
+    store: options.StorePath = None,
+) -> Output:
+    """List or search the concepts of all banks."""
+    found = open_store(store).concepts.find(text, backbone)
+    shown = found[:limit]
+    rows = [(one.name, one.bank, one.kind, one.backbone, one.auroc) for one in shown]
+    view = [table(["Concept", "Bank", "Kind", "Backbone", "Held-out AUROC"], rows) if rows else "No concept matches."]
+    if len(found) > limit:
+        view.append(f"The first {limit} of {len(found):,}. Raise --limit to see more.")
+    return Output({"concepts": list(map(asdict, shown)), "total": len(found)}, *view)
+
+
+def correct(
+    concept: Annotated[str, Argument(help="A word or phrase, or with --bank one of that bank's concepts.")],
+    yes: Annotated[list[str] | None, Option(metavar="ID", help="An item that shows it. May be repeated.")] = None,
+    no: Annotated[list[str] | None, Option(metavar="ID", help="An item that does not. May be repeated.")] = None,
+    bank: Annotated[str | None, Option(help="The bank that holds the concept. It stays as it is.")] = None,
+    name: options.Name = None,
+    dataset: options.Dataset = None,
+    backbone: options.Backbone = None,
+    replace: options.Replace = False,
+    store: options.StorePath = None,
+    allow_code: options.AllowCode = False,
+    device: options.Device = None,
+) -> Output:
+    """Correct a concept with items that do and do not show it, and save it as a new bank."""
+    corrected = open_store(store, backbone, allow_code, device).concepts.correct(
+        concept, yes or (), no or (), bank=bank, name=name, dataset=dataset, backbone=backbone, replace=replace
+    )
+    return saved(corrected)
+
+
 def merge(
     banks: Annotated[list[str], Argument(help="The banks, all of one backbone.")],
     name: options.Name = None,
@@ -92,7 +132,9 @@ def filter_bank(
     name: options.Name = None,
     keep: Annotated[list[str] | None, Option(metavar="CONCEPT", help="Keep only these. May be repeated.")] = None,
     drop: Annotated[list[str] | None, Option(metavar="CONCEPT", help="Leave this out. May be repeated.")] = None,
-    drop_labels: Annotated[bool, Option("--drop-labels", help="Leave out the dataset's own class names.")] = False,
+    drop_labels: Annotated[
+        bool, Option("--drop-labels", help="Leave out the dataset's labels and their other names.")
+    ] = False,
     min_auroc: Annotated[float | None, Option(min=0, max=1, help="Leave out CAVs under this held-out AUROC.")] = None,
     max_class_similarity: Annotated[
         float | None, Option(min=-1, max=1, help="Leave out concepts with a higher cosine to a class name.")

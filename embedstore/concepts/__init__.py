@@ -9,6 +9,8 @@ from embedstore.concepts.conceptnet import conceptnet_terms
 from embedstore.concepts.controls import random_bank
 from embedstore.concepts.facade import Concepts
 from embedstore.concepts.ontology import ontology_terms
+from embedstore.concepts.options import CavOptions, Saving, Target, TextOptions
+from embedstore.concepts.saved_banks import SavedConcept
 from embedstore.concepts.text.lexicon import (
     Word,
     label_concepts,
@@ -17,14 +19,21 @@ from embedstore.concepts.text.lexicon import (
     vocabulary,
     vocabulary_entries,
 )
+from embedstore.concepts.text.textmap import TextMap
 from embedstore.concepts.words import ESC10_ATTRIBUTES, name_key, phrase, stems
 
 __all__ = [
     "ESC10_ATTRIBUTES",
     "Cav",
+    "CavOptions",
     "Concepts",
     "Pool",
     "Recognizer",
+    "SavedConcept",
+    "Saving",
+    "Target",
+    "TextMap",
+    "TextOptions",
     "Word",
     "conceptnet_terms",
     "example_pools",

@@ -13,10 +13,23 @@ from embedstore.core.bank import ConceptBank
 from embedstore.core.records import Artifact
 from embedstore.core.spaces import Space
 from embedstore.errors import EmbedstoreError, InputError, listing
+from embedstore.feedback import note, warn
 from embedstore.io.drafts import drafting
 from embedstore.readers.pickles import load_pickle
+from embedstore.spelling import option
+
+__all__ = ["is_exported", "read_exported", "read_pickled", "write_bank"]
 
 _FORMAT = 1
+_CUB_ATTRIBUTES = 312
+# The positions, from 0, of the 112 attributes that Koh et al. (2020) kept. The paper's CUB banks number these 0 to 111.
+_KOH_POSITIONS = (
+    1, 4, 6, 7, 10, 14, 15, 20, 21, 23, 25, 29, 30, 35, 36, 38, 40, 44, 45, 50, 51, 53, 54, 56, 57, 59, 63, 64, 69, 70,
+    72, 75, 80, 84, 90, 91, 93, 99, 101, 106, 110, 111, 116, 117, 119, 125, 126, 131, 132, 134, 145, 149, 151, 152, 153,
+    157, 158, 163, 164, 168, 172, 178, 179, 181, 183, 187, 188, 193, 194, 196, 198, 202, 203, 208, 209, 211, 212, 213,
+    218, 220, 221, 225, 235, 236, 238, 239, 240, 242, 243, 244, 249, 253, 254, 259, 260, 262, 268, 274, 277, 283, 289,
+    292, 293, 294, 298, 299, 304, 305, 308, 309, 310, 311,
+)  # fmt: skip
 
 
 def write_bank(bank: ConceptBank, path: Path) -> None:
@@ -51,7 +64,7 @@ def read_exported(data: bytes, path: Path) -> ConceptBank:
     except EmbedstoreError:
         raise
     except (ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} is not a whole bank from `embedstore concepts export`. Export it again.") from error
+        raise InputError(f"{path} is not a whole bank as they are exported. Export it again.") from error
 
 
 def read_pickled(data: bytes, path: Path, space: Space, names: Sequence[str] = ()) -> ConceptBank:
@@ -59,7 +72,6 @@ def read_pickled(data: bytes, path: Path, space: Space, names: Sequence[str] = (
 
     `names` names the concepts whose keys are positions, as in the CUB banks.
     """
-
     entries = load_pickle(data, str(path))
     try:
         vectors = [np.asarray(entry[0], np.float32).ravel() for entry in entries.values()]
@@ -73,7 +85,7 @@ def read_pickled(data: bytes, path: Path, space: Space, names: Sequence[str] = (
     if widths := {len(vector) for vector in vectors} - {space.dim}:
         raise InputError(
             f"{path} has vectors {min(widths)} wide, but {space.name} is {space.dim} wide. "
-            "Name the backbone that it was built on with --backbone."
+            f"Name the backbone that it was built on with {option('backbone')}."
         )
     concepts = _concept_names(list(entries), names)
     origin = {"kind": "imported", "file": path.name}
@@ -89,5 +101,19 @@ def _concept_names(keys: list[Any], names: Sequence[str]) -> tuple[str, ...]:
     if not names:
         return tuple(f"concept {key}" if isinstance(key, int) else str(key) for key in keys)
     if unnamed := [key for key in keys if not (isinstance(key, int) and 0 <= key < len(names))]:
-        raise InputError(f"--names gives names to the keys 0 to {len(names) - 1}, but the bank has {listing(unnamed)}.")
+        raise InputError(
+            f"{option('names')} gives names to the keys 0 to {len(names) - 1}, but the bank has {listing(unnamed)}."
+        )
+    if all(name.startswith(f"{line} ") for line, name in enumerate(names, 1)):  # as in CUB's attributes.txt
+        names = [name.partition(" ")[2] for name in names]
+    if len(names) == _CUB_ATTRIBUTES and max(keys, default=0) < len(_KOH_POSITIONS):
+        if len(keys) != len(_KOH_POSITIONS):
+            raise InputError(
+                f"The bank's {len(keys)} keys may number all of CUB's attributes, or only those that Koh et al. kept. "
+                f"Give {option('names')} with just one name for each key, from 0 to {max(keys, default=0)}."
+            )
+        note(f"Naming the bank's concepts as the {len(keys)} of CUB's attributes that Koh et al. kept.")
+        names = [names[position] for position in _KOH_POSITIONS]
+    elif len(names) > len(keys):
+        warn(f"There are {len(names)} names for {len(keys)} concepts. Check that key 0 is the first name, and so on.")
     return tuple(names[key] for key in keys)

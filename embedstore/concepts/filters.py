@@ -8,6 +8,9 @@ import numpy as np
 from embedstore.core.bank import ConceptBank, unit
 from embedstore.errors import InputError, listing
 from embedstore.feedback import note
+from embedstore.spelling import option
+
+__all__ = ["close_to", "repeats", "weak", "without"]
 
 
 def without(bank: ConceptBank, concepts: Collection[str], reason: str) -> ConceptBank:
@@ -24,10 +27,12 @@ def without(bank: ConceptBank, concepts: Collection[str], reason: str) -> Concep
 
 def weak(bank: ConceptBank, auroc: float) -> list[str]:
     """The concepts whose held-out AUROC is known, and under this."""
-    scores = {name: bank.details.get(name, {}).get("auroc") for name in bank.names}
+    scores = {name: bank.details_of(name).get("auroc") for name in bank.names}
     known = {name: score for name, score in scores.items() if score is not None}
     if not known:
-        raise InputError(f"No concept of {bank.name!r} has a held-out AUROC; only CAVs do. Leave out --min-auroc.")
+        raise InputError(
+            f"No concept of {bank.name!r} has a held-out AUROC; only CAVs do. Leave out {option('min_auroc')}."
+        )
     return [name for name, score in known.items() if score < auroc]
 
 

@@ -7,27 +7,61 @@ from embedstore.concepts.cav.fit import Method
 from embedstore.concepts.text.textmap import Route
 from embedstore.core.spaces import Space
 
+__all__ = ["Backbone", "CavOptions", "Saving", "Target", "TextOptions"]
+
 Backbone = str | Space | None
 
 
 class Saving(TypedDict, total=False):
-    name: str | None  # by default a fresh one
-    replace: bool  # needed for a name that is taken
-    save: bool  # with False the bank is only returned
+    """How a new bank is kept.
+
+    Attributes:
+        name: By default a fresh one.
+        replace: Needed for a name that is taken.
+        save: With False the bank is only returned.
+    """
+
+    name: str | None
+    replace: bool
+    save: bool
 
 
 class Target(Saving, total=False):
-    backbone: Backbone  # may be left out where only one fits, as may a dataset
+    """The keywords of `Saving`, and the bank's space.
+
+    Attributes:
+        backbone: A spec or a `Space`. It may be left out where only one fits.
+    """
+
+    backbone: Backbone
 
 
 class TextOptions(Target, total=False):
+    """The keywords of `Target`, and how words become directions.
+
+    Attributes:
+        dataset: Decides the backbone, and gives a text map its items.
+        templates: Captions such as "a photo of {}", whose embeddings are averaged. By default CLIP and SigLIP get
+            "a photo with {} in it", and other models the word alone.
+        bare: The paper's method: the word's own embedding, with no default caption and no centring.
+        route: For a backbone with no text encoder: "aligned" or "head".
+    """
+
     dataset: str | None
-    templates: Sequence[str]  # such as "a photo of {}"; by default the word alone
-    bare: bool  # the paper's method: the word's own embedding, not centred
-    route: Route | None  # for a backbone with no text encoder
+    templates: Sequence[str]
+    bare: bool
+    route: Route | None
 
 
 class CavOptions(Target, total=False):
+    """The keywords of `Target`, and how CAVs are fitted.
+
+    Attributes:
+        method: "svm", the default, or "mean" for the difference of the means.
+        examples: How many positives, and negatives, to fit on. As many again are held out. By default 50.
+        seed: Draws the examples.
+    """
+
     method: Method
-    examples: int  # a side
+    examples: int
     seed: int

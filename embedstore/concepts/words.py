@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-__all__ = ["ESC10_ATTRIBUTES", "name_key", "phrase", "stems"]
+__all__ = ["DATA", "ESC10_ATTRIBUTES", "name_key", "packaged", "phrase", "plural", "stems"]
 
 DATA = Path(__file__).parent / "data"
 ESC10_ATTRIBUTES = DATA / "esc10_attributes.yaml"  # a table for `from_attributes`

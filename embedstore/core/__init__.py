@@ -1,6 +1,6 @@
 """The plain data that every layer shares. Nothing here reads or writes anything."""
 
-from embedstore.core.bank import ConceptBank, Projection, unit
+from embedstore.core.bank import ConceptBank, ConceptDetails, Projection, unit
 from embedstore.core.queries import Example, Term, Where, Which, as_text
 from embedstore.core.records import (
     SPLITS,
@@ -24,6 +24,7 @@ __all__ = [
     "BackboneSpec",
     "Classifier",
     "ConceptBank",
+    "ConceptDetails",
     "ConceptHit",
     "DatasetInfo",
     "Embeddings",

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from html import escape
+from typing import Any, Literal, TypedDict, cast
 
 import numpy as np
 
@@ -12,7 +13,42 @@ from embedstore.core.records import Artifact, Embeddings
 from embedstore.core.spaces import Space
 from embedstore.errors import InputError, listing, not_found
 
+__all__ = ["ConceptBank", "ConceptDetails", "Projection", "unit"]
+
 Projection = Literal["distance", "paper"]
+_SHOWN_IN_NOTEBOOK = 30
+_NOTEBOOK_COLUMNS = {"bank": "Bank", "phrase": "Embedded as", "auroc": "Held-out AUROC"}
+
+
+class ConceptDetails(TypedDict, total=False):
+    """What a bank knows of one concept. Each key is there only where it applies.
+
+    A concept from ConceptNet also has `class`, `relation` and `links`, and one from an ontology `id` and `parents`.
+    """
+
+    # From words. The last three are kept only for words that are not built in.
+    phrase: str
+    topic: str
+    synonyms: list[str]
+    broader: list[str]
+    # From examples. The scores are on `held_out` examples, and None where there were too few.
+    auroc: float | None
+    accuracy: float | None
+    held_out: int
+    c: float | None
+    positives: list[str]
+    negatives: list[str]
+    assumed_negatives: bool  # the negatives were drawn at random, and not marked
+    fitted_on: list[str]  # content hashes
+    sketches: str  # see `Recognizer`
+    # Corrected by marks.
+    corrected_from: str
+    marked_positives: list[str]
+    marked_negatives: list[str]
+    # In a merged bank: where it came from, and its name there.
+    bank: str
+    kind: str
+    concept: str
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -22,10 +58,16 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class ConceptBank:
-    """Immutable. Concepts are addressed by name.
+    """Named directions in one backbone's space. A bank never changes, and its concepts are addressed by name.
 
-    `origin` says how the bank was built, and has at least `kind`. `details` holds each concept's provenance and
-    quality. Both are JSON.
+    Attributes:
+        name: The bank's name in a store.
+        names: The concepts, in the order of the rows.
+        vectors: One direction for each concept.
+        intercepts: One offset for each concept.
+        space: The only space whose vectors the bank accepts.
+        origin: How the bank was built, as JSON. It has at least `kind`.
+        details: Each concept's `ConceptDetails`, as JSON.
     """
 
     name: str
@@ -68,6 +110,16 @@ class ConceptBank:
     def __repr__(self) -> str:
         return f"ConceptBank({self.name!r}, {len(self)} concepts in {self.space.name})"
 
+    def _repr_html_(self) -> str:
+        shown = self.names[:_SHOWN_IN_NOTEBOOK]
+        details = [self.details.get(name, {}) for name in shown]
+        keys = [key for key in _NOTEBOOK_COLUMNS if any(facts.get(key) is not None for facts in details)]
+        header = "".join(f"<th>{title}</th>" for title in ["Concept", *map(_NOTEBOOK_COLUMNS.get, keys)])
+        rows = ([name, *map(facts.get, keys)] for name, facts in zip(shown, details, strict=True))
+        body = "".join(f"<tr>{''.join(map(_cell, row))}</tr>" for row in rows)
+        more = f"<p>The first {len(shown)} of {len(self):,} concepts.</p>" if len(self) > len(shown) else ""
+        return f"<table><caption>{escape(repr(self))}</caption><tr>{header}</tr>{body}</table>{more}"
+
     def __deepcopy__(self, memo: dict[int, Any]) -> "ConceptBank":
         return self  # a copy's arrays would be writable
 
@@ -75,7 +127,12 @@ class ConceptBank:
     def _positions(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self.names)}
 
+    def details_of(self, concept: str) -> ConceptDetails:
+        """Where a concept came from and how well it scored. Empty where nothing is recorded."""
+        return cast("ConceptDetails", self.details.get(concept, {}))
+
     def index(self, concept: str) -> int:
+        """The concept's row. Raises `NotFoundError`, with near names, for an unknown one."""
         if concept not in self:
             raise not_found("concept", concept, self.names)
         return self._positions[concept]
@@ -90,7 +147,18 @@ class ConceptBank:
         raise not_found("projection", projection, ["distance", "paper"])
 
     def project(self, data: Embeddings | np.ndarray, projection: Projection = "distance") -> np.ndarray:
-        """Concept features: the signed distance `(<f, c> + b) / |c|`, or the paper's `<f, c> / |c|²`."""
+        """Concept features: the signed distance `(<f, c> + b) / |c|`, or the paper's `<f, c> / |c|²`.
+
+        Args:
+            data: Embeddings, or bare vectors with one item in each row.
+            projection: "distance" or "paper".
+
+        Returns:
+            An array of items × concepts.
+
+        Raises:
+            InputError: The vectors are from another space, or of another width.
+        """
         if isinstance(data, Embeddings):
             self.space.require(data.space, f"the bank {self.name!r}", f"the dataset {data.dataset!r}")
             data = data.vectors
@@ -140,3 +208,8 @@ class ConceptBank:
     def from_artifact(cls, saved: Artifact) -> "ConceptBank":
         meta, vectors, intercepts = saved.meta, saved.arrays["vectors"], saved.arrays["intercepts"]
         return cls(saved.name, meta["names"], vectors, intercepts, saved.space, meta["origin"], meta["details"])
+
+
+def _cell(value: object) -> str:
+    text = "" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
+    return f"<td>{escape(text)}</td>"

@@ -101,7 +101,9 @@ class Queries:
             space, vector = view.space, self._example_vector(view, like) - self._searcher(view).sample().mean(axis=0)
         else:
             space = self._view(scope).space if scope.dataset else store.space(scope.backbone)
-            vector = store.concepts.text_vectors([text or ""], space, scope.dataset)[0][0]
+            vector = store.concepts.from_text([text or ""], backbone=space, dataset=scope.dataset, save=False).vectors[
+                0
+            ]
         if not (banks := [named] if named else self._banks([space])):
             raise NotFoundError(f"There is no bank in {space.name}. {how_to_make('bank')}".strip())
         banks[0].space.require(space, f"the bank {banks[0].name!r}", "the query")

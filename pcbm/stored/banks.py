@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 from embedstore.core import ConceptBank, Space
 from embedstore.errors import not_found
 
+__all__ = ["bank_and_dataset", "banks_with", "kind_of", "load_banks", "own_name"]
+
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
@@ -42,9 +44,10 @@ def bank_and_dataset(
 
 
 def kind_of(bank: ConceptBank, concept: str) -> str:
-    return str(bank.details.get(concept, {}).get("kind") or bank.origin.get("kind") or "unknown")
+    """Such as "text" or "cav", also for a concept that has been merged into another bank."""
+    return str(bank.details_of(concept).get("kind") or bank.origin.get("kind") or "unknown")
 
 
 def own_name(bank: ConceptBank, concept: str) -> str:
     """Without the suffix that merging gives to a repeated name."""
-    return str(bank.details.get(concept, {}).get("concept", concept))
+    return str(bank.details_of(concept).get("concept", concept))

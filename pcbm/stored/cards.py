@@ -117,8 +117,10 @@ def _closest_class_texts(
 ) -> Sequence[Neighbour | None]:
     concepts, data, classes = evidence.store.concepts, evidence.data, list(evidence.labels)
     if encode and classes:
-        vectors = concepts.text_vectors([phrase(label) for label in classes], data.space, data.dataset)[0]
-        found = dict(zip(classes, vectors, strict=True))
+        words = concepts.from_text(
+            dict.fromkeys(map(phrase, classes)), backbone=data.space, dataset=data.dataset, save=False
+        )
+        found = {label: words.vectors[words.index(phrase(label))] for label in classes}
     else:
         keys = {name_key(label): label for label in classes}
         described = evidence.store.artifacts.describe("bank")

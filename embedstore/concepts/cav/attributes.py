@@ -10,6 +10,9 @@ from embedstore.concepts.words import name_key
 from embedstore.core.records import Embeddings, Item
 from embedstore.errors import InputError, counted, listing
 from embedstore.feedback import note, warn
+from embedstore.spelling import option
+
+__all__ = ["Marks", "by_majority", "koh_minimum", "metadata_pools", "table_pools"]
 
 # For each class or item, whether it has each attribute; None is unknown. So is what is not mentioned, unless the
 # attribute is never marked absent: a table that lists only what is present means that the rest is absent.
@@ -73,7 +76,9 @@ def metadata_pools(data: Embeddings, items: Sequence[Item]) -> dict[str, Pool]:
         if "attributes" in facts and "absent" not in facts:
             complete.append(row)
     if not present:
-        raise InputError(f"The items of {data.dataset!r} carry no attributes. Give a table with --attributes.")
+        raise InputError(
+            f"The items of {data.dataset!r} carry no attributes. Give {option('table', flag='--attributes')}."
+        )
     masks = {attribute: mask(len(data), present[attribute]) for attribute in sorted(present)}
     return {name: Pool(has, mask(len(data), complete + absent[name]) & ~has) for name, has in masks.items()}
 
@@ -92,7 +97,7 @@ def koh_minimum(classes: int) -> int:
 def by_majority(data: Embeddings, pools: Mapping[str, Pool], min_classes: int) -> dict[str, Pool]:
     """Give each class what most of its items have, and keep what enough classes have and enough lack."""
     if data.multilabel or not data.classes:
-        raise InputError("A vote by class needs exactly one label for each item. Leave out --min-classes.")
+        raise InputError(f"A vote by class needs exactly one label for each item. Leave out {option('min_classes')}.")
     members = np.array([data.has_label(label) for label in data.classes])
     voted = {}
     for attribute, pool in pools.items():
@@ -101,6 +106,6 @@ def by_majority(data: Embeddings, pools: Mapping[str, Pool], min_classes: int) -
             voted[attribute] = Pool(members[lead > 0].any(axis=0), members[lead < 0].any(axis=0))
     rule = f"holds by majority in {min_classes} or more classes, and fails in as many"
     if not voted:
-        raise InputError(f"No attribute {rule}. Lower --min-classes.")
+        raise InputError(f"No attribute {rule}. Lower {option('min_classes')}.")
     note(f"Kept {len(voted)} of {len(pools)} attributes: each {rule}.")
     return voted

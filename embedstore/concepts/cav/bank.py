@@ -10,10 +10,12 @@ import numpy as np
 from embedstore.concepts.cav.fit import Cav, Method, fit_cav
 from embedstore.concepts.cav.pools import Pool
 from embedstore.concepts.cav.recognition import record_of
-from embedstore.core.bank import ConceptBank
+from embedstore.core.bank import ConceptBank, ConceptDetails
 from embedstore.core.records import Embeddings
-from embedstore.errors import InputError, listing
+from embedstore.errors import InputError, counted, listing, quoted
 from embedstore.feedback import track, warn
+
+__all__ = ["EXAMPLES", "cav_bank", "distinct_rows"]
 
 EXAMPLES = 50  # a side; as many again are held out
 _FEWEST_HELD_OUT = 2
@@ -30,16 +32,18 @@ def cav_bank(
     examples: int = EXAMPLES,
     seed: int = 0,
 ) -> ConceptBank:
-    """Fit a CAV for each pool. A concept's draw depends on its own name and pool alone."""
+    """Fit a CAV for each pool. A concept's draw does not depend on the other concepts."""
     if examples < 1:
         raise InputError(f"A CAV needs at least one example a side, not {examples}.")
     contents = np.unique(data.hashes, return_inverse=True)[1]
     cavs, details = {}, {}
     for concept, pool in track(pools.items(), "Fitting CAVs"):
-        random = np.random.default_rng([seed, zlib.crc32(concept.encode(errors="replace"))])
-        sides = _distinct_rows(pool, contents)
+        # A person may rename what they have marked, and must get the same concept.
+        salt = 0 if source == "items" else zlib.crc32(concept.encode(errors="replace"))
+        random = np.random.default_rng([seed, salt])
+        sides = distinct_rows(data, concept, pool, contents)
         if len(sides[0]) and len(sides[1]):
-            cav, facts = _fit(data, sides, method, examples, random)
+            cav, facts = _fit(data, sides, method, examples, random, pool.assumed)
             if cav.vector.any():
                 cavs[concept], details[concept] = cav, facts
     _report([concept for concept in pools if concept not in cavs], details, examples)
@@ -50,16 +54,25 @@ def cav_bank(
     return ConceptBank(name, tuple(cavs), vectors, intercepts, data.space, origin, details)
 
 
-def _distinct_rows(pool: Pool, contents: np.ndarray) -> list[np.ndarray]:
+def distinct_rows(data: Embeddings, concept: str, pool: Pool, contents: np.ndarray) -> list[np.ndarray]:
     """The positive and the negative rows, each content once. Content on both sides is on neither."""
     disputed = np.isin(contents, np.intersect1d(contents[pool.positive], contents[pool.negative]))
+    if pool.assumed:
+        disputed &= pool.negative  # an unmarked copy of a positive says nothing against it
+    elif disputed.any():
+        count = counted(len(np.unique(contents[disputed])), "example")
+        examples = listing(data.ids[disputed & (pool.positive | pool.negative)], 4)
+        warn(
+            f"{quoted(concept)} has {count} among both its positives and its negatives: {examples}. "
+            "Neither side uses them."
+        )
     sides = (np.flatnonzero(side & ~disputed) for side in (pool.positive, pool.negative))
     return [np.sort(rows[np.unique(contents[rows], return_index=True)[1]]) for rows in sides]
 
 
 def _fit(
-    data: Embeddings, sides: list[np.ndarray], method: Method, examples: int, random: np.random.Generator
-) -> tuple[Cav, dict[str, Any]]:
+    data: Embeddings, sides: list[np.ndarray], method: Method, examples: int, random: np.random.Generator, assumed: bool
+) -> tuple[Cav, ConceptDetails]:
     sides = [random.permutation(rows) for rows in sides]
     train, held = _halves(sides, data.groups, examples, random)
     # A short pool is too precious to hold half of it out for good.
@@ -68,7 +81,7 @@ def _fit(
         for first, rows in zip(train, sides, strict=True)
     ]
     vectors = data.vectors
-    if min(map(len, train + held)) < _FEWEST_HELD_OUT:
+    if assumed or min(map(len, train + held)) < _FEWEST_HELD_OUT:
         held = []
         cav = fit_cav(vectors[final[0]], vectors[final[1]], method=method)
     else:
@@ -85,6 +98,7 @@ def _fit(
         "held_out": sum(map(len, held)),
         "positives": sorted(data.ids[final[0]].tolist()),
         "negatives": sorted(data.ids[final[1]].tolist()),
+        "assumed_negatives": assumed,
         **record_of(data.take(np.unique(np.concatenate(final + held)))),
     }
 

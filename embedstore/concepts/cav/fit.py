@@ -7,6 +7,8 @@ import numpy as np
 
 from embedstore.errors import InputError, not_found
 
+__all__ = ["C_GRID", "DEFAULT_C", "Cav", "Method", "fit_cav", "scored"]
+
 Method = Literal["svm", "mean"]
 C_GRID = (0.001, 0.01, 0.1, 1.0, 10.0)
 DEFAULT_C = 0.1  # where there is nothing to choose on
@@ -22,6 +24,9 @@ class Cav:
     auroc: float | None = None
     accuracy: float | None = None  # balanced
 
+    def __repr__(self) -> str:
+        return f"Cav({len(self.vector)} wide, c={self.c}, auroc={self.auroc})"
+
 
 def fit_cav(
     positives: np.ndarray,
@@ -33,7 +38,15 @@ def fit_cav(
 ) -> Cav:
     """A linear SVM or the difference of the means. Both sides weigh the same, however many rows they have.
 
-    `held_out` gives further positives and negatives. They score the result, and choose `c` unless it is given.
+    Args:
+        positives: Vectors that show the concept, one in each row.
+        negatives: Vectors that do not.
+        method: "svm" or "mean".
+        c: The SVM's C. By default it is chosen on `held_out`, or is 0.1 without that.
+        held_out: Further positives and negatives, which score the result.
+
+    Raises:
+        InputError: One side is empty.
     """
     if not (len(positives) and len(negatives)):
         raise InputError(f"A CAV needs positives and negatives, but got {len(positives)} and {len(negatives)}.")
@@ -48,7 +61,7 @@ def fit_cav(
     if held_out is None:
         return candidates[0]
     # `max` keeps the first of equals, which is the most regularised.
-    return max((_scored(cav, *held_out) for cav in candidates), key=lambda cav: (cav.auroc, cav.accuracy))
+    return max((scored(cav, *held_out) for cav in candidates), key=lambda cav: (cav.auroc, cav.accuracy))
 
 
 def _mean_difference(positives: np.ndarray, negatives: np.ndarray) -> Cav:
@@ -80,7 +93,8 @@ def _svms(positives: np.ndarray, negatives: np.ndarray, grid: tuple[float, ...])
     return cavs
 
 
-def _scored(cav: Cav, positives: np.ndarray, negatives: np.ndarray) -> Cav:
+def scored(cav: Cav, positives: np.ndarray, negatives: np.ndarray) -> Cav:
+    """The CAV with its AUROC and balanced accuracy on these examples."""
     high, low = positives @ cav.vector + cav.intercept, np.sort(negatives @ cav.vector + cav.intercept)
     # Counting pairs directly: scikit-learn's input checks would cost more than the fit.
     wins = np.searchsorted(low, high, "left") + np.searchsorted(low, high, "right")

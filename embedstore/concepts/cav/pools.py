@@ -9,13 +9,22 @@ from embedstore.core.records import Embeddings, Item
 from embedstore.errors import InputError, listing, not_found
 from embedstore.feedback import note, warn
 
+__all__ = ["Pool", "example_pools", "label_pools", "marked_masks", "marked_pool", "mask", "within"]
+
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    """Boolean masks of the rows known to show a concept, and of those known not to."""
+    """Boolean masks of the rows known to show a concept, and of those known not to.
+
+    With `assumed`, the negatives are merely unmarked. Some may show the concept, so nothing is scored on them.
+    """
 
     positive: np.ndarray
     negative: np.ndarray
+    assumed: bool = False
+
+    def __repr__(self) -> str:
+        return f"Pool({self.positive.sum():,} positives, {self.negative.sum():,} negatives)"
 
 
 def label_pools(data: Embeddings) -> dict[str, Pool]:
@@ -49,7 +58,18 @@ def example_pools(data: Embeddings, items: Sequence[Item]) -> dict[str, Pool]:
 
 
 def marked_pool(data: Embeddings, concept: str, positives: Sequence[str], negatives: Sequence[str]) -> Pool:
-    """From ids. With no negatives, every other row is taken as one."""
+    """From ids. With no negatives, every other row is assumed to be one."""
+    positive, negative = marked_masks(data, concept, positives, negatives)
+    if negatives:
+        return Pool(positive, negative)
+    note(f"Random items stand in for the negatives of {concept!r}, so it has no score. Mark some that do not show it.")
+    return Pool(positive, ~positive, assumed=True)
+
+
+def marked_masks(
+    data: Embeddings, concept: str, positives: Sequence[str], negatives: Sequence[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of each side, once the ids are checked."""
     if unknown := set(positives).union(negatives).difference(data.ids.tolist()):
         raise not_found("item", min(unknown), data.ids.tolist())
     if both := sorted(set(positives).intersection(negatives)):
@@ -57,13 +77,14 @@ def marked_pool(data: Embeddings, concept: str, positives: Sequence[str], negati
     positive, negative = (np.array([id in side for id in data.ids], bool) for side in (set(positives), set(negatives)))
     if tested := data.ids[(positive | negative) & (data.splits == "test")].tolist():
         warn(f"Test items never shape a concept, so {concept!r} does without {listing(tested, 5)}.")
-    if not negatives:
-        note(f"Random items serve as the negatives of {concept!r}.")
-    return Pool(positive, negative if negatives else ~positive)
+    return positive, negative
 
 
 def within(pools: Mapping[str, Pool], usable: np.ndarray) -> dict[str, Pool]:
-    return {concept: Pool(pool.positive & usable, pool.negative & usable) for concept, pool in pools.items()}
+    """The pools, less the rows that are not usable."""
+    return {
+        concept: Pool(pool.positive & usable, pool.negative & usable, pool.assumed) for concept, pool in pools.items()
+    }
 
 
 def mask(size: int, rows: list[int]) -> np.ndarray:

@@ -11,8 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from embedstore.core.bank import ConceptBank
+from embedstore.core.bank import ConceptBank, ConceptDetails
 from embedstore.core.records import Embeddings
+
+__all__ = ["Recognizer", "record_of", "sketches_of"]
 
 # Banks hold sketches: never change how they are made.
 _WIDTH = 8
@@ -20,10 +22,12 @@ _STEPS = 4096  # to the standard deviation of a projection
 _TOLERANCE = 0.01 * _STEPS  # passes a cosine of about 0.99999: float16 or another machine, but not another photo
 
 
-def record_of(data: Embeddings) -> dict[str, Any]:
-    """What a concept's details keep of the items that shaped it."""
-    sketches = base64.b64encode(sketches_of(data.vectors).tobytes()).decode()
-    return {"fitted_on": sorted(set(data.hashes.tolist())), "sketches": sketches}
+def record_of(data: Embeddings, earlier: ConceptDetails | None = None) -> ConceptDetails:
+    """What a concept's details keep of the items that shaped it, with those that had shaped it `earlier`."""
+    earlier = earlier or {}
+    sketches = base64.b64decode(earlier.get("sketches", "")) + sketches_of(data.vectors).tobytes()
+    hashes = {*earlier.get("fitted_on", ()), *data.hashes.tolist()}
+    return {"fitted_on": sorted(hashes), "sketches": base64.b64encode(sketches).decode()}
 
 
 class Recognizer:
@@ -47,6 +51,9 @@ class Recognizer:
         # Copies of one content all point to its last row.
         self._row_of_content = dict(zip(hashes, range(len(hashes)), strict=True))
         self._content_rows = np.fromiter(map(self._row_of_content.__getitem__, hashes), np.intp, len(hashes))
+
+    def __repr__(self) -> str:
+        return f"Recognizer({len(self._ids):,} items of {self._dataset!r})"
 
     def fitted(self, bank: ConceptBank, concepts: Iterable[str] | None = None) -> np.ndarray:
         """The rows that shaped any of these concepts, by default any of the bank's."""

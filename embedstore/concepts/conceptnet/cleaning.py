@@ -5,6 +5,8 @@ from functools import cache
 
 from embedstore.concepts.words import packaged
 
+__all__ = ["objection", "twin_key"]
+
 _MOST_WORDS = 2
 _SHAPE = re.compile(r"[a-z0-9]+(?:[ '-][a-z0-9]+)*")
 _SHARED_LETTERS = 7  # "herbivore" and "herbivorous" are one concept; "horn" and "hornet" are not

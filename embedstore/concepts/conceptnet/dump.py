@@ -9,13 +9,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from embedstore.concepts.conceptnet.edges import DUMP_URL, OFFLINE_ROUTE, RELATIONS, Edge, Graph, english_edge
+from embedstore.concepts.conceptnet.edges import DUMP_URL, RELATIONS, Edge, Graph, english_edge, offline_route
 from embedstore.errors import InputError, NotFoundError
 from embedstore.feedback import progress
 from embedstore.io.downloads import cache_folder, download
 from embedstore.io.drafts import drafting
 from embedstore.readers.names import key
 from embedstore.readers.tables.text import PADDING, detect_encoding, first_bytes, text_lines
+from embedstore.spelling import option
+
+__all__ = ["file_graph", "official_graph", "read_edges"]
 
 _MEGABYTE = 10**6
 _WORTH_CACHING = 20 * _MEGABYTE
@@ -29,12 +32,12 @@ def official_graph() -> Graph:
     """The 5.7 dump. It is downloaded once, and only its filtered table is kept."""
     table = cache_folder() / "conceptnet" / "assertions-5.7.0.tsv"
     if not table.exists():
-        dump = download(DUMP_URL, None, offline_route=OFFLINE_ROUTE)
+        dump = download(DUMP_URL, None, offline_route=offline_route())
         try:
             _write_table(table, dump)
         except InputError as error:
             dump.unlink()
-            raise InputError(f"The download of {DUMP_URL} is damaged. Try again. {OFFLINE_ROUTE}") from error
+            raise InputError(f"The download of {DUMP_URL} is damaged. Try again. {offline_route()}") from error
         dump.unlink(missing_ok=True)
     return _indexed(read_edges(table))
 
@@ -42,7 +45,9 @@ def official_graph() -> Graph:
 def file_graph(path: Path) -> Graph:
     """A dump or a file of triples. A large one is filtered once, into a table in the cache."""
     if not path.is_file():
-        raise NotFoundError(f"There is no file {path}. --source takes a dump, a file of triples, 'api' or an address.")
+        raise NotFoundError(
+            f"There is no file {path}. {option('source')} takes a dump, a file of triples, 'api' or an address."
+        )
     status = path.stat()
     if status.st_size >= _WORTH_CACHING:
         stamp = hashlib.sha256(ascii((str(path.resolve()), status.st_size, status.st_mtime_ns)).encode()).hexdigest()

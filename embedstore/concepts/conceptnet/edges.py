@@ -4,12 +4,20 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from embedstore.spelling import option
+
+__all__ = ["DUMP_URL", "RELATIONS", "Edge", "Graph", "english_edge", "offline_route"]
+
 RELATIONS = ("HasA", "PartOf", "MadeOf", "HasProperty", "IsA")
 DUMP_URL = "https://s3.amazonaws.com/conceptnet/downloads/2019/edges/conceptnet-assertions-5.7.0.csv.gz"
-OFFLINE_ROUTE = (
-    f"To work offline, fetch {DUMP_URL} elsewhere and pass it, or a file of triples, with --source; "
-    "or use your own words with `embedstore concepts text`."
-)
+
+
+def offline_route() -> str:
+    """The sentence that ends an error of the network."""
+    return (
+        f"To work offline, fetch {DUMP_URL} elsewhere and give it, or a file of triples, as {option('source')}; "
+        "or build the bank from your own words."
+    )
 
 
 class Edge(NamedTuple):

@@ -8,12 +8,15 @@ from pathlib import Path
 from embedstore.concepts.conceptnet.cleaning import objection, twin_key
 from embedstore.concepts.conceptnet.dump import file_graph, official_graph
 from embedstore.concepts.conceptnet.edges import RELATIONS, Graph
+from embedstore.concepts.text.lexicon import vocabulary_entries
 from embedstore.concepts.words import name_key, phrase, plural
 from embedstore.errors import InputError, listing, not_found
 from embedstore.feedback import note, track, warn
+from embedstore.spelling import advice, option
+
+__all__ = ["Link", "conceptnet_terms"]
 
 MOST_HOPS = 3
-_ALIAS_REMEDY = "Give everyday names with --alias, as in --alias tvmonitor=television."
 
 
 @dataclass(frozen=True)
@@ -35,11 +38,20 @@ def conceptnet_terms(
 ) -> dict[str, list[Link]]:
     """The cleaned neighbours of the class names, each with the classes that led to it. Embeds nothing.
 
-    `source` is a dump or a file of triples, "api", or the address of an API; None is the official dump. `aliases`
-    gives further names to look a class up by.
+    Args:
+        classes: The names to start from.
+        source: A dump, a file of triples, "api" or an API's address. By default the 5.7 dump is downloaded once.
+        hops: How many edges to follow from a class, up to 3.
+        aliases: Further names to look a class up by.
+
+    Raises:
+        InputError: ConceptNet has nothing for any class, or the file is not a dump or triples.
+        DownloadError: The dump or the API cannot be reached.
     """
     if not 1 <= hops <= MOST_HOPS:
-        raise InputError(f"--hops must be 1 to {MOST_HOPS}, not {hops}: further terms say nothing about the class.")
+        raise InputError(
+            f"{option('hops')} must be 1 to {MOST_HOPS}, not {hops}: further terms say nothing about the class."
+        )
     names = _lookup_names(list(classes), aliases or {})
     walk = _Walk(_open(source), [name for known_as in names.values() for name in known_as])
     # Hop by hop over all classes, so that more hops only ever add to the list.
@@ -48,9 +60,9 @@ def conceptnet_terms(
         frontiers = {label: walk.step(label, frontiers[label], hop) for label in track(names, f"ConceptNet, hop {hop}")}
     linked = {link.label for links in walk.terms.values() for link in links}
     if not linked:
-        raise InputError(f"ConceptNet has no usable term for {listing(names)}. {_ALIAS_REMEDY}")
+        raise InputError(f"ConceptNet has no usable term for {listing(names)}. {_alias_remedy()}")
     if empty := [label for label in names if label not in linked]:
-        warn(f"ConceptNet has no usable term for {listing(empty, 50)}. {_ALIAS_REMEDY}")
+        warn(f"ConceptNet has no usable term for {listing(empty, 50)}. {_alias_remedy()}")
     reasons = ", ".join(f"{count} {reason}" for reason, count in Counter(walk.dropped.values()).most_common())
     note(f"Kept {len(walk.terms)} ConceptNet terms." + (f" Left out: {reasons}." if reasons else ""))
     return walk.terms
@@ -58,14 +70,31 @@ def conceptnet_terms(
 
 def _lookup_names(classes: list[str], aliases: Mapping[str, str | Sequence[str]]) -> dict[str, list[str]]:
     if not classes:
-        raise InputError("There are no class names to look up. Use a labelled dataset, or name them with --class.")
+        raise InputError(
+            f"There are no class names to look up. Use a labelled dataset, or give {option('classes', flag='--class')}."
+        )
     names = {label: [phrase(label)] for label in classes}
     labels = {name_key(label): label for label in classes}
     for label, others in aliases.items():
         if name_key(label) not in labels:
             raise not_found("class", label, classes)
         names[labels[name_key(label)]] += map(phrase, [others] if isinstance(others, str) else others)
-    return names
+    return {label: _with_spaced_spellings(known_as) for label, known_as in names.items()}
+
+
+def _with_spaced_spellings(names: list[str]) -> list[str]:
+    """The API knows only "dining table" and "t shirt", and would find nothing for `diningtable` or `t-shirt`."""
+    terms = (term.replace("-", " ") for word in vocabulary_entries() for term in (word.name, *word.synonyms))
+    spaced = {term.replace(" ", ""): term for term in terms if " " in term}
+    return list(dict.fromkeys([*names, *(spaced.get(name, name).replace("-", " ") for name in names)]))
+
+
+def _alias_remedy() -> str:
+    return advice(
+        cli="Give everyday names with --alias, as in --alias tvmonitor=television.",
+        python="Give everyday names, as in `aliases={'tvmonitor': 'television'}`.",
+        browser="Give the classes everyday names.",
+    )
 
 
 def _open(source: str | Path | None) -> Graph:
@@ -105,7 +134,8 @@ class _Walk:
 
     def _admit(self, term: str) -> str | None:
         """The name under which the term is kept, if it is."""
-        if reason := "class names" if name_key(term) in self._class_keys else objection(term):
+        reason = "class names" if name_key(term) in self._class_keys else objection(term)
+        if reason:
             self.dropped[term] = reason
             return None
         first = self._first_twins.setdefault(twin_key(term), term)

@@ -2,7 +2,6 @@
 
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,21 +10,32 @@ from embedstore.concepts.words import phrase
 from embedstore.core.bank import unit
 from embedstore.core.records import Embeddings, Head, Item
 from embedstore.core.spaces import Space
+from embedstore.protocol import VectorStore
 
-if TYPE_CHECKING:
-    from embedstore.protocol import VectorStore
+__all__ = [
+    "MOST_PAIRS",
+    "Pairs",
+    "class_texts",
+    "datasets_in",
+    "embeddable",
+    "has_named_classes",
+    "held_pairs",
+    "mean_item",
+    "named_head",
+    "training_sample",
+]
 
 Pairs = tuple[Embeddings, Embeddings]  # the same items row for row: in the backbone's space, and in a joint model's
 MOST_PAIRS = 2000  # a map holds two vectors for each
 
 
-def datasets_in(store: "VectorStore", space: Space) -> list[str]:
+def datasets_in(store: VectorStore, space: Space) -> list[str]:
     """The datasets held in a space. Example folders come last."""
     held = [info for info in store.datasets() if any(space.matches(other) for other in info.spaces)]
     return [info.name for info in sorted(held, key=lambda info: info.role != "data")]
 
 
-def held_pairs(store: "VectorStore", space: Space, datasets: list[str], joint: str | None, seed: int) -> Pairs | None:
+def held_pairs(store: VectorStore, space: Space, datasets: list[str], joint: str | None, seed: int) -> Pairs | None:
     """The largest set of training items that the store already holds in a joint model's space too."""
     candidates = [
         (info.name, other)
@@ -56,7 +66,7 @@ def _is_joint(space: Space, wanted: str | None) -> bool:
     return wanted == space.name or backbones.parse_spec(wanted) == space.spec
 
 
-def embeddable(store: "VectorStore", dataset: str, count: int, seed: int) -> list[str]:
+def embeddable(store: VectorStore, dataset: str, count: int, seed: int) -> list[str]:
     """The ids of up to `count` training items whose files exist."""
     if not next(info.with_media for info in store.datasets() if info.name == dataset):
         return []
@@ -66,7 +76,7 @@ def embeddable(store: "VectorStore", dataset: str, count: int, seed: int) -> lis
     return list(islice((id for id in shuffled if (path := sources[id]) is None or Path(path).exists()), count))
 
 
-def _distinct_training_items(store: "VectorStore", dataset: str) -> list[Item]:
+def _distinct_training_items(store: VectorStore, dataset: str) -> list[Item]:
     """A copy of an item would give it away when it is left out to measure the map."""
     return list({item.content_hash: item for item in store.items(dataset, split="train")}.values())
 
@@ -75,7 +85,7 @@ def _sample(ids: list[str], count: int, seed: int) -> list[str]:
     return [ids[row] for row in np.random.default_rng(seed).permutation(len(ids))[:count]]
 
 
-def named_head(store: "VectorStore", space: Space) -> Head | None:
+def named_head(store: VectorStore, space: Space) -> Head | None:
     """The backbone's head, if its classes are known. For imported vectors this loads the backbone once."""
     if space.declared and space.spec.scheme not in ("vectors", "module"):
         store.load_backbone(space)
@@ -96,7 +106,18 @@ def class_texts(head: Head) -> np.ndarray:
     return unit(encoder.embed_text([name.partition(",")[0] for name in names])) + unit(encoder.embed_text(definitions))
 
 
-def mean_item(store: "VectorStore", space: Space, dataset: str) -> np.ndarray:
+def training_sample(store: VectorStore, space: Space, dataset: str) -> np.ndarray:
+    """The vectors of up to 2,000 training items. The same items always give the same sample."""
+    random = np.random.default_rng(0)
+    kept, lots = np.zeros((0, space.dim), np.float32), np.zeros(0)
+    for batch in store.iter_embeddings(dataset, space, split="train"):
+        lots = np.concatenate([lots, random.random(len(batch))])
+        rows = np.argsort(lots)[:MOST_PAIRS]
+        kept, lots = np.concatenate([kept, batch.vectors])[rows], lots[rows]
+    return kept
+
+
+def mean_item(store: VectorStore, space: Space, dataset: str) -> np.ndarray:
     """Of the training rows, or of all rows where none is for training."""
     for split in ("train", None):
         total, count = np.zeros(space.dim), 0

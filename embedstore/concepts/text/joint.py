@@ -6,7 +6,6 @@ record, and the user may remove it, so then the model is held here.
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,14 +15,24 @@ from embedstore.core.records import Embeddings
 from embedstore.core.spaces import BackboneSpec, Space
 from embedstore.errors import BackboneError, InputError, NotAllowedError, NotFoundError
 from embedstore.feedback import track
+from embedstore.protocol import VectorStore
 from embedstore.resolve.loading import embed_bytes
+from embedstore.spelling import advice, option
 
-if TYPE_CHECKING:
-    from embedstore.protocol import VectorStore
+__all__ = ["JointModels", "build_a_map"]
+
+
+def build_a_map() -> str:
+    """Completes "You can …" in a message."""
+    return advice(
+        cli="run `embedstore concepts map`", python="call `store.concepts.build_map`", browser="build the map again"
+    )
 
 
 class JointModels:
-    def __init__(self, store: "VectorStore") -> None:
+    """Embeds items and texts with joint models, through the store where it can."""
+
+    def __init__(self, store: VectorStore) -> None:
         self._store = store
         self._unrecorded: dict[BackboneSpec, Backbone] = {}
 
@@ -31,12 +40,16 @@ class JointModels:
         """Those of these items whose files can still be read, in the joint model's space."""
         spec = backbones.parse_spec(joint)
         if backbones.has_text_encoder(spec) is False:
-            raise InputError(f"{spec} has no text encoder. Give --joint a model such as SigLIP, CLIP or CLAP.")
+            raise InputError(
+                f"{spec} has no text encoder. Give {option('joint')} a model such as SigLIP, CLIP or CLAP."
+            )
         if self._store.writable:
             # A model that cannot serve should fail before minutes are spent on items.
             space = self._store.embed_items([], own.dataset, backbone=joint).space
             if space.modality != own.space.modality:
-                raise InputError(f"{spec} embeds {space.modality}, not {own.space.modality}. Choose another --joint.")
+                raise InputError(
+                    f"{spec} embeds {space.modality}, not {own.space.modality}. Choose another {option('joint')}."
+                )
             self._store.encode_texts(["a"], space)
             return self._store.embed_items(own.ids.tolist(), own.dataset, backbone=joint)
         model, vectors = self._load(spec), {}
@@ -60,7 +73,7 @@ class JointModels:
 
     def _load(self, spec: BackboneSpec) -> Backbone:
         if backbones.runs_code(spec):
-            raise NotAllowedError(f"A text map cannot run {spec}. Rebuild it with `embedstore concepts map`.")
+            raise NotAllowedError(f"A text map cannot run {spec}. You can {build_a_map()} with another joint model.")
         if spec not in self._unrecorded:
             model = backbones.load_backbone(spec)
             if not isinstance(model, TextEncoder):

@@ -18,13 +18,23 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from embedstore.concepts.words import DATA, name_key
+from embedstore.concepts.words import DATA, name_key, phrase
 from embedstore.core.bank import ConceptBank
 from embedstore.core.spaces import Modality
 from embedstore.errors import InputError, NotFoundError, not_found
 from embedstore.readers import read_lines
 
-__all__ = ["ExtraWords", "Word", "label_concepts", "label_words", "read_words", "vocabulary", "vocabulary_entries"]
+__all__ = [
+    "ExtraWords",
+    "Word",
+    "label_concepts",
+    "label_words",
+    "matching",
+    "read_words",
+    "vocabulary",
+    "vocabulary_entries",
+    "word_details",
+]
 
 OWN_TOPIC = "your words"
 _NO_BROADER_TERM = "other"
@@ -124,7 +134,7 @@ def label_concepts(bank: ConceptBank, classes: Iterable[str], *, related: bool =
         classes: The task's labels.
         related: Whether a label's synonyms and kinds count too, such as "puppy" for "dog".
     """
-    names = {name: str(bank.details.get(name, {}).get("concept", name)) for name in bank.names}
+    names = {name: str(bank.details_of(name).get("concept", name)) for name in bank.names}
     entries = []
     if related:
         own = [
@@ -132,9 +142,24 @@ def label_concepts(bank: ConceptBank, classes: Iterable[str], *, related: bool =
             for name, facts in bank.details.items()
             if name in names
         ]
-        entries = vocabulary_entries("audio" if bank.space.modality == "audio" else "image", own)
+        entries = vocabulary_entries(bank.space.modality, own)
     keys = _naming_keys(classes, entries)
     return [name for name in bank.names if name_key(names[name]) in keys]
+
+
+def matching(text: str, names: Iterable[str], modality: Modality) -> dict[str, int]:
+    """The names that a search finds, each with a rank from 0, the best. An empty search finds all."""
+    wanted = phrase(text)
+    if not wanted:
+        return dict.fromkeys(names, 0)
+    key, related = name_key(text), _naming_keys([text], _built_in(modality))
+    ranks = {}
+    for name in names:
+        words = phrase(name)
+        ways = (name_key(name) == key, f" {wanted}" in f" {words}", name_key(name) in related, wanted in words)
+        if any(ways):
+            ranks[name] = ways.index(True)
+    return ranks
 
 
 def word_details(entries: Iterable[Word], modality: Modality) -> dict[str, dict[str, Any]]:

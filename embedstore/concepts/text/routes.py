@@ -3,28 +3,29 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from embedstore import backbones
 from embedstore.concepts.text import anchors
-from embedstore.concepts.text.bank import embed_words, reference_words
-from embedstore.concepts.text.joint import JointModels
-from embedstore.concepts.text.textmap import POOR_QUALITY, Route, TextMap, fit_aligned, fit_head
+from embedstore.concepts.text.bank import Encode, Wording
+from embedstore.concepts.text.joint import JointModels, build_a_map
+from embedstore.concepts.text.precomputed import with_precomputed
+from embedstore.concepts.text.textmap import POOR_QUALITY, Refiner, Route, TextMap, fit_aligned, fit_head
 from embedstore.core.records import Embeddings
 from embedstore.core.spaces import Space
 from embedstore.errors import BackboneError, InputError, not_found
 from embedstore.feedback import note, warn
+from embedstore.protocol import VectorStore
+from embedstore.spelling import advice, option
 
-if TYPE_CHECKING:
-    from embedstore.protocol import VectorStore
+__all__ = ["Alignment", "TextRoutes"]
 
 _SAMPLE = 500
 _ROUTES: tuple[Route, ...] = ("aligned", "head")  # the better one first
 _FEWEST_PAIRS = 20
 _AMPLE_PAIRS = 200  # with these, alignment is taken unasked over the other options
-_CAV_REMEDY = "or build CAVs with `embedstore concepts cav`"
 
 
 @dataclass(frozen=True)
@@ -37,37 +38,41 @@ class Alignment:
 
 
 class TextRoutes:
-    def __init__(self, store: "VectorStore") -> None:
+    def __init__(self, store: VectorStore) -> None:
         self._store, self._joint = store, JointModels(store)
         self._unsaved: list[tuple[Space, TextMap]] = []  # the maps of a read-only store
         self._loaded: dict[str, tuple[dict[str, Any], TextMap]] = {}
-        self._announced: TextMap | None = None
+        self._refiner: tuple[tuple[str, Space, int], Refiner] | None = None
 
     def vectors(
-        self,
-        texts: Sequence[str],
-        space: Space,
-        dataset: str | None,
-        route: Route | None,
-        templates: Sequence[str],
-        bare: bool,
+        self, texts: Sequence[str], space: Space, dataset: str | None, route: Route | None, wording: Wording
     ) -> tuple[np.ndarray, np.ndarray, TextMap | None]:
         """Unit directions, intercepts that put the mean item at zero, and the map if it took one."""
-        reference = () if bare else reference_words(space.modality)
         has_encoder = backbones.has_text_encoder(space.spec)
         text_map = None if has_encoder else self.stored(space, route)
         if text_map is None and route is None and has_encoder is not False:
             try:
-                vectors = embed_words(partial(self._store.encode_texts, backbone=space), texts, templates, reference)
+                vectors = _embedded(partial(self._store.encode_texts, backbone=space), texts, space, wording)
                 return vectors, np.zeros(len(vectors), np.float32), None
             except BackboneError:
                 if self._has_encoder(space):
                     raise
         text_map = text_map or self.build(space, dataset, route, Alignment())
         self.announce(text_map)
-        reference = reference if text_map.route == "aligned" else ()
-        vectors = text_map.directions(embed_words(partial(self._encode, text_map), texts, templates, reference))
+        vectors = text_map.directions(_embedded(partial(self._encode, text_map), texts, text_map.joint_space, wording))
+        if text_map.route == "head" and not wording.bare:
+            vectors = self._refined(vectors, space, dataset, text_map)
         return vectors, -vectors @ text_map.center, text_map
+
+    def _refined(self, vectors: np.ndarray, space: Space, dataset: str | None, text_map: TextMap) -> np.ndarray:
+        held = [dataset] if dataset else anchors.datasets_in(self._store, space)
+        if not held:
+            return vectors
+        dataset = text_map.origin["dataset"] if text_map.origin["dataset"] in held else held[0]
+        key, latest = (dataset, space, self._store.version(dataset)), self._refiner
+        if latest is None or latest[0] != key:
+            latest = self._refiner = key, Refiner(anchors.training_sample(self._store, space, dataset))
+        return latest[1](vectors)
 
     def stored(self, space: Space, route: Route | None = None) -> TextMap | None:
         """The map of this route, or else the best that there is. A poor one goes after any other."""
@@ -93,9 +98,11 @@ class TextRoutes:
         if self._has_encoder(space):
             raise InputError(f"{space.name} has its own text encoder and needs no map. Use words with it directly.")
         if alignment.sample is not None and not _FEWEST_PAIRS <= alignment.sample <= anchors.MOST_PAIRS:
-            raise InputError(f"--sample must be {_FEWEST_PAIRS} to {anchors.MOST_PAIRS}, not {alignment.sample}.")
+            raise InputError(
+                f"{option('sample')} must be {_FEWEST_PAIRS} to {anchors.MOST_PAIRS}, not {alignment.sample}."
+            )
         if alignment.joint is not None and route == "head":
-            raise InputError("--joint is for the aligned route. Leave out one of --joint and --route head.")
+            raise InputError(f"{option('joint')} is for the aligned route. Leave out it or {option('route', 'head')}.")
         if route is not None and route not in _ROUTES:
             raise not_found("route", route, _ROUTES)
         route = route or ("aligned" if alignment.joint or alignment.sample else None)
@@ -130,10 +137,10 @@ class TextRoutes:
         try:
             theirs = self._joint.embed_items(own, joint)
         except BackboneError as error:
-            by_head = " or --route head" if anchors.has_named_classes(self._store.head(own.space)) else ""
+            by_head = f" or {option('route', 'head')}" if anchors.has_named_classes(self._store.head(own.space)) else ""
             raise BackboneError(
-                f"{error} Text needs it for {own.space.name}: you can also run `embedstore concepts map` with "
-                f"--joint SPEC{by_head}, {_CAV_REMEDY}."
+                f"{error} Text needs it for {own.space.name}: you can also {build_a_map()} with another "
+                f"{option('joint')}{by_head}, {_or_cavs()}."
             ) from error
         return self._store.embeddings(own.dataset, own.space, ids=theirs.ids.tolist()), theirs
 
@@ -164,26 +171,36 @@ class TextRoutes:
 
     def _encode(self, text_map: TextMap, texts: list[str]) -> np.ndarray:
         name = text_map.origin["encoder"]
-        if text_map.route == "aligned":
-            return self._joint.embed_texts(texts, Space.from_dict(text_map.origin["space"]))
+        if text_map.joint_space:
+            return self._joint.embed_texts(texts, text_map.joint_space)
         return self._store.cached_texts(name, texts, lambda new: backbones.load_sentence_encoder(name).embed_text(new))
 
     def announce(self, text_map: TextMap) -> None:
-        """Say which map is in use, unless that was the last thing said."""
-        if text_map is self._announced:
-            return
-        self._announced, count = text_map, len(text_map.anchors)
+        """Say which map is in use. Every caller is told; front ends drop repeats."""
+        count = len(text_map.anchors)
         if text_map.route == "aligned":
             way = f"an alignment to {text_map.origin['encoder']} on {count} items"
-            remedy = f"--sample {min(4 * count, anchors.MOST_PAIRS)}"
+            remedy = option("sample", min(4 * count, anchors.MOST_PAIRS))
         else:
-            way, remedy = f"the {count} classes of the head", "--route aligned"
+            way, remedy = f"the {count} classes of the head", option("route", "aligned")
         note(f"Text is mapped through {way} (held-out quality {text_map.quality:.2f}, where 0 is chance).")
         if text_map.quality < POOR_QUALITY:
             warn(
                 f"The text map is poor: its quality is under {POOR_QUALITY}, so concepts may not mean what their names "
-                f"say. Try `embedstore concepts map {remedy}`, {_CAV_REMEDY}."
+                f"say. You can {build_a_map()} with {remedy}, {_or_cavs()}."
             )
+
+
+def _embedded(encode: Encode, texts: Sequence[str], space: Space | None, wording: Wording) -> np.ndarray:
+    return wording.embed(encode if space is None or wording.bare else with_precomputed(encode, space), texts, space)
+
+
+def _or_cavs() -> str:
+    return advice(
+        cli="or build CAVs with `embedstore concepts cav`",
+        python="or build CAVs with `store.concepts.from_examples`",
+        browser="or make concepts by marking items",
+    )
 
 
 def _aligned(pairs: anchors.Pairs) -> TextMap:
@@ -196,11 +213,11 @@ def _no_route(space: Space, route: Route | None) -> BackboneError:
     if space.spec.scheme == "vectors":
         return BackboneError(
             f"Nothing says which backbone made {space.name}, so text cannot reach it. Ingest the vectors again with "
-            f"--backbone SPEC, or add the same items in a joint model's space, {_CAV_REMEDY}."
+            f"{option('backbone')}, or add the same items in a joint model's space, {_or_cavs()}."
         )
     needs = {
         "aligned": f"the files of {_FEWEST_PAIRS} or more training items, or the same items in a joint model's space",
-        "head": "a classifier head with named classes (ingest with --classes)",
+        "head": f"a classifier head with named classes (ingest with {option('classes')})",
     }
     missing = "; or ".join(need for way, need in needs.items() if route in (None, way))
-    return BackboneError(f"{space.name} has no text encoder, and a text map needs {missing}. Add that, {_CAV_REMEDY}.")
+    return BackboneError(f"{space.name} has no text encoder, and a text map needs {missing}. Add that, {_or_cavs()}.")

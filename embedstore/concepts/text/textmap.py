@@ -10,13 +10,18 @@ from embedstore.core.bank import unit
 from embedstore.core.records import Artifact
 from embedstore.core.spaces import Space
 
+__all__ = ["POOR_QUALITY", "Refiner", "Route", "TextMap", "fit_aligned", "fit_head"]
+
 Route = Literal["aligned", "head"]
 POOR_QUALITY = 0.25
 
-# All three were chosen on training rows of CIFAR-10, CIFAR-100 and VOC in ResNet-18's space.
+# These were chosen on training rows of CIFAR-10, CIFAR-100 and VOC in ResNet-18's space.
 _KERNEL_SHARPNESS = 5.0
 _KERNEL_RIDGE = 0.3
 _TOP_EMPHASIS = 0.5
+_REFINING_EMPHASIS = 1.5
+_REFINING_RIDGE = 3.0  # times the mean eigenvalue
+_FEWEST_TO_REFINE = 500  # with fewer items, too many words have none that shows them
 _ALIGNMENT_RIDGES = (0.001, 0.01, 0.1, 0.3, 1.0, 3.0, 10.0)  # times the mean eigenvalue
 
 
@@ -34,14 +39,20 @@ class TextMap:
     quality: float
     origin: Mapping[str, Any] = field(default_factory=dict)  # `encoder`, `dataset`, and the joint model's `space`
 
+    def __repr__(self) -> str:
+        return f"TextMap({self.route!r}, {len(self.anchors)} anchors, quality {self.quality:.2f})"
+
+    @property
+    def joint_space(self) -> Space | None:
+        """The space that an aligned map takes its texts from. A head map takes them from a sentence encoder."""
+        return Space.from_dict(self.origin["space"]) if self.route == "aligned" else None
+
     def directions(self, texts: np.ndarray) -> np.ndarray:
         """A unit direction for each unit text vector."""
         likeness = texts @ self.anchors.T
         if self.route == "head":
             return unit(_kernel(likeness) @ self.mixer)
-        # The items that show a concept tell more about it than those that are merely less unlike it.
-        scores = likeness / np.maximum(likeness.std(axis=1, keepdims=True), 1e-12)
-        return unit(np.expm1(_TOP_EMPHASIS * np.minimum(scores, 6)) @ self.mixer)
+        return unit(_emphasised(likeness, _TOP_EMPHASIS) @ self.mixer)
 
     def summary(self) -> dict[str, Any]:
         facts = {key: self.origin[key] for key in ("encoder", "dataset")}
@@ -54,6 +65,33 @@ class TextMap:
     @classmethod
     def from_artifact(cls, saved: Artifact) -> "TextMap":
         return cls(**{**saved.meta, **saved.arrays})
+
+
+class Refiner:
+    """Fits rough directions to a dataset, without labels.
+
+    A head's rows tell its own classes apart in the data that it was trained on. The items that such a direction ranks
+    highest show how the concept looks here, so the direction is averaged with a ridge regression on those items.
+    """
+
+    def __init__(self, items: np.ndarray) -> None:
+        self._items, self._mixer = items, None
+        if len(items) >= _FEWEST_TO_REFINE:
+            self._items = items - items.mean(axis=0)
+            gram = (self._items @ self._items.T).astype(np.float64)
+            ridge = _REFINING_RIDGE * max(np.trace(gram) / min(items.shape), 1e-12)
+            self._mixer = np.linalg.solve(gram + ridge * np.eye(len(gram)), self._items).astype(np.float32)
+
+    def __call__(self, directions: np.ndarray) -> np.ndarray:
+        if self._mixer is None:
+            return directions
+        return unit(directions + unit(_emphasised(directions @ self._items.T, _REFINING_EMPHASIS) @ self._mixer))
+
+
+def _emphasised(scores: np.ndarray, emphasis: float) -> np.ndarray:
+    """The items that show a concept tell more about it than those that are merely less unlike it."""
+    standard = scores / np.maximum(scores.std(axis=1, keepdims=True), 1e-12)
+    return np.expm1(emphasis * np.minimum(standard, 6))
 
 
 def fit_aligned(own: np.ndarray, joint: np.ndarray, origin: Mapping[str, Any]) -> TextMap:

@@ -6,11 +6,12 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
+from embedstore.concepts import SavedConcept
 from embedstore.core.bank import ConceptBank
 from embedstore.core.records import Hit
 from embedstore.core.spaces import Space
 from embedstore.server.jobs import Job
-from embedstore.server.limits import MAX_K, check_hits
+from embedstore.server.limits import MAX_K, MAX_TEXT, check_hits
 from embedstore.server.schemas import InDataset, InSpace, ItemIds, Seed, Strict, Text, Texts
 from embedstore.server.service import Served, Service
 
@@ -61,13 +62,32 @@ class FromWords(Building):
 
 class Marks(Strict):
     positives: Annotated[ItemIds, Field(min_length=1)]
-    negatives: ItemIds = Field([], description="Default: other items, drawn at random.")
+    negatives: ItemIds = Field([], description="Default: other items, drawn at random, and then no score.")
 
 
 class FromItems(Building):
     concepts: dict[Text, Marks] = Field(min_length=1, max_length=200)
     method: Literal["svm", "mean"] = "svm"
     seed: Seed = 0
+
+
+class Correcting(Building):
+    concept: Text = Field(description="A word or phrase, or with `bank` one of that bank's concepts.")
+    positives: ItemIds = Field([])
+    negatives: ItemIds = Field([])
+    bank: Text | None = None
+    rename: Text | None = None
+
+
+class FindingConcepts(InSpace):
+    text: str = Field("", max_length=MAX_TEXT, description="Part of a name. Synonyms and kinds of it match too.")
+    offset: int = Field(0, ge=0)
+    limit: int = Field(100, ge=1, le=MAX_K)
+
+
+class FoundConcepts(BaseModel):
+    concepts: list[SavedConcept]
+    total: int
 
 
 @router.get("/banks")
@@ -85,6 +105,13 @@ def banks(service: Served, query: Annotated[InSpace, Query()]) -> Banks:
 @router.get("/bank")
 def bank(service: Served, query: Annotated[WhichBank, Query()]) -> Bank:
     return Bank(**_described(service.store.concepts.get(query.name, service.space(query.backbone)), query.vectors))
+
+
+@router.get("/banks/concepts")
+def find_concepts(service: Served, query: Annotated[FindingConcepts, Query()]) -> FoundConcepts:
+    """The concepts of all banks, with the closest matches first."""
+    found = service.store.concepts.find(query.text, service.space(query.backbone))
+    return FoundConcepts(concepts=found[query.offset : query.offset + query.limit], total=len(found))
 
 
 @router.post("/banks/words", status_code=202)
@@ -107,6 +134,17 @@ def bank_from_items(service: Served, body: FromItems) -> Job[BuiltBank]:
         return service.store.concepts.from_items(marked, method=body.method, seed=body.seed, **options)
 
     return _start(service, body, len(marked), build)
+
+
+@router.post("/banks/corrected", status_code=202)
+def corrected_concept(service: Served, body: Correcting) -> Job[BuiltBank]:
+    """A bank of one word or stored concept, moved towards its positives and away from its negatives."""
+
+    def build(**options: Any) -> ConceptBank:
+        options |= {"bank": body.bank, "rename": body.rename}
+        return service.store.concepts.correct(body.concept, body.positives, body.negatives, **options)
+
+    return _start(service, body, 1, build)
 
 
 def _start(service: Service, body: Building, size: int, build: Callable[..., ConceptBank]) -> Job[BuiltBank]:

@@ -92,6 +92,10 @@ CALLS = {
     "media": lambda s, new: (s.media(SOME[0], "photos"), s.thumbnails(SOME, "photos"), s.thumbnails([f"{ODD}1"], ODD)),
     "heads": lambda s, new: (s.head(own(s)), s.head(s.resolve(ODD)[1])),
     "texts": lambda s, new: (s.encode_texts(["red"], own(s)), s.concepts.text_vectors([ODD], dataset="photos")),
+    "correct": lambda s, new: s.concepts.correct(
+        "red", [], [s.items("photos", split="train")[0].id], save=False, **PHOTOS
+    ),
+    "find concepts": lambda s, new: s.concepts.find("re"),
     "text center": lambda s, new: s.concepts.text_center(own(s)),
     "embed": lambda s, new: (s.embed(new, own(s)), s.embed_media([(new / "one.png").read_bytes()], own(s))),
     "search text": lambda s, new: s.search("red", without="blue", k=4, split="train", **PHOTOS),

@@ -169,3 +169,13 @@ def test_a_few_marked_items(store):
     for negatives in (blue, []):
         with pytest.raises(NotFoundError, match="nowhere"):
             store.concepts.from_items({"warm": (["nowhere.png"], negatives)})
+
+
+def test_the_same_example_on_both_sides_is_reported_and_left_out(store, tmp_path):
+    for side, colour in (("positives", "darkred"), ("negatives", "navy")):
+        write_colour_folder(tmp_path / "broden" / "warm" / side, [colour], 6)
+    shutil.copy(tmp_path / "broden/warm/positives/darkred/000.png", tmp_path / "broden/warm/negatives/copy.png")
+    with listening() as heard:
+        facts = store.concepts.from_examples(tmp_path / "broden").details["warm"]
+    assert "'warm' has 1 example among both" in heard.warnings and "negatives/copy.png" in heard.warnings
+    assert (len(facts["positives"]), len(facts["negatives"])) == (5, 6)

@@ -180,3 +180,25 @@ def test_audioset_loses_only_the_names_that_contain_a_class(data, monkeypatch):
 
 def test_urbansound_has_31_inner_nodes(here):
     assert len(concepts("ontology", "urbansound")["concepts"]) == 31
+
+
+def test_the_original_cub_bank_gets_koh_s_attributes(here, data):
+    entry = (np.ones((1, 12)), 1, 1, 0, {})
+    names = ("--names", data / "cub/attributes.txt")
+    found = concepts("import", write_original("koh.pkl", dict.fromkeys(range(112), entry)), *names)["concepts"]
+    assert found[:2] == ["has_bill_shape::dagger", "has_bill_shape::hooked_seabird"]
+    assert found[-1] == "has_wing_pattern::multi-colored" and len(found) == 112
+    whole = concepts("import", write_original("all.pkl", dict.fromkeys(range(312), entry)), *names)["concepts"]
+    assert whole[0] == "has_bill_shape::curved_(up_or_down)"
+    some = write_original("some.pkl", dict.fromkeys(range(100), entry))
+    assert "one name for each key, from 0 to 99" in run_error(app, "concepts", "import", some, *names)
+
+
+def test_finding_and_correcting(here):
+    concepts("text", "--word", "puppy", "--word", "red", "--name", "mine")
+    found = concepts("find", "dogs")
+    assert [(one["name"], one["bank"]) for one in found["concepts"]] == [("puppy", "mine")]
+    assert "The first 1 of 2" in run(app, "concepts", "find", "--limit", 1).stdout
+    blue = here.items(label="blue", split="train")[0].id
+    assert concepts("correct", "red", "--bank", "mine", "--no", blue)["origin"]["kind"] == "corrected"
+    assert here.concepts.get("corrected").details["red"]["marked_negatives"] == [blue]

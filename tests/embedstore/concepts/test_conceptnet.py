@@ -7,6 +7,7 @@ import threading
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
+from tenacity import wait_none
 
 from embedstore.concepts import conceptnet_terms
 from embedstore.concepts.conceptnet import Link, api, dump
@@ -46,7 +47,7 @@ EXPECTED = {
 
 @pytest.fixture(autouse=True)
 def no_waiting(monkeypatch):
-    monkeypatch.setattr(api, "RETRY", api.RETRY.new(backoff_factor=0))
+    monkeypatch.setattr(api, "RETRY", api.RETRY.copy(wait=wait_none()))
 
 
 @pytest.fixture
@@ -170,7 +171,7 @@ def test_the_official_dump_is_fetched_once_and_only_its_table_is_kept(tmp_path, 
     with serving(lambda path: next(answers)) as (address, asked):
         monkeypatch.setattr(dump, "DUMP_URL", f"{address}/assertions.csv.gz")
         for cause in ("503", "damaged"):
-            with pytest.raises(EmbedstoreError, match=f"{cause}.*offline.*--source"):
+            with pytest.raises(EmbedstoreError, match=f"{cause}.*offline.*source"):
                 conceptnet_terms(CLASSES)
         assert conceptnet_terms(CLASSES) == conceptnet_terms(CLASSES) == EXPECTED
     assert len(asked) == 3
@@ -183,6 +184,43 @@ def test_api_pages_retries_and_caches():
         assert conceptnet_terms(CLASSES, address) == EXPECTED
     assert not failures and "/c/en/cat?offset=8&limit=2" in asked
     assert conceptnet_terms(CLASSES, address) == EXPECTED  # with the server gone
+
+
+def test_a_term_that_the_api_cuts_off_is_asked_for_by_relation(monkeypatch):
+    """The mock, like the real server, stops at a limit without saying so."""
+    monkeypatch.setattr(api, "_MOST_EDGES", 4)
+    crowded = [("Synonym", f"/c/fr/chat_{number}", "/c/en/cat", 1.0) for number in range(4)] + EDGES
+
+    def answer(path):
+        address = urlsplit(path)
+        query = {key: values[0] for key, values in parse_qs(address.query).items()}
+
+        def matches(relation, start, end, weight):
+            if address.path != "/query":
+                return any(f"{node}/".startswith(f"{address.path}/") for node in (start, end))
+            node, wanted = (start, query["start"]) if "start" in query else (end, query["end"])
+            return query["rel"] == f"/r/{relation}" and f"{node}/".startswith(f"{wanted}/")
+
+        edges = [
+            {"rel": {"@id": f"/r/{relation}"}, "start": {"@id": start}, "end": {"@id": end}, "weight": weight}
+            for relation, start, end, weight in [edge for edge in crowded if matches(*edge)][: api._MOST_EDGES]
+        ]
+        return 200, json.dumps({"edges": edges}).encode()
+
+    with serving(answer) as (address, _), listening() as heard:
+        assert conceptnet_terms(CLASSES, address) == EXPECTED and not heard.warnings
+        monkeypatch.setattr(api, "_MOST_EDGES", 1)
+        api.ApiGraph(address)("mammal")
+    assert "cut off the HasA edges of 'mammal'" in heard.warnings
+
+
+@pytest.mark.parametrize(
+    ("label", "aliases"), [("pickuptruck", {}), ("Pickup-truck", {}), ("ute", {"ute": "pickup truck"})]
+)
+def test_other_spellings_and_aliases_find_the_same_through_the_api_as_in_a_dump(label, aliases, local):
+    with serving(api_page) as (address, _):
+        found = [list(conceptnet_terms([label], source, aliases=aliases)) for source in (address, local)]
+    assert found == [["steel"], ["steel"]]
 
 
 def test_recorded_api_pages(data):
@@ -211,7 +249,7 @@ def test_a_failing_api_names_the_offline_route(status, body, cause, requests, mo
     monkeypatch.setattr(api, "_MOST_PAGES", 3)
     with (
         serving(lambda path: (status, body)) as (address, asked),
-        pytest.raises(DownloadError, match=f"{cause}.*offline.*--source"),
+        pytest.raises(DownloadError, match=f"{cause}.*offline.*source"),
     ):
         conceptnet_terms(CLASSES, address)
     assert len(asked) == requests and not (tmp_path / "cache").exists()

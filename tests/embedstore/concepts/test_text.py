@@ -1,17 +1,17 @@
 """Text concepts, through a backbone's own encoder and through maps."""
 
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pytest
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import RidgeCV
+from sklearn.linear_model import Ridge, RidgeCV
+from sklearn.metrics import average_precision_score
 from sklearn.preprocessing import normalize
 
 from embedstore import Store
-from embedstore.concepts import label_concepts, name_key, random_bank, vocabulary
 from embedstore.concepts.text import textmap
+from embedstore.concepts.text.bank import reference_words
 from embedstore.core.records import Head
 from embedstore.core.spaces import BackboneSpec, Space
 from embedstore.errors import BackboneError, InputError
@@ -104,17 +104,46 @@ def test_bad_words(store, words, options, message):
     assert store.concepts.names() == []
 
 
-@pytest.mark.parametrize(("modality", "fewest"), [("image", 3500), ("audio", 700)])
-def test_vocabularies_have_no_twins(modality, fewest):
-    words = vocabulary(modality)
-    assert len({name_key(word) for word in words}) == len(words) >= fewest
+@pytest.mark.parametrize(("backbone", "caption"), [("hf:test/tiny", "{}"), (JOINT, "a photo with {} in it")])
+def test_the_default_concept_is_centred_on_the_reference_words(backbone, caption, tmp_path, tiny, monkeypatch):
+    def encode(texts):  # as in real models, all texts share one large component
+        return np.stack([np.random.default_rng(list(text.encode())).normal(size=12) + 3 for text in texts])
+
+    monkeypatch.setattr(tiny, "embed_text", encode)
+    store = Store(tmp_path / "store")
+    ingest_vectors(store, "items", 2 * np.eye(12), backbone=backbone)
+    bank = store.concepts.from_text(["snow", "fur"])
+    words, reference = (normalize(encode(map(caption.format, some))) for some in (bank.names, reference_words("image")))
+    np.testing.assert_allclose(bank.vectors, normalize(words - reference.mean(axis=0)), atol=1e-5)
+    assert bank.origin["centred"] and bank.origin["templates"] == ([] if caption == "{}" else [caption])
+    np.testing.assert_allclose(store.concepts.from_text(["fur"]).vectors[0], bank.vectors[1], atol=1e-6)
+    for bare in (store.concepts.from_text(["fur"], bare=True).vectors, store.concepts.text_vectors(["fur"])[0]):
+        np.testing.assert_allclose(bare, normalize(encode(["fur"])), atol=1e-6)
 
 
-def test_label_concepts_match_loosely_but_whole():
-    names = ("Dogs", "a pickup truck", "dining table", "people", "ponies", "albatross", "hot dog", "gras", "bus")
-    bank = replace(random_bank(Plain().space, len(names)), names=names)
-    classes = ["dog", "pickup_truck", "diningtable", "person", "pony", "001.Albatross", "grass", "bush"]
-    assert label_concepts(bank, classes) == list(names[:6])
+def test_refining_is_ridge_regression_on_the_top_items_and_sharpens_a_rough_direction():
+    random = np.random.default_rng(0)
+    present = random.random(600) < 0.05
+    items = random.normal(1, 1, (600, 40)) + np.outer(present, np.full(40, 0.8))
+    rough = normalize(np.full((1, 40), 0.8) + random.normal(0, 1, (1, 40)))
+    scores = (items - items.mean(axis=0)) @ rough[0]
+    fitted = Ridge(3 * items.var(axis=0).mean() * 600).fit(items, np.exp(1.5 * scores / scores.std()))
+    refined = textmap.Refiner(items)(rough)
+    np.testing.assert_allclose(refined, normalize(rough + normalize([fitted.coef_])), atol=1e-4)
+    assert average_precision_score(present, items @ refined[0]) > average_precision_score(present, scores) + 0.05
+    np.testing.assert_array_equal(textmap.Refiner(items[:499])(rough), rough)
+
+
+def test_only_training_items_refine_a_head_map(tmp_path, models):
+    models.plain.give_head(imagenet=True)
+    own, _, labels = paired_vectors(650)
+    banks = []
+    for name, shift in (("plain", 0), ("shifted", 5)):
+        store = Store(tmp_path / name)
+        ingest_vectors(store, "mine", own + shift * (np.arange(650) % 5 == 4)[:, None], backbone=PLAIN, labels=labels)
+        banks.append(store.concepts.from_text(["red"]))
+    np.testing.assert_allclose(banks[0].vectors, banks[1].vectors, atol=1e-5)
+    assert not np.allclose(banks[1].vectors, store.concepts.from_text(["red"], bare=True).vectors, atol=0.01)
 
 
 def test_alignment_is_ridge_regression_scored_by_leaving_one_out():
@@ -152,8 +181,10 @@ def test_files_are_aligned_once_on_training_items(tmp_path, photos, models):
     assert models.joint.embedded == store.count(split="train") and [space.name for space in store.spaces()] == [PLAIN]
     np.testing.assert_allclose(bank.project(store.embeddings(split="train")).mean(axis=0), 0, atol=1e-4)
 
+    assert finds_the_colours(store)
     models.loaded.clear()
     shutil.rmtree(photos)
+    np.testing.assert_array_equal(Store(store.path).concepts.from_text(COLOURS).vectors, bank.vectors)
     assert finds_the_colours(Store(store.path)) and models.loaded == []
 
 
@@ -165,7 +196,7 @@ def test_the_head_is_the_default_for_imagenet_or_without_files(reason, tmp_path,
         shutil.rmtree(photos)
     with listening() as heard:
         assert finds_the_colours(store)
-    assert heard.notes.count("through the 10 classes of the head") == 1 and models.joint.embedded == 0
+    assert "through the 10 classes of the head" in heard.notes and models.joint.embedded == 0
     np.testing.assert_allclose(store.concepts.text_center(), store.embeddings(split="train").vectors.mean(axis=0), 1e-5)
     models.loaded.clear()
     assert finds_the_colours(Store(store.path)) and models.loaded == []
@@ -216,13 +247,15 @@ def test_ids_that_pair_different_things_give_a_warning(tmp_path, models):
     ingest_vectors(store, "theirs", np.random.default_rng(0).permutation(joint), backbone=JOINT)
     with listening() as heard:
         assert store.concepts.from_text(["red"], backbone=PLAIN).origin["map"]["quality"] < 0.1
-    assert "text map is poor" in heard.warnings
+    with listening() as second_caller:
+        store.search("red", backbone=PLAIN)
+    assert "text map is poor" in heard.warnings and "text map is poor" in second_caller.warnings
 
 
 def test_no_route_is_one_clear_error(tmp_path, models):
     store = Store(tmp_path / "store")
     store.ingest(write_colour_folder(tmp_path / "few", each=3), backbone=PLAIN)
-    with pytest.raises(BackboneError, match=r"20 or more training items.*named classes.*concepts cav"):
+    with pytest.raises(BackboneError, match=r"20 or more training items.*named classes.*build CAVs"):
         store.concepts.from_vocabulary()
     assert store.concepts.names() == store.artifacts.names("map") == []
 
@@ -237,8 +270,8 @@ def test_a_joint_model_that_cannot_serve_is_one_clear_error(tmp_path, photos, mo
         raise BackboneError("The hub is down.")
 
     monkeypatch.setattr("embedstore.backbones.load_backbone", offline)
-    with pytest.raises(BackboneError, match=r"The hub is down.*--joint SPEC, or build CAVs"):
+    with pytest.raises(BackboneError, match=r"The hub is down.*`joint`, or build CAVs"):
         store.search("red")
     ingest_vectors(store, "unknown", np.eye(12), backbone="vectors:unknown")
-    with pytest.raises(BackboneError, match="again with --backbone"):
+    with pytest.raises(BackboneError, match="again with `backbone`"):
         store.search("red", dataset="unknown")
