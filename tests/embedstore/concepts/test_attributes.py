@@ -108,7 +108,7 @@ def test_majority_vote_denoises_and_drops_rare_attributes():
         data, {id: {name: marks[name][row] == "+" for name in marks} for row, id in enumerate(data.ids)}
     )
     assert rows(by_majority(data, pools, 2)) == {"shared": "++++++------"}
-    with pytest.raises(InputError, match="Lower --min-classes"):
+    with pytest.raises(InputError, match="Lower `min_classes`"):
         by_majority(data, pools, 3)
     assert [koh_minimum(classes) for classes in (200, 100, 20)] == [10, 5, 2]
 

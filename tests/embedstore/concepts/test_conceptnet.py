@@ -85,7 +85,7 @@ def test_further_hops_add_to_the_list(local):
 def test_classes_that_find_nothing_are_named_and_take_aliases(local):
     with listening() as heard:
         assert list(conceptnet_terms(["moggy", "pickuptruck"], local)) == ["steel"]
-    assert "'moggy'" in heard.warnings and "--alias" in heard.warnings
+    assert "'moggy'" in heard.warnings and "aliases=" in heard.warnings
     assert conceptnet_terms(["moggy"], local, aliases={"Moggy": "cat"})["tail"] == [Link("moggy", "PartOf", "cat", 1)]
     with pytest.raises(InputError, match="no usable term for 'moggy'"):
         conceptnet_terms(["moggy"], local)

@@ -79,7 +79,7 @@ def test_builder(kind, store, tmp_path):
     tested = set(store.embeddings(split="test").hashes)
     assert not any(tested.intersection(facts.get("fitted_on", ())) for facts in bank.details.values())
 
-    with pytest.raises(ConflictError, match="--replace"):
+    with pytest.raises(ConflictError, match="replace"):
         build(name="mine")
     with pytest.raises(NotAllowedError):
         build(Store(store.path, read_only=True))
