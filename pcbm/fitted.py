@@ -42,8 +42,12 @@ class FittedModel:
 
     def logits(self, X: Data, *, concepts_only: bool = False) -> np.ndarray:
         """Items × rows of weights, so one column for a binary task. `concepts_only` leaves out a hybrid's residual."""
-        vectors = self._vectors(X)
-        return self.bottleneck_.logits(self._project(vectors), None if concepts_only else vectors)
+        vectors, bottleneck, bank = self._vectors(X), self.bottleneck_, self.bank
+        if bank and len(bottleneck.used):  # of a large bank, few concepts have a weight
+            bottleneck = bottleneck.narrowed()
+            bank = bank.select(bottleneck.concepts)
+        features = bank.project(vectors, self.projection) if bank else vectors
+        return bottleneck.logits(features, None if concepts_only else vectors)
 
     def predict_proba(self, X: Data) -> np.ndarray:
         """Items × classes, in the order of `classes_`."""

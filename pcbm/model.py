@@ -1,6 +1,6 @@
 """The scikit-learn face of a concept bottleneck."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, Self
@@ -11,9 +11,10 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from embedstore.core import ConceptBank, Embeddings, Projection
-from embedstore.errors import InputError, not_found
+from embedstore.errors import InputError, counted, not_found
 from pcbm.core.bottleneck import Recipe, Rule
 from pcbm.core.lineage import Lineage, digest_rows
+from pcbm.core.notebook import weights_table
 from pcbm.core.seen import training_record
 from pcbm.core.tasks import Task
 from pcbm.editing import edit_model
@@ -184,6 +185,22 @@ class PCBM(FittedModel, ClassifierMixin, BaseEstimator):
     def _vectors(self, X: Data) -> np.ndarray:
         check_is_fitted(self)
         return validate_data(self, self._unwrap(X), reset=False, dtype=_FLOATS)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """In a notebook a fitted model is a table of its weights, and any other is scikit-learn's diagram."""
+        if not hasattr(self, "bottleneck_"):
+            return dict(super()._repr_mimebundle_(**options))
+        facts = [
+            self.name_ or "PCBM",
+            f"{counted(len(self.bottleneck_.used), 'concept')} in use",
+            *(["a residual"] if self.hybrid else []),
+            *([counted(len(self.history_), "edit")] if self.history_ else []),
+        ]
+        return {"text/plain": repr(self), "text/html": weights_table(self.bottleneck_, " · ".join(facts))}
+
+    @property
+    def _repr_html_(self) -> Callable[[], str]:
+        return lambda: self._repr_mimebundle_().get("text/html", "")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

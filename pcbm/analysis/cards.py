@@ -8,6 +8,7 @@ from embedstore.core import Hit
 from embedstore.errors import listing
 from pcbm.analysis.gap import Separation, WithinClass
 from pcbm.analysis.likeness import ClassName, FollowedClass, Neighbour
+from pcbm.core.brief import brief
 
 Verdict = Literal["fails", "doubtful", "unverified", "sound"]
 VERDICTS: tuple[Verdict, ...] = ("fails", "doubtful", "unverified", "sound")  # the worst first
@@ -28,6 +29,7 @@ class Finding:
     text: str
 
 
+@brief
 @dataclass(frozen=True, kw_only=True)
 class Card:
     """What the data says of one concept. None marks what could not be judged, and a finding says why."""
@@ -45,6 +47,7 @@ class Card:
     within_class: WithinClass | None = None
     same_as_class: str | None = None  # the class whose items are exactly those that show the concept
     examples_class: str | None = None  # the class that sets a CAV's positive examples apart from its negatives
+    among_classmates: float | None = None  # the AUROC of those positives against the other items of that class
     follows: FollowedClass | None = None
     class_name: ClassName | None = None
     class_text: Neighbour | None = None  # the closest class name as text, where the store has those vectors
@@ -120,8 +123,7 @@ def _class_dependence(card: Card) -> Iterator[Finding]:
             text = f"It is present in exactly the class {card.same_as_class!r}, so here it only mirrors that class."
             yield Finding("class", "fails", text)
     elif card.examples_class and card.examples_class not in card.matched:
-        text = f"It mirrors the class {card.examples_class!r}: that is what sets its positive examples apart."
-        yield Finding("class", "fails", text)
+        yield _examples_of_one_class(card.examples_class, card.among_classmates)
     else:
         if card.separation:
             text = "No class has enough items with and without it, so it may detect only the classes that have it."
@@ -130,6 +132,18 @@ def _class_dependence(card: Card) -> Iterator[Finding]:
             yield Finding("within class", "unverified", f"{card.unmeasured} It may fire on something else here.")
         if follows and follows.label not in card.matched:
             yield from _following(follows)
+
+
+def _examples_of_one_class(label: str, area: float | None) -> Finding:
+    if area is None:
+        text = f"Its positive examples are of the class {label!r}, which has too few other items to compare them with."
+        return Finding("within class", "unverified", text)
+    figure = f"from the other items of that class (AUROC {area:.2f})"
+    if area >= SOUND_AUROC:
+        return Finding("within class", "sound", f"It picks out a part of {label!r}: it tells its examples {figure}.")
+    if area >= FAILING_AUROC:
+        return Finding("class", "doubtful", f"Its examples are of {label!r}, and it only weakly tells them {figure}.")
+    return Finding("class", "fails", f"It mirrors the class {label!r}: it does not tell its examples {figure}.")
 
 
 def _following(follows: FollowedClass) -> Iterator[Finding]:

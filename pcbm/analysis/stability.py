@@ -10,6 +10,7 @@ from pcbm.analysis.likeness import Population
 from pcbm.core.bottleneck import Bottleneck
 from pcbm.fitting import Rows, refit
 from pcbm.fitting.blinding import Examples
+from pcbm.stats.ranking import auroc
 
 _HALVINGS = 3
 _FEWEST_TO_HALVE = 4
@@ -29,6 +30,24 @@ def cav_stability(examples: Examples, population: Population, seed: int = 0) -> 
         first, second = (fit_cav(*half, method=examples.method, c=examples.c).vector[None] for half in halves)
         agreements.append(population.correlations(first, second)[0, 0])
     return float(np.mean(agreements))
+
+
+def within_own_class(examples: Examples, classmates: np.ndarray, seed: int = 0) -> float | None:
+    """How well a CAV tells its positives from the other items of their class, as an AUROC.
+
+    It is high for fire engines among trucks, and a half for trucks drawn at random. Each half of the positives is
+    scored by a CAV of the other half, since a CAV favours the very items that it was fitted on.
+    """
+    positives, negatives = examples.positives.vectors, examples.negatives.vectors
+    if min(len(positives), len(classmates)) < _FEWEST_TO_HALVE:
+        return None
+    generator, areas = np.random.default_rng(seed), []
+    for _ in range(_HALVINGS):
+        first, second = np.array_split(generator.permutation(positives), 2)
+        for fitted, held in ((first, second), (second, first)):
+            direction = fit_cav(fitted, negatives, method=examples.method, c=examples.c).vector
+            areas.append(auroc(held @ direction, classmates @ direction))
+    return float(np.mean(areas))
 
 
 def resampled(rows: Rows, seed: int) -> Rows:

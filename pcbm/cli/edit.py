@@ -73,14 +73,16 @@ def edit(
 
 
 def edit_view(result: "Edited", by: str = "") -> Iterator[RenderableType]:
-    done = "Edits of" if result.model is None else f"Saved the model {result.model!r}. Edits since the training of"
-    yield f"{done} {result.parent!r}:" if len(result.history) == 1 else f"{done} the first model:"
+    done = "This would edit" if result.model is None else f"Saved the model {result.model!r}, an edit of"
+    yield f"{done} {result.parent!r}. All edits since training:"
     for number, entry in enumerate(result.history, 1):
         where = "every class" if entry["label"] is None else repr(entry["label"])
         what = f" {', '.join(map(repr, entry['concepts']))}" if entry["concepts"] else ""
         yield f"  {number}. {entry['method']}{what} in {where}"
     yield ""
     changes = [(label, concept, *pair) for label, row in result.weights.items() for concept, pair in row.items()]
+    if result.estimator.task_.kind == "binary":  # the classes share each weight, so list it where it is positive
+        changes = [change for change in changes if (change[2] or change[3]) > 0]
     changes.sort(key=lambda change: -abs(change[3] - change[2]))
     rows: list[tuple[object, ...]] = list(changes[:_WEIGHTS_SHOWN])
     if len(changes) > _WEIGHTS_SHOWN:
@@ -93,7 +95,7 @@ def edit_view(result: "Edited", by: str = "") -> Iterator[RenderableType]:
 
 def preview_view(preview: "Preview", title: str, by: str = "") -> Iterator[RenderableType]:
     scores = {METRIC_NAMES[preview.metric]: preview.overall, "balanced accuracy": preview.balanced}
-    scores["worst group"] = preview.worst_group
+    scores["worst concept slice"] = preview.worst_group
     classes = [(label, change) for label, change in preview.per_class.items() if change.items]
     classes.sort(key=lambda entry: -abs(entry[1].change))
     rows = [_row(name, change) for name, change in scores.items() if change is not None]
@@ -106,7 +108,7 @@ def preview_view(preview: "Preview", title: str, by: str = "") -> Iterator[Rende
         yield from changes_view(preview.slices, preview.worst_slice, by)
         yield ""
     first, then = map(_group_name, preview.worst_groups)
-    yield f"The worst group is {first}" + ("." if first == then else f" before the edit, and {then} after it.")
+    yield f"The worst concept slice is {first}" + ("." if first == then else f" before the edit, and {then} after it.")
     yield f"The edit fixes {preview.fixed:,} item{'' if preview.fixed == 1 else 's'} and breaks {preview.broken:,}."
     flips = [
         (kind, flip.id, *(", ".join(labels) or "-" for labels in (flip.labels, flip.before, flip.after)))

@@ -1,6 +1,7 @@
 """`pcbm explain`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from os.path import exists
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,6 +15,8 @@ from pcbm.cli.views import applicable, bar
 
 if TYPE_CHECKING:
     from pcbm.workflows.explain import Decision, Weights
+
+_CLASSES_SHOWN = 100
 
 
 def explain(
@@ -36,7 +39,10 @@ def explain(
     loaded = load_fitted(opened, model, concepts_only=concepts_only)
     if item is None:
         weights = class_weights(loaded, label)
-        return Output(applicable(weights, model=model), *weights_view(weights, top))
+        listed = replace(weights, weights=loaded.bottleneck_.listed_weights()) if label is None else weights
+        both_ways = label is None and loaded.task_.kind == "binary"
+        note = ["With two classes, whatever speaks for one speaks equally against the other."] if both_ways else []
+        return Output(applicable(weights, model=model), *weights_view(listed, top), *note)
     if exists(item):  # noqa: PTH110 (Path.exists raises on an id too long to be a file name)
         decision = explain_file(opened, loaded, Path(item), label=label)
     else:
@@ -47,7 +53,7 @@ def explain(
 def weights_view(result: "Weights", top: int) -> Iterator[RenderableType]:
     largest = max((abs(weight) for row in result.weights.values() for weight in row.values()), default=0)
     rows: list[tuple[object, ...]] = []
-    for label, weights in result.weights.items():
+    for label, weights in list(result.weights.items())[:_CLASSES_SHOWN]:
         shown = set(sorted(weights, key=lambda concept: -abs(weights[concept]))[:top])
         lines: list[tuple[object, ...]] = [
             (concept, weight, bar(weight, largest)) for concept, weight in weights.items() if concept in shown
@@ -56,8 +62,13 @@ def weights_view(result: "Weights", top: int) -> Iterator[RenderableType]:
             lines.append((f"({len(weights) - top} smaller)" if weights else "(no concepts)", "", ""))
         rows += [("" if position else label, *line) for position, line in enumerate(lines)] + [("",) * 4]
     yield table(["class", "concept", "weight", ""], rows)
+    if len(result.weights) > _CLASSES_SHOWN:
+        yield f"These are the first {_CLASSES_SHOWN} of {len(result.weights):,} classes. Name another with --class."
     unit = "standard deviation" if result.standardized else "unit"
-    yield f"A weight is the change in the class's logit for one {unit} of the concept: █ for the class, ░ against."
+    against = any(weight < 0 for row in result.weights.values() for weight in row.values())
+    yield f"A weight is the change in the class's logit for one {unit} of the concept." + (
+        " █ speaks for the class, and ░ against it." if against else ""
+    )
     if result.hybrid:
         yield "This hybrid's residual adds to each logit too, and no concept describes it."
 
@@ -72,7 +83,8 @@ def decision_view(result: "Decision", top: int, standardized: bool = True) -> It
         (concept, result.features[concept], result.weights[concept], result.contributions[concept])
         for concept in concepts[:top]
     ]
-    if rest := concepts[top:]:
+    rest = concepts[top:]
+    if rest:
         parts.append((f"({len(rest)} smaller)", "", "", sum(result.contributions[concept] for concept in rest)))
     parts.append(("(bias)", "", "", result.bias))
     if result.residual:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +11,8 @@ from typer import Option
 
 from embedstore.cli import Output, open_store
 from pcbm.cli import analysis_options as shared
-from pcbm.cli.options import FromStore, ModelDataset, OnlyModel
+from pcbm.cli.options import By, FromStore, ModelDataset, OnlyModel
+from pcbm.cli.shortcuts import edit_command
 
 
 def report(
@@ -19,13 +21,19 @@ def report(
     out: Annotated[Path | None, Option("--out", "-o", metavar="FILE", help="Default: MODEL.html.")] = None,
     assets: Annotated[Path | None, Option(metavar="DIR", help="Also write the plots (PNG, SVG) and CSVs.")] = None,
     dataset: ModelDataset = None,
+    by: By = None,
     mapping: shared.MappingFile = None,
     attributes: shared.AttributeTable = None,
-    concepts: Annotated[int, Option(min=0, metavar="N", help="Cards for the N weightiest concepts.")] = 120,
+    concepts: Annotated[
+        int, Option(min=0, metavar="N", help="Cards for the N concepts with the largest weights.")
+    ] = 120,
     pictures: Annotated[bool, Option(help="Show the items' pictures and clips.")] = True,
-    quick: Annotated[bool, Option("--quick", help="Leave out the trade-off and the refits on resamples.")] = False,
+    quick: Annotated[
+        bool | None,
+        Option("--quick/--full", help="Leave out whatever fits the model again. Default: only for a large model."),
+    ] = None,
 ) -> Output:
-    """Write one HTML file that works offline: scores, weights, concept cards, mistakes and lineage."""
+    """Write one HTML file that works offline: scores, what each class relies on, shortcuts and the worst slices."""
     from pcbm.reports.files import write
     from pcbm.reports.model_report import report_page, write_assets
     from pcbm.stored.models import model_name
@@ -39,15 +47,18 @@ def report(
         opened,
         model,
         dataset=dataset,
+        by=by,
         mapping=shared.mapping_in(mapping),
         attributes=attributes,
         concepts=concepts,
         pictures=pictures,
         quick=quick,
     )
-    size = write(out, report_page(result)).stat().st_size
+    size = write(out, report_page(result, partial(edit_command, model, None))).stat().st_size
     files = write_assets(result, assets) if assets else []
     verdicts = Counter(card.verdict for card in result.cards)
     view = [f"Wrote {out} ({decimal(size)}). It needs no other file and no network."]
     view += [f"Wrote {len(files)} plots and tables to {assets}."] if files else []
-    return Output({"model": model, "report": out, "files": files, "verdicts": verdicts, "notes": result.notes}, *view)
+    view += [f"It leaves out {', '.join(result.skipped)}. --full adds them."] if result.skipped else []
+    data = {"model": model, "report": out, "files": files, "verdicts": verdicts, "notes": result.notes}
+    return Output(data | {"skipped": result.skipped}, *view)

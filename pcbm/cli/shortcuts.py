@@ -25,12 +25,14 @@ def shortcuts(
     split: TargetSplit = None,
     label: Class = None,
     top: Annotated[int, Option(min=1, metavar="N", help="Suspects to list.")] = 10,
-    tries: Annotated[int, Option(min=0, metavar="N", help="Of which to edit and score on the held-out half.")] = 5,
+    tries: Annotated[
+        int | None, Option(min=0, metavar="N", help="Suspects to edit and score. Default: 5, or 1 for a large model.")
+    ] = None,
     examples: Annotated[int, Option(min=0, metavar="N", help="Items to show as each kind of evidence.")] = 5,
     labels: Annotated[bool, Option(help="Use the target's labels, where it has any.")] = True,
     seed: Seed = 0,
 ) -> Output:
-    """Rank the concepts that a class leans on in training, but that do not mark it on the target data.
+    """Rank the concepts that a class relies on in training, but that do not mark it on the target data.
 
     One half of the target ranks the suspects, and an edit of each is tried on the other half.
     """
@@ -51,18 +53,17 @@ def shortcuts(
         use_labels=labels,
         seed=seed,
     )
-    commands = [
-        None
-        if _hurts(suspect)
-        else command("edit", model, options={"--concept": suspect.concept, "--class": suspect.label}, store=store)
-        for suspect in result.suspects
-    ]
+    commands = [None if _hurts(suspect) else edit_command(model, store, suspect) for suspect in result.suspects]
     data = jsonable(result)
     data["suspects"] = [
         {"class": suspect["label"], **suspect, "command": line}
         for suspect, line in zip(data["suspects"], commands, strict=True)
     ]
     return Output({"model": model, **data}, *shortcuts_view(result, commands))
+
+
+def edit_command(model: str, store: str | None, suspect: "Suspect") -> str:
+    return command("edit", model, options={"--concept": suspect.concept, "--class": suspect.label}, store=store)
 
 
 def shortcuts_view(result: "Shortcuts", commands: list[str | None]) -> Iterator[RenderableType]:
@@ -72,14 +73,15 @@ def shortcuts_view(result: "Shortcuts", commands: list[str | None]) -> Iterator[
         return
     yield f"Suspects on {where}, the likeliest first:"
     yield ""
-    columns = ["class", "concept", "weight", "lean", "shift", "held-out shift"]
-    columns += ["errors", "points", "95% interval", ""] if result.labelled else []
+    columns = ["class", "concept", "weight", "reliance", "shift", "held-out shift"]
+    columns += ["loss saved", "points", "95% interval", ""] if result.labelled else []
     yield table(columns, [_row(suspect)[: len(columns)] for suspect in result.suspects])
     yield ""
-    yield "lean: the class's log-odds for one standard deviation of the concept, counting those that overlap with it."
+    yield "reliance: how far the class's log-odds move for one standard deviation of the concept or a synonym."
     yield "shift: how much less it sets the class apart on the target than in training, in standard deviations."
     if result.labelled:
-        yield "errors: the loss that goes when the lean does. points: what editing it gains on the held-out half."
+        yield "loss saved: how much the loss on the target falls when the model stops using this concept."
+        yield "points: what removing the concept gains on the half of the target that the ranking has not seen."
     if not any(suspect.confirmed for suspect in result.suspects):
         why = "No edit gains for certain" if result.labelled else "Without labels no edit can be scored"
         yield f"{why}, so judge the suspects by their items."
@@ -103,9 +105,9 @@ def _row(suspect: "Suspect") -> tuple[object, ...]:
 
 def _evidence(suspect: "Suspect", line: str, labelled: bool) -> Iterator[str]:
     if suspect.weight:
-        yield f"{suspect.label!r} leans on {'' if suspect.lean > 0 else 'the absence of '}{suspect.concept!r}"
+        yield f"{suspect.label!r} relies on {'' if suspect.lean > 0 else 'the absence of '}{suspect.concept!r}"
     else:
-        yield f"{suspect.label!r} has no weight on {suspect.concept!r}, but leans on it indirectly"
+        yield f"{suspect.label!r} has no weight on {suspect.concept!r}, but relies on it indirectly"
     doubt = "" if labelled else "perhaps "
     kinds = {
         "in training": suspect.relied_on,

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from embedstore.errors import not_found
+from pcbm.core.brief import brief
 from pcbm.core.tasks import Task
 
 Recipe = Literal["default", "paper"]
@@ -33,6 +34,7 @@ class Rule:
     seed: int = 0
 
 
+@brief
 @dataclass(frozen=True, eq=False)
 class Linear:
     """A dense layer on the embedding: a hybrid's residual, or the probe."""
@@ -47,6 +49,7 @@ class Linear:
         return vectors @ self.weights.T + self.bias
 
 
+@brief
 @dataclass(frozen=True)
 class Explanation:
     """One class's logit for one item: `logit = bias + residual + sum(contributions)`."""
@@ -59,6 +62,7 @@ class Explanation:
     contributions: dict[str, float]  # of every concept with a weight, the largest magnitude first
 
 
+@brief
 @dataclass(frozen=True, eq=False)
 class Bottleneck:
     """`logits = ((features - mean) / scale) @ weights.T + bias`, plus a hybrid's residual on the embedding.
@@ -104,6 +108,12 @@ class Bottleneck:
         """A copy with these weights and this bias, given in raw feature units."""
         return replace(self, weights=weights * self.scale, bias=bias + weights @ self.mean)
 
+    def narrowed(self) -> "Bottleneck":
+        """The same classifier on the features of the `used` concepts alone."""
+        used = self.used
+        concepts, weights = tuple(self.concepts[at] for at in used), self.weights[:, used]
+        return replace(self, concepts=concepts, mean=self.mean[used], scale=self.scale[used], weights=weights)
+
     def concepts_only(self) -> "Bottleneck":
         return replace(self, residual=None)
 
@@ -124,7 +134,15 @@ class Bottleneck:
         """A class's non-zero weights, from the strongest evidence for it to the strongest against."""
         row, sign = self.task.row(label)
         weights = sign * self.weights[row]
-        return {self.concepts[at]: float(weights[at]) for at in np.argsort(-weights, kind="stable") if weights[at]}
+        used = np.flatnonzero(weights)
+        return {self.concepts[at]: float(weights[at]) for at in used[np.argsort(-weights[used], kind="stable")]}
+
+    def listed_weights(self) -> dict[str, dict[str, float]]:
+        """Every weight once. A binary task's classes share one row, so each lists only what speaks for it."""
+        weights = {label: self.class_weights(label) for label in self.task.classes}
+        if self.task.kind != "binary":
+            return weights
+        return {label: {name: value for name, value in row.items() if value > 0} for label, row in weights.items()}
 
     def explain(self, features: np.ndarray, vector: np.ndarray | None = None, label: str | None = None) -> Explanation:
         """Split one item's logit for `label`, or for its likeliest class, into its parts."""
@@ -137,7 +155,8 @@ class Bottleneck:
             label = self.task.classes[int(self.task.by_class(logits).argmax())]
         row, sign = self.task.row(label)
         parts = sign * self.weights[row] * self.standardize(features)
-        order = [at for at in np.argsort(-np.abs(parts), kind="stable") if self.weights[row, at]]
+        used = np.flatnonzero(self.weights[row])
+        order = used[np.argsort(-np.abs(parts[used]), kind="stable")]
         return Explanation(
             label=label,
             probability=float(self.task.probabilities(logits)[0, self.task.index(label)]),

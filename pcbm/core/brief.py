@@ -30,6 +30,8 @@ def _short(value: Any) -> str:
         return f"<{type(value).__name__}>"
     if isinstance(value, tuple) and len(value) == 2:
         return f"({_short(value[0])}, {_short(value[1])})"
+    if hasattr(value, "shape") and value.shape:
+        return f"<array of {' × '.join(map(str, value.shape))}>"
     if isinstance(value, Sized) and not isinstance(value, str) and len(value):
         return f"<{type(value).__name__} of {len(value):,}>"
     return reprlib.repr(value)

@@ -8,6 +8,7 @@ from typing import Any, NotRequired
 from typing_extensions import TypedDict  # which pydantic needs before Python 3.12
 
 from embedstore.core import Embeddings
+from pcbm.core.brief import brief
 
 
 class TuningTarget(TypedDict):
@@ -29,6 +30,7 @@ class HistoryEntry(TypedDict):
     options: NotRequired[dict[str, Any]]
 
 
+@brief
 @dataclass(frozen=True)
 class Lineage:
     """The data, bank and settings of a training run. The data's fields are empty after a fit on bare arrays."""

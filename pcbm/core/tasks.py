@@ -11,10 +11,12 @@ from typing import Literal
 import numpy as np
 
 from embedstore.errors import InputError, not_found
+from pcbm.core.brief import brief
 
 Kind = Literal["binary", "multiclass", "multilabel"]
 
 
+@brief
 @dataclass(frozen=True)
 class Task:
     """What is predicted."""

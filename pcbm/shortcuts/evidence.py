@@ -9,8 +9,8 @@ from embedstore.feedback import track
 from pcbm.core.halves import halves
 from pcbm.core.tasks import Task
 from pcbm.editing import Edit, apply_edit, preview
+from pcbm.fitted import FittedModel
 from pcbm.fitting import Rows
-from pcbm.model import PCBM
 from pcbm.shortcuts.ranking import Domains, Items, Suspect, rank
 
 _SLIGHTEST_LEAN = 0.01  # in log-odds; a residual leaves a trace of every concept
@@ -21,7 +21,7 @@ def has_labels(task: Task, data: Embeddings) -> bool:
 
 
 def find_shortcuts(
-    model: PCBM,
+    model: FittedModel,
     training: Embeddings,
     target: Embeddings,
     *,
@@ -32,14 +32,32 @@ def find_shortcuts(
     examples: int = 5,
     seed: int = 0,
 ) -> list[Suspect]:
-    """Rank on one half of `target`, and try the first `tries` on the other. `rows` replace the labels of `training`."""
+    """Rank suspected shortcuts on one half of the target's items, and try editing them out on the other.
+
+    Args:
+        model: a fitted model.
+        training: the items that it was fitted on.
+        target: items from where it is to be used. Without labels, no edit can be scored.
+        rows: `training` with the targets that the model learnt, if those are not its labels.
+        label: list only this class's suspects.
+        top: how many suspects to list.
+        tries: how many of them to edit and score.
+        examples: how many items to list as each kind of evidence.
+        seed: draws the halves.
+
+    Returns:
+        The suspects, the likeliest first.
+
+    Raises:
+        InputError: the target has too few items to halve.
+    """
     rows = model.rows(training) if rows is None else rows
     ranked_on, held = halves(target, seed)
     suspects = [one for one in rank(model, rows, ranked_on, label) if abs(one.lean) >= _SLIGHTEST_LEAN][:top]
     again = Domains(model, rows, held)
     seen = Items.of(model, training), Items.of(model, target)
     found = []
-    for place, suspect in enumerate(track(suspects, "Trying edits")):
+    for place, suspect in enumerate(track(suspects, "Checking suspects")):
         (shift,) = again.shifts(suspect.label, np.array([model.bottleneck_.index(suspect.concept)]))
         suspect = replace(suspect, held_out_shift=float(shift))
         if place < tries and has_labels(model.task_, held):
@@ -51,7 +69,7 @@ def find_shortcuts(
     return found
 
 
-def _with_evidence(suspect: Suspect, model: PCBM, training: Items, target: Items, examples: int) -> Suspect:
+def _with_evidence(suspect: Suspect, model: FittedModel, training: Items, target: Items, examples: int) -> Suspect:
     at, column = model.task_.index(suspect.label), model.bottleneck_.index(suspect.concept)
     mean, slope = training.features[:, column].mean(), suspect.lean / (training.features[:, column].std() or 1)
     taught, added = (slope * (items.features[:, column] - mean) for items in (training, target))

@@ -1,35 +1,40 @@
-"""Scoring every concept that a class leans on by how much worse it serves on the target than in training."""
+"""Scoring every concept that a class relies on by how much worse it serves on the target than in training."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import expit, logsumexp
 
 from embedstore.core import Embeddings
+from pcbm.core.brief import brief
 from pcbm.core.tasks import Task
 from pcbm.editing import edits_of
+from pcbm.fitted import FittedModel
 from pcbm.fitting import Rows
-from pcbm.model import PCBM
 from pcbm.stats.paired import Change
 
 _CANDIDATES = 30  # of each class, by their shift; only these have their errors measured
+_ALL_CANDIDATES, _FEWEST_CANDIDATES = 3000, 3  # with many classes, each has fewer
 
 
+@brief
 @dataclass(frozen=True)
 class Suspect:
-    """A concept that a class leans on. Its *edge* is how much higher it runs in the class's items than in the rest."""
+    """A concept that a class relies on, and that marks the class less well on the target than in training."""
 
     label: str
     concept: str
-    weight: float  # the class's own; 0 where it leans on the concept only through others, or through a residual
-    lean: float  # how far the class's log-odds move for one standard deviation along the concept's direction
+    weight: float  # the class's own; 0 where it relies on the concept only through others, or through a residual
+    lean: float  # the reliance: how far the class's log-odds move for one standard deviation along the concept's direction
     score: float  # higher is more suspect
-    shift: float  # the edge that it has lost between training and the target, in standard deviations
-    errors: float | None  # the loss on the target that goes when the lean does; None without labels
+    shift: float  # how much less it sets the class apart on the target, in standard deviations
+    errors: float | None  # how much the target's loss falls when the model stops using it; None without labels
     held_out_shift: float | None = None  # these three are measured on the half that the ranking has not seen
     gain: Change | None = None  # of the default edit: balanced accuracy, or the label's average precision
     confirmed: bool | None = None  # the gain's interval lies above zero; None without labels
-    relied_on: tuple[str, ...] = ()  # training items that get the class, and owe the concept most
+    relied_on: tuple[str, ...] = ()  # training items that get the class, and whose score depends most on the concept
     missed: tuple[str, ...] = ()  # target items that lack the concept, and would get the class without the weight
     false_alarms: tuple[str, ...] = ()  # target items that get the class because of the concept
 
@@ -43,15 +48,18 @@ class Items:
     known: np.ndarray  # marks the items whose labels are known
 
     @classmethod
-    def of(cls, model: PCBM, data: Embeddings) -> "Items":
+    def of(cls, model: FittedModel, data: Embeddings) -> "Items":
         features, truth = model.features(data), model.task_.encode(data.labels)
         known = np.full(len(truth), truth.any()) if model.task_.kind == "multilabel" else truth.any(axis=1)
         margins = _margins(model.task_, model.bottleneck_.logits(features, data.vectors))
         return cls(data.ids, features, margins, truth, np.asarray(known))
 
 
-def rank(model: PCBM, rows: Rows, target: Embeddings, label: str | None = None) -> list[Suspect]:
-    """The concepts that serve worse on `target` than on the training `rows`, the most suspect first."""
+def rank(model: FittedModel, rows: Rows, target: Embeddings, label: str | None = None) -> list[Suspect]:
+    """The concepts that serve worse on `target` than on the training `rows`, the most suspect first.
+
+    `label` limits them to one class. No edit is tried, and no items are listed.
+    """
     domains = Domains(model, rows, target)
     labels = model.task_.classes if label is None else [label]
     suspects = [suspect for name in labels for suspect in domains.suspects(name) if suspect.score > 0]
@@ -61,14 +69,16 @@ def rank(model: PCBM, rows: Rows, target: Embeddings, label: str | None = None) 
 class Domains:
     """One model's view of its training rows and of target items."""
 
-    def __init__(self, model: PCBM, rows: Rows, target: Embeddings) -> None:
+    def __init__(self, model: FittedModel, rows: Rows, target: Embeddings) -> None:
         task, bottleneck, rows = model.task_, model.bottleneck_, rows.training()
         self._model, self._target = model, Items.of(model, target)
         self._labelled = bool(self._target.known.any())
         means, deviations = rows.moments(rows.features)
         self._leans = _leans(model, self._labelled) * deviations
         self._then, self._now = ((features - means) / deviations for features in (rows.features, self._target.features))
-        self._taught_margins = _margins(task, bottleneck.logits(rows.features, rows.vectors))
+        self._rows, self._erased = rows, np.zeros(bottleneck.weights.shape, bool)
+        for edit in edits_of(model):
+            self._erased |= edit.mask(bottleneck) & bool(edit.record.erases)
         self._shares = _shares(task, self._target.truth) * self._target.known
         taught = task.harden(rows.targets)
         # A class that the target lacks is left out of training too, or its absence would look like a shift.
@@ -76,8 +86,12 @@ class Domains:
         self._lost_edges = _edges(self._then, taught, _shares(task, taught) * compared)
         self._lost_edges -= _edges(self._now, self._target.truth, self._shares)
 
+    @cached_property
+    def _taught_margins(self) -> np.ndarray:
+        return _margins(self._model.task_, self._model.bottleneck_.logits(self._rows.features, self._rows.vectors))
+
     def shifts(self, label: str, columns: np.ndarray) -> np.ndarray:
-        """The edge that each concept has lost, in the direction in which the class leans on it. NaN if unknown."""
+        """How much less each concept sets the class apart, in the direction relied on. NaN if unknown."""
         at = self._model.task_.index(label)
         lean = self._leans[at, columns]
         if self._labelled:
@@ -91,10 +105,11 @@ class Domains:
         bottleneck, at = self._model.bottleneck_, self._model.task_.index(label)
         columns, weights = self._candidates(label), bottleneck.class_weights(label)
         shifts, leans = self.shifts(label, columns), self._leans[at, columns]
-        # With labels the shift is measured well, and tells a shortcut from its neighbours better than the lean does.
+        # With labels the shift is measured well, and tells a shortcut from its neighbours better than the reliance.
         scores = shifts * np.abs(leans) ** (0.5 if self._labelled else 1)
         suspects = []
-        for place in np.argsort(-scores, kind="stable")[:_CANDIDATES]:
+        most = np.clip(_ALL_CANDIDATES // len(self._leans), _FEWEST_CANDIDATES, _CANDIDATES)
+        for place in np.argsort(-scores, kind="stable")[:most]:
             concept, lean = bottleneck.concepts[columns[place]], float(leans[place])
             errors = self._errors(at, lean * self._now[:, columns[place]]) if self._labelled else None
             score = float(scores[place]) + (errors or 0)
@@ -108,10 +123,7 @@ class Domains:
         lean, row = self._leans[task.index(label)], task.row(label)[0]
         # Another class's shortcut is listed there. It counts as an absence here only if it has a weight here.
         listed = (lean > 0) | ((lean < 0) & (bottleneck.weights[row] != 0) & (task.kind != "binary"))
-        for edit in edits_of(self._model):
-            if edit.record.erases:
-                listed &= ~edit.mask(bottleneck)[row]
-        return np.flatnonzero(listed)
+        return np.flatnonzero(listed & ~self._erased[row])
 
     def _errors(self, at: int, contribution: np.ndarray) -> float:
         member, margin = self._target.truth[:, at], self._target.margins[:, at]
@@ -119,7 +131,7 @@ class Domains:
         return float(np.add(*_sides(member[:, None], self._shares))[:, 0] @ (before - after))
 
 
-def _leans(model: PCBM, labelled: bool) -> np.ndarray:
+def _leans(model: FittedModel, labelled: bool) -> np.ndarray:
     """Classes × concepts: the slope of each class's log-odds along each concept, per raw unit.
 
     Near-synonyms and a residual can carry a shortcut that has no weight of its own, so all of them count. Without
@@ -168,8 +180,12 @@ def _sides(member: np.ndarray, shares: np.ndarray) -> list[np.ndarray]:
 
 
 def _edges(features: np.ndarray, truth: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Classes × concepts."""
-    return np.subtract(*_sides(truth, shares)).T @ features
+    """Classes × concepts: how much higher each concept runs in a class's items than in the rest."""
+    members = csr_array(truth.T).multiply(shares.astype(np.float32)).tocsr()
+    own, weight = members @ features, members.sum(axis=1)[:, None]
+    rest, other_weight = shares.astype(np.float32) @ features - own, shares.sum() - weight
+    has_rest = other_weight > 1e-4 * shares.sum()
+    return own / np.maximum(weight, 1e-12) - np.where(has_rest, rest / np.maximum(other_weight, 1e-12), 0)
 
 
 def _guessed_edge(features: np.ndarray, margin: np.ndarray, lean: np.ndarray) -> np.ndarray:

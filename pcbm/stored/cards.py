@@ -12,7 +12,8 @@ from embedstore.feedback import track
 from pcbm.analysis.cards import Card, judged
 from pcbm.analysis.gap import WithinClass, within_class
 from pcbm.analysis.likeness import ClassNames, Neighbour, Population
-from pcbm.analysis.stability import cav_stability
+from pcbm.analysis.stability import cav_stability, within_own_class
+from pcbm.fitting.blinding import Examples
 from pcbm.stored.banks import kind_of, own_name
 from pcbm.stored.data import TRAINING_SPLITS
 from pcbm.stored.evidence import Evidence, Match
@@ -55,6 +56,7 @@ def concept_cards(
     for row, one in enumerate(track(measured, "Judging concepts", len(chosen))):
         name, facts = one.concept, bank.details.get(one.concept, {})
         examples = stored_examples(evidence.store, bank, name)
+        own_class = one_class(examples, evidence.labels) if examples else None
         card = Card(
             bank=bank.name,
             name=name,
@@ -68,7 +70,8 @@ def concept_cards(
             follows=followed[row],
             class_name=class_names.closest(own_name(bank, name)),
             class_text=class_texts[row],
-            examples_class=one_class(examples, evidence.labels) if examples else None,
+            examples_class=own_class,
+            among_classmates=_among_classmates(evidence, examples, own_class) if examples and own_class else None,
             stability=cav_stability(examples, population, evidence.seed) if examples else None,
             neighbours=tuple(other for other in neighbours[row] if other.name != name)[:_NEIGHBOURS],
             top=_extremes(data, one, items, 1),
@@ -103,11 +106,17 @@ def _population(evidence: Evidence) -> Population:
     return Population(data.vectors[rows], truth, list(evidence.labels))
 
 
+def _among_classmates(evidence: Evidence, examples: Examples, label: str) -> float | None:
+    others = evidence.labels[label].positive & ~np.isin(evidence.data.hashes, examples.positives.hashes)
+    return within_own_class(examples, evidence.data.vectors[np.flatnonzero(others)[:_POPULATION]], evidence.seed)
+
+
 def _same_as_class(evidence: Evidence, match: Match) -> str | None:
     positive, negative = match.pool.positive, match.pool.negative
     for label in evidence.data.labels[int(positive.argmax())] if positive.any() else ():
         members = evidence.labels[label].positive
-        if members[positive].all() and not members[negative].any():
+        # Where most of the class is neither positive nor negative, the concept may be a part of it.
+        if members[positive].all() and not members[negative].any() and positive[members].mean() > 0.5:
             return label
     return None
 
@@ -126,10 +135,10 @@ def _closest_class_texts(
         described = evidence.store.artifacts.describe("bank")
         texts = [one for one in described if one.meta["origin"].get("kind") == "text" and one.space.matches(data.space)]
         found = {
-            keys[key]: vector
+            keys[name_key(name)]: vector
             for bank in (concepts.get(one.name) for one in texts)
             for name, vector in zip(bank.names, bank.vectors, strict=True)
-            if (key := name_key(name)) in keys
+            if name_key(name) in keys
         }
     if not found:
         return [None] * len(directions)

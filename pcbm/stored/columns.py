@@ -15,15 +15,22 @@ from pcbm.stats.slices import MISSING, Slices, value_name
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
-__all__ = ["Columns", "column_names", "column_values", "slices_by"]
+__all__ = ["Columns", "categorical_columns", "column_names", "column_values", "slices_by"]
 
 Columns = str | Sequence[str] | None
 _IN_PARTS = re.compile(r"(.+):([1-9]\d{0,2})", re.DOTALL)  # "age:4"
+_FEW_VALUES = 10
 _FEW = 5  # items in a slice
 
 
 def column_names(by: Columns) -> list[str]:
     return list(dict.fromkeys([by] if isinstance(by, str) else by or ()))
+
+
+def categorical_columns(store: "StoreLike", dataset: str) -> list[str]:
+    """The first few metadata columns that have only a few values, and so make slices worth scoring."""
+    columns = store.columns(dataset, most=_FEW_VALUES + 1)
+    return [name for name, values in columns.items() if 2 <= len(values) <= _FEW_VALUES][:3]
 
 
 def slices_by(store: "StoreLike", dataset: str, ids: np.ndarray, task: Task, truth: np.ndarray, by: Columns) -> Slices:
@@ -38,7 +45,7 @@ def slices_by(store: "StoreLike", dataset: str, ids: np.ndarray, task: Task, tru
         found = Slices.by_value(
             task, truth, [f"{column}={one}" for one in values] if columns[1:] else values, absent=True
         )
-        if len(set(values)) > 2 * _FEW and np.median([len(one) for one in found]) < _FEW:
+        if len(set(values)) > _FEW_VALUES and np.median([len(one) for one in found]) < _FEW:
             warn(
                 f"The column {quoted(column)} has {len(set(values)):,} values, so most slices are too small to judge. "
                 f"If they are numbers, {quoted(f'{column}:4')} cuts them into four parts of equal size."

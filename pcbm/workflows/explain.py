@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from embedstore.errors import InputError
+from embedstore.spelling import advice
 from pcbm.core.bottleneck import Explanation
+from pcbm.core.brief import brief
 from pcbm.fitted import FittedModel
 from pcbm.stored.data import model_dataset
 from pcbm.stored.saving import bank_of
@@ -16,8 +18,14 @@ if TYPE_CHECKING:
     from embedstore import StoreLike
 
 
+__all__ = ["Decision", "Weights", "class_weights", "explain_file", "explain_stored", "explain_vector"]
+
+
+@brief
 @dataclass(frozen=True)
 class Weights:
+    """What each class relies on."""
+
     weights: dict[str, dict[str, float]]  # by class, then concept, from the most positive to the most negative
     biases: dict[str, float]
     nec: float
@@ -25,6 +33,7 @@ class Weights:
     hybrid: bool
 
 
+@brief
 @dataclass(frozen=True)
 class Decision(Explanation):
     """An explanation, with what it is about."""
@@ -40,7 +49,8 @@ def class_weights(model: FittedModel, label: str | None = None) -> Weights:
     bottleneck, task = model.bottleneck_, model.task_
     labels = task.classes if label is None else (label,)
     weights = {name: bottleneck.class_weights(name) for name in labels}
-    biases = {name: float(task.by_class(bottleneck.bias[None])[0, task.index(name)]) for name in labels}
+    by_class = task.by_class(bottleneck.bias[None])[0]
+    biases = {name: float(by_class[task.index(name)]) for name in labels}
     return Weights(weights, biases, bottleneck.nec, bottleneck.rule.standardize, model.hybrid)
 
 
@@ -59,7 +69,10 @@ def explain_file(store: "StoreLike", model: FittedModel, path: Path, *, label: s
     if failed:
         raise InputError(f"Cannot explain {path}: {failed[0].reason}")
     if len(embedded) != 1:
-        raise InputError(f"{path} holds {len(embedded):,} items. Name one file, or label them all with `pcbm predict`.")
+        predict = advice(
+            cli=", or label them all with `pcbm predict`", python=", or label them all with `pcbm.predict`"
+        )
+        raise InputError(f"{path} holds {len(embedded):,} items. Name one file{predict}.")
     return explain_vector(model, embedded.vectors[0], str(path), label=label)
 
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from embedstore.feedback import note
-from pcbm.model import PCBM
+from pcbm.core.brief import brief
+from pcbm.fitted import FittedModel
 from pcbm.shortcuts import Suspect, find_shortcuts, has_labels
 from pcbm.stored.domain import target_items
 from pcbm.stored.targets import training_items, training_rows
@@ -13,9 +14,16 @@ if TYPE_CHECKING:
     from embedstore import StoreLike
 
 
+__all__ = ["Shortcuts", "shortcuts", "slow_to_refit"]
+
+_TRIES = 5
+_LARGE = 5_000_000  # training items × classes
+
+
+@brief
 @dataclass(frozen=True)
 class Shortcuts:
-    """What `pcbm shortcuts --json` prints, where each suspect's `label` is also given as `class`."""
+    """A model's suspected shortcuts on the items of one split."""
 
     dataset: str  # the target
     split: str
@@ -27,18 +35,24 @@ class Shortcuts:
 
 def shortcuts(
     store: "StoreLike",
-    model: PCBM,
+    model: FittedModel,
     *,
     dataset: str | None = None,
     split: str | None = None,
     label: str | None = None,
     top: int = 10,
-    tries: int = 5,
+    tries: int | None = None,
     examples: int = 5,
     use_labels: bool = True,
     seed: int = 0,
 ) -> Shortcuts:
-    """The target is by default the test split of the model's own dataset, or all of another `dataset`."""
+    """The target is by default the test split of the model's own dataset, or all of another `dataset`.
+
+    `tries` is by default five, or one for a model that is slow to refit. Without `use_labels`, suspects are ranked
+    by their shift alone. `find_shortcuts` describes the other arguments.
+    """
+    if tries is None:
+        tries = 1 if slow_to_refit(model) else _TRIES
     if label is not None:
         model.task_.index(label)
     target, split = target_items(store, model, dataset, split)
@@ -54,3 +68,8 @@ def shortcuts(
         model, training, target, rows=rows, label=label, top=top, tries=tries, examples=examples, seed=seed
     )
     return Shortcuts(target.dataset, split, len(target), has_labels(model.task_, target), training.dataset, suspects)
+
+
+def slow_to_refit(model: FittedModel) -> bool:
+    """Whether a user would have to wait for work that fits the model several times."""
+    return model.lineage_.items * model.task_.rows > _LARGE

@@ -40,3 +40,13 @@ def snow_store(path, kind="multiclass", **settings):
     bank = store.concepts.save(snow_bank())
     save_model(store, PCBM(bank, nec=3, **settings).fit(store.embeddings(split="train")), "m")
     return store
+
+
+def weather_store(path, kind="multiclass"):
+    """The dataset "weather" holds the test items, with the planted shortcut as a column."""
+    store = snow_store(path, kind)
+    test = store.embeddings(split="test")
+    sky = np.where(test.vectors[:, SNOW] > 7, "snow", "sun")
+    items = zip(store.items(split="test"), sky.tolist(), strict=True)
+    store.derive("weather", "planted", [replace(item, metadata={"sky": one, "id": item.id}) for item, one in items])
+    return store, test, sky

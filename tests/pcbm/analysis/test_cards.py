@@ -114,3 +114,15 @@ def test_train_leaves_out_what_fails_and_asks_no_test_item(farm, axis_bank):
     assert model.bank.names == ("wool", "sky")
     farm.concepts.random(3, name="noise")
     assert "Every concept" in run_error(app, *common, "--dataset", "farm", "--bank", "noise")
+
+
+@pytest.mark.filterwarnings("ignore::embedstore.feedback.EmbedstoreWarning")
+def test_a_concept_within_one_class_does_not_mirror_it(farm):
+    horses = farm.items(split="train", label="horse")
+    others = [item.id for item in farm.items(split="train", label="cow")[:30]]
+    woolly = [item.id for item in horses if "wool" in item.metadata["attributes"]]
+    bank = farm.concepts.from_items({"shaggy": (woolly, others), "any": ([item.id for item in horses[:20]], others)})
+    shaggy, any_horse = concept_cards(Evidence(farm), bank)
+    assert shaggy.examples_class == any_horse.examples_class == "horse"
+    assert shaggy.verdict == "sound" and any("a part of 'horse'" in one.text for one in shaggy.findings)
+    assert any_horse.verdict == "fails" and "mirrors the class 'horse'" in any_horse.summary

@@ -17,7 +17,8 @@ from pcbm.stats import metrics
 from pcbm.stored.models import save_model
 from pcbm.workflows.report import report
 from pcbm.workflows.train import train
-from tests.helpers import run_json
+from tests.helpers import run_error, run_json
+from tests.pcbm.shifted import weather_store
 
 HOSTILE = '=<script>alert("$\\x$")</script>'
 RELABEL = {
@@ -106,3 +107,31 @@ def test_gap_and_report_need_neither_torch_nor_pyplot(farm, tmp_path):
     )
     subprocess.run([sys.executable, "-c", program, farm.path], cwd=tmp_path, check=True, capture_output=True)
     assert (tmp_path / "m.html").is_file()
+
+
+def first_screen(page):
+    return page[page.index('id="summary"') : page.index("<details")]
+
+
+@pytest.mark.filterwarnings("ignore::embedstore.feedback.EmbedstoreWarning")
+def test_the_first_screen_names_the_shortcut_and_the_worst_slice(tmp_path):
+    store, _, _ = weather_store(tmp_path)
+    result = report(store, dataset="weather")
+    screen = first_screen(report_page(result).decode())
+    assert result.evaluation.by == ["sky"] and result.shortcuts.suspects[0].confirmed
+    assert "<b>cat</b> relies on <b>snow</b>" in screen
+    assert screen.index("cat, sun") < screen.index("cat, snow") and f"{result.evaluation.worst_slice:.3f}" in screen
+    assert "Did you mean 'sky'" in run_error(
+        app, "report", "--dataset", "weather", "--by", "skyy", "--store", store.path
+    )
+
+
+def test_a_large_model_is_not_fitted_again_unless_asked(farm, monkeypatch):
+    train(farm, nec=2, name="m")
+    monkeypatch.setattr("pcbm.workflows.shortcuts._LARGE", 100)
+    monkeypatch.setattr("pcbm.reports.model_report._MOST_CLASSES", 2)
+    result = report(farm)
+    page = report_page(result).decode()
+    assert result.sweep is None and not result.kept and "leaves out trial edits" in page and "Largest weights" in page
+    assert "No concept serves clearly worse" in first_screen(page) and "unverified" not in first_screen(page)
+    assert report(farm, quick=False).sweep is not None

@@ -1,8 +1,5 @@
 """Scores by a metadata column, in every command that offers them."""
 
-from dataclasses import replace
-
-import numpy as np
 import pytest
 
 import pcbm
@@ -11,17 +8,7 @@ from embedstore.errors import InputError, NotFoundError
 from pcbm.cli import app
 from pcbm.stored.columns import column_values
 from tests.helpers import run, run_error, run_json
-from tests.pcbm.shifted import SNOW, snow_store
-
-
-def weather_store(path, kind="multiclass"):
-    """The dataset "weather" holds the test items, with the planted shortcut as a column."""
-    store = snow_store(path, kind)
-    test = store.embeddings(split="test")
-    sky = np.where(test.vectors[:, SNOW] > 7, "snow", "sun")
-    items = zip(store.items(split="test"), sky.tolist(), strict=True)
-    store.derive("weather", "planted", [replace(item, metadata={"sky": one, "id": item.id}) for item, one in items])
-    return store, test, sky
+from tests.pcbm.shifted import weather_store
 
 
 @pytest.mark.parametrize("kind", ["binary", "multiclass", "multilabel"])

@@ -43,7 +43,7 @@ def test_the_printed_command_removes_the_shortcut_as_the_preview_said(shifted):
     words = shlex.split(first["command"])[1:]
     preview = run_json(app, *words, "--preview")
     assert preview["model"] is None and shifted.artifacts.names("model") == ["m"]
-    assert "worst group is 'cat' without the concept" in run(app, *words, "--preview").stdout
+    assert "worst concept slice is 'cat' without the concept" in run(app, *words, "--preview").stdout
 
     assert run_json(app, *words)["model"] == "m-edited"
     scores = [run_json(app, "evaluate", name)["score"] for name in ("m", "m-edited")]
