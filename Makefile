@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench bench-full commands
+.PHONY: demo test lint bench bench-full commands reference
 
 demo: .venv/.product
 	$(BIN)/pcbm demo
@@ -23,6 +23,9 @@ bench-full: .venv/.development
 
 commands: .venv/.development
 	$(BIN)/python -m tests.command_reference > docs/commands.md
+
+reference: .venv/.development
+	$(BIN)/python -m tests.api_reference > docs/reference.md
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.12")'

@@ -23,6 +23,8 @@ from pcbm.fitting import Rows, fit_bottleneck, inputs, paper
 from pcbm.fitting.blinding import BlindFeatures, example_ids
 from pcbm.fitting.dense import embeddings_of
 
+__all__ = ["PCBM"]
+
 _FLOATS = [np.float64, np.float32]
 
 
@@ -47,7 +49,8 @@ class PCBM(FittedModel, ClassifierMixin, BaseEstimator):
         classes_, coef_, intercept_, nec_: as in scikit-learn; `coef_` is in raw feature units.
         lineage_: the data, bank and settings of the fit.
         history_: the edits made since, oldest first.
-        results_: the scores that `pcbm train` measured for exactly this model; otherwise empty.
+        name_, ancestors_: the name that it was last saved or loaded under, and the saved models it was edited from.
+        results_: the scores that `pcbm.train` measured for exactly this model; otherwise empty.
     """
 
     def __init__(
@@ -96,6 +99,7 @@ class PCBM(FittedModel, ClassifierMixin, BaseEstimator):
         return self
 
     def decision_function(self, X: Data) -> np.ndarray:
+        """The logits, as scikit-learn shapes them: one number for each item of a binary task."""
         logits = self.logits(X)
         return logits[:, 0] if self.task_.kind == "binary" else logits
 

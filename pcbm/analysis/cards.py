@@ -10,6 +10,8 @@ from pcbm.analysis.gap import Separation, WithinClass
 from pcbm.analysis.likeness import ClassName, FollowedClass, Neighbour
 from pcbm.core.brief import brief
 
+__all__ = ["Card", "Finding", "judged"]
+
 Verdict = Literal["fails", "doubtful", "unverified", "sound"]
 VERDICTS: tuple[Verdict, ...] = ("fails", "doubtful", "unverified", "sound")  # the worst first
 

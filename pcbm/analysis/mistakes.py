@@ -34,7 +34,7 @@ class Mistake:
 
 
 def worst_slips(task: Task, truth: np.ndarray, logits: np.ndarray, count: int) -> list[Slip]:
-    """The surest mistakes, one of each kind before a second of any, and missed labels by turns with wrong ones."""
+    """The most confident mistakes, one of each kind before a second, missed labels by turns with wrong ones."""
     by_class = task.by_class(logits)
     if task.kind == "multilabel":
         against = np.where(truth, -by_class, by_class)

@@ -106,9 +106,11 @@ def _concepts_view(result: "Gaps", top: int) -> Iterator[RenderableType]:
             yield table(["concept", "gap", "standardised", "AUROC"], rows, f"{bank.bank}: the weakest first")
         else:
             yield from _cards_view([card for card in result.cards if card.bank == bank.bank], top)
-        if names := [one.name for one in result.unmatched if one.bank == bank.bank]:
+        names = [one.name for one in result.unmatched if one.bank == bank.bank]
+        if names:
             yield f"No label or attribute matches {listing(names)}. Pair names up with --mapping FILE."
-        if skipped := [one for one in result.skipped if one.bank == bank.bank]:
+        skipped = [one for one in result.skipped if one.bank == bank.bank]
+        if skipped:
             yield f"Too few items for {listing(one.name for one in skipped)}. {skipped[0].name!r}: {skipped[0].reason}"
     if result.cards:
         yield ""
@@ -139,10 +141,12 @@ def _cards_view(cards: Sequence["Card"], top: int) -> Iterator[RenderableType]:
 def card_view(card: "Card") -> Iterator[RenderableType]:
     rows: list[tuple[str, str]] = [(finding.verdict, finding.text) for finding in card.findings]
     rows.append(("", ""))
-    if found := card.separation:
+    found = card.separation
+    if found:
         sides = f"{found.positives:,} items with {listing(card.matched)}, {found.negatives:,} without"
         rows.append(("AUROC", f"{found.auroc:.3f} ({interval(*found.interval)}) on {sides}"))
-    if within := card.within_class:
+    within = card.within_class
+    if within:
         each = ", ".join(f"{label} {area:.2f}" for label, area in within.by_class.items())
         rows.append(("within class", f"{within.auroc:.3f} ({interval(*within.interval)}){each and ': '}{each}"))
     if card.follows:

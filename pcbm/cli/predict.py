@@ -19,11 +19,11 @@ def predict(
     device: Device = None,
 ) -> Output:
     """Label new files. They are not added to the store."""
-    from pcbm.stored.models import load_model
+    from pcbm.stored.models import load_fitted
     from pcbm.workflows.predict import predict
 
     opened = open_store(store, allow_code=allow_code, device=device)
-    result = predict(opened, load_model(opened, model, concepts_only=concepts_only), source)
+    result = predict(opened, load_fitted(opened, model, concepts_only=concepts_only), source)
     for failure in result.failed:
         warn(f"Skipped {failure.id}: {failure.reason}")
     rows = [

@@ -65,7 +65,8 @@ def _prompt(question: "Question") -> list[str]:
     numbers = {str(at): name for at, name in enumerate(names, 1)}
     while True:
         print("\nNumbers to remove, as in 1 3, or 0 for none: ", end="", file=sys.stderr, flush=True)
-        if not (line := sys.stdin.readline()):
+        line = sys.stdin.readline()
+        if not line:
             raise InputError(f"The input ended before {question.label!r} had an answer. Earlier answers are saved.")
         typed = re.findall(r"[^\s,;]+", line)
         if typed == ["0"] or (typed and set(typed) <= set(numbers)):

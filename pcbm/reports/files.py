@@ -14,7 +14,8 @@ def check_destination(path: Path, suffixes: Collection[str] = ()) -> None:
         raise InputError(f"{path} is a folder. Name a file to write.")
     if suffixes and path.suffix.lower() not in suffixes:
         raise InputError(f"Cannot tell a format from {path.name!r}. End the name with {' or '.join(suffixes)}.")
-    if not (nearest := next(parent for parent in path.absolute().parents if parent.exists())).is_dir():
+    nearest = next(parent for parent in path.absolute().parents if parent.exists())
+    if not nearest.is_dir():
         raise InputError(f"Cannot write {path}, because {nearest} is a file. Choose another place.")
 
 

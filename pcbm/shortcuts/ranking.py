@@ -27,7 +27,7 @@ class Suspect:
     label: str
     concept: str
     weight: float  # the class's own; 0 where it relies on the concept only through others, or through a residual
-    lean: float  # the reliance: how far the class's log-odds move for one standard deviation along the concept's direction
+    lean: float  # the reliance: how far the class's log-odds move for one standard deviation of the concept
     score: float  # higher is more suspect
     shift: float  # how much less it sets the class apart on the target, in standard deviations
     errors: float | None  # how much the target's loss falls when the model stops using it; None without labels

@@ -49,10 +49,12 @@ class _Named:
 
     @property
     def subject(self) -> str:
+        """The label, or "not" and the label."""
         return self.label if self.has_label else f"not {self.label}"
 
     @property
     def name(self) -> str:
+        """Such as "waterbird, land"."""
         return f"{self.subject}, {self.value}"
 
 

@@ -23,6 +23,8 @@ from pcbm.stored.measuring import Measurement, measure
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
+__all__ = ["concept_cards", "failing_concepts"]
+
 _POPULATION = 10_000  # items over which features are correlated
 _NEIGHBOURS = 3
 

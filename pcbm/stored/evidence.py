@@ -28,6 +28,8 @@ from pcbm.stored.data import HELD_VALUES, batches, concatenate
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
+__all__ = ["Evidence", "Match", "sample_items"]
+
 _OF_EACH_LABEL = 500  # about this many of a rare label stay in a sample
 
 
@@ -68,7 +70,8 @@ class Evidence:
             return Match((concept,), self.labels[concept])
         wanted = self._mapping.get(name_key(concept)) or self._mapping.get(name_key(original or concept))
         found = {name: self._find(name) for name in wanted or (original or concept,)}
-        if unknown := [name for name, match in found.items() if match is None]:
+        unknown = [name for name, match in found.items() if match is None]
+        if unknown:
             near = get_close_matches(phrase(unknown[0]), self._phrases, n=1, cutoff=0.8)
             hint = f" (the nearest is {self._phrases[near[0]]!r})" if near else ""
             subject = f"{listing(unknown)}, which the mapping gives for it" if wanted else "it"
@@ -82,7 +85,8 @@ class Evidence:
         """False for the items that a CAV was fitted on, and for the rest of their groups. None where there are none."""
         if "fitted_on" not in bank.details.get(concept, {}):
             return None
-        if not len(groups := self.data.groups[self._recognizer.fitted(bank, [concept])]):
+        groups = self.data.groups[self._recognizer.fitted(bank, [concept])]
+        if not len(groups):
             return None
         usable = np.ones(self.data.groups.max() + 1, bool)
         usable[groups] = False

@@ -20,7 +20,8 @@ _NEARLY_ALL, _MOST = 0.95, 0.8
 def stored_examples(store: "StoreLike", bank: ConceptBank, concept: str) -> Examples | None:
     """None for anything but a CAV whose examples are still in the store."""
     facts = bank.details.get(concept, {})
-    if not (sides := example_ids(facts)):
+    sides = example_ids(facts)
+    if not sides:
         return None
     try:
         origin = store.concepts.get(facts["bank"]).origin if "bank" in facts else bank.origin

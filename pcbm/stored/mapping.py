@@ -18,7 +18,8 @@ def read_mapping(path: str | Path) -> dict[str, list[str]]:
     if not path.is_file():
         raise NotFoundError(f"There is no file {path}. Give a table with the columns concept and label.")
     for concept, labels in _document(path) if path.suffix.lower() in (".json", ".yaml", ".yml") else _table(path):
-        if names := [name for label in labels.split("|") if (name := label.strip())]:
+        names = [name for label in labels.split("|") if (name := label.strip())]
+        if names:
             mapping.setdefault(concept.strip(), []).extend(names)
     if not mapping:
         raise InputError(f"{path} maps nothing. Write a concept and its label on each line.")

@@ -49,7 +49,8 @@ def measure(
                 continue
             pool = match.pool
             sides = [feature[side if unseen is None else side & unseen] for side in (pool.positive, pool.negative)]
-            if reason := _shortage(sides, match):
+            reason = _shortage(sides, match)
+            if reason:
                 yield Measurement(concept, feature, unseen, match, reason=reason)
                 continue
             if examples:

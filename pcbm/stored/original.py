@@ -9,11 +9,11 @@ import numpy as np
 from embedstore.core import Embeddings, Head
 from embedstore.errors import InputError, listing
 from embedstore.feedback import note
+from embedstore.spelling import option
 from pcbm.core.bottleneck import Linear
 from pcbm.core.tasks import Task
 
 _PLACEHOLDER = re.compile(r"LABEL_\d+")  # what transformers calls outputs that nobody named
-_NAME_THEM = "Name its outputs with `embedstore ingest --classes FILE`."
 
 
 class NoOriginalError(InputError):
@@ -42,9 +42,13 @@ def labelled_by_head(data: Embeddings, head: Head | None) -> Embeddings:
     """Unlabelled items with the head's decisions as their labels."""
     head = require_head(head)
     if not _named(head) or len(head.bias) < 2:
-        raise NoOriginalError(f"Neither the items nor the backbone's head name the classes. {_NAME_THEM}")
+        raise NoOriginalError(f"Neither the items nor the backbone's head name the classes. {_name_them()}")
     task = Task("multilabel" if head.multilabel else "multiclass", head.classes or ())
     return replace(data, labels=task.decode(task.decide(head.logits(data.vectors))))
+
+
+def _name_them() -> str:
+    return f"Ingest again with {option('classes')} to name its outputs."
 
 
 def _named(head: Head) -> bool:
@@ -63,9 +67,11 @@ def _by_name(head: Head, task: Task) -> list[int]:
     if missing and head.imagenet:
         raise NoOriginalError(f"The backbone's head is ImageNet's, which has no class {listing(missing, 3)}.")
     if missing:
-        raise NoOriginalError(f"The head has no output for {listing(missing, 3)}, only {listing(names)}. {_NAME_THEM}")
+        raise NoOriginalError(
+            f"The head has no output for {listing(missing, 3)}, only {listing(names)}. {_name_them()}"
+        )
     if len(set(matched)) < len(matched):
-        raise NoOriginalError(f"Several labels match the same output of the head. {_NAME_THEM}")
+        raise NoOriginalError(f"Several labels match the same output of the head. {_name_them()}")
     return matched
 
 
@@ -85,12 +91,12 @@ def _in_sorted_order(head: Head, task: Task, data: Embeddings) -> list[int]:
     if head.imagenet:
         raise NoOriginalError("The backbone's head is ImageNet's, and the labels are not known to be its classes.")
     if len(head.bias) != count:
-        raise NoOriginalError(f"The head has {len(head.bias):,} unnamed outputs for {count} labels. {_NAME_THEM}")
+        raise NoOriginalError(f"The head has {len(head.bias):,} unnamed outputs for {count} labels. {_name_them()}")
     logits, truth = head.logits(data.vectors), task.encode(data.labels).astype(np.float32)
     outputs = Task("multilabel" if task.kind == "multilabel" else "multiclass", task.classes)
     together = (truth - truth.mean(axis=0)).T @ outputs.probabilities(logits)
     if (linear_sum_assignment(together, maximize=True)[1] != np.arange(count)).any():
-        raise NoOriginalError(f"The head's outputs are unnamed, and not in the labels' sorted order. {_NAME_THEM}")
+        raise NoOriginalError(f"The head's outputs are unnamed, and not in the labels' sorted order. {_name_them()}")
     note("The head's outputs are unnamed. Reading them in the labels' sorted order, which fits the training items.")
     return list(range(count))
 
@@ -100,7 +106,7 @@ def _single_output(head: Head, task: Task, data: Embeddings) -> Linear:
     if _named(head):
         positive = _output_named((head.classes or ())[0], task.classes)
         if positive is None:
-            raise NoOriginalError(f"The head's output is neither of {listing(task.classes)}. {_NAME_THEM}")
+            raise NoOriginalError(f"The head's output is neither of {listing(task.classes)}. {_name_them()}")
     else:
         logits = head.logits(data.vectors)[:, 0]
         positive = int(np.argmax([logits[data.has_label(label)].mean() for label in task.classes]))

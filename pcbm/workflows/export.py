@@ -12,12 +12,15 @@ import safetensors.numpy
 
 from embedstore import backbones
 from embedstore.errors import ConflictError, InputError, listing
+from embedstore.spelling import option
 from pcbm.core.bottleneck import Linear
 from pcbm.model import PCBM
 from pcbm.stored.saving import bank_of
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
+
+__all__ = ["Exported", "as_one_layer", "export_model"]
 
 FORMAT = 1
 _ARRAYS, _DESCRIPTION, _SCRIPT, _MODULE = _FILES = "model.safetensors", "model.json", "predict.py", "model.pt2"
@@ -33,12 +36,30 @@ class Exported:
 def export_model(
     store: "StoreLike", model: PCBM, folder: str | Path, *, torch: bool = False, replace: bool = False
 ) -> Exported:
-    """Write safetensors, JSON and a NumPy script; with `torch`, also backbone and model as one module."""
+    """Write a model that predicts with NumPy alone: safetensors, JSON and a script.
+
+    Args:
+        store: holds the backbone, which only `torch` needs.
+        model: a fitted model that has a bank.
+        folder: is made if it does not exist.
+        torch: also write backbone and model as one torch module.
+        replace: overwrite an earlier export.
+
+    Returns:
+        The folder, the names of the files written, and the number of concepts in them.
+
+    Raises:
+        ConflictError: the folder holds an export, and `replace` is false.
+        BackboneError: `torch` is set, and the backbone cannot be exported.
+    """
     folder = Path(folder)
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Name a folder to export into.")
-    if (taken := [name for name in _FILES if (folder / name).exists()]) and not replace:
-        raise ConflictError(f"{folder} already holds {listing(taken)}. Choose another folder, or pass --replace.")
+    taken = [name for name in _FILES if (folder / name).exists()]
+    if taken and not replace:
+        raise ConflictError(
+            f"{folder} already holds {listing(taken)}. Choose another folder, or pass {option('replace', True)}."
+        )
     backbone = store.load_backbone(bank_of(model).space) if torch else None
     description = _describe(model)
     folder.mkdir(parents=True, exist_ok=True)

@@ -12,8 +12,10 @@ from embedstore.concepts import name_key, random_bank
 from embedstore.core import ConceptBank, Projection, Space
 from embedstore.errors import InputError, listing
 from embedstore.feedback import warn
+from embedstore.spelling import option
 from pcbm.analysis.cards import Card
 from pcbm.analysis.gap import FEWEST, Separation, Spread
+from pcbm.core.brief import brief
 from pcbm.stored.banks import banks_with, kind_of, load_banks, own_name
 from pcbm.stored.cards import concept_cards
 from pcbm.stored.data import split_names
@@ -22,6 +24,8 @@ from pcbm.stored.measuring import Measurement, measure
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
+
+__all__ = ["BankGap", "ConceptGap", "Gaps", "Unmeasured", "gap"]
 
 _CONTROL_SIZE = 100
 
@@ -53,9 +57,10 @@ class BankGap:
     auroc: Spread
 
 
+@brief
 @dataclass(frozen=True)
 class Gaps:
-    """What `pcbm gap --json` prints."""
+    """How well the concepts of some banks detect what they name."""
 
     dataset: str
     split: str
@@ -120,8 +125,8 @@ def gap(
         random = _Tally().add(bank, measure(evidence, bank, examples=examples, stand_ins=stand_ins))
     if not tally.concepts:
         warn(
-            f"No concept could be measured on {evidence.data.dataset!r}. Choose a --dataset whose labels or attributes "
-            "name the concepts, or pair the names up with --mapping FILE."
+            f"No concept could be measured on {evidence.data.dataset!r}. Choose a dataset whose labels or attributes "
+            f"name the concepts, or pair the names up with {option('mapping')}."
         )
     return Gaps(
         dataset=evidence.data.dataset,
@@ -162,7 +167,8 @@ class _Tally:
 def _check_inputs(banks: Sequence[ConceptBank], mapping: Mapping[str, Sequence[str]]) -> None:
     if mapping:
         known = {name_key(spelt) for bank in banks for name in bank.names for spelt in (name, own_name(bank, name))}
-        if unknown := [concept for concept in mapping if name_key(concept) not in known]:
+        unknown = [concept for concept in mapping if name_key(concept) not in known]
+        if unknown:
             warn(f"The mapping names {listing(unknown, 5)}, which no bank has. Its first column holds the concepts.")
     for bank in banks:
         if bank.origin.get("kind") == "imported" and not any("fitted_on" in facts for facts in bank.details.values()):

@@ -10,15 +10,19 @@ import numpy as np
 from embedstore.core import Failure
 from embedstore.errors import InputError
 from embedstore.media import modality_of
-from pcbm.model import PCBM
+from pcbm.core.brief import brief
+from pcbm.fitted import FittedModel
 from pcbm.stored.saving import bank_of
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
+__all__ = ["Prediction", "Predictions", "predict", "predict_vectors"]
+
 _REASONS = 3
 
 
+@brief
 @dataclass(frozen=True)
 class Prediction:
     id: str
@@ -27,14 +31,27 @@ class Prediction:
     because: tuple[str, ...]  # the concepts that add most to the likeliest class by being above their average
 
 
+@brief
 @dataclass(frozen=True)
 class Predictions:
     predictions: list[Prediction]
     failed: list[Failure]
 
 
-def predict(store: "StoreLike", model: PCBM, source: str | Path) -> Predictions:
-    """Label a file, a folder, a manifest or ready vectors, without adding them to the store."""
+def predict(store: "StoreLike", model: FittedModel, source: str | Path) -> Predictions:
+    """Label new items, without adding them to the store.
+
+    Args:
+        store: loads the model's backbone.
+        model: a fitted model that has a bank.
+        source: a file, a folder, a manifest or ready vectors.
+
+    Returns:
+        Each item's labels, probabilities and strongest concepts, and the files that could not be read.
+
+    Raises:
+        InputError: the source holds no readable item.
+    """
     # A table or an array need not say what its labels are, as it must for ingest.
     is_table = Path(source).is_file() and modality_of(str(source)) is None
     embedded, failed = store.embed(source, bank_of(model).space, unlabelled=is_table)
@@ -44,7 +61,7 @@ def predict(store: "StoreLike", model: PCBM, source: str | Path) -> Predictions:
     return Predictions(predict_vectors(model, embedded.ids.tolist(), embedded.vectors), list(failed))
 
 
-def predict_vectors(model: PCBM, ids: Sequence[str], vectors: np.ndarray) -> list[Prediction]:
+def predict_vectors(model: FittedModel, ids: Sequence[str], vectors: np.ndarray) -> list[Prediction]:
     bottleneck, task, features = model.bottleneck_, model.task_, model.features(vectors)
     logits = bottleneck.logits(features, vectors).astype(np.float64)
     probabilities = task.probabilities(logits)

@@ -10,7 +10,9 @@ from embedstore.concepts import label_concepts, name_key, random_bank
 from embedstore.core import ConceptBank
 from embedstore.errors import InputError
 from embedstore.feedback import track
+from embedstore.spelling import option
 from pcbm.analysis.missing import Extension
+from pcbm.core.brief import brief
 from pcbm.editing import Edit
 from pcbm.editing.apply import as_edited
 from pcbm.fitting import Validation
@@ -25,6 +27,8 @@ from pcbm.workflows.train import Trained, train
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
+__all__ = ["Suggestion", "Suggestions", "add_concepts", "candidate_bank", "suggest"]
+
 _SHORTLIST = 20
 _SMALLEST_GAP = 0.005
 
@@ -37,9 +41,10 @@ class Suggestion:
     closes: float  # the gain as a share of the gap to the probe
 
 
+@brief
 @dataclass(frozen=True)
 class Suggestions:
-    """What `pcbm suggest --json` prints. Every score is on validation items."""
+    """Concepts that would improve a model. Every score is on validation items."""
 
     metric: str
     validation_items: int
@@ -62,8 +67,12 @@ def candidate_bank(
     merged = ConceptBank.merge(parts or [store.concepts.from_vocabulary(dataset=dataset, backbone=space, save=False)])
     merged.space.require(own.space, f"the bank {merged.name!r}", "the model")
     known = {*map(name_key, (*own.names, *model.lineage_.left_out, *label_concepts(merged, model.task_.classes)))}
-    if not (new := [name for name in merged.names if name_key(name) not in known]):
-        raise InputError(f"The model already has all that {merged.name!r} offers. Give more with --words or --bank.")
+    new = [name for name in merged.names if name_key(name) not in known]
+    if not new:
+        raise InputError(
+            f"The model already has all that {merged.name!r} offers. "
+            f"Give more with {option('words')} or {option('banks', flag='--bank')}."
+        )
     return merged.select(new)
 
 

@@ -15,6 +15,7 @@ from pcbm.analysis.gap import Spread
 from pcbm.analysis.stability import resampled
 from pcbm.analysis.tradeoff import Point, default_penalties, path, point
 from pcbm.core.bottleneck import Recipe, Rule
+from pcbm.core.brief import brief
 from pcbm.fitting import Rows, fit_probe, inputs
 from pcbm.model import PCBM
 from pcbm.stats import metrics
@@ -27,12 +28,15 @@ from pcbm.stored.targets import Targets
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
+__all__ = ["Sweep", "sweep", "sweep_model"]
+
 STEPS = 16
 
 
+@brief
 @dataclass(frozen=True)
 class Sweep:
-    """What `pcbm sweep --json` prints. Scores are on test items; points run from the sparsest to the densest."""
+    """Test scores along a path of penalties. The points run from the sparsest to the densest."""
 
     dataset: str
     bank: str

@@ -49,7 +49,8 @@ class Datasets:
 
     def stored(self, name: str, backbone: str) -> Stored:
         if (name, backbone) not in self._stored:
-            if failure := self._failures.get((name, backbone)) or self._failures.get((None, backbone)):
+            failure = self._failures.get((name, backbone)) or self._failures.get((None, backbone))
+            if failure:
                 raise failure
             try:
                 self._stored[name, backbone] = self._prepare(name, backbone)
@@ -104,8 +105,10 @@ class Datasets:
 
 
 def _derived(dataset: schema.Dataset, items: list[Item]) -> Iterator[Item]:
-    if label := dataset.label:
-        if label not in (known := {name for item in items for name in item.labels}):
+    label = dataset.label
+    if label:
+        known = {name for item in items for name in item.labels}
+        if label not in known:
             raise not_found("label", label, known)
         items = [replace(item, labels=(label if label in item.labels else f"no {label}",)) for item in items]
     taken: Counter[tuple[str, ...]] = Counter()

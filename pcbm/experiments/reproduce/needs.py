@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from embedstore.backbones import file_on_disk, runs_code
+from embedstore.spelling import option
 from pcbm.experiments.reproduce.config import Config
 from pcbm.experiments.reproduce.plan import Job, describe
 
@@ -56,7 +57,7 @@ class _Finder:
         status: Status = "present"
         where = backbone.where
         if runs_code(spec) and not self._allow_code:
-            status, where = "missing", "It runs that file's code. If you trust it, pass --allow-code."
+            status, where = "missing", f"It runs that file's code. If you trust it, pass {option('allow_code', True)}."
         elif absent := [package for package in backbone.packages if not find_spec(package.partition(".")[0])]:
             status, where = "missing", where or f"Install {', '.join(absent)}."
         elif Path(target).is_absolute():

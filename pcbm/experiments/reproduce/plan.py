@@ -75,7 +75,8 @@ def describe(config: Config, job: Job, inputs: Inputs) -> dict[str, Any]:
     description["banks"] = [describe_bank(config, name, job.backbone, inputs) for name in job.case.banks]
     if job.scenario:
         description["scenario"] = {"name": job.scenario, **config.document.scenarios[job.scenario].given("dataset")}
-    if file := getattr(job.case, "file", None):
+    file = getattr(job.case, "file", None)
+    if file:
         description["file"] = inputs.file(file)
     return description
 
@@ -88,9 +89,11 @@ def describe_bank(config: Config, name: str, backbone: str, inputs: Inputs) -> d
         description["file"] = inputs.file(description["file"])
     if "names_of" in description:
         description["names_of"] = describe_bank(config, description["names_of"], backbone, inputs)
-    if text_map := description.get("map"):
+    text_map = description.get("map")
+    if text_map:
         text_map["dataset"] = inputs.dataset(text_map["dataset"], backbone)
-        if joint := text_map.get("joint"):
+        joint = text_map.get("joint")
+        if joint:
             text_map["joint"] = inputs.dataset(joint, config.document.datasets[joint].backbone)
     return description
 

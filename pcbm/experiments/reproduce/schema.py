@@ -64,7 +64,8 @@ class Dataset(Section):
     def _one_origin(self) -> "Dataset":
         self.require_one("path", "parent")
         unfit = ("read", "examples") if self.parent else ("label", "train_per_class")
-        if used := [key for key in unfit if getattr(self, key)]:
+        used = [key for key in unfit if getattr(self, key)]
+        if used:
             raise ValueError(f"{used[0]} goes only with {'path' if self.parent else 'parent'}.")
         return self
 

@@ -160,7 +160,8 @@ def _answered_first(outcomes: Outcomes, group: Callable[[Outcome], object]) -> O
 
 
 def _participation(outcomes: Outcomes) -> str:
-    if answers := sum(one.result["users"] for one in outcomes):
+    answers = sum(one.result["users"] for one in outcomes)
+    if answers:
         return f"Answers from people: {answers}. Rows with answers cover only the models that were asked about."
     return "Nobody has answered, so the User column is empty, and the others prune from 1 to 6 concepts."
 

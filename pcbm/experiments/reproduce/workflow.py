@@ -1,4 +1,4 @@
-"""`pcbm reproduce`: check what a configuration needs, or run whatever is present and write the results."""
+"""Check what a configuration needs, or run whatever is present and write the results."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 from embedstore.errors import EmbedstoreError, InputError, NotFoundError, listing, not_found
 from embedstore.feedback import note, track, warn
+from embedstore.spelling import option
+from pcbm.core.brief import brief
 from pcbm.experiments.reproduce.config import Config
 from pcbm.experiments.reproduce.figures import FIGURES
 from pcbm.experiments.reproduce.ledger import Ledger, Outcome
@@ -21,6 +23,8 @@ from pcbm.reports.files import check_destination
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
+
+__all__ = ["Checked", "Coverage", "Reproduced", "Reproduction", "Skipped"]
 
 
 @dataclass(frozen=True)
@@ -41,9 +45,10 @@ class Skipped:
     reason: str
 
 
+@brief
 @dataclass(frozen=True)
 class Checked:
-    """What `pcbm reproduce --check --json` prints."""
+    """What a configuration needs, and which of it is present."""
 
     ready: bool
     data: Path
@@ -52,9 +57,10 @@ class Checked:
     differences: list[str]
 
 
+@brief
 @dataclass(frozen=True)
 class Reproduced:
-    """What `pcbm reproduce --json` prints."""
+    """The runs of a reproduction, and the files written."""
 
     complete: bool
     page: Path
@@ -75,7 +81,8 @@ class Reproduction:
     ) -> None:
         validate(config)
         exhibits = config.document.exhibits
-        if unknown := [name for name in only if name not in exhibits]:
+        unknown = [name for name in only if name not in exhibits]
+        if unknown:
             raise not_found("exhibit", unknown[0], exhibits)
         self._config, self._seeds = config, seeds or config.document.seeds
         self._allow_code = allow_code or config.shipped
@@ -96,14 +103,16 @@ class Reproduction:
         return Checked(ready, self._config.data, needs, coverage, self._config.document.differences)
 
     def run(self, store: "StoreLike", folder: Path, answers: Path | None = None) -> Reproduced:
-        """`answers` is a table of people's answers to the study, as `pcbm study import` takes it."""
+        """`answers` is a table of people's answers to the study, as `import_answers` takes it."""
         check_destination(folder / "index.html")
         if answers and not answers.is_file():
-            raise NotFoundError(f"There is no file {answers}. Give a table of answers, or leave out --answers.")
+            raise NotFoundError(
+                f"There is no file {answers}. Give a table of answers, or leave out {option('answers')}."
+            )
         if all(map(self._missing, self._jobs)):
             raise InputError(
-                f"Nothing can run with what is in {self._config.data}. Name the data's folder with --data; --check "
-                "lists what it should hold."
+                f"Nothing can run with what is in {self._config.data}. Name the data's folder with {option('data')}. "
+                "A check lists what it should hold."
             )
         ledger = Ledger(self._config, store, folder / "runs")
         outcomes, reasons = self._execute(ledger, self._jobs)
@@ -145,9 +154,10 @@ class Reproduction:
         """The finished runs, and why each of the others is not."""
         outcomes, reasons = {}, dict[Job, str]()
         for number, job in enumerate(jobs, 1):
-            if missing := self._missing(job):
+            missing = self._missing(job)
+            if missing:
                 names = " and ".join(f"the {need.kind} {need.name!r}" for need in missing)
-                reasons[job] = f"It lacks {names}. --check says what to do."
+                reasons[job] = f"It lacks {names}. A check of the configuration says what to do."
                 continue
             try:
                 outcomes[job] = ledger.outcome(job, f"{number}/{len(jobs)}")

@@ -10,6 +10,7 @@ import numpy as np
 
 from embedstore.core import Embeddings
 from embedstore.errors import InputError, listing, not_found
+from embedstore.spelling import option
 
 EACH = 50  # training items a class
 FEWEST = 10  # of a class, in training and in the test
@@ -44,12 +45,16 @@ class Scenario:
     @classmethod
     def parse(cls, text: str, classes: Sequence[str] = (), ways: int = WAYS) -> "Scenario":
         """From "bed(dog)", "bed(dog) -> bed(no dog)" or "bed(dog) -> bed(cat)". The first `classes` fill the task."""
-        if not (match := _SPEC.fullmatch(text)) or match[3] not in (None, match[1]):
+        match = _SPEC.fullmatch(text)
+        if not match or match[3] not in (None, match[1]):
             raise InputError(f"{text!r} is no scenario. Write it as 'bed(dog)' or 'bed(dog) -> bed(cat)'.")
         label, context, _, instead = match.groups()
         others = [name for name in dict.fromkeys(classes) if name not in (label, context, instead)]
         if classes and not others:
-            raise InputError(f"The scenario {text!r} has no class to tell {label!r} from. Name another with --class.")
+            raise InputError(
+                f"The scenario {text!r} has no class to tell {label!r} from. "
+                f"Name another with {option('others', flag='--class')}."
+            )
         return cls(label, context, tuple(others[: ways - 1]), None if instead == f"no {context}" else instead, ways)
 
     @property
@@ -66,11 +71,13 @@ class Scenario:
         for name in (*named, *self.others):
             if name not in data.classes:
                 raise not_found("label", name, data.classes)
-        if repeated := [name for name, count in Counter((*named, *self.others)).items() if count > 1]:
+        repeated = [name for name, count in Counter((*named, *self.others)).items() if count > 1]
+        if repeated:
             raise InputError(f"{listing(repeated)} has two parts in {self.name}. Give each label one.")
         counts = Counter(name for labels in data.labels if self.context not in labels for name in labels)
         commonest = sorted(set(counts) - set(named), key=lambda name: (-counts[name], name))
-        if not (others := self.others or tuple(commonest[: self.ways - 1])):
+        others = self.others or tuple(commonest[: self.ways - 1])
+        if not others:
             raise InputError(f"{data.dataset!r} has no label left to tell {self.label!r} from. Use data with more.")
         return replace(self, others=others)
 
@@ -114,7 +121,8 @@ class Scenario:
         return Shift(self.name, self.label, self.context, items(drawn, "train"), test, unbiased)
 
     def _require(self, data: Embeddings, pools: dict[str, np.ndarray]) -> None:
-        if short := [f"{int(pool.sum())} of {name}" for name, pool in pools.items() if pool.sum() < FEWEST]:
+        short = [f"{int(pool.sum())} of {name}" for name, pool in pools.items() if pool.sum() < FEWEST]
+        if short:
             raise InputError(
                 f"{data.dataset!r} has too few items for {self.name}: {', '.join(short)}, where each needs {FEWEST}. "
                 "Choose other classes or another context."

@@ -11,6 +11,8 @@ from embedstore.concepts import label_concepts
 from embedstore.core import ConceptBank, Embeddings, Space
 from embedstore.errors import InputError, not_found
 from embedstore.feedback import note, track
+from embedstore.spelling import option
+from pcbm.core.brief import brief
 from pcbm.experiments.scenarios import Run, Scenario, Shift, Summary, run_methods, summarise
 from pcbm.experiments.scenarios.shifts import EACH, FEWEST
 from pcbm.experiments.scenarios.tables import COLUMNS
@@ -18,6 +20,8 @@ from pcbm.model import PCBM
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
+
+__all__ = ["Built", "EditingTable", "ReadyMade", "build_scenario", "editing_table", "shifts"]
 
 Banks = Sequence[str | ConceptBank]
 Fit = Callable[[ConceptBank, Embeddings, int], PCBM]  # from a bank, training items and a seed
@@ -34,7 +38,7 @@ class ReadyMade:
 
 @dataclass(frozen=True)
 class Built:
-    """What `pcbm scenario build --json` prints."""
+    """A scenario that was saved as a dataset."""
 
     dataset: str
     bank: str | None
@@ -45,9 +49,10 @@ class Built:
     test: dict[str, int]
 
 
+@brief
 @dataclass(frozen=True)
 class EditingTable:
-    """What `pcbm scenario table --json` prints."""
+    """Every method's scores in every scenario."""
 
     summaries: list[Summary]  # by scenario (Table 12), then over all of them (Table 3)
     runs: list[Run]
@@ -71,7 +76,9 @@ def build_scenario(
     shift = _draw(scenario, data, seed, each, announce=True)
     name = name or _fresh_name(store, f"{scenario.label}-{scenario.context}")
     if name == data.dataset:
-        raise InputError(f"The scenario would replace {name!r}, which it is drawn from. Choose another --name.")
+        raise InputError(
+            f"The scenario would replace {name!r}, which it is drawn from. Choose another {option('name')}."
+        )
     bank = None
     if banks is not None:
         store.artifacts.claim("bank", name, name, replace=replace)
@@ -169,7 +176,8 @@ def _ready(ready: ReadyMade, data: Embeddings, bank: ConceptBank) -> Shift:
         raise InputError(
             f"{data.dataset!r} is no ready-made scenario. Ingest a folder with train/CLASS/ and test/CLASS/ in it."
         )
-    if ready.label not in (shared := set(train.classes) & set(test.classes)):
+    shared = set(train.classes) & set(test.classes)
+    if ready.label not in shared:
         raise not_found("class", ready.label, shared)
     return Shift(data.dataset, ready.label, ready.concept, train, test)
 
@@ -193,7 +201,7 @@ def _scenario_bank(
     if min(map(len, sides)) < FEWEST:
         raise InputError(
             f"Outside the task's classes {len(sides[0])} items show {context!r} and {len(sides[1])} do not, and its "
-            f"CAV needs {FEWEST} of each. Give a --bank that has the concept."
+            f"CAV needs {FEWEST} of each. Give a bank that has the concept."
         )
     cav = store.concepts.from_items(
         {context: sides}, data.dataset, backbone=data.space, examples=50, seed=seed, name="context", save=False

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from embedstore.core import Artifact
 from embedstore.errors import ConflictError, EmbedstoreError, InputError, not_found
 from embedstore.readers import as_flag, read_table
+from embedstore.spelling import option
 from pcbm.experiments.study.choices import top_concepts
 from pcbm.stored.models import load_model
 
@@ -73,7 +74,7 @@ def require_free(store: "StoreLike", answers: Sequence[Answer], *, replace: bool
         if answer.key in taken:
             raise ConflictError(
                 f"{answer.participant!r} has answered for the class {answer.label!r} of {answer.model!r}. "
-                "Name another participant, or pass --replace."
+                f"Name another participant, or pass {option('replace', True)}."
             )
 
 
@@ -110,7 +111,8 @@ def import_answers(
         try:
             task = cell(models or "") or model or "", cell(labels or "") or label or ""
             asked = questions[task] = questions.get(task) or question(store, *task)
-            if (scripted := as_flag(cell(scripts or "", ""))) is None:
+            scripted = as_flag(cell(scripts or "", ""))
+            if scripted is None:
                 raise InputError("The column 'scripted' takes yes or no.")
             concepts, seconds = _split(cell(choices, ""), asked), _seconds(cell(times or "", ""))
             answer = answer_to(asked, cell(participants, ""), concepts, seconds, scripted)

@@ -9,6 +9,7 @@ import numpy as np
 
 from embedstore.core import Embeddings
 from embedstore.errors import InputError, not_found
+from embedstore.spelling import option
 from pcbm.core.halves import halves
 from pcbm.editing import REMOVALS, Edit, apply_edit
 from pcbm.editing.preview import labelled
@@ -41,7 +42,9 @@ def top_concepts(model: PCBM, label: str) -> dict[str, float]:
     """What a participant chooses from: the ten strongest concepts that speak for the class, with their weights."""
     weights = [(concept, weight) for concept, weight in model.bottleneck_.class_weights(label).items() if weight > 0]
     if not weights:
-        raise InputError(f"No concept speaks for {label!r}, so there is nothing to prune. Train with a higher --nec.")
+        raise InputError(
+            f"No concept speaks for {label!r}, so there is nothing to prune. Train with a higher {option('nec')}."
+        )
     return dict(weights[:OFFERED])
 
 
@@ -63,7 +66,9 @@ def compare_pruning(
     counts = [len(choice) for choice in users or scripted] or [count for count in COUNTS if count <= len(offered)]
     target, _ = labelled(model.task_, target)
     if not target.has_label(label).any():
-        raise InputError(f"No target item has the label {label!r}. Choose another --dataset or --split.")
+        raise InputError(
+            f"No target item has the label {label!r}. Choose another {option('dataset')} or {option('split')}."
+        )
     layers = {"pcbm": model.successor(model.bottleneck_.concepts_only())} | ({"hybrid": model} if model.hybrid else {})
     trials = []
     for layer, variant in layers.items():

@@ -8,6 +8,8 @@ import numpy as np
 
 from embedstore.errors import InputError, listing
 from embedstore.feedback import track, warn
+from embedstore.spelling import advice
+from pcbm.core.brief import brief
 from pcbm.editing import needs_training
 from pcbm.experiments.scenarios import Average
 from pcbm.experiments.study.answers import Answer, saved_answers
@@ -20,9 +22,12 @@ from pcbm.stored.targets import training_rows
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
+__all__ = ["StudyResults", "StudyRow", "study_results", "study_tasks"]
+
 STRATEGIES = ("unedited", "random", "user", "scripted", "greedy", "greedy-oracle")
 
 
+@brief
 @dataclass(frozen=True)
 class StudyRow:
     """One strategy on one task (Tables 13 and 14), or with no `task` the mean over all of them (Table 4)."""
@@ -36,9 +41,10 @@ class StudyRow:
     seconds: float | None  # the mean time taken to choose
 
 
+@brief
 @dataclass(frozen=True)
 class StudyResults:
-    """What `pcbm study results --json` prints."""
+    """People's choices, scored beside random and greedy pruning."""
 
     method: str
     participants: int  # people; scripts do not count
@@ -51,11 +57,13 @@ def study_tasks(store: "StoreLike", models: Sequence[str] = (), labels: Sequence
     answered = list(dict.fromkeys((answer.model, answer.label) for answer in saved_answers(store)))
     if not models:
         stored = store.artifacts.names("model")
-        if gone := sorted({model for model, _ in answered} - set(stored)):
+        gone = sorted({model for model, _ in answered} - set(stored))
+        if gone:
             warn(f"Leaving out the answers about {listing(gone)}, which the store no longer has.")
         tasks = [(model, label) for model, label in answered if model in stored and (label in labels or not labels)]
         if not tasks:
-            raise InputError("There are no answers. Collect some with `pcbm study ask`, or name a model.")
+            how = advice(cli=" with `pcbm study ask`", python="")
+            raise InputError(f"There are no answers. Collect some{how}, or name a model.")
         return tasks
     return [
         (model, label)
@@ -93,7 +101,8 @@ def study_results(
 
 def _current(answers: list[Answer], model: PCBM) -> list[Answer]:
     current = [answer for answer in answers if answer.offered == tuple(top_concepts(model, answer.label))]
-    if stale := len(answers) - len(current):
+    stale = len(answers) - len(current)
+    if stale:
         warn(f"Leaving out {stale} answers about an earlier model of the name {answers[0].model!r}.")
     return current
 
@@ -103,7 +112,8 @@ def _rows(trials: Mapping[str, list[Trial]], times: Mapping[str, list[float]]) -
     rows = []
     for task, found in trials.items():
         for kind in kinds:
-            if cell := [trial for trial in found if (trial.layer, trial.strategy) == kind]:
+            cell = [trial for trial in found if (trial.layer, trial.strategy) == kind]
+            if cell:
                 seconds = times.get(task, []) if kind[1] == "user" else [trial.seconds for trial in cell]
                 scores = Average.of(trial.shifted for trial in cell), Average.of(trial.overall for trial in cell)
                 rows.append(StudyRow(task, *kind, _mean([trial.count for trial in cell]) or 0, *scores, _mean(seconds)))

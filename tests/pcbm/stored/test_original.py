@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import pcbm
 from embedstore import Store
 from embedstore.core.records import Head
 from embedstore.errors import InputError
@@ -85,6 +86,19 @@ def test_a_mimic_describes_the_head_and_not_the_labels(tmp_path, give_head, kind
     assert result["scores"]["probe"] > 0.9 > result["scores"]["pcbm"]
     assert run_json(app, "evaluate", "m", "--store", store.path)["fidelity"] == result["fidelity"]
     assert not np.isin(training_rows(store, model).targets, [0, 1]).any()
+
+
+@pytest.mark.filterwarnings("ignore::embedstore.feedback.EmbedstoreWarning")
+def test_a_loaded_mimic_is_edited_on_the_heads_outputs(tmp_path, give_head):
+    store, contrary = planted_store(tmp_path), head([1, 2, 3, 0], ("cat", "dog", "eel", "hen"))
+    give_head(contrary)
+    fresh = pcbm.train(store, mimic=True, nec=2).estimator
+    expected, training = fresh.edit("noise 0", method="refit").coef_, store.embeddings(split="train")
+    assert expected[0, 1] > 0.5 > abs(expected[0, 0])  # a cat has a snout, as the head has it
+    for options in ({}, {"training": training}):
+        assert pcbm.load(store).edit("noise 0", method="refit", **options).coef_ == pytest.approx(expected, abs=0.02)
+    with pytest.raises(InputError, match="`probabilities`"):
+        fresh.edit("noise 0", training=training)
 
 
 def test_a_mimic_needs_no_labels(tmp_path, give_head):
