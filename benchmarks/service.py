@@ -1,4 +1,4 @@
-"""`embedstore serve` in a process of its own: what HTTP adds to a search, and answers under load during an ingest."""
+"""`embedstore serve` in a process of its own: what HTTP adds to a search, many clients, and searches during ingests."""
 
 import itertools
 import re
@@ -9,7 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -22,7 +22,7 @@ from embedstore.client import Client
 from embedstore.core.records import Hit
 
 K = 10
-CLIENTS = 16
+CLIENTS = 20
 ADDED_ROWS = 1_000  # by each ingest
 TOKEN = secrets.token_hex()
 
@@ -38,7 +38,11 @@ def run(settings: Settings) -> Iterator[Result]:
     vectors = gaussians.vectors(rows)
     with served(store.path, settings.scratch / "server.log") as url:
         yield latency(url, bank, vectors, settings.full)
-        yield load(url, Growth(store, gaussians, vectors @ directions.T, directions), bank, seconds)
+        yield throughput(url, bank, seconds / 10, settings.full)
+        growth = Growth(store, gaussians, vectors @ directions.T, directions)
+        for added in (10, ADDED_ROWS):
+            yield during_ingests(url, growth, bank, added, seconds / 10, settings.full)
+        yield load(url, growth, bank, seconds)
 
 
 @contextmanager
@@ -88,17 +92,66 @@ def latency(url: str, bank: ConceptBank, vectors: np.ndarray, judged: bool) -> R
     )
 
 
+def search_times(client: Client, bank: ConceptBank, seconds: float) -> list[float]:
+    times, end, concepts = [], time.monotonic() + seconds, itertools.cycle(bank.names)
+    while time.monotonic() < end:
+        times.append(timed(lambda: client.search(concept=next(concepts), k=K))[0])
+    return times
+
+
+def throughput(url: str, bank: ConceptBank, seconds: float, judged: bool) -> Result:
+    def rate(clients: list[Client]) -> float:
+        with ThreadPoolExecutor(len(clients)) as pool:
+            took, times = timed(lambda: list(pool.map(lambda client: search_times(client, bank, seconds), clients)))
+        return sum(map(len, times)) / took
+
+    with ExitStack() as stack:
+        clients = [stack.enter_context(Client(url, TOKEN)) for _ in range(CLIENTS)]
+        rounds = [(rate(clients), rate(clients[:1])) for _ in range(3)]
+    many, one = map(statistics.median, zip(*rounds, strict=True))
+    return Result(
+        f"Searches a second with {CLIENTS} clients",
+        "one client",
+        f"{many / one:.1f}× ({many:.0f} against {one:.0f})",
+        "at least 4× at 100,000",
+        many >= 4 * one if judged else None,
+    )
+
+
+def during_ingests(url: str, growth: "Growth", bank: ConceptBank, added: int, seconds: float, judged: bool) -> Result:
+    idle: list[float] = []
+    busy: list[float] = []
+    first = growth.finished
+    with Client(url, TOKEN) as client, ThreadPoolExecutor(1) as pool:
+        for _ in range(3):
+            idle += search_times(client, bank, seconds / 2)
+            searching = pool.submit(search_times, client, bank, seconds)
+            while not searching.done():
+                growth.add(added)
+            busy += searching.result()
+    usual, middle, slow = np.median(idle), *np.percentile(busy, [50, 95])
+    return Result(
+        f"A search during {growth.finished - first} ingests of {added:,} items into its dataset, one after another",
+        "an idle search",
+        f"{middle / usual:.1f}× the time at the median ({middle * 1e3:.0f} ms against {usual * 1e3:.0f} ms), "
+        f"{slow / np.percentile(idle, 95):.1f}× at the 95th percentile",
+        "at most 3× at 100,000",
+        bool(middle <= 3 * usual) if judged else None,
+    )
+
+
 class Growth:
     """Ingests into the served dataset from this process, and keeps NumPy's scores for each of its versions."""
 
     def __init__(self, store: Store, gaussians: Gaussians, scores: np.ndarray, directions: np.ndarray) -> None:
         self._store, self._gaussians, self._directions = store, gaussians, directions
+        self._coming = iter(gaussians.source(10**8, start=len(scores)).items)
         self.scores = scores  # rows × concepts
         self.sizes = [len(scores)]  # of each version, from when its ingest starts
         self.finished = 0  # the newest version whose ingest has returned
 
-    def add(self) -> None:
-        source = self._gaussians.source(ADDED_ROWS, start=len(self.scores))
+    def add(self, count: int = ADDED_ROWS) -> None:
+        source = replace(self._gaussians.source(0), items=list(itertools.islice(self._coming, count)), size=count)
         # Ever longer vectors take the top places, so that an answer from an old version cannot pass for a new one.
         scale = np.float32(1 + len(self.sizes) / 2)
         items = [replace(item, vector=item.vector * scale) for item in source.items]

@@ -13,9 +13,9 @@ import numpy as np
 
 from embedstore.backbones.protocols import Backbone
 from embedstore.core.bank import ConceptBank
-from embedstore.core.queries import Example, Term, Where, Which
+from embedstore.core.queries import Example, NewLabels, Term, Where, Which
 from embedstore.core.records import Artifact, Classifier, ConceptHit, Embeddings, Failure, Head, Hit, Item, Source
-from embedstore.core.results import DatasetInfo, IngestResult, Removal, StoreInfo
+from embedstore.core.results import DatasetInfo, IngestResult, Relabelling, Removal, StoreInfo
 from embedstore.core.spaces import Space
 from embedstore.io.hits import Hits
 
@@ -485,6 +485,41 @@ class VectorStore(Protocol):
         Returns:
             The concepts by cosine, the nearest first.
         """
+
+    # Correcting labels
+
+    def relabel(self, labels: NewLabels, dataset: str | None = None) -> Relabelling:
+        """Give some items other labels, in one step that can be undone. Splits and vectors stay as they are.
+
+        A later ingest keeps a corrected label for as long as the source still has the old one.
+
+        Args:
+            labels: For each item's id, its new label, or a list of all its new labels.
+            dataset: The dataset.
+
+        Returns:
+            The changes, and the number by which to undo them. Items that had those labels already are left out.
+        """
+
+    def undo_relabel(self, number: int | None = None, dataset: str | None = None) -> Relabelling:
+        """Take back one call of `relabel`.
+
+        Args:
+            number: Which one. The default is the latest.
+            dataset: The dataset.
+
+        Returns:
+            The changes that were taken back.
+
+        Raises:
+            ConflictError: A later call changed one of those items again.
+        """
+
+    def relabellings(self, dataset: str | None = None) -> list[Relabelling]:
+        """The calls of `relabel` that are still in effect, oldest first."""
+
+    def export_label_changes(self, path: str | Path, dataset: str | None = None) -> int:
+        """Write a .csv file with the `id`, `old_label` and `label` of each relabelled item, and return how many."""
 
     # Removing
 

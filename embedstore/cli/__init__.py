@@ -1,6 +1,7 @@
 """The `embedstore` command, and the parts that another program's commands can share with it."""
 
-from embedstore.cli import concepts, contents, ingest, queries, serve, upkeep
+from embedstore.cli import concepts, contents, ingest, queries, relabel, serve, upkeep
+from embedstore.cli.doctor import doctor
 from embedstore.cli.opening import is_served, open_store
 from embedstore.cli.options import STORE_HELP, AllowCode, Backbone, Dataset, Device, Name, Replace, Seed
 from embedstore.cli.output import Output, add_command, add_version, jsonable, new_app, printable, table
@@ -26,6 +27,7 @@ __all__ = [
     "add_command",
     "add_version",
     "app",
+    "doctor",
     "is_served",
     "jsonable",
     "new_app",
@@ -43,8 +45,10 @@ add_command(app, queries.search)
 add_command(app, queries.similar)
 app.add_typer(concepts.app, name="concepts")
 add_command(app, contents.export)
+add_command(app, relabel.relabel)
 add_command(app, contents.remove)
 add_command(app, upkeep.verify)
 add_command(app, upkeep.compact)
 add_command(app, upkeep.index)
 add_command(app, serve.serve)
+add_command(app, doctor)

@@ -19,8 +19,10 @@ import typer
 from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
+from typer.core import TyperGroup
 
 from embedstore import __version__
+from embedstore.cli.encodings import tolerate_any_character
 from embedstore.errors import EmbedstoreError
 from embedstore.feedback import Reporter, reporting_to
 from embedstore.spelling import spelled_for
@@ -93,9 +95,15 @@ def jsonable(value: Any) -> Any:
     return [jsonable(entry) for entry in value] if isinstance(value, list | tuple) else str(value)
 
 
+class _Program(TyperGroup):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        tolerate_any_character()  # before the arguments are read, since --help prints too
+        return super().main(*arguments, **options)
+
+
 def new_app(help: str) -> typer.Typer:
     return typer.Typer(
-        help=help, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+        cls=_Program, help=help, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
     )
 
 

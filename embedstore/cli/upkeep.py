@@ -18,7 +18,7 @@ def verify(
 ) -> Output:
     """Check every vector, item list, bank and model against its checksum. Exits with 1 where something is wrong."""
     found = open_local_store(store, "verify", allow_code, device).verify(repair=repair)
-    lines = [f"Repaired: {problem.message.partition('. Ingest')[0].rstrip('.')}." for problem in found.repaired]
+    lines = [f"Repaired: {problem.cause}" for problem in found.repaired]
     lines += [f"Embedded {counted(found.embedded)} again."] if found.embedded else []
     lines += [f"Problem: {problem.message}" for problem in found.problems]
     if found.ok:
@@ -38,12 +38,12 @@ def compact(
     """Merge small files, and free the versions that were replaced over ten minutes ago."""
     sizes = open_local_store(store, "compact").compact(unused=unused, now=now)
     before, after = sizes["bytes_before"], sizes["bytes_after"]
-    return Output(
-        sizes,
-        "Compacted."
-        if before is None or after is None
-        else f"Compacted from {before / 1e6:,.1f} to {after / 1e6:,.1f} MB.",
-    )
+    lines = ["Compacted."]
+    if before is not None and after is not None:
+        lines = [f"Compacted from {before / 1e6:,.1f} to {after / 1e6:,.1f} MB."]
+    if "reason" in sizes:
+        lines.append(sizes["reason"])
+    return Output(sizes, *lines)
 
 
 def index(store: StorePath = None, dataset: Dataset = None, backbone: Backbone = None) -> Output:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NoReturn, Self
+from urllib.parse import quote
 
 import numpy as np
 import pyarrow as pa
@@ -17,15 +18,26 @@ from embedstore.client.connection import Connection, ServedStoreError
 from embedstore.client.embedding import ServedEmbedder
 from embedstore.client.saved import ServedArtifacts, ServedConcepts
 from embedstore.core.bank import ConceptBank
-from embedstore.core.queries import Example, Search, Term, Where, Which, conditions_of, require_one_subject
+from embedstore.core.queries import (
+    Example,
+    NewLabels,
+    Search,
+    Term,
+    Where,
+    Which,
+    conditions_of,
+    label_lists,
+    require_one_subject,
+)
 from embedstore.core.records import Classifier, ConceptHit, Embeddings, Failure, Head, Hit, Item, Source
-from embedstore.core.results import DatasetInfo, IngestResult, Removal, StoreInfo
+from embedstore.core.results import DatasetInfo, IngestResult, Relabelling, Removal, StoreInfo
 from embedstore.core.spaces import Space
 from embedstore.errors import ConflictError, MediaError, NotFoundError
-from embedstore.io import wire
+from embedstore.io import label_changes, wire
 from embedstore.io.hits import Hits
 from embedstore.readers.sources import as_source
 from embedstore.spelling import option
+from embedstore.storage.corrections import net_changes
 from embedstore.store.protocol import StoreLike
 
 __all__ = ["Client"]
@@ -77,6 +89,15 @@ class Client(StoreLike):
     @cached_property
     def concepts(self) -> ServedConcepts:
         return ServedConcepts(self, self._connection)
+
+    def jobs(self) -> list[dict[str, Any]]:
+        """The server's jobs, newest first, each with its `id`, `kind`, `title`, `state` and `progress`."""
+        return self._connection.get("/jobs")["jobs"]
+
+    def cancel(self, job: str) -> bool:
+        """Cancel the job with this id, so that it saves nothing. Returns False where it is too late for that."""
+        found = self._connection.json(self._connection.send("DELETE", f"/jobs/{quote(job, safe='')}"))
+        return found["stopping"] or found["state"] == "cancelled"
 
     # What is stored
 
@@ -254,6 +275,20 @@ class Client(StoreLike):
 
     def derive(self, name: str, dataset: str | None, items: Iterable[Item], *, replace: bool = False) -> None:
         uploads.derive(self._connection, {"name": name, "dataset": dataset, "replace": replace}, list(items))
+
+    def relabel(self, labels: NewLabels, dataset: str | None = None) -> Relabelling:
+        return Relabelling.from_dict(self._connection.post("/labels", labels=label_lists(labels), dataset=dataset))
+
+    def undo_relabel(self, number: int | None = None, dataset: str | None = None) -> Relabelling:
+        return Relabelling.from_dict(self._connection.post("/labels/undo", number=number, dataset=dataset))
+
+    def relabellings(self, dataset: str | None = None) -> list[Relabelling]:
+        return list(map(Relabelling.from_dict, self._connection.get("/labels", dataset=dataset)["relabellings"]))
+
+    def export_label_changes(self, path: str | Path, dataset: str | None = None) -> int:
+        changes = net_changes(self.relabellings(dataset))
+        label_changes.write_csv(Path(path), changes)
+        return len(changes)
 
     def remove(
         self,

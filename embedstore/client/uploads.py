@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from rich.filesize import decimal
 
 from embedstore import media
 from embedstore.client.connection import Connection, ServedStoreError
@@ -140,7 +141,9 @@ def _with_data(item: Item, source: Source, room: int) -> Item | Failure:
     try:
         data = media.read_file(item.source or "") if item.data is None else item.data
         if len(data) + _PART_BYTES > room:
-            raise LimitError(f"The file has {len(data):,} bytes, which is past the server's limit. Shrink or split it.")
+            raise LimitError(
+                f"The file has {decimal(len(data))}, which is past the server's limit. Shrink or split it."
+            )
         modality = source.modality or media.sniff(data) or "image"
         if media.sniff(data) != modality:
             media.decode(data, modality)  # raises, with the reason

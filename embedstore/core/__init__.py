@@ -14,7 +14,7 @@ from embedstore.core.records import (
     Item,
     Source,
 )
-from embedstore.core.results import DatasetInfo, IngestResult, StoreInfo
+from embedstore.core.results import DatasetInfo, IngestResult, LabelChange, Relabelling, StoreInfo
 from embedstore.core.spaces import BackboneSpec, Space
 from embedstore.core.splits import folds, holdout
 
@@ -34,7 +34,9 @@ __all__ = [
     "Hit",
     "IngestResult",
     "Item",
+    "LabelChange",
     "Projection",
+    "Relabelling",
     "Source",
     "Space",
     "StoreInfo",

@@ -1,4 +1,4 @@
-"""The arguments that say what to search for, and among which items."""
+"""The arguments of a store's calls: what to search for, among which items, and which labels to give."""
 
 import json
 import math
@@ -13,12 +13,17 @@ from embedstore.core.spaces import Space
 from embedstore.errors import InputError
 from embedstore.spelling import option
 
-__all__ = ["Example", "Term", "Where", "Which"]
+__all__ = ["Example", "NewLabels", "Term", "Where", "Which"]
 
 Which = str | Space | None  # a backbone's spec or its space; None where only one fits
 Example = str | Path | bytes | np.ndarray  # a stored id or a file; a file; a file's content; a vector
 Where = Mapping[str, Any]  # for each metadata column, a value or a list of values
+NewLabels = Mapping[str, str | Sequence[str]]  # for each item's id, its label or its labels
 _WITHOUT_WEIGHT = -0.5
+
+
+class StoredId(str):
+    """An example that can only be an item, and is never taken for the name of a file."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,6 +84,17 @@ def require_one_subject(text: str | None, concept: str | None, like: object) -> 
         raise InputError(f"Give exactly one of a text, {option('concept')} and {option('like')}.")
     if text is not None and not text.strip():
         raise InputError("The text is empty. Give a word or phrase.")
+
+
+def label_lists(labels: NewLabels) -> dict[str, tuple[str, ...]]:
+    """As the store keeps labels: sorted, and each once."""
+    lists = {str(id): list(given) if isinstance(given, list | tuple | set) else [given] for id, given in labels.items()}
+    for id, given in lists.items():
+        if not all(isinstance(label, str) and label.strip() and label.isprintable() for label in given):
+            raise InputError(
+                f"A label of {id!r} is empty or is not plain text. To leave it without any, give no label."
+            )
+    return {id: tuple(sorted(set(map(str, given)))) for id, given in lists.items()}
 
 
 def as_text(value: Any) -> str:

@@ -1,7 +1,7 @@
 """What the calls of a store return, whether it is local or served."""
 
 from dataclasses import dataclass, field
-from typing import NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from embedstore.core.records import Failure, Role
 from embedstore.core.spaces import Modality, Space
@@ -14,6 +14,8 @@ __all__ = [
     "DatasetEntry",
     "DatasetInfo",
     "IngestResult",
+    "LabelChange",
+    "Relabelling",
     "Removal",
     "SavedEntry",
     "StoreInfo",
@@ -124,3 +126,29 @@ class Compaction(TypedDict):
 
     bytes_before: int | None
     bytes_after: int | None
+    reason: NotRequired[str]  # why the store grew, or why not all could be freed
+
+
+@dataclass(frozen=True)
+class LabelChange:
+    id: str
+    before: tuple[str, ...]
+    after: tuple[str, ...]
+
+
+@dataclass(frozen=True, repr=False)
+class Relabelling:
+    """The changes of one call of `relabel`."""
+
+    dataset: str
+    number: int  # by which it can be undone; 0 where nothing changed
+    time: float  # seconds since 1970
+    changes: list[LabelChange]
+
+    def __repr__(self) -> str:
+        return f"<Relabelling {self.number} of {self.dataset!r}: {counted(len(self.changes))}>"
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> "Relabelling":
+        changes = [LabelChange(one["id"], tuple(one["before"]), tuple(one["after"])) for one in fields["changes"]]
+        return cls(fields["dataset"], fields["number"], fields["time"], changes)

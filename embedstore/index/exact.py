@@ -26,12 +26,16 @@ class Query:
             return "cosine" if self.cosine else "product"
         return f"centred-{hashlib.sha256(self.center.tobytes()).hexdigest()[:8]}"
 
-    def scores(self, vectors: np.ndarray, known_lengths: np.ndarray | None = None) -> np.ndarray:
-        scores = vectors @ self.direction.astype(np.float32)
-        scores += self.offset
-        if self.cosine:
-            scores /= lengths(vectors, self.center) if known_lengths is None else known_lengths
-        return scores
+    def scores(self, vectors: np.ndarray) -> np.ndarray:
+        products = vectors @ self.direction.astype(np.float32)
+        return self.from_products(products, lengths(vectors, self.center) if self.cosine else None)
+
+    def from_products(self, products: np.ndarray, known_lengths: np.ndarray | None) -> np.ndarray:
+        """The scores of vectors with these inner products, which are overwritten."""
+        products += self.offset
+        if known_lengths is not None:
+            products /= known_lengths
+        return products
 
 
 def lengths(vectors: np.ndarray, center: np.ndarray | None) -> np.ndarray:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from embedstore.index.exact import Query, lengths
+from embedstore.index.sharing import SharedPasses
 from embedstore.storage.content import VectorSnapshot
 
 _ROOM = 1.5  # a buffer's size against its first content; pages that are never written take no memory
@@ -21,6 +22,7 @@ class Held:
     positions: np.ndarray
     matrix: np.ndarray
     slots: np.ndarray
+    passes: SharedPasses
     lengths: dict[str, np.ndarray] = field(default_factory=dict)  # of the first slots, for each kind of cosine
 
     @cached_property
@@ -31,7 +33,8 @@ class Held:
         return self.matrix[rows if self._in_order else self.slots[rows]]
 
     def scores(self, query: Query) -> np.ndarray:
-        scores = query.scores(self.matrix, self._lengths(query) if query.cosine else None)
+        products = self.passes.products(self.matrix, query.direction)
+        scores = query.from_products(products, self._lengths(query) if query.cosine else None)
         return scores if self._in_order else scores[self.slots]
 
     def slots_of(self, snapshot: VectorSnapshot, positions: np.ndarray) -> np.ndarray:
@@ -53,6 +56,7 @@ class Memory:
     def __init__(self, dim: int) -> None:
         self._buffer = np.empty((0, dim), np.float32)
         self._latest: Held | None = None
+        self._passes = SharedPasses()
         self._guard = threading.Lock()
 
     @property
@@ -74,5 +78,5 @@ class Memory:
             slots[new] = used + np.arange(len(new))
             snapshot.read(positions[new], dim, buffer[used : used + len(new)])
             self._buffer = buffer
-            self._latest = Held(snapshot, positions, buffer[: used + len(new)], slots, known_lengths)
+            self._latest = Held(snapshot, positions, buffer[: used + len(new)], slots, self._passes, known_lengths)
             return self._latest

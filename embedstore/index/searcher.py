@@ -13,6 +13,7 @@ from embedstore.feedback import note, warn
 from embedstore.index.approximate import MIN_RECALL, Compressed, compress
 from embedstore.index.exact import FAISS_IS_SAFE, Query, RunningBest, best
 from embedstore.index.memory import Held, Memory
+from embedstore.spelling import advice, option
 from embedstore.storage.artifacts import Artifacts
 from embedstore.storage.tables import View
 
@@ -45,7 +46,7 @@ class Searcher:
         self._guard = threading.RLock()
         self._scanned: bool = earlier._scanned if earlier else False
         self._fetches: int = earlier._fetches if earlier else 0
-        if earlier and earlier.view.dataset.digest == view.dataset.digest and np.array_equal(earlier.rows, self.rows):
+        if earlier and earlier.view.items is view.items and np.array_equal(earlier.rows, self.rows):
             self._indexes = earlier._indexes  # only other content was added to the space
 
     @property
@@ -112,7 +113,7 @@ class Searcher:
     def _state(self) -> dict[str, object]:
         """What an index must have been built on. A key's vector never changes, so this fixes every vector."""
         rows = hashlib.sha256(self.rows.tobytes()).hexdigest()[:32]
-        return {"dataset": self.view.dataset.name, "digest": self.view.dataset.digest, "rows": rows}
+        return {"dataset": self.view.dataset.name, "digest": self.view.items.digest, "rows": rows}
 
     def _index(self, query: Query, calibration: Calibration) -> Compressed | None:
         """The index for this kind of query, if a fresh and good one exists. A large dataset gets its first one here."""
@@ -132,14 +133,15 @@ class Searcher:
             if name not in self._artifacts.names("index"):
                 if len(self.rows) < INDEX_FROM_ROWS or not self.view.vectors.database.writable:
                     return None
-                note(f"Building an index of {dataset!r}, once. --exact searches without one.")
+                note(f"Building an index of {dataset!r}, once. {option('exact', True)} searches without one.")
                 self.build(calibration(query))
             saved = self._artifacts.load("index", name)
         except StoreError as error:
             warn(f"Searching without an index. {error}")
             return None
         if saved.meta["built_on"] != self._state:
-            note(f"{dataset!r} has changed since it was indexed, so the search is exact. Run `embedstore index`.")
+            again = advice(cli=" Run `embedstore index`.", python=" Call `Store.index` again.")
+            note(f"{dataset!r} has changed since it was indexed, so the search is exact.{again}")
             return None
         return Compressed(**saved.arrays, candidates=saved.meta["candidates"], recall=saved.meta["recall"])
 

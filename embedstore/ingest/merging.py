@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from embedstore.core.splits import holdout
 from embedstore.errors import InputError
-from embedstore.storage.items import SCHEMA, ItemTable, content_codes, with_column
+from embedstore.storage.items import SCHEMA, ItemTable, with_column
 
 
 @dataclass(frozen=True)
@@ -115,11 +115,6 @@ def assign_splits(rows: pa.Table, old: ItemTable | None, test_size: float, seed:
     numbers = np.ones(len(rows), np.int8)
     numbers[free] = 2 * holdout(items.labels(free), items.groups[free], test_size, seed, settled[free])
     return with_column(rows, "split", pa.array(["train", "val", "test"]).take(numbers))
-
-
-def repeated_content(rows: pa.Table) -> pa.Table:
-    content = content_codes(rows["content_hash"])
-    return rows.filter(np.bincount(content)[content] > 1)
 
 
 def duplicates_that_differ(rows: pa.Table, values: pa.ChunkedArray) -> list[list[str]]:

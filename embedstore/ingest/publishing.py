@@ -1,6 +1,7 @@
 """The last step of an ingest: the dataset's next version, and what the user should know about it."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
@@ -11,17 +12,20 @@ from embedstore.core.results import IngestResult
 from embedstore.errors import InputError, counted, listing
 from embedstore.feedback import note, warn
 from embedstore.ingest import guards
+from embedstore.ingest.adding import as_addition
 from embedstore.ingest.cluster import RayEngine
 from embedstore.ingest.intake import Intake
-from embedstore.ingest.merging import Merged, assign_splits, duplicates_that_differ, merge, repeated_content
+from embedstore.ingest.merging import Merged, assign_splits, duplicates_that_differ, merge
 from embedstore.readers.names import split_named
 from embedstore.spelling import advice, option
-from embedstore.storage.catalog import DatasetRecord
+from embedstore.storage import compaction
+from embedstore.storage.catalog import DatasetRecord, SpaceRecord
+from embedstore.storage.corrections import Corrections
+from embedstore.storage.failures import DiskFullError
 from embedstore.storage.items import ItemTable
 from embedstore.storage.tables import Tables
 
 ABSENT = "absent"  # the kind of the note about stored items that a source lacks
-_MOST_SMALL_FILES = 16
 
 
 @dataclass(frozen=True)
@@ -52,35 +56,40 @@ def publish(tables: Tables, name: str, source: Source, intake: Intake, policy: P
             record, old = tables.dataset(name)
             if not (named or source.ready_vectors or root in (None, record.root)):
                 guards.require_related(record, old, found)
-            if not (policy.replace or policy.prune):
-                guards.require_own_ids(name, old, found, space.table, other_file=source.name != name)
-        merged = merge(old, found, intake.unusable, policy.prune)
-        complete = len(merged.rows) == len(found)
-        ours = merged.rows if complete else merged.rows.filter(pc.is_in(merged.rows["id"], found["id"]))
-        guards.require_vectors(tables, ours, space.table)
-        if source.ready_vectors:
-            guards.require_agreeing_imports(tables, ours, space)
-
         seed = record.seed if policy.seed is None else policy.seed
         test_size = record.test_size if policy.test_size is None else policy.test_size
         same_split = (seed, test_size) == (record.seed, record.test_size)
-        rows = assign_splits(merged.rows, old if same_split else None, test_size if record.role == "data" else 0, seed)
+        share = test_size if record.role == "data" else 0
         spaces = sorted({*record.spaces, space.table})
-        tables.write_dataset(
-            replace(record, spaces=spaces, root=root or record.root, seed=seed, test_size=test_size), rows
-        )
-        for table in (space.table, tables.thumbnails.name, tables.media.name, intake.memory.name):
-            if tables.database.fragments(table) > _MOST_SMALL_FILES:
-                tables.database.compact(table)
+        following = replace(record, spaces=spaces, root=root or record.root, seed=seed, test_size=test_size)
 
-    items, imported = ItemTable(rows), intake.imported if source.ready_vectors else 0
-    copies = repeated_content(rows)
+        added = None
+        if old and same_split and not policy.prune:
+            added = as_addition(old, found, intake.unusable, share, seed)
+        if old and added is not None:
+            _require_sound(tables, added, space, source)
+            merged, items = Merged(added, absent=len(old)), tables.datasets.add(following, added)
+        else:
+            if old and not (policy.replace or policy.prune):
+                guards.require_own_ids(name, old, found, space.table, other_file=source.name != name)
+            merged = merge(old, Corrections(tables, name).kept_in(found), intake.unusable, policy.prune)
+            complete = len(merged.rows) == len(found)
+            ours = merged.rows if complete else merged.rows.filter(pc.is_in(merged.rows["id"], found["id"]))
+            _require_sound(tables, ours, space, source)
+            items = ItemTable(assign_splits(merged.rows, old if same_split else None, share, seed))
+            tables.datasets.write(following, items)
+        with suppress(DiskFullError):  # the items are saved, and their files can be merged later
+            for table in (tables.vectors(space.table), tables.thumbnails, tables.media):
+                table.tidy()
+            compaction.tidy(tables.database, intake.memory.name)
+
+    copies, imported = items.copies, intake.imported if source.ready_vectors else 0
     sides = pc.if_else(pc.equal(copies["split"], "val"), None, copies["split"])
     label_sets = pc.binary_join(copies["labels"], "|")
     result = IngestResult(
         dataset=name,
         backbone=space.space.name,
-        items=len(rows),
+        items=len(items),
         embedded=intake.embedded,
         imported=imported,
         reused=len(found) - intake.embedded - imported,
@@ -100,6 +109,12 @@ def publish(tables: Tables, name: str, source: Source, intake: Intake, policy: P
         remover = advice(cli=", or `embedstore remove` one", python=", or `remove` one")
         note(f"{name!r} now has {len(spaces)} backbones. Choose with {option('backbone')}{remover}.")
     return result
+
+
+def _require_sound(tables: Tables, rows: pa.Table, space: SpaceRecord, source: Source) -> None:
+    guards.require_vectors(tables, rows, space.table)
+    if source.ready_vectors:
+        guards.require_agreeing_imports(tables, rows, space)
 
 
 def _without_undecodable(found: pa.Table, intake: Intake) -> pa.Table:
@@ -142,7 +157,7 @@ def _report_test_split(items: ItemTable, policy: Policy) -> None:
         return
     if policy.test_size is not None:
         warn(f"{option('test_size')} has no effect, because the dataset has a test split of its own.")
-    trained, tested = (set(items.labels(items.select(split))) for split in ("train", "test"))
+    trained, tested = (items.label_set_counts(split) for split in ("train", "test"))
     if any(trained) and set().union(*trained).isdisjoint(set().union(*tested)):
         warn(
             "No test item has a label that a training item has, so no model can be scored. "

@@ -17,11 +17,23 @@ from embedstore.server.access import Access
 from embedstore.server.guard import Guard
 from embedstore.server.limits import Limits
 from embedstore.server.responses import Json, Problem, error_response
-from embedstore.server.routes import artifacts, banks, contents, embedding, files, heads, jobs, login, queries, vectors
+from embedstore.server.routes import (
+    artifacts,
+    banks,
+    contents,
+    embedding,
+    files,
+    heads,
+    jobs,
+    labels,
+    login,
+    queries,
+    vectors,
+)
 from embedstore.server.service import API, Service
 from embedstore.store.local import Store
 
-_ROUTES = (queries, files, contents, vectors, banks, embedding, artifacts, heads, jobs)  # tried in this order
+_ROUTES = (queries, files, contents, vectors, banks, embedding, artifacts, heads, labels, jobs)  # tried in this order
 _REFUSAL: dict[int | str, dict[str, Any]] = {"4XX": {"model": Problem, "description": "Refused, with the reason."}}
 
 

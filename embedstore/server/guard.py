@@ -3,6 +3,7 @@
 import json
 from urllib.parse import urlencode
 
+from rich.filesize import decimal
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
@@ -85,7 +86,7 @@ class Guard:
         most = (
             limits.upload_bytes if upload and not self._service.is_public(request.scope["path"]) else limits.json_bytes
         )
-        too_large = HTTPException(413, f"The request is larger than {most:,} bytes. Send less at a time.")
+        too_large = HTTPException(413, f"The request is larger than {decimal(most)}. Send less at a time.")
         stated = request.headers.get("content-length", "")
         if stated.isdecimal() and int(stated[:30]) > most:
             raise too_large

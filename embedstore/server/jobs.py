@@ -18,6 +18,7 @@ from embedstore.server.limits import Limits
 from embedstore.server.privacy import hide_in_message
 from embedstore.server.responses import BusyError, Problem, explain
 from embedstore.spelling import front_end, spelled_for
+from embedstore.storage.cancelling import Cancellation, Cancelled
 
 T = TypeVar("T")
 State = Literal["queued", "running", "done", "failed", "cancelled"]
@@ -40,16 +41,15 @@ class Progress(BaseModel):
 class Job(BaseModel, Generic[T]):
     id: str
     kind: str
+    title: str = Field("", description="What it works on, for a list of jobs.")
     state: State
     created: float = Field(description="Seconds since 1970.")
+    cancellable: bool = Field(False, description="False once it has ended, is stopping, or has changed a dataset.")
+    stopping: bool = Field(False, description="It was cancelled, and has not stopped yet. It will save nothing.")
     progress: list[Progress] = Field(description="The steps under way, outermost first.")
     messages: list[Message]
     result: T | None = Field(description="Set once the state is `done`.")
     error: Problem | None = Field(description="Set once the state is `failed`.")
-
-
-class _Cancelled(KeyboardInterrupt):
-    """Stops work the way Ctrl-C does, so that an ingest keeps the vectors that it has computed."""
 
 
 class Recorder(Reporter):
@@ -59,7 +59,7 @@ class Recorder(Reporter):
         self._store_path = store_path
         self.messages: deque[Message] = deque(maxlen=_MESSAGES_KEPT)
         self.steps: list[Progress] = []
-        self.cancelled = False
+        self.cancellation = Cancellation()
 
     def note(self, message: str) -> None:
         self._add("note", message)
@@ -78,10 +78,10 @@ class Recorder(Reporter):
         step = Progress(description=hide_in_message(description, self._store_path), done=0, total=total)
 
         def advance(steps: int) -> None:
-            if self.cancelled:
-                raise _Cancelled
+            self.cancellation.check()
             step.done += int(steps)
 
+        self.cancellation.check()
         self.steps = [*self.steps, step]
         try:
             yield advance
@@ -90,11 +90,14 @@ class Recorder(Reporter):
 
 
 class _Task:
-    def __init__(self, kind: str, store_path: str) -> None:
+    def __init__(self, kind: str, title: str, store_path: str) -> None:
         self._store_path, self.recorder = store_path, Recorder(store_path)
         self.job = Job[Any](
             id=uuid.uuid4().hex,
             kind=kind,
+            title=title,
+            cancellable=True,
+            stopping=False,
             state="queued",
             created=time.time(),
             progress=[],
@@ -114,22 +117,33 @@ class _Task:
 
     def run(self, work: Callable[[], Any]) -> None:
         self._update(state="running")
-        try:
-            with reporting_to(self.recorder), spelled_for(self._front_end):
-                self._update(state="done", result=work())
-        except _Cancelled:
-            self._update(state="cancelled")
-        except Exception as error:
-            self._update(state="failed", error=explain(error, self._store_path)[1])
+        with reporting_to(self.recorder), spelled_for(self._front_end):
+            try:
+                with self.recorder.cancellation.covering():
+                    result = work()
+            except Cancelled:
+                self._update(state="cancelled")
+            except Exception as error:
+                self._update(state="failed", error=explain(error, self._store_path)[1])
+            else:
+                self._update(state="done", result=result)
 
     def cancel(self) -> None:
-        self.recorder.cancelled = True
+        self.recorder.cancellation.request()
         if self.future.cancel():
             self._update(state="cancelled")
 
     def snapshot(self) -> Job[Any]:
         job = self.job  # first, so that a finished job comes with all its messages
-        return job.model_copy(update={"progress": self.recorder.steps, "messages": list(self.recorder.messages)})
+        cancellation, unfinished = self.recorder.cancellation, job.state in ("queued", "running")
+        return job.model_copy(
+            update={
+                "progress": self.recorder.steps,
+                "messages": list(self.recorder.messages),
+                "cancellable": unfinished and cancellation.possible and not cancellation.requested,
+                "stopping": unfinished and cancellation.requested,
+            }
+        )
 
 
 class Jobs:
@@ -139,7 +153,7 @@ class Jobs:
         self._tasks: dict[str, _Task] = {}
         self._lock = threading.Lock()
 
-    def submit(self, kind: str, work: Callable[[], T]) -> Job[T]:
+    def submit(self, kind: str, work: Callable[[], T], title: str = "") -> Job[T]:
         """Queue `work`, whose result must be plain data, a dataclass or a pydantic model."""
         with self._lock:
             finished = [key for key, task in self._tasks.items() if task.finished]
@@ -147,7 +161,7 @@ class Jobs:
                 raise BusyError(f"{self._limits.queued_jobs} jobs are unfinished, which is the limit. Try again later.")
             for key in finished[: -self._limits.remembered_jobs]:
                 del self._tasks[key]
-            task = _Task(kind, self._store_path)
+            task = _Task(kind, title, self._store_path)
             queued = task.snapshot()
             task.future = self._pool.submit(task.run, work)
             self._tasks[queued.id] = task
@@ -166,7 +180,7 @@ class Jobs:
         return task.snapshot()
 
     def cancel(self, id: str) -> Job[Any]:
-        """A running job stops when it next reports progress."""
+        """A running job stops when it next reports progress or saves, and what it has saved is taken back."""
         task = self._task(id)
         task.cancel()
         return task.snapshot()

@@ -4,6 +4,8 @@ import hashlib
 import itertools
 import json
 import re
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,8 +16,10 @@ from embedstore.core.records import Artifact
 from embedstore.core.spaces import Space
 from embedstore.errors import ConflictError, InputError, StoreError, not_found
 from embedstore.spelling import advice, option
+from embedstore.storage import cancelling
 from embedstore.storage.catalog import Catalog
-from embedstore.storage.database import how_to_repair, key_field
+from embedstore.storage.database import key_field
+from embedstore.storage.failures import how_to_repair
 
 PREFIX = "saved-"
 _SCHEMA = pa.schema(
@@ -105,7 +109,25 @@ class Artifacts:
             self.claim(kind, artifact.name, "", replace=replace)
             row: dict[str, Any] = {"key": artifact.name, "space": self._catalog.register(artifact.space).table}
             row |= {"meta": meta, "arrays": arrays}
-            self._database.upsert(_table(kind), pa.Table.from_pylist([row | {"checksum": _checksum(row)}], _SCHEMA))
+            row["checksum"] = _checksum(row)
+            if kind not in INTERNAL_KINDS:  # those are caches, or belong with a dataset's version
+                cancelling.before_saving(partial(self._undoing, _table(kind), artifact.name, row["checksum"]))
+            self._database.upsert(_table(kind), pa.Table.from_pylist([row], _SCHEMA))
+
+    def _undoing(self, table: str, name: str, checksum: str) -> Callable[[], None]:
+        """What puts back the row that is there now, unless someone else has saved under that name since."""
+        earlier = self._database.read(table, keys=[name]).to_pylist()
+
+        def undo() -> None:
+            with self._database.writing():
+                if self._database.read(table, ["checksum"], [name]).to_pylist() != [{"checksum": checksum}]:
+                    return
+                if earlier:
+                    self._database.upsert(table, pa.Table.from_pylist(earlier, _SCHEMA))
+                else:
+                    self._database.delete(table, [name])
+
+        return undo
 
     def load(self, kind: str, name: str) -> Artifact:
         self._catalog.require()

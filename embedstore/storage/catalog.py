@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
 import pyarrow as pa
 
@@ -9,9 +10,11 @@ from embedstore.core.records import Role
 from embedstore.core.spaces import Modality, Space
 from embedstore.errors import NewerFormatError, NotFoundError, StoreError
 from embedstore.spelling import advice
+from embedstore.storage import compaction
 from embedstore.storage.database import Database, key_field, new_table_name
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # format 1 with the optional fields below. A store that uses none of them is written as format 1.
+_FIELDS_OF_FORMAT_2 = ("added_table", "added_digest", "previous_added_table")
 CATALOG = "catalog"
 _SCHEMA = pa.schema([key_field(), pa.field("value", pa.string(), False)])
 
@@ -37,6 +40,19 @@ class DatasetRecord:
     seed: int = 0  # of the automatic test split
     test_size: float = 0.2
     previous_table: str | None = None  # kept for readers, and in case the catalog has to go back a version
+    added_table: str | None = None  # of items added since `table` was written, so that a few need not rewrite it
+    added_digest: str | None = None
+    previous_added_table: str | None = None
+
+    @property
+    def item_tables(self) -> list[str]:
+        """The tables that together hold this version's items."""
+        return list(filter(None, (self.table, self.added_table)))
+
+    @property
+    def kept_tables(self) -> set[str]:
+        """Those, and the previous version's."""
+        return {*self.item_tables, *filter(None, (self.previous_table, self.previous_added_table))}
 
 
 @dataclass(frozen=True)
@@ -44,6 +60,7 @@ class Contents:
     version: int
     datasets: dict[str, DatasetRecord]
     spaces: dict[str, SpaceRecord]
+    format: int = 1
 
     def find(self, space: Space) -> SpaceRecord | None:
         """The record of this space. One that equals it goes before one that only matches."""
@@ -87,7 +104,7 @@ class Catalog:
                 f"The store at {self.database.location} has format {found}, and this release reads up to "
                 f"{FORMAT_VERSION}. Upgrade pcbm to open it."
             )
-        contents = Contents(version, {}, {})
+        contents = Contents(version, {}, {}, found)
         for key, value in sorted(values.items()):
             if key.startswith("dataset/"):
                 contents.datasets[value["name"]] = DatasetRecord(**value)
@@ -107,11 +124,13 @@ class Catalog:
             contents = self.read()
             held: list[DatasetRecord | SpaceRecord] = [*contents.datasets.values(), *contents.spaces.values()]
             records = {_key(one): one for one in held} | {key: record}
-            values = {"format": FORMAT_VERSION} | {key: asdict(one) for key, one in records.items() if one}
+            fields = {key: _fields(one) for key, one in records.items() if one}
+            newer = any(name in one for one in fields.values() for name in _FIELDS_OF_FORMAT_2)
+            values = {"format": 2 if newer else 1} | fields
             rows = [{"key": key, "value": json.dumps(value)} for key, value in values.items()]
             self.database.overwrite(CATALOG, [pa.Table.from_pylist(rows, _SCHEMA)])
             if contents.version % 64 == 63:
-                self.database.compact(CATALOG)
+                compaction.prune(self.database, CATALOG, compaction.READER_GRACE)
 
     def register(self, space: Space) -> SpaceRecord:
         """The record of this space, made if there is none."""
@@ -122,6 +141,11 @@ class Catalog:
                 record = SpaceRecord(new_table_name("vectors"), space)
                 self.save(record)
             return record
+
+
+def _fields(record: DatasetRecord | SpaceRecord) -> dict[str, Any]:
+    fields = asdict(record) if isinstance(record, SpaceRecord) else vars(record)
+    return {name: value for name, value in fields.items() if value is not None or name not in _FIELDS_OF_FORMAT_2}
 
 
 def _key(record: DatasetRecord | SpaceRecord) -> str:

@@ -13,7 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from embedstore.errors import StoreError
-from embedstore.storage.database import Database, how_to_repair, key_field, scan
+from embedstore.storage import compaction
+from embedstore.storage.database import Database, key_field, scan
+from embedstore.storage.failures import how_to_repair
 from embedstore.storage.keys import KeySet
 
 _READ_BYTES = 4 * 2**20  # small enough to stay in the processor's cache from the read to the check and the copy
@@ -37,6 +39,14 @@ class KeyedTable:
                     known.add(batch["key"].to_pylist())
                 self._known = version, known
             return self._known[1]
+
+    def tidy(self) -> None:
+        """Merge small files where there are many. That changes the table's version, but none of its keys."""
+        with self.database.writing(), self._guard:
+            current = self._known[0] == self.database.version(self.name)
+            compaction.tidy(self.database, self.name)
+            if current:
+                self._known = self.database.version(self.name), self._known[1]
 
     def _append_new(self, rows: pa.Table) -> int:
         """Lance does not enforce keys, so they are checked here, under the lock. Returns how many were new."""
@@ -80,14 +90,24 @@ class VectorTable(KeyedTable):
         found = rows["key"].to_pylist()
         return dict(zip(found, _checked(vectors_of(rows), found, rows["checksum"].to_numpy()), strict=True))
 
-    def snapshot(self) -> "VectorSnapshot":
+    def snapshot(self, earlier: "VectorSnapshot | None" = None) -> "VectorSnapshot":
+        """The newest version. With an `earlier` one, only the keys of the rows that changed since are read."""
         version = self.database.version(self.name)
+        if earlier and earlier.version == version:
+            return earlier
         if not version:
             return VectorSnapshot(self.database, None, 0, pa.array([], pa.string()), np.zeros(0, np.uint32))
         table = self.database.snapshot(self.name, version)
         with self.database.explained("read"):
-            rows = scan(table, ["key", "checksum"]).to_arrow()
-            keys, sums = rows["key"].combine_chunks(), rows["checksum"].to_numpy()
+            if earlier is None:
+                rows = scan(table, ["key", "checksum"]).to_arrow()
+                keys, sums = rows["key"].combine_chunks(), rows["checksum"].to_numpy()
+            else:
+                # A checksum covers its key, and every vector that is read is checked against the key that we hold.
+                sums = scan(table, ["checksum"]).to_arrow()["checksum"].to_numpy()
+                same = _shared_start(sums, earlier.checksums)
+                rest = scan(table, ["key"]).offset(same).to_arrow()["key"].chunks if same < len(sums) else []
+                keys = pa.concat_arrays([earlier.keys[:same], *rest])
             return VectorSnapshot(self.database, table, version, keys, sums)
 
 
@@ -103,20 +123,25 @@ class VectorSnapshot:
 
     def positions(self, keys: pa.Array | pa.ChunkedArray) -> np.ndarray:
         """Where each key lies, or -1."""
-        return pc.index_in(keys, self.keys).fill_null(-1).to_numpy()
-
-    def extends(self, earlier: "VectorSnapshot") -> bool:
-        """Whether every row of `earlier` is still in its place."""
-        size = len(earlier.keys)
-        return np.array_equal(self.checksums[:size], earlier.checksums) and self.keys[:size].equals(earlier.keys)
+        if 16 * len(keys) > len(self.keys):
+            return pc.index_in(keys, self.keys).fill_null(-1).to_numpy()
+        # Hashing a few keys and probing with the many is several times faster than the reverse.
+        candidates = pc.indices_nonzero(pc.is_in(self.keys, keys)).cast(pa.int32())
+        return candidates.take(pc.index_in(keys, self.keys.take(candidates))).fill_null(-1).to_numpy()
 
     def follow(self, earlier: "VectorSnapshot", positions: np.ndarray) -> np.ndarray:
         """Where those vectors of `earlier` lie now. -1 for one that has gone, or came back with other values."""
-        if self.extends(earlier):
+        same = _shared_start(self.checksums, earlier.checksums)
+        if not self.keys[:same].equals(earlier.keys[:same]):
+            same = 0
+        later = np.flatnonzero(positions >= same)
+        if not len(later):
             return positions
-        moved = self.positions(earlier.keys.take(positions)).copy()
-        found = np.flatnonzero(moved >= 0)
-        moved[found[self.checksums[moved[found]] != earlier.checksums[positions[found]]]] = -1
+        found = self.positions(earlier.keys.take(positions[later])).copy()
+        there = np.flatnonzero(found >= 0)
+        found[there[self.checksums[found[there]] != earlier.checksums[positions[later[there]]]]] = -1
+        moved = positions.copy()
+        moved[later] = found
         return moved
 
     def read(self, positions: np.ndarray, dim: int, out: np.ndarray | None = None) -> np.ndarray:
@@ -155,6 +180,12 @@ class VectorSnapshot:
         if len(vectors) != span:
             raise _damaged()
         return vectors if np.array_equal(ascending, np.arange(first, first + span)) else vectors[ascending - first]
+
+
+def _shared_start(ours: np.ndarray, theirs: np.ndarray) -> int:
+    size = min(len(ours), len(theirs))
+    differs = ours[:size] != theirs[:size]
+    return int(differs.argmax()) if differs.any() else size
 
 
 def _is_dense(ascending: np.ndarray) -> bool:

@@ -6,7 +6,7 @@ import tempfile
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,23 +17,14 @@ from platformdirs import user_cache_path
 
 from embedstore.errors import EmbedstoreError, InputError, NotAllowedError, StoreError
 from embedstore.feedback import note
-from embedstore.spelling import advice
+from embedstore.storage import failures, reserve
 from embedstore.storage.interrupts import uninterrupted
 
 os.environ.setdefault("LANCEDB_LOG", "off")  # failures reach the user as exceptions
 os.environ.setdefault("LANCE_LOG", "off")
 
-FRAGMENT_ROWS = 16_384
-READER_GRACE = timedelta(minutes=10)  # how long a replaced version stays for those who are still reading it
+PAGE_TABLES = 1_000  # names in one page of a listing
 _SYNCED = {"local_fsync": "true"}  # ignored on connect(), so it goes with every create and open
-
-
-def how_to_repair() -> str:
-    return advice(
-        cli="Run `embedstore verify --repair`.",
-        python="Call `Store.verify(repair=True)`.",
-        browser="Ask whoever runs the server to repair the store.",
-    )
 
 
 def key_field(name: str = "key") -> pa.Field:
@@ -69,6 +60,7 @@ class Database:
         self.folder = None if is_address else Path(location).expanduser().absolute()
         self.location = str(self.folder or location.rstrip("/"))
         self.read_only = read_only
+        self._prepared = False
         self._handles: dict[str, Any] = {}
         self._versions: dict[str, tuple[list[str] | None, int]] = {}
 
@@ -76,6 +68,8 @@ class Database:
     def _connection(self) -> Any:
         import lancedb
 
+        if self.folder is None:
+            failures.require_allowed_endpoint()
         return lancedb.connect(self.location, read_consistency_interval=timedelta(0))
 
     @cached_property
@@ -108,18 +102,7 @@ class Database:
         except EmbedstoreError:
             raise
         except (OSError, RuntimeError, ValueError, pa.ArrowException) as error:
-            cause = str(error).split(", /")[0].split(", location:")[0][:300]  # Lance appends its source lines
-            if "No space left" in cause or "quota exceeded" in cause or "File too large" in cause:
-                cause, remedy = "the disk is full", "Free some space and run the command again; nothing is lost."
-            elif "Permission denied" in cause or "Read-only file system" in cause:
-                cause, remedy = "permission is denied", "Change its permissions, or work on a copy."
-            elif self.folder is None:
-                remedy = "Check the address and the AWS_* credentials."
-            else:
-                remedy = advice(
-                    cli="Run `embedstore verify` to look for damage.", python="`Store.verify` looks for damage."
-                )
-            raise StoreError(f"Cannot {action} the store at {self.location}: {cause}. {remedy}") from error
+            raise failures.explain(error, action, self.location, in_bucket=self.folder is None) from error
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -134,9 +117,25 @@ class Database:
                 self._lock.acquire()
             try:
                 with uninterrupted():
+                    if self.folder and not self._prepared:
+                        failures.require_hard_links(Path(self._lock.lock_file))
+                        reserve.keep_reserve(self.folder)
+                        self._prepared = True
                     yield
             finally:
                 self._lock.release()
+
+    @contextmanager
+    def using_reserve(self) -> Iterator[None]:
+        """As `writing`, for work that frees space and so must go on when the disk is full."""
+        with self.writing():
+            if self.folder:
+                reserve.release_reserve(self.folder)
+            try:
+                yield
+            finally:
+                if self.folder:
+                    reserve.keep_reserve(self.folder)
 
     def reconnect(self) -> None:
         """Forget all that is cached, after files were moved behind Lance's back."""
@@ -149,22 +148,24 @@ class Database:
         if self.folder and not (self.folder / f"{name}.lance").is_dir():
             self._handles.pop(name, None)  # someone else may have dropped it
             return None
-        if (table := self._handles.get(name)) is None:
-            # A create that was killed, or is under way, has no version. Ask first, as it may finish at any moment.
-            if not self.has_versions(name):
-                return None
+        table = self._handles.get(name)
+        # A create that was killed, or is under way, has no version. Ask first, as it may finish at any moment.
+        if table is None and (self.folder is None or self.has_versions(name)):
             with self.explained("read"):
                 try:
                     table = self._handles[name] = self._connection.open_table(name, storage_options=_SYNCED)
                 except ValueError as error:
-                    if self.folder or "was not found" not in str(error):  # a bucket lists such a table too
+                    if self.folder or "was not found" not in str(error):
                         raise
         return table
 
     def has_versions(self, name: str) -> bool:
+        """Whether the table exists. The table itself is asked, never a listing."""
         if self.folder is None:
-            return name in self.names()
-        return any((self.folder / f"{name}.lance" / "_versions").glob("*.manifest"))
+            return self.latest(name) is not None
+        with self.explained("read"), suppress(FileNotFoundError, NotADirectoryError):
+            return any(path.suffix == ".manifest" for path in (self.folder / f"{name}.lance" / "_versions").iterdir())
+        return False
 
     def version(self, name: str) -> int:
         """The table's newest version, or 0. Lance takes a millisecond to say, so it is asked only after a commit."""
@@ -193,7 +194,7 @@ class Database:
 
     def names(self) -> list[str]:
         with self.explained("read"):
-            return list(self._connection.list_tables().tables)
+            return list(self._connection.list_tables(limit=PAGE_TABLES))  # iterating fetches every page
 
     def size(self) -> int | None:
         """Bytes on disk; None for a bucket."""
@@ -232,7 +233,8 @@ class Database:
                 table.add(pa.ipc.open_stream(staged), mode="overwrite")
 
     def _create(self, name: str, rows: pa.Table) -> None:
-        mode = "overwrite" if name in self.names() else "create"  # a killed create leaves its name behind
+        begun = (self.folder / f"{name}.lance").exists() if self.folder else name in self.names()
+        mode = "overwrite" if begun else "create"  # a killed create leaves its name behind
         self._connection.create_table(name, rows, schema=rows.schema, mode=mode, storage_options=_SYNCED)
 
     def delete(self, name: str, keys: Sequence[str]) -> None:
@@ -245,22 +247,3 @@ class Database:
         with self.writing(), suppress(FileNotFoundError):
             self._handles.pop(name, None)
             self._connection.drop_table(name, ignore_missing=True)
-
-    def fragments(self, name: str) -> int:
-        """How many of the table's files are small enough that compaction would merge them."""
-        if (table := self.latest(name)) is None:
-            return 0
-        with self.explained("read"):
-            stats = table.stats()
-        return stats["fragment_stats"]["num_fragments"] - stats["num_rows"] // (FRAGMENT_ROWS // 2)
-
-    def compact(self, name: str, grace: timedelta = READER_GRACE) -> None:
-        with self.writing():
-            if (table := self.latest(name)) is not None:
-                # Lance goes by a version's own age, but readers care how long ago it was replaced.
-                ages = [datetime.now() - version["timestamp"] for version in table.list_versions()]
-                if grace:
-                    grace = min((age for age in ages if age > grace), default=grace) + timedelta(seconds=5)
-                options = {"target_rows_per_fragment": FRAGMENT_ROWS, "materialize_deletions_threshold": 0.0}
-                # Never quite zero, about which Lance warns: the user has been told already.
-                table.optimize(cleanup_older_than=max(grace, timedelta(milliseconds=1)), compaction_options=options)

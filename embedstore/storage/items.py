@@ -1,10 +1,13 @@
-"""A dataset's items: a narrow table, sorted by id, that is replaced whole and never changed in place."""
+"""A dataset's items: a narrow table, sorted by id, that is never changed in place."""
 
 import hashlib
 import json
 import os
+import weakref
+from bisect import bisect
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +20,7 @@ from embedstore.errors import InputError, not_found
 from embedstore.storage.database import key_field
 from embedstore.storage.metadata import Metadata
 
+_FEW_ROWS, _MOST_CHUNKS = 500, 64
 SCHEMA = pa.schema(
     [
         key_field("id"),
@@ -89,14 +93,76 @@ def content_codes(hashes: pa.ChunkedArray) -> np.ndarray:
     return np.argsort(np.argsort(first_rows)).astype(np.int32)[ranks]
 
 
+@dataclass(frozen=True)
+class Growth:
+    """How an item table came from an earlier one, so that what is known of that one's rows can be kept."""
+
+    earlier: "weakref.ref[ItemTable]"
+    places: np.ndarray  # before which of its rows each new one went, as `np.insert` takes them
+
+
 class ItemTable:
     """The items in memory, with what queries derive from them."""
 
     def __init__(self, rows: pa.Table) -> None:
         self.rows = rows
+        self.growth: Growth | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def with_added(self, added: pa.Table) -> "ItemTable":
+        """These items and some more, without working out again what is known of these.
+
+        `added` is sorted by id, and shares no id or content with these items or within itself.
+        """
+        if len(added) > _FEW_ROWS:
+            return ItemTable(pa.concat_tables([self.rows, added]).sort_by("id").combine_chunks())
+        ids = self.rows["id"]
+        places = [bisect(ids, one, key=lambda cell: cell.as_py()) for one in added["id"].to_pylist()]
+        parts, start, taken = [], 0, 0
+        for place, count in Counter(places).items():
+            parts += [self.rows.slice(start, place - start), added.slice(taken, count)]
+            start, taken = place, taken + count
+        rows = pa.concat_tables([part for part in (*parts, self.rows.slice(start)) if len(part)])
+        grown, new = (
+            ItemTable(rows.combine_chunks() if rows["id"].num_chunks > _MOST_CHUNKS else rows),
+            ItemTable(added),
+        )
+        grown.growth = Growth(weakref.ref(self), np.array(places, np.intp))
+        known = vars(self)  # the cached properties that have been worked out
+        if "_label_sets" in known:
+            sets, numbers = self._label_sets
+            number_of = {labels: number for number, labels in enumerate(sets)}
+            new_numbers = [number_of.setdefault(labels, len(number_of)) for labels in new.labels()]
+            grown._label_sets = list(number_of), np.insert(numbers, places, new_numbers)
+        if "_split_numbers" in known:
+            grown._split_numbers = np.insert(self._split_numbers, places, new._split_numbers)
+        if "given_splits" in known:
+            grown.given_splits = self.given_splits | new.given_splits
+        if "copies" in known:
+            grown.copies = self.copies
+        return grown
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(self.rows)
+
+    @cached_property
+    def given_splits(self) -> set[str | None]:
+        return set(pc.unique(self.rows["given_split"]).to_pylist())
+
+    @cached_property
+    def copies(self) -> pa.Table:
+        """The rows whose content is in another row too."""
+        content = content_codes(self.rows["content_hash"])
+        return self.rows.filter(np.bincount(content)[content] > 1)
+
+    def label_set_counts(self, split: str | None = None) -> dict[tuple[str, ...], int]:
+        """How many items, of all or of one split, have each set of labels."""
+        sets, numbers = self._label_sets
+        chosen = numbers if split is None else numbers[self._split_numbers == SPLITS.index(split)]
+        return {labels: count for labels, count in zip(sets, np.bincount(chosen).tolist(), strict=False) if count}
 
     @cached_property
     def _label_sets(self) -> tuple[list[tuple[str, ...]], np.ndarray]:
@@ -111,9 +177,8 @@ class ItemTable:
 
     @cached_property
     def label_counts(self) -> dict[str, int]:
-        sets, numbers = self._label_sets
         counts: Counter[str] = Counter()
-        for labels, count in zip(sets, np.bincount(numbers).tolist(), strict=True):
+        for labels, count in self.label_set_counts().items():
             counts.update(dict.fromkeys(labels, count))
         return dict(sorted(counts.items()))
 
@@ -131,7 +196,7 @@ class ItemTable:
 
     @cached_property
     def automatic_split(self) -> bool:
-        return "test" in self.split_counts and "test" not in pc.unique(self.rows["given_split"]).to_pylist()
+        return "test" in self.split_counts and "test" not in self.given_splits
 
     @cached_property
     def groups(self) -> np.ndarray:

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from embedstore.errors import StoreError
 from embedstore.storage.database import Database, new_table_name, scan
+from embedstore.storage.failures import UnavailableError
 
 Soundness = Callable[[pa.Table], np.ndarray]  # a mask of the rows that pass their checks
 DAMAGED = "damaged"
@@ -39,6 +40,8 @@ def _readable(
             rows = scan(table).offset(start).limit(size).to_arrow()
             rows.validate(full=True)
             rows = rows.filter(is_sound(rows))
+    except UnavailableError:
+        raise
     except StoreError:
         if size <= max(1, min(smallest, 64)):
             yield None, size

@@ -1,8 +1,7 @@
 """All the tables of one store, and the join of a dataset's items with their vectors."""
 
-import threading
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -10,12 +9,13 @@ import pyarrow as pa
 from embedstore import media
 from embedstore.core.records import Embeddings, Item
 from embedstore.core.spaces import Space
-from embedstore.errors import MediaError, NotFoundError, StoreError, not_found
+from embedstore.errors import MediaError, NotFoundError
 from embedstore.storage.artifacts import Artifacts
 from embedstore.storage.catalog import Catalog, DatasetRecord, SpaceRecord
 from embedstore.storage.content import BlobTable, VectorSnapshot, VectorTable
-from embedstore.storage.database import Database, how_to_repair, new_table_name
-from embedstore.storage.items import SCHEMA, ItemTable, digest
+from embedstore.storage.database import Database
+from embedstore.storage.datasets import Datasets
+from embedstore.storage.items import ItemTable
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,45 +58,23 @@ class Tables:
     def __init__(self, location: str, read_only: bool = False) -> None:
         self.database = Database(location, read_only)
         self.catalog = Catalog(self.database)
+        self.datasets = Datasets(self.catalog)
         self.artifacts = Artifacts(self.catalog)
         self.thumbnails = BlobTable(self.database, "thumbnails")
         self.media = BlobTable(self.database, "media")  # of items that have no file of their own
         self._vectors: dict[str, VectorTable] = {}
-        self._items: dict[str, tuple[str, ItemTable]] = {}
         self._views: dict[tuple[str, str], tuple[int, View]] = {}  # each with when it was last found current
-        self._guards: dict[str, threading.RLock] = {}  # by dataset, so that one thread reads a new version for all
 
     def vectors(self, table: str) -> VectorTable:
         return self._vectors.setdefault(table, VectorTable(self.database, table))
 
     def dataset(self, name: str) -> tuple[DatasetRecord, ItemTable]:
         """The newest whole version of a dataset."""
-        while True:
-            datasets = self.catalog.require().datasets
-            if name not in datasets:
-                raise not_found("dataset", name, datasets, "Ingest one first.")
-            try:
-                with self._guards.setdefault(name, threading.RLock()):
-                    return datasets[name], self._read_items(datasets[name])
-            except StoreError:
-                if self.catalog.read().datasets.get(name) == datasets[name]:
-                    raise
-                # A writer replaced the table while it was being read, so read the new one.
-
-    def _read_items(self, record: DatasetRecord) -> ItemTable:
-        table, items = self._items.get(record.name, ("", None))
-        if items is None or table != record.table:
-            rows = self.database.read(record.table)
-            with self.database.explained("read"):
-                if rows.schema.names != SCHEMA.names or digest(rows) != record.digest:
-                    raise StoreError(f"The items of {record.name!r} are damaged. {how_to_repair()}")
-                items = ItemTable(rows.cast(SCHEMA).combine_chunks())
-            self._items[record.name] = record.table, items
-        return items
+        return self.datasets.get(name)
 
     def view(self, name: str, record: SpaceRecord) -> View:
         asked = time.monotonic_ns()
-        with self._guards.setdefault(name, threading.RLock()):
+        with self.datasets.guard(name):
             checked, view = self._views.get((name, record.table), (0, None))
             if view and view.record == record and checked > asked:
                 return view  # current when this call began; otherwise each waiting thread would chase a busy writer
@@ -110,11 +88,19 @@ class Tables:
             return view
 
     def _next_view(self, earlier: View | None, dataset: DatasetRecord, items: ItemTable, record: SpaceRecord) -> View:
-        vectors = self.vectors(record.table).snapshot()
-        # An ingest commits vectors many times before its items, and none of those commits moves anything.
-        if earlier and earlier.items is items and (earlier.positions >= 0).all() and vectors.extends(earlier.vectors):
-            return View(dataset, items, record, vectors, earlier.positions)
-        return View(dataset, items, record, vectors, vectors.positions(items.vector_keys(record.table)))
+        vectors = self.vectors(record.table).snapshot(earlier.vectors if earlier else None)
+        # Ingests commit vectors many times before their items, and often add few, so most positions carry over.
+        if earlier and earlier.items is items:
+            positions = vectors.follow(earlier.vectors, earlier.positions)
+        elif earlier and items.growth and items.growth.earlier() is earlier.items:
+            positions = np.insert(vectors.follow(earlier.vectors, earlier.positions), items.growth.places, -1)
+        else:
+            return View(dataset, items, record, vectors, vectors.positions(items.vector_keys(record.table)))
+        unknown = positions < 0
+        if unknown.any():
+            positions = positions.copy()
+            positions[unknown] = vectors.positions(ItemTable(items.rows.filter(unknown)).vector_keys(record.table))
+        return View(dataset, items, record, vectors, positions)
 
     def media_of(self, item: Item) -> bytes:
         """The very bytes that were ingested. A file with other content is refused, whatever path the store names."""
@@ -137,18 +123,4 @@ class Tables:
 
     def write_dataset(self, record: DatasetRecord, rows: pa.Table) -> DatasetRecord:
         """Make `rows`, sorted by id, the dataset's next version. The same rows again leave the version alone."""
-        with self.database.writing():
-            contents = self.catalog.read()
-            old, fresh = contents.datasets.get(record.name), digest(rows)
-            if old and old.digest == fresh:
-                record = replace(record, table=old.table, version=old.version, previous_table=old.previous_table)
-            else:
-                # The catalog's version never repeats, even for a dataset that was removed and added again.
-                table, previous = new_table_name("items"), old.table if old else None
-                record = replace(record, table=table, version=contents.version + 1, previous_table=previous)
-                self.database.append(table, rows)
-            if (record := replace(record, digest=fresh)) != old:
-                self.catalog.save(record)
-            if old and old.previous_table and old.previous_table != record.previous_table:
-                self.database.drop(old.previous_table)
-            return record
+        return self.datasets.write(record, ItemTable(rows))

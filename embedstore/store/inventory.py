@@ -2,7 +2,6 @@
 
 from embedstore.core.results import DatasetEntry, DatasetInfo, SavedEntry, StoreInfo
 from embedstore.resolve.choices import labelled, spaces_in_use
-from embedstore.storage.catalog import FORMAT_VERSION
 from embedstore.storage.tables import Tables
 
 
@@ -33,7 +32,7 @@ def info(tables: Tables) -> StoreInfo:
     spaces = {name: record.space for name, record in labelled(spaces_in_use(tables.catalog.require())).items()}
     names = {space: name for name, space in spaces.items()}
     return {
-        "format": FORMAT_VERSION,
+        "format": tables.catalog.require().format,
         "datasets": [
             _entry(dataset, [names.get(space, space.name) for space in dataset.spaces]) for dataset in datasets(tables)
         ],

@@ -11,9 +11,9 @@ import numpy as np
 from embedstore.backbones.protocols import Backbone
 from embedstore.backbones.signatures import Signature
 from embedstore.core.bank import ConceptBank
-from embedstore.core.queries import Example, Search, Term, Where, Which
+from embedstore.core.queries import Example, NewLabels, Search, Term, Where, Which
 from embedstore.core.records import Classifier, ConceptHit, Embeddings, Failure, Head, Hit, Item, Source
-from embedstore.core.results import Compaction, DatasetInfo, IngestResult, Removal, StoreInfo
+from embedstore.core.results import Compaction, DatasetInfo, IngestResult, Relabelling, Removal, StoreInfo
 from embedstore.core.spaces import Space
 from embedstore.errors import InputError, NotFoundError, counted
 from embedstore.feedback import warn
@@ -21,6 +21,7 @@ from embedstore.index.searcher import IndexReport
 from embedstore.ingest.cluster import RayEngine
 from embedstore.ingest.publishing import Policy
 from embedstore.ingest.run import BackboneChoice, ingest
+from embedstore.io import label_changes
 from embedstore.io.hits import Hits
 from embedstore.readers.sources import as_source
 from embedstore.resolve import choices, classifiers
@@ -28,9 +29,10 @@ from embedstore.resolve.choices import Scope
 from embedstore.resolve.loading import Loader, embed_bytes
 from embedstore.spelling import option
 from embedstore.storage.catalog import SpaceRecord
+from embedstore.storage.corrections import Corrections, net_changes
 from embedstore.storage.items import ItemTable
 from embedstore.storage.tables import Tables, View
-from embedstore.store import exporting, inventory, repairing, upkeep, verifying
+from embedstore.store import compacting, exporting, inventory, relabelling, repairing, upkeep, verifying
 from embedstore.store.embedder import Embedder
 from embedstore.store.protocol import StoreLike
 from embedstore.store.queries import Queries
@@ -311,8 +313,31 @@ class Store(StoreLike):
         return self._queries.similar(text, concept, like, k, Scope(dataset, backbone), bank)
 
     def index(self, dataset: str | None = None, backbone: Which = None) -> list[IndexReport]:
-        """Build approximate indexes, and measure their recall. Searches use them until the dataset changes."""
+        """Build approximate indexes of a dataset. Searches use them until it changes.
+
+        Returns:
+            For each kind of query, the recall that its index reached against an exact search.
+
+        Raises:
+            InputError: The dataset has fewer than 256 items.
+        """
         return self._queries.index(Scope(dataset, backbone))
+
+    # Correcting labels
+
+    def relabel(self, labels: NewLabels, dataset: str | None = None) -> Relabelling:
+        return relabelling.relabel(self._tables, self._dataset(dataset), labels)
+
+    def undo_relabel(self, number: int | None = None, dataset: str | None = None) -> Relabelling:
+        return relabelling.undo(self._tables, self._dataset(dataset), number)
+
+    def relabellings(self, dataset: str | None = None) -> list[Relabelling]:
+        return Corrections(self._tables, self._dataset(dataset)).in_effect()
+
+    def export_label_changes(self, path: str | Path, dataset: str | None = None) -> int:
+        changes = net_changes(self.relabellings(dataset))
+        label_changes.write_csv(Path(path), changes)
+        return len(changes)
 
     # Upkeep
 
@@ -345,12 +370,27 @@ class Store(StoreLike):
     def compact(self, *, unused: bool = False, now: bool = False) -> Compaction:
         """Merge small files and free replaced versions.
 
-        `unused` also drops content that no item refers to. `now` does not wait for others who may still be reading.
+        Args:
+            unused: Also drop content that no item refers to.
+            now: Free replaced versions at once. By default they stay ten minutes for others who may be reading.
+
+        Returns:
+            The sizes before and after, and the reason if the store grew or the disk was too full to finish.
         """
-        return upkeep.compact(self._tables, unused, now)
+        return compacting.compact(self._tables, unused, now)
 
     def verify(self, *, repair: bool = False) -> verifying.Verification:
-        """Check everything against its checksum. `repair` sets damage aside and embeds those items again."""
+        """Check everything against its checksum.
+
+        Args:
+            repair: Set damage aside, and embed those items again from their files.
+
+        Returns:
+            The problems that remain, and those that were repaired.
+
+        Raises:
+            StoreError: Part of the store cannot be reached. That is never taken for damage.
+        """
         tables = Tables(self.path, self._tables.database.read_only)  # nothing may come from a cache
         if not repair:
             return verifying.verify(tables)

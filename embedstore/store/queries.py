@@ -10,7 +10,7 @@ import numpy as np
 
 from embedstore import media
 from embedstore.core.bank import ConceptBank, unit
-from embedstore.core.queries import Example, Search, Term, Where, require_one_subject
+from embedstore.core.queries import Example, Search, StoredId, Term, Where, require_one_subject
 from embedstore.core.records import ConceptHit, Hit
 from embedstore.core.spaces import Space
 from embedstore.errors import EmbedstoreError, InputError, NotFoundError, counted, not_found, only_choice
@@ -192,7 +192,10 @@ class Queries:
                 raise NotFoundError(
                     f"The item {like!r} has no vector in {view.space.name}. Ingest it with that backbone."
                 )
-            return view.read(rows)[0]
+            searcher = self._searcher(view)
+            return searcher.read(searcher.within(rows))[0].copy()
+        if isinstance(like, StoredId):
+            raise not_found("item", like, view.items.rows["id"][:5_000].to_pylist())
         if isinstance(like, str) and not os.path.isfile(like):  # noqa: PTH113 - pathlib raises on an overlong name
             raise not_found("file or item", like, view.items.rows["id"][:5_000].to_pylist())
         return self._store.embed_media([like if isinstance(like, bytes) else media.read_file(like)], view.space)[0]

@@ -6,6 +6,7 @@ from embedstore.errors import EmbedstoreError, StoreError, counted, listing
 from embedstore.storage import artifacts, salvage
 from embedstore.storage.catalog import CATALOG, Catalog, DatasetRecord
 from embedstore.storage.database import Database
+from embedstore.storage.failures import UnavailableError
 from embedstore.storage.items import without_imports
 from embedstore.storage.tables import Tables
 from embedstore.store.embedder import Embedder
@@ -69,7 +70,7 @@ def _still_lost(tables: Tables, dataset: str, table: str, ids: list[str]) -> lis
 def _open_again(database: Database) -> list[Problem]:
     """Go back to the newest version that opens. A power cut can leave the last one empty."""
     losses = []
-    for name in sorted(database.names()):
+    for name in sorted({*database.names(), CATALOG}):
         steps = 0
         while not _opens(database, name) and salvage.step_back(database, name):
             steps += 1
@@ -81,6 +82,8 @@ def _open_again(database: Database) -> list[Problem]:
 def _opens(database: Database, name: str) -> bool:
     try:
         Catalog(database).read() if name == CATALOG else database.version(name)
+    except UnavailableError:
+        raise
     except StoreError:
         return False
     return True
@@ -88,7 +91,7 @@ def _opens(database: Database, name: str) -> bool:
 
 def _drop_damaged_rows(tables: Tables, damaged: set[str]) -> list[Problem]:
     database, losses = tables.database, []
-    for name, (_, is_sound, step) in checked_tables(database):
+    for name, (_, is_sound, step) in checked_tables(tables):
         if name in damaged:
             salvage.keep_sound_rows(database, name, is_sound, step)
             if name.startswith(artifacts.PREFIX) or name == tables.media.name:
@@ -102,8 +105,11 @@ def _drop_damaged_datasets(tables: Tables) -> list[Problem]:
     for record in tables.catalog.read().datasets.values():
         try:
             tables.dataset(record.name)
+        except UnavailableError:
+            raise
         except StoreError:
-            salvage.set_aside(tables.database, record.table)
+            for table in record.item_tables:
+                salvage.set_aside(tables.database, table)
             tables.catalog.forget(record)
             remedy = f"Ingest {record.root or 'its source'} again; nothing will be embedded twice."
             losses.append(Problem(record.table, f"The dataset {record.name!r} was set aside. {remedy}"))

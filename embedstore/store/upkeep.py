@@ -1,24 +1,22 @@
-"""Changes to a store other than ingest: deriving a dataset, removing things, and compaction."""
+"""Changes to a store other than ingest: deriving a dataset, and removing things."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import timedelta
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from embedstore.core.records import SPLITS, Item
-from embedstore.core.results import Compaction, Removal
+from embedstore.core.results import Removal
 from embedstore.errors import ConflictError, InputError, counted, listing, not_found
-from embedstore.feedback import track, warn
+from embedstore.feedback import warn
 from embedstore.ingest.merging import merge
 from embedstore.storage.artifacts import check_name, name_taken
 from embedstore.storage.catalog import DatasetRecord, SpaceRecord
-from embedstore.storage.database import READER_GRACE
+from embedstore.storage.corrections import Corrections
 from embedstore.storage.files import FileMemory
 from embedstore.storage.items import ItemTable, to_rows, with_column, without_imports
 from embedstore.storage.tables import Tables
+from embedstore.store.compacting import delete_unused, making_room
 from embedstore.store.embedder import text_table
 
 
@@ -35,16 +33,18 @@ def derive(tables: Tables, name: str, parent: str, items: list[Item], overwrite:
         rows = to_rows(items, originals["content_hash"], originals["has_media"], originals["imports"])
         rows = merge(None, with_column(rows, "source", originals["source"]).sort_by("id"), {}, False).rows
         tables.write_dataset(replace(record, name=name, layout="derived"), rows)
+        Corrections(tables, name).forget()
 
 
 def remove_artifact(tables: Tables, kind: str, name: str) -> Removal:
-    tables.artifacts.remove(kind, name)  # a model holds its own copy of its bank
+    with making_room(tables):
+        tables.artifacts.remove(kind, name)  # a model holds its own copy of its bank
     return {"removed": kind, "name": name}
 
 
 def remove_items(tables: Tables, name: str, ids: Sequence[str] | None) -> Removal:
     """Remove some items or the whole dataset, and the content that nothing else refers to."""
-    with tables.database.writing():
+    with making_room(tables):
         record, items = tables.dataset(name)
         leaving = np.full(len(items), ids is None)
         leaving[items.find([] if ids is None else ids)] = True
@@ -60,7 +60,7 @@ def remove_items(tables: Tables, name: str, ids: Sequence[str] | None) -> Remova
 
 def remove_space(tables: Tables, space: SpaceRecord, dataset: str | None) -> Removal:
     """Remove a backbone's vectors from one dataset, or the backbone from the store."""
-    with tables.database.writing():
+    with making_room(tables):
         users = [record for record in tables.catalog.read().datasets.values() if space.table in record.spaces]
         users = [record for record in users if dataset in (None, record.name)]
         if stranded := [record.name for record in users if len(record.spaces) == 1]:
@@ -91,62 +91,30 @@ def _leave_space(tables: Tables, record: DatasetRecord, space: SpaceRecord) -> N
         raise ConflictError(f"{record.name!r} has vectors in {space.space.name} only. Remove the dataset instead.")
     rows = without_imports(items.rows.filter(staying), lambda table, _: table == space.table)
     tables.write_dataset(replace(record, spaces=others), rows)
+    corrections = Corrections(tables, record.name)
+    corrections.save(corrections.in_effect())
     _release(tables, items, [space.table])
     if not staying.all():
         warn(f"Also removed {counted(int((~staying).sum()))} of {record.name!r} that had no other vector.")
     _warn_of_models(tables, record.name)
 
 
-def compact(tables: Tables, unused: bool, now: bool) -> Compaction:
-    """Merge small files and drop replaced versions. No dataset's version changes, so no model notices."""
-    database = tables.database
-    tables.catalog.require()
-    before = database.size()
-    with database.writing():
-        datasets = tables.catalog.read().datasets
-        current = {record.table for record in datasets.values()}
-        for name in database.names():
-            if name.startswith("items-") and name not in current:
-                database.drop(name)
-        if unused:
-            _drop_unused(tables)
-    for name in track([name for name in database.names() if not name.startswith("items-")], "Compacting"):
-        database.compact(name, timedelta(0) if now else READER_GRACE)
-    return {"bytes_before": before, "bytes_after": database.size()}
-
-
-def _drop_unused(tables: Tables) -> None:
-    database = tables.database
-    for name in (*tables.catalog.read().spaces, tables.thumbnails.name, tables.media.name):
-        if len(rows := database.read(name, ["key"])):
-            _delete_unused(tables, name, rows["key"])
-
-
 def _forget(tables: Tables, record: DatasetRecord) -> None:
     tables.catalog.forget(record)
+    for table in (*record.kept_tables, FileMemory(tables.database, record.name).name):
+        tables.database.drop(table)
+    Corrections(tables, record.name).forget()
     for index in tables.artifacts.describe("index"):
         if index.meta["built_on"]["dataset"] == record.name:
             tables.artifacts.remove("index", index.name)
-    for table in filter(None, (record.table, record.previous_table, FileMemory(tables.database, record.name).name)):
-        tables.database.drop(table)
 
 
 def _release(tables: Tables, gone: ItemTable, spaces: list[str]) -> None:
     """Delete the content of these items, where no dataset still uses it."""
     for table in spaces:
-        _delete_unused(tables, table, gone.vector_keys(table))
+        delete_unused(tables, table, gone.vector_keys(table))
     for blobs in (tables.thumbnails, tables.media):
-        _delete_unused(tables, blobs.name, gone.rows["content_hash"])
-
-
-def _delete_unused(tables: Tables, table: str, keys: pa.ChunkedArray) -> None:
-    contents = tables.catalog.read()
-    for name, record in contents.datasets.items():
-        if table in record.spaces or table not in contents.spaces:
-            items = tables.dataset(name)[1]
-            used = items.vector_keys(table) if table in record.spaces else items.rows["content_hash"]
-            keys = keys.filter(pc.invert(pc.is_in(keys, used)))
-    tables.database.delete(table, pc.unique(keys).drop_null().to_pylist())
+        delete_unused(tables, blobs.name, gone.rows["content_hash"])
 
 
 def _warn_of_models(tables: Tables, dataset: str) -> None:

@@ -1,6 +1,6 @@
 """The `pcbm` command. This file only registers; each command imports its workflow when it runs."""
 
-from embedstore.cli import add_command, add_version, new_app
+from embedstore.cli import add_command, add_version, doctor, new_app
 from pcbm.cli import (
     demo,
     edit,
@@ -41,5 +41,6 @@ add_command(app, shortcuts.shortcuts)
 add_command(app, edit.edit)
 add_command(app, reproduce.reproduce)
 add_command(app, serve.serve)
+add_command(app, doctor)
 app.add_typer(scenario.app, name="scenario")
 app.add_typer(study.app, name="study")

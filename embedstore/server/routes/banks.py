@@ -162,7 +162,7 @@ def _start(service: Service, body: Building, size: int, build: Callable[..., Con
         hits = store.top_items(built, k=k, dataset=dataset) if k else {}
         return BuiltBank(**_described(built, body.vectors), saved=not body.dry_run, hits=hits)
 
-    return service.jobs.submit("bank", work)
+    return service.jobs.submit("bank", work, f"Building {body.name or 'concepts'}")
 
 
 def _described(bank: ConceptBank, vectors: bool) -> dict[str, Any]:

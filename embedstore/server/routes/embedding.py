@@ -165,7 +165,7 @@ def ingest(
         options = query.model_dump(exclude={"backbone"})
         return store.ingest(source, backbone=backbone, **options)
 
-    return service.jobs.submit("ingest", work)
+    return service.jobs.submit("ingest", work, f"Adding files to {query.dataset}")
 
 
 def _parsed(items: str | bytes) -> list[Description]:

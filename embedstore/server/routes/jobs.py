@@ -30,5 +30,5 @@ async def job(service: Served, id: str, wait: Annotated[float, Query(ge=0, le=MA
 
 @router.delete("/{id}")
 async def cancel_job(service: Served, id: str) -> Job[Any]:
-    """A queued job never starts. A running one stops when it next reports progress."""
+    """A queued job never starts. A running one stops soon and saves nothing, if it is still `cancellable`."""
     return service.jobs.cancel(id)

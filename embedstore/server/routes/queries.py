@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, UploadFile
 from pydantic import BaseModel, Field
 
 from embedstore.core.bank import ConceptBank
-from embedstore.core.queries import Term, parse_where
+from embedstore.core.queries import StoredId, Term, parse_where
 from embedstore.core.records import ConceptHit, Hit
 from embedstore.core.spaces import Space
 from embedstore.errors import InputError
@@ -21,7 +21,7 @@ from embedstore.server.uploads import read_upload
 
 router = APIRouter(tags=["queries"])
 
-Example = np.ndarray | bytes | None
+Example = StoredId | np.ndarray | bytes | None
 Number = Annotated[float, Field(ge=-1e15, le=1e15)]  # so that sums of squares stay finite in float32
 Vector = Annotated[list[Number], Field(max_length=MAX_VECTOR_WIDTH)]
 
@@ -95,8 +95,8 @@ class HitsByConcept(BaseModel):
 def search(service: Served, body: Search) -> Json:
     """As `embedstore search --json`."""
     # Rendered here, since FastAPI would hand a model to a second thread to check it again.
-    terms = [Term(one.text, one.weight, _example(service, body, one)) for one in body.terms]
-    return Json(_search(service, body, body, _example(service, body, body), terms))
+    terms = [Term(one.text, one.weight, _example(one)) for one in body.terms]
+    return Json(_search(service, body, body, _example(body), terms))
 
 
 @router.post("/search/file")
@@ -108,7 +108,7 @@ def search_by_file(service: Served, query: Annotated[SearchOptions, Query()], fi
 @router.post("/similar")
 def similar(service: Served, body: Similar) -> ConceptHits:
     """As `embedstore similar --json`."""
-    return _similar(service, body, body, _example(service, body, body))
+    return _similar(service, body, body, _example(body))
 
 
 @router.post("/similar/file")
@@ -142,14 +142,11 @@ def _unsaved_bank(directions: dict[str, Direction], space: Space) -> ConceptBank
     return ConceptBank("unsaved", tuple(directions), np.array(vectors), np.array(intercepts), space)
 
 
-def _example(service: Service, options: SimilarOptions, subject: Subject | WeightedTerm) -> Example:
+def _example(subject: Subject | WeightedTerm) -> Example:
     if subject.like is not None and subject.vector is not None:
         raise InputError("An example is an item or a vector. Give exactly one of them.")
     if subject.like is not None:
-        space = service.space(options.backbone)
-        if space is None and options.bank:
-            space = service.store.concepts.get(options.bank).space
-        return service.item_vector(subject.like, options.dataset, space)
+        return StoredId(subject.like)
     return None if subject.vector is None else np.array(subject.vector, np.float32)
 
 

@@ -4,7 +4,9 @@ import sys
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
+import embedstore
 from embedstore.cli import app
 from embedstore.cli.output import Output, add_command, new_app
 from embedstore.feedback import warn
@@ -66,3 +68,18 @@ def test_help_imports_nothing_heavy(package):
     code = f"import sys, {package}.cli as cli; cli.app(['--help'], standalone_mode=False)\n"
     code += f"print([name for name in {heavy} if name in sys.modules])"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()[-1] == "[]"
+
+
+def test_output_that_cannot_hold_a_character_spells_it():
+    program = new_app("Prints.")
+    add_command(program, lambda: Output({}, "λ ██ é 名"), "show")
+    add_command(program, lambda: Output({}), "other")
+    result = CliRunner(charset="cp1252").invoke(program, ["show"], catch_exceptions=False)
+    assert result.stdout == "lambda ## é \\u540d\n"
+
+
+@pytest.mark.slow
+def test_doctor_needs_no_store(tmp_path):
+    found = run_json(app, "doctor", "--device", "cpu", "--store", tmp_path / "none")
+    assert (found["version"], found["libraries"]["numpy"]) == (embedstore.__version__, np.__version__)
+    assert (found["device"], found["store"]["format"]) == ("cpu", None) and not (tmp_path / "none").exists()

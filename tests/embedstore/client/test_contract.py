@@ -178,11 +178,6 @@ def test_both_implement_each_documented_call_with_its_arguments(pair):
         assert inspect.getdoc(type(opened).search) == inspect.getdoc(StoreLike.search)
 
 
-@pytest.fixture(params=["local", "served"])
-def either(request, store):
-    return store if request.param == "local" else request.getfixturevalue("client")
-
-
 def test_an_artifact_of_a_new_kind_is_saved_listed_loaded_and_removed(either):
     meta = {"findings": [{"metadata": {"checkpoint": "/runs/7/best.pt"}}]}
     audit = Artifact("first", either.space(), meta, {"scores": np.arange(3.0)})

@@ -68,20 +68,6 @@ def test_ray_ingest_with_a_killed_worker_equals_a_local_one(tmp_path):
     assert Store(tmp_path / "ray").ingest(photos, backbone=spec, engine="ray").embedded == 0
 
 
-@pytest.fixture
-def bucket(monkeypatch, tmp_path):
-    server = pytest.importorskip("moto.server").ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    endpoint = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
-    settings = {"ACCESS_KEY_ID": "test", "SECRET_ACCESS_KEY": "test", "ENDPOINT": endpoint, "ALLOW_HTTP": "true"}
-    for name, value in (settings | {"REGION": "us-east-1", "EC2_METADATA_DISABLED": "true"}).items():
-        monkeypatch.setenv(f"AWS_{name}", value)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    pytest.importorskip("boto3").client("s3", "us-east-1", endpoint_url=endpoint).create_bucket(Bucket="team")
-    yield "s3://team/stores/one"
-    server.stop()
-
-
 def test_store_in_a_bucket_equals_a_local_one(bucket, store, photos):
     remote = Store(bucket)
     remote.ingest(photos, backbone="hf:test/tiny")

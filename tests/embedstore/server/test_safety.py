@@ -141,7 +141,7 @@ def test_no_answer_shows_a_path(serve, photos, tiny, tmp_path):
     answers = [http.get(f"/v1/{path}") for path in reads.split()] + [http.post("/v1/vectors/arrow", json={})]
     assert {answer.status_code for answer in answers} == {200}
     code = http.post("/v1/search/file", files={"file": store.media("red/000.png")})
-    assert code.status_code == 403 and "--allow-code" in code.text and tiny.loads == 1
+    assert code.status_code == 403 and "allow code" in code.text and tiny.loads == 1
     others = [code, http.get("/v1/space?backbone=other"), serve(Store(tmp_path / "none")).get("/v1/items")]
     for answer in answers + others:
         assert tmp_path.name.encode() not in answer.content and b"my models" not in answer.content, answer.url
@@ -194,8 +194,8 @@ def test_limits_are_refused_with_their_reason(serve, store):
         (http.post("/v1/search", json={"text": "red", "k": 1_001}), 422, "1000"),
         (http.post("/v1/search", json={"text": "r" * 1_001}), 422, "1000 characters"),
         (http.post("/v1/search", json={"text": "red", "lable": "red"}), 422, "lable"),
-        (http.post("/v1/search", json={"text": "r" * 5_000}), 413, "5,000 bytes"),
-        (http.post("/v1/search/file", files={"file": bytes(50_000)}), 413, "50,000 bytes"),
+        (http.post("/v1/search", json={"text": "r" * 5_000}), 413, "5.0 kB"),
+        (http.post("/v1/search/file", files={"file": bytes(50_000)}), 413, "50.0 kB"),
         (http.post("/v1/search/file", files={"file": encoded(Image.new("RGB", (101, 100)))}), 413, "10,000 pixels"),
         (http.post("/v1/ingest?dataset=clips", files={"files": clip.getvalue()}), 413, "longer than 1 s"),
         (http.post("/v1/embed", files=[("files", picture)] * 3), 413, "3 files"),

@@ -26,10 +26,10 @@ def test_reading_a_missing_store_creates_nothing(tmp_path):
 
 
 def test_newer_format_is_refused_untouched(store, photos, tmp_path):
-    lancedb.connect(store.path).open_table("catalog").update("key = 'format'", {"value": json.dumps(2)})
+    lancedb.connect(store.path).open_table("catalog").update("key = 'format'", {"value": json.dumps(3)})
     before, newer = files_of(tmp_path / "store"), Store(store.path)
     for call in (newer.info, newer.compact, lambda: newer.ingest(photos), lambda: newer.verify(repair=True)):
-        with pytest.raises(StoreError, match="format 2"):
+        with pytest.raises(StoreError, match="format 3"):
             call()
     assert files_of(tmp_path / "store") == before
 
@@ -134,7 +134,7 @@ def test_code_that_a_store_names_runs_only_when_allowed(tmp_path, photos, tiny):
     Store(tmp_path / "s").ingest(photos, backbone=f"py:{tmp_path}/model.py:build")
     loads, wary = tiny.loads, Store(tmp_path / "s")
     for call in (lambda: wary.ingest(photos), lambda: wary.search(like=b"image"), wary.load_backbone):
-        with pytest.raises(NotAllowedError, match="--allow-code"):
+        with pytest.raises(NotAllowedError, match="allow_code"):
             call()
     assert tiny.loads == loads
     assert Store(tmp_path / "s", allow_code=True).ingest(photos).items == 60

@@ -1,0 +1,150 @@
+"""A store with many tables, and a large dataset that gains a few items at a time."""
+
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import lancedb
+import numpy as np
+import pytest
+
+from embedstore import Item, Source, Store
+from embedstore.errors import StoreError
+from embedstore.ingest import adding
+from embedstore.storage import catalog, compaction, database
+from tests.embedstore.store import many_datasets
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("place", ["folder", "bucket"])
+def test_every_command_works_past_one_page_of_tables(place, request, tmp_path, tiny, monkeypatch):
+    monkeypatch.setattr(database, "PAGE_TABLES", 3)
+    path = request.getfixturevalue("bucket") if place == "bucket" else str(tmp_path / "store")
+    many_datasets.exercise(path, tmp_path, many_datasets.COUNT)
+
+
+@pytest.mark.parametrize("place", ["folder", pytest.param("bucket", marks=pytest.mark.slow)])
+def test_repair_drops_nothing_that_a_listing_leaves_out(place, request, tmp_path, monkeypatch):
+    path = request.getfixturevalue("bucket") if place == "bucket" else tmp_path / "store"
+    Store(path).ingest(source(range(8)))
+    monkeypatch.setattr(database.Database, "names", lambda self: [])
+    checked = Store(path).verify(repair=True)
+    assert (checked.ok, checked.vectors, checked.repaired) == (True, 8, [])
+    assert len(Store(path).embeddings()) == 8
+
+
+@pytest.mark.parametrize("table", ["items-", "vectors-", "catalog"])
+def test_repair_stops_at_a_table_that_it_cannot_reach(store, table, monkeypatch):
+    connection = type(lancedb.connect(store.path))
+    original, files = connection.open_table, sorted(Path(store.path).rglob("*"))
+
+    def open_table(self, name, **options):
+        if name.startswith(table):
+            raise RuntimeError("lance error: LanceError(IO): Too many open files (os error 24)")
+        return original(self, name, **options)
+
+    monkeypatch.setattr(connection, "open_table", open_table)
+    with pytest.raises(StoreError, match="Try again"):
+        Store(store.path).verify(repair=True)
+    assert sorted(Path(store.path).rglob("*")) == files
+
+
+def vector(number):
+    return np.random.default_rng(number).normal(size=64).astype(np.float32)
+
+
+def source(numbers, given=False):
+    """Its ids sort in another order than their numbers, so that additions land among the stored items."""
+    splits = ["train", "val", "test"] if given else [None]
+    items = [
+        Item(f"{n * 7919 % 1009}-é{n}", None, ("abc"[n % 3],), splits[n // 3 % len(splits)], vector=vector(n))
+        for n in numbers
+    ]
+    return Source("d", None, items, ready_vectors=True)
+
+
+def stored_format(store):
+    rows = lancedb.connect(store.path).open_table("catalog").to_arrow().to_pylist()
+    return json.loads(next(row["value"] for row in rows if row["key"] == "format"))
+
+
+@pytest.fixture
+def large(monkeypatch):
+    monkeypatch.setattr(adding, "LARGE_ITEMS", 100)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("given", [True, False])
+def test_additions_give_what_one_ingest_gives(tmp_path, large, given, monkeypatch):
+    monkeypatch.setattr(compaction, "_MOST_SMALL_FILES", 4)
+    writer, reader, formats = Store(tmp_path / "s"), Store(tmp_path / "s"), set()
+    writer.ingest(source(range(300), given))
+    sides = {item.id: item.split for item in writer.items()}
+    for start in range(300, 360, 6):
+        result = writer.ingest(source(range(start, start + 6), given))
+        newest = source([start + 5]).items[0]
+        assert [hit.id for hit in reader.search(like=newest.vector, k=1, label=newest.labels[0])] == [newest.id]
+        formats.add(stored_format(writer))
+    assert formats == {2}
+    whole = Store(tmp_path / "whole")
+    expected = whole.ingest(source(range(360), given))
+    assert (result.items, result.labels, result.splits, result.absent) == (360, expected.labels, expected.splits, 354)
+    for opened in (writer, reader, Store(writer.path)):
+        data = opened.embeddings()
+        assert (data.ids.tolist(), data.labels) == (whole.embeddings().ids.tolist(), whole.embeddings().labels)
+        np.testing.assert_array_equal(data.vectors, whole.embeddings().vectors)
+        assert sides.items() <= dict(zip(data.ids, data.splits, strict=True)).items()
+        assert opened.items() == (whole if given else writer).items()
+
+    version, items = writer.version(), writer.items()
+    writer.compact(now=True)
+    assert (stored_format(writer), reader.version(), reader.items()) == (1, version, items)
+    assert len(list(tmp_path.glob("s/items-*"))) == 1 and writer.verify().ok
+
+
+def test_what_could_change_a_stored_item_is_merged_in_full(tmp_path, large):
+    store = Store(tmp_path / "s")
+    store.ingest(source(range(200)))
+    tested = store.items(split="test")[0]
+    twin = Item("twin", labels=tested.labels, vector=store.embeddings(ids=[tested.id]).vectors[0])
+    store.ingest(replace(source([]), items=[twin]))
+    assert store.items(ids=["twin"])[0].split == "test" and stored_format(store) == 1
+    store.ingest(source([206], given=True))  # a test item of the source's own ends the automatic split
+    assert store.count(split="test") == 1
+
+
+def test_a_kill_before_the_catalog_is_written_leaves_the_earlier_format_whole(tmp_path, large, monkeypatch):
+    store = Store(tmp_path / "s")
+    store.ingest(source(range(200)))
+    for step, size, version in ((lambda one: one.ingest(source([200])), 200, 1), (Store.compact, 201, 2)):
+        with monkeypatch.context() as patch, pytest.raises(SystemExit):
+            patch.setattr(catalog.Catalog, "save", lambda *_: exit())
+            step(Store(store.path))
+        assert (len(Store(store.path).embeddings()), stored_format(store), store.verify().ok) == (size, version, True)
+        step(Store(store.path))
+    assert (store.count(), stored_format(store), len(list(tmp_path.glob("s/items-*")))) == (201, 1, 1)
+
+
+def test_damage_to_the_added_items_is_found(tmp_path, large):
+    store = Store(tmp_path / "s")
+    store.ingest(source(range(200)))
+    first = set(tmp_path.glob("s/items-*"))
+    store.ingest(source([200]))
+    (added,) = set(tmp_path.glob("s/items-*")) - first
+    shutil.rmtree(added / "data")
+    assert [problem.message for problem in store.verify().problems] == ["The list of the items of 'd' is damaged."]
+
+
+def test_merging_small_files_leaves_a_large_one_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr(compaction, "_MOST_SMALL_FILES", 4)
+    store = Store(tmp_path / "s")
+    store.ingest(source(range(1000)))
+    (first,) = tmp_path.glob("s/vectors-*/data/*")
+    for number in range(1000, 1006):
+        store.ingest(source([number]))
+    others = [path.stat().st_size for path in tmp_path.glob("s/vectors-*/data/*") if path != first]
+    assert len(others) == 7 and max(others) < first.stat().st_size / 10
+    grown = store.compact()
+    assert grown["bytes_after"] > grown["bytes_before"] and "ten minutes" in grown["reason"]
+    assert "reason" not in store.compact(now=True)

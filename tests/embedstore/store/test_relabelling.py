@@ -1,0 +1,78 @@
+import csv
+
+import numpy as np
+import pytest
+
+from embedstore import Store
+from embedstore.cli import app
+from embedstore.core import LabelChange
+from embedstore.errors import ConflictError, InputError, NotFoundError
+from embedstore.storage.datasets import Datasets
+from tests.helpers import TinyBackbone, run_json, write_colour_image
+
+RED, BLUE = "red/000.png", "blue/001.png"
+
+
+def labels(store):
+    return [item.labels for item in store.items(ids=[RED, BLUE])]
+
+
+def test_labels_change_are_exported_and_come_back(either, tmp_path):
+    before = either.embeddings()
+    first = either.relabel({RED: "green", BLUE: ["red", "blue", "red"], "green/000.png": "green"})
+    assert first.changes == [LabelChange(RED, ("red",), ("green",)), LabelChange(BLUE, ("blue",), ("blue", "red"))]
+    with pytest.warns(UserWarning, match="had the label '=1'"):
+        second = either.relabel({RED: "=1"})
+    assert labels(either) == [("=1",), ("blue", "red")] and either.relabellings() == [first, second]
+    after = either.embeddings()
+    assert after.version > before.version and after.splits.tolist() == before.splits.tolist()
+    np.testing.assert_array_equal(after.vectors, before.vectors)
+
+    assert either.export_label_changes(tmp_path / "changes.csv") == 2
+    rows = list(csv.reader((tmp_path / "changes.csv").read_text("utf-8-sig").splitlines()))
+    assert rows == [["id", "old_label", "label"], [BLUE, "blue", "blue|red"], [RED, "red", "'=1"]]
+
+    with pytest.raises(ConflictError, match="Change 2"):
+        either.undo_relabel(1)
+    assert (either.undo_relabel(), either.undo_relabel(1)) == (second, first)
+    assert either.embeddings().labels == before.labels and either.relabellings() == []
+    assert either.relabel({RED: []}).number == 3
+    with pytest.raises(NotFoundError, match="number 1"):
+        either.undo_relabel(1)
+
+
+def test_one_bad_entry_changes_nothing(either):
+    for wrong, error in (({"none": "red"}, NotFoundError), ({BLUE: " "}, InputError), ({BLUE: 1}, InputError)):
+        with pytest.raises(error):
+            either.relabel({RED: "green"} | wrong)
+    assert labels(either) == [("red",), ("blue",)] and either.relabellings() == []
+
+
+def test_a_correction_outlasts_an_ingest_and_a_backbone_but_not_its_picture(store, photos):
+    store.relabel({RED: "green", BLUE: "green"})
+    version = store.version()
+    store.ingest(photos)
+    assert store.version() == version
+    write_colour_image(photos / BLUE, "blue", 99)
+    store.ingest(photos, backbone=TinyBackbone("hf:test/second", "other weights"))
+    store.remove(backbone="hf:test/tiny")
+    assert labels(store) == [("green",), ("blue",)]
+    assert [change.id for change in store.undo_relabel().changes] == [RED]
+    store.remove(dataset="photos")
+    assert store.artifacts.names("corrections") == []
+
+
+def test_a_change_that_was_killed_halfway_does_not_count(store, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(Datasets, "write", lambda *_: exit())
+        store.relabel({RED: "green"})
+    assert Store(store.path).relabellings() == [] and labels(store) == [("red",), ("blue",)]
+
+
+def test_the_command_and_the_download(store, http, tmp_path):
+    run_json(app, "relabel", RED, BLUE, "--label", "green", "--store", store.path)
+    assert run_json(app, "relabel", "--export", tmp_path / "out.csv", "--store", store.path)["items"] == 2
+    assert http.get("/v1/labels/export").content == (tmp_path / "out.csv").read_bytes()
+    assert run_json(app, "relabel", "--store", store.path) == http.get("/v1/labels").json()
+    run_json(app, "relabel", "--undo", 1, "--store", store.path)
+    assert labels(store) == [("red",), ("blue",)]
