@@ -36,7 +36,7 @@ def test_one_shared_name_is_refused_only_while_both_files_exist(store, photos, t
 def test_second_file_of_numbered_vectors_does_not_overwrite_the_first(tmp_path):
     store, (first, second) = Store(tmp_path / "s"), np.random.default_rng(0).normal(size=(2, 10, 4)).astype(np.float32)
     store.ingest(save(tmp_path / "a.npz", first), dataset="d")
-    with pytest.raises(ConflictError, match="--replace"):
+    with pytest.raises(ConflictError, match="replace=True"):
         store.ingest(save(tmp_path / "b.npz", second), dataset="d")
     np.testing.assert_array_equal(store.embeddings().vectors, first)
     store.ingest(tmp_path / "b.npz", dataset="d", replace=True)
@@ -49,7 +49,7 @@ def test_split_flag_makes_a_second_manifest_the_test_split(photos, tmp_path, tin
     (photos / "test.csv").write_text("\n".join(["path,label", *rows[1::2]]))
     store = Store(tmp_path / "s")
     store.ingest(photos / "train.csv", dataset="d")
-    with pytest.warns(EmbedstoreWarning, match="--split test"):
+    with pytest.warns(EmbedstoreWarning, match="split=.test."):
         store.ingest(photos / "test.csv", dataset="d")
     run_json(app, "ingest", photos / "test.csv", "--dataset", "d", "--split", "test", "--store", store.path)
     assert [item.split for item in store.items()] == ["train", "test"] * 30
