@@ -39,7 +39,7 @@ def additions(settings: Settings, gaussians: Gaussians, sizes: tuple[int, int]) 
                 times[size].append(timed(lambda store=store, source=source: store.ingest(source))[0])
         small, large = (statistics.median(times[size]) for size in sizes)
         yield Result(
-            f"Adding {ADDED} items to {sizes[1]:,}, " + ("opening the store each time" if fresh else "in an open store"),
+            f"Adding {ADDED} items to {sizes[1]:,}, " + ("opened anew each time" if fresh else "in an open store"),
             f"the same on {sizes[0]:,}",
             f"{large / small:.2f}× the time ({large * 1e3:.0f} ms against {small * 1e3:.0f} ms)",
             "-" if fresh else "at most 1.5× at 100,000",

@@ -103,7 +103,12 @@ class _Program(TyperGroup):
 
 def new_app(help: str) -> typer.Typer:
     return typer.Typer(
-        cls=_Program, help=help, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+        cls=_Program,
+        help=help,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
     )
 
 

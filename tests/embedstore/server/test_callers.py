@@ -69,7 +69,9 @@ def test_an_option_is_spelt_for_the_caller_also_in_a_job(http, store):
 
 
 def test_every_caller_hears_of_items_that_no_search_finds(http, store, tiny):
-    other = Source("photos", None, [Item("bare", labels=("red",), vector=tiny.embed_text(["red"])[0])], ready_vectors=True)
+    other = Source(
+        "photos", None, [Item("bare", labels=("red",), vector=tiny.embed_text(["red"])[0])], ready_vectors=True
+    )
     store.ingest(other, backbone="hf:test/other")
     for _ in range(2):
         answer = http.post("/v1/search", json={"text": "red", "backbone": "hf:test/tiny"})
