@@ -14,8 +14,9 @@ WORKDIR /src
 COPY pyproject.toml README.md LICENSE ./
 COPY embedstore embedstore
 COPY pcbm pcbm
-# hadolint ignore=DL3013
-RUN pip install --no-cache-dir ".[fast]"
+# The constraint keeps pip from replacing that build with the default one, which brings gigabytes of CUDA.
+# hadolint ignore=DL3013,DL4006
+RUN pip freeze | grep -E '^torch(vision)?==' > /tmp/torch.txt && pip install --no-cache-dir -c /tmp/torch.txt ".[fast]"
 
 
 FROM python:3.11-slim-bookworm
@@ -31,6 +32,9 @@ ENV PATH=/opt/venv/bin:$PATH \
     NUMBA_CACHE_DIR=/cache/numba \
     MPLCONFIGDIR=/cache/matplotlib \
     PYTHONUNBUFFERED=1
+
+# On a GPU torch would compile some kernels at run time, and the image has no compiler.
+ENV TORCH_DISABLE_NATIVE_JIT=1
 
 USER 1000:1000
 WORKDIR /home/pcbm

@@ -201,8 +201,28 @@ def export_module(backbone: Backbone, weights: np.ndarray, bias: np.ndarray, pat
 
 
 def load_sentence_encoder(name: str = SENTENCE_ENCODER) -> TextEncoder:
-    """A transformers text model, from the hub or a folder, whose vector is the mean over a text's tokens."""
-    with hub.quietly(f"load {name}"):
-        from embedstore.backbones.sentences import sentence_encoder
+    """A transformers text model whose vector is the mean over a text's tokens.
 
-        return sentence_encoder(split_spec(parse_spec(f"hf:{name}"))[1])
+    Args:
+        name: A repository of the model hub, or a folder.
+
+    Returns:
+        The encoder. After its first use on this machine, a few phrases need neither torch nor the model.
+
+    Raises:
+        BackboneError: The model cannot be found or loaded.
+    """
+    spec = parse_spec(f"hf:{name}")
+    source = split_spec(spec)[1]
+
+    def load() -> TextEncoder:
+        with hub.quietly(f"load {name}"):
+            from embedstore.backbones.sentences import sentence_encoder
+
+            return sentence_encoder(source)
+
+    from embedstore.backbones.quick_text import LoadedWhenNeeded
+
+    if file_on_disk(source, "config.json") is None:
+        load()  # its place in the hub's cache, which names its commit, is not known before the download
+    return LoadedWhenNeeded(f"{file_on_disk(source, 'config.json')} {local_stamp(spec)}", load)

@@ -1,6 +1,7 @@
 """hf:OWNER/NAME and hf:FOLDER, through transformers."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from embedstore.backbones.images import Recipe, image_frontend, per_channel
 from embedstore.backbones.network import Frontend, Network, forward
 from embedstore.backbones.specs import is_joint, read_config
 from embedstore.backbones.text import TextTower
+from embedstore.backbones.towers import of_transformers
 from embedstore.errors import BackboneError
 
 
@@ -87,7 +89,8 @@ def _text_tower(source: str, model: nn.Module) -> TextTower:
         used = ("input_ids",) if padded else ("input_ids", "attention_mask")
         return model.get_text_features(**{name: tokens[name] for name in used if name in tokens}).pooler_output
 
-    return TextTower(source, model, encode, lambda: hub_tokenizer(source, context, pad_to_context=padded, lower=padded))
+    tokenizer = partial(hub_tokenizer, source, context, pad_to_context=padded, lower=padded)
+    return TextTower(source, model, encode, tokenizer, as_tower=partial(of_transformers, model, source))
 
 
 def _image_frontend(folder: Path) -> Frontend:

@@ -1,5 +1,7 @@
 """The text towers of open_clip's models."""
 
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import open_clip
@@ -9,15 +11,18 @@ from torch import Tensor, nn
 
 from embedstore.backbones import hub
 from embedstore.backbones.text import TextTower, Tokenize
+from embedstore.backbones.towers import of_open_clip
 
 _CAUSAL_BATCH = 256  # large enough that many of its texts have the same length
 
 
 def text_tower(target: str, name: str, model: nn.Module) -> TextTower:
     """`target` is the model as the user named it, and `name` as open_clip does."""
+    load = cache(partial(_load_tokenizer, name))
+    tokenizer = partial(_tokenize_with, load)
     if is_causal(model):
-        return TextTower(target, model, _without_padding, lambda: _tokenizer(name), _CAUSAL_BATCH)
-    return TextTower(target, model, _with_padding, lambda: _tokenizer(name))
+        return TextTower(target, model, _without_padding, tokenizer, _CAUSAL_BATCH, lambda: of_open_clip(model, load()))
+    return TextTower(target, model, _with_padding, tokenizer)
 
 
 def local_text_config(name: str) -> dict[str, Any]:
@@ -55,14 +60,17 @@ def _without_padding(model: nn.Module, tokens: Tensor) -> Tensor:
     return projection(ends) if isinstance(projection, nn.Linear) else ends @ projection
 
 
-def _tokenizer(name: str) -> Tokenize:
+def _load_tokenizer(name: str) -> Any:
     config = _built_in_text_config(name)
     if repository := config.get("hf_tokenizer_name"):  # open_clip would ask the hub about it on every load
         options = config.get("tokenizer_kwargs", {}) | {"tokenizer_mode": config.get("tokenizer_mode")}
         folder = hub.model_folder(repository, hub.TOKENIZER)
-        tokenizer = HFTokenizer(str(folder), config.get("context_length", DEFAULT_CONTEXT_LENGTH), **options)
-    else:
-        tokenizer = open_clip.get_tokenizer(name)
+        return HFTokenizer(str(folder), config.get("context_length", DEFAULT_CONTEXT_LENGTH), **options)
+    return open_clip.get_tokenizer(name)
+
+
+def _tokenize_with(load: Callable[[], Any]) -> Tokenize:
+    tokenizer = load()
 
     def tokenize(texts: list[str]) -> tuple[dict[str, Tensor], list[bool]]:
         # With room for one token more, only a text that is too long ends unlike the empty one.

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from embedstore import feedback
 from embedstore.backbones import hub
 from embedstore.backbones.devices import exact_float32, taking_turns
+from embedstore.backbones.quick_text import Tower
 from embedstore.errors import InputError
 
 Tokenize = Callable[[list[str]], tuple[dict[str, Tensor], list[bool]]]  # the tokens, and which texts were cut
@@ -25,9 +26,11 @@ class TextTower:
         encode: Callable[..., Tensor],
         load_tokenizer: Callable[[], Tokenize],
         batch_size: int = 32,
+        as_tower: Callable[[], Tower | None] = lambda: None,
     ) -> None:
         self._name, self._model, self._encode = name, model, encode
         self._load_tokenizer, self._batch_size = load_tokenizer, batch_size
+        self._as_tower = as_tower
         self._tokenizer: Tokenize | None = None
         self._revisions = hub.pins()  # so that the tokenizer comes from the same commit as the weights
         self._lock = Lock()  # a fast tokenizer fails when two threads use it at once
@@ -55,6 +58,11 @@ class TextTower:
                 f"ignored. Shorten them; one begins {too_long[0][:40]!r}."
             )
         return np.concatenate(vectors)[np.argsort(order)]
+
+    def as_tower(self) -> Tower | None:
+        """The encoder in the form that `quick_text` runs, if its architecture has one."""
+        with hub.quietly(f"prepare the text encoder of {self._name}"), hub.pinned(self._revisions), torch.no_grad():
+            return self._as_tower()
 
     def _tokenize(self, texts: list[str]) -> tuple[dict[str, Tensor], list[bool]]:
         with self._lock:

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from embedstore import backbones
+from embedstore.backbones import quick_text
 from embedstore.backbones.protocols import TextEncoder
 from embedstore.core.records import Embeddings, Failure, Item, Source, unstored_embeddings
 from embedstore.core.spaces import Space
@@ -31,7 +32,11 @@ class Embedder:
 
     def texts(self, texts: Sequence[str], record: SpaceRecord) -> np.ndarray:
         def compute(missing: list[str]) -> np.ndarray:
-            worth_loading = self._loader.warm(record) or backbones.has_text_encoder(record.space.spec) is not False
+            warm = self._loader.warm(record)
+            quick = None if warm else quick_text.embed_if_prepared(_text_key(record.space), missing)
+            if quick is not None:
+                return quick
+            worth_loading = warm or backbones.has_text_encoder(record.space.spec) is not False
             backbone = self._loader.for_space(record) if worth_loading else None
             if not isinstance(backbone, TextEncoder):
                 remedy = advice(
@@ -39,7 +44,10 @@ class Embedder:
                     python="Use `store.concepts.text_vectors`, which maps text into it.",
                 )
                 raise BackboneError(f"{record.space.name} has no text encoder. {remedy}".strip())
-            return backbone.embed_text(missing)
+            vectors = backbone.embed_text(missing)
+            if not warm:  # a later process would have to load it for text too
+                quick_text.prepare(_text_key(backbone.space), getattr(backbone, "text", backbone))
+            return vectors
 
         return self.cached_texts(record.table, texts, compute)
 
@@ -95,13 +103,13 @@ class Embedder:
             for item, key in zip(items, keys, strict=True)
             if key in cached
         }
-        missing = [item for item in items if item.id not in outcomes]
+        missing = list({item.id: item for item in items if item.id not in outcomes}.values())
         for outcome in self._embed(
             self._with_data(missing), record, keep=self._tables.database.writable, total=len(missing)
         ):
             outcomes |= {} if outcome.failure else {outcome.item.id: outcome}
-        if len(outcomes) < len(items):
-            warn(f"Leaving out {counted(len(items) - len(outcomes))} whose file is gone or changed.")
+        if lost := {item.id for item in items} - outcomes.keys():
+            warn(f"Leaving out {counted(len(lost))} whose file is gone or changed.")
         found = _embeddings([outcomes[item.id] for item in items if item.id in outcomes], record.space, dataset)
         return replace(found, groups=table.groups[table.find(found.ids.tolist())], version=stored.version)
 
@@ -152,6 +160,10 @@ class Embedder:
                 one.vector, one.item = stored.get(one.content_hash, one.vector), replace(one.item, data=None)
             done += outcomes
         return done
+
+
+def _text_key(space: Space) -> str:
+    return f"{space.fingerprint} {space.name}"
 
 
 def text_table(encoder: str) -> str:
