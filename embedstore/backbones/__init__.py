@@ -12,7 +12,7 @@ from embedstore.backbones import hub
 from embedstore.backbones.hub import file_on_disk
 from embedstore.backbones.imagenet import imagenet_classes
 from embedstore.backbones.kinds import KINDS
-from embedstore.backbones.protocols import Backbone, Differentiable, TextEncoder, View
+from embedstore.backbones.protocols import Backbone, Differentiable, Locating, TextEncoder, View
 from embedstore.backbones.specs import (
     PRECISIONS,
     declared_dim,
@@ -33,6 +33,7 @@ __all__ = [
     "SENTENCE_ENCODER",
     "Backbone",
     "Differentiable",
+    "Locating",
     "TextEncoder",
     "View",
     "declared_dim",

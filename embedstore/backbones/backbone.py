@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import torch
 from embedstore import feedback
 from embedstore.backbones import hub, int8, programs, speedups, weights
 from embedstore.backbones.devices import choose_device, exact_float32, place, taking_turns
+from embedstore.backbones.feature_maps import FeatureMaps
 from embedstore.backbones.heads import named_head
 from embedstore.backbones.layers import Encoder, LastLayer, build_encoder
 from embedstore.backbones.network import Network
@@ -28,7 +30,7 @@ _POOR_AGREEMENT = 0.9
 
 
 class TorchBackbone:
-    """A `Backbone` that is `Differentiable`. Threads may share it."""
+    """A `Backbone` that is `Differentiable` and `Locating`. Threads may share it."""
 
     def __init__(self, network: Network, spec: BackboneSpec, device: str | None, classes: Sequence[str] | None) -> None:
         self._frontend = network.frontend
@@ -102,6 +104,17 @@ class TorchBackbone:
                     (gradient,) = torch.autograd.grad(vector, leaf, direction[None], retain_graph=True)
                     gradients[row, column] = gradient[0].numpy()
         return gradients
+
+    def locate(self, view: View, directions: np.ndarray) -> np.ndarray | None:
+        if directions.ndim != 2 or directions.shape[1] != self.space.dim or not len(directions):
+            raise InputError(f"Directions are rows of {self.space.dim} numbers, not of the shape {directions.shape}.")
+        with taking_turns(self.device):
+            return self._feature_maps(view, directions)
+
+    @cached_property
+    def _feature_maps(self) -> FeatureMaps:
+        # A model that fills its window, such as CLAP or AST, cuts the spectrogram into patches in an order of its own.
+        return FeatureMaps(self._encoder, self.device, has_frames=not getattr(self._frontend, "fills", False))
 
     def export(self, weights: np.ndarray, bias: np.ndarray, path: Path) -> dict[str, Any]:
         """See `export_module`."""

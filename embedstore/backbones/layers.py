@@ -103,14 +103,16 @@ def _read_layer(model: nn.Module, call: Call, name: str, steps: list[_Step], cou
     if len(step.shape) < 2 or step.shape[0] != count:
         raise BackboneError(f"The layer {name!r} does not give one output for each input. Name another layer.")
     step.layer.register_forward_hook(_keep_output)
-    return Encoder(model, call, hooked=True, channel_axis=_channel_axis(step.shape, steps[: positions[name] + 1]))
+    earlier = [one.layer for one in steps[: positions[name] + 1]]
+    return Encoder(model, call, hooked=True, channel_axis=channel_axis(step.shape, earlier))
 
 
 def _read_output(model: nn.Module, call: Call, steps: list[_Step], outputs: Tensor) -> Encoder:
     feedback.warn(
         f"The model ends in no linear head, so its outputs are the vectors. {option('layer')} reads another layer."
     )
-    return Encoder(model, call, hooked=False, channel_axis=_channel_axis(tuple(outputs.shape), steps))
+    axis = channel_axis(tuple(outputs.shape), [step.layer for step in steps])
+    return Encoder(model, call, hooked=False, channel_axis=axis)
 
 
 def _trace(model: nn.Module, call: Call, inputs: Tensor) -> tuple[list[_Step], Tensor]:
@@ -119,7 +121,7 @@ def _trace(model: nn.Module, call: Call, inputs: Tensor) -> tuple[list[_Step], T
     steps = []
 
     def record(layer: nn.Module, arguments: Any, output: Any) -> None:
-        if (tensor := _find_tensor(output)) is not None:
+        if (tensor := find_tensor(output)) is not None:
             steps.append(_Step(names[layer], layer, tuple(tensor.shape)))
 
     with ExitStack() as hooks:
@@ -149,11 +151,12 @@ def _as_head(layer: nn.Module, vectors: Tensor, outputs: Tensor) -> Head | None:
     return None
 
 
-def _channel_axis(shape: tuple[int, ...], earlier: list[_Step]) -> int:
+def channel_axis(shape: tuple[int, ...], earlier: list[nn.Module]) -> int:
     """Channels come first in most maps and last in most sequences. The latest layer with weights knows their number."""
     usual, other = (-1, 1) if len(shape) == 3 else (1, -1)
-    for step in reversed(earlier):
-        if isinstance(weight := getattr(step.layer, "weight", None), Tensor) and weight.ndim:
+    for layer in reversed(earlier):
+        weight = getattr(layer, "weight", None)
+        if isinstance(weight, Tensor) and weight.ndim:
             return other if shape[other] == len(weight) != shape[usual] else usual
     return usual
 
@@ -168,15 +171,15 @@ def _keep_output(layer: nn.Module, arguments: Any, output: Any) -> None:
         seen[:] = [_first_tensor(output).clone()]  # the next layer may work in place
 
 
-def _find_tensor(output: Any) -> Tensor | None:
+def find_tensor(output: Any) -> Tensor | None:
     if isinstance(output, Mapping):
         output = output.get("logits", list(output.values()))
     if isinstance(output, tuple | list):
-        return next((tensor for part in output if (tensor := _find_tensor(part)) is not None), None)
+        return next((tensor for part in output if (tensor := find_tensor(part)) is not None), None)
     return output if isinstance(output, Tensor) else None
 
 
 def _first_tensor(output: Any) -> Tensor:
-    if (tensor := _find_tensor(output)) is None:
+    if (tensor := find_tensor(output)) is None:
         raise BackboneError(f"The model returned a {type(output).__name__}. Make it return a tensor.")
     return tensor

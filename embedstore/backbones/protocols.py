@@ -57,3 +57,15 @@ class Differentiable(Protocol):
 
         `inputs` is a batch of arrays like `view.input`, such as noisy copies of it.
         """
+
+
+@runtime_checkable
+class Locating(Differentiable, Protocol):
+    """A backbone that can say where in an input it finds a direction."""
+
+    def locate(self, view: View, directions: np.ndarray) -> np.ndarray | None:
+        """Each direction's score in each cell of the model's last feature map, as (directions, rows, columns).
+
+        The cells cover `view.picture` evenly. A sound has one row, over time. Only differences within a map count.
+        The result is None for an image model that has no such map.
+        """

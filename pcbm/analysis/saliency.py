@@ -4,14 +4,29 @@ from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import numpy as np
+from PIL import Image
 from scipy.ndimage import gaussian_filter
 
-from embedstore.backbones import Differentiable, View
+from embedstore.backbones import Differentiable, Locating, View
 from embedstore.feedback import Advance
 
-Method = Literal["gradient", "smoothgrad"]
+Method = Literal["features", "smoothgrad", "gradient"]
 SAMPLES, NOISE = 25, 0.15  # SmoothGrad's; the noise is a share of the input's range
 _BLUR = 1 / 56  # of each side: 4 pixels in 224
+_COARSE = 7  # cells a side; a finer feature map is noisy from cell to cell, and is smoothed
+
+
+def feature_maps(backbone: Differentiable, view: View, directions: np.ndarray) -> np.ndarray | None:
+    """Directions × height × width: how far each place scores above the map's mean. None without a feature map."""
+    cells = backbone.locate(view, directions) if isinstance(backbone, Locating) else None
+    if cells is None:
+        return None
+    sides = np.array(cells.shape[1:])
+    widths = (0, sides[1] * _BLUR) if view.seconds else np.where(sides > _COARSE, sides / (2 * _COARSE), 0)
+    smooth = gaussian_filter(cells.astype(np.float32), (0, *widths), mode="nearest")
+    size = view.picture.shape[1::-1]
+    enlarged = [Image.fromarray(one - one.mean()).resize(size, Image.Resampling.BILINEAR) for one in smooth]
+    return np.maximum(np.stack(enlarged), 0)
 
 
 def saliency_maps(
@@ -38,6 +53,20 @@ def for_display(saliency: np.ndarray) -> np.ndarray:
     """From 0 to 1, clipped at the 99th percentile."""
     ceiling = np.percentile(saliency, 99) or saliency.max() or 1
     return np.minimum(saliency / ceiling, 1)
+
+
+def overlay(picture: np.ndarray, saliency: np.ndarray) -> np.ndarray:
+    """The picture in its own colours where the map is strong, with a glow there, and dim and grey elsewhere."""
+    strength = for_display(gaussian_filter(saliency, np.multiply(saliency.shape, _BLUR)))[..., None]
+    dim, lit = 0.4 * picture.mean(2, keepdims=True), 0.72 * picture + 0.28 * np.array([255, 170, 0])
+    return np.rint(dim + (lit - dim) * np.minimum(1.4 * strength, 1)).astype(np.uint8)
+
+
+def peak(saliency: np.ndarray) -> tuple[float, float]:
+    """The x and y at which a map is strongest. Blurred, since a single pixel's spike is mostly noise."""
+    blurred = gaussian_filter(saliency, np.multiply(saliency.shape, _BLUR), mode="constant")
+    row, column = np.unravel_index(blurred.argmax(), blurred.shape)
+    return float(column) + 0.5, float(row) + 0.5
 
 
 def likeness(maps: np.ndarray) -> np.ndarray:

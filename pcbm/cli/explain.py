@@ -10,8 +10,10 @@ from rich.console import RenderableType
 from typer import Argument, Option
 
 from embedstore.cli import AllowCode, Device, Output, open_store, table
+from embedstore.errors import InputError
 from pcbm.cli.options import Class, ConceptsOnly, FromStore, ModelDataset, OnlyModel
-from pcbm.cli.views import applicable, bar
+from pcbm.cli.saliency import draw_decision
+from pcbm.cli.views import applicable, bar, written
 
 if TYPE_CHECKING:
     from pcbm.workflows.explain import Decision, Weights
@@ -26,6 +28,9 @@ def explain(
     dataset: ModelDataset = None,
     label: Class = None,
     top: Annotated[int, Option(min=1, metavar="N", help="Concepts to show a class. --json has them all.")] = 10,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", help="Draw where the item has its leading concepts, as a .png or .svg.")
+    ] = None,
     concepts_only: ConceptsOnly = False,
     allow_code: AllowCode = False,
     device: Device = None,
@@ -34,6 +39,8 @@ def explain(
     from pcbm.stored.models import load_fitted, model_name
     from pcbm.workflows.explain import class_weights, explain_file, explain_stored
 
+    if plot and item is None:
+        raise InputError("--plot draws where an item has its concepts. Give a file or an id too.")
     opened = open_store(store, allow_code=allow_code, device=device)
     model = model_name(opened, model)
     loaded = load_fitted(opened, model, concepts_only=concepts_only)
@@ -47,7 +54,9 @@ def explain(
         decision = explain_file(opened, loaded, Path(item), label=label)
     else:
         decision = explain_stored(opened, loaded, item, dataset=dataset, label=label)
-    return Output(applicable(decision, model=model), *decision_view(decision, top, loaded.bottleneck_.rule.standardize))
+    files = [draw_decision(opened, loaded, item, dataset, list(decision.contributions), plot)] if plot else []
+    view = decision_view(decision, top, loaded.bottleneck_.rule.standardize)
+    return Output(applicable(decision, model=model, files=files or None), *view, *written(files))
 
 
 def weights_view(result: "Weights", top: int) -> Iterator[RenderableType]:

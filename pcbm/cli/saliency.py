@@ -15,8 +15,12 @@ from pcbm.cli.options import FromStore
 from pcbm.cli.views import applicable, written
 
 if TYPE_CHECKING:
+    from embedstore import StoreLike
+    from pcbm.fitted import FittedModel
     from pcbm.workflows.boxes import BoxSurvey
     from pcbm.workflows.saliency import Saliency
+
+_DRAWN = 5  # concepts of a decision
 
 
 def saliency(
@@ -29,12 +33,16 @@ def saliency(
     model: Annotated[str | None, Option(metavar="NAME", help="Take the concepts of this model's decision.")] = None,
     dataset: Dataset = None,
     backbone: Backbone = None,
-    method: Annotated[Literal["smoothgrad", "gradient"], Option(help="gradient: one pass, no noise.")] = "smoothgrad",
+    method: Annotated[
+        Literal["features", "smoothgrad", "gradient"] | None,
+        Option(help="Default: features, from the last feature map. smoothgrad is the paper's."),
+    ] = None,
     samples: Annotated[int, Option(min=1, metavar="N", help="SmoothGrad's noisy copies.")] = 25,
     noise: Annotated[float, Option(min=0, metavar="SHARE", help="Their σ, as a share of the input's range.")] = 0.15,
     at: Annotated[float, Option(min=0, metavar="SECOND", help="Picks the window of a long clip.")] = 0.0,
     boxes: Annotated[
-        int | None, Option(min=1, metavar="N", help="Instead of one item: the in-box share over N items with boxes.")
+        int | None,
+        Option(min=1, metavar="N", help="Instead of one item, score N items against their boxes."),
     ] = None,
     split: Annotated[str, Option(metavar="SPLIT", help="Where --boxes draws its items.")] = "test",
     mapping: shared.MappingFile = None,
@@ -74,7 +82,7 @@ def saliency(
 
     result = saliency(
         opened,
-        Path(item) if exists(item) else item,  # noqa: PTH110 (Path.exists raises on an id too long to be a file name)
+        _file_or_id(item),
         banks or (),
         concepts or (),
         model=loaded,
@@ -86,6 +94,23 @@ def saliency(
     )
     files = [save(saliency_figure(result), plot) for plot in plots or [Path("saliency.png")]]
     return Output(applicable(result, files=files), *_view(result), *written(files))
+
+
+def draw_decision(
+    store: "StoreLike", model: "FittedModel", item: str, dataset: str | None, concepts: list[str], plot: Path
+) -> Path:
+    """For `pcbm explain`: write the maps of the concepts that it lists first."""
+    from pcbm.reports.figures import save
+    from pcbm.reports.saliency import saliency_figure
+    from pcbm.workflows.saliency import saliency
+
+    shared.check_outputs([plot])
+    found = saliency(store, _file_or_id(item), concepts=concepts[:_DRAWN], model=model, dataset=dataset)
+    return save(saliency_figure(found), plot)
+
+
+def _file_or_id(item: str) -> Path | str:
+    return Path(item) if exists(item) else item  # noqa: PTH110 (Path.exists raises on an id too long to be a file name)
 
 
 def _view(result: "Saliency") -> Iterator[RenderableType]:
@@ -100,11 +125,17 @@ def _view(result: "Saliency") -> Iterator[RenderableType]:
 
 
 def _survey_view(survey: "BoxSurvey") -> Iterator[RenderableType]:
+    measures = {
+        "peak in box": "peak_in_box",
+        "random peak": "random_peak_in_box",
+        "share in box": "in_box",
+        "random share": "random_in_box",
+        "box's area": "box_area",
+    }
     rows = [
-        (one.bank, one.concept or "(all)", one.pairs, one.in_box.mean, one.box_area.mean, one.random_in_box.mean)
+        (one.bank, one.concept or "(all)", one.pairs, *(getattr(one, name).mean for name in measures.values()))
         for one in (*survey.concepts, *survey.banks)
     ]
-    columns = ["bank", "concept", "maps", "in its box", "box's area", "random, in the box"]
-    yield table(columns, rows, f"Share of saliency on {survey.items} items of {survey.dataset!r}")
+    yield table(["bank", "concept", "maps", *measures], rows, f"Maps of {survey.items} items of {survey.dataset!r}")
     yield ""
     yield "A concept is located only so far as it beats both the box's area and a random direction."

@@ -6,17 +6,20 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from pcbm.analysis.saliency import for_display
+from pcbm.analysis.saliency import for_display, overlay
 from pcbm.reports.figures import INK, MUTED, new_figure, plain
 
 if TYPE_CHECKING:
     from pcbm.workflows.saliency import ConceptMap, Saliency
 
-METHODS = {"gradient": "Plain gradients", "smoothgrad": "SmoothGrad"}
+__all__ = ["saliency_figure", "shown"]
+
+METHODS = {"features": "The last feature map", "gradient": "Plain gradients", "smoothgrad": "SmoothGrad"}
 _COLUMNS = 5
 _BOX = "#5ce1e6"
 
@@ -47,6 +50,15 @@ def saliency_figure(*results: "Saliency") -> Figure:
     return figure
 
 
+def shown(result: "Saliency", values: np.ndarray) -> np.ndarray:
+    """A map or the picture as uint8 RGB. A feature map lights the picture, and a gradient stands alone."""
+    if values.ndim == 3:
+        return values
+    if result.method == "features":
+        return overlay(result.picture, values)
+    return colormaps["inferno"](for_display(values), bytes=True)[..., :3]
+
+
 def _lines(maps: Sequence["ConceptMap"]) -> list[list["ConceptMap"]]:
     banks = [list(own) for _, own in groupby(maps, lambda one: one.bank)]
     return [own[start : start + _COLUMNS] for own in banks for start in range(0, len(own), _COLUMNS)]
@@ -65,8 +77,7 @@ def _panel(axes: Axes, result: "Saliency", values: np.ndarray, title: str, capti
     height, width = values.shape[:2]
     left, right = result.seconds or (0, width)
     extent = left, right, height, 0
-    shown = values if values.ndim == 3 else for_display(values)
-    axes.imshow(shown, cmap="inferno", vmin=0, vmax=1, extent=extent, aspect="auto" if result.seconds else "equal")
+    axes.imshow(shown(result, values), extent=extent, aspect="auto" if result.seconds else "equal")
     axes.set_title(plain(title, 24), fontsize=9.5, color=colour)
     axes.set_xlabel(caption or ("seconds" if result.seconds else ""), fontsize=8, color=MUTED)
     axes.set_yticks([])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
@@ -13,15 +13,20 @@ from embedstore.concepts import name_key, random_bank
 from embedstore.core import ConceptBank, Item, Space
 from embedstore.errors import BackboneError, InputError, LimitError, not_found
 from embedstore.feedback import Advance, progress
+from embedstore.spelling import option
 from pcbm.analysis import saliency as maps
 from pcbm.analysis.gap import Spread
 from pcbm.analysis.saliency import NOISE, SAMPLES, Method
-from pcbm.model import PCBM
+from pcbm.core.brief import brief
+from pcbm.fitted import FittedModel
 from pcbm.stored.banks import banks_with, load_banks, own_name
+from pcbm.stored.heat_maps import differentiable
 from pcbm.stored.saving import bank_of
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
+
+__all__ = ["MOST_CONCEPTS", "ConceptMap", "Saliency", "Settings", "saliency"]
 
 MOST_CONCEPTS = 40
 ALIKE = 0.8  # a mean correlation from which maps count as the same
@@ -32,23 +37,33 @@ Box = tuple[float, float, float, float]
 
 @dataclass(frozen=True)
 class Settings:
-    method: Method = "smoothgrad"
+    """How maps are made.
+
+    Attributes:
+        method: "features" scores the backbone's last feature map; "smoothgrad" and "gradient" square the gradient at
+            the input. None takes "features", unless the backbone has no such map or SmoothGrad's settings are changed.
+        samples: SmoothGrad's number of noisy copies.
+        noise: Their standard deviation, as a share of the input's range.
+        seed: Fixes the noise and the random direction.
+    """
+
+    method: Method | None = None
     samples: int = SAMPLES
     noise: float = NOISE
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if self.method not in ("gradient", "smoothgrad"):
-            raise not_found("method", self.method, ["gradient", "smoothgrad"])
+        if self.method not in (None, *get_args(Method)):
+            raise not_found("method", str(self.method), get_args(Method))
         if self.samples < 1 or not 0 <= self.noise <= 10:
             raise InputError(f"SmoothGrad takes 1 sample or more and noise from 0 to 10, not {self}.")
 
     @property
     def passes(self) -> int:
-        return self.samples if self.method == "smoothgrad" else 1
+        return 1 if self.method in ("features", "gradient") else self.samples
 
 
-SMOOTHGRAD = Settings()
+DEFAULT, SMOOTHGRAD = Settings(), Settings("smoothgrad")
 
 
 @dataclass(frozen=True)
@@ -62,8 +77,11 @@ class ConceptMap:
     boxes: list[Box]  # on the picture's grid
     peak_second: float | None  # of a clip
     values: np.ndarray = field(repr=False)  # height × width
+    peak_in_box: bool | None = None  # whether the map's strongest point lies in one of the boxes
+    random_peak_in_box: bool | None = None
 
 
+@brief
 @dataclass(frozen=True)
 class Saliency:
     """What `pcbm saliency --json` prints, with the arrays to draw."""
@@ -85,17 +103,33 @@ def saliency(
     banks: Sequence[str | ConceptBank] = (),
     concepts: Sequence[str] = (),
     *,
-    model: PCBM | None = None,
+    model: FittedModel | None = None,
     dataset: str | None = None,
     backbone: str | Space | None = None,
-    settings: Settings = SMOOTHGRAD,
+    settings: Settings = DEFAULT,
     at: float = 0.0,
     mapping: Mapping[str, Sequence[str]] | None = None,
 ) -> Saliency:
-    """Maps for a stored id, a `Path` or a file's bytes. Each concept gets one from every bank that has it.
+    """Show where in one item the backbone finds some concepts. Each gets a map from every bank that has it.
 
-    With no `concepts`, they are those that weigh most in the `model`'s decision, or each bank's highest features.
-    `at` is a second of a clip, and picks its window.
+    Args:
+        store: The store that holds the banks.
+        item: A stored id, a `Path`, or a file's bytes.
+        banks: Banks or their names. By default, the model's own or the store's only one.
+        concepts: By default, those that weigh most in the model's decision, or each bank's highest features.
+        model: A model whose concepts to use.
+        dataset: Where a stored id lies, if several datasets fit.
+        backbone: The space, if several fit.
+        settings: The method.
+        at: A second of a clip, which picks its window.
+        mapping: The labels of each concept's boxes, where they are not named alike.
+
+    Returns:
+        The maps, with a random direction's map as a control and a verdict on whether they differ.
+
+    Raises:
+        BackboneError: The backbone cannot be loaded, or is not a torch model.
+        NotFoundError: There is no such item or concept, or the item's file has gone.
     """
     found = load_banks(store, with_model(model, banks), dataset, backbone)
     space, parts = found[0].space, [part for _, part in banks_with(found, concepts)]
@@ -114,17 +148,18 @@ def saliency(
         )
         parts = [_strongest(bank, vector, model if bank is found[0] else None) for bank in found]
     view = network.view(decoded, at)
-    with progress("Taking gradients", settings.passes) as advance:
-        drawn, random, likeness = draw_maps(network, view, parts, box_finder(stored, view, mapping), settings, advance)
+    with progress("Drawing maps", settings.passes) as advance:
+        boxes = box_finder(stored, view, mapping)
+        method, drawn, random, likeness = draw_maps(network, view, parts, boxes, settings, advance)
     pairs = likeness[np.triu_indices(len(drawn), 1)]
     alike = Spread.of(pairs[np.isfinite(pairs)]).mean
     name = "upload" if isinstance(item, bytes) else str(item)
     verdict = _verdict(alike, Spread.of([one.like_random for one in drawn]).mean)
-    return Saliency(name, settings.method, drawn, likeness, alike, verdict, view.seconds, view.picture, random)
+    return Saliency(name, method, drawn, likeness, alike, verdict, view.seconds, view.picture, random)
 
 
 def with_model(
-    model: PCBM | None, banks: Sequence[str | ConceptBank], *, used_only: bool = False
+    model: FittedModel | None, banks: Sequence[str | ConceptBank], *, used_only: bool = False
 ) -> list[str | ConceptBank]:
     """The model's own copy of its bank, before `banks`. An edit may have changed it, so it never shares their names."""
     if model is None:
@@ -136,14 +171,7 @@ def with_model(
     return [replace(own, name=f"{own.name} (model)") if taken else own, *banks]
 
 
-def differentiable(store: "StoreLike", space: Space) -> Differentiable:
-    network = store.load_backbone(space)
-    if not isinstance(network, Differentiable):
-        raise BackboneError(f"{space.name} gives no gradients, so it has no saliency. Use a PyTorch backbone.")
-    return network
-
-
-def _strongest(bank: ConceptBank, vectors: np.ndarray, model: PCBM | None) -> ConceptBank:
+def _strongest(bank: ConceptBank, vectors: np.ndarray, model: FittedModel | None) -> ConceptBank:
     if model and (contributions := model.explain(vectors)[0].contributions):
         return bank.select(list(contributions)[:_SHOWN])
     return bank.select(bank.names[at] for at in np.argsort(-bank.project(vectors)[0], kind="stable")[:_SHOWN])
@@ -176,14 +204,11 @@ def draw_maps(
     banks: Sequence[ConceptBank],
     boxes_of: Callable[[str], list[Box]],
     settings: Settings,
-    advance: Advance,
-) -> tuple[list[ConceptMap], np.ndarray, np.ndarray]:
-    """The concepts' maps, a random direction's, and the likeness between the concepts'."""
+    advance: Advance = lambda steps: None,
+) -> tuple[Method, list[ConceptMap], np.ndarray, np.ndarray]:
+    """The method that was used, the concepts' maps, a random direction's, and the likeness between the concepts'."""
     directions = np.concatenate([bank.affine()[0] for bank in [*banks, random_bank(banks[0].space, 1, settings.seed)]])
-    noise = settings.noise if settings.method == "smoothgrad" else 0
-    values = maps.saliency_maps(
-        network, view, directions, samples=settings.passes, noise=noise, seed=settings.seed, advance=advance
-    )
+    method, values = _values(network, view, directions, settings, advance)
     likeness, random, drawn = maps.likeness(values), values[-1], []
     named = [(bank, concept) for bank in banks for concept in bank.names]
     for row, (bank, concept) in enumerate(named):
@@ -193,13 +218,34 @@ def draw_maps(
             maps.share_inside(one, mask) if boxes else None for one in (own, np.ones_like(own), random)
         )
         peak = maps.peak_second(own, view.seconds) if view.seconds else None
-        drawn.append(ConceptMap(bank.name, concept, float(likeness[row, -1]), inside, area, chance, boxes, peak, own))
-    return drawn, random, likeness[:-1, :-1]
+        found = ConceptMap(bank.name, concept, float(likeness[row, -1]), inside, area, chance, boxes, peak, own)
+        if boxes:
+            hit, lucky = (bool(mask[int(y), int(x)]) for x, y in map(maps.peak, (own, random)))
+            found = replace(found, peak_in_box=hit, random_peak_in_box=lucky)
+        drawn.append(found)
+    return method, drawn, random, likeness[:-1, :-1]
+
+
+def _values(
+    network: Differentiable, view: View, directions: np.ndarray, settings: Settings, advance: Advance
+) -> tuple[Method, np.ndarray]:
+    undecided = settings.method is None and (settings.samples, settings.noise) == (SAMPLES, NOISE)
+    if undecided or settings.method == "features":
+        values = maps.feature_maps(network, view, directions)
+        if values is not None:
+            return "features", values
+        if not undecided:
+            raise BackboneError(f"The backbone has no feature map to score. Use {option('method', 'smoothgrad')}.")
+    if settings.method == "gradient":
+        return "gradient", maps.saliency_maps(network, view, directions)
+    return "smoothgrad", maps.saliency_maps(
+        network, view, directions, samples=settings.samples, noise=settings.noise, seed=settings.seed, advance=advance
+    )
 
 
 def _verdict(alike: float, like_random: float) -> str:
     if np.isnan(like_random):
-        return "The gradient is flat here, so the maps show nothing."
+        return "The maps are flat here, so they show nothing."
     figures = f"{like_random:.2f} with a random direction's map"
     figures = f"(correlation {figures})" if np.isnan(alike) else f"(correlation {alike:.2f} with each other, {figures})"
     if np.fmax(alike, like_random) >= ALIKE:

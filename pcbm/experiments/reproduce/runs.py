@@ -181,7 +181,7 @@ def _saliency(run: Run, case: schema.Saliency) -> Result:
     if not (case.file or items):
         raise InputError(f"No test item of {run.job.dataset!r} has the label {case.label!r}. Name another.")
     item = run.config.file(case.file) if case.file else items[0].id
-    settings = saliency.Settings(samples=case.samples, seed=run.job.seed)
+    settings = saliency.Settings("smoothgrad", samples=case.samples, seed=run.job.seed)
     result = saliency.saliency(run.store, item, run.banks, case.concepts, settings=settings, **run.place)
     return {
         "maps": [{"bank": one.bank, "concept": one.concept, "like_random": one.like_random} for one in result.maps],

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 from fastapi import APIRouter
+from PIL import Image
 from pydantic import Field
 
 from embedstore.cli import jsonable
 from embedstore.server import InDataset, ItemId, Job, Seed, Served, Text
-from pcbm.analysis.saliency import NOISE, SAMPLES, Method, for_display
+from pcbm.analysis.saliency import NOISE, SAMPLES, Method
 from pcbm.server.results import as_job, schema, start
 from pcbm.server.schemas import MAX_SAMPLES, Banks
 from pcbm.stored.models import load_model
@@ -27,7 +28,7 @@ class Drawing(InDataset):
     model: Text | None = None
     banks: Banks = Field([])
     concepts: list[Text] = Field([], max_length=MOST_CONCEPTS, description="Default: the five strongest.")
-    method: Method = "smoothgrad"
+    method: Method | None = Field(None, description="Default: features, where the backbone has a feature map.")
     samples: int = Field(SAMPLES, ge=1, le=MAX_SAMPLES)
     noise: float = Field(NOISE, ge=0, le=10)
     at: float = Field(0, ge=0, le=1e6, description="A second of a clip, which picks its window.")
@@ -44,15 +45,16 @@ def draw_saliency(service: Served, body: Drawing) -> Job[Any]:
 
     def work() -> dict[str, Any]:
         found = saliency(store, body.id, model=model, backbone=space, settings=settings, **options)
-        maps = [jsonable(one) | {"png": _png(one.values)} for one in found.maps]
-        return jsonable(found) | {"maps": maps, "picture_png": _png(found.picture), "random_png": _png(found.random)}
+        maps = [jsonable(one) | {"png": _png(found, one.values)} for one in found.maps]
+        pictures = {"picture_png": _png(found, found.picture), "random_png": _png(found, found.random)}
+        return jsonable(found) | {"maps": maps} | pictures
 
     return start(service, "saliency", work)
 
 
-def _png(values: np.ndarray) -> str:
-    from matplotlib.image import imsave
+def _png(found: Saliency, values: np.ndarray) -> str:
+    from pcbm.reports.saliency import shown  # which imports matplotlib
 
-    shown, written = values if values.ndim == 3 else for_display(values), io.BytesIO()
-    imsave(written, shown, cmap="inferno", vmin=0, vmax=1, format="png")
+    written = io.BytesIO()
+    Image.fromarray(shown(found, values)).save(written, "PNG")
     return base64.b64encode(written.getvalue()).decode()

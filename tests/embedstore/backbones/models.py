@@ -146,7 +146,7 @@ IMAGE_KINDS = {
     "timm folder": lambda folder: _timm(folder, "test_vit", whole_folder=True),
     "py": _user_file,
     "open_clip resnet": lambda folder: _open_clip(
-        folder, vision_cfg={"image_size": 32, "layers": [1, 1, 1, 1], "width": 8}, quick_gelu=True
+        folder, vision_cfg={"image_size": 64, "layers": [1, 1, 1, 1], "width": 8}, quick_gelu=True
     ),
     "open_clip vit": lambda folder: _open_clip(
         folder,

@@ -1,16 +1,20 @@
 """Real weights on real data."""
 
+import shutil
 from functools import cache
 
 import numpy as np
 import pytest
 
 from embedstore import backbones, media
+from embedstore.backbones import quick_text
 from tests.embedstore.backbones.models import cosines, embed
 
-pytestmark = pytest.mark.hub
+pytestmark = [pytest.mark.hub, pytest.mark.slow]
 RESNET = "timm:resnet18.a1_in1k"
 SIGLIP = "hf:google/siglip-base-patch16-224"
+CLIPS = ["open_clip:RN50-quickgelu/openai", "open_clip:ViT-B-32-quickgelu/openai"]
+PHRASES = ["dog", "A photo of 2 red, well-used cars!", "it's a bird (in flight)"]
 load = cache(backbones.load_backbone)
 
 
@@ -74,3 +78,27 @@ def test_the_sentence_encoder_finds_imagenets_classes():
     vectors = encoder.embed_text(["an orange fish", "aeroplane", "yellow fruit", *definitions])
     assert cosines(vectors[:3, None], vectors[3:]).argmax(1).tolist() == [0, 1, 2]
     assert np.allclose(vectors[1], encoder.embed_text(["aeroplane"])[0], atol=1e-5)  # padding does not count
+
+
+@pytest.mark.parametrize("name", CLIPS)
+def test_clip_gives_open_clips_own_vectors(name, data):
+    import open_clip
+
+    architecture, _, tag = name.removeprefix("open_clip:").partition("/")
+    model, preprocess = open_clip.create_model_from_pretrained(architecture, tag)
+    model, file = model.eval().requires_grad_(False), data / "voc2007" / "images" / "000005.jpg"
+    image = model.encode_image(preprocess(media.decode(file.read_bytes(), "image"))[None])
+    np.testing.assert_allclose(embed_files(name, [file]), image, atol=1e-3 * float(image.abs().mean()))
+    texts = model.encode_text(open_clip.get_tokenizer(architecture)(PHRASES))
+    np.testing.assert_allclose(load(name).embed_text(PHRASES), texts, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", [CLIPS[0], SIGLIP, None])
+def test_phrases_get_the_same_vectors_without_torch(name, tmp_path, monkeypatch):
+    from embedstore.backbones.sentences import sentence_encoder
+
+    monkeypatch.setenv("EMBEDSTORE_CACHE", str(tmp_path))
+    encoder = load(name).text if name else sentence_encoder(backbones.SENTENCE_ENCODER)
+    quick_text.prepare("key", encoder)
+    np.testing.assert_allclose(quick_text.embed_if_prepared("key", PHRASES), encoder.embed_text(PHRASES), atol=2e-4)
+    shutil.rmtree(tmp_path)  # hundreds of megabytes

@@ -10,6 +10,7 @@ from embedstore.errors import BackboneError, NotFoundError
 from pcbm import PCBM
 from pcbm.analysis.saliency import box_mask, boxes_in_view, likeness, peak_second, saliency_maps
 from pcbm.cli import app
+from pcbm.stored.heat_maps import heat_maps
 from pcbm.stored.models import save_model
 from pcbm.workflows.boxes import saliency_in_boxes
 from pcbm.workflows.saliency import Settings, _verdict, saliency
@@ -139,3 +140,65 @@ def test_a_backbone_without_gradients_says_so(store):
 @pytest.mark.parametrize(("alike", "like_random"), [(0.7, 0.9), (0.9, 0.2), (np.nan, 0.9)])
 def test_maps_that_resemble_each_other_or_a_random_one_say_nothing(alike, like_random):
     assert "look alike" in _verdict(alike, like_random) and "differ" in _verdict(0.7, 0.7)
+
+
+REDNESS = """
+from torch import nn, tensor
+from torchvision import transforms
+
+def build():
+    cells = nn.Conv2d(3, 2, 1, bias=False)
+    cells.weight.data = tensor([[1.0, 0, -1], [-1, 0, 1]])[..., None, None]
+    model = nn.Sequential(nn.AvgPool2d(4), cells, nn.ReLU(), nn.AdaptiveAvgPool2d(1), nn.Flatten())
+    return model, transforms.Compose([transforms.Resize(16), transforms.CenterCrop(16), transforms.ToTensor()])
+"""
+
+
+@pytest.fixture
+def patches(tmp_path):
+    """Blue pictures, each with a box `red` around a red square in another corner."""
+    rows, boxes = ["path,label,split"], ["path,label,xmin,ymin,xmax,ymax"]
+    for number, (x, y) in enumerate([(0, 0), (8, 0), (0, 8), (8, 8)]):
+        image = Image.new("RGB", (16, 16), "blue")
+        image.paste("red", (x, y, x + 8, y + 8))
+        image.save(tmp_path / f"{number}.png")
+        rows.append(f"{number}.png,a,test")
+        boxes.append(f"{number}.png,red,{x},{y},{x + 8},{y + 8}")
+    for name, text in (("manifest.csv", "\n".join(rows)), ("boxes.csv", "\n".join(boxes)), ("red.py", REDNESS)):
+        (tmp_path / name).write_text(text)
+    store = Store(tmp_path / "store", allow_code=True)
+    store.ingest(tmp_path / "manifest.csv", backbone=f"py:{tmp_path / 'red.py'}:build")
+    store.concepts.save(ConceptBank("b", ("red", "blue"), np.eye(2), [0] * 2, store.space()))
+    return store
+
+
+def test_feature_maps_are_the_default_and_point_at_the_concept(patches):
+    survey = saliency_in_boxes(patches, mapping={"blue": ["red"]})
+    assert survey.method == "features"
+    assert {one.concept: one.peak_in_box.mean for one in survey.concepts} == {"red": 1, "blue": 0}
+    assert saliency(patches, "0.png", settings=Settings(samples=2)).method == "smoothgrad"
+
+
+def test_any_direction_has_a_heat_map_on_a_stored_item(patches, tmp_path):
+    (tmp_path / "0.png").unlink()
+    with pytest.warns(match="1 item whose file is gone"):
+        found = heat_maps(patches, ["0.png", "1.png"], np.array([[1.0, 0]]))
+    ((heat,),) = found.values()
+    x, y = heat.peak
+    assert heat.id == "1.png" and x > 8 > y
+    assert heat.overlay()[3, 12].sum() > 2 * heat.overlay()[12, 3].sum() and heat.jpeg().startswith(b"\xff\xd8")
+
+
+def test_without_a_feature_map_the_default_is_smoothgrad(halves):
+    assert saliency(halves, "0.png").method == "smoothgrad"
+    with pytest.raises(BackboneError, match="no feature map"):
+        saliency(halves, "0.png", settings=Settings("features"))
+
+
+def test_explain_draws_the_concepts_of_a_decision(patches, tmp_path):
+    vectors = np.random.default_rng(0).normal(size=(40, 2))
+    save_model(patches, PCBM(patches.concepts.get("b"), nec=1).fit(vectors, vectors[:, 0] > 0), "m")
+    place = "--store", patches.path, "--allow-code", "--plot", tmp_path / "why.png"
+    assert run_json(app, "explain", "m", "2.png", *place)["files"] == [str(tmp_path / "why.png")]
+    assert Image.open(tmp_path / "why.png").width > 600
+    assert "an item" in run_error(app, "explain", "m", *place)

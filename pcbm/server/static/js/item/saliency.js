@@ -8,6 +8,7 @@ import { section } from "../parts/layout.js";
 
 const MAPS = 4;
 const METHODS = [
+  ["", "Feature map"],
   ["smoothgrad", "SmoothGrad"],
   ["gradient", "Plain gradients"],
 ];
@@ -15,11 +16,11 @@ const METHODS = [
 /** `follow(concepts)` sets those to draw. Until then the server picks the strongest. */
 export function saliencySection(api, subject) {
   const maps = region(api);
-  const request = { ...subject, method: METHODS[0][0] };
+  const request = { ...subject, method: null };
   const draw = button("Show saliency", () =>
     act(draw, maps, "Loading the backbone", async (api) => mapsView(await api.job("/saliency", request))),
   );
-  const method = select("Method", METHODS, request.method, (value) => (request.method = value));
+  const method = select("Method", METHODS, "", (value) => (request.method = value || null));
   return {
     node: section(
       "Saliency",
