@@ -9,6 +9,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+import open_clip
 import timm
 import torch
 import transformers
@@ -25,8 +26,10 @@ from embedstore.ingest.pipeline import usable_cores
 
 RESNET = "timm:resnet18.a1_in1k"
 SIGLIP = "hf:google/siglip-base-patch16-224"
-REFERENCES = {RESNET: "cifar10-resnet18.npz", SIGLIP: "cifar10-siglip.npz"}
-INT8_TARGETS = {RESNET: 2.3, SIGLIP: 1.7}
+CLIP_RN50 = "open_clip:RN50-quickgelu/openai"
+CLIP_VIT = "open_clip:ViT-B-32-quickgelu/openai"
+REFERENCES = {RESNET: "cifar10-resnet18.npz", SIGLIP: "cifar10-siglip.npz", CLIP_RN50: "cifar10-clip-rn50.npz"}
+FLOAT32_TARGET, INT8_TARGET = 1.3, 2.3
 PEER = "a DataLoader loop, batch 32"
 
 
@@ -49,6 +52,9 @@ class PlainLoop:
         if spec == RESNET:
             self.model = timm.create_model(name, pretrained=True, num_classes=0).eval()
             self.transform = timm.data.create_transform(**timm.data.resolve_model_data_config(self.model))
+        elif spec.startswith("open_clip"):
+            clip, self.transform = open_clip.create_model_from_pretrained(*name.split("/"))
+            self.model = clip.eval().encode_image
         else:
             siglip = transformers.AutoModel.from_pretrained(name).eval()
             processor = transformers.AutoImageProcessor.from_pretrained(name)
@@ -117,23 +123,30 @@ def cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return (first * second).sum(1) / np.linalg.norm(first, axis=1) / np.linalg.norm(second, axis=1)
 
 
-def probe_change(settings: Settings, backbone: backbones.Backbone, count: int) -> float:
-    """The points of cross-validated accuracy that the backbone gains on CIFAR-10 over its float32 reference vectors."""
-    reference = dict(np.load(settings.data / "vectors" / REFERENCES[backbone.space.spec.name]))
+def float32_vectors(settings: Settings, spec: str, count: int) -> tuple[list[Path], np.ndarray]:
+    """Some of CIFAR-10's files and their vectors: the ready ones, where the data has them for this backbone."""
+    if spec not in REFERENCES:
+        files, exact = spread(images_in(settings.data / "cifar10"), count), load(spec)
+        return files, exact.embed([exact.prepare(Image.open(file)) for file in files])
+    reference = dict(np.load(settings.data / "vectors" / REFERENCES[spec]))
     files = [settings.data / "cifar10" / item for item in reference["id"]]
     rows = spread([row for row, file in enumerate(files) if file.is_file()], count)
-    reduced = backbone.embed([backbone.prepare(Image.open(files[row])) for row in rows])
+    return [files[row] for row in rows], reference["vectors"][rows].astype(np.float32)
+
+
+def probe_change(settings: Settings, backbone: backbones.Backbone, count: int) -> float:
+    """The points of cross-validated accuracy that the backbone gains on CIFAR-10 over its float32 vectors."""
+    files, exact = float32_vectors(settings, backbone.space.spec.name, count)
+    reduced = backbone.embed([backbone.prepare(Image.open(file)) for file in files])
     probe = make_pipeline(StandardScaler(), LogisticRegression(C=0.01, max_iter=1000))
     folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=2, random_state=0)
-    ours, theirs = (
-        cross_val_score(probe, vectors.astype(np.float32), reference["label"][rows], cv=folds).mean()
-        for vectors in (reduced, reference["vectors"][rows])
-    )
+    labels = [file.parent.name for file in files]
+    ours, theirs = (cross_val_score(probe, vectors, labels, cv=folds).mean() for vectors in (reduced, exact))
     return 100 * (ours - theirs)
 
 
 def int8_row(settings: Settings, spec: str, folder: Path, peer: tuple[float, np.ndarray], probed: int) -> Result:
-    backbone, target = load(spec, "int8"), INT8_TARGETS[spec]
+    backbone, target = load(spec, "int8"), INT8_TARGET
     (theirs, exact), (ours, vectors) = peer, ingest(settings, folder, backbone)
     change = probe_change(settings, backbone, probed)
     agreement = f"mean cosine {cosines(vectors, exact).mean():.3f}, probe {change:+.1f} points on {probed:,} images"
@@ -144,6 +157,32 @@ def int8_row(settings: Settings, spec: str, folder: Path, peer: tuple[float, np.
         f"≥ {target}×, probe within a point",
         theirs / ours >= target and change >= -1,
     )
+
+
+def backbone_rows(settings: Settings, spec: str, count: int, probed: int) -> Iterator[Result]:
+    """One backbone in float32 and in int8, against the same run of the peer."""
+    peer, backbone, warm_up = PlainLoop(spec), load(spec), copy_cifar(settings, 4)
+    peer(warm_up)
+    ingest(settings, warm_up, backbone)
+    folder = copy_cifar(settings, count)
+    theirs, exact = timed(lambda: peer(folder))
+    ours, vectors = ingest(settings, folder, backbone)
+    least = cosines(vectors, exact).min()
+    measured, met = f"{speedup(ours, theirs)}, least cosine {least:.5f}", theirs / ours >= FLOAT32_TARGET
+    target = f"≥ {FLOAT32_TARGET}×, the same vectors"
+    yield Result(f"Ingest of {len(exact):,} images with {spec}", PEER, measured, target, met and least >= 0.999)
+    yield int8_row(settings, spec, folder, (theirs, exact), probed)
+
+
+def large_photos_row(settings: Settings) -> Result:
+    peer, backbone, large = PlainLoop(RESNET), load(RESNET), enlarge_photos(settings, 64)
+    # Seconds are too short for one run to tell, so take the median pair of three.
+    pairs = [(timed(lambda: peer(large)), ingest(settings, large, backbone)) for _ in range(3)]
+    (theirs, exact), (ours, vectors) = sorted(pairs, key=lambda pair: pair[0][0] / pair[1][0])[1]
+    agreement = cosines(vectors, exact)
+    measured = f"{speedup(ours, theirs)}, mean cosine {agreement.mean():.4f}, least {agreement.min():.4f}"
+    met = theirs / ours >= 3 and agreement.min() >= 0.99
+    return Result(f"Ingest of {len(exact)} 12-megapixel JPEGs", PEER, measured, "≥ 3× at cosine ≥ 0.99", met)
 
 
 def unchanged_row(settings: Settings) -> Result:
@@ -165,30 +204,10 @@ def unchanged_row(settings: Settings) -> Result:
 def run(settings: Settings) -> Iterator[Result]:
     os.environ["EMBEDSTORE_CACHE"] = str(settings.scratch / "cache")
     warnings.filterwarnings("ignore", "lancedb fork support")  # the peer's workers never touch a store
-    resnet, backbone = PlainLoop(RESNET), load(RESNET)
-    warm_up = copy_cifar(settings, 10)
-    resnet(warm_up)
-    ingest(settings, warm_up, backbone)
-
-    folder = copy_cifar(settings, 800 if settings.full else 250)
-    theirs, exact = timed(lambda: resnet(folder))
-    ours, vectors = ingest(settings, folder, backbone)
-    least = cosines(vectors, exact).min()
-    measured = f"{speedup(ours, theirs)}, least cosine {least:.5f}"
-    met = theirs / ours >= 1.3 and least >= 0.999
-    yield Result(f"Ingest of {len(exact):,} images with {RESNET}", PEER, measured, "≥ 1.3×, the same vectors", met)
-    yield int8_row(settings, RESNET, folder, (theirs, exact), probed=2500 if settings.full else 500)
-
-    large = enlarge_photos(settings, 64)
-    # Seconds are too short for one run to tell, so take the median pair of three.
-    pairs = [(timed(lambda: resnet(large)), ingest(settings, large, backbone)) for _ in range(3)]
-    (theirs, exact), (ours, vectors) = sorted(pairs, key=lambda pair: pair[0][0] / pair[1][0])[1]
-    agreement = cosines(vectors, exact)
-    measured = f"{speedup(ours, theirs)}, mean cosine {agreement.mean():.4f}, least {agreement.min():.4f}"
-    met = theirs / ours >= 3 and agreement.min() >= 0.99
-    yield Result(f"Ingest of {len(exact)} 12-megapixel JPEGs", PEER, measured, "≥ 3× at cosine ≥ 0.99", met)
-
-    if settings.full:  # converting SigLIP alone takes a third of a minute
-        folder, siglip = copy_cifar(settings, 64), PlainLoop(SIGLIP)
-        yield int8_row(settings, SIGLIP, folder, timed(lambda: siglip(folder)), probed=400)
+    yield from backbone_rows(settings, RESNET, *((800, 2500) if settings.full else (250, 500)))
+    yield large_photos_row(settings)
+    if settings.full:  # converting each of these to int8 takes a third of a minute
+        yield from backbone_rows(settings, CLIP_RN50, 256, probed=1500)
+        yield from backbone_rows(settings, CLIP_VIT, 256, probed=1500)
+        yield from backbone_rows(settings, SIGLIP, 64, probed=400)
     yield unchanged_row(settings)

@@ -47,13 +47,15 @@ class TorchBackbone:
         with torch.no_grad():
             self._encoder, last = build_encoder(network, spec.layer, example)
             self._encoder.masked = network.masked
-            vector = _repeatable_vector(self._encoder, example if network.untried else example[:1], spec)
+            vector, size = _repeatable_vector(self._encoder, example if network.untried else example[:1], spec)
             self.head = named_head(last and last.head, network, classes, spec)
             self.signature = _sign(network, spec, last, vector[0])
             self.device = place(self._encoder, self.device, example[:1], vector, chosen=device not in (None, "auto"))
-            fastest = speedups.for_cpu(self._encoder, example) if self.device.type == "cpu" else self._encoder
+            fastest = self._encoder
+            if self.device.type == "cpu":
+                fastest = speedups.for_cpu(fastest, example if network.untried else example[:1], network.shortcuts)
         self.space = self.signature.space
-        self._exact = self._runner = Runner(torch_step(fastest, self._frontend, self.device), self.device)
+        self._exact = self._runner = Runner(torch_step(fastest, self._frontend, self.device), self.device, size)
         if spec.precision == "float16":
             self._runner = Runner(torch_step(fastest, self._frontend, self.device, half=True), self.device)
         elif spec.precision == "int8":
@@ -172,16 +174,17 @@ def assemble(
     return backbone
 
 
-def _repeatable_vector(encoder: Encoder, batch: torch.Tensor, spec: BackboneSpec) -> torch.Tensor:
-    """The vector of the batch's first input, which must be the same alone and in the batch."""
+def _repeatable_vector(encoder: Encoder, batch: torch.Tensor, spec: BackboneSpec) -> tuple[torch.Tensor, int]:
+    """The first input's vector, which must be the same alone and in the batch, and its largest layer's bytes."""
     with exact_float32(batch.device):
-        alone, again = encoder(batch[:1].clone()), encoder(batch.clone())[:1]
+        alone, size = speedups.largest_output(encoder, batch[:1].clone())
+        again = encoder(batch.clone())[:1]
     if alone.shape != again.shape or not torch.allclose(alone, again, 1e-2, 1e-3 * alone.abs().max()):
         raise BackboneError(
             f"{spec} does not give one input the same finite vector twice. Make it ignore the rest of its batch, "
             "and switch off what is random in eval mode."
         )
-    return alone
+    return alone, size
 
 
 def _sign(network: Network, spec: BackboneSpec, last: LastLayer | None, probe: torch.Tensor) -> Signature:

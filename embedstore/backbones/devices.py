@@ -11,14 +11,13 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.overrides import TorchFunctionMode
 
 from embedstore import feedback
 from embedstore.backbones.hub import summary
+from embedstore.backbones.onednn import OneDnnLinear, Packed, onednn_is_faster
 from embedstore.errors import BackboneError
 from embedstore.spelling import option
 
-_LINEAR_WORTH_ROUTING = 100_000  # weights; below this, oneDNN's set-up costs more than it saves
 _DEVICE_TOLERANCE = 0.01  # relative error; rounding gives about a thousandth of it
 _NVIDIA_CARDS = Path("/proc/driver/nvidia/gpus")
 _accelerator = RLock()
@@ -95,27 +94,11 @@ def _start_threads(count: int, process: int) -> ThreadPoolExecutor:
     return pool
 
 
-class _OneDnnLinear(TorchFunctionMode):
-    def __torch_function__(self, function: Any, types: Any, arguments: Any = (), options: Any = None) -> Any:
-        if function is nn.functional.linear and len(arguments) == 3:
-            inputs, weight, bias = arguments
-            plain = inputs.dtype == weight.dtype == torch.float32 and inputs.ndim > 1 and not inputs.is_nested
-            if plain and weight.numel() >= _LINEAR_WORTH_ROUTING:
-                return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
-        return function(*arguments, **(options or {}))
-
-
-def exact_float32(device: torch.device) -> AbstractContextManager[Any]:
-    """Run this thread's inference in true float32, as fast as the device can. On CUDA, hold `taking_turns` first.
-
-    On a CPU, linear layers go to oneDNN. Torch sends them to MKL, which leaves AVX-512 unused on AMD processors and
-    so runs at half the speed.
-    """
+def exact_float32(device: torch.device, packed: Packed | None = None) -> AbstractContextManager[Any]:
+    """Run this thread's inference in true float32, as fast as the device can. On CUDA, hold `taking_turns` first."""
     if device.type == "cuda":
         return _without_tf32()
-    wide = device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512"
-    usable = wide and hasattr(torch.ops.mkldnn, "_linear_pointwise")
-    return _OneDnnLinear() if usable else nullcontext()
+    return OneDnnLinear(packed) if device.type == "cpu" and onednn_is_faster() else nullcontext()
 
 
 @contextmanager

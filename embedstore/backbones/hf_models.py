@@ -9,7 +9,7 @@ import transformers
 from PIL import Image
 from torch import Tensor, nn
 
-from embedstore.backbones import hub
+from embedstore.backbones import hub, shortcuts
 from embedstore.backbones.checkpoints import Checkpoint
 from embedstore.backbones.hf_loading import hub_tokenizer, load_pretrained
 from embedstore.backbones.imagenet import is_imagenet, short_names
@@ -36,7 +36,8 @@ def load(target: str, checkpoint: Checkpoint | None) -> Network:
 
         network = audio_network(model, folder, classifier)
     elif is_joint(config):
-        network = Network(model, _image_frontend(folder), _joint_image_features)
+        faster = shortcuts.for_siglip if config["model_type"] == "siglip" else None
+        network = Network(model, _image_frontend(folder), _joint_image_features, shortcuts=faster)
     elif model.main_input_name == "pixel_values":
         network = Network(model, _image_frontend(folder), _pooled_output, details=_details(config))
     else:

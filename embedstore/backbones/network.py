@@ -58,5 +58,6 @@ class Network:
     masked: bool = False  # an input's last row marks its real frames, and only those count in a mean over time
     untried: bool = False  # the user's own code, which may mix the items of a batch
     details: Mapping[str, Any] = field(default_factory=dict)  # settings that count as part of the preprocessing
+    shortcuts: Callable[[nn.Module], None] | None = None  # changes a copy of the model to give its vectors sooner
     variant: str = ""  # tells apart architectures that take the same weights
     quick_gelu: bool | None = None  # see `Signature`

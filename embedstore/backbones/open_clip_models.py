@@ -1,5 +1,6 @@
 """open_clip:ARCHITECTURE/TAG, open_clip:hf-hub:OWNER/NAME and open_clip:FOLDER."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ import open_clip
 import torch
 from torch import Tensor, nn
 
-from embedstore.backbones import hub, weights
+from embedstore.backbones import hub, shortcuts, weights
 from embedstore.backbones.audio import Windows
 from embedstore.backbones.checkpoints import Checkpoint
 from embedstore.backbones.images import image_frontend
@@ -49,7 +50,8 @@ def load(target: str, checkpoint: Checkpoint | None) -> Network:
     quick = any(isinstance(layer, open_clip.transformer.QuickGELU) for layer in model.modules())
     # Published weights come with their activation. Any others load under both, and give other vectors under each.
     variant = "gelu" if not quick and (checkpoint or Path(target).is_absolute()) else ""
-    return Network(model, image_frontend(preprocess), _image_features, text=text, variant=variant, quick_gelu=quick)
+    network = Network(model, image_frontend(preprocess), _image_features, text=text)
+    return replace(network, shortcuts=shortcuts.for_open_clip, variant=variant, quick_gelu=quick)
 
 
 def _release(name: str, tag: str, checkpoint: Checkpoint | None) -> dict[str, Any]:

@@ -12,12 +12,14 @@ from torch import Tensor, nn
 from embedstore import feedback
 from embedstore.backbones.devices import exact_float32, single_core_threads, taking_turns
 from embedstore.backbones.network import Frontend
+from embedstore.backbones.onednn import Packed
 from embedstore.errors import BackboneError
 from embedstore.spelling import option
 
 Step = Callable[[Sequence[np.ndarray]], np.ndarray]  # a float32 row for each of some arrays of one shape
 
-_CORE_BATCH = 4  # more falls out of a core's cache
+# A core's batch must be large enough to repay reading the weights, and small enough for a layer to stay in its cache.
+_CORE_BATCH, _LARGEST_CORE_BATCH, _CORE_BATCH_BYTES = 4, 16, 10 * 2**20
 _MOST_ON_CPU = 32  # for one caller; an ingest has many
 _ACCELERATOR_BATCH = 128
 
@@ -34,11 +36,12 @@ def example_batch(frontend: Frontend) -> Tensor:
 
 def torch_step(encoder: nn.Module, frontend: Frontend, device: torch.device, *, half: bool = False) -> Step:
     cuda = device.type == "cuda"
+    packed: Packed = {}
 
     def step(pieces: Sequence[np.ndarray]) -> np.ndarray:
         batch = stack(pieces).pin_memory() if cuda else stack(pieces)
         # Autocast keeps sums and norms in float32, where they cannot overflow.
-        precision = torch.autocast(device.type, torch.float16) if half else exact_float32(device)
+        precision = torch.autocast(device.type, torch.float16) if half else exact_float32(device, packed)
         with taking_turns(device), torch.inference_mode(), precision:
             return encoder(frontend.to_input(batch.to(device, non_blocking=cuda))).float().cpu().numpy()
 
@@ -52,13 +55,15 @@ class Runner:
     wait for one another whenever a decoder takes one of them.
     """
 
-    def __init__(self, step: Step, device: torch.device) -> None:
+    def __init__(self, step: Step, device: torch.device, layer_bytes: int = _CORE_BATCH_BYTES) -> None:
+        """`layer_bytes` is the size of the model's largest layer for one input."""
         self._step, self._device = step, device
         on_cpu = device.type == "cpu"
         self._cores = torch.get_num_threads() if on_cpu else 1
-        self._largest = _CORE_BATCH if on_cpu else _ACCELERATOR_BATCH
+        core_batch = min(max(_CORE_BATCH, _CORE_BATCH_BYTES // layer_bytes), _LARGEST_CORE_BATCH)
+        self._largest = core_batch if on_cpu else _ACCELERATOR_BATCH
         self._first_caller = Lock()
-        self.batch_size = min(_CORE_BATCH * self._cores, _MOST_ON_CPU) if on_cpu else _ACCELERATOR_BATCH
+        self.batch_size = min(core_batch * self._cores, _MOST_ON_CPU) if on_cpu else _ACCELERATOR_BATCH
 
     def __call__(self, pieces: Sequence[np.ndarray]) -> np.ndarray:
         alone = self._first_caller.acquire(blocking=False)

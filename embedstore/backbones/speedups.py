@@ -1,15 +1,17 @@
-"""Rearrange a convolutional encoder so that a CPU computes the same values sooner."""
+"""Rearrange an encoder so that a CPU computes the same values sooner."""
 
 import copy
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from itertools import chain
+from itertools import chain, combinations
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from embedstore.backbones.layers import Encoder
+
+Change = Callable[[Encoder, Tensor], None]  # to a copy of an encoder, with an example of its input
 
 
 def twin(encoder: Encoder, swap: Callable[[Tensor], Tensor] = lambda tensor: tensor) -> Encoder:
@@ -19,21 +21,36 @@ def twin(encoder: Encoder, swap: Callable[[Tensor], Tensor] = lambda tensor: ten
     )
 
 
-def for_cpu(encoder: Encoder, example: Tensor) -> Encoder:
-    """A convolutional encoder with channels last and its batch norms folded, as far as that changes no output."""
-    if example.ndim != 4 or not any(isinstance(layer, nn.BatchNorm2d) for layer in encoder.modules()):
-        return encoder
-    expected = encoder(example)
-    for steps in ((_fold_batch_norms, _put_channels_last), (_put_channels_last,), (_fold_batch_norms,)):
+def for_cpu(encoder: Encoder, example: Tensor, shortcuts: Callable[[nn.Module], None] | None = None) -> Encoder:
+    """The encoder with channels last, batch norms folded and the model's own shortcuts, where they change no output."""
+    steps: list[Change] = [lambda copy, _: shortcuts(copy.model)] if shortcuts else []
+    if example.ndim == 4 and any(isinstance(layer, nn.BatchNorm2d) for layer in encoder.modules()):
+        steps += [_fold_batch_norms, _put_channels_last]
+    expected = encoder(example) if steps else example
+    for chosen in (some for count in range(len(steps), 0, -1) for some in combinations(steps, count)):
         try:
             candidate = twin(encoder)
-            for step in steps:
+            for step in chosen:
                 step(candidate, example)
             if torch.allclose(candidate(example), expected, rtol=1e-3, atol=1e-4 * expected.abs().max()):
                 return candidate
         except Exception:  # any model may be here: one that calls `view`, say, needs channels first
             continue
     return encoder
+
+
+def largest_output(encoder: Encoder, example: Tensor) -> tuple[Tensor, int]:
+    """The encoder's result, and the size in bytes of the largest output of any layer for one input."""
+    sizes = [example.nbytes]
+
+    def measure(layer: nn.Module, arguments: object, output: object) -> None:
+        sizes.append(output.nbytes if isinstance(output, Tensor) else 0)
+
+    with ExitStack() as hooks:
+        for layer in encoder.modules():
+            if not isinstance(layer, torch.jit.ScriptModule):  # those take no hooks
+                hooks.enter_context(layer.register_forward_hook(measure))
+        return encoder(example), max(sizes) // len(example)
 
 
 def _put_channels_last(encoder: Encoder, example: Tensor) -> None:

@@ -1,5 +1,7 @@
 """Each kind of model finds its last feature map, laid out as the picture is."""
 
+import copy
+
 import numpy as np
 import pytest
 import torch
@@ -25,7 +27,7 @@ def test_under_average_pooling_the_cells_average_to_the_feature(kind):
 
 
 @pytest.mark.parametrize(
-    ("kind", "side"), [("timm folder", 10), ("open_clip vit", 4), ("hf clip", 4), ("hf siglip", 4), ("hf dinov2", 4)]
+    ("kind", "side"), [("timm folder", 10), ("open_clip vit", 4), ("hf clip", 4), ("hf dinov2", 4)]
 )
 def test_a_transformer_has_a_cell_for_each_patch(kind, side):
     backbone = loaded(kind)
@@ -36,6 +38,15 @@ def test_a_transformer_has_a_cell_for_each_patch(kind, side):
     view.input[:, patch : 2 * patch, -patch:] *= -3  # in the second row and the last column
     change = backbone.locate(view, directions_for(kind)) - before
     assert np.abs(change - np.median(change, (1, 2), keepdims=True)).sum(0).argmax() == 2 * side - 1
+
+
+def test_siglip_scores_a_patch_by_the_effect_of_moving_every_patch_towards_it():
+    kind, step = "hf siglip", 1e-6
+    vision, view = copy.deepcopy(saved(kind).model.vision_model).double(), loaded(kind).view(picture(0))
+    patches = vision(torch.tensor(view.input[None]).double()).last_hidden_state
+    changes = (vision.head(patches + step * patches[0, :, None]) - vision.head(patches)).numpy() / step
+    found = loaded(kind).locate(view, directions_for(kind))
+    assert_allclose(found, (directions_for(kind) @ changes.T).reshape(2, 4, 4), atol=1e-2)
 
 
 def test_clips_attention_pool_scores_each_cell_as_if_it_were_alone():
@@ -54,5 +65,6 @@ def test_a_sound_is_found_at_its_time(kind):
     low, high = (0.4 * np.sin(2 * np.pi * pitch * time).astype(np.float32) for pitch in (300, 5000))
     direction = np.diff(embed(backbone, [Clip(low, 16_000), Clip(high, 16_000)]), axis=0)
     view = backbone.view(Clip(np.where((time > 0.6) & (time < 0.8), high, low), 16_000))
-    ((scores,),) = backbone.locate(view, direction)
+    # A model with random weights mostly scores its positions, so the low tone's own scores are taken off.
+    ((scores,),) = backbone.locate(view, direction) - backbone.locate(backbone.view(Clip(low, 16_000)), direction)
     assert 0.6 < (scores.argmax() + 0.5) / len(scores) < 0.8

@@ -1,0 +1,76 @@
+"""Faster forms of CLIP's and SigLIP's image towers. Each changes a copy, whose vectors the caller then checks."""
+
+import torch
+from torch import Tensor, nn
+
+from embedstore.backbones.onednn import linear_gelu
+
+
+def for_siglip(model: nn.Module) -> None:
+    for block in model.vision_model.encoder.layers:
+        block.mlp = nn.Sequential(_LinearGelu(block.mlp.fc1), block.mlp.fc2)
+
+
+def for_open_clip(model: nn.Module) -> None:
+    visual = model.visual
+    for name, layer in list(visual.named_modules()):
+        if type(layer).__name__ == "QuickGELU":
+            visual.set_submodule(name, _QuickGeluInPlace())
+    if hasattr(visual, "attnpool"):
+        visual.attnpool = _PoolOneQuery(visual.attnpool)
+    elif getattr(visual, "pool_type", None) == "tok" and visual.attn_pool is None:
+        visual.transformer.resblocks[-1] = _ClassTokenBlock(visual.transformer.resblocks[-1])
+
+
+class _LinearGelu(nn.Module):
+    def __init__(self, linear: nn.Module) -> None:
+        super().__init__()
+        self.linear = linear
+
+    def forward(self, values: Tensor) -> Tensor:
+        return linear_gelu(values, self.linear.weight, self.linear.bias)
+
+
+class _QuickGeluInPlace(nn.Module):
+    def forward(self, values: Tensor) -> Tensor:
+        return nn.functional.silu(values.mul_(1.702), inplace=True).div_(1.702)
+
+
+class _ClassTokenBlock(nn.Module):
+    """The last block of a ViT, of which only the class token's output is read."""
+
+    def __init__(self, block: nn.Module) -> None:
+        super().__init__()
+        self.block = block
+
+    def forward(self, tokens: Tensor, attn_mask: None = None) -> Tensor:
+        block, attention = self.block, self.block.attn
+        normed, weights, biases = block.ln_1(tokens), attention.in_proj_weight.chunk(3), attention.in_proj_bias.chunk(3)
+        attended = _attend_once(normed, weights, biases, attention.num_heads)
+        first = tokens[:, 0] + block.ls_1(attention.out_proj(attended))
+        return (first + block.ls_2(block.mlp(block.ln_2(first))))[:, None]
+
+
+class _PoolOneQuery(nn.Module):
+    """The attention pool of CLIP's ResNets, of which only the first position's output is read."""
+
+    def __init__(self, pool: nn.Module) -> None:
+        super().__init__()
+        self.pool = pool
+
+    def forward(self, maps: Tensor) -> Tensor:
+        pool, cells = self.pool, maps.flatten(2).mT
+        tokens = torch.cat([cells.mean(1, keepdim=True), cells], 1) + pool.positional_embedding
+        layers = (pool.q_proj, pool.k_proj, pool.v_proj)
+        weights, biases = tuple(layer.weight for layer in layers), tuple(layer.bias for layer in layers)
+        return pool.c_proj(_attend_once(tokens, weights, biases, pool.num_heads))
+
+
+def _attend_once(tokens: Tensor, weights: tuple[Tensor, ...], biases: tuple[Tensor, ...], heads: int) -> Tensor:
+    """The first token's attention to all. With one query, keys and values need not be computed for each token."""
+    queries = nn.functional.linear(tokens[:, 0], weights[0], biases[0]).unflatten(1, (heads, -1))
+    to_keys, to_values = (weight.unflatten(0, (heads, -1)) for weight in weights[1:])
+    # The keys' bias adds the same to every score, which the softmax removes.
+    sought = torch.einsum("bhd,hdc->bhc", queries, to_keys) / queries.shape[2] ** 0.5
+    mixed = (sought @ tokens.mT).softmax(2) @ tokens
+    return torch.einsum("bhc,hdc->bhd", mixed, to_values).flatten(1) + biases[2]
