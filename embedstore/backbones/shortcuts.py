@@ -9,6 +9,7 @@ from embedstore.backbones.onednn import linear_gelu
 def for_siglip(model: nn.Module) -> None:
     for block in model.vision_model.encoder.layers:
         block.mlp = nn.Sequential(_LinearGelu(block.mlp.fc1), block.mlp.fc2)
+    model.vision_model.head.attention = _ProbeAttention(model.vision_model.head.attention)
 
 
 def for_open_clip(model: nn.Module) -> None:
@@ -31,6 +32,19 @@ class _LinearGelu(nn.Module):
         return linear_gelu(values, self.linear.weight, self.linear.bias)
 
 
+class _ProbeAttention(nn.Module):
+    """SigLIP's pooling, in which one learnt token attends to all the patches."""
+
+    def __init__(self, attention: nn.Module) -> None:
+        super().__init__()
+        self.attention = attention
+
+    def forward(self, probe: Tensor, keys: Tensor, values: Tensor) -> tuple[Tensor, None]:
+        inner = self.attention
+        weights, biases = inner.in_proj_weight.chunk(3), inner.in_proj_bias.chunk(3)
+        return inner.out_proj(_attend_once(probe[:, 0], values, weights, biases, inner.num_heads))[:, None], None
+
+
 class _QuickGeluInPlace(nn.Module):
     def forward(self, values: Tensor) -> Tensor:
         return nn.functional.silu(values.mul_(1.702), inplace=True).div_(1.702)
@@ -46,7 +60,7 @@ class _ClassTokenBlock(nn.Module):
     def forward(self, tokens: Tensor, attn_mask: None = None) -> Tensor:
         block, attention = self.block, self.block.attn
         normed, weights, biases = block.ln_1(tokens), attention.in_proj_weight.chunk(3), attention.in_proj_bias.chunk(3)
-        attended = _attend_once(normed, weights, biases, attention.num_heads)
+        attended = _attend_once(normed[:, 0], normed, weights, biases, attention.num_heads)
         first = tokens[:, 0] + block.ls_1(attention.out_proj(attended))
         return (first + block.ls_2(block.mlp(block.ln_2(first))))[:, None]
 
@@ -63,12 +77,14 @@ class _PoolOneQuery(nn.Module):
         tokens = torch.cat([cells.mean(1, keepdim=True), cells], 1) + pool.positional_embedding
         layers = (pool.q_proj, pool.k_proj, pool.v_proj)
         weights, biases = tuple(layer.weight for layer in layers), tuple(layer.bias for layer in layers)
-        return pool.c_proj(_attend_once(tokens, weights, biases, pool.num_heads))
+        return pool.c_proj(_attend_once(tokens[:, 0], tokens, weights, biases, pool.num_heads))
 
 
-def _attend_once(tokens: Tensor, weights: tuple[Tensor, ...], biases: tuple[Tensor, ...], heads: int) -> Tensor:
-    """The first token's attention to all. With one query, keys and values need not be computed for each token."""
-    queries = nn.functional.linear(tokens[:, 0], weights[0], biases[0]).unflatten(1, (heads, -1))
+def _attend_once(
+    asking: Tensor, tokens: Tensor, weights: tuple[Tensor, ...], biases: tuple[Tensor, ...], heads: int
+) -> Tensor:
+    """One token's attention to all. With one query, keys and values need not be computed for each token."""
+    queries = nn.functional.linear(asking, weights[0], biases[0]).unflatten(1, (heads, -1))
     to_keys, to_values = (weight.unflatten(0, (heads, -1)) for weight in weights[1:])
     # The keys' bias adds the same to every score, which the softmax removes.
     sought = torch.einsum("bhd,hdc->bhc", queries, to_keys) / queries.shape[2] ** 0.5
