@@ -127,7 +127,8 @@ def _to_eight_bits(image: Image.Image) -> Image.Image:
     scale = 255 / ((high - low) or 1)
     values = np.nan_to_num(values * scale - low * scale, copy=False)
     grey = Image.fromarray(values.clip(0, 255).round().astype(np.uint8))
-    if (transparent := image.info.get("transparency")) is not None:
+    transparent = image.info.get("transparency")
+    if transparent is not None:
         grey.putalpha(Image.fromarray(raw != transparent))
     return grey
 
@@ -168,7 +169,8 @@ def _through_profile(image: Image.Image) -> Image.Image:
     """Print colours look garish unless they go through the embedded profile, where there is a usable one."""
     from PIL import ImageCms
 
-    if profile := image.info.get("icc_profile"):
+    profile = image.info.get("icc_profile")
+    if profile:
         with contextlib.suppress(ImageCms.PyCMSError, OSError):
             source, target = ImageCms.ImageCmsProfile(io.BytesIO(profile)), ImageCms.createProfile("sRGB")
             return ImageCms.profileToProfile(image, source, target, outputMode="RGB") or image

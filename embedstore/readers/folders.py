@@ -201,7 +201,7 @@ def _unwrapped(paths: dict[str, Parts], keep: Callable[[Parts], object]) -> dict
 
 def _is_metashift(paths: Collection[Parts]) -> bool:
     """Every file is in a folder such as `dog/dog(snow)`."""
-    return all(len(p) > 1 and (match := _CONTEXT.fullmatch(p[-1])) and match[1] == p[-2] for p in paths)
+    return all(len(parts) > 1 and re.fullmatch(rf"{re.escape(parts[-2])}\(.+\)", parts[-1]) for parts in paths)
 
 
 def _read(request: Request) -> Source:

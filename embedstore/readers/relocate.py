@@ -43,5 +43,5 @@ def relocate(finder: FileFinder, names: Iterable[str]) -> None:
         if len(longest) == 1 and file not in owned:
             finder.moved[longest[0]] = file
     if finder.moved:
-        name, file = next(iter(finder.moved.items()))
+        name, file = min(finder.moved.items())
         note(f"Found {len(finder.moved):,} files by the ends of their paths, such as {quoted(name)} at {quoted(file)}.")

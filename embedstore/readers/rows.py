@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from embedstore.errors import InputError, listing, quoted
+from embedstore.errors import InputError, quoted
 from embedstore.feedback import note, warn
 from embedstore.readers.codes import code, names_by_code
 from embedstore.readers.columns import Columns
@@ -89,7 +89,7 @@ class RowReader:
         if {code(cell) for cell in self._table.distinct(column) if cell} != _NUMBERED_SPLITS.keys():
             return {}
         note(
-            f"{self._table.path.name}: reading {listing(_NUMBERED_SPLITS)} in {quoted(column)} as train, val and test. "
+            f"{self._table.path.name}: reading 0, 1 and 2 in {quoted(column)} as train, val and test. "
             f"{option('split_names')} changes that."
         )
         return _NUMBERED_SPLITS

@@ -9,10 +9,11 @@ import numpy as np
 from embedstore.concepts.cav.attributes import Marks
 from embedstore.errors import InputError, NotFoundError, quoted
 from embedstore.feedback import warn
+from embedstore.media import modality_of
 from embedstore.readers import as_flag, read_table
 from embedstore.readers.codes import code
 from embedstore.readers.datasets.cub import cub_lines, cub_names
-from embedstore.readers.names import tidy_name
+from embedstore.readers.names import label_text, tidy_name
 from embedstore.readers.tables.text import detect_encoding, load_json, text_lines
 
 CUB_TABLE = "class_attribute_labels_continuous.txt"
@@ -49,7 +50,7 @@ def as_marks(table: Any, name: str) -> Marks:
                     f"{name} nests too deeply under {quoted(key)}. List plain names, as in `[furry, small]`."
                 )
             entry = dict.fromkeys(listed, True)
-        marks[str(key)] = _states(entry, f"under {quoted(key)} in {name}")
+        marks[_key(str(key))] = _states(entry, f"under {quoted(key)} in {name}")
     return _not_empty(marks, name)
 
 
@@ -84,13 +85,18 @@ def _spreadsheet(path: Path) -> Marks:
             cells = dict.fromkeys(names, row[verdict] if verdict else "yes")
         if "0" in codes:
             cells = {attribute: "?" if code(cell) == "-1" else cell for attribute, cell in cells.items()}
-        earlier = marks.setdefault(row[key].strip(), {})
+        earlier = marks.setdefault(_key(row[key]), {})
         for attribute, state in _states(cells, f"on line {line} of {path}").items():
             if earlier.setdefault(attribute, state) != state:
                 raise InputError(
                     f"Line {line} of {path} contradicts an earlier one on {quoted(attribute)}. Keep one of them."
                 )
     return _not_empty(marks, str(path))
+
+
+def _key(cell: str) -> str:
+    """Labels are stored in one Unicode spelling, but an id that is a file's name keeps its own."""
+    return cell.strip() if modality_of(cell) else label_text(cell.strip())
 
 
 def _states(cells: Mapping[Any, Any], where: str) -> dict[str, bool | None]:

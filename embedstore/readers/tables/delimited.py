@@ -13,9 +13,10 @@ from embedstore.readers.tables.grid import SAMPLE_ROWS, Grid, GridRow, known_nam
 from embedstore.readers.tables.text import text_lines, unquoted
 from embedstore.spelling import option
 
-_DELIMITERS = "\t,;|"
+_DELIMITERS = "\t,;|"  # the earlier wins a tie
 _ONE_COLUMN = "\x1f"  # a delimiter that text does not hold
 _NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " "}
+_NAME_AND_MARK = re.compile(rf'(\.\w+)"? *([{_DELIMITERS}])')
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[\r\n]*$', re.IGNORECASE)
 _EXCEL_TEXT = re.compile(r'^="(.*)"$')  # how exports keep Excel from turning 007 into 7
 
@@ -41,22 +42,23 @@ def delimited_grid(path: Path, encoding: str, delimiter: str | None, expected: S
 
 
 def _sniff(lines: list[str], expected: Set[str]) -> str:
-    """The sniffer may choose only among the marks of the header, or else of the lower rows, which are no title."""
+    """The sniffer goes only by counts, so it may choose only among the marks of the header or after a file's name."""
     names = [known_names(re.split(f"[{_DELIMITERS}]", line), expected) for line in lines[:30]]
-    start = names.index(max(names)) if any(names) else len(lines) // 2
-    telling = lines[start : start + 1] if any(names) else lines[start:]
-    marks = [mark for mark in _DELIMITERS if any(mark in line for line in telling)]
-    if not any(names) and telling and all(map(_is_path_and_words, telling)):
-        return " " if any(" " in line for line in lines) else _ONE_COLUMN
+    if any(names):
+        lines = lines[names.index(max(names)) :]
+        revealed = {mark: known_names(lines[0].split(mark), expected) for mark in _DELIMITERS if mark in lines[0]}
+        telling = "".join(mark for mark in revealed if revealed[mark] == max(revealed.values())) or _ONE_COLUMN
+    else:
+        telling = "".join(mark for line in lines for name, mark in _NAME_AND_MARK.findall(line) if names_a_file([name]))
+        if not telling and any(" " in line and names_a_file(line.split()[:1]) for line in lines):
+            return " "
+    marks = [mark for mark in _DELIMITERS if mark in (telling or "".join(lines[len(lines) // 2 :]))]
+    sniffer = csv.Sniffer()
+    sniffer.preferred = marks
     try:
-        return csv.Sniffer().sniff("\n".join(lines[start : start + 20]), "".join(marks)).delimiter
+        return sniffer.sniff("\n".join(lines[:20]), "".join(marks)).delimiter
     except csv.Error:  # rows of different widths
-        return max(marks, key=lambda mark: sum(mark in line for line in lines[start:]), default=_ONE_COLUMN)
-
-
-def _is_path_and_words(line: str) -> bool:
-    path, _, rest = line.partition(" ")
-    return names_a_file([path]) and not set(_DELIMITERS) & set(path + rest.lstrip()[:1])
+        return max(marks, key=lambda mark: sum(mark in line for line in lines), default=_ONE_COLUMN)
 
 
 def _records(path: Path, lines: Iterator[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:

@@ -64,7 +64,8 @@ def _choose_sheet(path: Path, book: Any, expected: Set[str]) -> str:
 def _rows(sheet: Any) -> Iterator[GridRow]:
     sheet.reset_dimensions()  # some writers state a wrong size, which would cut rows off
     for number, row in enumerate(islice(sheet.iter_rows(), _EXCEL_ROWS), 1):
-        if cells := trimmed([_shown(cell) for cell in row]):
+        cells = trimmed([_shown(cell) for cell in row])
+        if cells:
             yield number, cells
 
 

@@ -223,6 +223,16 @@ def test_whatever_csv_writes_comes_back(tmp_path_factory, rows, delimiter, encod
     assert [tuple(cells.values()) for _, cells in read_table(path, expect=["id", "label"])] == rows
 
 
+@pytest.mark.parametrize("delimiter", ",;\t|")
+@pytest.mark.parametrize(
+    "rows", [[["a.jpg", "1,5", "x;y"]], [["my pic.jpg"], ["b.jpg"]], [["o'k.jpg", "it's", "a|b"]] * 2]
+)
+def test_without_a_header_other_marks_in_cells_are_text(manifest, rows, delimiter):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter).writerows(rows)
+    assert [list(cells.values()) for _, cells in read_table(manifest(text.getvalue()))] == rows
+
+
 WORDS = ["whiskers", "café table", "black, shiny", "007", "whiskers"]
 LINES = "\n".join(WORDS) + "\n"
 QUOTED = LINES.replace("black, shiny", '"black, shiny"')
