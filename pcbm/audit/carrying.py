@@ -1,0 +1,31 @@
+"""Carrying a slice from the described sample to every item, through the vectors that the store holds for all."""
+
+import numpy as np
+
+from pcbm.audit.search import Candidate
+
+_SHRINKAGE = 0.5  # the ridge, in units of a typical coordinate's variance times the vectors' width
+
+
+class Carrier:
+    """Predicts a score of the describer from the stored vectors, by ridge regression on the described items."""
+
+    def __init__(self, vectors: np.ndarray, described: np.ndarray) -> None:
+        self._vectors, self._centred = vectors, vectors[described] - vectors[described].mean(axis=0)
+        gram = (self._centred.T @ self._centred).astype(np.float64)
+        ridge = _SHRINKAGE * np.trace(gram) / len(self._centred) + 1e-12
+        self._inverse = np.linalg.inv(gram + ridge * np.eye(len(gram)))
+
+    def boundary(self, candidate: Candidate, scores: np.ndarray) -> np.ndarray:
+        """Weights and then a bias, so that `vectors @ weights + bias` is zero or more inside the slice.
+
+        `scores` are the described items'. The slice keeps its share of the class, which the ridge would shrink.
+        """
+        weights = (self._inverse @ (self._centred.T @ (scores - scores.mean()))).astype(np.float32)
+        cases = candidate.cases
+        carried = self._vectors[cases.rows] @ weights
+        outside = np.average(~candidate.inside, weights=cases.weights)
+        cut = np.quantile(carried, outside, weights=cases.weights, method="inverted_cdf")
+        above = carried[carried > cut]
+        cut = (cut + above.min()) / 2 if len(above) else cut
+        return np.append(weights, -cut).astype(np.float32) / max(float(carried.std()), 1e-12)

@@ -1,0 +1,51 @@
+"""Near-duplicates across splits, such as a recompressed or resized copy of a training picture in the test split."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+from PIL import Image
+
+from embedstore.core import unit
+
+_SIDE = 16
+FINGERPRINT_SIZE = _SIDE**2
+_SAME_PICTURE = 0.2  # no cell of two copies differs by more, in standard deviations of the picture's brightness
+_SAME_VECTOR = 0.98  # the cosine of centred vectors
+_BLOCK = 2**24  # similarities held at once
+
+
+def fingerprint(thumbnail: Image.Image) -> np.ndarray:
+    """The picture as a small grid of brightness, which resizing, recompression and exposure leave alone."""
+    thumbnail.draft("L", (4 * _SIDE, 4 * _SIDE))
+    cells = np.asarray(thumbnail.convert("F").resize((_SIDE, _SIDE), Image.Resampling.BILINEAR)).ravel()
+    return (cells - cells.mean()) / cells.std() if cells.std() > 1 else np.zeros_like(cells)
+
+
+def find_duplicates(splits: np.ndarray, vectors: np.ndarray, fingerprints: np.ndarray | None) -> list[tuple[int, int]]:
+    """Pairs of rows from different splits whose vectors or pictures all but agree, the earlier split's first.
+
+    Every cell of two fingerprints must agree. A perceptual hash would also pair different things on one background.
+    """
+    pairs = set()
+    directions = unit(vectors - vectors.mean(axis=0))
+    for earlier, later in combinations([np.flatnonzero(splits == name) for name in ("train", "val", "test")], 2):
+        for ours, theirs in _nearest(directions, earlier, later):
+            close = np.einsum("ij,ij->i", directions[ours], directions[theirs]) >= _SAME_VECTOR
+            pairs.update(zip(ours[close].tolist(), theirs[close].tolist(), strict=True))
+        if fingerprints is not None:
+            for ours, theirs in _nearest(fingerprints, earlier, later):
+                close = np.abs(fingerprints[ours] - fingerprints[theirs]).max(axis=1) <= _SAME_PICTURE
+                close &= fingerprints[theirs].any(axis=1)
+                pairs.update(zip(ours[close].tolist(), theirs[close].tolist(), strict=True))
+    return sorted(pairs)
+
+
+def _nearest(values: np.ndarray, earlier: np.ndarray, later: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Blocks of the later rows, each after its nearest earlier row."""
+    if not len(earlier):
+        return
+    known, step = values[earlier], max(1, _BLOCK // len(earlier))
+    for start in range(0, len(later), step):
+        rows = later[start : start + step]
+        yield earlier[(values[rows] @ known.T).argmax(axis=1)], rows

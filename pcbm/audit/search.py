@@ -1,0 +1,118 @@
+"""Trying words and conditions on every class, and keeping the slices that hold up."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from embedstore.core import holdout
+from embedstore.feedback import track
+from pcbm.audit.cases import Cases
+from pcbm.audit.conditions import Condition
+from pcbm.audit.evidence import FEWEST_IN_SLICE, best_threshold, confirmation, excess, independent
+from pcbm.audit.words import Descriptions, Theme, find_themes
+
+_THEMES = 3  # for each class
+_MOST_EASY = 2000  # of a class's items that the model gets right; more would only cost time
+_SAME_THEME = 0.6  # themes whose scores correlate this much are one
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A slice and the evidence for it."""
+
+    cases: Cases
+    scores: np.ndarray  # of each row of `cases`; the slice is where they reach `threshold`
+    threshold: float
+    p_value: float
+    theme: Theme | None = None
+    condition: Condition | None = None
+
+    @property
+    def inside(self) -> np.ndarray:
+        return self.scores >= self.threshold
+
+    @property
+    def strength(self) -> float:
+        """By how many standard errors the slice's items are more difficult than the rest."""
+        inside = self.inside
+        return float(self.cases.difficulty()[inside].sum() / np.sqrt(inside.sum() * (1 - inside.mean())))
+
+
+def word_candidates(
+    all_cases: Sequence[Cases], descriptions: Descriptions, groups: np.ndarray, seed: int
+) -> tuple[list[Candidate], int]:
+    """Each class's themes, and the number of tests that were made.
+
+    The words that are reported come from all the items, which names a slice best. The evidence does not: each half
+    of the items finds themes of its own, and the other half tests them.
+    """
+    found, tests = [], 0
+    for cases in track(all_cases, "Trying words"):
+        cases = _thinned(cases.sampled(descriptions.described[cases.rows]), seed)
+        if len(cases) < 2 * FEWEST_IN_SLICE:
+            continue
+        tested = list(_cross_tested(cases, descriptions, groups, seed))
+        tests += len(tested)
+        for theme in find_themes(cases, descriptions, _THEMES):
+            scores = descriptions.along(theme, cases.rows)
+            threshold, parting = best_threshold(cases, scores)
+            matches = [p_value for theirs, p_value in tested if _correlation(cases, scores, theirs) >= _SAME_THEME]
+            if parting > 0:
+                found.append(Candidate(cases, scores, threshold, min(matches, default=1.0), theme=theme))
+    return found, tests
+
+
+def _cross_tested(
+    cases: Cases, descriptions: Descriptions, groups: np.ndarray, seed: int
+) -> Iterator[tuple[np.ndarray, float]]:
+    """Every row's score on each theme that one half finds, with the p-value that the other half gives it."""
+    strata = [(f"{at} {hard}",) for at, hard in zip(cases.classes.tolist(), cases.hard.tolist(), strict=True)]
+    first, counted = holdout(strata, groups[cases.rows], 0.5, seed), independent(cases, groups)
+    for finding in (first, ~first):
+        finders, testing = cases.take(finding), ~finding & counted
+        for theme in find_themes(finders, descriptions, _THEMES):
+            scores = descriptions.along(theme, cases.rows)
+            threshold, _ = best_threshold(finders, scores[finding])
+            yield scores, confirmation(cases.take(testing), scores[testing], threshold)
+
+
+def _thinned(cases: Cases, seed: int) -> Cases:
+    kept = np.ones(len(cases), bool)
+    for hard in (True, False):
+        kept[np.random.default_rng(seed).permutation(np.flatnonzero(cases.hard == hard))[_MOST_EASY:]] = False
+    return cases.sampled(kept)
+
+
+def _correlation(cases: Cases, ours: np.ndarray, theirs: np.ndarray) -> float:
+    ours, theirs = cases.centred(ours), cases.centred(theirs)
+    return float(ours @ theirs / max(float(np.linalg.norm(ours) * np.linalg.norm(theirs)), 1e-12))
+
+
+def condition_candidates(
+    all_cases: Sequence[Cases],
+    conditions: Sequence[Condition],
+    values: Mapping[tuple[str, str], Sequence[Any] | np.ndarray],
+    groups: np.ndarray,
+) -> tuple[list[Candidate], int]:
+    """The best slice of each class by each measure or column, and the number of tests that were made.
+
+    These slices are fixed before any mistake is looked at, so all the items can test them.
+    """
+    best: dict[tuple[int, str, str], Candidate] = {}
+    counted, tests = [independent(cases, groups) for cases in all_cases], 0
+    for condition in conditions:
+        depths = condition.depth(values[condition.source, condition.name])
+        for position, cases in enumerate(all_cases):
+            known = ~np.isnan(depths[cases.rows])
+            inside = depths[cases.rows] >= 0
+            if min(inside.sum(), (known & ~inside).sum()) < FEWEST_IN_SLICE:
+                continue
+            tests += 1
+            testing = known & counted[position]
+            p_value = excess(cases.take(testing), inside[testing])
+            key = position, condition.source, condition.name
+            if p_value < (best[key].p_value if key in best else 0.05):
+                best[key] = Candidate(cases.sampled(known), depths[cases.rows][known], 0, p_value, condition=condition)
+    return list(best.values()), tests

@@ -1,0 +1,60 @@
+"""What the store knows of items besides their vectors: metadata, and plain measures of their files."""
+
+import io
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from PIL import Image
+
+from embedstore import media
+from embedstore.errors import EmbedstoreError
+from embedstore.feedback import progress, track
+from pcbm.audit.duplicates import FINGERPRINT_SIZE, fingerprint
+from pcbm.audit.measures import clip_measures, picture_measures
+
+if TYPE_CHECKING:
+    from embedstore import StoreLike
+
+_BATCH = 2000
+
+
+def metadata_columns(store: "StoreLike", dataset: str, ids: Sequence[str]) -> dict[str, list[Any]]:
+    """Every metadata column, with a value or None for each of these items."""
+    metadata = [item.metadata for item in store.items(dataset, ids=ids)]
+    names = dict.fromkeys(name for one in metadata for name in one)
+    return {name: [one.get(name) for one in metadata] for name in names}
+
+
+def measure(store: "StoreLike", dataset: str, ids: Sequence[str], modality: str) -> dict[str, np.ndarray]:
+    """Each plain measure of these items. It is NaN for an item that has no file."""
+    if modality == "audio":
+        rows = [_of_clip(store, dataset, id) for id in track(ids, "Measuring clips")]
+    else:
+        rows = [picture_measures(one) if one else {} for one in _thumbnails(store, dataset, ids, "Measuring pictures")]
+    names = dict.fromkeys(name for row in rows for name in row)
+    return {name: np.array([row.get(name, np.nan) for row in rows]) for name in names}
+
+
+def fingerprints(store: "StoreLike", dataset: str, ids: Sequence[str]) -> np.ndarray:
+    """Each picture's fingerprint, or zeros for an item that has none."""
+    blank = np.zeros(FINGERPRINT_SIZE, np.float32)
+    pictures = _thumbnails(store, dataset, ids, "Looking for duplicates")
+    return np.array([fingerprint(picture) if picture else blank for picture in pictures])
+
+
+def _thumbnails(store: "StoreLike", dataset: str, ids: Sequence[str], description: str) -> Iterator[Image.Image | None]:
+    with progress(description, len(ids)) as advance:
+        for start in range(0, len(ids), _BATCH):
+            batch = store.thumbnails(ids[start : start + _BATCH], dataset)
+            yield from (Image.open(io.BytesIO(jpeg)) if jpeg else None for jpeg in batch)
+            advance(len(batch))
+
+
+def _of_clip(store: "StoreLike", dataset: str, id: str) -> dict[str, float]:
+    try:
+        clip = media.decode(store.media(id, dataset), "audio")
+    except EmbedstoreError:  # the file has gone since it was ingested
+        return {}
+    assert isinstance(clip, media.Clip)
+    return clip_measures(clip.samples, clip.rate)
