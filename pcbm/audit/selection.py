@@ -7,7 +7,6 @@ from typing import Literal
 
 import numpy as np
 
-
 from pcbm.audit.cases import standardized
 from pcbm.audit.evidence import FALSE_ALARMS, excess
 from pcbm.audit.findings import Finding

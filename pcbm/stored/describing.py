@@ -88,7 +88,9 @@ def describe(
                 raise
             name, embedded = f"a text map into {data.space.name}", data
     elif describer is not None:
-        raise InputError(f"The items have no files, and no vectors of {describer}. Ingest their files, or such vectors.")
+        raise InputError(
+            f"The items have no files, and no vectors of {describer}. Ingest their files, or such vectors."
+        )
     else:
         name, embedded = f"a text map into {data.space.name}", data
     if not len(embedded):

@@ -38,6 +38,21 @@ def original_model(head: Head | None, task: Task, data: Embeddings) -> Linear:
     return Linear(np.diff(weights, axis=0), np.diff(bias)) if task.kind == "binary" else Linear(weights, bias)
 
 
+def with_layer(head: Head, task: Task, data: Embeddings, layer: Linear) -> Head:
+    """The head whose `original_model` is `layer`, with its outputs named. Those of other classes stay as they are."""
+    if len(head.bias) == 1:
+        sign = 1 if np.array_equal(_single_output(head, task, data).weights, head.weights) else -1
+        return Head(sign * layer.weights, sign * layer.bias, (task.classes[sign > 0],), head.multilabel)
+    outputs = _by_name(head, task) if _named(head) else _in_sorted_order(head, task, data)
+    rows, table = np.column_stack([layer.weights, layer.bias]), np.column_stack([head.weights, head.bias])
+    if task.kind == "binary":
+        rows = np.vstack([-rows, rows]) / 2
+    if task.kind != "multilabel":  # softmax ignores what the rows share, but the other outputs compete with that
+        rows += table[outputs].mean(axis=0) - rows.mean(axis=0)
+    table[outputs] = rows
+    return Head(table[:, :-1], table[:, -1], head.classes if _named(head) else task.classes, head.multilabel)
+
+
 def labelled_by_head(data: Embeddings, head: Head | None) -> Embeddings:
     """Unlabelled items with the head's decisions as their labels."""
     head = require_head(head)

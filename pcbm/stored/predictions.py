@@ -1,6 +1,7 @@
 """A table of any system's outputs: an id or path, then a predicted label or a score for each class."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import numpy as np
 from embedstore.core import Item
 from embedstore.errors import InputError, counted, listing, quoted
 from embedstore.feedback import note, warn
-from embedstore.readers import Table, as_number, match_items, read_table
+from embedstore.readers import Table, match_items, read_table
 from embedstore.spelling import option
 from pcbm.core.tasks import Task
 
@@ -61,13 +62,14 @@ def _label_column(table: Table, naming: str, scored: dict[str, str | None]) -> s
 
 
 def _number(table: Table, line: int, column: str, cell: str) -> float:
-    number = as_number(cell)
-    if number is None or not np.isfinite(number):
-        raise InputError(
-            f"{table.path.name}, {table.unit} {line}: the score under {quoted(column)} is {quoted(cell)}. "
-            "Give a number for every class, or remove the row."
-        )
-    return number
+    with suppress(ValueError):
+        number = float(cell.replace(",", "."))  # a score has no thousands, so a comma is a decimal one
+        if np.isfinite(number):
+            return number
+    raise InputError(
+        f"{table.path.name}, {table.unit} {line}: the score under {quoted(column)} is {quoted(cell)}. "
+        "Give a number for every class, or remove the row."
+    )
 
 
 def _logits(task: Task, scores: np.ndarray, columns: Sequence[str | None]) -> np.ndarray:
@@ -88,7 +90,9 @@ def _from_labels(table: Table, task: Task, rows: dict[str, int], cells: list[str
     spelt = {label.casefold(): label for label in task.classes}
     parts = [cell.split("|") if task.kind == "multilabel" else [cell] for cell in cells]
     names = [[part.strip() for part in row if part.strip()] for row in parts]
-    labels = [tuple(name if name in task.classes else spelt.get(name.casefold(), name) for name in row) for row in names]
+    labels = [
+        tuple(name if name in task.classes else spelt.get(name.casefold(), name) for name in row) for row in names
+    ]
     if task.kind != "multilabel" and not all(labels):
         raise InputError(f"{table.path.name} has empty cells under {quoted(column)}. Fill them in, or remove the rows.")
     strangers = sorted({name for row in labels for name in row} - set(task.classes))
