@@ -19,6 +19,7 @@ class Cases:
 
     label: str | None  # None pools all the classes
     absent: bool  # in multi-label data, the items that lack the label; a mistake is then a false alarm
+    exclusive: bool  # an item has one class, so that the others are its rivals
     rows: np.ndarray  # positions among all the audited items
     classes: np.ndarray  # of int: only items of one class are compared with each other
     margins: np.ndarray  # by how much the right answer's logit leads
@@ -32,6 +33,9 @@ class Cases:
     def take(self, chosen: np.ndarray) -> "Cases":
         arrays = {name: value[chosen] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
         return replace(self, **arrays)
+
+    def with_mistakes(self, wrong: np.ndarray) -> "Cases":
+        return replace(self, wrong=wrong, hard=wrong)
 
     def sampled(self, kept: np.ndarray) -> "Cases":
         """The rows under a mask, weighted so that rates still speak of all the items."""
@@ -85,7 +89,7 @@ def cases_of(task: Task, truth: np.ndarray, logits: np.ndarray, in_training: np.
         wrong = np.broadcast_to((task.decide(logits) != truth).any(axis=1)[:, None], truth.shape)
         parts = [(at, False, truth[:, at]) for at in range(truth.shape[1])]
     memorised = in_training.any() and wrong[in_training].any(axis=1).mean() < HARD_SHARE
-    found = []
+    found, exclusive = [], task.kind != "multilabel"
     for at, absent, members in parts:
         rows = np.flatnonzero(members)
         own_margins, own_wrong, trained = margins[rows, at], wrong[rows, at], in_training[rows]
@@ -94,7 +98,7 @@ def cases_of(task: Task, truth: np.ndarray, logits: np.ndarray, in_training: np.
             hard |= trained & (own_margins < np.quantile(own_margins[trained], HARD_SHARE))
         if len(rows):
             classes, weights = np.full(len(rows), at), np.ones(len(rows))
-            found.append(Cases(task.classes[at], absent, rows, classes, own_margins, own_wrong, hard, weights))
+            found.append(Cases(task.classes[at], absent, exclusive, rows, classes, own_margins, own_wrong, hard, weights))
     return found
 
 
@@ -102,7 +106,7 @@ def pooled(all_cases: list[Cases]) -> Cases:
     """Every class's items together, for causes that are too rare in any one class to show there."""
     parts = [cases for cases in all_cases if not cases.absent]
     names = [name for name, value in vars(parts[0]).items() if isinstance(value, np.ndarray)]
-    joined = Cases(None, False, **{name: np.concatenate([getattr(part, name) for part in parts]) for name in names})
+    joined = Cases(None, False, parts[0].exclusive, **{name: np.concatenate([getattr(part, name) for part in parts]) for name in names})
     return joined.take(np.unique(joined.rows, return_index=True)[1])  # an item with several labels counts once
 
 

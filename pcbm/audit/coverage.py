@@ -6,19 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcbm.audit.cases import Cases
+from pcbm.audit.descriptions import Descriptions
 from pcbm.audit.findings import either
-from pcbm.audit.words import Descriptions
 
-# The vocabulary's topics for what surrounds a thing, as against the thing itself and its parts.
-SETTINGS = (
-    "light and weather",
-    "water and shores",
-    "landscapes",
-    "towns and roads",
-    "indoor settings",
-    "viewpoint and background",
-    "marks of the picture itself",
-)
 _FEWEST = 15  # described items of the class, and of the others
 _SHOWN_BY = 0.6
 _MOST_COUNTEREXAMPLES = 0.05  # of the class's items; with more, the search for slices can tell
@@ -44,15 +34,14 @@ class Gap:
 
 def find_gaps(all_cases: Sequence[Cases], descriptions: Descriptions) -> Iterator[Gap]:
     lexicon, everyone = descriptions.lexicon, np.flatnonzero(descriptions.described)
-    settings = np.flatnonzero(np.isin(lexicon.topics, SETTINGS) | np.isin(lexicon.names, list(lexicon.own)))
+    settings = np.flatnonzero(lexicon.setting)
     scores = descriptions.scores[:, settings]
-    shown = scores >= descriptions.floors[:, None]
+    shown = scores >= descriptions.floors[:, 1:]
     for cases in all_cases:
         inside = np.isin(everyone, cases.rows)
         if cases.absent or cases.label is None or min(inside.sum(), (~inside).sum()) < _FEWEST:
             continue
         common = np.flatnonzero(shown[inside].mean(axis=0) >= _SHOWN_BY)
-        common = common[[lexicon.names[settings[at]] not in lexicon.naming.get(cases.label, ()) for at in common]]
         ours, theirs = scores[np.ix_(inside, common)], scores[np.ix_(~inside, common)]
         midway = (np.median(ours, axis=0) + np.median(theirs, axis=0)) / 2
         without, elsewhere = (ours < midway).mean(axis=0), (theirs >= midway).mean(axis=0)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from embedstore.feedback import track
-from pcbm.audit.cells import Region, balancing_weights
+from pcbm.stats.cells import Region, balancing_weights
 from pcbm.audit.trials import CONTROL, Bench, Trial
 from pcbm.core.bottleneck import Linear
 from pcbm.solvers import ridge_path
@@ -77,7 +77,7 @@ def _path(
     """The recipe's layer on the items under a mask, as a function of the penalty."""
     task, used = bench.task, fitted & ~bench.in_training if recipe.val_only else fitted
     vectors, truth = bench.vectors[used], bench.truth[used]
-    weights = _weights(bench, used) if recipe.balanced else None
+    weights = bench.balancing_weights(used) if recipe.balanced else None
     mean, deviation = vectors.mean(axis=0), max(float(np.sqrt(vectors.var(axis=0).mean())), 1e-12)
     features = (vectors - mean) / deviation
     hidden = _directions(bench, features, regions, used) if recipe.projected else np.zeros((0, len(mean)), np.float32)
@@ -93,15 +93,6 @@ def _path(
         return Linear(raw + trust * subject.weights, fit.bias - raw @ mean + trust * subject.bias)
 
     return layer
-
-
-def _weights(bench: Bench, used: np.ndarray) -> np.ndarray:
-    """Where there are train and val items, each split has half of the weight: val shows what the model will meet."""
-    weights = np.zeros(len(used), np.float32)
-    for split in (used & bench.in_training, used & ~bench.in_training) if bench.unseen else (used,):
-        if split.any():
-            weights[split] = balancing_weights(bench.parts, split) / split.sum()
-    return weights[used] / weights[used].mean()
 
 
 def _directions(bench: Bench, features: np.ndarray, regions: Sequence[Region], used: np.ndarray) -> np.ndarray:

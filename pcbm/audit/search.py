@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from embedstore.core import holdout
+from embedstore.core import holdout, unit
 from embedstore.feedback import track
 from pcbm.audit.cases import Cases
 from pcbm.audit.conditions import Condition
+from pcbm.audit.descriptions import Descriptions
 from pcbm.audit.evidence import FEWEST_IN_SLICE, best_threshold, confirmation, excess, independent
-from pcbm.audit.words import Descriptions, Theme, find_themes
+from pcbm.audit.words import Theme, find_themes
 
-_THEMES = 3  # for each class
+_THEMES = 2  # for each class, besides the rival that it is taken for
 _MOST_EASY = 2000  # of a class's items that the model gets right; more would only cost time
-_SAME_THEME = 0.6  # themes whose scores correlate this much are one
+_SAME_THEME = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,7 @@ class Candidate:
     p_value: float
     theme: Theme | None = None
     condition: Condition | None = None
+    fresh: np.ndarray | None = None  # marks the rows that are in no earlier slice of the class
 
     @property
     def inside(self) -> np.ndarray:
@@ -35,9 +37,12 @@ class Candidate:
 
     @property
     def strength(self) -> float:
-        """By how many standard errors the slice's items are more difficult than the rest."""
-        inside = self.inside
-        return float(self.cases.difficulty()[inside].sum() / np.sqrt(inside.sum() * (1 - inside.mean())))
+        """By how many standard errors the slice's items are more difficult, leaving out those of earlier slices."""
+        counted = slice(None) if self.fresh is None else self.fresh
+        inside, difficulty = self.inside[counted], self.cases.difficulty()[counted]
+        if inside.all() or not inside.any():
+            return 0.0
+        return float((difficulty - difficulty.mean())[inside].sum() / np.sqrt(inside.sum() * (1 - inside.mean())))
 
 
 def word_candidates(
@@ -55,27 +60,30 @@ def word_candidates(
             continue
         tested = list(_cross_tested(cases, descriptions, groups, seed))
         tests += len(tested)
+        fresh = np.ones(len(cases), bool)
         for theme in find_themes(cases, descriptions, _THEMES):
-            scores = descriptions.along(theme, cases.rows)
+            scores = theme.scores(descriptions, cases.rows)
             threshold, parting = best_threshold(cases, scores)
-            matches = [p_value for theirs, p_value in tested if _correlation(cases, scores, theirs) >= _SAME_THEME]
+            matches = [p_value for other, p_value in tested if _same(theme, other, cases, descriptions)]
             if parting > 0:
-                found.append(Candidate(cases, scores, threshold, min(matches, default=1.0), theme=theme))
+                found.append(Candidate(cases, scores, threshold, min(matches, default=1.0), theme, fresh=fresh))
+                fresh = fresh & (scores < threshold)
     return found, tests
 
 
 def _cross_tested(
     cases: Cases, descriptions: Descriptions, groups: np.ndarray, seed: int
-) -> Iterator[tuple[np.ndarray, float]]:
-    """Every row's score on each theme that one half finds, with the p-value that the other half gives it."""
+) -> Iterator[tuple[Theme, float]]:
+    """Each theme that one half finds, with the p-value that the other half gives it."""
     strata = [(f"{at} {hard}",) for at, hard in zip(cases.classes.tolist(), cases.hard.tolist(), strict=True)]
     first, counted = holdout(strata, groups[cases.rows], 0.5, seed), independent(cases, groups)
     for finding in (first, ~first):
         finders, testing = cases.take(finding), ~finding & counted
         for theme in find_themes(finders, descriptions, _THEMES):
-            scores = descriptions.along(theme, cases.rows)
+            scores = theme.scores(descriptions, cases.rows)
             threshold, _ = best_threshold(finders, scores[finding])
-            yield scores, confirmation(cases.take(testing), scores[testing], threshold)
+            yield theme, confirmation(cases.take(testing), scores[testing], threshold)
+            testing = testing & (scores < threshold)  # the next theme must account for other mistakes
 
 
 def _thinned(cases: Cases, seed: int) -> Cases:
@@ -85,9 +93,10 @@ def _thinned(cases: Cases, seed: int) -> Cases:
     return cases.sampled(kept)
 
 
-def _correlation(cases: Cases, ours: np.ndarray, theirs: np.ndarray) -> float:
-    ours, theirs = cases.centred(ours), cases.centred(theirs)
-    return float(ours @ theirs / max(float(np.linalg.norm(ours) * np.linalg.norm(theirs)), 1e-12))
+def _same(theme: Theme, other: Theme, cases: Cases, descriptions: Descriptions) -> bool:
+    """Whether two themes say the same, of the same items."""
+    ours, theirs = (unit(cases.centred(one.scores(descriptions, cases.rows))) for one in (theme, other))
+    return min(ours @ theirs, theme.meaning(descriptions) @ other.meaning(descriptions)) >= _SAME_THEME
 
 
 def condition_candidates(

@@ -8,16 +8,17 @@ from typing import Literal
 import numpy as np
 
 from pcbm.audit.cases import standardized
+from pcbm.audit.descriptions import Descriptions
 from pcbm.audit.evidence import FALSE_ALARMS, excess
 from pcbm.audit.findings import Finding
 from pcbm.audit.search import Candidate
-from pcbm.audit.words import Descriptions
 from pcbm.core.tasks import Task
 from pcbm.stats.ranking import auroc
 
 EXAMPLES = 10
 _LEAD = 0.01  # a slice that is not confirmed is still shown if it stands out this much on the items that found it
-_MOST_LEADS = 20
+_STANDS_OUT = 2.5  # in standard errors, beyond the earlier slices of the class
+_MOST_LEADS = 12
 _SAME_ITEMS = 0.85  # the AUROC with which a theme's score must tell a condition's items for the two to be merged
 _RELIANCE = 0.2  # the correlation, among other classes' items, between the words' score and the class's logit
 
@@ -37,6 +38,7 @@ def select(
 ) -> list[tuple[Finding, Candidate]]:
     """Confirmed findings, the worst first, and then a few leads. `tests` is the number of tests that were made."""
     level = FALSE_ALARMS / max(tests, 1)
+    candidates = [one for one in candidates if one.strength >= _STANDS_OUT]
     confirmed = [one for one in candidates if one.p_value <= level and excess(one.cases, one.inside) <= _LEAD]
     confirmed = [one for one in confirmed if not _covered(one, confirmed, level)]
     leads = [
@@ -104,9 +106,8 @@ def _finding(candidate: Candidate, confirmed: bool, outputs: Outputs, descriptio
         lexicon = descriptions.lexicon
         fails_with, needs = ([lexicon.names[at] for at in side] for side in (theme.fails_with, theme.needs))
         relies = _relies(candidate, outputs, descriptions)
-        likeness = lexicon.naming.get((cases.label if cases.absent else rival) or "", frozenset())
-        if not theme.by_absence and not cases.absent and likeness.intersection(fails_with[:2]):
-            kind = "resembles"
+        if theme.rival is not None:
+            kind, rival = "resembles", theme.rival
         elif theme.by_absence and relies:
             kind = "relies"
 
@@ -158,7 +159,7 @@ def _relies(candidate: Candidate, outputs: Outputs, descriptions: Descriptions) 
         return False
     logits = task.by_class(outputs.logits[rows])
     pull = logits[:, task.index(label)] - (logits.mean(axis=1) if task.kind == "multiclass" else 0)
-    shown = descriptions.scores[np.ix_(descriptions.positions[rows], theme.needs)].mean(axis=1)
+    shown = descriptions.of_words(rows, list(theme.needs)).mean(axis=1)
     others = replace(candidate.cases, classes=outputs.truth[rows].argmax(axis=1))
     correlation = float(np.mean(standardized(others.centred(pull)) * standardized(others.centred(shown))))
     return correlation >= max(_RELIANCE, 3 / np.sqrt(len(rows)))

@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from embedstore.core import folds
 from pcbm.core.tasks import Task
+from pcbm.stats.cells import balancing_weights
 from pcbm.stats.paired import Change, share_change, tally
 from pcbm.stats.slices import Slices
 
@@ -67,6 +68,14 @@ class Bench:
     def splits(self) -> list[np.ndarray]:
         """The mask of the fitted items, for each fold."""
         return [self.fold != number for number in np.unique(self.fold[self.judging])]
+
+    def balancing_weights(self, used: np.ndarray) -> np.ndarray:
+        """Of the items under a mask. Train and val get half of the weight each: val shows what the model will meet."""
+        weights = np.zeros(len(used), np.float32)
+        for split in (used & self.in_training, used & ~self.in_training) if self.unseen else (used,):
+            if split.any():
+                weights[split] = balancing_weights(self.parts, split) / split.sum()
+        return weights[used] / weights[used].mean()
 
     def held_out_logits(self, scorers: Sequence[Scorer]) -> np.ndarray:
         logits = np.zeros((len(self.truth), self.task.rows), np.float32)

@@ -1,61 +1,22 @@
 """Finding the few words that go with a class's mistakes."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from embedstore.core import unit
 from pcbm.audit.cases import Cases, standardized
+from pcbm.audit.descriptions import Descriptions
+from pcbm.audit.evidence import best_threshold
 
-_SHOWN_SHARE = 0.03  # a picture shows the words that rank in this top share of the vocabulary for it
-_SHOWN_BY = 0.15  # of the items that a word is said to describe
-_CANDIDATES = 40
-_AGREEING = 0.5  # words whose scores correlate this much mean one thing
+_WORTH_TRYING = 0.1  # the share of the difficult items, or of the others, that must show a word
+_SHOWN_BY = 0.4  # the share of a slice, or of the rest, that must show a word that is said to describe it
+_CANDIDATES = 30
+_AGREEING = 0.5  # words whose scores correlate this much answer to one thing...
+_CLOSE = 0.25  # ...and they name one thing if their vectors have this cosine too
 _WORDS_A_SIDE = 4
-
-
-@dataclass(frozen=True, eq=False)
-class Lexicon:
-    """The words that an audit may use, as directions in the describer's space."""
-
-    names: tuple[str, ...]
-    vectors: np.ndarray  # words × dim
-    intercepts: np.ndarray
-    topics: tuple[str, ...]
-    synonyms: tuple[frozenset[str], ...]
-    naming: Mapping[str, frozenset[str]] = field(default_factory=dict)  # the words that only name each class
-    own: frozenset[str] = frozenset()  # the user's words
-
-
-@dataclass(frozen=True, eq=False)
-class Descriptions:
-    """How well each word fits each described item."""
-
-    lexicon: Lexicon
-    positions: np.ndarray  # each audited item's row here, or -1
-    scores: np.ndarray  # described items × words
-    floors: np.ndarray  # each described item's lowest score of a word that it shows
-
-    @classmethod
-    def of(cls, lexicon: Lexicon, described: np.ndarray, vectors: np.ndarray) -> "Descriptions":
-        """`vectors` are those of the items under the mask `described`."""
-        lengths = np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
-        scores = unit(vectors) @ lexicon.vectors.T + lexicon.intercepts / lengths
-        rank = int((1 - _SHOWN_SHARE) * (scores.shape[1] - 1))
-        floors = np.partition(scores, rank, axis=1)[:, rank]
-        return cls(lexicon, np.where(described, np.cumsum(described) - 1, -1), scores, floors)
-
-    @property
-    def described(self) -> np.ndarray:
-        return self.positions >= 0
-
-    def shown(self, rows: np.ndarray) -> np.ndarray:
-        """Items × words, true where the item shows the word."""
-        return self.scores[self.positions[rows]] >= self.floors[self.positions[rows], None]
-
-    def along(self, theme: "Theme", rows: np.ndarray) -> np.ndarray:
-        return self.scores[np.ix_(self.positions[rows], theme.columns)] @ theme.weights
+_SETTING_FIRST = 0.6  # a setting is named before another theme if it explains this share as much
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,76 +25,154 @@ class Theme:
 
     fails_with: tuple[int, ...]  # positions in the lexicon, the most telling first
     needs: tuple[int, ...]
-    weights: np.ndarray  # of `columns`
-    by_absence: bool  # what the difficult items lack says more than what they show
+    weights: np.ndarray  # of those words, in that order
+    rival: str | None = None  # the class that the words name, if they name one
 
     @property
-    def columns(self) -> list[int]:
-        return [*self.fails_with, *self.needs]
+    def by_absence(self) -> bool:
+        """Only what the difficult items lack can be said of them."""
+        return not self.fails_with
+
+    def meaning(self, descriptions: Descriptions) -> np.ndarray:
+        """A unit vector for what the words say."""
+        return unit(self.weights @ descriptions.lexicon.vectors[[*self.fails_with, *self.needs]])
+
+    def scores(self, descriptions: Descriptions, rows: np.ndarray) -> np.ndarray:
+        return descriptions.of_words(rows, [*self.fails_with, *self.needs]) @ self.weights
 
 
 def find_themes(cases: Cases, descriptions: Descriptions, most: int) -> Iterator[Theme]:
-    """Up to `most` themes, each the strongest in what the earlier ones leave unexplained."""
+    """Up to `most` themes, each the strongest in what the earlier ones leave unexplained, and last a rival class.
+
+    A describer hears "airport" in any clear picture of a plane, and takes any bird on water for a gull. So a theme
+    has to explain mistakes among items that look equally like their own class and like others.
+    """
     if cases.hard.all() or not cases.hard.any():
         return
-    lexicon, difficulty, shown = descriptions.lexicon, cases.difficulty(), descriptions.shown(cases.rows)
-    difficult = cases.hard | (difficulty >= np.quantile(difficulty, 0.9))
-    in_difficult, in_easy = shown[difficult].mean(axis=0), shown[~difficult].mean(axis=0)
-    usable = (np.maximum(in_difficult, in_easy) >= _SHOWN_BY) & (shown.sum(axis=0) >= 3)
-    if cases.label is not None and not cases.absent:  # "fails when it looks less like a cat" explains nothing
-        usable &= ~np.isin(lexicon.names, list(lexicon.naming.get(cases.label, ())))
-    columns = np.flatnonzero(usable)
-    positions = descriptions.positions[cases.rows]
-    raw = descriptions.scores[np.ix_(positions, columns)]
-    centred = cases.centred(raw)
-    deviations, scores = centred.std(axis=0), standardized(centred)
-    # A score also moves among pictures that never show the word. Presence moves only where they do.
-    presence = standardized(cases.centred(np.maximum(raw - descriptions.floors[positions, None], 0)))
-    signs = np.sign(in_difficult - in_easy)[columns]
+    search, lexicon = _Search(cases, descriptions), descriptions.lexicon
+    looks = descriptions.looks[descriptions.positions[cases.rows]]
+    own = np.arange(looks.shape[1]) == cases.classes[:, None]
+    names_rival, resemblance = np.zeros(len(lexicon.names), bool), None
+    if cases.exclusive:
+        names_rival = lexicon.names_a_class
+        resemblance = search.strongest(names_rival, opposites=False) if cases.label is not None else None
+        search.control_for(np.where(own, -np.inf, looks).max(axis=1))
+    search.control_for(looks[own])
     for _ in range(most):
-        strength = signs * (difficulty @ (scores + presence)) / (2 * len(cases))
-        members = _agreeing_words(scores, signs, strength, columns, lexicon)
-        if not members:
-            return
-        shows, lacks = ([at for at in members if signs[at] == sign] for sign in (1, -1))
-        weights = np.concatenate([signs[side] / deviations[side] / len(side) for side in (shows, lacks) if side])
-        by_absence = not shows or (bool(lacks) and strength[lacks[0]] > 1.5 * strength[shows[0]])
-        yield Theme(tuple(columns[shows].tolist()), tuple(columns[lacks].tolist()), weights, by_absence)
-        axis = standardized(centred[:, shows + lacks] @ weights)
-        difficulty = difficulty - axis * (axis @ difficulty) / len(cases)
-        signs = np.where(np.abs(axis @ scores) / len(cases) >= _AGREEING, 0, signs)
+        setting, other = search.strongest(lexicon.setting), search.strongest(~lexicon.setting & ~names_rival)
+        theme = setting or other
+        if setting and other and search.effect(setting) < _SETTING_FIRST * search.effect(other):
+            theme = other
+        if theme is None:
+            break
+        yield theme
+        search.explain_away(theme)
+    if resemblance is not None:
+        word = lexicon.names[resemblance.fails_with[0]]
+        yield replace(resemblance, rival=next(label for label, names in lexicon.naming.items() if word in names))
 
 
-def _agreeing_words(
-    scores: np.ndarray, signs: np.ndarray, strength: np.ndarray, columns: np.ndarray, lexicon: Lexicon
-) -> list[int]:
-    """The strongest word that others bear out, and those others. A lone word may match by its spelling only."""
-    candidates = np.argsort(-strength, kind="stable")[:_CANDIDATES]
-    candidates = candidates[strength[candidates] > 0]
-    signed = scores[:, candidates] * signs[candidates]
-    agreement = signed.T @ signed / len(scores)
-    best, best_support = list[int](), 0.0
-    for seed, word in enumerate(candidates):
-        # Opposites, such as sea and forest, mirror each other less closely than synonyms follow each other.
-        needed = np.where(signs[candidates] == signs[word], _AGREEING, _AGREEING / 2)
-        others = candidates[(agreement[seed] >= needed) & (candidates != word)]
-        alike = others[signs[others] == signs[word]]
-        support = strength[word] + strength[alike[:2]].sum()
-        if lexicon.names[columns[word]] in lexicon.own:  # the vocabulary may have nothing like it
-            support = 3 * strength[word]
-        elif not len(alike):
-            continue
-        if support > best_support:
-            best, best_support = sorted([word, *others], key=lambda at: -strength[at]), support
-    return _distinct(best, signs, columns, lexicon)
+class _Search:
+    """One class's items against the words that some of them show."""
 
+    def __init__(self, cases: Cases, descriptions: Descriptions) -> None:
+        self._cases, self._descriptions, self._lexicon = cases, descriptions, descriptions.lexicon
+        self._difficulty, heights = cases.difficulty(), descriptions.heights(cases.rows)
+        shown, difficult = heights >= 0, cases.hard | (self._difficulty > np.quantile(self._difficulty, 0.9))
+        if difficult.all():
+            difficult = cases.hard
+        in_difficult, in_easy = shown[difficult].mean(axis=0), shown[~difficult].mean(axis=0)
+        usable = (np.maximum(in_difficult, in_easy) >= _WORTH_TRYING) & (shown.sum(axis=0) >= 3)
+        if cases.label is not None and not cases.absent:  # "fails when it looks less like a cat" explains nothing
+            usable &= ~np.isin(self._lexicon.names, list(self._lexicon.naming.get(cases.label, ())))
+        self._words = np.flatnonzero(usable)
+        centred = cases.centred(descriptions.of_words(cases.rows, self._words))
+        self._deviations, self._scores = np.maximum(centred.std(axis=0), 1e-9), standardized(centred)
+        # A score also moves among items that never show the word. Presence moves only where they do.
+        self._presence = standardized(cases.centred(np.maximum(heights[:, self._words], 0)))
+        self._controls: list[np.ndarray] = []
+        self._shown = shown[:, self._words]
+        self._signs = np.sign(in_difficult - in_easy)[self._words]
 
-def _distinct(members: list[int], signs: np.ndarray, columns: np.ndarray, lexicon: Lexicon) -> list[int]:
-    """The first few on each side, without synonyms."""
-    kept: list[int] = []
-    for at in members:
-        same_side = [columns[other] for other in kept if signs[other] == signs[at]]
-        repeats = any(lexicon.names[columns[at]] in lexicon.synonyms[other] for other in same_side)
-        if len(same_side) < _WORDS_A_SIDE and not repeats:
-            kept.append(at)
-    return kept
+    def strongest(self, allowed: np.ndarray, *, opposites: bool = True) -> Theme | None:
+        """The best theme among the words under a mask."""
+        signs = self._signs * allowed[self._words] * (opposites | (self._signs > 0))
+        # Covariance, not correlation: a word that is really in some pictures moves further than one that echoes it.
+        strength = signs * self._deviations * (self._difficulty @ self._scores + self._difficulty @ self._presence)
+        for _ in range(5):
+            sides = [self._agreeing(strength * (signs == sign)) for sign in (1, -1)]
+            leading = max(sides, key=lambda side: strength[side[:3]].sum())
+            if not leading:
+                break
+            axis = standardized(self._scores[:, leading] @ signs[leading].astype(np.float32))
+            # Opposites, such as sea and forest, mirror each other less closely than synonyms follow each other.
+            mirrored = (signs != signs[leading[0]]) & (signs * (axis @ self._scores) >= len(axis) * _AGREEING / 2)
+            members = leading + self._agreeing(strength * mirrored)
+            true = self._true_of_slice(members)
+            if set(true) & set(leading):
+                return self._theme(true)
+            strength[leading] = 0
+        return None
+
+    def _theme(self, members: list[int]) -> Theme:
+        shows, lacks = ([at for at in members if self._signs[at] == sign] for sign in (1, -1))
+        weights = [self._signs[side] / self._deviations[side] / len(side) for side in (shows, lacks) if side]
+        return Theme(tuple(self._words[shows].tolist()), tuple(self._words[lacks].tolist()), np.concatenate(weights))
+
+    def _true_of_slice(self, members: list[int]) -> list[int]:
+        """Those of the words that the slice which they mark really shows, or that the rest of the class does."""
+        scores = self._theme(members).scores(self._descriptions, self._cases.rows)
+        inside = scores >= best_threshold(self._cases, scores)[0]
+        if not inside.any():
+            return []
+        core = scores >= np.median(scores[inside])  # the edge of a slice holds doubtful items
+        true = [at for at in members if self._shown[core if self._signs[at] > 0 else ~inside, at].mean() >= _SHOWN_BY]
+        signs = self._signs[true].tolist()
+        return [at for at in true if signs.count(self._signs[at]) > 1 or self._lexicon.own[self._words[at]]]
+
+    def effect(self, theme: Theme) -> float:
+        return float(self._difficulty @ self._unexplained(self._axis(theme)))
+
+    def control_for(self, values: np.ndarray) -> None:
+        control = self._unexplained(self._cases.centred(values))
+        self._difficulty = self._difficulty - control * (control @ self._difficulty) / len(control)
+        self._controls.append(control)
+
+    def explain_away(self, theme: Theme) -> None:
+        axis = self._axis(theme)
+        self.control_for(axis)
+        self._signs = np.where(np.abs(axis @ self._scores) / len(axis) >= _AGREEING, 0, self._signs)
+
+    def _unexplained(self, centred: np.ndarray) -> np.ndarray:
+        for control in self._controls:
+            centred = centred - control * (control @ centred) / len(control)
+        return standardized(centred)
+
+    def _axis(self, theme: Theme) -> np.ndarray:
+        return standardized(self._cases.centred(theme.scores(self._descriptions, self._cases.rows)))
+
+    def _agreeing(self, strength: np.ndarray) -> list[int]:
+        """The strongest word that others bear out, and those others. A lone word may match by its spelling only."""
+        candidates = np.argsort(-strength, kind="stable")[:_CANDIDATES]
+        candidates = candidates[strength[candidates] > 0]
+        scores, meanings = self._scores[:, candidates], unit(self._lexicon.vectors[self._words[candidates]])
+        agrees = (scores.T @ scores >= len(scores) * _AGREEING) & (meanings @ meanings.T >= _CLOSE)
+        best, best_support = list[int](), 0.0
+        for seed, word in enumerate(candidates):
+            alike = candidates[agrees[seed] & (candidates != word)]
+            support = strength[word] + strength[alike[:2]].sum()
+            if self._lexicon.own[self._words[word]]:  # the vocabulary may have nothing like it
+                support = 3 * strength[word]
+            elif not len(alike):
+                continue
+            if support > best_support:
+                best, best_support = candidates[agrees[seed]].tolist(), support
+        return self._without_synonyms(best)
+
+    def _without_synonyms(self, members: list[int]) -> list[int]:
+        kept: list[int] = []
+        for at in members:
+            name = self._lexicon.names[self._words[at]]
+            if not any(name in self._lexicon.related[self._words[other]] for other in kept):
+                kept.append(at)
+        return kept[:_WORDS_A_SIDE]

@@ -1,19 +1,27 @@
 """Audits in the store, and their slices on any items."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from embedstore.core import Artifact, Embeddings
 from embedstore.errors import InputError, NotFoundError, listing, not_found
 from embedstore.spelling import advice
-from pcbm.audit.cells import Region
+from pcbm.stats.cells import Region
 from pcbm.audit.conditions import Condition
 from pcbm.audit.findings import Finding
 from pcbm.audit.result import FORMAT, Audit
 from pcbm.core.tasks import Task
 from pcbm.stats.slices import Slice, Slices, value_name
+from embedstore.feedback import warn
+from pcbm.audit.trials import Bench
+from pcbm.fitted import FittedModel
+from pcbm.fitting import Rows
+from pcbm.fitting.inputs import learnable
+from pcbm.stats.cells import cells
+from pcbm.stored.columns import Columns, column_values, slices_by
+from pcbm.stored.targets import training_items
 from pcbm.stored.properties import measure, metadata_columns
 from pcbm.stored.subjects import Classifier, Subject, of_classifier, open_subject
 
@@ -85,28 +93,44 @@ def column_regions(store: "StoreLike", columns: Sequence[str], data: Embeddings)
     """A region for each combination of values in these metadata columns."""
     if not columns:
         return []
-    known = metadata_columns(store, data.dataset, data.ids.tolist())
-    for column in columns:
-        if column not in known:
-            raise not_found("metadata column", column, known, "Ingest a table that has such columns.")
-    phrases = [
-        ", ".join(
-            Condition("metadata", column, value_name(value)).phrase for column, value in zip(columns, row, strict=True)
-        )
-        for row in zip(*(known[column] for column in columns), strict=True)
-    ]
-    distinct, codes = np.unique(phrases, return_inverse=True)
+    items = store.items(data.dataset, ids=data.ids.tolist())
+    named = [[f"{column} = {value}" for value in column_values(items, column)] for column in columns]
+    distinct, codes = np.unique(list(map(", ".join, zip(*named, strict=True))), return_inverse=True)
     return [Region(None, f"where {name}", codes == code) for code, name in enumerate(distinct)]
 
 
-def region_slices(task: Task, truth: np.ndarray, regions: Sequence[Region]) -> Slices:
-    """Each region within each class that it speaks of, and what is left of those classes."""
-    slices, left = [], {}
-    for region in regions:
+def named_slices(
+    store: "StoreLike", data: Embeddings, task: Task, truth: np.ndarray, by: Columns, audit: str | None
+) -> Slices:
+    """Each label × value of some metadata columns, and the slices of a saved audit."""
+    slices = slices_by(store, data.dataset, data.ids, task, truth, by)
+    return slices if audit is None else slices + audit_slices(store, audit, data, task, truth)
+
+
+def audit_slices(store: "StoreLike", name: str, data: Embeddings, task: Task, truth: np.ndarray) -> Slices:
+    """The slice of each confirmed finding, or else of each lead, and what is left of their classes."""
+    audit = load_audit(store, name)
+    if not audit.findings:
+        warn(f"The audit {name!r} has no findings, so it gives no slices.")
+    slices, left = [], dict[tuple[str, bool], np.ndarray]()
+    for region in finding_regions(store, audit, audit.confirmed or audit.findings, data):
         for label in task.classes if region.label is None else set(task.classes) & {region.label}:
             members = truth[:, task.index(label)] != region.absent
             slices.append(Slice(label, region.name, members & region.inside, not region.absent))
             left[label, region.absent] = left.get((label, region.absent), members) & ~region.inside
-    return Slices(
-        task, [*slices, *(Slice(label, "otherwise", rest, not absent) for (label, absent), rest in left.items())]
-    )
+    rests = [Slice(label, "otherwise", rest, not absent) for (label, absent), rest in left.items()]
+    return Slices(task, [*slices, *rests])
+
+
+def balancing_rows(store: "StoreLike", model: FittedModel, options: Mapping[str, Any]) -> Rows:
+    """A model's training rows, weighted as a repair weighted them, so that its edit can be replayed."""
+    data = training_items(store, model)
+    data = data.take(learnable(data))
+    regions = column_regions(store, options.get("by", ()), data)
+    if options.get("findings"):
+        audit = load_audit(store, options["audit"])
+        regions = [*finding_regions(store, audit, list(map(audit.finding, options["findings"])), data), *regions]
+    truth = model.task_.encode(data.labels)
+    bench = Bench.of(model.task_, data.vectors, truth, data.splits == "train", data.groups, cells(model.task_, truth, regions), 0)
+    weights = bench.balancing_weights(np.ones(len(data), bool)) if regions else np.ones(len(data))
+    return model.rows(data, sample_weight=weights)

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from embedstore import backbones
-from embedstore.concepts import Word, label_words, phrase, read_words, vocabulary_entries
-from embedstore.core import ConceptBank, Embeddings, Space, unit
+from embedstore.concepts import Word, phrase, read_words
+from embedstore.core import Embeddings, Space
 from embedstore.errors import BackboneError, InputError, counted
-from embedstore.feedback import note
+from embedstore.feedback import Reporter, note, reporting_to
 from embedstore.spelling import option
-from pcbm.audit.words import Descriptions, Lexicon
+from pcbm.audit.descriptions import Descriptions
+from pcbm.audit.lexicon import Lexicon
 
 if TYPE_CHECKING:
     from embedstore import DatasetInfo, StoreLike
@@ -23,7 +24,6 @@ Sampler = Callable[[np.ndarray, int], np.ndarray]  # from a mask of available it
 
 IMAGE_DESCRIBER = "open_clip:ViT-B-32-quickgelu/openai"
 _MOST_HELD = 20_000  # vectors that cost nothing to get still cost time to search
-_LIKENESS = 0.3  # the cosine from which a word of a class's own topic is a way to name that class
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +35,11 @@ class Described:
     descriptions: Descriptions
     vectors: np.ndarray  # of the described items
     class_names: np.ndarray  # classes × dim
+
+
+class _Quiet(Reporter):
+    def warn(self, message: str) -> None:
+        pass
 
 
 def default_describer(modality: str) -> str:
@@ -102,14 +107,15 @@ def describe(
     mapped = None if backbones.has_text_encoder(embedded.space.spec) else data.dataset
     bank = store.concepts.from_vocabulary(extra=own, backbone=embedded.space, dataset=mapped, save=False)
     class_names = _class_directions(store, classes, embedded.space, mapped)
-    lexicon = _lexicon(bank, own, classes, class_names)
+    lexicon = Lexicon.of(bank, own, classes, class_names)
     return Described(name, embedded.space, Descriptions.of(lexicon, chosen, vectors), vectors, class_names)
 
 
 def _held(store: "StoreLike", data: Embeddings, space: Space) -> Embeddings:
     if space.matches(data.space):
         return data
-    everything = store.embeddings(data.dataset, space)
+    with reporting_to(_Quiet()):  # a describer need not hold every item
+        everything = store.embeddings(data.dataset, space)
     return everything.take(np.isin(everything.ids, data.ids))
 
 
@@ -121,19 +127,3 @@ def _class_directions(store: "StoreLike", classes: Sequence[str], space: Space, 
     phrases = [phrase(label) or label for label in classes]
     bank = store.concepts.from_text(list(dict.fromkeys(phrases)), backbone=space, dataset=dataset, save=False)
     return np.array([bank.vectors[bank.index(one)] if one in bank else np.zeros(space.dim, "f4") for one in phrases])
-
-
-def _lexicon(bank: ConceptBank, own: Sequence[str | Word], classes: Sequence[str], class_names: np.ndarray) -> Lexicon:
-    modality = bank.space.modality
-    entries = {word.name: word for word in vocabulary_entries(modality, own)}
-    words = [entries.get(name, Word(name)) for name in bank.names]
-    vectors, intercepts = bank.affine()
-    # A label that the vocabulary lacks, such as "waterbird", is still named by the words nearest to it: "duck".
-    topics, likeness = np.array([word.topic for word in words]), vectors @ unit(class_names).T
-    nearest, naming = likeness.argmax(axis=1), {}
-    for at, label in enumerate(classes):
-        kindred = (topics == topics[likeness[:, at].argmax()]) & (nearest == at) & (likeness[:, at] >= _LIKENESS)
-        naming[label] = frozenset([*label_words(label, modality, own), *np.array(bank.names)[kindred].tolist()])
-    synonyms = tuple(frozenset([*word.synonyms, *word.broader]) for word in words)
-    own_names = frozenset(word if isinstance(word, str) else word.name for word in own)
-    return Lexicon(bank.names, vectors, intercepts, tuple(topics.tolist()), synonyms, naming, own_names)

@@ -176,7 +176,7 @@ def open_subject(store: "StoreLike", dataset: str | None, options: SubjectOption
         return Subject("the model", model.task_, *model_dataset(store, model, dataset), model)
     if model is not None:
         return _of_stored(store, dataset, model)
-    found = store.find_classifier(backbone or _with_head(store, dataset), checkpoint, classes, dataset)
+    found = store.find_classifier(backbone or _with_head(store, dataset), checkpoint=checkpoint, classes=classes, dataset=dataset)
     path = str(Path(checkpoint).resolve()) if checkpoint else found.space.spec.checkpoint
     name = Path(path).name if path else found.space.spec.name
     return of_classifier(store, name, found.dataset, found.space, Classifier(found.head, path))

@@ -172,7 +172,7 @@ def _boundaries(candidates: list[Candidate], data: Embeddings, described: Descri
     carrier, rows = Carrier(data.vectors, descriptions.described), np.flatnonzero(descriptions.described)
     for position, candidate in enumerate(candidates):
         if candidate.theme is not None:
-            boundaries[position] = carrier.boundary(candidate, descriptions.along(candidate.theme, rows))
+            boundaries[position] = carrier.boundary(candidate, candidate.theme.scores(descriptions, rows))
     return boundaries
 
 

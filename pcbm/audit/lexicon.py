@@ -1,0 +1,65 @@
+"""The words that an audit may use, and how each relates to the classes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from embedstore.concepts import Word, label_words, vocabulary_entries
+from embedstore.core import ConceptBank, unit
+
+# The vocabulary's topics for what surrounds a thing, as against the thing itself and its parts.
+SETTINGS = (
+    "light and weather",
+    "water and shores",
+    "landscapes",
+    "towns and roads",
+    "indoor settings",
+    "viewpoint and background",
+    "marks of the picture itself",
+)
+_LIKENESS = 0.3  # the cosine from which a word of a class's own topic is a way to name that class
+
+
+@dataclass(frozen=True, eq=False)
+class Lexicon:
+    """Words as directions in the describer's space."""
+
+    names: tuple[str, ...]
+    vectors: np.ndarray  # words × dim
+    intercepts: np.ndarray
+    related: tuple[frozenset[str], ...]  # each word's synonyms and broader terms
+    naming: Mapping[str, frozenset[str]]  # for each class, the words that only name it
+    setting: np.ndarray  # marks words for what surrounds the thing that is classified, and the user's words
+    own: np.ndarray  # marks the user's words
+
+    @cached_property
+    def names_a_class(self) -> np.ndarray:
+        return np.isin(self.names, list(set().union(*self.naming.values()))) & ~self.own
+
+    @classmethod
+    def of(cls, bank: ConceptBank, own: Sequence[str | Word], classes: Sequence[str], class_names: np.ndarray) -> Self:
+        """From a bank of the vocabulary and the user's `own` words. `class_names` is classes × dim."""
+        modality, names = bank.space.modality, np.array(bank.names)
+        entries = {word.name: word for word in vocabulary_entries(modality, own)}
+        words = [entries.get(name, Word(name)) for name in bank.names]
+        vectors, intercepts = bank.affine()
+        is_own = np.isin(names, [word if isinstance(word, str) else word.name for word in own])
+
+        topics = np.array([word.topic for word in words])
+        distinct = np.unique(topics[~is_own])
+        centres = unit(np.array([vectors[topics == topic].mean(axis=0) for topic in distinct]))
+        homes = distinct[(class_names @ centres.T).argmax(axis=1)]
+
+        # A label that the vocabulary lacks is still named by the words of its topic that are nearest to it.
+        likeness = vectors @ unit(class_names).T
+        nearest = np.where(likeness.max(axis=1) >= _LIKENESS, likeness.argmax(axis=1), -1)
+        naming = {
+            label: frozenset([*label_words(label, modality), *names[(nearest == at) & (topics == homes[at])].tolist()])
+            for at, label in enumerate(classes)
+        }
+        setting = np.isin(topics, SETTINGS) & ~np.isin(topics, homes)  # unless the classes are settings themselves
+        related = tuple(frozenset([*word.synonyms, *word.broader]) for word in words)
+        return cls(bank.names, vectors, intercepts, related, naming, setting | is_own, is_own)
