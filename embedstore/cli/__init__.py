@@ -5,9 +5,11 @@ from embedstore.cli.doctor import doctor
 from embedstore.cli.opening import is_served, open_store
 from embedstore.cli.options import STORE_HELP, AllowCode, Backbone, Dataset, Device, Name, Replace, Seed
 from embedstore.cli.output import Output, add_command, add_version, jsonable, new_app, printable, table
+from embedstore.cli.read_options import READ_FLAGS
 from embedstore.cli.serve import AllowHost, Host, MaxJobs, MaxUpload, Port, ReadOnly, Token, serve_app
 
 __all__ = [
+    "READ_FLAGS",
     "STORE_HELP",
     "AllowCode",
     "AllowHost",

@@ -98,7 +98,9 @@ def cases_of(task: Task, truth: np.ndarray, logits: np.ndarray, in_training: np.
             hard |= trained & (own_margins < np.quantile(own_margins[trained], HARD_SHARE))
         if len(rows):
             classes, weights = np.full(len(rows), at), np.ones(len(rows))
-            found.append(Cases(task.classes[at], absent, exclusive, rows, classes, own_margins, own_wrong, hard, weights))
+            found.append(
+                Cases(task.classes[at], absent, exclusive, rows, classes, own_margins, own_wrong, hard, weights)
+            )
     return found
 
 
@@ -106,7 +108,12 @@ def pooled(all_cases: list[Cases]) -> Cases:
     """Every class's items together, for causes that are too rare in any one class to show there."""
     parts = [cases for cases in all_cases if not cases.absent]
     names = [name for name, value in vars(parts[0]).items() if isinstance(value, np.ndarray)]
-    joined = Cases(None, False, parts[0].exclusive, **{name: np.concatenate([getattr(part, name) for part in parts]) for name in names})
+    joined = Cases(
+        None,
+        False,
+        parts[0].exclusive,
+        **{name: np.concatenate([getattr(part, name) for part in parts]) for name in names},
+    )
     return joined.take(np.unique(joined.rows, return_index=True)[1])  # an item with several labels counts once
 
 

@@ -10,7 +10,7 @@ from pcbm.audit.descriptions import Descriptions
 from pcbm.audit.evidence import FALSE_ALARMS
 from pcbm.audit.findings import either
 from pcbm.audit.search import word_candidates
-from pcbm.stats.paired import share_change, tally
+from pcbm.stats.paired import share_change
 from pcbm.stats.slices import SliceChange
 
 
@@ -47,4 +47,6 @@ def changed_slices(
 
 def _drop(better: Cases, worse: Cases) -> np.ndarray:
     """How each margin moves from one model to the other, whose logits may have another scale."""
-    return worse.margins / max(np.abs(worse.margins).mean(), 1e-9) - better.margins / max(np.abs(better.margins).mean(), 1e-9)
+    return worse.margins / max(np.abs(worse.margins).mean(), 1e-9) - better.margins / max(
+        np.abs(better.margins).mean(), 1e-9
+    )

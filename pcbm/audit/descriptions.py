@@ -28,7 +28,10 @@ class Descriptions:
         # A hundred words fit any bird better than its background does, so settings rank among themselves.
         settings = scores[:, lexicon.setting] if lexicon.setting.sum() > 4 * _SHOWN_SETTINGS else scores
         floors = np.column_stack([_floor(scores, _SHOWN_WORDS), _floor(settings, _SHOWN_SETTINGS)])
-        looks, columns = np.zeros((len(scores), len(lexicon.naming))), {name: at for at, name in enumerate(lexicon.names)}
+        looks, columns = (
+            np.zeros((len(scores), len(lexicon.naming))),
+            {name: at for at, name in enumerate(lexicon.names)},
+        )
         for at, names in enumerate(lexicon.naming.values()):
             own = [columns[name] for name in names if name in columns]
             if own:

@@ -80,11 +80,17 @@ class Finding:
         return self.error_rate * self.items < 3 and self.hard_rate > self.error_rate
 
     @property
+    def rates(self) -> tuple[float, float]:
+        """The shares that the sentence quotes, inside the slice and outside it."""
+        return (self.hard_rate, self.other_hard_rate) if self.near_misses else (self.error_rate, self.other_error_rate)
+
+    @property
+    def size(self) -> str:
+        return f"{'about ' if self.estimated else ''}{self.items:,} items"
+
+    @property
     def sentence(self) -> str:
-        if self.near_misses:
-            rates, outcome = (self.hard_rate, self.other_hard_rate), "wrong or least certain"
-        else:
-            rates, outcome = (self.error_rate, self.other_error_rate), "wrong"
+        rates, outcome = self.rates, "wrong or least certain" if self.near_misses else "wrong"
         return f"{self.subject}: {percent(rates[0])} {outcome} {self.where}, {percent(rates[1])} otherwise"
 
     @property

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from embedstore.feedback import track
-from pcbm.stats.cells import Region, balancing_weights
 from pcbm.audit.trials import CONTROL, Bench, Trial
 from pcbm.core.bottleneck import Linear
 from pcbm.solvers import ridge_path
+from pcbm.stats.cells import Region, balancing_weights
 
 _PENALTIES = 2.0 / 4 ** np.arange(8)  # on vectors of unit variance, the strongest first
 _SHIFTS = np.linspace(-1.5, 1.5, 31)  # of a class's logit, once the logits are calibrated

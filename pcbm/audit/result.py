@@ -61,6 +61,16 @@ class Audit:
         return [finding for finding in self.findings if finding.confirmed]
 
     @property
+    def likely_wrong_labels(self) -> list[LabelIssue]:
+        return [issue for issue in self.label_issues if issue.doubt >= 0.5]
+
+    @property
+    def repairable(self) -> bool:
+        """Whether it is saved, is of a model that can be fitted again, and has a slice to fit it for."""
+        slices = any(finding.kind != "resembles" for finding in self.findings)
+        return slices and self.name is not None and self.subject_kind != "predictions"
+
+    @property
     def headline(self) -> str:
         if self.confirmed:
             return f"{self.subject} does clearly worse on {counted(len(self.confirmed), 'slice')} of {self.dataset}."

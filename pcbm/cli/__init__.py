@@ -2,6 +2,9 @@
 
 from embedstore.cli import add_command, add_version, doctor, new_app
 from pcbm.cli import (
+    audit,
+    check,
+    compare,
     demo,
     edit,
     evaluate,
@@ -9,6 +12,7 @@ from pcbm.cli import (
     export,
     gap,
     predict,
+    repair,
     report,
     reproduce,
     saliency,
@@ -23,10 +27,14 @@ from pcbm.cli import (
 
 __all__ = ["app"]
 
-app = new_app("Train, explain and edit concept bottleneck models from a store of embeddings.")
+app = new_app("Find where a classifier fails and repair it. Train, explain and edit concept bottleneck models.")
 add_version(app, "pcbm")
 
 add_command(app, demo.demo)
+add_command(app, audit.audit)
+add_command(app, repair.repair)
+add_command(app, compare.compare)
+add_command(app, check.check)
 add_command(app, train.train)
 add_command(app, evaluate.evaluate)
 add_command(app, explain.explain)

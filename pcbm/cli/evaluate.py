@@ -8,6 +8,7 @@ from rich.console import RenderableType
 
 from embedstore.cli import Output, open_store, table
 from embedstore.errors import counted
+from pcbm.cli import subject_options as subject
 from pcbm.cli.options import By, ConceptsOnly, FromStore, ModelDataset, OnlyModel, Splits
 from pcbm.cli.slice_views import scores_view
 from pcbm.cli.views import METRIC_NAMES, applicable, bar, interval
@@ -24,18 +25,25 @@ def evaluate(
     dataset: ModelDataset = None,
     split: Splits = "test",
     by: By = None,
+    audit: subject.AuditSlices = None,
     concepts_only: ConceptsOnly = False,
+    backbone: subject.Backbone = None,
+    checkpoint: subject.Checkpoint = None,
+    classes: subject.Classes = None,
+    predictions: subject.Predictions = None,
+    prediction_column: subject.PredictionColumn = None,
 ) -> Output:
-    """Score a model, overall, by class and by any metadata column."""
+    """Score a model, a checkpoint or a table of predictions: overall, by class and by slice."""
     from pcbm.stored.models import load_fitted, model_name
     from pcbm.workflows.evaluate import evaluate
 
     opened = open_store(store)
-    model = model_name(opened, model)
-    result = evaluate(
-        opened, load_fitted(opened, model, concepts_only=concepts_only), dataset=dataset, split=split, by=by
-    )
-    return Output(applicable(result, model=model), *_view(model, result), *_slices_view(result))
+    outside = subject.options(None, backbone, checkpoint, classes, predictions, prediction_column)
+    model = model if outside else model_name(opened, model)
+    scored = load_fitted(opened, model, concepts_only=True) if concepts_only else model
+    result = evaluate(opened, scored, dataset=dataset, split=split, by=by, audit=audit, **outside)
+    model = str(result.model or model)
+    return Output(applicable(result) | {"model": model}, *_view(model, result), *_slices_view(result))
 
 
 def _view(model: str, result: "Evaluation") -> Iterator[RenderableType]:
@@ -70,7 +78,7 @@ def _view(model: str, result: "Evaluation") -> Iterator[RenderableType]:
 def _slices_view(result: "Evaluation") -> Iterator[RenderableType]:
     for slices in filter(None, (result.slices, result.absent_slices)):
         yield ""
-        yield from scores_view(slices, ", ".join(result.by or ()))
+        yield from scores_view(slices, ", ".join(result.by or ["slice"]))
     if result.slices:
         worst = result.slices[0]
         yield ""

@@ -15,7 +15,7 @@ def cautions(model: FittedModel, edit: Edit) -> list[str]:
     bottleneck, found = model.bottleneck_, []
     weights = bottleneck.weights * edit.mask(bottleneck)
     where = "any class" if edit.label is None else f"the class {edit.label!r}"
-    for concept in edit.concepts:
+    for concept in edit.concepts if edit.record.removes else ():
         column = bottleneck.index(concept)
         if not weights[:, column].any():
             found.append(f"{concept!r} has no weight in {where}{_elsewhere(model, concept)}. {_still(edit)}".strip())

@@ -77,6 +77,7 @@ class Method:
     summary: str  # one sentence, for help texts and the workbench
     apply: Callable[[Request], Outcome] = field(repr=False)
     needs_concepts: bool = True
+    removes: bool = True  # false if the concepts that it names keep their weights
     needs_training: Callable[[Bottleneck], bool] = field(default=lambda _: True, repr=False)
     needs_target: bool = False  # it trains on labelled items of the target domain
     options: tuple[str, ...] = ()  # the keys of `Step.options` that it reads

@@ -56,8 +56,8 @@ def _find(model: FittedModel, steps: Sequence[Step], rows: Rows) -> Erasure | No
 def forbidden_weights(request: Request, erasure: Erasure | None) -> np.ndarray:
     """Rows × concepts, true for the weights that a refit must leave at zero."""
     before, step = request.model.bottleneck_, request.step
-    named = np.logical_or.reduce([one.mask(before) for one in (*request.earlier, step)])
-    gone = step.mask(before).any(axis=0)
+    named = np.logical_or.reduce([one.mask(before) & one.method.removes for one in (*request.earlier, step)])
+    gone = step.mask(before).any(axis=0) & step.method.removes
     if erasure is not None:
         gone |= erasure.vanished
         copies = erasure.vanished

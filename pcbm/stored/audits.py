@@ -6,24 +6,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from embedstore.core import Artifact, Embeddings
-from embedstore.errors import InputError, NotFoundError, listing, not_found
+from embedstore.errors import InputError, NotFoundError, listing
+from embedstore.feedback import warn
 from embedstore.spelling import advice
-from pcbm.stats.cells import Region
-from pcbm.audit.conditions import Condition
 from pcbm.audit.findings import Finding
 from pcbm.audit.result import FORMAT, Audit
-from pcbm.core.tasks import Task
-from pcbm.stats.slices import Slice, Slices, value_name
-from embedstore.feedback import warn
 from pcbm.audit.trials import Bench
+from pcbm.core.tasks import Task
 from pcbm.fitted import FittedModel
 from pcbm.fitting import Rows
 from pcbm.fitting.inputs import learnable
-from pcbm.stats.cells import cells
+from pcbm.stats.cells import Region, cells
+from pcbm.stats.slices import Slice, Slices
 from pcbm.stored.columns import Columns, column_values, slices_by
-from pcbm.stored.targets import training_items
-from pcbm.stored.properties import measure, metadata_columns
+from pcbm.stored.properties import measure
 from pcbm.stored.subjects import Classifier, Subject, of_classifier, open_subject
+from pcbm.stored.targets import training_items
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
@@ -72,7 +70,7 @@ def finding_regions(store: "StoreLike", audit: Audit, findings: Sequence[Finding
     """Where each finding's slice lies among these items, which may be of another split, dataset or space."""
     ids, regions = data.ids.tolist(), []
     sources = {finding.condition.source if finding.condition else "words" for finding in findings}
-    columns = metadata_columns(store, data.dataset, ids) if "metadata" in sources else {}
+    items = store.items(data.dataset, ids=ids) if "metadata" in sources else []
     measures = measure(store, data.dataset, ids, data.space.modality) if "measure" in sources else {}
     if "words" in sources and not audit.space.matches(data.space):
         data = store.embeddings(data.dataset, audit.space, ids=ids)
@@ -83,8 +81,10 @@ def finding_regions(store: "StoreLike", audit: Audit, findings: Sequence[Finding
             depths = data.vectors @ boundary[:-1] + boundary[-1]
             inside = depths >= 0
         else:
-            values = (measures if condition.source == "measure" else columns).get(condition.name, [None] * len(ids))
-            inside = condition.holds(values)
+            measured = measures.get(condition.name, [None] * len(ids))
+            inside = condition.holds(
+                measured if condition.source == "measure" else column_values(items, condition.name)
+            )
         regions.append(Region(finding.label, finding.where, inside, finding.absent))
     return regions
 
@@ -131,6 +131,8 @@ def balancing_rows(store: "StoreLike", model: FittedModel, options: Mapping[str,
         audit = load_audit(store, options["audit"])
         regions = [*finding_regions(store, audit, list(map(audit.finding, options["findings"])), data), *regions]
     truth = model.task_.encode(data.labels)
-    bench = Bench.of(model.task_, data.vectors, truth, data.splits == "train", data.groups, cells(model.task_, truth, regions), 0)
+    bench = Bench.of(
+        model.task_, data.vectors, truth, data.splits == "train", data.groups, cells(model.task_, truth, regions), 0
+    )
     weights = bench.balancing_weights(np.ones(len(data), bool)) if regions else np.ones(len(data))
     return model.rows(data, sample_weight=weights)

@@ -118,6 +118,11 @@ def unedited_name(store: "StoreLike", model: FittedModel) -> str | None:
     return names[0] if len(names) == 1 else None
 
 
+def is_repaired_head(store: "StoreLike", name: str | None) -> bool:
+    """Whether a saved model is a backbone's last layer, as `repair` makes one, and not a PCBM."""
+    return store.artifacts.load("model", model_name(store, name)).meta.get("kind") == "head"
+
+
 def data_change(store: "StoreLike", model: FittedModel) -> str | None:
     """What has happened to the model's training items, if anything, as the end of a sentence."""
     lineage, space = model.lineage_, bank_of(model).space

@@ -1,7 +1,7 @@
 """The model under audit: a backbone's own head, a stored model, or any system through a table of its predictions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
 
@@ -19,7 +19,7 @@ from pcbm.core.tasks import Task
 from pcbm.fitted import FittedModel
 from pcbm.stored.data import batches, concatenate, model_dataset
 from pcbm.stored.describing import default_describer
-from pcbm.stored.models import load_model
+from pcbm.stored.models import load_fitted
 from pcbm.stored.original import NoOriginalError, original_model
 from pcbm.stored.predictions import Predictions, read_predictions
 from pcbm.stored.saving import bank_of
@@ -71,6 +71,7 @@ class Subject:
     space: Space = field(repr=False)
     source: Linear | FittedModel | Predictions = field(repr=False)
     classifier: Classifier | None = field(default=None, repr=False)  # where `source` is its head on the task's rows
+    repaired_on: str | None = None  # the dataset whose train and val items a repaired head was fitted on
 
     @property
     def kind(self) -> SubjectKind:
@@ -176,7 +177,9 @@ def open_subject(store: "StoreLike", dataset: str | None, options: SubjectOption
         return Subject("the model", model.task_, *model_dataset(store, model, dataset), model)
     if model is not None:
         return _of_stored(store, dataset, model)
-    found = store.find_classifier(backbone or _with_head(store, dataset), checkpoint=checkpoint, classes=classes, dataset=dataset)
+    found = store.find_classifier(
+        backbone or _with_head(store, dataset), checkpoint=checkpoint, classes=classes, dataset=dataset
+    )
     path = str(Path(checkpoint).resolve()) if checkpoint else found.space.spec.checkpoint
     name = Path(path).name if path else found.space.spec.name
     return of_classifier(store, name, found.dataset, found.space, Classifier(found.head, path))
@@ -222,8 +225,9 @@ def _of_stored(store: "StoreLike", dataset: str | None, name: str) -> Subject:
     saved = store.artifacts.load("model", name)
     if saved.meta.get("kind") == "head":
         dataset, space = store.resolve(dataset or saved.meta["dataset"], saved.space)
-        return of_classifier(store, name, dataset, space, Classifier.from_saved(saved))
-    model = load_model(store, name)
+        subject = of_classifier(store, name, dataset, space, Classifier.from_saved(saved))
+        return replace(subject, repaired_on=saved.meta["dataset"])
+    model = load_fitted(store, name)
     return Subject(name, model.task_, *model_dataset(store, model, dataset), model)
 
 

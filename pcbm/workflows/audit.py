@@ -1,13 +1,13 @@
 """Find where a classifier fails, and say it in words."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from embedstore.core import Embeddings, unit
-from embedstore.errors import BackboneError, InputError, not_found
+from embedstore.errors import BackboneError, InputError
 from embedstore.feedback import warn
 from embedstore.spelling import option
 from pcbm.audit.carrying import Carrier
@@ -20,6 +20,7 @@ from pcbm.audit.result import Audit
 from pcbm.audit.search import Candidate, condition_candidates, word_candidates
 from pcbm.audit.selection import Outputs, select
 from pcbm.stored.audits import save_audit
+from pcbm.stored.columns import column_values
 from pcbm.stored.data import TRAINING_SPLITS, split_names
 from pcbm.stored.describing import Described, Words, default_describer, describe
 from pcbm.stored.properties import fingerprints, measure, metadata_columns
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 __all__ = ["audit_model"]
 
 _MOST_MEASURED = 3000
+_SMALL_SIDE = 100  # pixels
 
 
 def audit_model(
@@ -46,6 +48,7 @@ def audit_model(
     name: str | None = None,
     replace: bool = False,
     seed: int = 0,
+    read_options: Mapping[str, Any] | None = None,
     **subject: Unpack[SubjectOptions],
 ) -> Audit:
     """Find the slices on which a model does worse, and list doubtful labels and duplicates.
@@ -55,7 +58,7 @@ def audit_model(
         source: a folder or manifest of labelled items, to ingest first.
         dataset: the items' dataset, where more than one fits.
         split: "train", "val", "test" or "all". By default train and val, so that test can judge a repair.
-        by: the metadata columns to check. By default, all of them.
+        by: more slices to check, such as "split" or "age:4". Every metadata column is checked anyway.
         words: more words to try, or a file of them.
         describer: the joint image-text model that puts words to items. By default one whose vectors the store
             holds, or else CLIP ViT-B/32.
@@ -63,6 +66,7 @@ def audit_model(
         name: what to save the audit as. By default a fresh name.
         replace: overwrite an audit of that name.
         seed: fixes the sample and the halves.
+        read_options: how to read `source`, as for `Store.ingest`.
         **subject: the model under audit, as `model`, or `backbone` with `checkpoint` and `classes`, or
             `predictions`. By default, the head of the dataset's backbone.
 
@@ -79,7 +83,7 @@ def audit_model(
     if name is not None:
         store.artifacts.claim("audit", name, "", replace=replace)
     if source is not None:
-        dataset = ingest_for(store, source, dataset, subject)
+        dataset = ingest_for(store, source, dataset, subject, **(read_options or {}))
     audited = open_subject(store, dataset, subject)
     info, task = dataset_info(store, audited.dataset), audited.task
     if store.writable:
@@ -93,8 +97,8 @@ def audit_model(
     def sampler(available: np.ndarray, size: int) -> np.ndarray:
         return choose_sample(by_class, available, size, seed)
 
-    measured = sampler(np.full(len(data), bool(info.with_media)), _MOST_MEASURED)
-    candidates, tests = _plain_candidates(store, data, all_cases, [by] if isinstance(by, str) else by, measured)
+    measures = _measures(store, data, sampler(np.full(len(data), bool(info.with_media)), _MOST_MEASURED))
+    candidates, tests = _plain_candidates(store, data, all_cases, [by] if isinstance(by, str) else by, measures)
     described = None
     try:
         described = describe(store, info, data, task.classes, sampler, describer=describer, words=words, sample=sample)
@@ -110,7 +114,9 @@ def audit_model(
 
     right = (task.decide(outputs.logits) == outputs.truth).all(axis=1)
     in_split = {one: data.splits == one for one in ("train", "val", "test") if (data.splits == one).any()}
-    notes += _limits(audited, info, by_class, described, data)
+    notes += _limits(
+        audited, info, by_class, described, data, small=bool(np.nanmedian(measures.get("size", [np.inf])) < _SMALL_SIDE)
+    )
     audit = Audit(
         name=name,
         subject=audited.name,
@@ -146,18 +152,22 @@ def _default_splits(store: "StoreLike", subject: Subject, info: "DatasetInfo", n
     return ["test"]
 
 
-def _plain_candidates(
-    store: "StoreLike", data: Embeddings, all_cases: list[Cases], by: Sequence[str], measured: np.ndarray
-) -> tuple[list[Candidate], int]:
-    columns = metadata_columns(store, data.dataset, data.ids.tolist())
-    for column in by:
-        if column not in columns:
-            raise not_found("metadata column", column, columns, "Ingest a table that has such columns.")
-    columns = {column: columns[column] for column in by or columns}
+def _measures(store: "StoreLike", data: Embeddings, measured: np.ndarray) -> dict[str, np.ndarray]:
+    """Each plain measure of every item, and NaN for those outside the mask."""
     measures = {}
     for name, known in measure(store, data.dataset, data.ids[measured].tolist(), data.space.modality).items():
         measures[name] = np.full(len(data), np.nan)
         measures[name][measured] = known
+    return measures
+
+
+def _plain_candidates(
+    store: "StoreLike", data: Embeddings, all_cases: list[Cases], by: Sequence[str], measures: dict[str, np.ndarray]
+) -> tuple[list[Candidate], int]:
+    columns: dict[str, Any] = metadata_columns(store, data.dataset, data.ids.tolist())
+    if by:
+        items = store.items(data.dataset, ids=data.ids.tolist())
+        columns |= {column: column_values(items, column) for column in by}
     values: dict[tuple[str, str], Any] = {("metadata", name): column for name, column in columns.items()}
     values |= {("measure", name): column for name, column in measures.items()}
     conditions = [*measure_conditions(measures), *column_conditions(columns)]
@@ -195,7 +205,13 @@ def _duplicates(store: "StoreLike", info: "DatasetInfo", audited: Embeddings) ->
 
 
 def _limits(
-    subject: Subject, info: "DatasetInfo", by_class: list[Cases], described: Described | None, data: Embeddings
+    subject: Subject,
+    info: "DatasetInfo",
+    by_class: list[Cases],
+    described: Described | None,
+    data: Embeddings,
+    *,
+    small: bool,
 ) -> list[str]:
     notes = []
     if any((cases.hard & ~cases.wrong).any() for cases in by_class):
@@ -210,6 +226,8 @@ def _limits(
             "The words come through a text map, which is less exact than a joint model. For better ones, ingest the "
             f"items' files, or their vectors from {default_describer(info.modality)}."
         )
+    if described is not None and small:
+        notes.append("The pictures are small, so a describer may name what is not there. Check the examples.")
     if not info.with_media:
         notes.append("The items have no files, so plain causes such as darkness and blur were not checked.")
     return notes

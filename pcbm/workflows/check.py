@@ -121,7 +121,10 @@ def _floors(store: "StoreLike", subject: Subject, rules: Rules) -> tuple[list[Ve
         assert lowest is not None
         measured["min_worst_slice"] = lowest.score, f"{lowest.name} ({lowest.items:,} items)"
     floors = {rule: getattr(rules, rule) for rule in measured if getattr(rules, rule) is not None}
-    verdicts = [Verdict(rule, bool(measured[rule][0] >= floor), measured[rule][0], floor, measured[rule][1]) for rule, floor in floors.items()]
+    verdicts = [
+        Verdict(rule, bool(measured[rule][0] >= floor), measured[rule][0], floor, measured[rule][1])
+        for rule, floor in floors.items()
+    ]
     return verdicts, len(data)
 
 

@@ -1,9 +1,12 @@
 """Score a stored model on any dataset of its space."""
 
 from collections import Counter
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
+from embedstore.core import Space
 from embedstore.errors import InputError, listing
 from embedstore.feedback import note, warn
 from embedstore.spelling import advice, option
@@ -14,12 +17,13 @@ from pcbm.stats import metrics
 from pcbm.stats.slices import SliceScore
 from pcbm.stored.columns import Columns, column_names, slices_by
 from pcbm.stored.data import Scored, Scorer, batches, model_dataset, score_batches, split_names
-from pcbm.stored.models import load_fitted
+from pcbm.stored.models import is_repaired_head, load_fitted, model_name
 from pcbm.stored.overlap import overlaps
 from pcbm.stored.targets import UNLABELLED, Targets, training_data
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
+    from pcbm.stored.subjects import Subject
 
 
 __all__ = ["Confusion", "Evaluation", "evaluate"]
@@ -55,6 +59,7 @@ class Evaluation:
     slices: list[SliceScore] | None = None  # each label × value, the worst first
     worst_slice: float | None = None  # the lowest of their scores
     absent_slices: list[SliceScore] | None = None  # in multi-label data, of the items that lack each label
+    model: str | None = None  # the name of a subject that is not a PCBM
 
 
 def evaluate(
@@ -64,6 +69,12 @@ def evaluate(
     dataset: str | None = None,
     split: str | None = None,
     by: Columns = None,
+    audit: str | None = None,
+    backbone: str | None = None,
+    checkpoint: str | Path | None = None,
+    classes: Sequence[str] | None = None,
+    predictions: str | Path | None = None,
+    prediction_column: str | None = None,
 ) -> Evaluation:
     """Score a model overall, by class and by slice.
 
@@ -73,6 +84,9 @@ def evaluate(
         dataset: any dataset in the model's space. By default, the one that it was trained on.
         split: "train", "val", "all", or by default "test".
         by: one metadata column or several, to score each label × value. "age:4" cuts numbers into four parts.
+        audit: a saved audit, to score the slices of its findings.
+        backbone, checkpoint, classes: in place of `model`, a backbone's own head.
+        predictions, prediction_column: in place of `model`, a table of any system's outputs.
 
     Returns:
         The scores, and caveats such as items that training has seen.
@@ -81,8 +95,18 @@ def evaluate(
         NotFoundError: there is no such model, dataset, split or column.
         InputError: the split is empty, or has none of the model's labels.
     """
+    split, outside = split or "test", backbone or checkpoint or classes or predictions
+    if outside or (not isinstance(model, FittedModel) and is_repaired_head(store, model)):
+        from pcbm.stored.subjects import SubjectOptions, open_subject
+
+        options = SubjectOptions(
+            model=model if outside else model_name(store, cast(str | None, model)), backbone=backbone
+        )
+        options |= {"checkpoint": checkpoint, "classes": classes}
+        options |= {"predictions": predictions, "prediction_column": prediction_column}
+        return _of_subject(store, open_subject(store, dataset, options), split, by, audit)
     model = model if isinstance(model, FittedModel) else load_fitted(store, model)
-    task, split = model.task_, split or "test"
+    task = model.task_
     dataset, space = model_dataset(store, model, dataset)
     others = store.count(dataset, split="train") if split == "test" and dataset != model.lineage_.dataset else 0
     if others:
@@ -105,15 +129,54 @@ def evaluate(
     for caveat in caveats:
         warn(caveat)
 
-    truth, logits = task.encode(labelled.labels), labelled.logits["model"]
-    estimate = metrics.estimate(task, truth, logits, model.seed)
-    slices = slices_by(store, dataset, labelled.ids, task, truth, by).scores(task.decide(logits))
-    slices.sort(key=lambda one: (one.score, -one.items))
-    present = [one for one in slices if one.has_label]
-
     def agreement(other: str) -> float:
         return float(metrics.agreement(task, scored.logits["model"], scored.logits[other]).mean())
 
+    return replace(
+        _scores(store, task, dataset, space, split, labelled, by, audit, model.seed),
+        flipped=1 - agreement("concepts") if model.hybrid else None,
+        fidelity=agreement("original") if "original" in scorers else None,
+        against_original=against_original,
+        caveats=[*scored.unknown_labels(task), *caveats],
+    )
+
+
+def _of_subject(store: "StoreLike", subject: "Subject", split: str, by: Columns, audit: str | None) -> Evaluation:
+    data = subject.items(store, split_names(split))
+    scored = Scored(data.ids, list(data.labels), {"model": subject.logits(data)})
+    result = _scores(store, subject.task, subject.dataset, subject.space, split, scored, by, audit, 0)
+    caveats = []
+    if subject.repaired_on == subject.dataset and split != "test":
+        caveats.append("The repair has seen these items, so the score is too high. The test split gives an honest one.")
+        warn(caveats[0])
+    if subject.graded:
+        return replace(result, caveats=caveats, model=subject.name)
+    right = metrics.proportion(metrics.correct(subject.task, subject.task.encode(data.labels), scored.logits["model"]))
+    return replace(result, metric="accuracy", score=right.value, interval=(right.low, right.high), model=subject.name)
+
+
+def _scores(
+    store: "StoreLike",
+    task: Task,
+    dataset: str,
+    space: Space,
+    split: str,
+    scored: Scored,
+    by: Columns,
+    audit: str | None,
+    seed: int,
+) -> Evaluation:
+    truth, logits = task.encode(scored.labels), scored.logits["model"]
+    estimate, parts = (
+        metrics.estimate(task, truth, logits, seed),
+        slices_by(store, dataset, scored.ids, task, truth, by),
+    )
+    if audit is not None:
+        from pcbm.stored.audits import audit_slices
+
+        parts += audit_slices(store, audit, store.embeddings(dataset, space, ids=scored.ids.tolist()), task, truth)
+    slices = sorted(parts.scores(task.decide(logits)), key=lambda one: (one.score, -one.items))
+    present = [one for one in slices if one.has_label]
     return Evaluation(
         dataset=dataset,
         split=split,
@@ -124,11 +187,11 @@ def evaluate(
         per_class=metrics.per_class(task, truth, logits),
         class_items=dict(zip(task.classes, truth.sum(axis=0).tolist(), strict=True)),
         accuracy=float(metrics.correct(task, truth, logits).mean()),
-        confusions=None if task.kind == "multilabel" else _confusions(task, labelled),
-        flipped=1 - agreement("concepts") if model.hybrid else None,
-        fidelity=agreement("original") if "original" in scorers else None,
-        against_original=against_original,
-        caveats=[*scored.unknown_labels(task), *caveats],
+        confusions=None if task.kind == "multilabel" else _confusions(task, scored),
+        flipped=None,
+        fidelity=None,
+        against_original=False,
+        caveats=[],
         by=column_names(by) or None,
         slices=present or None,
         worst_slice=present[0].score if present else None,

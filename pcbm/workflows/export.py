@@ -1,6 +1,7 @@
 """Write a model out, to run without this package or the store."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -11,19 +12,25 @@ import numpy as np
 import safetensors.numpy
 
 from embedstore import backbones
-from embedstore.errors import ConflictError, InputError, listing
+from embedstore.errors import ConflictError, InputError, NotAllowedError, listing
 from embedstore.spelling import option
 from pcbm.core.bottleneck import Linear
+from pcbm.fitted import FittedModel
 from pcbm.model import PCBM
+from pcbm.stored.data import model_dataset
+from pcbm.stored.models import is_repaired_head, load_fitted
+from pcbm.stored.original import require_head, with_layer
 from pcbm.stored.saving import bank_of
+from pcbm.stored.subjects import Classifier, order_sample
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
-__all__ = ["Exported", "as_one_layer", "export_model"]
+__all__ = ["Exported", "as_one_layer", "export_checkpoint", "export_model"]
 
 FORMAT = 1
 _ARRAYS, _DESCRIPTION, _SCRIPT, _MODULE = _FILES = "model.safetensors", "model.json", "predict.py", "model.pt2"
+_CHECKPOINT = "checkpoint.pt"
 
 
 @dataclass(frozen=True)
@@ -53,13 +60,7 @@ def export_model(
         BackboneError: `torch` is set, and the backbone cannot be exported.
     """
     folder = Path(folder)
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. Name a folder to export into.")
-    taken = [name for name in _FILES if (folder / name).exists()]
-    if taken and not replace:
-        raise ConflictError(
-            f"{folder} already holds {listing(taken)}. Choose another folder, or pass {option('replace', True)}."
-        )
+    _require_room(folder, _FILES, replace)
     backbone = store.load_backbone(bank_of(model).space) if torch else None
     description = _describe(model)
     folder.mkdir(parents=True, exist_ok=True)
@@ -78,7 +79,69 @@ def export_model(
     return Exported(folder, written, len(description["concepts"]))
 
 
-def as_one_layer(model: PCBM) -> Linear:
+def export_checkpoint(
+    store: "StoreLike",
+    model: str,
+    folder: str | Path,
+    *,
+    checkpoint: str | Path | None = None,
+    replace: bool = False,
+    allow_code: bool = False,
+) -> Path:
+    """Write `checkpoint.pt`: the backbone's own checkpoint, with a stored model as its last layer.
+
+    Args:
+        store: local or served.
+        model: the name of a repaired head, or of a PCBM on a backbone that has a head for its classes.
+        folder: where to write.
+        checkpoint: the original checkpoint, if it is no longer where it was audited.
+        replace: overwrite an earlier export.
+        allow_code: run the file of a `py:` backbone.
+
+    Returns:
+        The file's path.
+
+    Raises:
+        ConflictError: the folder holds such a file.
+        InputError: the backbone has no head for the model's classes, or the checkpoint has other weights now.
+        NotAllowedError: the backbone is a `py:` one, and `allow_code` is false.
+    """
+    path, saved = Path(folder) / _CHECKPOINT, store.artifacts.load("model", model)
+    _require_room(Path(folder), [_CHECKPOINT], replace)
+    spec = saved.space.spec
+    if backbones.runs_code(spec) and not allow_code:
+        raise NotAllowedError(f"Writing the checkpoint runs {spec.name}. Allow that with {option('allow_code', True)}.")
+    if is_repaired_head(store, model):
+        classifier = Classifier.from_saved(saved)
+        head, checkpoint = classifier.head, checkpoint or classifier.checkpoint
+    else:
+        fitted = load_fitted(store, model)
+        own, layer = require_head(store.head(saved.space, model=model)), as_one_layer(fitted)
+        if fitted.task_.kind == "binary":
+            layer = Linear(np.diff(layer.weights, axis=0), np.diff(layer.bias))
+        head = with_layer(own, fitted.task_, order_sample(store, *model_dataset(store, fitted)), layer)
+    if checkpoint is not None:
+        if not Path(checkpoint).exists():
+            raise InputError(
+                f"The original checkpoint is no longer at {checkpoint}. Give it with {option('checkpoint')}."
+            )
+        found = store.find_classifier(spec.name, checkpoint=checkpoint, dataset=saved.meta["dataset"])
+        saved.space.require(found.space, f"the model {model!r}", f"the checkpoint {checkpoint}")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return backbones.write_checkpoint(spec, checkpoint, head, path)
+
+
+def _require_room(folder: Path, names: Sequence[str], replace: bool) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Name a folder to export into.")
+    taken = [name for name in names if (folder / name).exists()]
+    if taken and not replace:
+        raise ConflictError(
+            f"{folder} already holds {listing(taken)}. Choose another folder, or pass {option('replace', True)}."
+        )
+
+
+def as_one_layer(model: FittedModel) -> Linear:
     """Projection, weights and residual folded into one layer on the embedding, with an output for each class."""
     bottleneck = model.bottleneck_
     matrix, offsets = bank_of(model).affine(model.projection)

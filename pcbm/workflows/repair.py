@@ -26,7 +26,7 @@ from pcbm.stored.data import TRAINING_SPLITS
 from pcbm.stored.models import save_model
 from pcbm.stored.original import with_layer
 from pcbm.stored.saving import FORMAT
-from pcbm.stored.subjects import Classifier, Subject, dataset_info, order_sample
+from pcbm.stored.subjects import Classifier, Subject, order_sample
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
@@ -192,7 +192,9 @@ def _notes(subject: Subject, bench: Bench, stands_in: bool, *, helped: bool) -> 
     return notes
 
 
-def _save(store: "StoreLike", name: str, subject: Subject, fitted: Scorer, origin: dict[str, str | None], replace: bool) -> None:
+def _save(
+    store: "StoreLike", name: str, subject: Subject, fitted: Scorer, origin: dict[str, str | None], replace: bool
+) -> None:
     if isinstance(fitted, FittedModel):
         save_model(store, fitted, name, replace=replace)
         return
@@ -200,6 +202,6 @@ def _save(store: "StoreLike", name: str, subject: Subject, fitted: Scorer, origi
     sample = order_sample(store, subject.dataset, subject.space)
     head = with_layer(subject.classifier.head, subject.task, sample, fitted)
     meta, arrays = Classifier(head, subject.classifier.checkpoint).to_saved()
-    meta |= {"format": FORMAT, "kind": "head", "dataset": subject.dataset, "parent": subject.name, **origin}
-    meta |= {"task": subject.task.kind, "classes": subject.task.classes}
+    meta |= {"format": FORMAT, "kind": "head", "dataset": subject.dataset, "parent": subject.name, "history": [origin]}
+    meta |= {"task": subject.task.kind, "classes": subject.task.classes, "lineage": {"dataset": subject.dataset}}
     store.artifacts.save("model", Artifact(name, subject.space, meta, arrays), replace=replace)

@@ -1,6 +1,6 @@
 """The edit methods. A new one is a file here with a `Method` record, and a line in this list."""
 
-from pcbm.editing.methods import erasing, fine_tune, refit, zeroing
+from pcbm.editing.methods import balance, erasing, fine_tune, refit, zeroing
 
 __all__ = ["DEFAULT_METHOD", "METHODS", "RECORDS", "REMOVALS"]
 
@@ -12,6 +12,7 @@ _ALL = [
     zeroing.PRUNE,
     zeroing.PRUNE_NORMALIZE,
     fine_tune.FINE_TUNE,
+    balance.BALANCE,
 ]
 
 DEFAULT_METHOD = erasing.PROJECT.name

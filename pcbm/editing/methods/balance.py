@@ -28,7 +28,7 @@ def _balance(request: Request) -> Outcome:
         raise InputError(
             f"Balancing needs slices. Name a concept with {option('concepts', flag='--concept')}, or repair an audit."
         )
-    return refit_on(replace(request, step=replace(step, concepts=())), rows)  # the concept keeps its weight
+    return refit_on(request, rows)
 
 
 def _showing(model: FittedModel, rows: Rows, truth: np.ndarray, concept: str, label: str | None) -> Region:

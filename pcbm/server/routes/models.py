@@ -105,7 +105,7 @@ def list_models(service: Served) -> Models:
         datasets, saved = service.store.datasets(), service.store.artifacts.describe("model")
     except NotFoundError:  # nothing is ingested yet
         return Models(models=[])
-    return Models(models=[ModelSummary(**_summary(one, datasets)) for one in saved])
+    return Models(models=[ModelSummary(**_summary(one, datasets)) for one in saved if "kind" not in one.meta])
 
 
 @router.get("/model")

@@ -1,0 +1,72 @@
+"""`pcbm compare`."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+from rich.console import RenderableType
+from typer import Argument, Option
+
+from embedstore.cli import AllowCode, Dataset, Device, Output, Seed, open_store, table
+from pcbm.cli import subject_options as subject
+from pcbm.cli.options import By, FromStore, Splits
+from pcbm.cli.views import METRIC_NAMES, points
+
+if TYPE_CHECKING:
+    from pcbm.workflows.compare import Compared
+
+_SHOWN = 15
+_ONE_OF = "A stored model, a checkpoint of --backbone, or a table of predictions."
+
+
+def compare(
+    old: Annotated[str, Argument(help=_ONE_OF)],
+    new: Annotated[str, Argument(help=_ONE_OF)],
+    store: FromStore = None,
+    dataset: Dataset = None,
+    split: Splits = "test",
+    by: By = None,
+    audit: subject.AuditSlices = None,
+    backbone: Annotated[str | None, Option(metavar="SPEC", help="The backbone that checkpoints belong to.")] = None,
+    classes: subject.Classes = None,
+    concepts: Annotated[bool, Option(help="Search for words that go with the changes.")] = True,
+    describer: Annotated[
+        str | None, Option(metavar="SPEC", help="The model for that. Default: as in an audit.")
+    ] = None,
+    seed: Seed = 0,
+    device: Device = None,
+    allow_code: AllowCode = False,
+) -> Output:
+    """Score two models on the same items, and list the classes, slices and concepts that got better or worse."""
+    from pcbm.workflows.compare import compare
+
+    result = compare(
+        open_store(store, backbone, allow_code, device),
+        old,
+        new,
+        dataset=dataset,
+        split=split,
+        by=by,
+        audit=audit,
+        backbone=backbone,
+        classes=subject.class_names(classes),
+        concepts=concepts,
+        describer=describer,
+        seed=seed,
+    )
+    return Output(result, *_view(result))
+
+
+def _view(result: "Compared") -> Iterator[RenderableType]:
+    yield f"From {result.old} to {result.new}, on {result.items:,} items of {result.dataset!r} (split: {result.split})"
+    for metric, change in {METRIC_NAMES[result.metric]: result.score, "accuracy": result.accuracy}.items():
+        moved, bounds = points(change)
+        yield f"{metric}: {change.before:.3f} to {change.after:.3f}, {moved} points (95% interval {bounds})"
+    for title, changes in (("Better", result.better), ("Worse", result.worse)):
+        yield ""
+        if not changes:
+            yield f"Nothing is clearly {title.lower()}."
+            continue
+        rows = [(one.subject, one.value, one.items, one.before, one.after, *points(one)) for one in changes[:_SHOWN]]
+        yield table(["class", "slice", "items", "before", "after", "points", "95% interval"], rows, title)
+        if len(changes) > _SHOWN:
+            yield f"--json lists all {len(changes):,}."
