@@ -1,7 +1,7 @@
 """Slices that need no words: plain properties of the file, and the values of metadata columns."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -43,14 +43,14 @@ class Condition:
             return f"{self.name} = {self.value}"
         return f"{self.name} ≥ {self.at_least:g}" if self.at_most is None else f"{self.name} ≤ {self.at_most:g}"
 
-    def depth(self, values: Sequence[Any]) -> np.ndarray:
+    def depth(self, values: Iterable[Any]) -> np.ndarray:
         """How far inside the slice each value lies: zero or more inside it, and NaN where a number is missing."""
         if self.value is not None:
             return np.array([0.0 if value_name(value) == self.value else -1.0 for value in values])
         numbers = np.array([value if _is_number(value) else np.nan for value in values], float)
         return numbers - self.at_least if self.at_most is None else self.at_most - numbers
 
-    def holds(self, values: Sequence[Any]) -> np.ndarray:
+    def holds(self, values: Iterable[Any]) -> np.ndarray:
         return self.depth(values) >= 0
 
 

@@ -27,7 +27,7 @@ def find_duplicates(splits: np.ndarray, vectors: np.ndarray, fingerprints: np.nd
 
     Every cell of two fingerprints must agree. A perceptual hash would also pair different things on one background.
     """
-    pairs = set()
+    pairs: set[tuple[int, int]] = set()
     directions = unit(vectors - vectors.mean(axis=0))
     for earlier, later in combinations([np.flatnonzero(splits == name) for name in ("train", "val", "test")], 2):
         for ours, theirs in _nearest(directions, earlier, later):

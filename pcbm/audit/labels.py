@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.optimize import minimize
@@ -90,12 +91,12 @@ def _components(vectors: np.ndarray) -> np.ndarray:
 
 def _probe(task: Task, known: np.ndarray, truth: np.ndarray, asked: np.ndarray) -> np.ndarray:
     """Fitted twice, the second time without the labels that the first fit found least believable."""
-    problem = {"targets": task.by_row(truth), "loss": task.loss, "penalty": _PENALTY / len(known), "tol": 1e-3}
-    fit = fit_ridge(known, **problem)
+    solve = partial(fit_ridge, known, task.by_row(truth), loss=task.loss, penalty=_PENALTY / len(known), tol=1e-3)
+    fit = solve()
     if task.kind != "multilabel":
         believed = (task.probabilities(known @ fit.weights.T + fit.bias) * truth).sum(axis=1)
         trust = believed / (believed + 0.1 / len(task.classes))
-        fit = fit_ridge(known, sample_weight=trust, start=fit, **problem)
+        fit = solve(sample_weight=trust, start=fit)
     logits = asked @ fit.weights.T + fit.bias
     return task.by_class(logits) / (2 if task.kind == "binary" else 1)
 

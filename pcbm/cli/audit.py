@@ -81,7 +81,9 @@ def audit(
     )
 
     def repair_command(finding: "Finding | None" = None) -> str:
-        return command("repair", str(result.name), options={"--finding": finding and str(finding.number)}, store=store)
+        return command(
+            "repair", str(result.name), options={"--finding": str(finding.number) if finding else None}, store=store
+        )
 
     out = out or Path(re.sub(r"[^\w.+-]", "_", result.name or "audit") + ".html")
     write(out, audit_page(opened, result, repair_command))

@@ -24,7 +24,7 @@ class Region:
 
 def cells(task: Task, truth: np.ndarray, regions: Sequence[Region]) -> Slices:
     """Every class in parts that do not overlap. An item goes to the first region that holds it."""
-    parts = []
+    parts: list[Slice] = []
     for at, label in enumerate(task.classes):
         own = [region for region in regions if region.label in (None, label)]
         for absent in (False, True) if task.kind == "multilabel" else (False,):

@@ -103,7 +103,7 @@ class Subject:
         data = self._judged(concatenate(parts)) if parts else None
         if data is None or not len(data):
             raise InputError(
-                f"{self.dataset!r} has no labelled items in {' or '.join(splits)} that {self.name} gives an answer for. "
+                f"{self.dataset!r} has no labelled items in {' or '.join(splits)} that {self.name} answers for. "
                 f"Choose another {option('split')}."
             )
         return data
@@ -121,7 +121,7 @@ class Subject:
             return data
         if data.multilabel:
             raise InputError(f"Some items have several labels, but {self.name} gives one. Use items with one label.")
-        return data.take(self.task.encode(data.labels).any(axis=1))
+        return data.take(np.flatnonzero(self.task.encode(data.labels).any(axis=1)))
 
 
 def dataset_info(store: "StoreLike", dataset: str) -> "DatasetInfo":
