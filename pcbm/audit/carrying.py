@@ -16,16 +16,14 @@ class Carrier:
         ridge = _SHRINKAGE * np.trace(gram) / len(self._centred) + 1e-12
         self._inverse = np.linalg.inv(gram + ridge * np.eye(len(gram)))
 
-    def boundary(self, candidate: Candidate, scores: np.ndarray) -> np.ndarray:
+    def boundary(self, candidate: Candidate, scores: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Weights and then a bias, so that `vectors @ weights + bias` is zero or more inside the slice.
 
-        `scores` are the described items'. The slice keeps its share of the class, which the ridge would shrink.
+        `scores` are the described items'. The slice keeps its share of `rows`, the class's items.
         """
         weights = (self._inverse @ (self._centred.T @ (scores - scores.mean()))).astype(np.float32)
-        cases = candidate.cases
-        carried = self._vectors[cases.rows] @ weights
-        outside = np.average(~candidate.inside, weights=cases.weights)
-        cut = np.quantile(carried, outside, weights=cases.weights, method="inverted_cdf")
+        carried = self._vectors[rows] @ weights
+        cut = np.quantile(carried, np.average(~candidate.inside, weights=candidate.cases.weights), method="lower")
         above = carried[carried > cut]
         cut = (cut + above.min()) / 2 if len(above) else cut
         return np.append(weights, -cut).astype(np.float32) / max(float(carried.std()), 1e-12)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ class Candidate:
     def inside(self) -> np.ndarray:
         return self.scores >= self.threshold
 
-    @property
+    @cached_property
     def strength(self) -> float:
         """By how many standard errors the slice's items are more difficult, leaving out those of earlier slices."""
         counted = slice(None) if self.fresh is None else self.fresh

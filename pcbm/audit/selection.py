@@ -40,7 +40,7 @@ def select(
     level = FALSE_ALARMS / max(tests, 1)
     candidates = [one for one in candidates if one.strength >= _STANDS_OUT]
     confirmed = [one for one in candidates if one.p_value <= level and excess(one.cases, one.inside) <= _LEAD]
-    confirmed = [one for one in confirmed if not _covered(one, confirmed, level)]
+    confirmed = [one for one in confirmed if not _covered(one, confirmed)]
     leads = [
         one
         for one in candidates
@@ -48,6 +48,7 @@ def select(
     ]
     leads = sorted(leads, key=lambda one: -one.strength)[:_MOST_LEADS]
     kept, echoes = _merged(confirmed)
+    kept = [one for one in kept if not _echoes_stronger(one, kept, level)]
     pairs = []
     for candidate in (*kept, *leads):
         finding = _finding(candidate, candidate.p_value <= level, outputs, descriptions)
@@ -57,19 +58,31 @@ def select(
     return [(replace(finding, number=number), candidate) for number, (finding, candidate) in enumerate(pairs, 1)]
 
 
-def _covered(candidate: Candidate, confirmed: Sequence[Candidate], level: float) -> bool:
-    """Whether findings of single classes say all that a pooled one does, or the other way round."""
-    if candidate.condition is not None:
-        alike = [one for one in confirmed if one.condition and one.condition.phrase == candidate.condition.phrase]
-        classes = sum(one.cases.label is not None for one in alike)
-        if candidate.cases.label is None:
-            return classes == 1
-        return classes > 1 and len(alike) > classes
-    if candidate.cases.label is not None:
+def _covered(candidate: Candidate, confirmed: Sequence[Candidate]) -> bool:
+    """A condition that harms one class is reported for that class, and one that harms several is reported once."""
+    if candidate.condition is None:
         return False
-    explained = [one.cases.rows[one.inside] for one in confirmed if one.cases.label and not one.cases.absent]
+    alike = [one for one in confirmed if one.condition and one.condition.phrase == candidate.condition.phrase]
+    classes = sum(one.cases.label is not None for one in alike)
+    return classes == 1 if candidate.cases.label is None else 1 < classes < len(alike)
+
+
+def _echoes_stronger(candidate: Candidate, confirmed: Sequence[Candidate], level: float) -> bool:
+    """Whether a slice says nothing outside stronger ones: the sea is also blurred and bright."""
+    explained = [one.cases.rows[one.inside] for one in confirmed if _outranks(one, candidate)]
     rest = ~np.isin(candidate.cases.rows, np.concatenate([np.zeros(0, int), *explained]))
-    return excess(candidate.cases.take(rest), candidate.inside[rest]) > level
+    return not rest.all() and excess(candidate.cases.take(rest), candidate.inside[rest]) > level
+
+
+def _outranks(first: Candidate, second: Candidate) -> bool:
+    ours, theirs = first.cases, second.cases
+    if ours.absent != theirs.absent or any(one.theme and one.theme.rival for one in (first, second)):
+        return False
+    if None not in (ours.label, theirs.label) and ours.label != theirs.label:
+        return False
+    if first.theme and second.theme:  # the themes of one class were already told apart
+        return ours.label is not None and theirs.label is None
+    return first.strength > second.strength
 
 
 def _merged(confirmed: Sequence[Candidate]) -> tuple[list[Candidate], dict[Candidate, list[str]]]:

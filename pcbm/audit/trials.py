@@ -10,7 +10,7 @@ from scipy.special import expit
 from embedstore.core import folds
 from pcbm.core.tasks import Task
 from pcbm.stats.cells import balancing_weights
-from pcbm.stats.paired import Change, share_change, tally
+from pcbm.stats.paired import share_change, tally, worst_change
 from pcbm.stats.slices import Slices
 
 CONTROL = "refit"
@@ -105,10 +105,12 @@ class Bench:
         shares = np.array([np.mean(part > 0) for part in margins])
         return float(np.mean(np.concatenate(margins) > 0)), float(shares[self._sizeable(margins)].min())
 
-    def gain(self, before: np.ndarray, after: np.ndarray) -> Change:
-        """The change in the mean accuracy of the parts."""
-        pairs = zip(self.margins(before), self.margins(after), strict=True)
-        return share_change(np.concatenate([tally(old > 0, new > 0) for old, new in pairs]))
+    def helps(self, before: np.ndarray, after: np.ndarray) -> bool:
+        """Whether the worst part and the mean of the parts both gain, and at least one of them clearly."""
+        pairs = list(zip(self.margins(before), self.margins(after), strict=True))
+        counts = np.concatenate([tally(old > 0, new > 0) for old, new in pairs])
+        gains = share_change(counts), worst_change(counts[self._sizeable([old for old, _ in pairs])], 0)
+        return all(gain.change > 0 for gain in gains) and any(gain.low > 0 for gain in gains)
 
     @staticmethod
     def _sizeable(margins: list[np.ndarray]) -> np.ndarray:
@@ -136,10 +138,6 @@ def baseline(bench: Bench, subject_logits: np.ndarray, trials: Sequence[Trial]) 
 
 
 def choose(bench: Bench, before: np.ndarray, trials: Sequence[Trial]) -> Trial | None:
-    """The best remedy among those that lift the worst part and clearly lift the parts' mean."""
-    helpful = [
-        trial
-        for trial in trials
-        if bench.accuracies(trial.logits)[1] > bench.accuracies(before)[1] and bench.gain(before, trial.logits).low > 0
-    ]
+    """The best remedy among those that help."""
+    helpful = [trial for trial in trials if bench.helps(before, trial.logits)]
     return min(helpful, key=lambda trial: bench.cost(trial.logits), default=None)

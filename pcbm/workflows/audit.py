@@ -136,7 +136,7 @@ def audit_model(
         tests=tests,
         notes=notes,
         space=data.space,
-        boundaries=_boundaries([candidate for _, candidate in selected], data, described),
+        boundaries=_boundaries([candidate for _, candidate in selected], all_cases, data, described),
     )
     if name is not None:
         save_audit(store, audit, audited, replace=replace)
@@ -174,15 +174,19 @@ def _plain_candidates(
     return condition_candidates(all_cases, conditions, values, data.groups)
 
 
-def _boundaries(candidates: list[Candidate], data: Embeddings, described: Described | None) -> np.ndarray:
+def _boundaries(
+    candidates: list[Candidate], all_cases: list[Cases], data: Embeddings, described: Described | None
+) -> np.ndarray:
     boundaries = np.zeros((len(candidates), data.space.dim + 1), np.float32)
     if described is None or not any(candidate.theme for candidate in candidates):
         return boundaries
     descriptions = described.descriptions
     carrier, rows = Carrier(data.vectors, descriptions.described), np.flatnonzero(descriptions.described)
+    classes = {(cases.label, cases.absent): cases.rows for cases in all_cases}
     for position, candidate in enumerate(candidates):
         if candidate.theme is not None:
-            boundaries[position] = carrier.boundary(candidate, candidate.theme.scores(descriptions, rows))
+            members = classes[candidate.cases.label, candidate.cases.absent]
+            boundaries[position] = carrier.boundary(candidate, candidate.theme.scores(descriptions, rows), members)
     return boundaries
 
 

@@ -181,7 +181,7 @@ def _changes(
 def _notes(subject: Subject, bench: Bench, stands_in: bool, *, helped: bool) -> list[str]:
     notes = []
     if not helped:
-        notes.append("No remedy lifted the worst slice and clearly lifted the slices' mean, so nothing was saved.")
+        notes.append("No remedy clearly helped the worst slice without harming the others more, so nothing was saved.")
     if stands_in:
         notes.append(
             f"{subject.name} is taken to have been trained on these items, which flatters its scores, so the plain "
