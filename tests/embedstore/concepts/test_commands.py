@@ -27,6 +27,7 @@ def concepts(*arguments):
     return run_json(app, "concepts", *arguments)
 
 
+@pytest.mark.slow
 def test_building_and_showing(here):
     Path("words.txt").write_text("fur\n[bold]snow\n")
     Path("table.yaml").write_text("red: [warm]\ngreen: []\nblue: []")

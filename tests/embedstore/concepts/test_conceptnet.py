@@ -123,6 +123,7 @@ def test_twins():
     assert [pair for pair in twins + others if len(set(map(twin_key, pair.split("/")))) == 1] == twins
 
 
+@pytest.mark.slow
 def test_order_is_the_same_in_every_process(data):
     """In the original code it comes from a set, so it changes with the hash seed."""
     source = data / "conceptnet/triples.tsv"

@@ -7,10 +7,13 @@ import sys
 
 import numpy as np
 import pytest
+from sklearn.metrics import average_precision_score
+from sklearn.preprocessing import normalize
 
 from embedstore import Store
 from embedstore.cli import app
 from embedstore.concepts import ESC10_ATTRIBUTES, conceptnet_terms, name_key
+from embedstore.concepts.text import precomputed
 from pcbm.cli import app as pcbm
 from tests.helpers import run_json
 
@@ -64,6 +67,27 @@ def test_five_concepts_a_class_on_cifar10(with_siglip):
     assert result["nec"] <= 5 and result["scores"]["pcbm"] >= 0.89
     assert result["scores"]["hybrid"] >= result["scores"]["probe"] - 0.015
     assert result["verdict"]["outcome"] == "better"
+
+
+@pytest.mark.hub
+def test_the_precomputed_vectors_are_siglips_own(with_siglip):
+    texts = precomputed.vocabulary_captions()[::600]
+    shipped, real = (
+        np.array([precomputed._precomputed()[text] for text in texts]),
+        Store(with_siglip).encode_texts(texts, SIGLIP),
+    )
+    assert (shipped * normalize(real)).sum(axis=1).min() > 0.9999
+
+
+@pytest.mark.hub
+def test_vocs_labels_as_words_detect_them_with_clip(data, tmp_path):
+    store = Store(tmp_path)
+    store.ingest(data / "vectors/voc2007-clip-rn50.npz", backbone="open_clip:RN50-quickgelu/openai")
+    test = store.embeddings(split="test")
+    truth = [[label in labels for label in test.classes] for labels in test.labels]
+    banks = (store.concepts.from_text(test.classes, bare=bare) for bare in (True, False))
+    bare, centred = (average_precision_score(truth, bank.project(test)) for bank in banks)
+    assert bare == pytest.approx(0.618, abs=0.01) and centred >= 0.8
 
 
 @pytest.mark.hub

@@ -202,6 +202,7 @@ def test_the_head_is_the_default_for_imagenet_or_without_files(reason, tmp_path,
     assert finds_the_colours(Store(store.path)) and models.loaded == []
 
 
+@pytest.mark.slow
 def test_the_user_chooses_the_route_and_rebuilds_in_place(tmp_path, photos, models):
     models.plain.give_head(imagenet=True)
     store = plain_store(tmp_path, photos)
