@@ -42,5 +42,6 @@ def as_job(result: Any) -> dict[str, Any]:
     return {"status_code": 202, "response_model": Job[result]}
 
 
-def start(service: Service, kind: str, work: Callable[[], Any]) -> Job[Any]:
-    return service.jobs.submit(kind, lambda: jsonable(work()))
+def start(service: Service, kind: str, work: Callable[[], Any], title: str = "") -> Job[Any]:
+    """Queue a workflow. `title` is what the workbench calls it while it runs, such as "Training birds"."""
+    return service.jobs.submit(kind, lambda: jsonable(work()), title)

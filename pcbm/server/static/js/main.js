@@ -11,6 +11,7 @@ import { currentRoute, link, returnToScroll } from "./lib/route.js";
 import { empty, region } from "./lib/states.js";
 import { modelsPage } from "./model/list.js";
 import { modelPage } from "./model/model.js";
+import { watchJobs } from "./parts/jobs.js";
 import { stopPlaying } from "./parts/player.js";
 import { searchPage } from "./search/search.js";
 import { resultsPage } from "./study/results.js";
@@ -80,4 +81,4 @@ addEventListener("keydown", (event) => {
   if (field) field.focus();
   else location.hash = link("search");
 });
-show();
+show().then(watchJobs);

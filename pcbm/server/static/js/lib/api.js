@@ -4,6 +4,15 @@ import { toQuery } from "./route.js";
 
 const BUSY_TRIES = 12;
 
+/** The reason to abort with when the user has dismissed the work, and not just walked away from it. */
+export const DISCARDED = new DOMException("Discarded", "AbortError");
+
+/** Tells of this tab's jobs: "started", "ended", and "left" for one that saves and has lost its page. */
+export const jobEvents = new EventTarget();
+const announce = (type, detail) => jobEvents.dispatchEvent(new CustomEvent(type, { detail }));
+
+export const isRunning = (job) => job.state === "queued" || job.state === "running";
+
 class ApiError extends Error {
   constructor({ error, kind }) {
     super(error);
@@ -37,21 +46,38 @@ export class Api {
     return this.#send(path + toQuery(query), { method: "POST", body });
   }
 
-  /** The result of a job. Leaving the page cancels it, unless it `saves` something. */
-  async job(path, body, { saves = false } = {}) {
+  /**
+   * The result of a job. Closing its dialog cancels it. So does leaving the page, unless it `saves` something:
+   * then the header follows it, and links to `address(result)` when it is done.
+   */
+  async job(path, body, { saves = false, address } = {}) {
     let job = await this.#start(path, body);
+    announce("started", job);
     try {
-      while (job.state === "queued" || job.state === "running") {
-        job = await this.get(`/jobs/${job.id}`, { wait: 0.7 });
-        this.onprogress(job);
-      }
+      job = await this.finished(job);
     } catch (error) {
-      if (this.signal.aborted && !saves) fetch(`/v1/jobs/${job.id}`, { method: "DELETE" }).catch(() => {});
+      const cancelled = this.signal.aborted && (!saves || this.signal.reason === DISCARDED);
+      if (cancelled) this.cancel(job).catch(() => {});
+      if (saves && this.signal.aborted) announce("left", { job, cancelled, address });
       throw error;
     }
+    announce("ended", job);
     this.#hear(job.messages);
-    if (job.state !== "done") throw new ApiError(job.error ?? { error: "The job was cancelled." });
+    if (job.state === "cancelled") throw new ApiError({ error: "Cancelled. Nothing was saved.", kind: "Cancelled" });
+    if (job.state === "failed") throw new ApiError(job.error);
     return job.result;
+  }
+
+  async finished(job) {
+    while (isRunning(job)) {
+      job = await this.get(`/jobs/${job.id}`, { wait: 0.7 });
+      this.onprogress(job);
+    }
+    return job;
+  }
+
+  cancel(job) {
+    return this.#send(`/jobs/${job.id}`, { method: "DELETE", signal: null });
   }
 
   #hear(messages) {
