@@ -1,5 +1,6 @@
 """How long the commands that read a model take: on 10,000 items, and with 1,000 classes. In CPU time."""
 
+import compileall
 import resource
 import statistics
 import subprocess
@@ -8,6 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+import embedstore
 import pcbm
 from benchmarks.harness import Result, Settings
 from embedstore import ConceptBank, Store
@@ -44,6 +46,8 @@ def planted_store(settings: Settings, classes: int, items: int, concepts: int) -
 
 
 def start_up(store: Store, repeats: int) -> Iterator[Result]:
+    for package in (embedstore, pcbm):  # as an installation does, and has done for lancedb
+        compileall.compile_dir(package.__path__[0], quiet=1)
     commands = {
         "import": [sys.executable, "-c", "import lancedb"],
         "explain": [*PCBM, "explain", "--store", store.path],

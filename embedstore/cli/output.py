@@ -31,6 +31,7 @@ _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _JSON = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 _DEBUG = Annotated[bool, typer.Option("--debug", help="Show the traceback of an error.")]
 
+gc.set_threshold(100_000)  # at the default, collections take a fifth of the time that importing lancedb does
 atexit.register(gc.freeze)  # or Python would search all of lancedb's and sklearn's objects for cycles on its way out
 
 

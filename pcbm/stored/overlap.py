@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from embedstore.concepts import Recognizer
 from embedstore.core import Embeddings
 from embedstore.errors import InputError, NotFoundError, counted
 from embedstore.spelling import advice
@@ -20,6 +19,7 @@ from pcbm.stored.saving import bank_of
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
+    from embedstore.concepts import Recognizer
 
 __all__ = ["overlaps", "tuned_on"]
 
@@ -31,7 +31,7 @@ def overlaps(store: "StoreLike", model: FittedModel, dataset: str, split: str, i
     bank, lineage = bank_of(model), model.lineage_
     record, doubts = _record(store, model)
     yield from doubts
-    recognizer = cache(lambda: Recognizer(store.iter_embeddings(dataset, bank.space, ids=ids.tolist())))
+    recognizer = cache(lambda: _recognizer(store.iter_embeddings(dataset, bank.space, ids=ids.tolist())))
     keys = content_keys(item.content_hash for item in store.items(dataset, ids=ids.tolist()))
     # In the very table that training read, hashes alone know its items, and the vectors need not be read again.
     same_table = dataset == lineage.dataset and store.version(dataset) == lineage.version
@@ -61,10 +61,16 @@ def tuned_on(store: "StoreLike", model: FittedModel, items: Embeddings) -> np.nd
     if "tuning" not in model.seen_ and not _targets(model):
         return np.zeros(len(items), bool)
     seen = _record(store, model)[0].get("tuning", Seen.of(items.take([])))
-    return _among(seen, content_keys(items.hashes), lambda: Recognizer(items))
+    return _among(seen, content_keys(items.hashes), lambda: _recognizer(items))
 
 
-def _among(seen: Seen, keys: np.ndarray, recognizer: Callable[[], Recognizer] | None) -> np.ndarray:
+def _recognizer(items: Embeddings | Iterator[Embeddings]) -> "Recognizer":
+    from embedstore.concepts import Recognizer  # slow to import, and most scores need none
+
+    return Recognizer(items)
+
+
+def _among(seen: Seen, keys: np.ndarray, recognizer: "Callable[[], Recognizer] | None") -> np.ndarray:
     found = np.isin(keys, seen.keys)
     return found if recognizer is None else found | recognizer().sketched(seen.sketches)
 

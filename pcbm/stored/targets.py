@@ -9,12 +9,12 @@ from embedstore.core import Embeddings, Head
 from pcbm.core.bottleneck import Linear
 from pcbm.core.tasks import Task
 from pcbm.fitted import FittedModel
-from pcbm.fitting import Rows
 from pcbm.stored.data import model_dataset, training_sample
 from pcbm.stored.original import NoOriginalError, labelled_by_head, original_model
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
+    from pcbm.fitting import Rows
 
 UNLABELLED = "The items have no labels, so every score is measured against the original model's decisions."
 
@@ -58,7 +58,7 @@ def training_data(store: "StoreLike", model: FittedModel) -> tuple[Embeddings, T
     return data, _targets(store, model, data)
 
 
-def training_rows(store: "StoreLike", model: FittedModel, data: Embeddings | None = None) -> Rows:
+def training_rows(store: "StoreLike", model: FittedModel, data: Embeddings | None = None) -> "Rows":
     """`training_items`, unless `data` has them already, in the form that a refit takes."""
     data = training_items(store, model) if data is None else data
     soft = _targets(store, model, data).probabilities(data) if model.lineage_.mimic else None  # or no head is read
