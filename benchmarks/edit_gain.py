@@ -22,7 +22,11 @@ def banks(store: Store, settings: Settings) -> Iterator[tuple[str, list[ConceptB
     yield "ConceptNet neighbours of CIFAR-10's classes", [neighbours]
     labels = store.concepts.from_labels(save=False)
     yield "CAVs of VOC's other labels", [labels.select(name for name in labels.names if name != "person")]
-    yield "the built-in vocabulary", []
+    vocabulary = store.concepts.from_vocabulary(save=False)
+    yield (
+        "every eighth word of the built-in vocabulary",
+        [vocabulary.select(n for n in vocabulary.names[::8] if n != "person")],
+    )
 
 
 def describe(title: str, runs: list[Run]) -> Result:

@@ -23,7 +23,7 @@ _WEIGHTS_SHOWN, _CLASSES_SHOWN = 8, 12
 
 def edit(
     model: OnlyModel = None,
-    concepts: Annotated[list[str] | None, Option("--concept", metavar="NAME", help="To remove. Repeatable.")] = None,
+    concepts: Annotated[list[str] | None, Option("--concept", metavar="NAME", help="Repeatable.")] = None,
     label: Annotated[str | None, Option("--class", metavar="LABEL", help="Default: every class.")] = None,
     method: Annotated[str | None, Option(metavar="NAME", help="How to edit. Default: project.")] = None,
     methods: Annotated[bool, Option("--methods", help="Describe every method, and edit nothing.")] = False,

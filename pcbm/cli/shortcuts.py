@@ -63,7 +63,11 @@ def shortcuts(
 
 
 def edit_command(model: str, store: str | None, suspect: "Suspect") -> str:
-    return command("edit", model, options={"--concept": suspect.concept, "--class": suspect.label}, store=store)
+    from pcbm.editing import DEFAULT_METHOD
+
+    method = None if suspect.method == DEFAULT_METHOD else suspect.method
+    options = {"--concept": suspect.concept, "--class": suspect.label, "--method": method}
+    return command("edit", model, options=options, store=store)
 
 
 def shortcuts_view(result: "Shortcuts", commands: list[str | None]) -> Iterator[RenderableType]:
@@ -74,14 +78,14 @@ def shortcuts_view(result: "Shortcuts", commands: list[str | None]) -> Iterator[
     yield f"Suspects on {where}, the likeliest first:"
     yield ""
     columns = ["class", "concept", "weight", "reliance", "shift", "held-out shift"]
-    columns += ["loss saved", "points", "95% interval", ""] if result.labelled else []
+    columns += ["loss saved", "edit", "points", "95% interval", ""] if result.labelled else []
     yield table(columns, [_row(suspect)[: len(columns)] for suspect in result.suspects])
     yield ""
     yield "reliance: how far the class's log-odds move for one standard deviation of the concept or a synonym."
     yield "shift: how much less it sets the class apart on the target than in training, in standard deviations."
     if result.labelled:
         yield "loss saved: how much the loss on the target falls when the model stops using this concept."
-        yield "points: what removing the concept gains on the half of the target that the ranking has not seen."
+        yield "points: what that edit gains on the half of the target that the ranking has not seen."
     if not any(suspect.confirmed for suspect in result.suspects):
         why = "No edit gains for certain" if result.labelled else "Without labels no edit can be scored"
         yield f"{why}, so judge the suspects by their items."
@@ -97,7 +101,7 @@ def _hurts(suspect: "Suspect") -> bool:
 
 
 def _row(suspect: "Suspect") -> tuple[object, ...]:
-    gain = ("", "") if suspect.gain is None else points(suspect.gain)
+    gain = ("", "", "") if suspect.gain is None else (suspect.method, *points(suspect.gain))
     measures = suspect.weight, suspect.lean, suspect.shift, suspect.held_out_shift, suspect.errors
     verdict = "confirmed" if suspect.confirmed else "the edit hurts" if _hurts(suspect) else ""
     return suspect.label, suspect.concept, *measures, *gain, verdict

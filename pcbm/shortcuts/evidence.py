@@ -1,5 +1,6 @@
 """Trying the first suspects on held-out items, and finding items that show each at work."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,11 +9,13 @@ from embedstore.core import Embeddings
 from embedstore.feedback import track
 from pcbm.core.halves import halves
 from pcbm.core.tasks import Task
-from pcbm.editing import Edit, apply_edit, preview
+from pcbm.editing import DEFAULT_METHOD, Edit, apply_edit, preview
 from pcbm.fitted import FittedModel
 from pcbm.fitting import Rows
 from pcbm.shortcuts.ranking import Domains, Items, Suspect, rank
+from pcbm.stats.paired import Change
 
+REMEDIES = (DEFAULT_METHOD, "balance")
 _SLIGHTEST_LEAN = 0.01  # in log-odds; a residual leaves a trace of every concept
 
 
@@ -31,6 +34,7 @@ def find_shortcuts(
     tries: int = 5,
     examples: int = 5,
     seed: int = 0,
+    methods: Sequence[str] = REMEDIES,
 ) -> list[Suspect]:
     """Rank suspected shortcuts on one half of the target's items, and try editing them out on the other.
 
@@ -44,6 +48,7 @@ def find_shortcuts(
         tries: how many of them to edit and score.
         examples: how many items to list as each kind of evidence.
         seed: draws the halves.
+        methods: the edits to try on each suspect. The one that gains most on the ranking half is scored.
 
     Returns:
         The suspects, the likeliest first.
@@ -61,12 +66,26 @@ def find_shortcuts(
         (shift,) = again.shifts(suspect.label, np.array([model.bottleneck_.index(suspect.concept)]))
         suspect = replace(suspect, held_out_shift=float(shift))
         if place < tries and has_labels(model.task_, held):
-            edited = apply_edit(model, Edit((suspect.concept,), suspect.label), rows)
-            outcome = preview(model, edited, held, examples=0)
-            gain = outcome.balanced or outcome.per_class[suspect.label]
-            suspect = replace(suspect, gain=gain, confirmed=bool(gain.low > 0))
+            suspect = _tried(suspect, model, rows, ranked_on, held, methods)
         found.append(_with_evidence(suspect, model, *seen, examples))
     return found
+
+
+def _tried(
+    suspect: Suspect, model: FittedModel, rows: Rows, choosing: Embeddings, held: Embeddings, methods: Sequence[str]
+) -> Suspect:
+    """The half that ranked the suspect also picks its method, so that the held-out half still judges it fairly."""
+    edited = {method: apply_edit(model, Edit((suspect.concept,), suspect.label, method), rows) for method in methods}
+
+    def gain_on(items: Embeddings, method: str) -> Change:
+        outcome = preview(model, edited[method], items, examples=0)
+        return outcome.balanced or outcome.per_class[suspect.label]
+
+    best = methods[0]
+    if methods[1:] and has_labels(model.task_, choosing):
+        best = max(methods, key=lambda method: gain_on(choosing, method).change)
+    gain = gain_on(held, best)
+    return replace(suspect, method=best, gain=gain, confirmed=bool(gain.low > 0))
 
 
 def _with_evidence(suspect: Suspect, model: FittedModel, training: Items, target: Items, examples: int) -> Suspect:

@@ -10,7 +10,7 @@ from scipy.special import expit, logsumexp
 from embedstore.core import Embeddings
 from pcbm.core.brief import brief
 from pcbm.core.tasks import Task
-from pcbm.editing import edits_of
+from pcbm.editing import DEFAULT_METHOD, edits_of
 from pcbm.fitted import FittedModel
 from pcbm.fitting import Rows
 from pcbm.stats.paired import Change
@@ -32,11 +32,12 @@ class Suspect:
     shift: float  # how much less it sets the class apart on the target, in standard deviations
     errors: float | None  # how much the target's loss falls when the model stops using it; None without labels
     held_out_shift: float | None = None  # these three are measured on the half that the ranking has not seen
-    gain: Change | None = None  # of the default edit: balanced accuracy, or the label's average precision
+    gain: Change | None = None  # of the edit: balanced accuracy, or the label's average precision
     confirmed: bool | None = None  # the gain's interval lies above zero; None without labels
     relied_on: tuple[str, ...] = ()  # training items that get the class, and whose score depends most on the concept
     missed: tuple[str, ...] = ()  # target items that lack the concept, and would get the class without the weight
     false_alarms: tuple[str, ...] = ()  # target items that get the class because of the concept
+    method: str = DEFAULT_METHOD  # the edit that `gain` is of
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ from embedstore.feedback import note
 from pcbm.core.brief import brief
 from pcbm.fitted import FittedModel
 from pcbm.shortcuts import Suspect, find_shortcuts, has_labels
+from pcbm.shortcuts.evidence import REMEDIES
 from pcbm.stored.domain import target_items
 from pcbm.stored.targets import training_items, training_rows
 
@@ -48,11 +49,13 @@ def shortcuts(
 ) -> Shortcuts:
     """The target is by default the test split of the model's own dataset, or all of another `dataset`.
 
-    `tries` is by default five, or one for a model that is slow to refit. Without `use_labels`, suspects are ranked
-    by their shift alone. `find_shortcuts` describes the other arguments.
+    `tries` is by default five, or one, with one method, for a model that is slow to refit.
+    Without `use_labels`, suspects are ranked by their shift alone.
+    `find_shortcuts` describes the other arguments.
     """
+    methods = REMEDIES
     if tries is None:
-        tries = 1 if slow_to_refit(model) else _TRIES
+        tries, methods = (1, REMEDIES[:1]) if slow_to_refit(model) else (_TRIES, REMEDIES)
     if label is not None:
         model.task_.index(label)
     target, split = target_items(store, model, dataset, split)
@@ -65,7 +68,16 @@ def shortcuts(
     training = training_items(store, model)
     rows = training_rows(store, model, training)
     suspects = find_shortcuts(
-        model, training, target, rows=rows, label=label, top=top, tries=tries, examples=examples, seed=seed
+        model,
+        training,
+        target,
+        rows=rows,
+        label=label,
+        top=top,
+        tries=tries,
+        examples=examples,
+        seed=seed,
+        methods=methods,
     )
     return Shortcuts(target.dataset, split, len(target), has_labels(model.task_, target), training.dataset, suspects)
 

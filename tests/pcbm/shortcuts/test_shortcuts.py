@@ -85,3 +85,13 @@ def test_a_mere_trace_in_the_residual_is_no_suspect():
     model, target = model.successor(replace(model.bottleneck_, residual=trace)), planted("binary", seed=1)
     assert any(not suspect.weight for suspect in rank(model, model.rows(), halves(target)[0]))
     assert all(suspect.weight for suspect in find_shortcuts(model, planted("binary"), target, tries=0))
+
+
+@pytest.mark.filterwarnings("ignore::embedstore.feedback.EmbedstoreWarning")
+def test_the_method_is_picked_on_one_half_and_scored_on_the_other():
+    model, test = snow_model(), snowy(split="test")
+    choosing, held = halves(test)
+    edited = {method: model.edit("snow", "cat", method) for method in ("balance", "prune", "project")}
+    best = max(edited, key=lambda method: edited[method].score(choosing))
+    first = find_shortcuts(model, snowy(), test, tries=1, methods=list(edited))[0]
+    assert first.method == best != "balance" and first.gain.after == pytest.approx(edited[best].score(held))

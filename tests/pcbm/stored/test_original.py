@@ -45,7 +45,7 @@ def test_outputs_are_matched_by_name_in_any_order_and_spelling():
 @pytest.mark.parametrize("classes", [None, ("LABEL_0", "LABEL_1", "LABEL_2", "LABEL_3")])
 def test_unnamed_outputs_count_only_in_the_sorted_order(classes):
     assert accuracy(head([0, 1, 2, 3], classes)) == 1
-    with pytest.raises(InputError, match=r"not in the labels' sorted order.*--classes"):
+    with pytest.raises(InputError, match=r"not in the labels' sorted order.*`classes`"):
         accuracy(head([1, 0, 2, 3], classes))
 
 
