@@ -48,6 +48,13 @@ class Datasets:
                     raise
                 # A writer replaced the table while it was being read, so read the new one.
 
+    def of(self, record: DatasetRecord) -> tuple[DatasetRecord, ItemTable]:
+        """As `get`, for a record that was just read. It spares asking for the catalog, which in a bucket is slow."""
+        try:
+            return record, self._current(record).items
+        except StoreError:
+            return self.get(record.name)
+
     def _current(self, record: DatasetRecord) -> _Read:
         with self.guard(record.name):
             known = self._read.get(record.name)

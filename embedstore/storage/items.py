@@ -155,8 +155,13 @@ class ItemTable:
     @cached_property
     def copies(self) -> pa.Table:
         """The rows whose content is in another row too."""
-        content = content_codes(self.rows["content_hash"])
-        return self.rows.filter(np.bincount(content)[content] > 1)
+        # Sorting the hashes' first bytes as numbers is ten times as fast as sorting them whole, and leaves few rows.
+        starts = pc.binary_slice(self.rows["content_hash"].cast(pa.binary()), 0, 8).cast(pa.binary(8))
+        numbers = starts.combine_chunks().view(pa.uint64()).to_numpy()
+        ordered = np.sort(numbers)
+        likely = self.rows.filter(np.isin(numbers, ordered[1:][ordered[1:] == ordered[:-1]]))
+        content = codes(likely["content_hash"])
+        return likely.filter(np.bincount(content)[content] > 1)
 
     def label_set_counts(self, split: str | None = None) -> dict[tuple[str, ...], int]:
         """How many items, of all or of one split, have each set of labels."""

@@ -101,9 +101,9 @@ def _drop_unused(tables: Tables) -> None:
 def delete_unused(tables: Tables, table: str, keys: pa.ChunkedArray) -> None:
     """Delete those of these keys that no dataset refers to."""
     contents = tables.catalog.read()
-    for name, record in contents.datasets.items():
+    for record in contents.datasets.values():
         if table in record.spaces or table not in contents.spaces:
-            items = tables.dataset(name)[1]
+            items = tables.datasets.of(record)[1]
             used = items.vector_keys(table) if table in record.spaces else items.rows["content_hash"]
             keys = keys.filter(pc.invert(pc.is_in(keys, used)))
     tables.database.delete(table, pc.unique(keys).drop_null().to_pylist())

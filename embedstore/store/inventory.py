@@ -7,9 +7,10 @@ from embedstore.storage.tables import Tables
 
 def datasets(tables: Tables) -> list[DatasetInfo]:
     found = []
-    for name in tables.catalog.require().datasets:
-        record, items = tables.dataset(name)
-        spaces = tables.catalog.read().spaces
+    contents = tables.catalog.require()
+    for name, listed in contents.datasets.items():
+        record, items = tables.datasets.of(listed)
+        spaces = contents.spaces if record is listed else tables.catalog.read().spaces
         found.append(
             DatasetInfo(
                 name=name,

@@ -93,7 +93,7 @@ def checked_tables(tables: Tables) -> Iterator[tuple[str, tuple[str, salvage.Sou
 
 def _dataset_problems(tables: Tables, record: DatasetRecord, sound_keys: dict[str, set[str]]) -> list[Problem]:
     try:
-        items = tables.dataset(record.name)[1]
+        items = tables.datasets.of(record)[1]
     except UnavailableError:
         raise
     except StoreError:

@@ -18,10 +18,10 @@ def source(name, seed):
 
 
 def fill(disk):
-    with suppress(OSError), (disk / "filler").open("ab", buffering=0) as file:
-        while True:
-            file.write(bytes(4096))
-    assert shutil.disk_usage(disk).free == 0
+    while shutil.disk_usage(disk).free:  # Lance may still be deleting what a failed write left
+        with suppress(OSError), (disk / "filler").open("ab", buffering=0) as file:
+            while True:
+                file.write(bytes(4096))
 
 
 def check(disk, reserve, merged):

@@ -14,13 +14,18 @@ COUNT = int(os.environ.get("PCBM_TEST_DATASETS", "3"))
 EACH = 4  # items in a dataset
 
 
-def exercise(path, scratch, count):
-    def command(*words):
-        return run_json(app, *words, "--store", path)
-
+def fill(path, scratch, count):
     store, names = Store(path), [f"set{number:03}" for number in range(count)]
     for number, name in enumerate(names):
         store.ingest(write_colour_folder(scratch / name, ["red", "blue"], EACH // 2, number), backbone="hf:test/tiny")
+    return names
+
+
+def exercise(path, scratch, names):
+    def command(*words):
+        return run_json(app, *words, "--store", path)
+
+    store, count = Store(path), len(names)
     last = ("--dataset", names[-1])
     assert sum(name.startswith(("items-", "files-")) for name in Database(path).names()) == 2 * count
     assert [one["name"] for one in command("info")["datasets"]] == names

@@ -21,7 +21,7 @@ from tests.embedstore.store import many_datasets
 def test_every_command_works_past_one_page_of_tables(place, request, tmp_path, tiny, monkeypatch):
     monkeypatch.setattr(database, "PAGE_TABLES", 3)
     path = request.getfixturevalue("bucket") if place == "bucket" else str(tmp_path / "store")
-    many_datasets.exercise(path, tmp_path, many_datasets.COUNT)
+    many_datasets.exercise(path, tmp_path, many_datasets.fill(path, tmp_path, many_datasets.COUNT))
 
 
 @pytest.mark.parametrize("place", ["folder", pytest.param("bucket", marks=pytest.mark.slow)])
