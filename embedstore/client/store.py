@@ -11,11 +11,11 @@ from urllib.parse import quote
 import numpy as np
 import pyarrow as pa
 
-from embedstore import media
 from embedstore.backbones.protocols import Backbone
 from embedstore.client import heads, reading, uploads
 from embedstore.client.connection import Connection, ServedStoreError
 from embedstore.client.embedding import ServedEmbedder
+from embedstore.client.queries import ServedQueries, as_hit, directions_of
 from embedstore.client.saved import ServedArtifacts, ServedConcepts
 from embedstore.core.bank import ConceptBank
 from embedstore.core.queries import (
@@ -32,7 +32,7 @@ from embedstore.core.queries import (
 from embedstore.core.records import Classifier, ConceptHit, Embeddings, Failure, Head, Hit, Item, Source
 from embedstore.core.results import DatasetInfo, IngestResult, Relabelling, Removal, StoreInfo
 from embedstore.core.spaces import Space
-from embedstore.errors import ConflictError, MediaError, NotFoundError
+from embedstore.errors import ConflictError, MediaError
 from embedstore.io import label_changes, wire
 from embedstore.io.hits import Hits
 from embedstore.readers.sources import as_source
@@ -59,6 +59,7 @@ class Client(StoreLike):
         self._connection = Connection(url, token or os.environ.get("EMBEDSTORE_TOKEN"))
         self._embedder = ServedEmbedder(self, self._connection, device)
         self._device = device
+        self._queries = ServedQueries(self, self._connection)
         self.path = self._connection.url
         self.artifacts = ServedArtifacts(self._connection)
 
@@ -332,9 +333,9 @@ class Client(StoreLike):
         options |= {"split": split, "label": label, "where": conditions_of(where), "without": unwanted}
         if terms:
             every = [*([] if like is None else [Term(like=like)]), *terms]
-            like, options["terms"] = None, [self._term(term, dataset, backbone, bank) for term in every]
-        found = self._query("/search", {"text": text, "concept": concept}, like, options)
-        return Hits(map(_hit, found), partial(self.thumbnails, dataset=dataset))
+            like, options["terms"] = None, [self._queries.term(term, dataset, backbone, bank) for term in every]
+        found = self._queries.ask("/search", {"text": text, "concept": concept}, like, options)
+        return Hits(map(as_hit, found), partial(self.thumbnails, dataset=dataset))
 
     def similar(
         self,
@@ -349,7 +350,10 @@ class Client(StoreLike):
     ) -> list[ConceptHit]:
         require_one_subject(text, concept, like)
         options = {"k": k, "dataset": dataset, "backbone": backbone, "bank": bank}
-        return [ConceptHit(**hit) for hit in self._query("/similar", {"text": text, "concept": concept}, like, options)]
+        return [
+            ConceptHit(**hit)
+            for hit in self._queries.ask("/similar", {"text": text, "concept": concept}, like, options)
+        ]
 
     def top_items(
         self,
@@ -365,45 +369,6 @@ class Client(StoreLike):
         requests: list[dict[str, Any]] = [{"bank": bank}]
         if isinstance(bank, ConceptBank):
             parts = reading.in_parts(bank.names, max(_NUMBERS_A_REQUEST // bank.space.dim, 1))
-            requests = [{"backbone": bank.space, "directions": _directions(bank.select(part))} for part in parts]
+            requests = [{"backbone": bank.space, "directions": directions_of(bank.select(part))} for part in parts]
         pages = [self._connection.post("/top-items", **request, **options)["hits"] for request in requests]
-        return {concept: list(map(_hit, hits)) for page in pages for concept, hits in page.items()}
-
-    def _term(self, term: Term, dataset: str | None, backbone: Which, bank: str | None) -> dict[str, Any]:
-        """As the server takes it. A file of this machine is embedded first, unless an item has its name as id."""
-        like = term.like
-        if isinstance(like, bytes | Path) or (isinstance(like, str) and os.path.isfile(like)):  # noqa: PTH113
-            dataset, space = self.resolve(dataset, backbone or (self.concepts.get(bank).space if bank else None))
-            if not (isinstance(like, str) and self._has_item(like, dataset)):
-                like = self.embed_media([like if isinstance(like, bytes) else media.read_file(like)], space)[0]
-        return {"text": term.text, "weight": term.weight, "like" if isinstance(like, str) else "vector": like}
-
-    def _has_item(self, id: str, dataset: str) -> bool:
-        try:
-            return bool(self.items(dataset, ids=[id]))
-        except NotFoundError:
-            return False
-
-    def _query(
-        self, path: str, subject: dict[str, Any], like: Example | None, options: dict[str, Any]
-    ) -> list[dict[str, Any]]:
-        """As with a Store, text in `like` is an id where the dataset has it, and otherwise a file on this machine."""
-        if isinstance(like, np.ndarray):
-            return self._connection.post(path, vector=like, **subject, **options)["hits"]
-        if like is None or isinstance(like, str):
-            try:
-                return self._connection.post(path, like=like, **subject, **options)["hits"]
-            except NotFoundError:
-                if like is None or not os.path.isfile(like):  # noqa: PTH113 - Path raises on a very long name
-                    raise
-        files = {"file": ("query", like if isinstance(like, bytes) else media.read_file(like))}
-        return self._connection.json(self._connection.send("POST", f"{path}/file", options, files=files))["hits"]
-
-
-def _hit(fields: dict[str, Any]) -> Hit:
-    return Hit(fields["id"], fields["score"], tuple(fields["labels"]), fields["split"])
-
-
-def _directions(bank: ConceptBank) -> dict[str, Any]:
-    rows = zip(bank.names, bank.vectors, bank.intercepts, strict=True)
-    return {name: {"vector": vector, "intercept": intercept} for name, vector, intercept in rows}
+        return {concept: list(map(as_hit, hits)) for page in pages for concept, hits in page.items()}

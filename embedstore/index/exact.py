@@ -8,6 +8,7 @@ import numpy as np
 
 FAISS_IS_SAFE = sys.platform != "darwin"  # there, faiss and torch each bundle OpenMP and can crash together
 _FAISS_FROM_QUERIES = 32  # below this, NumPy's product and partition are faster
+_SAMPLE_STEP = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +48,17 @@ def lengths(vectors: np.ndarray, center: np.ndarray | None) -> np.ndarray:
 
 def best(scores: np.ndarray, k: int) -> np.ndarray:
     """The positions of the k highest scores, best first. Ties go to the earlier position."""
-    candidates = np.flatnonzero(scores >= np.partition(scores, -k)[-k]) if k < len(scores) else np.arange(len(scores))
+    candidates = (
+        np.arange(len(scores)) if len(scores) <= k * _SAMPLE_STEP else _reaching(scores, scores[::_SAMPLE_STEP], k)
+    )
+    if k < len(candidates):
+        candidates = candidates[_reaching(scores[candidates], scores[candidates], k)]
     return candidates[np.argsort(-scores[candidates], kind="stable")[:k]]
+
+
+def _reaching(scores: np.ndarray, sample: np.ndarray, k: int) -> np.ndarray:
+    """The positions that score at least the sample's k-th best. The k best of all are among them."""
+    return np.flatnonzero(scores >= np.partition(sample, -k)[-k])
 
 
 class RunningBest:

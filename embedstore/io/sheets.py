@@ -12,6 +12,9 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from embedstore.core.records import Hit
 from embedstore.errors import LimitError
+from embedstore.spelling import option
+
+__all__ = ["write_html", "write_png"]
 
 _TILE, _GAP, _CAPTION, _HEADING = 168, 12, 38, 48
 _MOST_TILES = 1000
@@ -54,7 +57,8 @@ def write_html(path: Path, title: str, hits: Sequence[Hit], thumbnails: Sequence
 
 def write_png(path: Path, title: str, hits: Sequence[Hit], thumbnails: Sequence[bytes | None]) -> None:
     if len(hits) > _MOST_TILES:
-        raise LimitError(f"A picture holds at most {_MOST_TILES} items, not {len(hits)}. Lower -k, or use --html.")
+        remedy = f"Lower {option('k', flag='-k')}, or use {option('html')}."
+        raise LimitError(f"A picture holds at most {_MOST_TILES} items, not {len(hits)}. {remedy}")
     columns = 5 if len(hits) <= 25 else 10
     width, height = _TILE + _GAP, _TILE + _CAPTION + _GAP
     sheet = Image.new("RGB", (columns * width + _GAP, _HEADING + math.ceil(len(hits) / columns) * height), "white")

@@ -55,6 +55,8 @@ def _read(request: Request) -> Source:
     table = _row_table(file, options)
     if file.space:  # an export of a store, whose labels are exactly what they say
         options = replace(options, label_separator=options.label_separator or "|")
+        if not options.manifest:  # it has no paths, whatever its metadata may look like
+            options = replace(options, path_column=options.path_column or "")
     columns = assign_columns(table, options, needs_files=False)
     reader = RowReader(table, columns, options)
     rows = _Rows(table, columns, _finder(table, columns, options))

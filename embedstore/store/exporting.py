@@ -16,9 +16,11 @@ from embedstore.core.spaces import Space
 from embedstore.errors import InputError
 from embedstore.feedback import track
 from embedstore.io.drafts import drafting
+from embedstore.readers.names import key
 from embedstore.storage.items import ItemTable
 
 _BATCH = 32_768
+_TAKEN = {name + ending for name in ("id", "label", "split", "group", "vector", "space") for ending in ("", "s")}
 
 
 class Exported(Protocol):
@@ -46,7 +48,7 @@ def export(view: Exported, rows: np.ndarray, path: Path) -> int:
     columns["group"] = items["group"].fill_null("")
     for name in view.items.metadata.names:
         free = name
-        while free in columns or free in ("vectors", "space"):
+        while free in columns or key(free) in _TAKEN:
             free = f"metadata_{free}"
         columns[free] = _column(view.items.metadata.values(name, rows))
     with drafting(path) as draft:
