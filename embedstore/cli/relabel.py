@@ -25,7 +25,7 @@ def relabel(
     opened = open_store(store)
     if ids and label:
         step = opened.relabel(dict.fromkeys(ids, label), dataset)
-        done = f"Relabelled {counted(len(step.changes))}. `embedstore relabel --undo {step.number}` takes that back."
+        done = f"Relabelled {counted(len(step.changes))}. That is change {step.number}, which --undo takes back."
         return Output(step, done if step.changes else "Those items have these labels already.")
     if undo is not None:
         step = opened.undo_relabel(undo, dataset)
