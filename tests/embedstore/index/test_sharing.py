@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from embedstore.index import sharing
+from embedstore.index.exact import best
 
 
 @pytest.mark.parametrize(("rows", "count"), [(0, 2), (5, 3), (64, 1), (1000, 7)])
@@ -35,3 +36,9 @@ def test_callers_share_a_pass_and_outlive_one_that_fails(monkeypatch):
     assert isinstance(first.exception(), MemoryError) and sizes == [1, 4, 4]
     for row, answer in others.items():
         np.testing.assert_allclose(answer.result(), matrices[row % 2] @ directions[row], atol=1e-5)
+
+
+@pytest.mark.parametrize("k", [1, 10, 400, 9_000])
+def test_best_equals_a_stable_sort_also_among_ties(k):
+    scores = np.random.default_rng(k).integers(300, size=5_000).astype(np.float32)
+    np.testing.assert_array_equal(best(scores, k), np.argsort(-scores, kind="stable")[:k])

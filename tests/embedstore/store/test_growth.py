@@ -50,6 +50,26 @@ def test_repair_stops_at_a_table_that_it_cannot_reach(store, table, monkeypatch)
     assert sorted(Path(store.path).rglob("*")) == files
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("call", ["list_objects_v2", "get_object"])
+def test_repair_stops_where_a_bucket_refuses_a_table(bucket, call, monkeypatch):
+    from moto.s3.exceptions import AccessForbidden
+    from moto.s3.models import S3Backend
+
+    Store(bucket).ingest(source(range(8)))
+    original = getattr(S3Backend, call)
+
+    def refuse_items(*arguments, **options):
+        if "/items-" in str((arguments[1:], options)):
+            raise AccessForbidden("Not this table.")
+        return original(*arguments, **options)
+
+    with monkeypatch.context() as patch, pytest.raises(StoreError, match="credentials"):
+        patch.setattr(S3Backend, call, refuse_items)
+        Store(bucket).verify(repair=True)
+    assert len(Store(bucket).embeddings()) == 8
+
+
 def vector(number):
     return np.random.default_rng(number).normal(size=64).astype(np.float32)
 
