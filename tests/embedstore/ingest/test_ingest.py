@@ -76,7 +76,7 @@ def test_moved_dataset_is_repointed(store, photos, tmp_path):
 def test_unrelated_folder_of_the_same_name_is_not_merged_by_accident(store, tmp_path):
     other = write_colour_folder(tmp_path / "other/photos", seed=5)
     version = store.version()
-    with pytest.raises(ConflictError, match="--dataset"):
+    with pytest.raises(ConflictError, match="`dataset`"):
         store.ingest(other)
     assert store.version() == version
 
@@ -250,4 +250,4 @@ def test_test_split_that_cannot_give_a_score_is_reported(tmp_path, tiny, folder)
     with pytest.warns(EmbedstoreWarning) as caught:
         Store(tmp_path / "s").ingest(tmp_path / "p", test_size=0.5)
     messages = " ".join(str(one.message) for one in caught)
-    assert "no model can be scored" in messages and "--test-size has no effect" in messages
+    assert "no model can be scored" in messages and "`test_size` has no effect" in messages
