@@ -13,6 +13,7 @@ __all__ = [
     "EmbedstoreWarning",
     "Message",
     "Reporter",
+    "duration",
     "kind_of",
     "note",
     "progress",
@@ -68,16 +69,25 @@ class Reporter:
 
     def _occasional_notes(self, description: str, total: int | None) -> Advance:
         """Progress for a log file, where a bar cannot redraw itself."""
-        done, last = 0, time.monotonic()
+        started = time.monotonic()
+        done, last = 0, started
 
         def advance(steps: int) -> None:
             nonlocal done, last
             done += steps
             if time.monotonic() - last >= 10:
                 last = time.monotonic()
-                self.note(f"{description}: {done:,}" + (f" of {total:,}" if total else ""))
+                text = f"{description}: {done:,}" + (f" of {total:,}" if total else "")
+                if total and 0 < done < total:
+                    text += f", about {duration((last - started) * (total - done) / done)} left"
+                self.note(text)
 
         return advance
+
+
+def duration(seconds: float) -> str:
+    """An estimate, in a unit that suits it."""
+    return f"{max(seconds, 1):.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
 
 
 _DEFAULT = Reporter()

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from embedstore.core import ConceptBank, Embeddings, Projection
 from embedstore.errors import InputError, counted, not_found
+from embedstore.spelling import option
 from pcbm.core.bottleneck import Recipe, Rule
 from pcbm.core.lineage import Lineage, digest_rows
 from pcbm.core.notebook import weights_table
@@ -43,6 +44,8 @@ class PCBM(FittedModel, ClassifierMixin, BaseEstimator):
         hybrid: add a linear residual on the embedding (PCBM-h).
         recipe: "paper" runs the paper's own optimisers, on raw features.
         seed: fixes the validation folds and the paper's optimisers.
+        positive: give a class only positive weights, on concepts that its items show. In a binary task's one row,
+            a negative weight is then evidence for the first class.
 
     Attributes:
         bottleneck_: the fitted arrays.
@@ -52,6 +55,8 @@ class PCBM(FittedModel, ClassifierMixin, BaseEstimator):
         name_, ancestors_: the name that it was last saved or loaded under, and the saved models it was edited from.
         results_: the scores that `pcbm.train` measured for exactly this model; otherwise empty.
     """
+
+    positive = False  # for models that were pickled before there was such a setting
 
     def __init__(
         self,
@@ -66,6 +71,7 @@ class PCBM(FittedModel, ClassifierMixin, BaseEstimator):
         hybrid: bool = False,
         recipe: Recipe = "default",
         seed: int = 0,
+        positive: bool = False,
     ) -> None:
         self.bank = bank
         self.nec = nec
@@ -77,6 +83,7 @@ class PCBM(FittedModel, ClassifierMixin, BaseEstimator):
         self.hybrid = hybrid
         self.recipe = recipe
         self.seed = seed
+        self.positive = positive
 
     def fit(self, X: Data, y: Any = None, sample_weight: Any = None, *, probabilities: Any = None) -> Self:
         """Fit on `Embeddings`, which bring their labels, groups and `val` split, or on an array with `y`.
@@ -139,23 +146,25 @@ class PCBM(FittedModel, ClassifierMixin, BaseEstimator):
 
     def check_settings(self) -> None:
         """Raise what `fit` would raise for these settings, before any work is done."""
-        given = {name: value for name in ("nec", "lam", "lam_raw") if (value := getattr(self, name)) is not None}
+        given = {name: getattr(self, name) for name in ("nec", "lam", "lam_raw") if getattr(self, name) is not None}
         if len(given) > 1:
-            raise InputError(f"{' and '.join(given)} each set the sparsity. Give only one of them.")
+            raise InputError(f"{' and '.join(map(option, given))} each set the sparsity. Give only one of them.")
         for name, value in given.items():
             if not (isinstance(value, Real) and 0 < float(value) < np.inf):
-                raise InputError(f"{name} must be a number above 0, not {value!r}.")
+                raise InputError(f"{option(name)} must be a number above 0, not {value!r}.")
         if not (isinstance(self.l1_ratio, Real) and 0 <= self.l1_ratio <= 1):
-            raise InputError(f"l1_ratio must lie between 0 and 1, not {self.l1_ratio!r}.")
+            raise InputError(f"{option('l1_ratio')} must lie between 0 and 1, not {self.l1_ratio!r}.")
         if self.l1_ratio == 0 and self.lam is None and self.lam_raw is None:
-            raise InputError("An l1_ratio of 0 selects no concepts. Raise it, or set the penalty with lam.")
+            raise InputError(f"{option('l1_ratio', 0)} selects no concepts. Raise it, or give {option('lam')}.")
+        if self.recipe == "paper" and self.positive:
+            raise InputError(f"The paper's recipe cannot keep weights positive. Leave out {option('positive')}.")
         if not (isinstance(self.seed, Integral) and 0 <= self.seed < 2**32):
             raise InputError(f"seed must be a whole number from 0 to 2**32 - 1, not {self.seed!r}.")
         for name, known in (("recipe", ["default", "paper"]), ("projection", ["distance", "paper"])):
             if getattr(self, name) not in known:
                 raise not_found(name, str(getattr(self, name)), known)
         if self.recipe == "paper" and self.nec is not None:
-            raise InputError("The paper's recipe has no NEC. Set its sparsity with lam.")
+            raise InputError(f"The paper's recipe has no NEC. Set its sparsity with {option('lam')}.")
         if not isinstance(self.bank, ConceptBank | None):
             raise InputError(f"bank must be a ConceptBank, not {self.bank!r}. Load one with store.concepts.get(name).")
 
@@ -163,7 +172,8 @@ class PCBM(FittedModel, ClassifierMixin, BaseEstimator):
         lam = paper.LAM if self.recipe == "paper" and self.lam is None else self.lam
         penalty = self.lam_raw or (None if lam is None else task.penalty(lam, concepts))
         standardize = bool(self.standardize) and self.recipe != "paper"
-        return Rule(self.nec, penalty, self.l1_ratio, standardize, self.recipe, seed=self.seed)
+        positive = bool(self.positive)
+        return Rule(self.nec, penalty, self.l1_ratio, standardize, self.recipe, seed=self.seed, positive=positive)
 
     def _blind(self, X: Data, rows: Rows) -> BlindFeatures | None:
         if self.bank and isinstance(X, Embeddings) and any(map(example_ids, self.bank.details.values())):

@@ -17,6 +17,8 @@ from pcbm.cli.views import METRIC_NAMES, applicable, interval
 if TYPE_CHECKING:
     from pcbm.workflows.train import Trained
 
+__all__ = ["train", "training_view"]
+
 _NAMES = {
     "pcbm": "PCBM (concepts only)",
     "hybrid": "PCBM-h (with the residual)",
@@ -24,7 +26,7 @@ _NAMES = {
     "random": "Random directions",
     "original": "Original model",
 }
-_CLASSES_SHOWN, _CONCEPTS_SHOWN = 12, 4
+_CLASSES_SHOWN, _CONCEPTS_SHOWN = 12, 5
 
 
 def train(
@@ -36,6 +38,14 @@ def train(
     nec: Annotated[float | None, Option(metavar="N", help="At most N weights a class, on average.")] = None,
     lam: Annotated[float | None, Option(metavar="L", help="The paper's λ, divided by concepts × classes.")] = None,
     lam_raw: Annotated[float | None, Option(metavar="L", help="The elastic net's strength, undivided.")] = None,
+    positive: Annotated[
+        bool | None,
+        Option(
+            "--positive/--unconstrained",
+            help="Only positive weights, on concepts that a class's items show. The default, unless λ is given.",
+            show_default=False,
+        ),
+    ] = None,
     hybrid: Annotated[bool, Option("--hybrid", help="Add a residual on the embedding (PCBM-h).")] = False,
     mimic: Mimic = False,
     without: Annotated[list[str] | None, Option(metavar="CONCEPT", help="Leave a concept out. Repeatable.")] = None,
@@ -53,12 +63,13 @@ def train(
     projection: Projection = "distance",
     l1_ratio: L1Ratio = 0.99,
     standardize: Standardize = True,
+    controls: Annotated[bool, Option(help="Also fit a linear probe and a model on random directions.")] = True,
     seed: Seed = 0,
     replace: Replace = False,
     allow_code: AllowCode = False,
     device: Device = None,
 ) -> Output:
-    """Train a model, and score it beside a linear probe and a random bank.
+    """Train a model, and score it beside a linear probe and random directions.
 
     With none of --nec, --lam and --lam-raw it takes the sparsest model within one point of the best on validation
     items. A store with no bank gets one from the built-in vocabulary.
@@ -78,6 +89,8 @@ def train(
         mimic=mimic,
         name=name,
         replace=replace,
+        positive=positive,
+        controls=controls,
         nec=nec,
         lam=lam,
         lam_raw=lam_raw,
@@ -93,14 +106,16 @@ def train(
 
 
 def training_view(result: "Trained") -> Iterator[RenderableType]:
+    chosen = f" Its {result.val_items:,} val items chose the settings." if result.val_items else ""
     yield (
-        f"Saved the model {result.model!r}: {len(result.classes)} classes from {result.train_items:,} items of "
-        f"{result.dataset!r}, using {result.concepts_used} of the {result.concepts} concepts in {result.bank!r}."
+        f"Saved the model {result.model!r}: {len(result.classes):,} classes, using {result.concepts_used:,} of the "
+        f"{result.concepts:,} concepts in {result.bank!r}."
     )
+    yield f"Fitted on the {result.train_items - result.val_items:,} train items of {result.dataset!r}.{chosen}"
     yield ""
     necs = {"pcbm": result.nec, "random": result.random_nec}
     rows = [
-        (_NAMES[key], score, interval(*result.intervals[key]), f"{necs[key]:.1f}" if key in necs else "")
+        (_NAMES[key], score, interval(*result.intervals[key]), f"{necs[key]:.1f}" if necs.get(key) is not None else "")
         for key, score in result.scores.items()
     ]
     yield table(
@@ -109,10 +124,14 @@ def training_view(result: "Trained") -> Iterator[RenderableType]:
     yield ""
     yield from _findings(result)
     yield ""
-    weights = list(result.estimator.weights_.items())
-    strongest = [(label, _strongest(row)) for label, row in weights[:_CLASSES_SHOWN]]
-    if len(weights) > _CLASSES_SHOWN:
-        strongest.append((f"and {len(weights) - _CLASSES_SHOWN} more", ""))
+    strongest = []
+    for label in result.classes[:_CLASSES_SHOWN]:
+        weights = result.estimator.bottleneck_.class_weights(label)
+        if result.task == "binary":  # what speaks against one class is listed for the other
+            weights = {concept: weight for concept, weight in weights.items() if weight > 0}
+        strongest.append((label, _strongest(weights)))
+    if len(result.classes) > _CLASSES_SHOWN:
+        strongest.append((f"and {len(result.classes) - _CLASSES_SHOWN:,} more", ""))
     yield table(["class", "strongest concepts"], strongest)
 
 

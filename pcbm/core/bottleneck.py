@@ -34,6 +34,8 @@ class Rule:
     ridge: float | None = None  # of the refit under `nec`
     residual_penalty: float | None = None  # of a hybrid
     seed: int = 0
+    positive: bool = False  # a class has only positive weights, on concepts that its items show
+    candidates: int | None = None  # and chooses them among this many that it shows most
 
 
 @brief

@@ -5,22 +5,35 @@ from dataclasses import replace
 
 import numpy as np
 
+from embedstore.feedback import progress
 from pcbm.core.bottleneck import Bottleneck, Linear, Rule
 from pcbm.fitting import paper
+from pcbm.fitting.concepts import ConceptFits
 from pcbm.fitting.convergence import checked
 from pcbm.fitting.dense import choose_penalty, embeddings_of, fit_dense
 from pcbm.fitting.rows import Rows, Validation
 from pcbm.fitting.sparsity import choose_sparsity
-from pcbm.fitting.support import SupportSearch
-from pcbm.solvers import fit_elastic_net, fit_ridge
+from pcbm.fitting.support import Reached, Support, unheard
+from pcbm.solvers import TOL
+
+_SELECTING_PERCENT = 85  # of a fit's time
 
 
 def fit_bottleneck(rows: Rows, concepts: Sequence[str], rule: Rule, *, hybrid: bool = False) -> Bottleneck:
     """Choose on validation rows whatever `rule` leaves open, then fit on the training rows."""
     if rule.penalty is None and (rule.nec is None or rule.ridge is None):
-        mean, scale = rows.training().scaling(rule.standardize)
-        rule = choose_sparsity(rows.scaled(mean, scale), Validation(rows, rule.seed), rule)
-    bottleneck = _fit_concepts(rows.training(), tuple(concepts), rule)
+        rule = choose_sparsity(rows, rule)
+    with progress("Fitting the concepts' weights", 100) as advance:
+        done = 0
+
+        def reached(share: float) -> None:
+            nonlocal done
+            gained = max(0, int(_SELECTING_PERCENT * share) - done)
+            done += gained
+            advance(gained)
+
+        bottleneck = _fit_concepts(rows, tuple(concepts), rule, reached=reached)
+        advance(100 - done)
     return add_residual(bottleneck, rows) if hybrid else bottleneck
 
 
@@ -31,12 +44,13 @@ def refit(
 
     `forbidden` is a boolean mask of the weights that must be zero: rows × concepts, or one entry a concept. With
     `keep_support` no weight that is zero now may grow; otherwise the concepts are selected anew at the same NEC or
-    penalty. A hybrid's residual is fitted again as well.
+    penalty. A positive model stays positive: its weights keep their signs, or are selected among the concepts that
+    these rows show. A hybrid's residual is fitted again as well.
     """
     allowed = bottleneck.weights != 0 if keep_support else None
     if forbidden is not None:
         allowed = ~forbidden & (np.ones(bottleneck.weights.shape, bool) if allowed is None else allowed)
-    refitted = _fit_concepts(rows.training(), bottleneck.concepts, bottleneck.rule, allowed, select=not keep_support)
+    refitted = _fit_concepts(rows, bottleneck.concepts, bottleneck.rule, allowed, bottleneck if keep_support else None)
     return refitted if bottleneck.residual is None else add_residual(refitted, rows)
 
 
@@ -62,22 +76,27 @@ def _choose_residual_penalty(bottleneck: Bottleneck, rows: Rows) -> float:
 
 
 def _fit_concepts(
-    rows: Rows, concepts: tuple[str, ...], rule: Rule, allowed: np.ndarray | None = None, *, select: bool = True
+    rows: Rows,
+    concepts: tuple[str, ...],
+    rule: Rule,
+    allowed: np.ndarray | None = None,
+    kept: Bottleneck | None = None,
+    reached: Reached = unheard,
 ) -> Bottleneck:
-    task = rows.task
-    mean, scale = rows.scaling(rule.standardize)
-    if rule.standardize:
-        rows = rows.scaled(mean, scale)
+    """With `kept`, `allowed` is a part of that model's support, and nothing is selected."""
     if rule.recipe == "paper":
-        return Bottleneck(task, concepts, mean, scale, *paper.fit_sgd(rows, rule, allowed), rule)
+        rows = rows.training()
+        mean, scale = rows.scaling(rule.standardize)
+        layer = paper.fit_sgd(rows.scaled(mean, scale), rule, allowed)
+        return Bottleneck(rows.task, concepts, mean, scale, *layer, rule)
+    training = np.ones(len(rows), bool) if rows.validation is None else ~rows.validation
+    signs = None if kept is None else np.sign(kept.weights).astype(np.int8)
+    fits = ConceptFits(rows, training, rule, TOL, allowed, signs)
     if rule.penalty is not None:
-        fit = fit_elastic_net(
-            rows.features, penalty=rule.penalty, l1_ratio=rule.l1_ratio, support=allowed, **rows.problem()
-        )
+        fit = fits.elastic_net(rule.penalty)
     else:
         assert rule.nec is not None and rule.ridge is not None
-        if select or allowed is None:
-            allowed = SupportSearch(rows, rule.l1_ratio, allowed).support(rule.nec, rule.breadth)
-        fit = fit_ridge(rows.features, penalty=rule.ridge, support=allowed, **rows.problem())
+        support = fits.select(rule, reached) if kept is None or allowed is None else Support(allowed, None)
+        fit = fits.ridge_on(support).solve(rule.ridge)
     checked(fit, "the concepts' weights", "A sparser model converges sooner.")
-    return Bottleneck(task, concepts, mean, scale, fit.weights, fit.bias, rule)
+    return Bottleneck(rows.task, concepts, fits.problem.centre, fits.problem.scale, fit.weights, fit.bias, rule)

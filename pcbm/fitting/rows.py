@@ -8,12 +8,14 @@ import numpy as np
 
 from embedstore.core import folds, holdout
 from pcbm.core.tasks import Task
+from pcbm.solvers.problem import deviations
 from pcbm.stats import metrics
 
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 1500  # once this many rows have been held out, further folds cost more than they tell
 SEARCH_TOL = 1e-3  # fits that are only ranked need not be exact
 CHOOSING_ROWS = 25_000  # settings are chosen on a stratified sample of about this size
+CHOOSING_CLASSES = 200  # and penalties on this many classes, since the work grows with classes × rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +41,20 @@ class Rows:
 
     def training(self) -> "Rows":
         return self if self.validation is None else replace(self.take(~self.validation), validation=None)
+
+    def of_fewer_classes(self, seed: int) -> "Rows":
+        """The rows of a sample of the classes, where there are very many. Otherwise these rows themselves."""
+        if self.task.kind != "multiclass" or self.task.rows < 1.5 * CHOOSING_CLASSES or self.blind is not None:
+            return self
+        labels = self.targets.argmax(axis=1)
+        present = np.unique(labels if self.validation is None else labels[~self.validation])
+        kept = np.sort(np.random.default_rng(seed).permutation(present)[:CHOOSING_CLASSES])
+        rows = self.take(np.isin(labels, kept))
+        if len(kept) < CHOOSING_CLASSES or (rows.validation is not None and not rows.validation.any()):
+            return self
+        targets = rows.targets[:, kept]
+        task = Task.of([self.task.classes[at] for at in kept])
+        return replace(rows, task=task, targets=targets / targets.sum(axis=1, keepdims=True))
 
     def problem(self) -> dict[str, Any]:
         """What every solver takes beside the features."""
@@ -69,9 +85,8 @@ class Rows:
         share = self.shares()
         blocks = [slice(start, start + 1024) for start in range(0, len(self), 1024)]  # float64 without a full copy
         mean = np.sum([share[block] @ values[block] for block in blocks], axis=0)
-        deviation = np.sqrt(np.sum([share[block] @ (values[block] - mean) ** 2 for block in blocks], axis=0))
-        constant = deviation <= 1e-6 * np.abs(mean)
-        return mean.astype(np.float32), np.where(constant, 1, deviation).astype(np.float32)
+        variance = np.sum([share[block] @ (values[block] - mean) ** 2 for block in blocks], axis=0)
+        return mean.astype(np.float32), deviations(mean, variance)
 
 
 class Validation:

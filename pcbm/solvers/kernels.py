@@ -1,10 +1,13 @@
 """The loops over rows that NumPy cannot vectorise, compiled on first use. Importing this module imports numba."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numba
 import numpy as np
+
+from .problem import LEAST_CURVATURE, LOWEST_LOGIT
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -19,16 +22,18 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
 def sparse_logits(
     features: np.ndarray, columns: np.ndarray, sizes: np.ndarray, values: np.ndarray, logits: np.ndarray
 ) -> None:
-    """Class k weighs `columns[k, :sizes[k]]` by `values[k]`. Both are padded with zeros to a multiple of four."""
+    """Class k weighs `columns[k, :sizes[k]]` by `values[k]`. Values are padded with zeros to a multiple of four."""
     for block in range(len(features)):
         x = features[block]
         for k in range(len(sizes)):
             out = logits[block, k]
-            for i in range(len(out)):
-                out[i] = 0
-            for j in range(0, sizes[k], 4):
+            for j in range(0, max(sizes[k], 1), 4):
                 a, b, c, d = x[columns[k, j]], x[columns[k, j + 1]], x[columns[k, j + 2]], x[columns[k, j + 3]]
                 wa, wb, wc, wd = values[k, j], values[k, j + 1], values[k, j + 2], values[k, j + 3]
+                if j == 0:
+                    for i in range(len(out)):
+                        out[i] = wa * a[i] + wb * b[i] + wc * c[i] + wd * d[i]
+                    continue
                 for i in range(len(out)):
                     out[i] += wa * a[i] + wb * b[i] + wc * c[i] + wd * d[i]
 
@@ -55,6 +60,90 @@ def sparse_gradient(
                 gradient[k, j + 1] += gb
                 gradient[k, j + 2] += gc
                 gradient[k, j + 3] += gd
+
+
+@compiled
+def softmax_residuals(logits: np.ndarray, targets: np.ndarray, shares: np.ndarray) -> float:
+    """`Problem.to_residuals` for a float32 softmax, in three passes over a block where NumPy takes eight."""
+    classes, rows = logits.shape[1:]
+    highest, totals, fitted = np.empty(rows, np.float32), np.empty(rows, np.float32), np.empty(rows, np.float32)
+    loss = 0.0
+    for block in range(len(logits)):
+        for i in range(rows):
+            highest[i], totals[i], fitted[i] = -np.inf, 0, 0
+        for k in range(classes):
+            z = logits[block, k]
+            for i in range(rows):
+                highest[i] = z[i] if z[i] > highest[i] else highest[i]
+        for k in range(classes):
+            z, target = logits[block, k], targets[block, k]
+            for i in range(rows):
+                shifted = z[i] - highest[i]
+                fitted[i] += shifted * target[i]
+                z[i] = odds = _exp(shifted)
+                totals[i] += odds
+        for i in range(rows):
+            loss += shares[block, 0, i] * np.log(np.float64(totals[i])) - fitted[i]
+            totals[i] = shares[block, 0, i] / totals[i]
+        for k in range(classes):
+            z, target = logits[block, k], targets[block, k]
+            for i in range(rows):
+                z[i] = z[i] * totals[i] - target[i]
+    return loss
+
+
+@compiled
+def _exp(x: np.float32) -> np.float32:
+    """e to a power of at most zero, in arithmetic that the compiler can vectorise, which the library's is not."""
+    single = np.float32
+    x = (x if x > single(LOWEST_LOGIT) else single(LOWEST_LOGIT)) * single(1 / math.log(2))
+    whole = np.floor(x + single(0.5))
+    rest = (x - whole) * single(math.log(2))
+    series = single(1 / 24) + rest * (single(1 / 120) + rest * single(1 / 720))
+    series = single(1) + rest * (single(1) + rest * (single(1 / 2) + rest * (single(1 / 6) + rest * series)))
+    return series * np.int32((np.int32(whole) + 127) << 23).view(np.float32)  # the bits of 2 ** whole
+
+
+@compiled
+def curvature_sample(
+    features: np.ndarray,
+    columns: np.ndarray,
+    residuals: np.ndarray,
+    targets: np.ndarray,
+    shares: np.ndarray,
+    k: int,
+    wanted: int,
+    centre: np.ndarray,
+) -> tuple[np.ndarray, float]:
+    """Columns × about `wanted` rows, whose product with itself estimates class k's Hessian; and its bias's curvature.
+
+    The columns are centred where the curvature lies, which is written to `centre`.
+    """
+    blocks, length = len(features), features.shape[2]
+    curvature = np.empty(blocks * length, features.dtype)
+    zero = features.dtype.type(0)
+    for block in range(blocks):
+        residual, target, share = residuals[block, k], targets[block, k], shares[block, 0]
+        out = curvature[block * length : (block + 1) * length]
+        for i in range(length):
+            value = abs((residual[i] + target[i]) / share[i] * (share[i] - target[i] - residual[i]))
+            out[i] = value if share[i] > 0 else zero
+    rows, weights = np.empty(len(curvature), np.int64), np.empty(len(curvature), features.dtype)
+    count = sample_rows(curvature, wanted, rows, weights)
+    sample, mass = np.empty((len(columns), count), features.dtype), LEAST_CURVATURE
+    for i in range(count):
+        block, place = divmod(rows[i], length)
+        mass += weights[i]
+        for j in range(len(columns)):
+            sample[j, i] = features[block, columns[j], place]
+    for j in range(len(columns)):
+        total = zero
+        for i in range(count):
+            total += weights[i] * sample[j, i]
+        centre[j] = mean = features.dtype.type(total / mass)
+        for i in range(count):
+            sample[j, i] = (sample[j, i] - mean) * np.sqrt(weights[i])
+    return sample, mass
 
 
 @compiled

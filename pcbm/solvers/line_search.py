@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -18,7 +19,15 @@ class Iterate:
     objective: float
 
 
-def backtrack(visit: Callable[[np.ndarray], Iterate], origin: Iterate, step: np.ndarray) -> Iterate | None:
+@dataclass(frozen=True)
+class Sloped(Iterate):
+    gradient: np.ndarray  # of the objective without its L1 term
+
+
+At = TypeVar("At", bound=Iterate)
+
+
+def backtrack(visit: Callable[[np.ndarray], At], origin: At, step: np.ndarray) -> At | None:
     """Shorten `step` until the objective rises by no more than its own rounding error. None if it never does."""
     highest = origin.objective * (1 + 2 * float(np.finfo(origin.evaluation.residuals.dtype).eps))
     for tries in range(MOST_TRIES):

@@ -1,10 +1,9 @@
 """The training data, laid out for speed, with its loss and gradient.
 
-Rows are cut into blocks that fit the cache, and run along the last axis, so that every loop over them is vectorised.
 Features are centred and followed by a constant one: `coefficients` are classes × (features + 1), with the bias last.
 """
 
-import math
+import copy
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,21 +13,21 @@ from embedstore.errors import InputError
 
 from .checks import check_data, require_between, require_finite, require_shape, row_shares
 from .fit import Fit, Loss
+from .layout import Layout, aligned_empty
 
-BLOCK_ROWS = 512
 TIGHTEST_FLOAT32_TOL = 1e-7
 LOWEST_LOGIT = -40  # probabilities below e^-40 would become denormal numbers, which are slow
 RAREST_CLASS = 1e-12  # stands in for the share of a class with no rows, whose best bias is minus infinity
 LEAST_CURVATURE = 1e-12  # keeps steps finite for a class about which every row is sure
 RESOLUTION = {"float32": 1e-9, "float64": 1e-15}  # the smallest change of a loss near zero that can be told
+NEARLY_SURE = 0.01  # below this much doubt a row, float32 would round away how far probabilities are from 1
+_PRODUCT_VALUES = 2**20
 
 
-def aligned_empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-    """An array that starts on a cache line, which speeds the compiled loops up by a third."""
-    size = math.prod(shape) * dtype.itemsize
-    memory = np.empty(size + 64, np.uint8)
-    start = -memory.ctypes.data % 64
-    return memory[start : start + size].view(dtype).reshape(shape)
+def deviations(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """What standardising divides by. A feature that varies by no more than its rounding error keeps its scale."""
+    deviation = np.sqrt(variance)
+    return np.where(deviation <= 1e-6 * np.abs(mean), 1, deviation).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -39,10 +38,26 @@ class Evaluation:
 
     @cached_property
     def gradient(self) -> np.ndarray:
-        return (self.residuals @ self.features.mT).sum(axis=0).astype(np.float64)
+        return _summed_products(self.residuals, self.features).astype(np.float64)
+
+
+def _summed_products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """The sum over blocks of `left @ right.T`, without holding every block's product at once."""
+    total = np.zeros((left.shape[1], right.shape[1]), left.dtype)
+    step = max(1, _PRODUCT_VALUES // max(total.size, 1))
+    for first in range(0, len(left), step):
+        for product in left[first : first + step] @ right[first : first + step].mT:
+            total += product
+    return total
 
 
 class Problem:
+    """One copy of the data, which any number of fits can share.
+
+    `rows` lists the rows of the arrays that count. With `standardize`, fits are in the units of
+    `(features - centre) / scale`; otherwise `centre` is zero and `scale` is one.
+    """
+
     def __init__(
         self,
         features: np.ndarray,
@@ -51,6 +66,9 @@ class Problem:
         sample_weight: np.ndarray | None,
         tol: float,
         offset: np.ndarray | None = None,
+        *,
+        rows: np.ndarray | None = None,
+        standardize: bool = False,
     ) -> None:
         features, targets = np.asarray(features), np.asarray(targets)
         check_data(features, targets, loss)
@@ -60,52 +78,64 @@ class Problem:
         self.dtype: np.dtype = np.dtype(np.float32 if tol >= TIGHTEST_FLOAT32_TOL else np.float64)
         self.resolution = RESOLUTION[self.dtype.name]
         self.eps = float(np.finfo(self.dtype).eps)
-        self.source = features
-        self.rows, self.width = features.shape
+        self.rows, self.width = len(features if rows is None else rows), features.shape[1]
         self.classes = targets.shape[1]
-        self.shares = self._blocks(row_shares(sample_weight, self.rows)[:, None])
-        self._load_features(features)
-        self._load_targets(targets)
+        self.layout = Layout(self.rows, self.classes, self.dtype)
+        if rows is not None and sample_weight is not None:
+            sample_weight = sample_weight[rows]
+        self.shares = self.layout.blocks(row_shares(sample_weight, self.rows)[:, None])
+        self._load_features(features, rows)
+        self.centre, self.scale = np.zeros(self.width, np.float32), np.ones(self.width, np.float32)
+        if standardize:
+            self._standardize()
+        self._load_targets(targets, rows)
         self.offset = None
         if offset is not None:
             require_shape("the offset", np.asarray(offset), targets.shape)
-            self.offset = self._blocks(np.asarray(offset))
+            self.offset = self.layout.blocks(np.asarray(offset), rows)
             require_finite("the offset", self.offset)
 
-    def _blocks(self, table: np.ndarray, origin: np.ndarray | None = None, spare: int = 0) -> np.ndarray:
-        """`table - origin` as blocks × (columns + spare) × rows, padded with zeros."""
-        count = -(-self.rows // BLOCK_ROWS)
-        length = -(-self.rows // (count * 16)) * 16
-        blocks = aligned_empty((count, table.shape[1] + spare, length), self.dtype)
-        for index, block in enumerate(blocks):
-            part = table[index * length : (index + 1) * length]
-            block[:, len(part) :] = block[table.shape[1] :] = 0
-            block[: table.shape[1], : len(part)] = (part if origin is None else part - origin).T
-        return blocks
-
     @np.errstate(over="ignore", invalid="ignore")  # reported below, as an error
-    def _load_features(self, features: np.ndarray) -> None:
+    def _load_features(self, features: np.ndarray, rows: np.ndarray | None) -> None:
         # Subtracting a typical value before rounding keeps large offsets harmless and makes constants exactly zero.
-        counted = np.flatnonzero(self.shares)
+        counted = np.flatnonzero(self.shares) if rows is None else rows[np.flatnonzero(self.shares)]
         typical = np.sort(features[counted[:: len(counted) // 16 + 1]], axis=0)
         origin = typical[len(typical) // 2].astype(np.result_type(features.dtype, self.dtype))
-        self.features = self._blocks(features, origin, spare=1)
+        self.features = self.layout.blocks(features, rows, origin, spare=1)
         shift = (self.features @ self.shares.mT).sum(axis=0)
-        self.features -= shift
         self.mean = origin + shift[:-1, 0].astype(np.float64)
-        self.features[:, -1] = 1
-        squares = sum(np.square(block) @ shares[0] for block, shares in zip(self.features, self.shares, strict=True))
-        self.variance = np.asarray(squares)[:-1]
+        squares = np.zeros(self.width + 1, self.dtype)
+        for block, shares in zip(self.features, self.shares, strict=True):
+            block -= shift
+            block[-1] = 1
+            squares += np.square(block) @ shares[0]
+        self.variance = squares[:-1]
         require_finite("the features", self.variance)
 
-    def _load_targets(self, targets: np.ndarray) -> None:
-        self.weighted_targets = self._blocks(targets)
+    def _standardize(self) -> None:
+        self.centre, self.scale = self.mean.astype(np.float32), deviations(self.mean, self.variance)
+        self.features *= np.append(1 / self.scale, 1).astype(self.dtype)[:, None]
+        self.mean, self.variance = (self.mean - self.centre) / self.scale, self.variance / self.scale**2
+
+    def _load_targets(self, targets: np.ndarray, rows: np.ndarray | None) -> None:
+        self.weighted_targets = self.layout.blocks(targets, rows)
+        totals = np.ones_like(self.shares)
         if self.softmax:
             totals = self.weighted_targets.sum(axis=1, keepdims=True)
             if np.abs(totals.ravel()[: self.rows] - 1).max() > 1e-2:
                 raise InputError("Some rows of targets do not sum to 1. Normalise them, or use the sigmoid loss.")
-            self.weighted_targets /= np.maximum(totals, 0.5)
-        self.weighted_targets *= self.shares
+        self.weighted_targets *= self.shares / np.maximum(totals, 0.5)
+
+    @property
+    def unit_variance(self) -> float:
+        """Of a typical feature, counting a constant one as 1: the unit of a ridge."""
+        return float(np.mean(np.where(self.variance > 0, self.variance, 1)))
+
+    def roughly(self, tol: float) -> "Problem":
+        """The same data under a looser tolerance."""
+        other = copy.copy(self)
+        other.tol = tol
+        return other
 
     def null_model(self) -> np.ndarray:
         """No weights, and the bias that is then best."""
@@ -134,54 +164,59 @@ class Problem:
         """A decrease of the objective that is not worth having."""
         return max(self.tol * objective, self.resolution)
 
-    def logits(self, coefficients: np.ndarray) -> np.ndarray:
-        logits = aligned_empty(self.weighted_targets.shape, self.dtype)
-        return np.matmul(coefficients.astype(self.dtype), self.features, out=logits)
-
-    def centred(self, rows: np.ndarray, columns: np.ndarray | None = None) -> np.ndarray:
-        """Some rows of the centred features. They come from the caller's array, where a row is contiguous."""
-        part, mean = self.source[rows], self.mean
-        if columns is not None:
-            part, mean = part.take(columns, axis=1), mean[columns]
-        return (part - mean.astype(np.result_type(part.dtype, self.dtype))).astype(self.dtype, copy=False)
+    def centred(self, rows: np.ndarray) -> np.ndarray:
+        """Some rows of the centred features."""
+        blocks, places = np.divmod(rows, self.layout.length)
+        return self.features[blocks, :-1, places]
 
     def weighted_sums(self, weights: np.ndarray) -> np.ndarray:
         """The centred features summed over the rows, once for each row of `weights`."""
-        return (self._blocks(weights.T) @ self.features[:, :-1].mT).sum(axis=0)
+        return _summed_products(self.layout.blocks(weights.T), self.features[:, :-1])
 
-    def evaluate(self, logits: np.ndarray) -> Evaluation:
-        """The mean loss at `logits`, whose memory is reused for the residuals."""
-        if self.offset is not None:
-            logits += self.offset
-        loss = self._softmax(logits) if self.softmax else self._sigmoid(logits)
+    def empty_logits(self) -> np.ndarray:
+        return aligned_empty(self.weighted_targets.shape, self.dtype)
+
+    def evaluate(self, coefficients: np.ndarray) -> Evaluation:
+        """The mean loss of dense coefficients."""
+        logits = np.matmul(coefficients.astype(self.dtype), self.features, out=self.empty_logits())
+        loss = sum(self.layout.map(lambda part: self.to_residuals(logits[part], part)))
         return Evaluation(loss, self.features, logits)
 
-    def _softmax(self, logits: np.ndarray) -> float:
-        logits -= logits.max(axis=1, keepdims=True)
-        loss = -np.vecdot(logits, self.weighted_targets).sum(dtype=np.float64)
-        odds = np.exp(np.maximum(logits, LOWEST_LOGIT, out=logits), out=logits)
-        totals = odds.sum(axis=1, keepdims=True)
-        if np.vdot(totals, self.shares) < 1.01:  # float32 would round away how far these probabilities are from 1
-            odds = odds.astype(np.float64, copy=False)
-            totals = odds.sum(axis=1, keepdims=True)
-        odds *= self.shares / totals
-        np.subtract(odds, self.weighted_targets, out=logits)
-        return float(loss + (np.log(totals) * self.shares).sum(dtype=np.float64))
-
-    def _sigmoid(self, logits: np.ndarray) -> float:
-        # Written as the error of the hard decision plus the doubt about it, which loses nothing to rounding near 1.
-        error = ~np.signbit(logits) * self.shares - self.weighted_targets
-        odds = np.exp(np.maximum(-np.abs(logits), LOWEST_LOGIT))
-        loss = (logits * error + np.log1p(odds) * self.shares).sum(dtype=np.float64)
-        np.subtract(error, np.copysign(self.shares * odds / (1 + odds), logits), out=logits)
-        return float(loss)
+    @np.errstate(over="ignore", invalid="ignore")  # a wild step gives NaN, which the line search refuses
+    def to_residuals(self, logits: np.ndarray, part: slice) -> float:
+        """Overwrite one part's logits with their residuals, and return what the part adds to the mean loss."""
+        if self.offset is not None:
+            logits += self.offset[part]
+        loss = _softmax if self.softmax else _sigmoid
+        return loss(logits, self.weighted_targets[part], self.shares[part])
 
     def curvature(self, evaluation: Evaluation) -> np.ndarray:
         """The loss's second derivative by each logit, share × p × (1 - p), as classes × rows."""
-        shares = self.shares[:, 0]
-        divisors = np.where(shares > 0, shares, 1)
-        curvature = np.empty((self.classes, *shares.shape), self.dtype)
-        for k in range(self.classes):
-            residuals, targets = evaluation.residuals[:, k], self.weighted_targets[:, k]
-            np.abs((residuals + targets) / divisors * (shares - targets - residuals), out=curvature[k])
+        curvature = np.empty((self.classes, self.layout.count, self.layout.length), self.dtype)
+        for part in self.layout.parts:
+            shares, residuals, targets = self.shares[part], evaluation.residuals[part], self.weighted_targets[part]
+            probabilities = (residuals + targets) / np.where(shares > 0, shares, 1)
+            np.abs(probabilities * (shares - targets - residuals), out=curvature[:, part].swapaxes(0, 1))
         return curvature.reshape(self.classes, -1)[:, : self.rows]
+
+
+def _softmax(logits: np.ndarray, targets: np.ndarray, shares: np.ndarray) -> float:
+    logits -= logits.max(axis=1, keepdims=True)
+    loss = -np.vecdot(logits, targets).sum(dtype=np.float64)
+    odds = np.exp(np.maximum(logits, LOWEST_LOGIT, out=logits), out=logits)
+    totals = odds.sum(axis=1, keepdims=True)
+    if np.vdot(totals, shares) < (1 + NEARLY_SURE) * shares.sum():
+        odds = odds.astype(np.float64, copy=False)
+        totals = odds.sum(axis=1, keepdims=True)
+    odds *= shares / totals
+    np.subtract(odds, targets, out=logits)
+    return float(loss + (np.log(totals) * shares).sum(dtype=np.float64))
+
+
+def _sigmoid(logits: np.ndarray, targets: np.ndarray, shares: np.ndarray) -> float:
+    # Written as the error of the hard decision plus the doubt about it, which loses nothing to rounding near 1.
+    error = ~np.signbit(logits) * shares - targets
+    odds = np.exp(np.maximum(-np.abs(logits), LOWEST_LOGIT))
+    loss = (logits * error + np.log1p(odds) * shares).sum(dtype=np.float64)
+    np.subtract(error, np.copysign(shares * odds / (1 + odds), logits), out=logits)
+    return float(loss)

@@ -17,15 +17,17 @@ WORTHWHILE = 0.1  # an exact solve pays if it adds this share of the decrease so
 class QuadraticModel:
     """Per-class Hessians, with BFGS updates that learn what those leave out, chiefly the coupling between classes."""
 
-    def __init__(self, working: WorkingSet, l1: float) -> None:
-        self.hessians, self.sizes, self.dtype = working.hessians, working.sizes, working.hessians.dtype
-        self.l1 = np.where(working.used, l1 * working.penalised, 1).astype(self.dtype)  # holds the padding at zero
+    def __init__(self, working: WorkingSet, l1: float, sides: np.ndarray) -> None:
+        chosen = working.chosen
+        self.hessians, self.sizes, self.dtype = working.hessians, chosen.sizes, working.hessians.dtype
+        self.l1 = np.where(chosen.used, l1 * chosen.penalised, 1).astype(self.dtype)  # holds the padding at zero
+        self.sides = sides.astype(self.dtype)
         self.joint = None
         if len(self.sizes) > 1 and self.l1.size <= MOST_JOINT_WEIGHTS and working.problem.softmax:
             separate = np.eye(len(self.sizes), dtype=self.dtype)[:, None, :, None]
             self.joint = (self.hessians[:, :, None] * separate).reshape(1, self.l1.size, -1)
         self.diagonal = np.einsum("kjj->kj", self.hessians).copy()
-        self.updates = np.zeros((*working.used.shape, 2 * MOST_UPDATES), self.dtype)
+        self.updates = np.zeros((*chosen.used.shape, 2 * MOST_UPDATES), self.dtype)
         self.signs = np.tile(np.array([1, -1], self.dtype), MOST_UPDATES)
         self.rank = 0
         self.stiff = True
@@ -35,17 +37,18 @@ class QuadraticModel:
         """The step to the minimum of the model plus the L1 penalty, and the decrease that it promises.
 
         Coordinate descent is cheap and finds which weights are zero, but crawls where features nearly repeat each
-        other. Exact solves follow it for as long as they pay, and always before a promise under `verify_below`.
+        other. Exact solves follow it for as long as they pay, always before a promise under `verify_below`, and
+        in the second half of a round, which only a crawl reaches.
         """
         rounded, slopes, step = point.astype(self.dtype), gradient.astype(self.dtype), np.zeros_like(self.l1)
-        by_class, projection = (self.updates, self.l1, rounded, step, slopes), np.zeros_like(self.signs)
+        by_class, projection = (self.updates, self.l1, self.sides, rounded, step, slopes), np.zeros_like(self.signs)
         state: tuple[np.ndarray, ...] = (self.hessians, self.sizes, *by_class, self.signs, projection)
         exact_state = state
         if self.joint is not None and self.rank:  # the same memory, seen as one class
             as_one = (array.reshape(1, step.size, *array.shape[2:]) for array in by_class)
             exact_state = (self.joint, np.array([step.size]), *as_one, self.signs, projection)
         promised = descend(*state, self.diagonal, MOST_SWEEPS, SWEEP_ACCURACY)
-        if self.stiff or promised <= verify_below:
+        if self.stiff or promised <= verify_below or self.rank >= MOST_UPDATES:
             for attempt in range(MOST_EXACT_SOLVES):
                 gain = solve_faces(*exact_state, self.rank)
                 pays = gain > WORTHWHILE * promised
@@ -54,7 +57,8 @@ class QuadraticModel:
                 if not pays:
                     break
                 promised += descend(*state, self.diagonal, MOST_SWEEPS // 4, SWEEP_ACCURACY)
-        return np.where(step == -rounded, -point, step), promised
+        ends_at_zero = (step == -rounded) | ((point + step) * self.sides < 0)  # rounding can overshoot a bound
+        return np.where(ends_at_zero, -point, step), promised
 
     def learn(self, step: np.ndarray, gradient_change: np.ndarray) -> None:
         """Replace the model's curvature along `step` with what was observed."""

@@ -36,7 +36,7 @@ class Ridge:
         strengths = np.append(np.full(problem.width, float(penalty)), 0)
 
         def visit(point: np.ndarray) -> Iterate:
-            evaluation = problem.evaluate(problem.logits(point))
+            evaluation = problem.evaluate(point)
             return Iterate(point, evaluation, evaluation.loss + float(np.vdot(point, strengths * point)) / 2)
 
         here = min((visit(self._centred(guess)) for guess in self._guesses(penalty)), key=lambda at: at.objective)
@@ -57,7 +57,8 @@ class Ridge:
                 break
             previous, gradient = gradient, there.evaluation.gradient + strengths * there.point
             moved, change = there.point - here.point, gradient - previous
-            if (overlap := float(np.vdot(moved, change))) > 0:
+            overlap = float(np.vdot(moved, change))
+            if overlap > 0:
                 pairs.append((moved, change, overlap))
             here = there
         if penalty > 0:

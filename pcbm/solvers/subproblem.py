@@ -2,6 +2,7 @@
 
 B is `hessians`, one block a class, plus the outer product of each of the `updates` with itself, times its sign.
 Both work in place and can alternate: they keep the model's gradient at `slopes + updates @ projection`.
+A weight whose entry in `sides` is 1 or -1 may only take that sign.
 A weight that ends at zero has a step of exactly `-point`.
 """
 
@@ -18,6 +19,7 @@ def descend(
     sizes: np.ndarray,
     updates: np.ndarray,
     l1: np.ndarray,
+    sides: np.ndarray,
     point: np.ndarray,
     step: np.ndarray,
     slopes: np.ndarray,
@@ -49,7 +51,7 @@ def descend(
                     slope += updates[k, j, r] * projection[r]
                 old, curvature = point[k, j] + step[k, j], diagonal[k, j]
                 pull = old * curvature - slope
-                if abs(pull) > l1[k, j]:
+                if abs(pull) > l1[k, j] and pull * sides[k, j] >= 0:
                     change = -(slope + (l1[k, j] if pull > 0 else -l1[k, j])) / curvature
                     step[k, j] += change
                 elif old != 0:
@@ -74,6 +76,7 @@ def solve_faces(
     sizes: np.ndarray,
     updates: np.ndarray,
     l1: np.ndarray,
+    sides: np.ndarray,
     point: np.ndarray,
     step: np.ndarray,
     slopes: np.ndarray,
@@ -88,7 +91,7 @@ def solve_faces(
     for k in range(len(sizes)):
         count = 0
         for j in range(sizes[k]):
-            if point[k, j] + step[k, j] != 0 or l1[k, j] == 0:
+            if point[k, j] + step[k, j] != 0 or (l1[k, j] == 0 and sides[k, j] == 0):
                 free[count] = j
                 count += 1
         for a in range(count):
@@ -110,7 +113,8 @@ def solve_faces(
             length, blocked = 1.0, -1
             for a in range(count):
                 old = point[k, free[a]] + step[k, free[a]]
-                if l1[k, free[a]] > 0 and math.copysign(1, old) * (old + length * move[a]) < 0:
+                stops_at_zero = l1[k, free[a]] > 0 or sides[k, free[a]] != 0
+                if stops_at_zero and math.copysign(1, old) * (old + length * move[a]) < 0:
                     length, blocked = -old / move[a], a
             total += decrease * length * (1 - length / 2)
             for a in range(count):

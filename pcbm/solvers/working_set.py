@@ -3,7 +3,7 @@
 import numpy as np
 
 from . import kernels
-from .problem import LEAST_CURVATURE, Evaluation, Problem, aligned_empty
+from .problem import NEARLY_SURE, Evaluation, Problem
 
 DENSE_SHARE = 0.45  # past this share of the features, BLAS on all of them beats the sparse loops
 SAMPLED_ROWS_PER_WEIGHT = 6
@@ -11,83 +11,130 @@ FEWEST_SAMPLED_ROWS = 200
 CURVATURE_FLOOR = 0.02  # as a share of the curvature that a feature's variance suggests
 
 
-class WorkingSet:
-    """Arrays here are packed: row k holds class k's bias, then its chosen weights, then padding.
+class Selection:
+    """Some of the weights. Arrays here are packed: row k holds class k's bias, its chosen weights, then padding."""
 
-    Each class sees the features centred where its own curvature lies, which decouples its bias from its weights.
-    """
-
-    def __init__(self, problem: Problem, chosen: np.ndarray, evaluation: Evaluation, l2: float) -> None:
+    def __init__(self, problem: Problem, chosen: np.ndarray) -> None:
         self.problem = problem
-        self.sizes = chosen.sum(axis=1) + 1
+        classes, columns = np.divmod(np.flatnonzero(chosen), max(problem.width, 1))
+        self.sizes = np.bincount(classes, minlength=problem.classes) + 1
         self.used = np.arange(-(-self.sizes.max() // 4) * 4) < self.sizes[:, None]
         self.penalised = self.used.copy()
         self.penalised[:, 0] = False
         self.columns = np.full(self.used.shape, problem.width)
-        self.columns[self.penalised] = np.nonzero(chosen)[1]
+        self.columns[self.penalised] = columns
         self.positions = (self.columns + np.arange(problem.classes)[:, None] * (problem.width + 1))[self.used]
         self.dense = self.sizes.mean() > DENSE_SHARE * problem.width
-        self.centres = np.zeros(self.used.shape)
-        self.hessians = np.zeros((*self.used.shape, self.used.shape[1]), problem.dtype)
-        self._estimate_hessians(evaluation, l2)
 
-    def _estimate_hessians(self, evaluation: Evaluation, l2: float) -> None:
-        """Most rows are sure about most classes and add no curvature, so a small weighted sample is enough."""
-        problem = self.problem
-        curvature = problem.curvature(evaluation)
-        rows, weights = np.empty(curvature.shape[1], np.int64), np.empty_like(curvature[0])
-        for k, size in enumerate(self.sizes):
-            wanted = max(SAMPLED_ROWS_PER_WEIGHT * int(size), FEWEST_SAMPLED_ROWS)
-            count = kernels.sample_rows(curvature[k], wanted, rows, weights)
-            sample, weight = problem.centred(rows[:count], self.columns[k, 1:size]), weights[:count]
-            mass = weight.sum() + LEAST_CURVATURE
-            self.centres[k, 1:size] = centre = weight @ sample / mass
-            sample -= centre
-            sample *= np.sqrt(weight)[:, None]
-            self.hessians[k, 0, 0] = mass
-            self.hessians[k, 1:size, 1:size] = sample.T @ sample
-        diagonal = np.einsum("kjj->kj", self.hessians)
-        diagonal *= 1 + 100 * problem.eps  # rounding must not leave a block indefinite
-        # The sample can miss every row on which a rare feature varies.
-        floor = CURVATURE_FLOOR * diagonal[:, :1] * np.append(problem.variance, 0)[self.columns]
-        diagonal[:] = np.maximum(diagonal, floor) + l2 * self.penalised
-
-    def _gather(self, full: np.ndarray) -> np.ndarray:
+    def gather(self, full: np.ndarray) -> np.ndarray:
         packed = np.zeros(self.used.shape)
         packed[self.used] = full.take(self.positions)
         return packed
 
-    def _uncentred(self, point: np.ndarray) -> np.ndarray:
+    def scatter(self, packed: np.ndarray) -> np.ndarray:
+        full = np.zeros((self.problem.classes, self.problem.width + 1))
+        full.put(self.positions, packed[self.used])
+        return full
+
+    def evaluate(self, packed: np.ndarray) -> tuple[Evaluation, np.ndarray]:
+        """The loss and its packed gradient. Each part of the rows is read from memory once, for both."""
+        problem = self.problem
+        if self.dense:
+            evaluation = problem.evaluate(self.scatter(packed))
+            return evaluation, self.gather(evaluation.gradient)
+        order = np.argsort(packed == 0, axis=1, kind="stable")  # many candidates stay at zero, and add nothing
+        values = np.take_along_axis(packed, order, axis=1).astype(problem.dtype)
+        terms = np.take_along_axis(self.columns, order, axis=1), np.count_nonzero(packed, axis=1), values
+        residuals = problem.empty_logits()
+
+        def visit(part: slice) -> tuple[float, np.ndarray]:
+            return self._residuals(terms, residuals[part], part), self._slopes(residuals, part)
+
+        loss, gradient = 0.0, np.zeros(self.used.shape)
+        for part_loss, slopes in problem.layout.map(visit):
+            loss += part_loss
+            gradient += slopes
+        return Evaluation(loss, problem.features, residuals), gradient * self.used
+
+    def gradient(self, evaluation: Evaluation) -> np.ndarray:
+        if self.dense:
+            return self.gather(evaluation.gradient)
+        parts = self.problem.layout.map(lambda part: self._slopes(evaluation.residuals, part))
+        return sum(parts, np.zeros(self.used.shape)) * self.used
+
+    def _residuals(self, terms: tuple[np.ndarray, ...], out: np.ndarray, part: slice) -> float:
+        problem, shares = self.problem, self.problem.shares[part]
+        kernels.sparse_logits(problem.features[part], *terms, out)
+        if problem.softmax and problem.dtype == np.float32 and problem.offset is None:
+            loss = kernels.softmax_residuals(out, problem.weighted_targets[part], shares)
+            if loss > NEARLY_SURE * shares.sum():
+                return loss
+            kernels.sparse_logits(problem.features[part], *terms, out)
+        return problem.to_residuals(out, part)
+
+    def _slopes(self, residuals: np.ndarray, part: slice) -> np.ndarray:
+        slopes = np.zeros(self.used.shape)
+        kernels.sparse_gradient(self.problem.features[part], self.columns, self.sizes, residuals[part], slopes)
+        return slopes
+
+
+class WorkingSet:
+    """A selection with each class's Hessian over it.
+
+    Each class sees the features centred where its own curvature lies, which decouples its bias from its weights.
+    A *point* is packed coefficients in those terms.
+    """
+
+    def __init__(self, chosen: Selection, evaluation: Evaluation, l2: float, sampled: int = FEWEST_SAMPLED_ROWS):
+        self.chosen, self.problem = chosen, chosen.problem
+        self.centres = np.zeros(chosen.used.shape)
+        self.hessians = np.zeros((*chosen.used.shape, chosen.used.shape[1]), self.problem.dtype)
+        self._l2 = (l2 * chosen.penalised).astype(self.problem.dtype)
+        self._estimate_hessians(evaluation, sampled)
+
+    def _estimate_hessians(self, evaluation: Evaluation, sampled: int) -> None:
+        """Most rows are sure about most classes and add no curvature, so a small weighted sample is enough."""
+        problem, chosen = self.problem, self.chosen
+        rows = evaluation.residuals, problem.weighted_targets, problem.shares
+
+        def estimate(classes: slice) -> None:
+            for k, size in enumerate(chosen.sizes[classes].tolist(), classes.start):
+                wanted, centre = max(SAMPLED_ROWS_PER_WEIGHT * size, sampled), self.centres[k, 1:size]
+                sample, mass = kernels.curvature_sample(
+                    problem.features, chosen.columns[k, 1:size], *rows, k, wanted, centre
+                )
+                self.hessians[k, 0, 0] = mass
+                self.hessians[k, 1:size, 1:size] = sample @ sample.T
+
+        list(problem.layout.map_classes(estimate))
+        diagonal = np.einsum("kjj->kj", self.hessians)
+        diagonal *= 1 + 100 * problem.eps  # rounding must not leave a block indefinite
+        # The sample can miss every row on which a rare feature varies.
+        floor = CURVATURE_FLOOR * diagonal[:, :1] * np.append(problem.variance, 0)[chosen.columns]
+        diagonal[:] = np.maximum(diagonal, floor) + self._l2
+
+    def evaluate(self, point: np.ndarray) -> tuple[Evaluation, np.ndarray]:
+        evaluation, gradient = self.chosen.evaluate(self.uncentred(point))
+        return evaluation, self.centred_gradient(gradient)
+
+    def moves(self, step: np.ndarray) -> np.ndarray:
+        """For each class, the root mean square of the change in its logit over the rows where its curvature lies."""
+        step = step.astype(self.hessians.dtype)
+        bend = np.vecdot(step, (self.hessians @ step[:, :, None])[:, :, 0] - self._l2 * step)
+        return np.sqrt(np.maximum(bend, 0) / self.hessians[:, 0, 0], dtype=np.float64)
+
+    def centred(self, values: np.ndarray) -> np.ndarray:
+        point = values.copy()
+        point[:, 0] += np.vecdot(values, self.centres)
+        return point
+
+    def uncentred(self, point: np.ndarray) -> np.ndarray:
         values = point.copy()
         values[:, 0] -= np.vecdot(point, self.centres)
         return values
 
-    def pack(self, coefficients: np.ndarray) -> np.ndarray:
-        point = self._gather(coefficients)
-        point[:, 0] += np.vecdot(point, self.centres)
-        return point
+    def centred_gradient(self, slopes: np.ndarray) -> np.ndarray:
+        return slopes - slopes[:, :1] * self.centres
 
-    def pack_gradient(self, gradient: np.ndarray) -> np.ndarray:
-        packed = self._gather(gradient)
-        return packed - packed[:, :1] * self.centres
-
-    def unpack(self, point: np.ndarray) -> np.ndarray:
-        coefficients = np.zeros((self.problem.classes, self.problem.width + 1))
-        coefficients.put(self.positions, self._uncentred(point)[self.used])
-        return coefficients
-
-    def evaluate(self, point: np.ndarray) -> Evaluation:
-        problem = self.problem
-        if self.dense:
-            return problem.evaluate(problem.logits(self.unpack(point)))
-        logits = aligned_empty(problem.weighted_targets.shape, problem.dtype)
-        values = self._uncentred(point).astype(problem.dtype)
-        kernels.sparse_logits(problem.features, self.columns, self.sizes, values, logits)
-        return problem.evaluate(logits)
-
-    def gradient(self, evaluation: Evaluation, from_whole: bool = False) -> np.ndarray:
-        if self.dense or from_whole:
-            return self.pack_gradient(evaluation.gradient)
-        packed = np.zeros(self.used.shape)
-        kernels.sparse_gradient(self.problem.features, self.columns, self.sizes, evaluation.residuals, packed)
-        return (packed - packed[:, :1] * self.centres) * self.used
+    def uncentred_gradient(self, slopes: np.ndarray) -> np.ndarray:
+        return slopes + slopes[:, :1] * self.centres

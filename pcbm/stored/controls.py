@@ -9,6 +9,7 @@ from embedstore.concepts import random_bank
 from embedstore.errors import InputError
 from embedstore.feedback import warn
 from pcbm.core.bottleneck import Linear
+from pcbm.core.brief import brief
 from pcbm.core.tasks import Task
 from pcbm.fitting import fit_probe
 from pcbm.model import PCBM
@@ -23,6 +24,18 @@ from pcbm.stored.targets import Targets, training_data
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
+__all__ = [
+    "Comparison",
+    "Refitted",
+    "Verdict",
+    "agreement",
+    "compare",
+    "compare_stored",
+    "random_control",
+    "score_with_controls",
+    "verdict",
+]
+
 Outcome = Literal["better", "no better", "worse"]
 
 
@@ -35,20 +48,22 @@ class Verdict:
     text: str
 
 
+@brief
 @dataclass(frozen=True)
 class Comparison:
-    """Test results. The keys are "pcbm" (concepts only), "probe", "random" and, if present, "hybrid" and "original"."""
+    """Test results. The keys are "pcbm" (concepts only) and, if present, "probe", "random", "hybrid" and "original"."""
 
     metric: str
     test_items: int
     scores: dict[str, float]
     intervals: dict[str, tuple[float, float]]
-    verdict: Verdict | None = None  # None where the test items define no score
+    verdict: Verdict | None = None  # None where the test items define no score, or there is no control
     flipped: float | None = None  # the share of decisions that a hybrid's residual changes
     fidelity: float | None = None  # the share of items on which the concepts alone decide as the original does
     fidelities: dict[str, Estimate] | None = None
 
 
+@brief
 @dataclass(frozen=True, kw_only=True)
 class Refitted(Comparison):
     random_nec: float
@@ -76,7 +91,10 @@ def compare_stored(store: "StoreLike", model: PCBM, dataset: str, split: str = "
 
 
 def random_control(model: PCBM) -> PCBM:
-    """An unfitted model like this one, on a random bank of the same shape, with as many weights a class."""
+    """An unfitted model like this one, on a random bank of the same shape, with as many weights a class.
+
+    Its weights are never constrained. Limits that only make sense for named concepts would make it easy to beat.
+    """
     bank = bank_of(model)
     control = random_bank(bank.space, len(bank), model.seed)
     # Less than one weight in all is no weight: the control of a model that has none.
@@ -87,8 +105,8 @@ def random_control(model: PCBM) -> PCBM:
 def score_with_controls(
     store: "StoreLike",
     model: PCBM,
-    control: PCBM,
-    probe: Linear,
+    control: PCBM | None,
+    probe: Linear | None,
     targets: Targets,
     dataset: str,
     split: str = "test",
@@ -98,7 +116,10 @@ def score_with_controls(
     scorers: dict[str, Scorer] = {"pcbm": lambda vectors: model.logits(vectors, concepts_only=True)}
     if model.hybrid:
         scorers["hybrid"] = model.logits
-    scorers |= {"probe": probe.logits, "random": control.logits}
+    if probe:
+        scorers["probe"] = probe.logits
+    if control:
+        scorers["random"] = control.logits
     if unedited:
         scorers["unedited"] = unedited.logits
     if targets.original:
@@ -119,14 +140,16 @@ def compare(task: Task, scored: Scored, *, mimic: bool = False, seed: int = 0) -
     if mimic and len(scored.ids):
         imitators = [name for name in ("pcbm", "hybrid", "random") if name in logits]
         fidelities = {name: agreement(task, scored, name, "original") for name in imitators}
+    judged = None
+    if "random" in logits:
+        ours = logits.get("unedited", logits["pcbm"])
+        judged = verdict(metrics.difference(task, truth, ours, logits["random"], seed))
     return Comparison(
         metric=task.metric,
         test_items=len(truth),
         scores={name: estimate.value for name, estimate in estimates.items()},
         intervals={name: (estimate.low, estimate.high) for name, estimate in estimates.items()},
-        verdict=verdict(
-            metrics.difference(task, truth, logits.get("unedited", logits["pcbm"]), logits["random"], seed)
-        ),
+        verdict=judged,
         flipped=1 - agreement(task, scored, "pcbm", "hybrid").value if "hybrid" in logits else None,
         fidelity=fidelities["pcbm"].value if fidelities else None,
         fidelities=fidelities,
@@ -144,7 +167,7 @@ def verdict(advantage: Estimate) -> Verdict | None:
     figures = f"{points:+.1f} points (95% interval {low:+.1f} to {high:+.1f})"
     if low > 0:
         return Verdict("better", advantage, f"The concepts beat random directions: {figures}.")
-    doubt = "The score is no evidence that the model relies on what their names say."
+    doubt = "So the score alone does not confirm these concept names. Check each concept's top items."
     if high < 0:
         return Verdict("worse", advantage, f"The concepts do no better than random, and even worse: {figures}. {doubt}")
     text = f"As far as these test items can tell, the concepts do no better than random directions: {figures}."

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 TRAINING_SPLITS = ("train", "val")
 HELD_VALUES = 64_000_000  # embedding values held in memory: 125,000 items at 512 wide
 _FEWEST_HELD = 50_000
-_OF_EACH_LABEL = 100  # a sample keeps this many of each label, however rare
+_OF_EACH_LABEL = 40  # a sample keeps this many of each label, however rare
 _BATCH = 16_384
 
 Scorer = Callable[[np.ndarray], np.ndarray]  # from embeddings to logits
@@ -116,9 +116,12 @@ def score_batches(source: Iterable[Embeddings], task: Task, scorers: Mapping[str
     return Scored(np.concatenate(ids), labels, joined)
 
 
-def training_sample(store: "StoreLike", dataset: str, space: Space, seed: int = 0) -> Sample:
+def training_sample(
+    store: "StoreLike", dataset: str, space: Space, seed: int = 0, *, most_items: int | None = None
+) -> Sample:
     """One pass over the training and validation items, keeping those that draw the lowest lots."""
     limit, generator = max(_FEWEST_HELD, HELD_VALUES // space.dim), np.random.default_rng(seed)
+    limit = min(limit, most_items or limit)
     kept: list[tuple[Embeddings, np.ndarray]] = []
     seen: dict[str, int] = {}
     digests, records, total = [], [], 0

@@ -12,7 +12,15 @@ from pcbm.model import PCBM
 from pcbm.stored.saving import bank_of
 from pcbm.stored.targets import Targets
 
-HELD_FEATURES = 120_000_000  # feature, target and logit values in the refit, which makes a few copies of each
+__all__ = ["refit_on_all", "sample_limit"]
+
+SAMPLED_FEATURES = 250_000_000  # values in the sample that selects the concepts, of which a fit holds two copies
+HELD_FEATURES = 800_000_000  # values in the refit, which holds two copies of each feature and five of each logit
+
+
+def sample_limit(concepts: int) -> int:
+    """The most items whose features for this many concepts can be held at once."""
+    return SAMPLED_FEATURES // concepts
 
 
 def refit_on_all(model: PCBM, source: Iterable[Embeddings], total: int, targets: Targets) -> PCBM:
@@ -20,15 +28,17 @@ def refit_on_all(model: PCBM, source: Iterable[Embeddings], total: int, targets:
     whole, used = model.bottleneck_, model.bottleneck_.used
     if not len(used):
         return model
-    share = min(1.0, HELD_FEATURES / (total * (len(used) + 3 * len(whole.task.classes))))
+    share = min(1.0, HELD_FEATURES / (total * (2 * len(used) + 5 * len(whole.task.classes))))
+    if share < 1 and share * total <= len(model.rows()):
+        return model
     if share < 1:
-        note(f"{len(used):,} concepts and {len(whole.task.classes):,} classes leave room for {share:.0%} of the items.")
+        note(f"Memory allows {share:.0%} of the items to fit the weights of these {len(used):,} concepts.")
     names = tuple(whole.concepts[at] for at in used)
     arrays = {"mean": whole.mean[used], "scale": whole.scale[used], "weights": whole.weights[:, used]}
     narrow = replace(whole.concepts_only(), concepts=names, **arrays)
-    narrow = refit(
-        narrow, _project(model, names, source, total, share, targets), keep_support=whole.rule.nec is not None
-    )
+    rows = _project(model, names, source, total, share, targets)
+    with progress("Fitting the weights on more items"):
+        narrow = refit(narrow, rows, keep_support=whole.rule.nec is not None or whole.rule.positive)
     mean, scale, weights = whole.mean.copy(), whole.scale.copy(), np.zeros_like(whole.weights)
     mean[used], scale[used], weights[:, used] = narrow.mean, narrow.scale, narrow.weights
     refitted = replace(whole, mean=mean, scale=scale, weights=weights, bias=narrow.bias)

@@ -130,7 +130,7 @@ def add_concepts(
 
     The larger bank is saved too, unless an edit has changed its vectors, which then suit this model alone.
     """
-    own, settings = bank_of(model), dict(model.lineage_.settings)
+    own, settings = bank_of(model), {"positive": False, **model.lineage_.settings}
     if settings.get("nec"):
         settings["nec"] += len(concepts)
     bank = ConceptBank.merge([own, concepts], store.artifacts.claim("bank", None, f"{own.name[:80]}-extended"))

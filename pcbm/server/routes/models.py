@@ -85,6 +85,8 @@ class Training(Settings):
     drop_failing: bool = Field(False, description="Also leave out the concepts whose cards fail.")
     mapping: Mapping | None = None
     mimic: bool = False
+    positive: bool | None = Field(None, description="Only positive weights. The default, unless λ is given.")
+    controls: bool = Field(True, description="Also fit a linear probe and a model on random directions.")
     name: Text | None = Field(None, description="Default: a fresh one.")
     replace: bool = False
     dry_run: bool = Field(False, description="Score the model, and save nothing. Works when read-only.")

@@ -9,6 +9,7 @@ from pcbm.core.tasks import Task
 from pcbm.fitting import Rows, Validation, fit_probe, paper, refit
 from pcbm.fitting.dense import fit_dense
 from pcbm.fitting.support import SupportSearch
+from pcbm.solvers.problem import Problem
 from tests.pcbm.planted import KINDS, planted, planted_bank
 
 BANK = planted_bank()
@@ -44,9 +45,9 @@ def test_pruning_a_broad_proposal_replaces_a_synonym_with_something_new():
     strong, weak = generator.normal(size=(2, 2000))
     features = (np.c_[strong, strong, weak] + 0.2 * generator.normal(size=(2000, 3))).astype("f4")
     positive = 3 * strong + weak + generator.logistic(size=2000) > 0
-    search = SupportSearch(Rows(Task.of(["no", "yes"]), features, np.c_[~positive, positive].astype("f4")), 0.99)
-    assert search.support(2, breadth=1).tolist() == [[True, True, False]]
-    assert search.support(2, breadth=2).sum() == 2 and search.support(2, breadth=2)[0, 2]
+    search = SupportSearch(Problem(features, positive[:, None], "sigmoid", None, 1e-5), 0.99)
+    assert search.support(2, breadth=1).mask.tolist() == [[True, True, False]]
+    assert search.support(2, breadth=2).mask.sum() == 2 and search.support(2, breadth=2).mask[0, 2]
 
 
 def test_a_rare_label_gets_its_share_of_the_weights():

@@ -78,7 +78,7 @@ def test_concepts_that_are_just_the_labels_get_a_warning(vectors):
     labels = replace(planted_bank().select(["whiskers", "snout", "fins", "beak"]), names=("cat", "dog", "eel", "hen"))
     with pytest.warns(EmbedstoreWarning, match="just the task's own labels"):
         train(vectors, banks=[labels], lam=1)
-    with pytest.warns(EmbedstoreWarning, match="leans on .* 'cat'"):
+    with pytest.warns(EmbedstoreWarning, match="relies on .* 'cat'"):
         train(vectors, banks=[replace(planted_bank(), names=("cat", *planted_bank().names[1:]))], lam=1)
 
 
