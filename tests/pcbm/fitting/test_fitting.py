@@ -117,3 +117,30 @@ def test_the_papers_residual_is_torchs_adam(kind):
             (loss(logits, targets[batch]) + 0.01 * (layer[:, :-1] ** 2).mean()).backward()
             optimiser.step()
     np.testing.assert_allclose(np.c_[ours.weights, ours.bias], layer.detach().numpy(), atol=1e-3)
+
+
+def test_penalties_chosen_on_a_sample_of_the_classes_serve_all_of_them(monkeypatch):
+    generator = np.random.default_rng(0)
+    labels = np.arange(2400) % 30
+    features = (generator.normal(size=(30, 40))[labels] + 2 * generator.normal(size=(2400, 40))).astype("f4")
+
+    def accuracies():
+        model = PCBM(nec=5).fit(features[:1200], labels[:1200])
+        probe = fit_probe(replace(model.rows(), vectors=model.rows().features))
+        hits = probe.logits(features[1200:]).argmax(axis=1) == labels[1200:]
+        return model.score(features[1200:], labels[1200:]), hits.mean()
+
+    on_all = accuracies()
+    monkeypatch.setattr("pcbm.fitting.rows.CHOOSING_CLASSES", 10)
+    rows = Rows(Task.of(list(map(str, range(30)))), features, np.eye(30, dtype="f4")[labels])
+    assert rows.of_fewer_classes(0).targets.shape == (800, 10)
+    assert accuracies() == pytest.approx(on_all, abs=0.03)
+
+
+def test_threads_change_no_weight(monkeypatch):
+    monkeypatch.setattr("pcbm.solvers.layout.CACHED_VALUES", 1)
+    data, found = planted(items=2500, visible=1), []
+    for threads in (1, 3):
+        monkeypatch.setattr("pcbm.solvers.layout._threads", lambda threads=threads: threads)
+        found.append(PCBM(BANK, lam=0.1).fit(data).coef_)
+    np.testing.assert_array_equal(*found)

@@ -171,3 +171,32 @@ def test_cavs_that_were_fitted_on_copies_of_test_items_are_flagged(tmp_path):
     assert "CAVs were fitted on" not in run(app, *arguments, "--bank", "planted").stderr
     assert caveat in run(app, *arguments, "--bank", "copies", "--name", "m").stderr
     assert caveat in run_json(app, "evaluate", "m", "--store", store.path)["caveats"][0]
+
+
+@pytest.mark.parametrize(
+    ("flags", "positive"),
+    [(["--nec", 4], True), (["--nec", 4, "--unconstrained"], False), (["--lam", 0.01], False)],
+)
+def test_weights_are_positive_unless_a_penalty_is_given(tmp_path, flags, positive):
+    store = planted_store(tmp_path / "store", visible=1.5)
+    result = run_json(app, "train", "--store", store.path, "--no-controls", *flags)
+    assert set(result["scores"]) == {"pcbm"} and "verdict" not in result
+    assert result["positive"] == (load_model(store).coef_ >= 0).all() == positive
+
+
+def test_the_model_is_saved_before_its_controls(vectors, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("pcbm.workflows.train.fit_probe", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        train(vectors, nec=1, name="kept")
+    assert load_model(vectors, "kept").score(vectors.embeddings(split="test")) > 0.9
+
+
+def test_the_output_tells_train_from_val_items_and_lists_a_binary_weight_once(tmp_path):
+    store = planted_store(tmp_path / "store", "binary")
+    store.ingest(as_source(planted("binary", items=60, seed=3, split="val")), backbone=SPACE.name)
+    output = " ".join(run(app, "train", "--store", store.path, "--nec", 2, "--unconstrained").stdout.split())
+    assert "the 240 train items" in output and "60 val items" in output
+    assert output.count("whiskers") == output.count("snout") == 1
