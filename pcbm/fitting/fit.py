@@ -20,7 +20,17 @@ _SELECTING_PERCENT = 85  # of a fit's time
 
 
 def fit_bottleneck(rows: Rows, concepts: Sequence[str], rule: Rule, *, hybrid: bool = False) -> Bottleneck:
-    """Choose on validation rows whatever `rule` leaves open, then fit on the training rows."""
+    """Choose on validation rows whatever `rule` leaves open, then fit on the training rows.
+
+    Args:
+        rows: the training rows, with any `val` split marked.
+        concepts: the names of the features' columns.
+        rule: the settings.
+        hybrid: add a residual on the embedding.
+
+    Returns:
+        The fitted arrays, whose rule holds what was chosen.
+    """
     if rule.penalty is None and (rule.nec is None or rule.ridge is None):
         rule = choose_sparsity(rows, rule)
     with progress("Fitting the concepts' weights", 100) as advance:

@@ -38,7 +38,26 @@ def fit_elastic_net(
     start: Fit | None = None,
     tol: float = TOL,
 ) -> Fit:
-    """Minimise the mean loss + penalty × (l1_ratio |W|₁ + (1 - l1_ratio) |W|² / 2)."""
+    """Minimise the mean loss + penalty × (l1_ratio |W|₁ + (1 - l1_ratio) |W|² / 2).
+
+    Args:
+        features: rows × features.
+        targets: rows × classes, one-hot or probabilities.
+        loss: "softmax", or "sigmoid" for columns that are separate problems.
+        penalty: the strength of the penalty.
+        l1_ratio: the L1 share of the penalty.
+        sample_weight: a weight of 0 or more for each row.
+        support: classes × features, true for the weights that may be non-zero.
+        signs: classes × features, the sign that each weight may take, or 0 for either.
+        start: a nearby solution.
+        tol: the share of the objective that may be left ungained.
+
+    Returns:
+        The weights and bias, and whether they converged.
+
+    Raises:
+        InputError: an array has the wrong shape, or holds values that cannot be fitted.
+    """
     problem = Problem(features, targets, loss, sample_weight, tol)
     return _solver(problem, l1_ratio, support, signs, start).solve(penalty)
 
@@ -97,7 +116,26 @@ def fit_ridge(
     start: Fit | None = None,
     tol: float = TOL,
 ) -> Fit:
-    """Minimise the mean loss + penalty × |W|² / 2. `offset` (rows × classes) is added to the logits."""
+    """Minimise the mean loss + penalty × |W|² / 2.
+
+    Args:
+        features: rows × features.
+        targets: rows × classes, one-hot or probabilities.
+        loss: "softmax", or "sigmoid" for columns that are separate problems.
+        penalty: the strength of the penalty.
+        offset: rows × classes, added to the logits.
+        sample_weight: a weight of 0 or more for each row.
+        support: classes × features, true for the weights that may be non-zero.
+        signs: classes × features, the sign that each weight may take, or 0 for either.
+        start: a nearby solution.
+        tol: the share of the objective that may be left ungained.
+
+    Returns:
+        The weights and bias, and whether they converged.
+
+    Raises:
+        InputError: an array has the wrong shape, or holds values that cannot be fitted.
+    """
     problem = Problem(features, targets, loss, sample_weight, tol, offset)
     return _solver(problem, 0, support, signs, start).solve(penalty)
 

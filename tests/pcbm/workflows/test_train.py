@@ -138,7 +138,7 @@ def test_training_needs_neither_torch_nor_the_images_and_repeats_in_another_proc
     np.testing.assert_array_equal(load_model(store, "there").coef_, here.estimator.coef_)
 
 
-@pytest.mark.parametrize("settings", [{"nec": 1}, {"lam_raw": 0.02, "hybrid": True}])
+@pytest.mark.parametrize("settings", [{"nec": 1, "positive": True}, {"lam_raw": 0.02, "hybrid": True}])
 def test_past_the_memory_limit_a_sample_selects_and_all_items_weigh(tmp_path, monkeypatch, settings):
     store = planted_store(tmp_path / "store", items=3000, visible=2)
     for constant, value in {"_FEWEST_HELD": 600, "HELD_VALUES": 0, "_BATCH": 256}.items():
@@ -166,7 +166,8 @@ def test_cavs_that_were_fitted_on_copies_of_test_items_are_flagged(tmp_path):
     for dataset in ("copies", "planted"):
         store.concepts.from_labels(dataset, name=dataset)
     fitted = {content for facts in store.concepts.get("copies").details.values() for content in facts["fitted_on"]}
-    caveat = f"CAVs were fitted on {len(fitted)} of the 200 items"
+    assert len(fitted) == 200
+    caveat = "CAVs were fitted on all the 200 items"
     arguments = ["train", "--store", store.path, "--dataset", "planted", "--lam", 1]
     assert "CAVs were fitted on" not in run(app, *arguments, "--bank", "planted").stderr
     assert caveat in run(app, *arguments, "--bank", "copies", "--name", "m").stderr
