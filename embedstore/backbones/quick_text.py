@@ -25,8 +25,8 @@ from embedstore.io.drafts import drafting
 _FORM = 1  # of the file; raise it with any change to what is saved
 _MOST_TEXTS = 16  # for more, torch repays its loading
 # The libraries clean other characters, markup and escapes each in their own way, before their tokenizers see them.
-_PLAIN = re.compile(r"""[A-Za-z0-9][A-Za-z0-9 ,.:;!?'"()/%+-]*""")
-_TRIALS = ("a photo of a Dog", "It's 42 km/h, isn't it?  Well-known (red); \"cars\": 3.5% + more! ", "zyxqwvut")
+_PLAIN = re.compile(r"""[A-Za-z0-9][A-Za-z0-9 ,.:;!?'"()%+-]*""")
+_TRIALS = ("a photo of a Dog", "It's 42 km-h, isn't it?  Well-known (red); \"cars\": 3.5% + more! ", "zyxqwvut")
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,8 @@ class Chooser:
 
     def __init__(self, contents: Contents, loader: Loader, dataset: str, choice: BackboneChoice) -> None:
         self._contents, self._loader, self._choice = contents, loader, choice
+        self.model_name = ""  # once registered; a space that several heads share is named after its first
+        self._first_model: Backbone | None = None  # that a file of vectors names, where the user gave another head
         self._own = contents.datasets[dataset].spaces if dataset in contents.datasets else []
         self._named = spelled_out(contents, choice.backbone) if isinstance(choice.backbone, str) else None
 
@@ -79,7 +81,9 @@ class Chooser:
         joined = loader.with_imported(backbone, self._own)
         return Destination(joined.space, loader.record_of(joined), lambda: joined, lambda: self.register(joined))
 
-    def for_ready_vectors(self, first: list[Item]) -> tuple[Space | BackboneSpec | None, Backbone | None]:
+    def for_ready_vectors(
+        self, first: list[Item], of_file: Space | None
+    ) -> tuple[Space | BackboneSpec | None, Backbone | None]:
         """Where the user says that ready vectors came from, and that model if its head is wanted."""
         choice, named = self._choice, self._named
         if choice.backbone is None:
@@ -97,23 +101,29 @@ class Chooser:
             backbone = loaded
         check_agreement(backbone, _with_files(first, backbone))
         backbone = self._loader.with_imported(backbone, self._own)
-        return backbone.space, backbone
+        if of_file and not of_file.matches(backbone.space):
+            self._first_model = self._loader.model_behind(of_file, backbone)
+        return (self._first_model or backbone).space, backbone
 
     def register(self, backbone: Backbone) -> SpaceRecord:
+        if self._first_model:
+            backbone = self._loader.use(backbone, [self._loader.register(self._first_model, latest=False).table])
         found = self._loader.record_of(backbone)
         before = self._loader.origins.head(found) if found else None
         record = self._loader.register(backbone, latest=self._choice.is_given)
+        self.model_name = backbone.space.name
         after = self._loader.origins.head(record)
         if before and after and not np.array_equal(before.weights, after.weights):
             note(
-                f"Only the head differs from the stored {record.space.name}, so its vectors, banks and text maps are "
-                "shared. New mimics will follow this head, and existing ones keep theirs."
+                "Only the head is new, so the stored vectors, banks and text maps are shared. "
+                "New mimics will follow this head, and existing ones keep theirs."
             )
         return record
 
     def _use(self, record: SpaceRecord, spec: BackboneSpec) -> SpaceRecord:
         if self._choice.is_given and str(spec) in record.stamps:
             self._loader.origins.make_latest(record, str(spec))
+            self.model_name = str(spec)
         return record
 
     def _spec(self, stored: SpaceRecord | None, typed: str) -> BackboneSpec:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from embedstore.core.records import Failure, Item, Source
 from embedstore.core.spaces import Modality
 from embedstore.errors import InputError
-from embedstore.feedback import progress
+from embedstore.feedback import progress, warn
 from embedstore.ingest.choosing import BackboneChoice, Chooser
 from embedstore.ingest.embedding import MediaIngest
 from embedstore.ingest.importing import declared_space, import_vectors, register_declared, warn_if_normalised
@@ -35,9 +35,11 @@ def ingest(
     if source.role == "data" and dataset in contents.datasets and contents.datasets[dataset].role == "examples":
         raise InputError(f"The dataset {dataset!r} holds examples for CAVs. Choose another {option('dataset')}.")
     has_spec = isinstance(choice.backbone, str) or (choice.backbone is None and not source.ready_vectors)
-    if (choice.changes_spec and not has_spec) or (choice.classes and source.ready_vectors and not choice.backbone):
-        given = "classes" if not choice.changes_spec else next(filter(vars(choice).get, _OF_A_SPEC))
+    if choice.changes_spec and not has_spec:
+        given = next(filter(vars(choice).get, _OF_A_SPEC))
         raise InputError(f"{option(given)} describes a model. Name that with {option('backbone')}.")
+    if choice.classes and source.ready_vectors and not choice.backbone:
+        warn(f"{option('classes')} has no effect without the model whose outputs it names. Add {option('backbone')}.")
     if policy.engine:
         policy, loader = replace(policy, engine=replace(policy.engine, device=loader.device)), loader.on_cpu()
     chooser = Chooser(contents, loader, dataset, choice)
@@ -46,7 +48,7 @@ def ingest(
 
     if source.ready_vectors:
         width = 0 if first[0].vector is None else first[0].vector.shape[-1]
-        origin, backbone = chooser.for_ready_vectors(first)
+        origin, backbone = chooser.for_ready_vectors(first, source.space)
         space = declared_space(contents, source, dataset, origin, width)
         _require_modality(tables, dataset, space.modality)
 
@@ -72,7 +74,8 @@ def ingest(
             except KeyboardInterrupt:
                 intake.commit()  # so that the next run resumes here
                 raise
-    return publish(tables, dataset, source, intake, policy, named=name is not None)
+    result = publish(tables, dataset, source, intake, policy, named=name is not None)
+    return replace(result, backbone=chooser.model_name or result.backbone)
 
 
 def _peek(source: Source) -> tuple[list[Item], Iterator[Item | Failure]]:

@@ -2,7 +2,7 @@
 
 import copy
 import threading
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -10,8 +10,8 @@ from typing import Any
 from embedstore import backbones
 from embedstore.backbones.protocols import Backbone
 from embedstore.backbones.signatures import Signature
-from embedstore.core.spaces import BackboneSpec
-from embedstore.errors import BackboneError, EmbedstoreError, NotAllowedError, SpaceMismatchError
+from embedstore.core.spaces import BackboneSpec, Space
+from embedstore.errors import BackboneError, EmbedstoreError, NotAllowedError, SpaceMismatchError, StoreError
 from embedstore.feedback import note, warn
 from embedstore.resolve.agreement import check_declared, embed_bytes, require_agreement
 from embedstore.resolve.origins import FIRST, Origin, Origins
@@ -27,6 +27,7 @@ class Loader:
         self._tables, self._allow_code, self.device = tables, allow_code, device
         self.origins = Origins(tables)
         self._warm: dict[str, Backbone] = {}
+        self._recorded: set[str] = set()  # since a caller's record may be older than its registering
         self._guard = threading.RLock()
 
     def on_cpu(self) -> "Loader":
@@ -90,7 +91,7 @@ class Loader:
             backbone = copy.copy(backbone)  # the caller's may serve other stores
             bound = [record for record in self._records() if not record.space.declared]
             bound.sort(key=lambda record: (record.table not in preferred, not record.space.matches(signature.space)))
-            shared = next((record for record in bound if self.gives(signature, record)), None)
+            shared = next((record for record in bound if self._gives_as_recorded(signature, record)), None)
             if shared:
                 backbone.space = replace(shared.space, spec=signature.space.spec)
             elif any(record.space.matches(signature.space) for record in bound):
@@ -103,27 +104,37 @@ class Loader:
     def gives(self, signature: Signature, record: SpaceRecord) -> bool:
         """Whether a model gives this space's vectors. For imported ones, that may load the model that they name."""
         space = record.space
-        if not signature.same_settings(space):
-            return False
-        if not space.declared:
-            return signature.gives(space, self.origins.head(record, FIRST), self.origins.of(record).probe)
-        if space.spec == signature.space.spec:
+        if space.declared and space.spec == signature.space.spec:
+            return signature.same_settings(space)
+        if self._gives_as_recorded(signature, record):
             return True
-        if _architecture(space.spec) == _architecture(signature.space.spec):
-            with suppress(EmbedstoreError):
-                named = self.for_space(record)
-                if theirs := getattr(named, "signature", None):
-                    return signature.gives(theirs.space, named.head, theirs.probe)
-        return False
+        return _only_imported(record) and bool(_same_but_for_heads(signature, space, lambda: self.for_space(record)))
 
     def with_imported(self, backbone: Backbone, preferred: Collection[str] = ()) -> Backbone:
         """Like `use`, and also finds vectors that were imported under the name of the same model with another head."""
         signature = getattr(backbone, "signature", None)
         if signature and self.record_of(backbone) is None:
-            declared = [record for record in self._records() if record.space.declared]
-            if any(self.gives(signature, record) for record in declared):  # which binds that space to its weights
+            imported = filter(_only_imported, self._records())
+            if any(self.gives(signature, record) for record in imported):  # which records that space's own head
                 return self.use(backbone, preferred)
         return backbone
+
+    def model_behind(self, space: Space, backbone: Backbone) -> Backbone | None:
+        """The model that a file of vectors names, if it differs from this one only in its head."""
+
+        def load() -> Backbone:
+            self.require_trusted(space.spec)
+            named = self.load(space.spec)
+            space.require(named.space, "the file", "what loads under that name")
+            return named
+
+        signature = getattr(backbone, "signature", None)
+        return _same_but_for_heads(signature, space, load) if signature else None
+
+    def _gives_as_recorded(self, signature: Signature, record: SpaceRecord) -> bool:
+        if record.space.declared or not signature.same_settings(record.space):
+            return False
+        return signature.gives(record.space, self.origins.head(record, FIRST), self.origins.of(record).probe)
 
     def warm(self, record: SpaceRecord) -> Backbone | None:
         return next((loaded for loaded in list(self._warm.values()) if loaded.space.matches(record.space)), None)
@@ -131,12 +142,14 @@ class Loader:
     def for_space(self, record: SpaceRecord) -> Backbone:
         """The backbone behind a stored space."""
         with self._guard:
-            backbone = self.warm(record) or self._load_again(record)
-            if record.space.declared:
-                if self._tables.database.writable:
+            backbone, writable = self.warm(record) or self._load_again(record), self._tables.database.writable
+            if record.space.declared and writable:
+                self.register(backbone, latest=False)
+            elif record.space.declared:
+                check_declared(self._tables, record, backbone)
+            elif writable and _only_imported(record) and record.table not in self._recorded:
+                with suppress(StoreError):  # a full disk is no reason to withhold the model
                     self.register(backbone, latest=False)
-                else:
-                    check_declared(self._tables, record, backbone)
             return backbone
 
     def record_of(self, backbone: Backbone) -> SpaceRecord | None:
@@ -160,6 +173,7 @@ class Loader:
             record = replace(record, stamps=old.stamps | {space.name: backbones.local_stamp(space.spec)})
             if record != old:
                 catalog.save(record)
+            self._recorded.add(record.table)
             return record
 
     def _records(self) -> list[SpaceRecord]:
@@ -190,6 +204,22 @@ class Loader:
     def _with_stored_head(self, backbone: Backbone, record: SpaceRecord) -> Backbone:
         backbone.head = self.origins.with_stored_names(record, backbone.head, backbone.space.name)
         return backbone
+
+
+def _only_imported(record: SpaceRecord) -> bool:
+    """Whether the space's model has never loaded here, so that the store lacks its head."""
+    return not record.stamps
+
+
+def _same_but_for_heads(signature: Signature, space: Space, load: Callable[[], Backbone]) -> Backbone | None:
+    """The space's own model, if it gives the signature's vectors. Only one of the same architecture is loaded."""
+    if signature.same_settings(space) and _architecture(space.spec) == _architecture(signature.space.spec):
+        with suppress(EmbedstoreError):
+            named = load()
+            theirs = getattr(named, "signature", None)
+            if theirs and signature.gives(theirs.space, named.head, theirs.probe):
+                return named
+    return None
 
 
 def _architecture(spec: BackboneSpec) -> str:

@@ -81,6 +81,7 @@ def report_page(report: Report, edit_command: Callable[[Suspect], str] | None = 
         faces=_faces(report),
         verdicts={card.verdict for card in report.cards},
         anchors={card.name: f"concept-{number}" for number, card in enumerate(report.cards, 1)},
+        heat_maps={name: {id: _picture(one) for id, one in own.items()} for name, own in report.heat_maps.items()},
         pictures={id: _picture(thumbnail) for id, thumbnail in report.thumbnails.items()},
         clips={id: data_uri(clip, mime_type(clip)) for id, clip in report.clips.items()},
         tradeoff=_tradeoff(report),

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from embedstore.errors import InputError, NotFoundError, listing
-from embedstore.feedback import warn
+from embedstore.errors import EmbedstoreError, InputError, NotFoundError, listing
+from embedstore.feedback import note, warn
 from pcbm.analysis.cards import Card
 from pcbm.analysis.mistakes import Mistake, explain_slip, worst_slips
 from pcbm.analysis.stability import selection_shares
@@ -22,6 +22,7 @@ from pcbm.stored.columns import Columns, categorical_columns, column_names, colu
 from pcbm.stored.controls import compare_stored
 from pcbm.stored.data import batches, model_dataset, score_batches
 from pcbm.stored.evidence import Evidence
+from pcbm.stored.heat_maps import heat_maps
 from pcbm.stored.models import data_change, load_model, model_name
 from pcbm.stored.saving import bank_of
 from pcbm.stored.targets import training_data, training_rows
@@ -39,6 +40,7 @@ _MISTAKES = 6
 _ITEMS = 6  # top and bottom items on a card
 _SUSPECTS, _EVIDENCE = 5, 4  # shortcuts, and items of each kind for each
 _NOTABLE_SHIFT = 0.5  # in standard deviations
+_LOCATED, _LOCATED_ITEMS = 6, 3  # concepts with heat maps, and top items for each
 _CLIP_BYTES = 6_000_000
 
 
@@ -59,6 +61,7 @@ class Report:
     sweep: Sweep | None = None
     thumbnails: dict[str, bytes] = field(default_factory=dict)
     clips: dict[str, bytes] = field(default_factory=dict)
+    heat_maps: dict[str, dict[str, bytes]] = field(default_factory=dict)  # JPEGs, by concept and then by item
     notes: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # the parts that would take long for a model of this size
 
@@ -94,8 +97,8 @@ def report(
         attributes: a table of attributes by class or by item, to the same end.
         concepts: how many concepts get a card, from the largest weights down.
         pictures: include the items' pictures and clips.
-        quick: leave out the trial edits, the refits on resamples and the trade-off. By default only a large
-            model's report does, and it then fits no controls either.
+        quick: leave out the trial edits, the refits on resamples, the trade-off and the heat maps. By default only
+            a large model's report does, and it then fits no controls either.
 
     Raises:
         NotFoundError: there is no such model, dataset or column.
@@ -128,6 +131,8 @@ def report(
                 result.sweep = sweep_model(store, model, probe=result.results["scores"]["probe"])
     if pictures:
         _add_media(store, result)
+        if not (quick or large):
+            _add_heat_maps(store, result)
     return result
 
 
@@ -181,6 +186,24 @@ def _kept(model: PCBM, rows: Rows) -> dict[str, dict[str, float]]:
         label: {concept: float(shares[task.row(label)[0], bottleneck.index(concept)]) for concept in weights}
         for label, weights in model.weights_.items()
     }
+
+
+def _add_heat_maps(store: "StoreLike", result: Report) -> None:
+    """The only part that runs the backbone, so it is left out where that has never been loaded."""
+    bank = bank_of(result.model)
+    cards = result.cards[:_LOCATED] if not bank.space.declared else []
+    shown = {card.name: [hit.id for hit in card.top if hit.id in result.thumbnails][:_LOCATED_ITEMS] for card in cards}
+    ids = list(dict.fromkeys(id for own in shown.values() for id in own))
+    if not ids:
+        return
+    try:
+        found = heat_maps(store, ids, bank.select(shown).vectors, dataset=result.dataset, backbone=bank.space)
+    except EmbedstoreError as error:
+        note(f"The report has no heat maps. {error}")
+        return
+    for row, (concept, own) in enumerate(shown.items()):
+        if drawn := {id: found[id][row].jpeg() for id in own if id in found}:
+            result.heat_maps[concept] = drawn
 
 
 def _add_media(store: "StoreLike", result: Report) -> None:

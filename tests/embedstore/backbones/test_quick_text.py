@@ -23,7 +23,7 @@ def cache(tmp_path, monkeypatch):
 @pytest.mark.parametrize("kind", ["open_clip vit", "hf clip", "hf siglip"])
 def test_random_plain_phrases_get_the_models_own_vectors(kind):
     quick_text.prepare("key", loaded(kind).text)
-    draw, parts = random.Random(0), ["a", "Dog", "red", "car's", " ", "  ", "7", "-", "!", '"', "(", "%", "+", "/", "."]
+    draw, parts = random.Random(0), ["a", "Dog", "red", "car's", " ", "  ", "7", "-", "!", '"', "(", "%", "+", "."]
     phrases = ["a" + "".join(draw.choices(parts, k=3)) for _ in range(16)]
     assert_allclose(quick_text.embed_if_prepared("key", phrases), loaded(kind).embed_text(phrases), atol=1e-4)
     for left_to_the_model in ("café", "a &amp; b", "<end_of_text>", "dog " * 20):

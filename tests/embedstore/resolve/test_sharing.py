@@ -62,7 +62,8 @@ def test_another_head_reuses_the_vectors_and_banks(tmp_path, photos, checkpoint,
     first.unlink()
 
     second = checkpoint("b.pt", 1)
-    assert store.ingest(photos, backbone=name, checkpoint=second, classes=CLASSES).embedded == 0
+    result = store.ingest(photos, backbone=name, checkpoint=second, classes=CLASSES)
+    assert result.embedded == 0 and store.space(result.backbone) == space and "b.pt" in result.backbone
     assert store.spaces() == [space] and store.concepts.names(space) == ["bank"]
     assert_array_equal(store.head().weights, weights_of(second))
     assert store.head(space.name).key == store.head(key=old_head.key).key == store.head(key="").key == old_head.key
@@ -125,17 +126,27 @@ def test_ready_vectors_keep_their_checkpoints_head(tmp_path, photos, checkpoint)
         Store(tmp_path / "t").ingest(tmp_path / "v.npz", backbone=name, checkpoint=tmp_path / "gone.pt")
 
 
-def test_vectors_imported_under_a_models_name_serve_its_other_heads(tmp_path, photos):
-    old, source = saved("timm folder"), Store(tmp_path / "source")
+@pytest.mark.parametrize("file_names_its_weights", [False, True])
+def test_vectors_imported_under_a_models_name_serve_its_other_heads(tmp_path, photos, file_names_its_weights):
+    old, source, file = saved("timm folder"), Store(tmp_path / "source"), tmp_path / "v.npz"
     source.ingest(photos, backbone=old.name)
-    data = source.embeddings()
-    np.savez(tmp_path / "v.npz", vectors=data.vectors, id=data.ids.tolist())
+    if file_names_its_weights:
+        source.export(file)
+    else:
+        np.savez(file, vectors=source.embeddings().vectors, id=source.embeddings().ids.tolist())
     torch.save(old.model.state_dict() | {"head.bias": torch.ones(3)}, tmp_path / "tuned.pt")
-    store = Store(tmp_path / "s")
-    store.ingest(tmp_path / "v.npz", backbone=old.name)
-    for asked in (Store(store.path, read_only=True), store):
-        found = asked.find_classifier(old.name, checkpoint=tmp_path / "tuned.pt")
+    tuned = {"backbone": old.name, "checkpoint": tmp_path / "tuned.pt"}
+    asking, adding, importing = (Store(tmp_path / name) for name in "abc")
+    for store in (asking, adding):
+        store.ingest(file, backbone=old.name)
+    for asked in (Store(asking.path, read_only=True), asking):
+        found = asked.find_classifier(**tuned)
         assert found.head.bias.tolist() == [1, 1, 1] and len(asked.embeddings("v", found.space)) == 24
+    assert adding.ingest(photos, dataset="v", **tuned).embedded == 0
+    importing.ingest(file, **tuned)
+    for store in (adding, importing):
+        assert len(store.spaces()) == 1 and store.head().bias.tolist() == [1, 1, 1]
+        assert Store(store.path).load_backbone().space.matches(store.space())
 
 
 def test_other_code_around_the_same_weights_is_another_space(tmp_path, photos):

@@ -1,3 +1,6 @@
+import io
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -13,6 +16,7 @@ from pcbm.cli import app
 from pcbm.stored.heat_maps import heat_maps
 from pcbm.stored.models import save_model
 from pcbm.workflows.boxes import saliency_in_boxes
+from pcbm.workflows.report import Report, _add_heat_maps
 from pcbm.workflows.saliency import Settings, _verdict, saliency
 from tests.helpers import run_error, run_json
 
@@ -202,3 +206,14 @@ def test_explain_draws_the_concepts_of_a_decision(patches, tmp_path):
     assert run_json(app, "explain", "m", "2.png", *place)["files"] == [str(tmp_path / "why.png")]
     assert Image.open(tmp_path / "why.png").width > 600
     assert "an item" in run_error(app, "explain", "m", *place)
+
+
+@pytest.mark.slow
+def test_the_report_shows_where_its_concepts_are(patches):
+    vectors = np.random.default_rng(0).normal(size=(40, 2))
+    model = PCBM(patches.concepts.get("b"), nec=1).fit(vectors, vectors[:, 0] > 0)
+    found = Report("m", model, patches.resolve()[0], thumbnails={"3.png": b""})
+    found.cards = [SimpleNamespace(name="red", top=[SimpleNamespace(id=name) for name in ("bare", "3.png")])]
+    _add_heat_maps(patches, found)
+    lit = np.array(Image.open(io.BytesIO(found.heat_maps["red"]["3.png"])), int)
+    assert list(found.heat_maps["red"]) == ["3.png"] and lit[12, 12].sum() > 2 * lit[3, 3].sum()
