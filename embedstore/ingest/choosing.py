@@ -79,7 +79,8 @@ class Chooser:
             precision = backbone.space.spec.precision
             note(f"On a sample, {precision} vectors have mean cosine {agreement:.3f} to full precision.")
         joined = loader.with_imported(backbone, self._own)
-        return Destination(joined.space, loader.record_of(joined), lambda: joined, lambda: self.register(joined))
+        record = loader.record_of(joined)
+        return Destination(joined.space, record, lambda: joined, lambda: self.register(joined), joined.batch_size)
 
     def for_ready_vectors(
         self, first: list[Item], of_file: Space | None

@@ -28,6 +28,7 @@ class Destination:
     record: SpaceRecord | None
     load: Callable[[], Backbone]
     register: Callable[[], SpaceRecord]
+    batch_size: int = 4  # until the backbone is loaded and says better
 
 
 class MediaIngest:
@@ -39,7 +40,7 @@ class MediaIngest:
         self._needs = Needs(tables.vectors(record.table).keys() if record else KeySet(), tables.thumbnails.keys())
         if record and dataset in tables.catalog.read().datasets:
             self._find_imports(dataset, record.table)
-        self._batch_size = 4  # until the backbone is loaded and says better
+        self._batch_size = destination.batch_size
 
     def _find_imports(self, dataset: str, table: str) -> None:
         items = self._tables.dataset(dataset)[1]

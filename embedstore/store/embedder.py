@@ -23,7 +23,7 @@ from embedstore.spelling import advice
 from embedstore.storage.catalog import SpaceRecord
 from embedstore.storage.tables import Tables
 
-_BATCH, _SAVE_EVERY = 8, 128
+_BATCH, _SAVE_EVERY = 16, 128
 
 
 class Embedder:
