@@ -15,7 +15,7 @@ BREADTHS = (1, 2)  # at 4 the selection overfits
 RIDGES = (1e-2, 1e-3, 1e-4)
 TOLERANCE = 0.01  # the sparsest model within one point of the best
 CANDIDATES = (20, 50)  # the concepts that a class shows most are the ones that a person would name
-CANDIDATES_TOLERANCE = 0.005  # so a positive fit keeps to them where that costs under half a point
+CANDIDATES_TOLERANCE = 0.015  # so a positive fit keeps to them where that costs at most this much
 _PATIENCE = 3  # denser models to try after the last real gain
 _REAL_GAIN = 0.002
 
