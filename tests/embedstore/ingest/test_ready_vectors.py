@@ -59,7 +59,7 @@ def test_one_dataset_holds_imports_of_two_spaces(tmp_path, vectors):
 def test_equal_width_does_not_join_a_space(store, tmp_path, vectors):
     store.ingest(save(tmp_path / "v.npz", vectors))
     assert len(store.spaces()) == 2
-    with pytest.raises(BackboneError, match="--backbone"):
+    with pytest.raises(BackboneError, match="Nothing says which backbone"):
         store.search("red", dataset="v")
     with pytest.raises(SpaceMismatchError, match=r"11 wide.*hf:test/tiny gives 12"):
         store.ingest(save(tmp_path / "w.npz", vectors[:, :11]), backbone="hf:test/tiny")
