@@ -53,5 +53,7 @@ def run(settings: Settings) -> Iterator[Result]:
     store, seeds = Store(settings.scratch / "store"), SEEDS if settings.full else SEEDS[:2]
     store.ingest(settings.data / "vectors" / "voc2007-resnet18.parquet", backbone="timm:resnet18.a1_in1k")
     for title, chosen in banks(store, settings):
-        table = editing_table(store, DEVELOPMENT + CONFIRMATION, banks=chosen, seeds=seeds, methods=METHODS)
+        table = editing_table(
+            store, DEVELOPMENT + CONFIRMATION, banks=chosen, seeds=seeds, methods=METHODS, positive=True
+        )
         yield describe(title, table.runs)

@@ -10,7 +10,7 @@ import numpy as np
 from embedstore.core import ConceptBank, Embeddings, Projection
 from embedstore.errors import InputError
 from pcbm.core.bottleneck import Bottleneck, Explanation
-from pcbm.core.lineage import HistoryEntry, Lineage
+from pcbm.core.lineage import HistoryEntry, Lineage, Results
 from pcbm.core.seen import Record
 from pcbm.core.tasks import Task
 
@@ -157,7 +157,7 @@ class FittedModel:
     ) -> None:
         self.bottleneck_, self.classes_, self.lineage_, self.history_ = bottleneck, classes, lineage, tuple(history)
         self.n_features_in_ = self.bank.space.dim if self.bank else len(bottleneck.concepts)
-        self.results_: dict[str, Any] = {}
+        self.results_: Results = {}
         self.name_, self.ancestors_, self.seen_ = None, (), {}
         self._training = self._read_rows = None
 

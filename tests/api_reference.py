@@ -18,7 +18,7 @@ INTRODUCTION = """# Python reference
 MODULES = {
     "pcbm": None,
     "pcbm.editing": None,
-    "pcbm.core.lineage": ["Lineage", "HistoryEntry"],
+    "pcbm.core.lineage": ["Lineage", "HistoryEntry", "Results"],
     "pcbm.shortcuts": None,
     "pcbm.stats.slices": None,
     "pcbm.workflows.report": ["report"],

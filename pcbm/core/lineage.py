@@ -10,7 +10,7 @@ from typing_extensions import TypedDict  # which pydantic needs before Python 3.
 from embedstore.core import Embeddings
 from pcbm.core.brief import brief
 
-__all__ = ["HistoryEntry", "Lineage", "TuningTarget", "digest_rows", "merge_digests"]
+__all__ = ["HistoryEntry", "Lineage", "Results", "TuningTarget", "digest_rows", "merge_digests"]
 
 
 class TuningTarget(TypedDict):
@@ -30,6 +30,21 @@ class HistoryEntry(TypedDict):
     label: str | None  # None for every class
     target: NotRequired[TuningTarget]
     options: NotRequired[dict[str, Any]]
+
+
+class Results(TypedDict, total=False):
+    """A model's test scores beside its controls, as training measured them. `pcbm.Trained` describes the keys."""
+
+    metric: str
+    test_items: int
+    scores: dict[str, float]
+    intervals: dict[str, tuple[float, float]]
+    verdict: dict[str, Any] | None
+    flipped: float | None
+    fidelity: float | None
+    fidelities: dict[str, dict[str, float]] | None
+    random_nec: float
+    no_original: str | None
 
 
 @brief

@@ -145,7 +145,7 @@ def _add_test_results(store: "StoreLike", result: Report, by: Columns, *, large:
     result.mistakes = _mistakes(store, model, dataset, result.evaluation.against_original)
     current = dataset == model.lineage_.dataset and store.version(dataset) == model.lineage_.version
     if current and "probe" in model.results_.get("scores", ()):
-        result.results = model.results_
+        result.results = dict(model.results_)
     elif large:
         result.skipped.append("the controls")
     else:

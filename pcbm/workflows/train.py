@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from dataclasses import replace as changed
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from embedstore.concepts import label_concepts, vocabulary
 from embedstore.core import ConceptBank, Space
@@ -14,6 +14,7 @@ from embedstore.errors import InputError, listing, not_found
 from embedstore.feedback import duration, note, warn
 from embedstore.spelling import advice, option
 from pcbm.core.brief import brief
+from pcbm.core.lineage import Results
 from pcbm.editing import Edit
 from pcbm.fitting import fit_probe
 from pcbm.fitting.rows import CHOOSING_ROWS
@@ -158,7 +159,8 @@ def train(
     if math.isnan(comparison.scores["pcbm"]):
         warn(f"The test split of {dataset!r} has too few labelled items for a score. Add some of each class.")
     if control:  # without controls the results stay empty, which tells a report to measure them
-        model.results_ = {**asdict(comparison), "random_nec": control.nec_, "no_original": targets.no_original}
+        model.results_ = cast(Results, asdict(comparison))
+        model.results_.update({"random_nec": control.nec_, "no_original": targets.no_original})
         if save:
             save_model(store, model, name, replace=True)
     return Trained(
