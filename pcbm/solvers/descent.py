@@ -14,7 +14,7 @@ CAUTION = 0.25  # a step promises less than what is left to gain, so it has to f
 # The loss is close to its quadratic model only while logits move by about one. Among many classes some step is always
 # too long, and shortening them all for its sake would stall the rest.
 LONGEST_MOVE = 1.5
-STALE_MOVE = 1.0  # the Hessians are estimated again once a class's logits have moved this far
+STALE_MOVE = 2.5  # the Hessians are estimated again once a class's logits have moved this far
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,8 @@ class Penalty:
     l2: float
 
     def of(self, weights: np.ndarray) -> float:
-        return float(self.l1 * np.abs(weights).sum() + self.l2 / 2 * np.vdot(weights, weights))
+        used = weights[weights != 0]
+        return float(self.l1 * np.abs(used).sum() + self.l2 / 2 * np.vdot(used, used))
 
     def best_shift(self, weights: np.ndarray) -> np.ndarray:
         """For each column, the number whose subtraction leaves the least penalty."""

@@ -12,7 +12,7 @@ from .quadratic import MOST_UPDATES
 from .working_set import Selection
 
 MOST_ROUNDS = 200
-ROUGH_STEPS = 3
+ROUGH_STEPS = 2
 FEWEST_NEWCOMERS = 10  # a class's working set grows by this many a round, or doubles
 NEARLY_ACTIVE = 0.9  # a zero weight is a candidate once its gradient passes this share of the L1 penalty
 SPARSE_GRADIENT_SHARE = 0.13  # with fewer of the weights allowed, their gradient alone beats BLAS on all

@@ -261,7 +261,7 @@ def _warn_about_concepts(model: PCBM) -> None:
     if not model.nec_:
         warn("No concept has a weight, so the concepts give every item the same answer. Allow more weights.")
     elif model.bottleneck_.rule.positive and model.task_.kind != "binary" and model.nec_ >= 2:
-        weighted = model.bottleneck_.weights.any(axis=1)
-        undescribed = [label for label, has_any in zip(model.task_.classes, weighted, strict=True) if not has_any]
+        rows = zip(model.task_.classes, model.bottleneck_.weights, strict=True)
+        undescribed = [label for label, weights in rows if not weights.any()]
         if undescribed:
             warn(f"No concept speaks for {listing(undescribed)}. Add concepts that describe such items to the bank.")
