@@ -48,7 +48,7 @@ class TorchBackbone:
             self._encoder, last = build_encoder(network, spec.layer, example)
             self._encoder.masked = network.masked
             vector, size = _repeatable_vector(self._encoder, example if network.untried else example[:1], spec)
-            self.head = named_head(last and last.head, network, classes, spec)
+            self.head = named_head(last.head if last else None, network, classes, spec)
             self.signature = _sign(network, spec, last, vector[0])
             self.device = place(self._encoder, self.device, example[:1], vector, chosen=device not in (None, "auto"))
             fastest = self._encoder

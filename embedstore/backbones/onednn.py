@@ -38,8 +38,8 @@ class OneDnnLinear(TorchFunctionMode):
             inputs, weight, bias = arguments
             plain = inputs.dtype == weight.dtype == torch.float32 and inputs.ndim > 1 and not inputs.is_nested
             if plain and weight.numel() >= _WORTH_ROUTING:
-                then = ("gelu", [], "tanh") if function is linear_gelu else ("none", [], "")
-                return torch.ops.mkldnn._linear_pointwise(inputs, self._arranged(weight, inputs), bias, *then)
+                then, form = ("gelu", "tanh") if function is linear_gelu else ("none", "")
+                return torch.ops.mkldnn._linear_pointwise(inputs, self._arranged(weight, inputs), bias, then, [], form)
         return function(*arguments, **(options or {}))
 
     def _arranged(self, weight: Tensor, inputs: Tensor) -> Tensor:

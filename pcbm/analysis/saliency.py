@@ -26,7 +26,7 @@ def feature_maps(backbone: Differentiable, view: View, directions: np.ndarray) -
     smooth = gaussian_filter(cells.astype(np.float32), (0, *widths), mode="nearest")
     size = view.picture.shape[1::-1]
     enlarged = [Image.fromarray(one - one.mean()).resize(size, Image.Resampling.BILINEAR) for one in smooth]
-    return np.maximum(np.stack(enlarged), 0)
+    return np.maximum(np.stack([np.asarray(image) for image in enlarged]), 0)
 
 
 def saliency_maps(
