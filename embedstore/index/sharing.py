@@ -4,13 +4,13 @@ A pass is bound by the speed of memory, so twenty directions cost about twice wh
 """
 
 import threading
+import time
 from dataclasses import dataclass
 
 import numpy as np
 
 _MOST_DIRECTIONS = 32
 _BLOCK_ROWS = 32  # a block stays in the processor's cache while every direction meets it
-_PATIENCE = 0.004  # seconds that a pass waits for one more of the callers that it expects
 
 
 def products(matrix: np.ndarray, directions: np.ndarray) -> np.ndarray:
@@ -40,6 +40,7 @@ class SharedPasses:
         self._waiting: list[_Request] = []
         self._running = False
         self._expected = 1  # how many were searching when the last pass ended
+        self._patience = 0.0  # how long to wait for one more of them: half of what a second pass would cost
         self._guard = threading.Lock()
         self._arrived, self._passed = threading.Condition(self._guard), threading.Condition(self._guard)
 
@@ -62,15 +63,17 @@ class SharedPasses:
         """Called with the lock, which is let go for the pass itself. If that fails, another caller takes over."""
         self._running = True
         try:
-            while len(self._unanswered()) < self._expected and self._arrived.wait(_PATIENCE):
+            while len(self._unanswered()) < self._expected and self._arrived.wait(self._patience):
                 pass
             others = [other for other in self._unanswered() if other is not own and other.matrix is own.matrix]
             batch = [own, *others][:_MOST_DIRECTIONS]
+            started = time.monotonic()
             self._guard.release()
             try:
                 found = products(own.matrix, np.stack([request.direction for request in batch]))
             finally:
                 self._guard.acquire()
+            self._patience = (time.monotonic() - started) / 2
             self._expected = min(len(self._unanswered()), _MOST_DIRECTIONS)
             for request, row in zip(batch, found, strict=True):
                 request.products = row

@@ -223,7 +223,10 @@ class ItemTable:
         return Metadata(self.rows["metadata"])
 
     def text(self, column: str, positions: np.ndarray) -> np.ndarray:
-        return self.rows[column].take(positions).to_numpy(zero_copy_only=False)
+        cells = self.rows[column]
+        if cells.num_chunks > 1 and len(positions) <= _FEW_ROWS:  # `take` would first join all the chunks
+            return np.array([cells[position].as_py() for position in positions.tolist()], object)
+        return cells.take(positions).to_numpy(zero_copy_only=False)
 
     def imported_keys(self, vector_table: str) -> pa.Array:
         """The key of each row's imported vector in that table, or null."""

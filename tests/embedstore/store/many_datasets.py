@@ -45,7 +45,8 @@ def exercise(path, scratch, names):
     command("remove", names[0])
     command("compact", "--now", "--unused")
     assert command("verify")["vectors"] == EACH * (count - 1)
-    assert [len(Store(path).embeddings(name)) for name in names[1:]] == [EACH] * (count - 1)
+    fresh = Store(path)
+    assert [len(fresh.embeddings(name)) for name in names[1:]] == [EACH] * (count - 1)
     if "://" in path:
         return
     files = list(Path(path).glob("vectors-*/data/*"))
