@@ -13,7 +13,7 @@ from embedstore.errors import StoreError
 
 
 def source(name, seed):
-    vectors = np.random.default_rng(seed).normal(size=(600, 512)).astype(np.float32)
+    vectors = np.random.default_rng(seed).normal(size=(1200, 512)).astype(np.float32)
     return Source(name, None, [Item(str(row), vector=one) for row, one in enumerate(vectors)], ready_vectors=True)
 
 
