@@ -7,10 +7,11 @@ from pathlib import Path
 from fastapi import FastAPI
 
 from embedstore import Store, server
+from pcbm.server import screens
 from pcbm.server.routes import concepts, decisions, editing, models, saliency, study
 from pcbm.stored.evidence import Evidence
 
-_ROUTES = (models, decisions, editing, concepts, saliency, study)
+_ROUTES = (models, decisions, editing, concepts, saliency, study, screens)
 
 
 def create_app(store: Store, access: server.Access | None = None, limits: server.Limits | None = None) -> FastAPI:
@@ -22,4 +23,5 @@ def create_app(store: Store, access: server.Access | None = None, limits: server
     app.state.service.private_kinds.add("answer")  # the study has routes of its own
     # Cards are asked for one concept at a time, so the items that judge them stay in memory until they change.
     app.state.evidence = lru_cache(2)(lambda dataset, space, version: Evidence(store, dataset, space))
+    screens.prepare(app)
     return app

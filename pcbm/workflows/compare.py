@@ -70,8 +70,8 @@ class Paired:
 
 def compare(
     store: "StoreLike",
-    old: str,
-    new: str,
+    old: str | Subject,
+    new: str | Subject,
     *,
     dataset: str | None = None,
     split: str = "test",
@@ -87,7 +87,7 @@ def compare(
 
     Args:
         store: local or served.
-        old, new: each is a stored model's name, a checkpoint of `backbone`, or a table of predictions.
+        old, new: each is a stored model's name, a checkpoint of `backbone`, a table of predictions, or a `Subject`.
         dataset, split: the items. `split` may be "all".
         by: metadata columns, to compare each label × value.
         audit: a saved audit, to compare on the slices of its confirmed findings.
@@ -104,8 +104,8 @@ def compare(
         NotFoundError: a model is unknown, or the dataset has not been ingested with a checkpoint.
     """
     options: SubjectOptions = {"backbone": backbone, "classes": classes}
-    first = named_subject(store, dataset, old, options)
-    second = named_subject(store, first.dataset, new, options)
+    first = old if isinstance(old, Subject) else named_subject(store, dataset, old, options)
+    second = new if isinstance(new, Subject) else named_subject(store, first.dataset, new, options)
     task, pair = first.task, paired(store, first, second, split)
     decided = task.decide(pair.before), task.decide(pair.after)
     whole = Slices.by_value(task, pair.truth, ["all"] * len(pair.truth), absent=True)
@@ -117,8 +117,8 @@ def compare(
     accuracy = share_change(tally(*((chosen == pair.truth).all(axis=1) for chosen in decided)))
     graded = first.graded and second.graded
     return Compared(
-        old=old,
-        new=new,
+        old=old if isinstance(old, str) else old.name,
+        new=new if isinstance(new, str) else new.name,
         dataset=first.dataset,
         split=split,
         items=len(pair.truth),

@@ -13,12 +13,14 @@ import { modelsPage } from "./model/list.js";
 import { modelPage } from "./model/model.js";
 import { watchJobs } from "./parts/jobs.js";
 import { stopPlaying } from "./parts/player.js";
+import { SCREENS } from "./screens.js";
 import { searchPage } from "./search/search.js";
 import { resultsPage } from "./study/results.js";
 import { studyPage } from "./study/study.js";
 
 // Each page, and the tab that it belongs to.
 const PAGES = new Map([
+  ...SCREENS,
   ["search", [searchPage, "search"]],
   ["item", [itemPage, "search"]],
   ["concepts", [conceptsPage, "concepts"]],

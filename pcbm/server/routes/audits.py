@@ -1,0 +1,203 @@
+"""Starting, reading and correcting audits."""
+
+import base64
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, UploadFile
+from pydantic import BaseModel, Field
+
+from embedstore.cli import jsonable
+from embedstore.core import Artifact
+from embedstore.errors import InputError
+from embedstore.server import ItemId, Job, Seed, Served, Strict, Text, read_upload
+from pcbm.audit.result import Audit
+from pcbm.server.results import as_job, schema, start
+from pcbm.server.schemas import Splits
+from pcbm.server.subjects import OfSubject, as_file, dataset_heads, options_of
+from pcbm.stored.audits import load_audit
+from pcbm.stored.heads import head_id
+from pcbm.stored.heat_maps import heat_maps
+from pcbm.stored.subjects import Classifier
+from pcbm.workflows.audit import audit_model
+from pcbm.workflows.correct import Corrected, correct_slice, describer_space
+
+router = APIRouter(tags=["audits"])
+
+Words = Annotated[list[Text], Field(max_length=200)]
+Marked = Annotated[list[ItemId], Field(max_length=500)]
+
+
+class OfDataset(Strict):
+    dataset: Text
+
+
+class Choice(BaseModel):
+    name: str
+    kind: str = Field(description="`head`, `repaired` or `pcbm`.")
+    model: str | None = None
+    head: str | None = None
+
+
+class Choices(BaseModel):
+    subjects: list[Choice]
+
+
+class Uploaded(BaseModel):
+    table: str
+
+
+class Auditing(OfSubject):
+    table: Text | None = Field(None, description="In place of a model, what POST /audits/table answered.")
+    prediction_column: Text | None = None
+    split: Splits | None = Field(None, description="Default: train and val, so that test can judge a repair.")
+    words: Words = Field([])
+    name: Text | None = Field(None, description="Default: a fresh one.")
+    seed: Seed = 0
+
+
+class OfAudit(Strict):
+    audit: Text
+
+
+class OfFinding(OfAudit):
+    finding: int = Field(ge=1)
+
+
+class Lighting(OfFinding):
+    k: int = Field(6, ge=1, le=10, description="How many of its examples.")
+
+
+class Correcting(OfFinding):
+    fails_with: Words = Field([])
+    needs: Words = Field([])
+    inside: Marked = Field([])
+    outside: Marked = Field([])
+    name: Text | None = Field(None, description="Of the corrected copy. Default: a fresh one.")
+    dry_run: bool = Field(False, description="Save nothing. Works when read-only.")
+
+
+class AuditSummary(BaseModel):
+    name: str
+    subject: str
+    dataset: str
+    headline: str
+    confirmed: int
+    corrected: bool
+    sentences: list[str] = Field(description="Of its first confirmed findings.")
+
+
+class Audits(BaseModel):
+    audits: list[AuditSummary]
+
+
+class HeatMaps(BaseModel):
+    word: str
+    backbone: str = Field(description="The model that looked.")
+    jpegs: dict[str, str] = Field(description="By item id, in base64.")
+
+
+@router.get("/subjects")
+def list_subjects(service: Served, query: Annotated[OfDataset, Query()]) -> Choices:
+    """The heads and stored models that can answer for a dataset's items."""
+    store = service.store
+    store.version(query.dataset)
+    spaces = next(info.spaces for info in store.datasets() if info.name == query.dataset)
+    found = [Choice(name=one.name, kind="head", head=one.id) for one in dataset_heads(service, query.dataset)]
+    for saved in store.artifacts.describe("model"):
+        if any(map(saved.space.matches, spaces)):
+            kind = "repaired" if saved.meta.get("kind") == "head" else "pcbm"
+            found.append(Choice(name=saved.name, kind=kind, model=saved.name))
+    return Choices(subjects=found)
+
+
+@router.get("/audits")
+def list_audits(service: Served) -> Audits:
+    return Audits(audits=list(map(_summary, service.store.artifacts.describe("audit"))))
+
+
+@router.get("/audit")
+def describe_audit(service: Served, query: Annotated[OfAudit, Query()]) -> dict[str, Any]:
+    """As `pcbm audit --json`, with the numbers of the `corrected` findings, and the audited `model` or `head`."""
+    saved = service.store.artifacts.load("audit", query.audit)
+    audit = Audit.from_artifact(saved)
+    return jsonable(audit.to_dict()) | {
+        "corrected": saved.meta.get("corrected", []),
+        "repairable": audit.repairable,
+        "model": audit.subject if audit.subject_kind == "pcbm" else None,
+        "head": head_id(audit.space, Classifier.from_saved(saved).head) if audit.subject_kind == "head" else None,
+    }
+
+
+@router.post("/audits/table")
+def upload_table(service: Served, request: Request, file: UploadFile) -> Uploaded:
+    """A table of predictions for POST /audits. The server keeps the last few in memory."""
+    service.require_writable()
+    return Uploaded(table=request.app.state.tables.add(file.filename or "", read_upload(file, service.limits)))
+
+
+@router.post("/audits", **as_job(dict[str, Any]))
+def start_audit(service: Served, request: Request, body: Auditing) -> Job[Any]:
+    """As `pcbm audit --json`."""
+    service.require_writable()
+    store, title = service.store, f"Auditing {body.dataset}"
+    store.artifacts.claim("audit", body.name, "audit")
+    options = body.model_dump(include={"dataset", "split", "words", "name", "seed"})
+    if body.table is None:
+        subject = options_of(service, body.dataset, body)
+        return start(service, "audit", lambda: audit_model(store, **options, **subject).to_dict(), title)
+    if body.model or body.head:
+        raise InputError("Choose a model or a table of predictions, not both.")
+    table = request.app.state.tables.get(body.table)
+
+    def work() -> dict[str, Any]:
+        with as_file(*table) as path:
+            return audit_model(store, predictions=path, prediction_column=body.prediction_column, **options).to_dict()
+
+    return start(service, "audit", work, title)
+
+
+@router.post("/audits/heat-maps", **as_job(HeatMaps))
+def light_finding(service: Served, body: Lighting) -> Job[Any]:
+    """Where the describer sees a finding's first word: in its examples, or if they lack it, in the passing items."""
+    store, audit = service.store, load_audit(service.store, body.audit)
+    finding, space = audit.finding(body.finding), describer_space(store, audit) or audit.space
+    if finding.condition is not None:
+        raise InputError(f"This slice is a rule ({finding.where}), so there is no word to show.")
+    words, ids = (finding.needs, finding.passing) if finding.by_absence else (finding.fails_with, finding.examples)
+
+    def work() -> dict[str, Any]:
+        maps = heat_maps(store, ids[: body.k], words[:1], dataset=audit.dataset, backbone=space)
+        jpegs = {id: base64.b64encode(one.jpeg(256)).decode() for id, (one,) in maps.items()}
+        return {"word": words[0], "backbone": space.name, "jpegs": jpegs}
+
+    return start(service, "heat-maps", work, "Drawing heat maps")
+
+
+@router.post("/audits/correct", **as_job(schema(Corrected, finding=dict)))
+def correct_finding(service: Served, body: Correcting) -> Job[Any]:
+    """A finding's slice drawn again from other words or from marks, and saved in a copy of the audit."""
+    store = service.store
+    load_audit(store, body.audit).finding(body.finding)
+    if not body.dry_run:
+        service.require_writable()
+
+    def work() -> dict[str, Any]:
+        found = correct_slice(store, save=not body.dry_run, **body.model_dump(exclude={"dry_run"}))
+        return vars(found) | {"finding": found.finding.to_dict()}
+
+    return start(service, "correct", work, f"Correcting a slice of {body.audit}")
+
+
+def check_upload(saved: Artifact) -> None:
+    """It must load, and list too."""
+    Audit.from_artifact(saved).to_dict()
+    _summary(saved)
+
+
+def _summary(saved: Artifact) -> AuditSummary:
+    sentences = [finding["sentence"] for finding in saved.meta["findings"] if finding["confirmed"]]
+    facts = {key: saved.meta[key] for key in ("subject", "dataset", "headline")}
+    corrected = bool(saved.meta.get("corrected"))
+    return AuditSummary(
+        name=saved.name, confirmed=len(sentences), corrected=corrected, sentences=sentences[:2], **facts
+    )

@@ -1,0 +1,91 @@
+// The dialog that starts an audit.
+
+import { names } from "../lib/catalog.js";
+import { fill, h } from "../lib/dom.js";
+import { go, link } from "../lib/route.js";
+import { act, note, region } from "../lib/states.js";
+import { openDialog } from "../parts/dialog.js";
+import { button, field, form, saveButton, select } from "../parts/fields.js";
+import { loadSubjects, splitsOf } from "../parts/subjects.js";
+import { wordList } from "./finding.js";
+
+const TABLE = "table";
+
+export function openAuditing(owner, catalog) {
+  let address; // of the finished audit
+  openDialog(owner, { title: "Start an audit", onclose: () => address && go(address) }, (api, close, leaveRunning) => {
+    const [status, inputs] = [region(api), region(api, { class: "stack" })];
+    const start = saveButton("Audit", catalog);
+    const background = button("Run in the background", leaveRunning, { hidden: true });
+    const file = h("input", { type: "file", accept: ".csv,.tsv,.txt,.json,.jsonl,.parquet,.xlsx" });
+    const column = h("input", { placeholder: "found by its name" });
+    const upload = h(
+      "div",
+      { class: "stack" },
+      field("Table", file),
+      h("small", {}, "A row for each item: its id or path, then a predicted label or a probability for each class."),
+      field("Column of predicted labels", column),
+    );
+    let chosen;
+
+    function choose(name) {
+      const dataset = catalog.dataset(name);
+      chosen = null;
+      inputs.load("Finding models", async (api) => {
+        const subjects = await loadSubjects(api, dataset);
+        const pick = (key) => {
+          chosen.subject = key === TABLE ? null : subjects.pick(key);
+          upload.hidden = Boolean(chosen.subject);
+        };
+        chosen = { dataset: dataset.name, split: "" };
+        pick();
+        return [
+          select("Model", [...subjects.choices, [TABLE, "A table of predictions"]], chosen.subject?.key, pick),
+          upload,
+          select(
+            "Items",
+            [["", "train and val, so that test can judge a repair"], ...splitsOf(dataset)],
+            "",
+            (split) => (chosen.split = split),
+          ),
+        ];
+      });
+    }
+
+    async function subjectOf(api) {
+      if (chosen.subject) return chosen.subject.request;
+      if (!file.files.length) throw new Error("Choose the table of predictions.");
+      return { ...(await api.upload("/audits/table", {}, file.files[0])), prediction_column: column.value.trim() };
+    }
+
+    function audit({ target }) {
+      if (!chosen) return;
+      const given = new FormData(target);
+      const { dataset, split } = chosen;
+      const addressOf = (found) => link("audit", { name: found.audit });
+      act(start, status, "Auditing", async (api) => {
+        const body = { dataset, split, words: wordList(given.get("words")), name: given.get("name").trim() };
+        Object.assign(body, await subjectOf(api));
+        background.hidden = false;
+        const running = api.job("/audits", body, { saves: true, address: addressOf });
+        address = addressOf(await running.finally(() => (background.hidden = true)));
+        // An audit's warnings are not stored, so this is the one chance to read them.
+        if (!api.warnings.size) return go(address);
+        fill(start.parentElement, button("Open the audit", close, { class: "primary" })).firstChild.focus();
+      });
+    }
+
+    choose();
+    return form(
+      { class: "stack" },
+      audit,
+      !catalog.writable && note("The server is read-only, so it cannot save an audit."),
+      select("Dataset", names(catalog.datasets), catalog.dataset().name, choose),
+      inputs.node,
+      field("More words to try", h("input", { name: "words", placeholder: "optional, with commas between" })),
+      field("Name", h("input", { name: "name", maxlength: 200, placeholder: "automatic" })),
+      status.node,
+      h("footer", { class: "row" }, button("Cancel", close), background, start),
+    );
+  });
+}

@@ -1,0 +1,83 @@
+"""How a request names the model to look at: by what the store holds, and never by a path or a spec."""
+
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pydantic import Field
+
+from embedstore.errors import InputError, NotFoundError
+from embedstore.server import Service, Strict, Text
+from pcbm.stored.heads import StoredHead, stored_heads
+from pcbm.stored.subjects import Subject, SubjectOptions, open_subject
+
+__all__ = ["Named", "OfSubject", "Tables", "as_file", "dataset_heads", "options_of", "subject_of"]
+
+_TABLES_KEPT = 4
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".parquet", ".xlsx")
+
+
+class Named(Strict):
+    model: Text | None = Field(None, description="A stored model or repaired head.")
+    head: Text | None = Field(None, description="In its place, the `head` of an entry of GET /subjects.")
+
+
+class OfSubject(Named):
+    dataset: Text
+
+
+def dataset_heads(service: Service, dataset: str) -> list[StoredHead]:
+    spaces = [space for info in service.store.datasets() if info.name == dataset for space in info.spaces]
+    return [head for space in spaces for head in stored_heads(service.store, space)]
+
+
+def options_of(service: Service, dataset: str, named: Named) -> SubjectOptions:
+    """What the workflows take. An unknown name is refused here, before any job starts."""
+    service.store.version(dataset)
+    if (named.model is None) == (named.head is None):
+        raise InputError("Choose one model: a stored one, or a backbone's head.")
+    if named.model is not None:
+        service.store.artifacts.load("model", named.model)
+        return {"model": named.model}
+    for head in dataset_heads(service, dataset):
+        if head.id == named.head:
+            return head.options
+    raise NotFoundError(f"The dataset {dataset!r} has no such head. Choose another model.")
+
+
+def subject_of(service: Service, dataset: str, named: Named) -> Subject:
+    return open_subject(service.store, dataset, options_of(service, dataset, named))
+
+
+class Tables:
+    """The last few uploaded tables of predictions, in memory."""
+
+    def __init__(self) -> None:
+        self._files: dict[str, tuple[str, bytes]] = {}
+        self._lock = threading.Lock()
+
+    def add(self, filename: str, data: bytes) -> str:
+        name = "".join(one if one.isalnum() or one in "._-" else "_" for one in Path(filename).name[-50:])
+        if Path(name).suffix.lower() not in _TABLE_SUFFIXES:
+            raise InputError(f"{name!r} is not a table. Upload a file that ends in {', '.join(_TABLE_SUFFIXES)}.")
+        id = uuid.uuid4().hex
+        with self._lock:
+            self._files = dict([*self._files.items(), (id, (name, data))][-_TABLES_KEPT:])
+        return id
+
+    def get(self, id: str) -> tuple[str, bytes]:
+        found = self._files.get(id)
+        if found is None:
+            raise NotFoundError("The server no longer has that table. Upload it again.")
+        return found
+
+
+@contextmanager
+def as_file(name: str, data: bytes) -> Iterator[Path]:
+    with TemporaryDirectory(prefix="pcbm-") as folder:
+        path = Path(folder, name)
+        path.write_bytes(data)
+        yield path
