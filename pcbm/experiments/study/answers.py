@@ -13,11 +13,25 @@ from embedstore.core import Artifact
 from embedstore.errors import ConflictError, EmbedstoreError, InputError, not_found
 from embedstore.readers import as_flag, read_table
 from embedstore.spelling import option
-from pcbm.experiments.study.choices import top_concepts
-from pcbm.stored.models import load_model
+from pcbm.experiments.study.choices import askable_classes, top_concepts
+from pcbm.fitted import FittedModel
+from pcbm.stored.models import load_fitted
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
+
+__all__ = [
+    "KIND",
+    "Answer",
+    "Question",
+    "answer_to",
+    "current_answers",
+    "import_answers",
+    "question",
+    "require_free",
+    "save_answers",
+    "saved_answers",
+]
 
 KIND = "answer"
 
@@ -42,12 +56,14 @@ class Answer:
 
     @property
     def key(self) -> str:
-        """One participant answers each question once."""
-        return hashlib.sha256(json.dumps([self.model, self.label, self.participant]).encode()).hexdigest()[:16]
+        """One participant has one answer to each question. A retrained model that offers others asks a new one."""
+        asked = [self.model, self.label, self.participant, self.offered]
+        return hashlib.sha256(json.dumps(asked).encode()).hexdigest()[:16]
 
 
 def question(store: "StoreLike", model: str, label: str) -> Question:
-    loaded = load_model(store, model)
+    """What a participant is asked about one class of a saved model."""
+    loaded = load_fitted(store, model)
     return Question(model, label, loaded.task_.classes, top_concepts(loaded, label))
 
 
@@ -69,7 +85,7 @@ def answer_to(
 def require_free(store: "StoreLike", answers: Sequence[Answer], *, replace: bool = False) -> None:
     """Raise what saving would raise, before a participant spends any time."""
     store.artifacts.claim(KIND, None, KIND)
-    taken = set() if replace else set(store.artifacts.names(KIND))
+    taken = {} if replace else _saved_names(store)
     for answer in answers:
         if answer.key in taken:
             raise ConflictError(
@@ -80,16 +96,32 @@ def require_free(store: "StoreLike", answers: Sequence[Answer], *, replace: bool
 
 def save_answers(store: "StoreLike", answers: Sequence[Answer], *, replace: bool = False) -> None:
     require_free(store, answers, replace=replace)
+    names = _saved_names(store)
     for answer in answers:
-        space = store.artifacts.load("model", answer.model).space
-        store.artifacts.save(KIND, Artifact(answer.key, space, asdict(answer), {}), replace=replace)
+        space, name = store.artifacts.load("model", answer.model).space, names.get(answer.key, answer.key)
+        store.artifacts.save(KIND, Artifact(name, space, asdict(answer), {}), replace=replace)
+
+
+def _saved_names(store: "StoreLike") -> dict[str, str]:
+    """By each answer's key. The first release made its names in another way."""
+    return {_restored(saved).key: saved.name for saved in store.artifacts.describe(KIND)}
+
+
+def _restored(saved: Artifact) -> Answer:
+    return Answer(**saved.meta | {key: tuple(saved.meta[key]) for key in ("concepts", "offered")})
 
 
 def saved_answers(store: "StoreLike", model: str | None = None) -> list[Answer]:
-    metas = [artifact.meta for artifact in store.artifacts.describe(KIND)]
-    answers = [Answer(**{**meta, **{key: tuple(meta[key]) for key in ("concepts", "offered")}}) for meta in metas]
+    """All answers, or those about any model that has had this name."""
+    answers = map(_restored, store.artifacts.describe(KIND))
     wanted = [answer for answer in answers if model in (None, answer.model)]
     return sorted(wanted, key=lambda answer: (answer.model, answer.label, answer.participant))
+
+
+def current_answers(answers: Sequence[Answer], model: FittedModel) -> list[Answer]:
+    """Those that chose from the concepts that `model` offers now."""
+    offered = {label: tuple(top_concepts(model, label)) for label in askable_classes(model)}
+    return [answer for answer in answers if answer.offered == offered.get(answer.label)]
 
 
 def import_answers(

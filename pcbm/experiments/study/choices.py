@@ -9,13 +9,16 @@ import numpy as np
 
 from embedstore.core import Embeddings
 from embedstore.errors import InputError, not_found
-from embedstore.spelling import option
+from embedstore.spelling import advice, option
 from pcbm.core.halves import halves
 from pcbm.editing import REMOVALS, Edit, apply_edit
 from pcbm.editing.preview import labelled
+from pcbm.fitted import FittedModel
 from pcbm.fitting import Rows
 from pcbm.model import PCBM
 from pcbm.stats import metrics
+
+__all__ = ["COUNTS", "OFFERED", "Choice", "Trial", "askable_classes", "compare_pruning", "top_concepts"]
 
 OFFERED = 10
 COUNTS = (1, 2, 3, 4, 5, 6)  # how many concepts the baselines prune when nobody has answered
@@ -38,13 +41,19 @@ class Trial:
     seconds: float | None = None  # that greedy pruning took to choose
 
 
-def top_concepts(model: PCBM, label: str) -> dict[str, float]:
+def askable_classes(model: FittedModel) -> list[str]:
+    """The classes that some concept speaks for."""
+    weights = {label: model.bottleneck_.class_weights(label) for label in model.task_.classes}
+    return [label for label, row in weights.items() if any(weight > 0 for weight in row.values())]
+
+
+def top_concepts(model: FittedModel, label: str) -> dict[str, float]:
     """What a participant chooses from: the ten strongest concepts that speak for the class, with their weights."""
     weights = [(concept, weight) for concept, weight in model.bottleneck_.class_weights(label).items() if weight > 0]
     if not weights:
-        raise InputError(
-            f"No concept speaks for {label!r}, so there is nothing to prune. Train with a higher {option('nec')}."
-        )
+        higher = f"a higher {option('nec')}"
+        more = advice(cli=higher, python=higher, browser="more concepts a class")
+        raise InputError(f"No concept speaks for {label!r}, so there is nothing to prune. Train with {more}.")
     return dict(weights[:OFFERED])
 
 

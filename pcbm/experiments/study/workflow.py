@@ -2,21 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from embedstore.errors import InputError, listing
+from embedstore.errors import InputError, counted, listing
 from embedstore.feedback import track, warn
 from embedstore.spelling import advice
 from pcbm.core.brief import brief
 from pcbm.editing import needs_training
 from pcbm.experiments.scenarios import Average
-from pcbm.experiments.study.answers import Answer, saved_answers
-from pcbm.experiments.study.choices import Trial, compare_pruning, top_concepts
+from pcbm.experiments.study.answers import Answer, current_answers, saved_answers
+from pcbm.experiments.study.choices import Trial, askable_classes, compare_pruning
 from pcbm.model import PCBM
 from pcbm.stored.domain import target_items
-from pcbm.stored.models import load_model
+from pcbm.stored.models import load_fitted, load_model
 from pcbm.stored.targets import training_rows
 
 if TYPE_CHECKING:
@@ -55,12 +56,14 @@ class StudyResults:
 def study_tasks(store: "StoreLike", models: Sequence[str] = (), labels: Sequence[str] = ()) -> list[tuple[str, str]]:
     """Pairs of a model's name and a class. What is not named is taken from the saved answers."""
     answered = list(dict.fromkeys((answer.model, answer.label) for answer in saved_answers(store)))
+    askable = cache(lambda model: askable_classes(load_fitted(store, model)))  # a retrain may have dropped a class
     if not models:
         stored = store.artifacts.names("model")
         gone = sorted({model for model, _ in answered} - set(stored))
         if gone:
             warn(f"Leaving out the answers about {listing(gone)}, which the store no longer has.")
         tasks = [(model, label) for model, label in answered if model in stored and (label in labels or not labels)]
+        tasks = [(model, label) for model, label in tasks if label in askable(model)]
         if not tasks:
             how = advice(cli=" with `pcbm study ask`", python="")
             raise InputError(f"There are no answers. Collect some{how}, or name a model.")
@@ -69,8 +72,8 @@ def study_tasks(store: "StoreLike", models: Sequence[str] = (), labels: Sequence
         (model, label)
         for model in models
         for label in labels
-        or [one for name, one in answered if name == model]
-        or load_model(store, model).task_.classes
+        or [one for name, one in answered if name == model and one in askable(model)]
+        or askable(model)
     ]
 
 
@@ -85,25 +88,25 @@ def study_results(
 ) -> StudyResults:
     """For these pairs of a model's name and a class; by default, for all that have answers."""
     saved = saved_answers(store)
-    trials, counted = {}, {}
+    trials, used = {}, {}
     for name, label in track(tasks or study_tasks(store), "Pruning"):
         model, task = load_model(store, name), f"{name}: {label}"
-        answers = counted[task] = _current([one for one in saved if (one.model, one.label) == (name, label)], model)
+        answers = used[task] = _current([one for one in saved if (one.model, one.label) == (name, label)], model)
         users, scripted = ([one.concepts for one in answers if one.scripted == side] for side in (False, True))
         target, _ = target_items(store, model, dataset, split)
         rows = training_rows(store, model) if needs_training(model, method) else None
         trials[task] = compare_pruning(model, label, target, users, scripted, method=method, rows=rows, seed=seed)
-    people = {task: [answer for answer in answers if not answer.scripted] for task, answers in counted.items()}
+    people = {task: [answer for answer in answers if not answer.scripted] for task, answers in used.items()}
     times = {task: [one.seconds for one in answers if one.seconds is not None] for task, answers in people.items()}
     participants = len({answer.participant for answers in people.values() for answer in answers})
     return StudyResults(method, participants, _rows(trials, times), trials)
 
 
 def _current(answers: list[Answer], model: PCBM) -> list[Answer]:
-    current = [answer for answer in answers if answer.offered == tuple(top_concepts(model, answer.label))]
+    current = current_answers(answers, model)
     stale = len(answers) - len(current)
     if stale:
-        warn(f"Leaving out {stale} answers about an earlier model of the name {answers[0].model!r}.")
+        warn(f"Leaving out {counted(stale, 'answer')} about an earlier model of the name {answers[0].model!r}.")
     return current
 
 

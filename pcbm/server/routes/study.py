@@ -6,12 +6,21 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from pydantic import Field
 
+from embedstore.errors import ConflictError
 from embedstore.server import Job, Served, Text
-from pcbm.experiments.study.answers import Answer, Question, answer_to, question, save_answers, saved_answers
+from pcbm.experiments.study.answers import (
+    Answer,
+    Question,
+    answer_to,
+    current_answers,
+    question,
+    save_answers,
+    saved_answers,
+)
 from pcbm.experiments.study.workflow import StudyResults, study_results, study_tasks
 from pcbm.server.results import as_job, schema, start
 from pcbm.server.schemas import Concepts, OfModel, OnTarget, Removal
-from pcbm.stored.models import model_name
+from pcbm.stored.models import load_fitted, model_name
 
 router = APIRouter(prefix="/study", tags=["study"])
 
@@ -25,11 +34,15 @@ class Answering(Asking):
     concepts: Concepts = Field(description="To prune. May be none.")
     seconds: float | None = Field(None, ge=0, le=1e9)
     scripted: bool = Field(False, description="A program's answer, which never counts as a user's.")
-    replace: bool = False
+    replace: bool = Field(False, description="Change the participant's earlier answer, if there is one.")
+    offered: Concepts | None = Field(
+        None, description="What was shown. Refused if the model has changed since."
+    )
 
 
 class WhoseAnswers(OfModel):
     participant: Text | None = None
+    current: bool = Field(False, description="Leave out answers about an earlier model of this name.")
 
 
 class Comparing(OnTarget):
@@ -52,6 +65,8 @@ def study_question(service: Served, query: Annotated[Asking, Query()]) -> Questi
 def save_answer(service: Served, body: Answering) -> Answer:
     service.require_writable()
     asked = study_question(service, body)
+    if body.offered is not None and set(body.offered) != set(asked.concepts):
+        raise ConflictError("The model has been trained again, so this answer was not saved. Please answer anew.")
     answer = answer_to(asked, body.participant, body.concepts, body.seconds, body.scripted)
     save_answers(service.store, [answer], replace=body.replace)
     return answer
@@ -59,7 +74,10 @@ def save_answer(service: Served, body: Answering) -> Answer:
 
 @router.get("/answers")
 def list_answers(service: Served, query: Annotated[WhoseAnswers, Query()]) -> Answers:
-    saved = saved_answers(service.store, model_name(service.store, query.model))
+    name = model_name(service.store, query.model)
+    saved = saved_answers(service.store, name)
+    if query.current:
+        saved = current_answers(saved, load_fitted(service.store, name))
     return Answers([answer for answer in saved if query.participant in (None, answer.participant)])
 
 
@@ -68,4 +86,4 @@ def compare_answers(service: Served, body: Comparing) -> Job[Any]:
     """As `pcbm study results MODEL --json`."""
     tasks = study_tasks(service.store, [model_name(service.store, body.model)], body.labels)
     options = body.model_dump(exclude={"model", "labels"})
-    return start(service, "study", lambda: study_results(service.store, tasks, **options))
+    return start(service, "study", lambda: study_results(service.store, tasks, **options), "Scoring the study")

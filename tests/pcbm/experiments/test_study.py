@@ -1,10 +1,13 @@
 """Every answer here is scripted. No person has taken part."""
 
+from dataclasses import asdict, replace
+
 import numpy as np
 import pytest
 
+from embedstore.core import Artifact
 from pcbm.cli import app
-from pcbm.experiments.study.answers import question, saved_answers
+from pcbm.experiments.study.answers import KIND, answer_to, question, save_answers, saved_answers
 from pcbm.experiments.study.choices import compare_pruning, top_concepts
 from pcbm.stored.models import load_model, save_model
 from tests.helpers import run, run_error, run_json
@@ -56,6 +59,13 @@ def test_the_terminal_records_choices_and_time(study):
     assert results["participants"] == 0 and "user" not in {row["strategy"] for row in results["rows"]}
     assert {row["task"] for row in results["rows"]} == {"m: cat", "m: dog", "m: eel", None}
     assert "Participants: none" in run(app, "study", "results", "--store", study.path).stdout
+
+
+def test_an_answer_of_the_first_release_is_changed_and_not_doubled(study):
+    answer = answer_to(question(study, "m", "cat"), "script", ["snow"], scripted=True)
+    study.artifacts.save(KIND, Artifact("an-older-key", study.space(), asdict(answer), {}))
+    save_answers(study, [replace(answer, concepts=())], replace=True)
+    assert [one.concepts for one in saved_answers(study)] == [()]
 
 
 def test_answers_are_imported_whole_or_not_at_all(study, tmp_path):
