@@ -8,6 +8,7 @@ from embedstore.core import Hit
 from embedstore.errors import listing
 from pcbm.analysis.gap import Separation, WithinClass
 from pcbm.analysis.likeness import ClassName, FollowedClass, Neighbour
+from pcbm.analysis.verification import Verification
 from pcbm.core.brief import brief
 
 __all__ = ["Card", "Finding", "judged"]
@@ -26,7 +27,7 @@ _MIRRORED_AUROC = 0.85  # a concept that misses within classes is said to mirror
 
 @dataclass(frozen=True)
 class Finding:
-    check: str  # "auroc", "within class", "class", "name", "stability" or "duplicate"
+    check: str  # "auroc", "marks", "within class", "class", "name", "stability" or "duplicate"
     verdict: Verdict
     text: str
 
@@ -46,6 +47,7 @@ class Card:
     separation: Separation | None = None
     unmeasured: str | None = None  # why there is no separation
     fitted_auroc: float | None = None  # a CAV's own, on the examples held out when it was fitted
+    marked: Verification | None = None  # by a person's marks, as the workbench collects them
     within_class: WithinClass | None = None
     same_as_class: str | None = None  # the class whose items are exactly those that show the concept
     examples_class: str | None = None  # the class that sets a CAV's positive examples apart from its negatives
@@ -71,6 +73,9 @@ class Card:
 def judged(card: Card, *, explaining: bool = False) -> Card:
     """The card with its findings and verdict. A concept that is `explaining` the classes may not be one of them."""
     found = [*_naming(card, explaining), *_detection(card), *_class_dependence(card), *_robustness(card)]
+    if card.marked:  # the marks answer what a missing label left open
+        found = [finding for finding in found if card.separation or finding.verdict != "unverified"]
+        found.append(Finding("marks", card.marked.verdict, card.marked.text))
     findings = tuple(sorted(found, key=lambda finding: VERDICTS.index(finding.verdict)))
     return replace(card, findings=findings, verdict=findings[0].verdict, summary=findings[0].text)
 

@@ -19,6 +19,7 @@ from pcbm.stored.data import TRAINING_SPLITS
 from pcbm.stored.evidence import Evidence, Match
 from pcbm.stored.examples import one_class, stored_examples
 from pcbm.stored.measuring import Measurement, measure
+from pcbm.stored.verification import SavedMarks
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
@@ -53,7 +54,7 @@ def concept_cards(
     neighbours = population.neighbours(directions, bank.affine()[0], bank.names, _NEIGHBOURS + 1)
     followed, class_names = population.followed_classes(directions), ClassNames(list(evidence.labels))
     class_texts = _closest_class_texts(evidence, population, directions, encode_classes)
-    label_sets, cards = _LabelSets(data), []
+    label_sets, marks, cards = _LabelSets(data), SavedMarks(evidence), []
     measured = measure(evidence, chosen) if measured is None else measured
     for row, one in enumerate(track(measured, "Judging concepts", len(chosen))):
         name, facts = one.concept, bank.details.get(one.concept, {})
@@ -67,6 +68,7 @@ def concept_cards(
             separation=one.separation,
             unmeasured=one.reason,
             fitted_auroc=facts.get("auroc") if facts.get("held_out") else None,
+            marked=marks.judge(bank, name, one.feature),
             within_class=label_sets.within(one, one.match) if one.match and one.separation else None,
             same_as_class=_same_as_class(evidence, one.match) if one.match else None,
             follows=followed[row],
