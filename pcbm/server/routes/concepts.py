@@ -46,7 +46,7 @@ class Cards:
 def measure_gap(service: Served, body: Measuring) -> Job[Any]:
     """As `pcbm gap --json`."""
     space, options = service.space(body.backbone), body.model_dump(exclude={"backbone"})
-    return start(service, "gap", lambda: gap(service.store, backbone=space, **options))
+    return start(service, "gap", lambda: gap(service.store, backbone=space, **options), "Measuring the gap")
 
 
 @router.post("/cards", **as_job(schema(Cards)))
@@ -62,4 +62,4 @@ def judge_concepts(service: Served, request: Request, body: Judging) -> Job[Any]
         evidence = request.app.state.evidence(dataset, space, store.version(dataset))
         return Cards(dataset, concept_cards(evidence, bank, names, items=body.items, explaining=body.explaining))
 
-    return start(service, "cards", work)
+    return start(service, "cards", work, f"Judging the concepts of {bank.name}")

@@ -66,10 +66,11 @@ def rank_shortcuts(service: Served, body: Suspecting) -> Job[Any]:
         found = jsonable(shortcuts(service.store, model, **body.model_dump(exclude={"model"})))
         return {"model": name, **found, "suspects": [{"class": one["label"], **one} for one in found["suspects"]]}
 
-    return start(service, "shortcuts", work)
+    return start(service, "shortcuts", work, f"Looking for shortcuts in {name}")
 
 
 def _start_edit(service: Service, kind: str, body: Previewing, **mode: Any) -> Job[Any]:
     name = model_name(service.store, body.model)
     service.store.artifacts.load("model", name)  # an unknown name is refused at once, not in the job
-    return start(service, kind, lambda: edit(service.store, name, **body.model_dump(exclude={"model"}), **mode))
+    options, title = body.model_dump(exclude={"model"}) | mode, "Previewing" if kind == "preview" else "Saving"
+    return start(service, kind, lambda: edit(service.store, name, **options), f"{title} an edit of {name}")

@@ -1,41 +1,40 @@
-"""Listing, describing, training and scoring models."""
+"""Listing, describing and scoring models."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from embedstore import DatasetInfo
-from embedstore.core import Artifact, Hit, Projection
+from embedstore.core import Artifact, Hit
 from embedstore.errors import NotFoundError
-from embedstore.server import Count, InDataset, Job, Seed, Served, Text, Texts, check_hits
-from pcbm.editing import DEFAULT_METHOD, METHODS
-from pcbm.model import PCBM
+from embedstore.server import Count, Job, Served, Texts, check_hits
+from pcbm.editing.methods import DEFAULT_METHOD, METHODS, RECORDS, REMOVALS
 from pcbm.server.results import as_job, schema, start
-from pcbm.server.schemas import Banks, Concepts, Mapping, OfModel, OnDataset, Splits
+from pcbm.server.schemas import OfModel, OnDataset, Splits
 from pcbm.stored.controls import Refitted, compare_stored
 from pcbm.stored.data import model_dataset
-from pcbm.stored.models import claim_name, load_model, model_name, unedited_name
+from pcbm.stored.models import is_repaired_head, load_fitted, load_model, model_name, unedited_name
 from pcbm.stored.saving import bank_of, from_artifact
+from pcbm.stored.subjects import Classifier
 from pcbm.workflows.evaluate import Evaluation, evaluate
 from pcbm.workflows.explain import class_weights
-from pcbm.workflows.train import Trained, train
 
 router = APIRouter(tags=["models"])
-
-Strength = Annotated[float, Field(ge=1e-9, le=1e9)]
 
 
 class ModelSummary(BaseModel):
     name: str
     dataset: str = Field(description="That it was trained on.")
     datasets: list[str] = Field(description="All that it can be used on.")
+    scorable: list[str] = Field(description="Those of them whose labels can score it.")
     backbone: str
     bank: str
     task: str
     classes: list[str]
     nec: float
     hybrid: bool
+    current: bool = Field(description="Its dataset is unchanged since training, so `results` still hold.")
     history: list[dict[str, Any]] = Field(description="Its edits, oldest first.")
     results: dict[str, Any] = Field(description="The test scores and controls of its training. Empty after an edit.")
 
@@ -54,6 +53,8 @@ class ModelDetails(ModelSummary):
     unedited: str | None = Field(description="The stored model that its edits began from, if there still is one.")
     methods: dict[str, str] = Field(description="The ways to edit it.")
     default_method: str
+    removals: list[str] = Field(description="The methods that remove named concepts.")
+    tuning: list[str] = Field(description="The methods that train on the target's items.")
 
 
 class WhichExamples(OnDataset):
@@ -64,32 +65,6 @@ class WhichExamples(OnDataset):
 class ClassExamples(BaseModel):
     dataset: str
     hits: dict[str, dict[str, list[Hit]]] = Field(description="By class, then concept.")
-
-
-class Settings(InDataset):
-    nec: float | None = Field(None, gt=0, le=1e6, description="At most this many weights a class, on average.")
-    lam: Strength | None = None
-    lam_raw: Strength | None = None
-    l1_ratio: float = Field(0.99, ge=0, le=1)
-    standardize: bool = True
-    projection: Projection = "distance"
-    hybrid: bool = False
-    recipe: Literal["default", "paper"] = "default"
-    seed: Seed = 0
-
-
-class Training(Settings):
-    banks: Banks = Field([], description="Default: the only one, or else one built from the built-in vocabulary.")
-    without: Concepts = Field([])
-    without_labels: bool = Field(False, description="Also leave out the concepts that are just the task's labels.")
-    drop_failing: bool = Field(False, description="Also leave out the concepts whose cards fail.")
-    mapping: Mapping | None = None
-    mimic: bool = False
-    positive: bool | None = Field(None, description="Only positive weights. The default, unless λ is given.")
-    controls: bool = Field(True, description="Also fit a linear probe and a model on random directions.")
-    name: Text | None = Field(None, description="Default: a fresh one.")
-    replace: bool = False
-    dry_run: bool = Field(False, description="Score the model, and save nothing. Works when read-only.")
 
 
 class Judged(OnDataset):
@@ -127,6 +102,8 @@ def describe_model(service: Served, query: Annotated[OfModel, Query()]) -> Model
         unedited=unedited_name(store, model),
         methods=METHODS,
         default_method=DEFAULT_METHOD,
+        removals=list(REMOVALS),
+        tuning=[name for name, method in RECORDS.items() if method.needs_target],
     )
 
 
@@ -151,25 +128,13 @@ def class_examples(service: Served, body: WhichExamples) -> ClassExamples:
     return ClassExamples(dataset=dataset, hits=hits)
 
 
-@router.post("/models/train", **as_job(schema(Trained)))
-def train_model(service: Served, body: Training) -> Job[Any]:
-    """As `pcbm train --json`."""
-    store, space, save = service.store, service.space(body.backbone), not body.dry_run
-    if save:
-        service.require_writable()
-        claim_name(store, body.name, "", replace=body.replace)
-    PCBM(**body.model_dump(include={*Settings.model_fields} - {*InDataset.model_fields})).check_settings()
-    options = body.model_dump(exclude={"backbone", "dry_run"})
-    return start(service, "train", lambda: train(store, backbone=space, save=save, **options))
-
-
 @router.post("/models/evaluate", **as_job(schema(Evaluation)))
 def evaluate_model(service: Served, body: Evaluating) -> Job[Any]:
     """As `pcbm evaluate --json`."""
-    model = load_model(service.store, body.model, concepts_only=body.concepts_only)
-    return start(
-        service, "evaluate", lambda: evaluate(service.store, model, dataset=body.dataset, split=body.split, by=body.by)
-    )
+    store, name = service.store, model_name(service.store, body.model)
+    model = name if is_repaired_head(store, name) else load_fitted(store, name, concepts_only=body.concepts_only)
+    options = body.model_dump(include={"dataset", "split", "by"})
+    return start(service, "evaluate", lambda: evaluate(store, model, **options), f"Scoring {name}")
 
 
 @router.post("/models/compare", **as_job(schema(Refitted)))
@@ -177,20 +142,35 @@ def compare_model(service: Served, body: Judged) -> Job[Any]:
     """Any model's scores beside the probe and the random control, which are fitted for it as in training."""
     store, model = service.store, load_model(service.store, body.model)
     dataset = model_dataset(store, model, body.dataset)[0]
-    return start(service, "compare", lambda: compare_stored(store, model, dataset, body.split))
+    title = f"Fitting the controls of {model.name_}"
+    return start(service, "compare", lambda: compare_stored(store, model, dataset, body.split), title)
 
 
 def check_upload(saved: Artifact) -> None:
     """It must load, and list too: every page of the workbench lists the models."""
+    if saved.meta.get("kind") == "head":
+        Classifier.from_saved(saved)
+        return
     from_artifact(saved)
     ModelSummary(**_summary(saved, []))
 
 
 def _summary(saved: Artifact, datasets: list[DatasetInfo]) -> dict[str, Any]:
     facts = {key: saved.meta[key] for key in ("dataset", "bank", "task", "nec", "hybrid", "history", "results")}
+    usable = [info for info in datasets if any(map(saved.space.matches, info.spaces))]
+    trained_on = facts["dataset"], saved.meta["lineage"]["version"]
     return facts | {
         "name": saved.name,
         "backbone": saved.space.name,
         "classes": list(map(str, saved.meta["classes"])),
-        "datasets": [info.name for info in datasets if any(map(saved.space.matches, info.spaces))],
+        "datasets": [info.name for info in usable],
+        "scorable": [info.name for info in usable if _can_score(saved, info)],
+        "current": any((info.name, info.version) == trained_on for info in usable),
     }
+
+
+def _can_score(saved: Artifact, dataset: DatasetInfo) -> bool:
+    if saved.meta["lineage"].get("mimic") and dataset.name == saved.meta["dataset"]:
+        return True  # the original model's decisions stand in for missing labels
+    shared = set(dataset.labels) & set(map(str, saved.meta["classes"]))
+    return len(shared) >= (2 if saved.meta["task"] == "binary" else 1)  # an AUROC takes both classes

@@ -49,7 +49,7 @@ def draw_saliency(service: Served, body: Drawing) -> Job[Any]:
         pictures = {"picture_png": _png(found, found.picture), "random_png": _png(found, found.random)}
         return jsonable(found) | {"maps": maps} | pictures
 
-    return start(service, "saliency", work)
+    return start(service, "saliency", work, "Drawing saliency maps")
 
 
 def _png(found: Saliency, values: np.ndarray) -> str:

@@ -1,6 +1,7 @@
 import os
+import re
 import shutil
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
@@ -11,8 +12,9 @@ from tests.serving import client_of
 
 QUIET_CHROMIUM = (
     "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update "
-    "--disable-sync"
+    "--disable-sync --no-proxy-server"
 )
+OWN_ADDRESS = re.compile(r"http://127\.0\.0\.1:|https://\w+\.localhost:|data:")
 PATIENCE_MS = 90_000  # only a failure waits this long
 
 
@@ -50,27 +52,34 @@ def http(serve, store):
     return serve(store)
 
 
-# Playwright holds the thread's event loop while it runs, so it may not outlive the module that uses it.
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+@contextmanager
+def chromium():
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not path:
         pytest.skip("no chromium on PATH")
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=int(os.environ.get("PCBM_BROWSER_TIMEOUT_MS", PATIENCE_MS)))
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET_CHROMIUM.split())
+        yield playwright.chromium.launch(executable_path=path, args=QUIET_CHROMIUM.split())
+
+
+# Playwright holds the thread's event loop while it runs, so it may not outlive the tests that use it.
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture
 def page(browser, serve):
     """Closes before the servers stop. A script error, a blocked resource or a foreign request fails the test."""
     problems = []
-    with browser.new_context(reduced_motion="reduce") as context:
+    with browser.new_context(reduced_motion="reduce", ignore_https_errors=True) as context:
         context.set_default_timeout(int(os.environ.get("PCBM_BROWSER_TIMEOUT_MS", PATIENCE_MS)))
         page = context.new_page()
         page.on("pageerror", problems.append)
         page.on("console", lambda line: "Content Security Policy" in line.text and problems.append(line.text))
-        page.on("request", lambda sent: sent.url.startswith(("http://127.0.0.1:", "data:")) or problems.append(sent))
+        page.on("request", lambda sent: OWN_ADDRESS.match(sent.url) or problems.append(sent))
         yield page
     assert problems == []

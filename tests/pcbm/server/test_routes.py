@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 from embedstore import Client, Store
+from embedstore.concepts import vocabulary_entries
 from embedstore.errors import InputError
 from embedstore.server import Access, Limits
 from pcbm.cli import app
@@ -21,7 +22,7 @@ from pcbm.workflows.evaluate import Evaluation
 from pcbm.workflows.gap import Gaps
 from pcbm.workflows.train import Trained
 from tests.helpers import run_json
-from tests.pcbm.server.world import picture
+from tests.pcbm.server.world import picture, repaired_head
 
 GRASS = {"concepts": ["grass"], "label": "red"}
 ANSWER = {"participant": "p1", "scripted": True, **GRASS}
@@ -143,7 +144,13 @@ def test_a_participant_answers_once(http):
 
 def test_read_only_refuses_writes_and_allows_dry_runs(serve, store):
     http = serve(store, read_only=True)
-    for path, body in {"models/train": {}, "models/edit": GRASS, "study/answers": ANSWER}.items():
+    for path, body in {
+        "models/train": {},
+        "models/edit": GRASS,
+        "study/answers": ANSWER,
+        "concepts/make": {"name": "a", "words": "red"},
+        "concepts/verify": {"concept": "cool"},
+    }.items():
         assert http.post(f"/v1/{path}", json=body).status_code == 403
     assert result(http, "models/train", nec=1, dry_run=True)["model"] is None
     assert result(http, "models/preview", **GRASS)["preview"]["overall"]["items"] == 72
@@ -174,6 +181,51 @@ def test_a_model_that_could_not_be_listed_is_not_saved(http, store):
     with Client(str(http.base_url)) as client, pytest.raises(InputError, match="whole model"):
         client.artifacts.save("model", replace(saved, name="b", meta=saved.meta | {"nec": None}))
     assert [model["name"] for model in http.get("/v1/models").json()["models"]] == ["first"]
+
+
+def test_a_repaired_head_is_uploaded_and_scored_but_not_listed(http, store):
+    with Client(str(http.base_url)) as client:
+        client.artifacts.save("model", repaired_head(store))
+    assert [model["name"] for model in http.get("/v1/models").json()["models"]] == ["first"]
+    assert result(http, "models/evaluate", model="head")["score"] == command(store, "evaluate head")["score"] > 0.6
+
+
+def test_only_datasets_with_the_model_s_labels_can_score_it(http, store):
+    items = store.items("things", split="test")
+    for name, labels in {"bare": (), "other": ("mauve",), "reds": ("red",)}.items():
+        store.derive(name, "things", [replace(item, labels=labels) for item in items])
+    (model,) = http.get("/v1/models").json()["models"]
+    assert len(model["datasets"]) == 4 and sorted(model["scorable"]) == ["reds", "things"] and model["current"]
+    store.relabel({"test-red-00": "blue"}, "things")
+    assert not http.get("/v1/model").json()["current"]
+
+
+def test_the_vocabulary_joins_other_banks_and_is_built_once(http, store, monkeypatch):
+    words = vocabulary_entries("image")[:20]
+    monkeypatch.setattr("embedstore.concepts.word_banks.vocabulary_entries", lambda *_: words)
+    monkeypatch.setattr("pcbm.server.routes.training.vocabulary", lambda _: [word.name for word in words])
+    assert http.get("/v1/vocabulary").json() == {"size": 20, "bank": None}
+    for banks, size in (([], 20), (["parts"], 24)):
+        assert result(http, "models/train", vocabulary=True, banks=banks, nec=1, controls=False)["concepts"] == size
+    assert store.concepts.names() == ["parts", "vocabulary"]
+
+
+def test_marks_verify_a_concept_for_the_commands_too(http, store):
+    def card():
+        return command(store, "gap --concept cool")["cards"][0]
+
+    first = http.post("/v1/concepts/sample", json={"concept": "cool"}).json()["unmarked"]
+    assert len(first) == 12 and {hit.id for hit in store.search(concept="cool", split="train", k=6)} < set(first)
+    assert all(id.startswith("train") for id in first) and card().get("marked") is None
+    assert http.post("/v1/concepts/verify", json={"concept": "cool", "negatives": first}).status_code == 200
+    assert card()["verdict"] == "fails" and "0 of its 6 top items" in card()["summary"]
+    assert not set(first) & set(http.post("/v1/concepts/sample", json={"concept": "cool"}).json()["unmarked"])
+    assert http.post("/v1/concepts/verify", json={"concept": "cool", "positives": ["gone"]}).status_code == 404
+
+
+def test_an_answer_about_a_model_that_has_changed_since_is_refused(http):
+    assert http.post("/v1/study/answers", json=ANSWER | {"offered": ["grass", "moss"]}).status_code == 409
+    assert http.get("/v1/study/answers").json()["answers"] == []
 
 
 def test_the_guards_cover_the_model_routes(serve, store):

@@ -7,6 +7,7 @@ NAMES = {
     "dataset": "things",
     "backbone": "hf:test/tiny",
     "bank": "parts",
+    "concept": "grass",
     "label": "red",
     "id": "test-red-00",
     "concepts[*]": "grass",
@@ -17,5 +18,12 @@ NAMES = {
 
 
 def test_no_request_gets_a_server_error(http, tmp_path, caplog):
-    fuzz(http, tmp_path, caplog, NAMES, "--include-path-regex", "^/v1/(model|gap|cards|saliency|study)")
+    fuzz(
+        http,
+        tmp_path,
+        caplog,
+        NAMES,
+        "--include-path-regex",
+        "^/v1/(model|concepts|vocabulary|gap|cards|saliency|study)",
+    )
     assert any(job.state == "done" for job in http.service.jobs.all())

@@ -7,7 +7,9 @@ from PIL import Image, ImageColor
 
 from embedstore.backbones.protocols import View
 from embedstore.core.bank import ConceptBank
-from embedstore.core.records import Item, Source
+from embedstore.core.records import Artifact, Head, Item, Source
+from pcbm.stored.saving import FORMAT
+from pcbm.stored.subjects import Classifier
 from pcbm.workflows.train import train
 from tests.helpers import COLOURS, TinyBackbone
 
@@ -52,3 +54,12 @@ def build(store, rename=lambda name: name):
     store.concepts.save(ConceptBank(rename("parts"), names, vectors, np.zeros(4), store.space(), {"kind": "text"}))
     train(store, name=rename("first"), nec=2)
     return store
+
+
+def repaired_head(store):
+    """A last layer named `head`, as a repair saves one. It reads each thing's colour."""
+    weights = np.eye(12, dtype=np.float32)[:3] + np.eye(12, dtype=np.float32)[3:6]
+    meta, arrays = Classifier(Head(weights, np.zeros(3, np.float32), tuple(COLOURS)), None).to_saved()
+    meta |= {"format": FORMAT, "kind": "head", "dataset": "things", "parent": "tiny", "history": [{"audit": None}]}
+    meta |= {"task": "multiclass", "classes": sorted(COLOURS), "lineage": {"dataset": "things"}}
+    return Artifact("head", store.space(), meta, arrays)

@@ -7,7 +7,7 @@ import { itemPage } from "./item/item.js";
 import { Api } from "./lib/api.js";
 import { loadCatalog } from "./lib/catalog.js";
 import { h } from "./lib/dom.js";
-import { currentRoute, link, returnToScroll } from "./lib/route.js";
+import { currentRoute, leftLayer, link, returnToScroll } from "./lib/route.js";
 import { empty, region } from "./lib/states.js";
 import { modelsPage } from "./model/list.js";
 import { modelPage } from "./model/model.js";
@@ -75,7 +75,7 @@ function unknownPage() {
   );
 }
 
-addEventListener("hashchange", show);
+addEventListener("hashchange", () => leftLayer() || show());
 addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.closest("input, select, dialog")) return;
   event.preventDefault();

@@ -1,16 +1,23 @@
 // Concept: its top and bottom items, its report card and its neighbours.
 
 import { names } from "../lib/catalog.js";
-import { h } from "../lib/dom.js";
+import { classes, h } from "../lib/dom.js";
 import { count, fixed, percent } from "../lib/format.js";
 import { amended, go, link } from "../lib/route.js";
-import { loaded } from "../lib/states.js";
+import { loaded, region } from "../lib/states.js";
 import { conceptList } from "../parts/concepts.js";
-import { chooser } from "../parts/fields.js";
+import { button, chooser } from "../parts/fields.js";
 import { badge, facts, pageHead, section } from "../parts/layout.js";
 import { hitGallery } from "../parts/tiles.js";
+import { GAP } from "./gap.js";
+import { openVerifying } from "./verify.js";
 
-const KINDS = { cav: "Learnt from examples", text: "Made from words", random: "A random direction" };
+const KINDS = {
+  cav: "Learnt from examples",
+  text: "Made from words",
+  corrected: "Corrected by marks",
+  random: "A random direction",
+};
 
 export async function conceptPage({ api, catalog, params }) {
   const name = params.get("name") ?? "";
@@ -21,9 +28,18 @@ export async function conceptPage({ api, catalog, params }) {
   const extremes = async (k, lowest) =>
     (await api.post("/top-items", { ...scope, concepts: [name], k, lowest })).hits[name];
   const [top, bottom] = await Promise.all([extremes(18, false), extremes(12, true)]);
-  const card = loaded(api, "Judging the concept", async (api) =>
-    cardView((await api.job("/cards", { ...scope, concepts: [name], items: 0 })).cards[0], scope),
-  );
+  const card = region(api);
+  const verify = () => openVerifying(api, catalog, { bank: bank.name, concept: name, dataset }, judge);
+  function judge() {
+    card.load("Judging the concept", async (api) => {
+      const [found] = (await api.job("/cards", { ...scope, concepts: [name], items: 0 })).cards;
+      const props = { class: classes("wide", found.verdict === "unverified" && "primary") };
+      const offer =
+        dataset.with_media > 0 && button(found.marked ? "Mark a dozen more" : "Verify by marking", verify, props);
+      return [cardView(found, scope), offer];
+    });
+  }
+  judge();
   const neighbours = loaded(api, "Finding neighbours", async (api) =>
     conceptList((await api.post("/similar", { ...scope, concept: name, k: 8 })).hits, dataset),
   );
@@ -49,7 +65,7 @@ export async function conceptPage({ api, catalog, params }) {
       h(
         "aside",
         {},
-        section("Report card", `What ${dataset.name} says of it.`, h("div", { class: "box" }, card)),
+        section("Report card", `What ${dataset.name} says of it.`, h("div", { class: "box" }, card.node)),
         section("Neighbours", "The closest directions, by cosine.", h("div", { class: "box" }, neighbours)),
       ),
     ),
@@ -72,7 +88,7 @@ function cardView(card, scope) {
       separation && ["Gap", `${fixed(separation.gap)}, or ${fixed(separation.standardized_gap)} deviations`],
       separation && ["Measured on", `${count(separation.positives, "item")} with it, ${separation.negatives} without`],
       within && ["Within classes", area(within)],
-      card.fitted_auroc !== null && ["AUROC on its examples, held out", fixed(card.fitted_auroc)],
+      card.fitted_auroc !== null && ["AUROC on held-out examples", fixed(card.fitted_auroc)],
       card.stability !== null && ["Stability", percent(card.stability, 0)],
       follows && ["Follows the class", `${follows.label} (AUROC ${fixed(follows.auroc)})`],
       closest && [
@@ -83,5 +99,6 @@ function cardView(card, scope) {
         ],
       ],
     ]),
+    separation && h("p", { class: "verdict" }, GAP),
   ];
 }

@@ -1,170 +1,146 @@
-// A new concept: find items by words or an existing concept, mark the hits, refit and save.
+// A new concept: start from words, a saved concept or nothing, mark items, refit and save.
 
 import { names } from "../lib/catalog.js";
 import { fill, h } from "../lib/dom.js";
-import { count, mapOf } from "../lib/format.js";
-import { go, link, remember } from "../lib/route.js";
+import { count } from "../lib/format.js";
+import { amended, go, link, remember } from "../lib/route.js";
 import { act, empty, LOADS_A_MODEL, region } from "../lib/states.js";
-import { button, chooser, field, form, freshName, saveButton, select } from "../parts/fields.js";
+import { button, chooser, field, form, saveButton, select } from "../parts/fields.js";
 import { pageHead } from "../parts/layout.js";
+import { withoutWords } from "../parts/words.js";
 import { Marks } from "./marks.js";
 
 const SHOWN = 40;
 
-export async function makerPage({ api, catalog, params }) {
-  const dataset = catalog.dataset(params.get("dataset"));
+export function makerPage({ api, catalog, params }) {
   const origin = params.has("from") && { concept: params.get("from"), bank: catalog.bank(params.get("bank")) };
-  const backbone = params.get("backbone") ?? (origin ? origin.bank.backbone : dataset.backbones[0]);
+  const datasets = origin ? catalog.datasetsOf(origin.bank) : catalog.datasets;
+  const dataset = catalog.dataset(params.get("dataset") ?? datasets[0]?.name);
+  const backbone = origin ? catalog.backboneOf(origin.bank, dataset) : (params.get("backbone") ?? dataset.backbones[0]);
   const scope = { dataset: dataset.name, backbone };
-  const base = origin && (await examplesOf(api, origin, dataset));
-  // A concept may not learn from test items, so none is offered.
-  const filters = { split: "train", label: params.get("label"), k: SHOWN };
   const [hits, saving] = [region(api, { class: "results" }), region(api)];
   const marks = new Marks(dataset, params, update);
-  const words = h("input", {
-    type: "search",
-    "aria-label": "Words",
-    placeholder: "Words that describe it",
-    value: params.get("words"),
-    "data-start": !origin,
-  });
-  const name = h("input", {
-    required: true,
-    maxlength: 190,
-    value: params.get("name") ?? params.get("from") ?? params.get("words"),
-  });
+  const typed = (key, props, fallback) =>
+    h("input", {
+      value: params.get(key) ?? fallback,
+      oninput: ({ target }) => (remember({ [key]: target.value }), update()),
+      ...props,
+    });
+  const query = typed(
+    "find",
+    { type: "search", "aria-label": "Find items", placeholder: "Describe items to mark", "data-start": !origin },
+    params.get("words"),
+  );
+  const words = typed("words", { maxlength: 190, placeholder: "optional" });
+  const name = typed("name", { maxlength: 190 });
   const [tally, recipe] = [h("p", { role: "status" }), h("small")];
   const refit = button("Refit", () => show(fromMarks));
   const save = saveButton("Save concept", catalog);
-  const isLearnt = () => (base ? marks.size > 0 : marks.yes.length > 0);
+  const otherDataset = chooser("Dataset", names(datasets), dataset.name, (to) =>
+    go(amended({ dataset: to, backbone: null, label: null })),
+  );
+  let label = params.get("label");
   let source;
 
-  /** The route and request that build the concept under this name: from the marks, or else from the words. */
-  async function building(api, concept) {
-    const { yes, no } = marks;
-    if (!isLearnt()) return ["/banks/words", { ...scope, words: [words.value.trim()] }];
-    const positives = corrected(base?.positives ?? [], yes, no);
-    const negatives = corrected(base?.negatives ?? (await drawn(api, positives)), no, yes);
-    return ["/banks/items", { ...scope, concepts: { [concept]: { positives, negatives } } }];
-  }
+  const start = () => (origin ? origin.concept : words.value.trim());
+  const canFit = () => marks.yes.length > 0 || (Boolean(start()) && marks.size > 0);
 
-  async function drawn(api, positives) {
-    // Items marked no are near misses. Against them alone, a concept would learn nothing of all the other items.
-    // The draw depends on the name, so a fixed one keeps the same items from refit to save.
-    const bank = await api.job("/banks/items", { ...scope, concepts: { draw: { positives } }, dry_run: true, k: 0 });
-    api.warnings.clear(); // the fit itself repeats them
-    return bank.details.draw.negatives;
+  function request() {
+    const from = origin ? { concept: origin.concept, bank: origin.bank.name } : { words: start() };
+    const marked = { positives: marks.yes, negatives: marks.no };
+    return { ...scope, ...from, ...marked, name: name.value.trim() || start() || "this concept" };
   }
 
   async function fromMarks(api) {
-    if (!isLearnt()) return browsing(api);
-    const [path, body] = await building(api, name.value.trim() || "this concept");
-    const draft = await api.job(path, { ...body, dry_run: true, k: 0, vectors: true });
-    const directions = { draft: { vector: draft.vectors[0], intercept: draft.intercepts[0] } };
-    const found = await api.post("/top-items", { ...scope, ...filters, directions });
-    return [`Top items after fitting to ${count(marks.size, "mark")}`, found.hits.draft];
+    if (!canFit()) return fromQuery(api);
+    const draft = await api.job("/concepts/make", { ...request(), dry_run: true, k: SHOWN, label });
+    return [`Top items after fitting to ${count(marks.size, "mark")}`, draft.hits];
   }
 
-  async function fromWords(api) {
-    const text = words.value.trim();
-    return text
-      ? [`Top items for “${text}”`, (await api.post("/search", { ...scope, ...filters, text })).hits]
-      : browsing(api);
-  }
-
-  async function fromOrigin(api) {
-    const request = { dataset: dataset.name, ...filters, concept: origin.concept, bank: origin.bank.name };
-    return [`Top items of “${origin.concept}”`, (await api.post("/search", request)).hits];
-  }
-
-  async function browsing(api) {
-    const { split, label, k: limit } = filters;
-    return ["Training items", (await api.get("/items", { dataset: dataset.name, split, label, limit })).items];
+  // A concept may not learn from test items, so none is offered.
+  async function fromQuery(api) {
+    const [text, filters] = [query.value.trim(), { dataset: dataset.name, split: "train", label }];
+    const search = async (subject) => (await api.post("/search", { ...filters, ...subject, backbone, k: SHOWN })).hits;
+    if (text) return [`Top items for “${text}”`, await search({ text })];
+    if (origin) return [`Top items of “${origin.concept}”`, await search({ ...origin, bank: origin.bank.name })];
+    return ["Training items", (await api.get("/items", { ...filters, limit: SHOWN })).items];
   }
 
   function show(next) {
     source = next;
-    hits.load(
-      "Finding items",
-      async (api) => {
-        const [title, found] = await source(api);
-        if (!found.length) return empty("No training item passes this filter", "Choose another label.");
-        return [h("div", { class: "row summary" }, h("h2", {}, title)), marks.gallery(found)];
-      },
-      { slow: source === fromWords && LOADS_A_MODEL },
-    );
+    const draw = async (api) => {
+      const [title, found] = await source(api);
+      if (!found.length) return empty("No training item passes this filter", "Choose another label.");
+      return [h("div", { class: "row summary" }, h("h2", {}, title)), marks.gallery(found)];
+    };
+    const instead = "Clear the words and mark items instead. The Label filter helps to find them.";
+    hits.load("Finding items", (api) => draw(api).catch(withoutWords(instead)), { slow: LOADS_A_MODEL });
   }
 
   function update() {
-    const learnt = isLearnt();
-    const phrase = words.value.trim();
     fill(tally, `${marks.yes.length} marked yes, ${marks.no.length} marked no`);
-    refit.disabled = !learnt;
-    save.disabled = !catalog.writable || !(learnt || phrase);
-    // A concept from words is its words, so only a learnt one can have another name.
-    name.readOnly = !learnt;
-    if (!learnt && phrase) name.value = phrase;
-    const others = base
-      ? `the ${count(base.positives.length + base.negatives.length, "example")} that it had`
-      : "random other items counted as no";
-    const start = base ? "Mark the hits that are wrong, or any that it misses." : "Type words, or mark an item yes.";
-    if (learnt) fill(recipe, `It is learnt from your marks, with ${others}.`);
-    else fill(recipe, phrase ? "It is made from the words alone, until you mark an item yes." : start);
+    fill(recipe, describe(start(), origin, marks));
+    refit.disabled = !canFit();
+    save.disabled = !catalog.writable || !(canFit() || (!origin && start()));
+    name.placeholder = start();
+    name.required = !start();
+    if (otherDataset) {
+      const title = marks.size ? "Your marks are items of this dataset. Remove them to choose another." : "";
+      Object.assign(otherDataset.querySelector("select"), { disabled: marks.size > 0, title });
+    }
   }
 
   function search() {
-    remember({ words: words.value.trim() });
-    show(fromWords);
+    // Until something is marked, a search tries out words for the concept. After that it only finds more to mark.
+    if (!origin && !marks.size) remember({ words: (words.value = query.value.trim()) });
+    update();
+    show(fromQuery);
   }
 
   function store() {
-    const concept = name.value.trim();
-    act(save, saving, "Saving", async (api) => {
-      const [path, body] = await building(api, concept);
-      const bank = await api.job(path, { ...body, name: freshName(concept, names(catalog.banks)) }, { saves: true });
-      go(link("concept", { bank: bank.name, name: bank.concepts[0], dataset: dataset.name }));
-    });
+    const address = ({ bank, concept }) => link("concept", { bank, name: concept, dataset: dataset.name });
+    act(save, saving, "Saving", async (api) =>
+      go(address(await api.job("/concepts/make", request(), { saves: true, address }))),
+    );
   }
 
-  function filterBy(label) {
-    remember({ label: (filters.label = label) });
+  function filterBy(chosen) {
+    remember({ label: (label = chosen) });
     show(source);
   }
 
-  words.addEventListener("input", update);
-  name.addEventListener("input", () => remember({ name: name.value }));
   update();
-  show(isLearnt() ? fromMarks : origin ? fromOrigin : fromWords);
-  const moveTo = (other) => go(link("new-concept", { words: words.value, ...other }));
+  show(fromMarks);
   return [
     pageHead({
       title: origin ? `Correct “${origin.concept}”` : "New concept",
       about:
         "Mark items that show it and items that do not. Refit, correct the new hits, and save when they are right.",
       actions: [
-        chooser("Dataset", names(catalog.datasets), dataset.name, (to) => moveTo({ dataset: to })),
-        chooser("Backbone", dataset.backbones, backbone, (to) => moveTo({ dataset: dataset.name, backbone: to })),
-        select("Label", [["", "Any"], ...Object.keys(dataset.labels)], filters.label, filterBy),
+        otherDataset,
+        !origin && chooser("Backbone", dataset.backbones, backbone, (to) => go(amended({ backbone: to }))),
+        select("Label", [["", "Any"], ...Object.keys(dataset.labels)], label, filterBy),
       ],
     }),
     h(
       "div",
       { class: "columns" },
-      h("div", {}, form({ class: "search-bar" }, search, words, h("button", {}, "Find items")), hits.node),
+      h("div", {}, form({ class: "search-bar" }, search, query, h("button", {}, "Find items")), hits.node),
       h(
         "aside",
         { class: "box stack sticky" },
         h("h3", {}, "Your concept"),
+        !origin && field("Words", words),
         tally,
         marks.node,
+        recipe,
         refit,
         form(
           { class: "stack ruled" },
           store,
           field("Name", name),
-          recipe,
           save,
-          h("small", {}, "It is saved as a bank of its own, which training can add to others."),
+          h("small", {}, "You will find it under Concepts, and can add it when you train a model."),
         ),
         saving.node,
       ),
@@ -172,15 +148,11 @@ export async function makerPage({ api, catalog, params }) {
   ];
 }
 
-/** The items that a concept was learnt from, if this dataset still has them all. A correction adds to them. */
-async function examplesOf(api, { bank, concept }, dataset) {
-  const { origin, details } = await api.get("/bank", { name: bank.name });
-  const { positives, negatives } = mapOf(details).get(concept) ?? {};
-  if (!positives || origin.dataset !== dataset.name) return null;
-  return api.post("/items/lookup", { dataset: dataset.name, ids: [...positives, ...negatives] }).then(
-    () => ({ positives, negatives }),
-    (error) => (error.status === 404 ? null : Promise.reject(error)),
-  );
+function describe(start, origin, marks) {
+  if (start && marks.size) return `It starts from “${start}”, and your marks correct it.`;
+  if (origin) return "Mark the hits that are wrong, or any that it misses.";
+  if (start) return "It is made from the words alone. Marks of either kind correct it.";
+  if (!marks.yes.length) return "Type words, or mark an item yes.";
+  const unscored = marks.no.length ? "" : " Until you mark some no, random items stand in, and it gets no score.";
+  return `It is learnt from your marks.${unscored}`;
 }
-
-const corrected = (ids, added, removed) => [...new Set([...ids, ...added])].filter((id) => !removed.includes(id));

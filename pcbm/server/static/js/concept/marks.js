@@ -16,9 +16,10 @@ export class Marks {
   #sides = new Map();
   #painters = [];
 
+  /** With no `params`, the marks stay out of the address. */
   constructor(dataset, params, onchange) {
-    Object.assign(this, { dataset, onchange });
-    for (const side of KEYS.values()) params.getAll(side).forEach((id) => this.#sides.set(id, side));
+    Object.assign(this, { dataset, onchange, inAddress: Boolean(params) });
+    for (const side of KEYS.values()) params?.getAll(side).forEach((id) => this.#sides.set(id, side));
     this.#summarise();
   }
 
@@ -47,7 +48,7 @@ export class Marks {
     const control = (side, text) =>
       button(text, () => this.#toggle(hit.id, side), { class: side, "aria-label": `${text}: ${hit.id}` });
     const controls = { yes: control("yes", "Yes"), no: control("no", "No") };
-    const node = tile(this.dataset, hit, { caption: hitCaption(hit) });
+    const node = tile(this.dataset, hit, { caption: hit.labels && hitCaption(hit), plain: !this.inAddress });
     node.append(h("div", { class: "marking" }, controls.yes, controls.no));
     node.addEventListener("keydown", ({ key, ctrlKey, metaKey }) => {
       if (KEYS.has(key) && !ctrlKey && !metaKey) this.#toggle(hit.id, KEYS.get(key));
@@ -68,7 +69,7 @@ export class Marks {
   #toggle(id, side) {
     if (this.#sides.get(id) === side) this.#sides.delete(id);
     else this.#sides.set(id, side);
-    remember({ yes: this.yes, no: this.no });
+    if (this.inAddress) remember({ yes: this.yes, no: this.no });
     this.#painters.forEach((paint) => paint());
     this.#summarise();
     this.onchange();

@@ -1,10 +1,11 @@
 // A model's prediction for one item, and the parts that one class's logit is the sum of.
 
 import { h } from "../lib/dom.js";
-import { count, fixed, labelList, percent, ranked, signed } from "../lib/format.js";
+import { count, fixed, labelList, layered, percent, ranked, signed } from "../lib/format.js";
 import { link, remember } from "../lib/route.js";
 import { region } from "../lib/states.js";
 import { barScale } from "../parts/bars.js";
+import { conceptAddress } from "../parts/concepts.js";
 import { button } from "../parts/fields.js";
 import { badge, more, section } from "../parts/layout.js";
 
@@ -12,11 +13,13 @@ const CLASSES = 5;
 const CONCEPTS = 10;
 
 /** `onexplain` hears the concepts of the class on show, the weightiest first. */
-export async function decisionView(api, model, { dataset, id }, item, wanted, onexplain) {
-  const scope = { model: model.name, dataset };
-  const {
-    predictions: [prediction],
-  } = await api.post("/models/predict", { ...scope, ids: [id] });
+export async function decisionView(api, catalog, name, { dataset, id }, item, wanted, onexplain) {
+  const scope = { model: name, dataset };
+  const [model, { predictions }] = await Promise.all([
+    api.get("/model", { model: name }),
+    api.post("/models/predict", { ...scope, ids: [id] }),
+  ]);
+  const [prediction] = predictions;
   const likeliest = ranked(prediction.probabilities);
   const shown = likeliest.filter(([label], at) => at < CLASSES || label === wanted || item.labels.includes(label));
   const [reasons, bar] = [region(api), barScale([1])];
@@ -40,7 +43,7 @@ export async function decisionView(api, model, { dataset, id }, item, wanted, on
     reasons.load("Explaining", async (api) => {
       const decision = await api.post("/models/explain", { ...scope, id, label });
       onexplain?.(ranked(decision.contributions, Math.abs).map(([concept]) => concept));
-      return contributionsView(decision, model);
+      return contributionsView(decision, model, (concept) => conceptAddress(catalog, model, concept, dataset));
     });
   }
 
@@ -54,6 +57,7 @@ export async function decisionView(api, model, { dataset, id }, item, wanted, on
       [
         "By ",
         h("a", { href: link("model", { name: model.name }) }, model.name),
+        layered("", model),
         ". ",
         seen,
         "Click a class for its reasons.",
@@ -65,7 +69,7 @@ export async function decisionView(api, model, { dataset, id }, item, wanted, on
   ];
 }
 
-function contributionsView({ label, contributions, features, weights, bias, residual, logit }, model) {
+function contributionsView({ label, contributions, features, weights, bias, residual, logit }, model, addressOf) {
   const parts = ranked(contributions, Math.abs);
   const bar = barScale([...Object.values(contributions), bias, residual]);
   const cells = (name, detail, value, tone) => [
@@ -74,23 +78,27 @@ function contributionsView({ label, contributions, features, weights, bias, resi
     bar(value, tone),
     h("span", { class: "number" }, signed(value)),
   ];
-  const row = ([concept, value]) =>
-    h(
-      "a",
-      {
-        class: "bar-row sum",
-        href: link("model", { name: model.name, concept, class: label }),
-        title: `Preview removing ${concept} from ${label}`,
-      },
-      cells(concept, `${fixed(features[concept], 1)} × ${fixed(weights[concept])}`, value),
+  function row([concept, value]) {
+    const href = addressOf(concept); // none where its bank has gone
+    const detail = `${fixed(features[concept], 1)} × ${fixed(weights[concept])}`;
+    const edit = link("model", { name: model.name, concept, class: label });
+    return h(
+      "div",
+      { class: "contribution" },
+      h(href ? "a" : "div", { class: "bar-row sum", href, title: concept }, cells(concept, detail, value)),
+      h("a", { href: edit, "aria-label": `Preview removing ${concept} from ${label}` }, "Edit"),
     );
-  const other = (name, value) => h("div", { class: "bar-row sum muted" }, cells(name, "", value, "other"));
-  return section(`Contributions to ${label}`, "How strongly the item shows each concept, times the concept's weight.", [
+  }
+  const plain = (kind, ...content) =>
+    h("div", { class: "contribution" }, h("div", { class: `bar-row sum ${kind}` }, content));
+  const other = (name, value) => plain("muted", cells(name, "", value, "other"));
+  const about = "How strongly the item shows each concept, times its weight. Click a concept for its top items.";
+  return section(`Contributions to ${label}`, about, [
     parts.slice(0, CONCEPTS).map(row),
     parts.length > CONCEPTS &&
       more(count(parts.length - CONCEPTS, "smaller contribution"), parts.slice(CONCEPTS).map(row)),
     model.hybrid && other("Residual", residual),
     other("Bias", bias),
-    h("div", { class: "bar-row sum total" }, h("span", {}, "Logit"), h("span", { class: "number" }, signed(logit))),
+    plain("total", h("span", {}, "Logit"), h("span", { class: "number" }, signed(logit))),
   ]);
 }

@@ -19,9 +19,11 @@ export async function itemPage({ api, catalog, params }) {
     items: [item],
   } = await api.post("/items/lookup", { dataset: dataset.name, ids: [params.get("id") ?? ""] });
   const fitting = catalog.models.filter((model) => model.datasets.includes(dataset.name));
-  const model = params.has("model")
-    ? catalog.model(params.get("model"))
-    : (fitting.find((one) => one.dataset === dataset.name) ?? fitting[0]);
+  // A link may name a repaired last layer, which has no concepts to show here.
+  const model =
+    fitting.find((one) => one.name === params.get("model")) ??
+    fitting.find((one) => one.dataset === dataset.name) ??
+    fitting[0];
   const [bank] = catalog.banksOf(dataset).toSorted((a, b) => b.size - a.size);
   const picture = await thumbnail(dataset, item.id);
   const subject = { dataset: dataset.name, id: item.id };
@@ -30,7 +32,9 @@ export async function itemPage({ api, catalog, params }) {
     (model || bank) &&
     saliencySection(api, { ...subject, model: model?.name, banks: model ? [] : [bank.name] });
   const decision = model
-    ? loaded(api, "Predicting", (api) => decisionView(api, model, subject, item, params.get("class"), saliency?.follow))
+    ? loaded(api, "Predicting", (api) =>
+        decisionView(api, catalog, model.name, subject, item, params.get("class"), saliency?.follow),
+      )
     : empty(
         "No model fits this dataset",
         "Train one to see a prediction and its reasons.",

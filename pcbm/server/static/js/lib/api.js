@@ -40,9 +40,9 @@ export class Api {
     return this.#send(path, json(body));
   }
 
-  upload(path, query, file) {
+  upload(path, query, file, field = "file") {
     const body = new FormData();
-    body.append("file", file);
+    body.append(field, file);
     return this.#send(path + toQuery(query), { method: "POST", body });
   }
 

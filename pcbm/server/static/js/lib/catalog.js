@@ -7,7 +7,7 @@ export async function loadCatalog(api) {
   const banks = info.banks.map((bank) => ({ ...built.find((one) => one.name === bank.name), ...bank }));
   const madeFrom = (dataset, bank) => dataset.name === bank.origin?.dataset;
   // Two spaces of one name are listed as NAME@FINGERPRINT.
-  const shares = (dataset, bank) => dataset.backbones.some((name) => `${name}@`.startsWith(`${bank.backbone}@`));
+  const backboneOf = (bank, dataset) => dataset.backbones.find((name) => `${name}@`.startsWith(`${bank.backbone}@`));
   return {
     writable: server.writable,
     limits: server.limits,
@@ -18,8 +18,9 @@ export async function loadCatalog(api) {
     bank: (name) => pick("bank", banks, name),
     model: (name) => pick("model", models, name),
     datasetsOf: (bank) =>
-      datasets.filter((dataset) => shares(dataset, bank)).sort((a, b) => madeFrom(b, bank) - madeFrom(a, bank)),
-    banksOf: (dataset) => banks.filter((bank) => shares(dataset, bank)),
+      datasets.filter((dataset) => backboneOf(bank, dataset)).sort((a, b) => madeFrom(b, bank) - madeFrom(a, bank)),
+    banksOf: (dataset) => banks.filter((bank) => backboneOf(bank, dataset)),
+    backboneOf,
   };
 }
 

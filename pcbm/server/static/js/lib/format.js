@@ -22,6 +22,10 @@ export function count(number, one, several = `${one}s`) {
 export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
 export const labelList = (labels) => labels.join(", ") || "no label";
 export const metricName = (metric) => ({ accuracy: "Accuracy", auroc: "AUROC", map: "Mean average precision" })[metric];
+export const classMetricName = ({ task }) => (task === "multilabel" ? "average precision" : "recall");
+
+/** A figure's name, with what says that a hybrid's residual counts in it. */
+export const layered = (name, { hybrid }) => (hybrid ? `${name}, with the residual` : name);
 
 /** Users' names may be any text, "constructor" too, so objects keyed by them are read as Maps. */
 export const mapOf = (object) => new Map(Object.entries(object));

@@ -37,6 +37,32 @@ export function remember(changes, { push = false } = {}) {
   else history.replaceState(history.state, "", address);
 }
 
+let layer = null; // the open drawer: the address beneath it, and what closes it
+
+/**
+ * Gives a drawer its own step in the history, so that Back calls `close` and stays on the page. `keys` are its
+ * parameters. Returns what takes the step back when the drawer closes in another way.
+ */
+export function addLayer(keys, close, signal) {
+  const [here, beneath] = [location.hash, amended(Object.fromEntries(keys.map((key) => [key, null])))];
+  if (!history.state?.layer) {
+    history.replaceState({ top: scrollY }, "", beneath);
+    history.pushState({ layer: true }, "", here);
+  }
+  const own = (layer = { beneath, close });
+  signal.addEventListener("abort", () => layer === own && (layer = null));
+  return () => layer === own && history.back();
+}
+
+/** Whether a change of address has only closed a drawer, so that the page beneath can stay as it is. */
+export function leftLayer() {
+  const left = layer;
+  layer = null;
+  if (left?.beneath !== location.hash) return false;
+  left.close();
+  return true;
+}
+
 /** After Back, scrolls to where the user was. Parts arrive one by one, so it tries until the page is long enough. */
 export function returnToScroll(signal) {
   const top = history.state?.top ?? 0;
@@ -51,4 +77,6 @@ export function returnToScroll(signal) {
 }
 
 history.scrollRestoration = "manual";
-addEventListener("click", (event) => event.target.closest("a") && history.replaceState({ top: scrollY }, ""));
+addEventListener("click", (event) => {
+  if (event.target.closest("a")) history.replaceState({ ...history.state, top: scrollY }, "");
+});

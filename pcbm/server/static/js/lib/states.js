@@ -63,7 +63,8 @@ function isShown(text) {
 
 function failure(error, retry) {
   const again = retry && h("button", { type: "button", onclick: retry }, "Try again");
-  const props = error.kind === "Cancelled" ? { class: "failure calm", role: "status" } : { class: "failure", role: "alert" };
+  const props =
+    error.kind === "Cancelled" ? { class: "failure calm", role: "status" } : { class: "failure", role: "alert" };
   return h("div", props, h("p", {}, error.message), again);
 }
 

@@ -1,7 +1,7 @@
 // Each class's concepts as bars, with example items.
 
 import { fill, h } from "../lib/dom.js";
-import { count, mapOf, percent, ranked, signed } from "../lib/format.js";
+import { classMetricName, count, layered, mapOf, percent, ranked, signed } from "../lib/format.js";
 import { loaded } from "../lib/states.js";
 import { barScale } from "../parts/bars.js";
 import { button } from "../parts/fields.js";
@@ -52,8 +52,9 @@ function classBoxes(api, view, labels) {
     const weights = ranked(model.weights[label], Math.abs);
     const rows = (part) => part.sort((a, b) => b[1] - a[1]).map((weight) => row(label, weight));
     const score = h("small");
-    const measure = model.task === "multilabel" ? "average precision" : "recall";
-    view.byClass.promise.then((scores) => fill(score, `${measure} ${percent(mapOf(scores).get(label), 0)}`));
+    view.byClass.promise.then((scores) =>
+      fill(score, layered(`${classMetricName(model)} ${percent(mapOf(scores).get(label), 0)}`, model)),
+    );
     return h(
       "article",
       { class: "box", "aria-label": label },

@@ -3,7 +3,7 @@
 import { fill, h } from "../lib/dom.js";
 import { count, dotted, fixed, metricName, percent } from "../lib/format.js";
 import { link } from "../lib/route.js";
-import { empty } from "../lib/states.js";
+import { empty, loaded } from "../lib/states.js";
 import { button } from "../parts/fields.js";
 import { badge, pageHead } from "../parts/layout.js";
 import { describeEdit, verdictBadge } from "./scores.js";
@@ -16,28 +16,58 @@ export function modelsPage({ api, catalog }) {
       "A model says which concepts each class relies on. Training reads the stored vectors, and embeds no item again.";
     return [pageHead({ title: "Models" }), empty("No model yet", text, train)];
   }
+  const boxes = catalog.models.map(modelBox);
+  async function scoreAll(api) {
+    for (const box of boxes) await box.score(api);
+    api.warnings.clear(); // each box shows its own
+  }
   return [
     pageHead({ title: "Models", about: "Open one to see what it relies on, and to edit that out.", actions: train }),
     h(
       "div",
       { class: "grid models" },
-      catalog.models.map((model) => modelBox(api, model)),
+      boxes.map((box) => box.node),
     ),
+    loaded(api, "Scoring", scoreAll),
   ];
 }
 
-function modelBox(api, model) {
-  const { scores, metric, verdict } = model.results;
-  const score = (name, value) => h("div", {}, h("b", {}, percent(value)), h("small", {}, name));
-  const row = h("div", { class: "row scores" });
-  if (scores)
-    fill(row, score(metricName(metric), scores.pcbm), score("Probe", scores.probe), score("Random", scores.random));
-  else if (model.datasets.includes(model.dataset))
-    api.job("/models/evaluate", { model: model.name, concepts_only: true }).then(
-      (found) => fill(row, score(metricName(found.metric), found.score)),
-      () => {}, // the model's own page says why
+/** The first figure is always that of `pcbm evaluate`. Training's own figures show only while its data is unchanged. */
+function modelBox(model) {
+  const { scores = {}, metric, verdict } = model.current ? model.results : {};
+  const [row, caveats] = [h("div", { class: "scores" }), h("div")];
+  const figure = (name, value) => value !== undefined && h("div", {}, h("b", {}, percent(value)), h("small", {}, name));
+
+  function draw(metric, score) {
+    const others = [
+      model.hybrid && figure("Concepts only", scores.pcbm),
+      figure("Probe", scores.probe),
+      figure("Random", scores.random),
+    ];
+    const own = figure(model.hybrid ? "With the residual" : "Concepts only", score);
+    fill(
+      row,
+      h("p", { class: "muted" }, `${metricName(metric)} on the test split`),
+      h("div", { class: "row" }, own, others),
     );
-  return h(
+  }
+
+  async function score(api) {
+    try {
+      const found = await api.job("/models/evaluate", { model: model.name });
+      draw(found.metric, found.score);
+      fill(
+        caveats,
+        found.caveats.map((text) => h("p", { class: "caveat" }, text)),
+      );
+    } catch (error) {
+      api.signal.throwIfAborted();
+      fill(caveats, h("p", { class: "caveat" }, error.message));
+    }
+  }
+
+  if (metric) draw(metric, scores.hybrid ?? scores.pcbm);
+  const node = h(
     "a",
     { class: "box model", href: link("model", { name: model.name }) },
     h(
@@ -53,5 +83,7 @@ function modelBox(api, model) {
     ),
     row,
     model.history.map((edit) => h("p", {}, describeEdit(edit))),
+    caveats,
   );
+  return { node, score };
 }

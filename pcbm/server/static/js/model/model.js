@@ -4,7 +4,7 @@ import { names } from "../lib/catalog.js";
 import { h } from "../lib/dom.js";
 import { count, dotted, fixed } from "../lib/format.js";
 import { amended, go, link } from "../lib/route.js";
-import { loaded } from "../lib/states.js";
+import { region } from "../lib/states.js";
 import { chooser, select } from "../parts/fields.js";
 import { pageHead, section } from "../parts/layout.js";
 import { classesSection } from "./classes.js";
@@ -13,7 +13,7 @@ import { scoresView } from "./scores.js";
 import { suspectsView } from "./shortcuts.js";
 
 export async function modelPage({ api, catalog, params }) {
-  const model = await api.get("/model", { model: params.get("name") });
+  const model = await api.get("/model", { model: params.get("name") ?? catalog.model().name });
   const dataset = params.get("dataset") ?? model.dataset;
   const split = params.get("split") ?? (dataset === model.dataset ? "test" : "all");
   // What the parts of the page share. `target` names the items that judge the model and its edits.
@@ -36,6 +36,14 @@ export async function modelPage({ api, catalog, params }) {
     };
     setTimeout(() => api.signal.aborted || view.edit(edit)); // once the page is in place
   }
+  // Shortcuts can be sought without labels, so also in datasets that cannot score the model.
+  const suspects = region(api, { class: "stack" });
+  const unscorable = model.datasets.filter((name) => name !== dataset && !model.scorable.includes(name));
+  function lookIn(name) {
+    const target = name === dataset ? view.target : { model: model.name, dataset: name };
+    suspects.load("Looking for shortcuts", (api) => suspectsView(api, view, target));
+  }
+  lookIn(dataset);
   return [
     pageHead({
       eyebrow: "Model",
@@ -48,7 +56,7 @@ export async function modelPage({ api, catalog, params }) {
       ),
       actions: [
         chooser("Model", names(catalog.models), model.name, (name) => go(link("model", { name }))),
-        chooser("Judge on", model.datasets, dataset, (to) => go(amended({ dataset: to, split: null }))),
+        chooser("Judge on", model.scorable, dataset, (to) => go(amended({ dataset: to, split: null }))),
         select("Split", [...splits, "all"], split, (to) => go(amended({ split: to }))),
       ],
     }),
@@ -63,7 +71,8 @@ export async function modelPage({ api, catalog, params }) {
         section(
           "Suspected shortcuts",
           "They help in training, but less on these items.",
-          loaded(api, "Looking for shortcuts", (api) => suspectsView(api, view), { class: "stack" }),
+          suspects.node,
+          chooser("Look in", [dataset, ...unscorable], dataset, lookIn),
         ),
       ),
     ),

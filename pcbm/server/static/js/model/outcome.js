@@ -1,7 +1,17 @@
 // What an edit fixes and breaks.
 
 import { h } from "../lib/dom.js";
-import { count, labelList, mapOf, metricName, percent, points, signed } from "../lib/format.js";
+import {
+  classMetricName,
+  count,
+  labelList,
+  layered,
+  mapOf,
+  metricName,
+  percent,
+  points,
+  signed,
+} from "../lib/format.js";
 import { figure, more, table } from "../parts/layout.js";
 import { gallery, tile } from "../parts/tiles.js";
 
@@ -43,20 +53,20 @@ export function outcomeView({ preview, weights, dataset: name, split }, { catalo
     h(
       "div",
       { class: "figures" },
-      changeFigure(metricName(preview.metric), preview.overall),
-      ofClass && changeFigure(label, ofClass),
-      changeFigure("Worst group", preview.worst_group),
+      changeFigure(layered(metricName(preview.metric), model), preview.overall),
+      ofClass && changeFigure(layered(`${label}: ${classMetricName(model)}`, model), ofClass),
+      changeFigure(layered("Worst slice: accuracy", model), preview.worst_group),
     ),
     h(
       "small",
       {},
       `On ${count(preview.overall.items, "item")} of ${name} (${split}), with 95% intervals. `,
-      was === now ? `The worst group is ${now}.` : `The worst group was ${was}, and is now ${now}.`,
+      was === now ? `The worst slice is ${now}.` : `The worst slice was ${was}, and is now ${now}.`,
     ),
     flips("Fixes", preview.fixed, preview.fixed_items, "No wrong answer becomes right."),
     flips("Breaks", preview.broken, preview.broken_items, "No right answer becomes wrong."),
     more(
-      "Scores by class",
+      layered(`Each class's ${classMetricName(model)}`, model),
       table(
         ["Class", "Items", "Before", "After", "Points"],
         Object.entries(preview.per_class).map(([label, one]) => [

@@ -3,7 +3,7 @@
 import { names } from "../lib/catalog.js";
 import { fill, h } from "../lib/dom.js";
 import { mapOf, ranked } from "../lib/format.js";
-import { go, link, remember } from "../lib/route.js";
+import { link, remember } from "../lib/route.js";
 import { act, empty, region } from "../lib/states.js";
 import { conceptAddress } from "../parts/concepts.js";
 import { openDialog } from "../parts/dialog.js";
@@ -11,14 +11,16 @@ import { button, checkbox, field, form, freshName, saveButton, select } from "..
 import { outcomeView } from "./outcome.js";
 
 const OFFERED = 12; // of the class's other concepts
+const KEYS = ["concept", "class", "method", "everywhere"]; // in the address
 
 export function openPreview(owner, view, { concepts, label, method, everywhere }) {
   const { model, catalog, target } = view;
   const edit = { concepts, label: everywhere ? null : label, method: method ?? model.default_method };
-  const onclose = () => remember({ concept: null, class: null, method: null, everywhere: null });
+  const address = (saved) => link("model", { name: saved.model, dataset: target.dataset, split: target.split });
 
-  openDialog(owner, { title: "Preview an edit", kind: "drawer", onclose }, (api, close) => {
+  openDialog(owner, { title: "Preview an edit", kind: "drawer", keys: KEYS }, (api, close) => {
     const [outcome, saving, about] = [region(api, { class: "stack outcome" }), region(api), h("small")];
+    const cards = h("small", { class: "cards" });
     const name = h("input", {
       required: true,
       maxlength: 200,
@@ -30,6 +32,7 @@ export function openPreview(owner, view, { concepts, label, method, everywhere }
       Object.assign(edit, changes);
       remember({ concept: edit.concepts, class: label, method: edit.method, everywhere: !edit.label && "yes" });
       fill(about, mapOf(model.methods).get(edit.method));
+      fill(cards, cardLinks(view, edit.concepts));
       save.disabled = !catalog.writable || !edit.concepts.length;
       outcome.load("Trying the edit", async (api) => {
         if (!edit.concepts.length) return empty("Nothing to remove", "Choose a concept above.");
@@ -39,11 +42,10 @@ export function openPreview(owner, view, { concepts, label, method, everywhere }
 
     function store() {
       act(save, saving, "Saving", async (api) => {
-        // Only fine-tuning learns from the target's items.
-        const scope = edit.method === "fine-tune" ? target : { model: model.name };
-        const saved = await api.job("/models/edit", { ...scope, ...edit, name: name.value.trim() }, { saves: true });
-        onclose(); // so that Back leads to the model, and not to this drawer
-        go(link("model", { name: saved.model, dataset: target.dataset, split: target.split }));
+        const scope = model.tuning.includes(edit.method) ? target : { model: model.name };
+        const request = { ...scope, ...edit, name: name.value.trim() };
+        const saved = await api.job("/models/edit", request, { saves: true, address });
+        location.replace(address(saved)); // so that Back leads to the model, and not to this drawer
       });
     }
 
@@ -58,8 +60,6 @@ export function openPreview(owner, view, { concepts, label, method, everywhere }
         checkbox(value, { value, checked: concepts.includes(value) }, "chip"),
       ),
     );
-    const href = conceptAddress(catalog, model, concepts[0], model.dataset);
-    const card = href && h("a", { class: "aside-link", href }, `Open the card of “${concepts[0]}”`);
     change({});
     return [
       h(
@@ -73,13 +73,20 @@ export function openPreview(owner, view, { concepts, label, method, everywhere }
             change({ label: to }),
           ),
           select("Method", Object.keys(model.methods), edit.method, (to) => change({ method: to })),
-          card,
         ),
         about,
+        cards,
         outcome.node,
       ),
       h("footer", {}, saving.node, form({ class: "row" }, store, field("Name", name), button("Discard", close), save)),
     ];
+  });
+}
+
+function cardLinks({ catalog, model }, concepts) {
+  return concepts.map((concept) => {
+    const href = conceptAddress(catalog, model, concept, model.dataset);
+    return href && h("a", { href }, `Open the card of “${concept}”`);
   });
 }
 

@@ -8,9 +8,10 @@ import { intervalScale } from "../parts/bars.js";
 import { badge, figure } from "../parts/layout.js";
 
 const NAMES = {
-  pcbm: "Concepts only",
   hybrid: "With the residual",
-  unedited: "Before the edits",
+  pcbm: "Concepts only",
+  uneditedHybrid: "Before the edits, with the residual",
+  unedited: "Before the edits, concepts only",
   original: "Original model",
   probe: "Linear probe",
   random: "Random directions",
@@ -18,8 +19,8 @@ const NAMES = {
 
 export function scoresView(api, { catalog, model, target, byClass }) {
   const own = catalog.datasets.find((one) => one.name === model.dataset);
-  const unchanged = own?.version === model.lineage.version;
-  const asTrained = model.results.scores && target.dataset === model.dataset && target.split === "test" && unchanged;
+  const asTrained =
+    model.results.scores && target.dataset === model.dataset && target.split === "test" && model.current;
   const board = h("div");
   if (asTrained) fill(board, boardView(model.results, target));
   else if (!own && model.results.scores)
@@ -34,8 +35,9 @@ export function scoresView(api, { catalog, model, target, byClass }) {
     const found = { metric, test_items: items, scores: { [key]: score }, intervals: { [key]: interval } };
     if (model.unedited) {
       const before = await api.job("/models/evaluate", { ...target, model: model.unedited });
-      found.scores.unedited = before.score;
-      found.intervals.unedited = before.interval;
+      const earlier = model.hybrid ? "uneditedHybrid" : "unedited";
+      found.scores[earlier] = before.score;
+      found.intervals[earlier] = before.interval;
     }
     fill(board, boardView(found, target));
     return loaded(api, "Fitting the probe and the random control", async (api) => {
@@ -59,7 +61,7 @@ function boardView({ scores, intervals, metric, test_items, verdict, fidelity = 
   const figures = Object.keys(NAMES)
     .filter((key) => key in scores)
     .map((key) =>
-      figure(NAMES[key], percent(scores[key]), between(intervals[key]), {
+      figure(NAMES[key], percent(scores[key]), [metricName(metric), h("br"), between(intervals[key])], {
         tone: key === "pcbm" || key === "hybrid" ? "own" : "control",
         chart: chart(scores[key], intervals[key]),
       }),
@@ -94,10 +96,11 @@ function editsView({ history, unedited }, { dataset, split }) {
 const between = ([low, high]) => (low === null ? "no interval" : `95%: ${percent(low)} to ${percent(high)}`);
 
 export function verdictBadge({ outcome }) {
-  return outcome === "better" ? badge("beats random", "sound") : badge(`${outcome} than random`, "doubtful");
+  return outcome === "better" ? badge("concepts beat random", "sound") : badge(`${outcome} than random`, "doubtful");
 }
 
 export function describeEdit({ concepts, label, method }) {
   const removed = concepts.map((name) => `“${name}”`).join(", ");
+  if (method === "balance") return removed ? `Balanced ${label ?? "every class"} by ${removed}` : "Balanced by slice";
   return removed ? `Removed ${removed} from ${label ?? "every class"} (${method})` : "Fine-tuned";
 }

@@ -1,14 +1,14 @@
 // The suspected shortcuts, each with the items that speak against it.
 
 import { h } from "../lib/dom.js";
-import { fixed, points } from "../lib/format.js";
+import { fixed, layered, points } from "../lib/format.js";
 import { empty } from "../lib/states.js";
 import { button } from "../parts/fields.js";
 import { badge } from "../parts/layout.js";
 import { gallery, tile } from "../parts/tiles.js";
 
-export async function suspectsView(api, view) {
-  const found = await api.job("/models/shortcuts", { ...view.target, top: 5, tries: 5, examples: 6 });
+export async function suspectsView(api, view, target) {
+  const found = await api.job("/models/shortcuts", { ...target, top: 5, tries: 5, examples: 6 });
   view.suspects.resolve(found.suspects);
   if (!found.suspects.length) return empty("No suspects", "No concept serves worse on these items than in training.");
   const why = found.labelled ? "No edit gains for certain" : "Without labels no edit can be scored";
@@ -37,7 +37,7 @@ function suspectBox({ catalog, model, edit }, found, suspect, open) {
         "span",
         {},
         h("b", {}, label),
-        ` leans ${suspect.weight ? "" : "indirectly "}on ${suspect.lean > 0 ? "" : "the absence of "}`,
+        ` relies ${suspect.weight ? "" : "indirectly "}on ${suspect.lean > 0 ? "" : "the absence of "}`,
         h("b", {}, concept),
       ),
       suspect.confirmed && badge("confirmed", "fails"),
@@ -58,6 +58,8 @@ function suspectBox({ catalog, model, edit }, found, suspect, open) {
             ? [
                 h("b", {}, `${points(gain.change)} points`),
                 " without it",
+                h("br"),
+                layered(model.task === "multilabel" ? "Its average precision" : "Balanced accuracy", model),
                 h("br"),
                 `${points(gain.low)} to ${points(gain.high)}, held out`,
               ]

@@ -2,20 +2,23 @@
 
 import { DISCARDED } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { addLayer } from "../lib/route.js";
 import { button } from "./fields.js";
 
 /**
  * `draw(api, close, leaveRunning)` gives the content. That Api ends with the dialog, and closing cancels its jobs;
  * `leaveRunning` closes it and lets those that save go on. Leaving the page calls no `onclose`.
+ * Back closes a dialog that has `keys` in the address. One that `keeps` the user's work ignores a click beside it.
  */
-export function openDialog(owner, { title, kind, onclose }, draw) {
+export function openDialog(owner, { title, kind, onclose, keys, keeps }, draw) {
   const closing = new AbortController();
   const api = owner.within(closing.signal);
   const close = () => dialog.close();
   const leaveRunning = () => closing.abort();
+  const stepBack = keys && addLayer(keys, close, owner.signal);
   const dialog = h(
     "dialog",
-    { class: kind, closedby: kind === "drawer" ? "any" : "closerequest", "aria-labelledby": "dialog-title" },
+    { class: kind, closedby: keeps ? "closerequest" : "any", "aria-labelledby": "dialog-title" },
     h(
       "header",
       {},
@@ -26,7 +29,9 @@ export function openDialog(owner, { title, kind, onclose }, draw) {
   );
   dialog.addEventListener("close", () => {
     closing.abort(DISCARDED);
-    if (!owner.signal.aborted) onclose?.();
+    if (owner.signal.aborted) return;
+    stepBack?.();
+    onclose?.();
   });
   api.signal.addEventListener("abort", () => dialog.remove());
   document.body.append(dialog);

@@ -7,32 +7,38 @@ import { button } from "./fields.js";
 
 const TYPING_MS = 200;
 
-/** `draw(api, names)` gives the content of one page. The filter is absent where one page holds all. */
-export function pagedGrid(owner, all, { noun, each, params, draw }) {
+/**
+ * `draw(api, shown)` gives the content of one page. The filter is absent where one page holds all.
+ * `find(api, text, first, each)` gives a page as `{ shown, total }`, where the server does the searching.
+ */
+export function pagedGrid(owner, all, { noun, each, params, draw, find }) {
   const part = region(owner);
-  const find = `Find a ${noun}`;
-  const filter = h("input", { type: "search", placeholder: find, "aria-label": find, value: params.get("find") });
+  const label = `Find a ${noun}`;
+  const filter = h("input", { type: "search", placeholder: label, "aria-label": label, value: params.get("find") });
   let typing;
 
-  function show(start) {
-    const wanted = filter.value.trim();
-    const passing = all.filter((name) => name.toLowerCase().includes(wanted.toLowerCase()));
-    const first = start > 0 && start < passing.length ? start : 0;
-    const shown = passing.slice(first, first + each);
-    const turn = (text, to) => button(text, () => turnTo(to), { disabled: to <= -each || to >= passing.length });
-    const pager =
-      passing.length > each &&
-      h(
-        "div",
-        { class: "row more" },
-        turn("Previous", first - each),
-        h("span", { class: "muted" }, `${first + 1} to ${first + shown.length} of ${passing.length}`),
-        turn("Next", first + each),
-      );
-    return part.load("Loading", async (api) =>
-      shown.length ? [await draw(api, shown), pager] : empty(`No ${noun} matches “${wanted}”`, "Try fewer letters."),
-    );
+  function findHere(api, text, first) {
+    const passing = all.filter((name) => name.toLowerCase().includes(text.toLowerCase()));
+    return { shown: passing.slice(first, first + each), total: passing.length };
   }
+
+  async function page(api, first) {
+    const wanted = filter.value.trim();
+    const { shown, total } = await (find || findHere)(api, wanted, first, each);
+    if (!total) return empty(`No ${noun} matches “${wanted}”`, "Try fewer letters.");
+    if (!shown.length) return page(api, 0);
+    const turn = (text, to) => button(text, () => turnTo(to), { disabled: to <= -each || to >= total });
+    const pager = h(
+      "div",
+      { class: "row more" },
+      turn("Previous", first - each),
+      h("span", { class: "muted" }, `${first + 1} to ${first + shown.length} of ${total}`),
+      turn("Next", first + each),
+    );
+    return [await draw(api, shown), total > each && pager];
+  }
+
+  const show = (start) => part.load("Loading", (api) => page(api, start > 0 ? start : 0));
 
   async function turnTo(start) {
     remember({ from: start || null });
@@ -46,5 +52,5 @@ export function pagedGrid(owner, all, { noun, each, params, draw }) {
     typing = setTimeout(() => show(0), TYPING_MS);
   });
   show(Number(params.get("from")));
-  return { node: part.node, filter: all.length > each && filter };
+  return { node: part.node, filter: (all.length > each || find || params.has("find")) && filter };
 }

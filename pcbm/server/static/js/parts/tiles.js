@@ -6,11 +6,11 @@ import { link } from "../lib/route.js";
 import { playButton } from "./player.js";
 import { thumbnail } from "./thumbnails.js";
 
-/** `context` goes into the link to the item's page. */
-export function tile(dataset, item, { caption, context, skipTab } = {}) {
+/** `context` goes into the link to the item's page. A `plain` tile has no link, and does not give away its id. */
+export function tile(dataset, item, { caption, context, skipTab, plain } = {}) {
   const title = dotted(item.id, item.labels?.join(", "));
   const href = link("item", { dataset: dataset.name, id: item.id, ...context });
-  const anchor = h("a", { href, title, "aria-label": title, tabindex: skipTab && -1 });
+  const anchor = h("a", plain ? { tabindex: 0 } : { href, title, "aria-label": title, tabindex: skipTab && -1 });
   const frame = h("div", { class: "frame" }, anchor);
   thumbnail(dataset, item.id).then((src) => {
     fill(anchor, src ? h("img", { src, alt: "" }) : h("span", { class: "bare" }, item.id));

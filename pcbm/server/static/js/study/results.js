@@ -2,7 +2,7 @@
 
 import { names } from "../lib/catalog.js";
 import { h } from "../lib/dom.js";
-import { count, fixed, percent } from "../lib/format.js";
+import { classMetricName, count, dotted, fixed, percent } from "../lib/format.js";
 import { amended, go, link } from "../lib/route.js";
 import { empty, loaded } from "../lib/states.js";
 import { barScale } from "../parts/bars.js";
@@ -25,19 +25,21 @@ export async function resultsPage({ api, catalog, params }) {
     dataset: params.get("dataset") ?? model.dataset,
     method: params.get("method") ?? "prune",
   };
-  const [{ answers }, { methods }] = await Promise.all(
-    ["/study/answers", "/model"].map((path) => api.get(path, { model: model.name })),
-  );
-  const removals = Object.keys(methods).filter((method) => method !== "fine-tune");
+  const [{ answers: ever }, { answers }, { removals }] = await Promise.all([
+    api.get("/study/answers", { model: model.name }),
+    api.get("/study/answers", { model: model.name, current: true }),
+    api.get("/model", { model: model.name }),
+  ]);
+  const outdated = ever.length > answers.length && `${ever.length - answers.length} about an earlier model left out`;
   const survey = h("a", { class: "button primary", href: link("study", { model: model.name }) }, "Take the survey");
   const people = new Set(answers.filter((answer) => !answer.scripted).map((answer) => answer.participant));
   const head = pageHead({
     eyebrow: "Study results",
     title: model.name,
-    about: `${count(answers.length, "answer")} · ${count(people.size, "participant")}`,
+    about: dotted(count(answers.length, "answer"), count(people.size, "participant"), outdated),
     actions: [
       chooser("Model", names(catalog.models), model.name, (name) => go(link("study-results", { model: name }))),
-      chooser("Judge on", model.datasets, request.dataset, (dataset) => go(amended({ dataset }))),
+      chooser("Judge on", model.scorable, request.dataset, (dataset) => go(amended({ dataset }))),
       select("Method", removals, request.method, (method) => go(amended({ method }))),
     ],
   });
@@ -75,9 +77,10 @@ function comparison(rows, model) {
   const tasks = Map.groupBy(rows, (row) => row.task);
   const bar = barScale([1]);
   const spread = ({ mean, error }) => [percent(mean), error !== null && h("small", {}, ` ± ${fixed(100 * error, 1)}`)];
+  const overall = model.task === "multilabel" ? "Mean average precision" : "Accuracy";
   const scores = (own) =>
     table(
-      ["Choice", "", "The class", "Overall", "Concepts", "Seconds"],
+      ["Choice", "", `The class's ${classMetricName(model)}`, overall, "Concepts", "Seconds"],
       own.map((row) => [
         [
           STRATEGIES[row.strategy],

@@ -2,12 +2,11 @@
 
 import { names } from "../lib/catalog.js";
 import { h } from "../lib/dom.js";
-import { count, ranked, signed } from "../lib/format.js";
-import { amended, go, link } from "../lib/route.js";
-import { act, empty, note, region } from "../lib/states.js";
-import { barScale } from "../parts/bars.js";
-import { checkbox, chooser, field, form, saveButton, select } from "../parts/fields.js";
+import { amended, go, link, remember } from "../lib/route.js";
+import { empty, note } from "../lib/states.js";
+import { chooser, field, form, saveButton, select } from "../parts/fields.js";
 import { pageHead } from "../parts/layout.js";
+import { surveyView } from "./survey.js";
 
 export function studyPage({ api, catalog, params }) {
   if (!catalog.models.length) {
@@ -17,13 +16,19 @@ export function studyPage({ api, catalog, params }) {
   const model = catalog.model(params.get("model"));
   const participant = params.get("participant");
   return participant
-    ? survey(api, catalog, model, participant, params.getAll("class"))
+    ? surveyView(api, catalog, model, participant, params.getAll("class"))
     : introduction(catalog, model, params);
 }
 
 function introduction(catalog, model, params) {
-  const participant = h("input", { required: true, maxlength: 200, pattern: ".*\\S.*", autocomplete: "off" });
-  const start = () => go(amended({ model: model.name, participant: participant.value.trim() }));
+  const participant = h("input", {
+    required: true,
+    maxlength: 200,
+    pattern: ".*\\S.*",
+    autocomplete: "off",
+    value: params.get("name"),
+  });
+  const start = () => go(amended({ model: model.name, participant: participant.value.trim(), name: null }));
   return h(
     "div",
     { class: "narrow" },
@@ -42,9 +47,11 @@ function introduction(catalog, model, params) {
       h(
         "div",
         { class: "row halves" },
-        chooser("Model", names(catalog.models), model.name, (name) => go(link("study", { model: name }))),
+        chooser("Model", names(catalog.models), model.name, (to) =>
+          go(link("study", { model: to, name: participant.value })),
+        ),
         select("Class", [["", "Every class"], ...model.classes], params.get("class"), (label) =>
-          go(amended({ class: label })),
+          remember({ class: label }),
         ),
       ),
       field("Your name or code", participant),
@@ -56,75 +63,4 @@ function introduction(catalog, model, params) {
       ),
     ),
   );
-}
-
-async function survey(api, catalog, model, participant, wanted) {
-  const [{ weights }, { answers }] = await Promise.all([
-    api.get("/model", { model: model.name }),
-    api.get("/study/answers", { model: model.name, participant }),
-  ]);
-  const labels = wanted.length
-    ? wanted
-    : model.classes.filter((label) => Object.values(weights[label]).some((weight) => weight > 0));
-  const open = labels.filter((label) => !answers.some((answer) => answer.label === label));
-  const step = region(api, { class: "narrow" });
-
-  async function next(api) {
-    if (!open.length) return thanks(model, labels.length);
-    const question = await api.get("/study/question", { model: model.name, label: open[0] });
-    const progress = { number: labels.length - open.length + 1, total: labels.length };
-    return questionView(api, catalog, question, progress, async (api, answer) => {
-      await api.post("/study/answers", { model: model.name, label: open[0], participant, ...answer });
-      open.shift();
-      await step.load("Loading", next);
-      step.node.querySelector("h1")?.focus();
-    });
-  }
-
-  await step.load("Loading", next);
-  return step.node;
-}
-
-function questionView(api, catalog, { label, classes, concepts }, { number, total }, submit) {
-  const shown = performance.now();
-  const [bar, saving] = [barScale(Object.values(concepts)), region(api)];
-  const save = saveButton(number < total ? "Save and go on" : "Save and finish", catalog);
-  const choice = ([concept, weight]) =>
-    checkbox(
-      [h("span", {}, concept), bar(weight), h("span", { class: "number" }, signed(weight))],
-      { name: "concept", value: concept, "aria-label": concept },
-      "choice",
-    );
-  const answer = ({ target }) =>
-    act(save, saving, "Saving", (api) =>
-      submit(api, { concepts: new FormData(target).getAll("concept"), seconds: (performance.now() - shown) / 1000 }),
-    );
-  const others = classes.filter((other) => other !== label);
-  const among = others.length > 8 ? count(others.length, "other class", "other classes") : others.join(", ");
-  return [
-    pageHead({
-      eyebrow: `Question ${number} of ${total}`,
-      title: `Signs of “${label}”`,
-      about: `The model tells it from ${among} by these concepts. Tick any that it should not rely on, or none.`,
-    }),
-    form(
-      { class: "stack" },
-      answer,
-      h("fieldset", { class: "choices", "aria-label": "Concepts to remove" }, ranked(concepts).map(choice)),
-      saving.node,
-      h("footer", { class: "row" }, h("progress", { max: total, value: number - 1, "aria-label": "Answered" }), save),
-    ),
-  ];
-}
-
-function thanks(model, answers) {
-  return [
-    pageHead({ eyebrow: "Study", title: "Thank you", about: `${count(answers, "answer is", "answers are")} saved.` }),
-    h(
-      "div",
-      { class: "row" },
-      h("a", { class: "button primary", href: link("study-results", { model: model.name }) }, "See the results"),
-      h("a", { class: "button", href: amended({ participant: null }) }, "Next participant"),
-    ),
-  ];
 }

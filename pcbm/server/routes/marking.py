@@ -1,0 +1,112 @@
+"""What marked items do for a concept: make it, correct it, or verify it."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Request
+from pydantic import Field
+
+from embedstore.core import ConceptBank, Hit
+from embedstore.errors import InputError
+from embedstore.server import MAX_K, InDataset, ItemId, Job, Served, Service, Text
+from pcbm.server.results import as_job, schema, start
+from pcbm.stored.drafts import draft_concept
+from pcbm.stored.verification import SavedMarks
+
+router = APIRouter(prefix="/concepts", tags=["concepts"])
+
+Marked = Annotated[list[ItemId], Field(max_length=MAX_K)]
+
+
+class Making(InDataset):
+    name: Text = Field(description="Of the concept, and of its new bank, with a number if that is taken.")
+    words: Text | None = Field(None, description="A phrase to start from.")
+    bank: Text | None = None
+    concept: Text | None = Field(None, description="A saved concept to start from, in place of `words`.")
+    positives: Marked = Field([])
+    negatives: Marked = Field([])
+    dry_run: bool = Field(False, description="Save nothing. Works when read-only.")
+    k: int = Field(0, ge=0, le=MAX_K, description="How many of its top training items to give.")
+    label: Text | None = Field(None, description="Give only top items of this label.")
+
+
+class OfConcept(InDataset):
+    bank: Text | None = None
+    concept: Text
+
+
+class Sampling(OfConcept):
+    count: int = Field(12, ge=0, le=100)
+
+
+class Verifying(OfConcept):
+    positives: Marked = Field([])
+    negatives: Marked = Field([])
+
+
+@dataclass(frozen=True)
+class Made:
+    bank: str | None  # None in a dry run
+    concept: str
+    hits: list[Hit]
+
+
+@dataclass(frozen=True)
+class Sample:
+    positives: list[str]
+    negatives: list[str]
+    unmarked: list[str]  # half top items and half low ones, shuffled
+
+
+@router.post("/make", **as_job(schema(Made)))
+def make_concept(service: Served, body: Making) -> Job[Any]:
+    """One concept from words, a saved concept or neither, and marked items."""
+    store, space = service.store, service.space(body.backbone)
+    if body.words and body.concept:
+        raise InputError("A concept starts from words or from a saved concept. Give only one of them.")
+    if not body.dry_run:
+        service.require_writable()
+    saved = store.concepts.get(body.bank, space).select([body.concept]) if body.concept else None
+    dataset, resolved = store.resolve(body.dataset, saved.space if saved else space)
+
+    def work() -> Made:
+        marks: dict[str, Any] = {"positives": body.positives, "negatives": body.negatives}
+        bank = draft_concept(store, body.name, dataset, resolved, start=saved or body.words, **marks)
+        hits = store.top_items(bank, k=body.k, dataset=dataset, split="train", label=body.label) if body.k else {}
+        name = None if body.dry_run else store.artifacts.claim("bank", None, body.name)
+        if name:
+            store.concepts.save(replace(bank, name=name))
+        return Made(name, body.name, hits.get(body.name, []))
+
+    return start(service, "concept", work, f"{'Fitting' if body.dry_run else 'Saving'} the concept {body.name}")
+
+
+@router.post("/sample")
+def sample_to_verify(service: Served, request: Request, body: Sampling) -> Sample:
+    """The marks that verify a concept so far, and more items to mark."""
+    bank, marks = _saved_marks(service, request, body)
+    return _sample(marks, bank, body.concept, body.count)
+
+
+@router.post("/verify")
+def verify_concept(service: Served, request: Request, body: Verifying) -> Sample:
+    """Replace the marks that verify a concept. Its report card then gives their verdict."""
+    service.require_writable()
+    if set(body.positives) & set(body.negatives):
+        raise InputError("An item is marked both yes and no. Mark each item once.")
+    bank, marks = _saved_marks(service, request, body)
+    marks.save(bank, body.concept, dict.fromkeys(body.positives, True) | dict.fromkeys(body.negatives, False))
+    return _sample(marks, bank, body.concept, 0)
+
+
+def _saved_marks(service: Service, request: Request, body: OfConcept) -> tuple[ConceptBank, SavedMarks]:
+    store = service.store
+    bank = store.concepts.get(body.bank, service.space(body.backbone)).select([body.concept])
+    dataset, space = store.resolve(body.dataset, bank.space)
+    return bank, SavedMarks(request.app.state.evidence(dataset, space, store.version(dataset)))
+
+
+def _sample(marks: SavedMarks, bank: ConceptBank, concept: str, count: int) -> Sample:
+    shown = marks.of(bank, concept)
+    positives, negatives = ([id for id in shown if shown[id] == side] for side in (True, False))
+    return Sample(positives, negatives, marks.next_items(bank, concept, count))
