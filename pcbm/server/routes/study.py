@@ -35,9 +35,7 @@ class Answering(Asking):
     seconds: float | None = Field(None, ge=0, le=1e9)
     scripted: bool = Field(False, description="A program's answer, which never counts as a user's.")
     replace: bool = Field(False, description="Change the participant's earlier answer, if there is one.")
-    offered: Concepts | None = Field(
-        None, description="What was shown. Refused if the model has changed since."
-    )
+    offered: Concepts | None = Field(None, description="What was shown. Refused if the model has changed since.")
 
 
 class WhoseAnswers(OfModel):
