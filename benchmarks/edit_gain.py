@@ -1,6 +1,7 @@
 """What the default edit gains on VOC's six shifted scenarios with a person, over many seeds and several banks."""
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 
@@ -52,8 +53,8 @@ def describe(title: str, runs: list[Run]) -> Result:
 def run(settings: Settings) -> Iterator[Result]:
     store, seeds = Store(settings.scratch / "store"), SEEDS if settings.full else SEEDS[:2]
     store.ingest(settings.data / "vectors" / "voc2007-resnet18.parquet", backbone="timm:resnet18.a1_in1k")
-    for title, chosen in banks(store, settings):
+    for (title, chosen), positive in product(banks(store, settings), (False, True)):
         table = editing_table(
-            store, DEVELOPMENT + CONFIRMATION, banks=chosen, seeds=seeds, methods=METHODS, positive=True
+            store, DEVELOPMENT + CONFIRMATION, banks=chosen, seeds=seeds, methods=METHODS, positive=positive
         )
-        yield describe(title, table.runs)
+        yield describe(f"{title}, {'positive' if positive else 'unconstrained'} weights", table.runs)

@@ -7,7 +7,7 @@ from embedstore import Store
 from embedstore.errors import InputError, NotFoundError
 from pcbm import PCBM
 from pcbm.cli import app
-from pcbm.editing import METHODS
+from pcbm.editing import REMOVALS
 from pcbm.experiments.scenarios import Run, Scenario, Shift, run_methods, summarise, tables
 from pcbm.experiments.scenarios.workflow import ReadyMade, editing_table
 from tests.helpers import run, run_error, run_json
@@ -107,7 +107,7 @@ def test_a_table_runs_on_a_read_only_store_with_any_trainer(source):
     store, options = Store(source.path, read_only=True), {"dataset": "scenes", "banks": ["parts"], "seeds": [0]}
     table = editing_table(store, [CAT], **options, nec=2)
     gains = {row.method: row.gains["balanced"].mean for row in table.summaries}
-    assert list(gains) == ["unedited", *METHODS, "retrained"] and table.runs[0].suspect_rank == 1
+    assert list(gains) == ["unedited", *REMOVALS, "fine-tune", "retrained"] and table.runs[0].suspect_rank == 1
     assert min(gains["project"], gains["fine-tune"], gains["retrained"]) > 0.05
 
     def fit(bank, data, seed):
