@@ -18,7 +18,7 @@ from sklearn.model_selection import cross_val_predict
 import pcbm
 from benchmarks.editing import CHAIRS, CONFIRMATION, DEVELOPMENT
 from benchmarks.harness import Result, Settings
-from embedstore import Embeddings, Head, Store
+from embedstore import Artifact, Embeddings, Head, Source, Store
 from embedstore.concepts import label_words, vocabulary_entries
 from pcbm.core.halves import halves
 from pcbm.stored.subjects import Classifier
@@ -29,8 +29,6 @@ BACKGROUND_TOPICS = {"water and shores", "landscapes"}
 
 def save_head(store: Store, data: Embeddings, name: str = "head") -> str:
     """A logistic head on the training items, saved as a checkpoint's last layer would be read."""
-    from embedstore import Artifact
-
     train = data.split("train")
     fit = LogisticRegression(C=0.1, max_iter=500).fit(train.vectors, [labels[0] for labels in train.labels])
     outputs = tuple(map(str, fit.classes_[-len(fit.coef_) :]))
@@ -50,17 +48,17 @@ def spread(values: list[float]) -> str:
     return f"{np.mean(values):.3f} ± {np.std(values):.3f}"
 
 
-def waterbirds(settings: Settings, seeds: range, judge: str = "test") -> Iterator[Result]:
+def waterbirds(settings: Settings, seeds: range, judge: str = "test", splits: tuple = ("train", None)) -> Iterator[Result]:
     """The audit never sees `place`: the audited dataset is a copy without it."""
     store, folder = Store(settings.scratch / "birds"), settings.data / "vectors"
     store.ingest(folder / "waterbirds-resnet18.npz", dataset="full", backbone=RESNET)
     store.ingest(folder / "waterbirds-clip-rn50.npz", dataset="full", backbone=CLIP)
     items = store.items("full")
-    store.derive("birds", "full", [replace(item, metadata={}) for item in items])
+    store.derive("birds", "full", [replace(item, metadata={}) for item in items], replace=True)
     place, topics = {item.id: item.metadata["place"] for item in items}, {w.name: w.topic for w in vocabulary_entries()}
     save_head(store, store.embeddings("birds", RESNET))
     plain = pcbm.evaluate(store, "head", dataset="full", split=judge, by="place")
-    for split in ("train", None):
+    for split in splits:
         first, true, worst, average = [], [], [], []
         for seed in seeds:
             audit = pcbm.audit_model(store, model="head", split=split, sample=1000, seed=seed)
@@ -96,7 +94,13 @@ def voc(settings: Settings, seeds: range, scenarios: list = DEVELOPMENT + CONFIR
     store = Store(settings.scratch / "voc")
     store.ingest(settings.data / "vectors" / "voc2007-resnet18.parquet", dataset="voc", backbone=RESNET)
     source, found, gains = store.embeddings(), {}, {}
-    store.concepts.from_vocabulary(save=False)  # builds the text map, on the training items
+    # Only some of these photos are at hand, so words reach the rest through a map that is aligned on training photos.
+    with np.load(settings.data / "vectors" / "voc2007-clip-rn50.npz") as clip:
+        rows = {Path(id).stem: vector for id, vector in zip(clip["id"], clip["vectors"].astype("f4"), strict=True)}
+        known = [item for item in store.items(split="train") if item.id in rows]
+        paired = [replace(item, vector=rows[item.id], content_hash=None) for item in known]
+    store.ingest(Source("voc", None, paired, ready_vectors=True), dataset="voc", backbone=CLIP)
+    store.concepts.from_vocabulary(backbone=RESNET, save=False)
     items, entries = {item.id: item for item in store.items()}, vocabulary_entries()
     naming = {"person": {word.name for word in entries if word.topic == "people"} | set(label_words("person"))}
     naming["chair"] = set(label_words("chair"))
@@ -108,7 +112,7 @@ def voc(settings: Settings, seeds: range, scenarios: list = DEVELOPMENT + CONFIR
                 (id, labels, split) for split, part in parts for id, labels in zip(part.ids, part.labels, strict=True)
             ]
             store.derive(name, "voc", [replace(items[id], labels=labels, split=split) for id, labels, split in rows])
-            save_head(store, store.embeddings(name))
+            save_head(store, store.embeddings(name, RESNET))
             audit = pcbm.audit_model(store, model="head", seed=seed)
             own = [one for one in audit.findings if one.label == scenario.label][:3]
             words = {word for one in own for word in (*one.fails_with, *one.needs)}
@@ -121,7 +125,7 @@ def voc(settings: Settings, seeds: range, scenarios: list = DEVELOPMENT + CONFIR
         f"{name} {sum(found[name])} of {len(found[name])}, {np.mean(gains[name]):+.1f}" for name in found
     )
     yield Result(
-        "VOC's shifted scenarios, through a text map",
+        "VOC's shifted scenarios, through an aligned text map",
         "-",
         f"the context is named in {runs.mean():.0%} of runs; balanced accuracy {gained.mean():+.1f} points "
         f"({by_context})",

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pcbm.audit.evidence import at_least_midway
 from pcbm.audit.search import Candidate
 
 _SHRINKAGE = 0.5  # the ridge, in units of a typical coordinate's variance times the vectors' width
@@ -26,4 +27,6 @@ class Carrier:
         cut = np.quantile(carried, np.average(~candidate.inside, weights=candidate.cases.weights), method="lower")
         above = carried[carried > cut]
         cut = (cut + above.min()) / 2 if len(above) else cut
+        if candidate.cases.exclusive:
+            cut = at_least_midway(float(cut), carried, np.delete(self._vectors @ weights, rows))
         return np.append(weights, -cut).astype(np.float32) / max(float(carried.std()), 1e-12)

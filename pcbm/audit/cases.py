@@ -25,6 +25,7 @@ class Cases:
     margins: np.ndarray  # by how much the right answer's logit leads
     wrong: np.ndarray
     hard: np.ndarray  # wrong, or among the least certain training items
+    unseen: np.ndarray  # outside the training split
     weights: np.ndarray  # how many items each row stands for, in a sample
 
     def __len__(self) -> int:
@@ -99,7 +100,7 @@ def cases_of(task: Task, truth: np.ndarray, logits: np.ndarray, in_training: np.
         if len(rows):
             classes, weights = np.full(len(rows), at), np.ones(len(rows))
             found.append(
-                Cases(task.classes[at], absent, exclusive, rows, classes, own_margins, own_wrong, hard, weights)
+                Cases(task.classes[at], absent, exclusive, rows, classes, own_margins, own_wrong, hard, ~trained, weights)
             )
     return found
 

@@ -44,6 +44,15 @@ def best_threshold(cases: Cases, scores: np.ndarray) -> tuple[float, float]:
     return float(ordered[last] + ordered[last + 1]) / 2, float(parting[last])
 
 
+def at_least_midway(threshold: float, scores: np.ndarray, others: np.ndarray) -> float:
+    """Where other classes usually show the words, an item must come halfway towards them to count as showing them."""
+    if len(others) < 2 * FEWEST_IN_SLICE:
+        return threshold
+    midway = float(np.median(scores) + np.median(others)) / 2
+    usual = np.median(others) > threshold and np.count_nonzero(scores >= midway) >= FEWEST_IN_SLICE
+    return max(threshold, midway) if usual else threshold
+
+
 def independent(cases: Cases, groups: np.ndarray) -> np.ndarray:
     """Marks one row of each group: a patient's pictures fail together, so they count as one piece of evidence."""
     first = np.zeros(len(cases), bool)

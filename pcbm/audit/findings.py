@@ -31,6 +31,7 @@ class Finding:
         absent: the slice is of items that lack the label, in multi-label data, so its mistakes are false alarms.
         by_absence: the sentence speaks of `needs`, since what the slice lacks says most.
         estimated: the counts and rates come from a sample.
+        contextual: the slice is marked by a setting, a plain cause or metadata, and not by a variety of the class.
         agrees_with: metadata values and plain causes that mark nearly the same items.
         condition: what marks the slice, where words do not.
         number: the finding's place in its audit, from 1.
@@ -56,6 +57,7 @@ class Finding:
     absent: bool = False
     by_absence: bool = False
     estimated: bool = False
+    contextual: bool = True
     agrees_with: list[str] = field(default_factory=list)
     condition: Condition | None = None
     number: int = 0

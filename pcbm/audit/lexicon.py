@@ -17,7 +17,6 @@ SETTINGS = (
     "landscapes",
     "towns and roads",
     "indoor settings",
-    "viewpoint and background",
     "marks of the picture itself",
 )
 _LIKENESS = 0.3  # the cosine from which a word of a class's own topic is a way to name that class

@@ -12,7 +12,7 @@ from embedstore.feedback import track
 from pcbm.audit.cases import Cases
 from pcbm.audit.conditions import Condition
 from pcbm.audit.descriptions import Descriptions
-from pcbm.audit.evidence import FEWEST_IN_SLICE, best_threshold, confirmation, excess, independent
+from pcbm.audit.evidence import FEWEST_IN_SLICE, at_least_midway, best_threshold, confirmation, excess, independent
 from pcbm.audit.words import Theme, find_themes
 
 _THEMES = 2  # for each class, besides the rival that it is taken for
@@ -65,6 +65,8 @@ def word_candidates(
         for theme in find_themes(cases, descriptions, _THEMES):
             scores = theme.scores(descriptions, cases.rows)
             threshold, parting = best_threshold(cases, scores)
+            others = np.setdiff1d(np.flatnonzero(descriptions.described), cases.rows) if cases.exclusive else []
+            threshold = at_least_midway(threshold, scores, theme.scores(descriptions, np.array(others, int)))
             matches = [p_value for other, p_value in tested if _same(theme, other, cases, descriptions)]
             if parting > 0:
                 found.append(Candidate(cases, scores, threshold, min(matches, default=1.0), theme, fresh=fresh))

@@ -150,6 +150,7 @@ def _finding(candidate: Candidate, confirmed: bool, outputs: Outputs, descriptio
         absent=cases.absent,
         by_absence=theme is not None and theme.by_absence,
         estimated=bool((cases.weights > 1).any()),
+        contextual=theme is None or descriptions is None or theme.is_setting(descriptions),
         condition=candidate.condition,
     )
 

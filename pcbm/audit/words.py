@@ -8,7 +8,7 @@ import numpy as np
 from embedstore.core import unit
 from pcbm.audit.cases import Cases, standardized
 from pcbm.audit.descriptions import Descriptions
-from pcbm.audit.evidence import best_threshold
+from pcbm.audit.evidence import FEWEST_IN_SLICE, best_threshold
 
 _WORTH_TRYING = 0.1  # the share of the difficult items, or of the others, that must show a word
 _SHOWN_BY = 0.4  # the share of a slice, or of the rest, that must show a word that is said to describe it
@@ -16,7 +16,8 @@ _CANDIDATES = 30
 _AGREEING = 0.5  # words whose scores correlate this much answer to one thing...
 _CLOSE = 0.25  # ...and they name one thing if their vectors have this cosine too
 _WORDS_A_SIDE = 4
-_SETTING_FIRST = 0.6  # a setting is named before another theme if it explains this share as much
+_SETTING_FIRST = 0.6  # a clear setting is named before another theme if it explains this share as much
+_CLEAR = 4.5  # a z-score that the best of some thousand words rarely reaches by chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,9 @@ class Theme:
     def by_absence(self) -> bool:
         """Only what the difficult items lack can be said of them."""
         return not self.fails_with
+
+    def is_setting(self, descriptions: Descriptions) -> bool:
+        return bool(descriptions.lexicon.setting[(*self.fails_with, *self.needs)[0]])
 
     def meaning(self, descriptions: Descriptions) -> np.ndarray:
         """A unit vector for what the words say."""
@@ -58,11 +62,16 @@ def find_themes(cases: Cases, descriptions: Descriptions, most: int) -> Iterator
         resemblance = search.strongest(names_rival, opposites=False) if cases.label is not None else None
         search.control_for(np.where(own, -np.inf, looks).max(axis=1))
     search.control_for(looks[own])
+    shift = _shift(cases, descriptions, ~names_rival)
+    if shift is not None:
+        yield shift
+        search.explain_away(shift)
     for _ in range(most):
         setting, other = search.strongest(lexicon.setting), search.strongest(~lexicon.setting & ~names_rival)
         theme = setting or other
-        if setting and other and search.effect(setting) < _SETTING_FIRST * search.effect(other):
-            theme = other
+        if setting and other:
+            ours, theirs = search.effect(setting), search.effect(other)
+            theme = setting if ours >= (_SETTING_FIRST if ours >= _CLEAR else 1) * theirs else other
         if theme is None:
             break
         yield theme
@@ -70,6 +79,15 @@ def find_themes(cases: Cases, descriptions: Descriptions, most: int) -> Iterator
     if resemblance is not None:
         word = lexicon.names[resemblance.fails_with[0]]
         yield replace(resemblance, rival=next(label for label, names in lexicon.naming.items() if word in names))
+
+
+def _shift(cases: Cases, descriptions: Descriptions, allowed: np.ndarray) -> Theme | None:
+    """What clearly tells a class's unseen items from its training items. Every item bears on that, unlike mistakes."""
+    if cases.label is None or min(cases.unseen.sum(), (~cases.unseen).sum()) < FEWEST_IN_SLICE:
+        return None
+    search = _Search(replace(cases.with_mistakes(cases.unseen), margins=np.zeros(len(cases))), descriptions)
+    theme = search.strongest(allowed)
+    return theme if theme and search.effect(theme) >= _CLEAR else None
 
 
 class _Search:
@@ -131,7 +149,8 @@ class _Search:
         return [at for at in true if signs.count(self._signs[at]) > 1 or self._lexicon.own[self._words[at]]]
 
     def effect(self, theme: Theme) -> float:
-        return float(self._difficulty @ self._unexplained(self._axis(theme)))
+        """How far the theme goes with difficulty, as a z-score."""
+        return float(standardized(self._difficulty) @ self._unexplained(self._axis(theme)) / np.sqrt(len(self._cases)))
 
     def control_for(self, values: np.ndarray) -> None:
         control = self._unexplained(self._cases.centred(values))

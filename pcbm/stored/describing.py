@@ -80,7 +80,9 @@ def describe(
     name, size = describer or default_describer(info.modality), sample or sample_size(len(classes))
 
     held = _held(store, data, joint[0]) if joint else None
-    if held is not None and (len(held) >= min(size, len(data)) or not info.with_media):
+    # Without files, a few held vectors do more good as the pairs of a text map, which reaches every item.
+    few = held is not None and 2 * len(held) < len(data) and describer is None and _mapped(store, data.space)
+    if held is not None and (len(held) >= min(size, len(data)) or not (info.with_media or few)):
         name, embedded = held.space.name, held
     elif info.with_media:
         name = name if held is None else held.space.name

@@ -97,7 +97,7 @@ def repair(
     Args:
         store: local or served.
         audit: an audit or its name. By default, the store's only one.
-        findings: their numbers. By default the confirmed ones, less those that only resemble another class.
+        findings: their numbers. By default the confirmed ones about a context, or failing those the others.
         by: metadata columns whose values are the slices, in place of the findings.
         name: what to save the model as. By default a fresh name.
         replace: overwrite a model of that name.
@@ -165,9 +165,13 @@ def repair(
 
 
 def _worth_repairing(audit: Audit) -> list[Finding]:
-    """Without a confirmed finding the leads are tried: a remedy still has to prove itself on held-out items."""
+    """Contexts come first, since weight on a hard variety of a class mostly fits its noise.
+
+    Without a confirmed finding the leads are tried. A remedy still has to prove itself on held-out items.
+    """
     possible = [finding for finding in audit.findings if finding.kind != "resembles"]
-    return [finding for finding in possible if finding.confirmed] or possible
+    confirmed = [finding for finding in possible if finding.confirmed]
+    return [finding for finding in confirmed if finding.contextual] or confirmed or possible
 
 
 def _changes(
