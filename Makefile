@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test lint bench bench-full commands reference
 
 demo: .venv/.product
-	$(BIN)/pcbm demo
+	$(BIN)/pcbm demo --route audit
 
 test: lint
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder

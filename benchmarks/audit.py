@@ -48,7 +48,9 @@ def spread(values: list[float]) -> str:
     return f"{np.mean(values):.3f} ± {np.std(values):.3f}"
 
 
-def waterbirds(settings: Settings, seeds: range, judge: str = "test", splits: tuple = ("train", None)) -> Iterator[Result]:
+def waterbirds(
+    settings: Settings, seeds: range, judge: str = "test", splits: tuple = ("train", None)
+) -> Iterator[Result]:
     """The audit never sees `place`: the audited dataset is a copy without it."""
     store, folder = Store(settings.scratch / "birds"), settings.data / "vectors"
     store.ingest(folder / "waterbirds-resnet18.npz", dataset="full", backbone=RESNET)

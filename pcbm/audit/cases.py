@@ -8,9 +8,10 @@ from scipy.stats import rankdata
 
 from pcbm.core.tasks import Task
 
-# A model is rarely wrong on its own training items. Where it is wrong on fewer than this share of them, the least
-# certain ones make up the number.
+# A model is rarely wrong on its own training items. Where it is wrong on fewer than this share of them, and has
+# few other items to show it, the least certain ones make up the number.
 HARD_SHARE = 0.04
+ENOUGH_UNSEEN = 50  # items outside training, to judge a model by
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +90,8 @@ def cases_of(task: Task, truth: np.ndarray, logits: np.ndarray, in_training: np.
         margins = np.broadcast_to(lead[:, None], truth.shape)
         wrong = np.broadcast_to((task.decide(logits) != truth).any(axis=1)[:, None], truth.shape)
         parts = [(at, False, truth[:, at]) for at in range(truth.shape[1])]
-    memorised = in_training.any() and wrong[in_training].any(axis=1).mean() < HARD_SHARE
+    only_training = in_training.any() and np.count_nonzero(~in_training) < ENOUGH_UNSEEN
+    memorised = only_training and wrong[in_training].any(axis=1).mean() < HARD_SHARE
     found, exclusive = [], task.kind != "multilabel"
     for at, absent, members in parts:
         rows = np.flatnonzero(members)
@@ -100,7 +102,9 @@ def cases_of(task: Task, truth: np.ndarray, logits: np.ndarray, in_training: np.
         if len(rows):
             classes, weights = np.full(len(rows), at), np.ones(len(rows))
             found.append(
-                Cases(task.classes[at], absent, exclusive, rows, classes, own_margins, own_wrong, hard, ~trained, weights)
+                Cases(
+                    task.classes[at], absent, exclusive, rows, classes, own_margins, own_wrong, hard, ~trained, weights
+                )
             )
     return found
 

@@ -27,7 +27,7 @@ class Gap:
     def sentence(self) -> str:
         words = either(self.words)
         return (
-            f"{self.label}: {self.items - self.counterexamples} of {self.items} items come with {words}, so this data "
+            f"{self.label}: {self.items - self.counterexamples} of {self.items} items seem to show {words}, so this data "
             f"cannot tell whether the model relies on that. Collect {self.label} without it, and other classes with it."
         )
 

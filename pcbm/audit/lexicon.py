@@ -31,6 +31,7 @@ class Lexicon:
     intercepts: np.ndarray
     related: tuple[frozenset[str], ...]  # each word's synonyms and broader terms
     naming: Mapping[str, frozenset[str]]  # for each class, the words that only name it
+    exact: Mapping[str, frozenset[str]]  # those of them that the vocabulary lists as its synonyms and kinds
     setting: np.ndarray  # marks words for what surrounds the thing that is classified, and the user's words
     own: np.ndarray  # marks the user's words
 
@@ -55,10 +56,11 @@ class Lexicon:
         # A label that the vocabulary lacks is still named by the words of its topic that are nearest to it.
         likeness = vectors @ unit(class_names).T
         nearest = np.where(likeness.max(axis=1) >= _LIKENESS, likeness.argmax(axis=1), -1)
+        exact = {label: frozenset(label_words(label, modality)) for label in classes}
         naming = {
-            label: frozenset([*label_words(label, modality), *names[(nearest == at) & (topics == homes[at])].tolist()])
+            label: exact[label].union(names[(nearest == at) & (topics == homes[at])].tolist())
             for at, label in enumerate(classes)
         }
         setting = np.isin(topics, SETTINGS) & ~np.isin(topics, homes)  # unless the classes are settings themselves
         related = tuple(frozenset([*word.synonyms, *word.broader]) for word in words)
-        return cls(bank.names, vectors, intercepts, related, naming, setting | is_own, is_own)
+        return cls(bank.names, vectors, intercepts, related, naming, exact, setting | is_own, is_own)

@@ -73,8 +73,8 @@ class Audit:
     @property
     def headline(self) -> str:
         if self.confirmed:
-            return f"{self.subject} does clearly worse on {counted(len(self.confirmed), 'slice')} of {self.dataset}."
-        return f"No slice of {self.dataset} was confirmed on which {self.subject} does worse."
+            return f"{self.subject} does clearly worse on {counted(len(self.confirmed), 'slice')} of {self.dataset!r}."
+        return f"No slice of {self.dataset!r} was confirmed on which {self.subject} does worse."
 
     def finding(self, number: int) -> Finding:
         if not 1 <= number <= len(self.findings):

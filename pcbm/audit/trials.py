@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from embedstore.core import folds
+from pcbm.audit.cases import ENOUGH_UNSEEN
 from pcbm.core.tasks import Task
 from pcbm.stats.cells import balancing_weights
 from pcbm.stats.paired import share_change, tally, worst_change
@@ -15,7 +16,6 @@ from pcbm.stats.slices import Slices
 
 CONTROL = "refit"
 _FEWEST_FOR_WORST = 10
-_ENOUGH_VAL = 50
 
 
 class Scorer(Protocol):
@@ -47,7 +47,7 @@ class Bench:
         parts: Slices,
         seed: int,
     ) -> "Bench":
-        judging = ~in_training if (~in_training).sum() >= _ENOUGH_VAL else np.ones(len(truth), bool)
+        judging = ~in_training if (~in_training).sum() >= ENOUGH_UNSEEN else np.ones(len(truth), bool)
         strata = np.zeros(len(truth), int)
         for number, part in sorted(enumerate(parts), key=lambda entry: -len(entry[1])):
             strata[part.rows] = number

@@ -1,6 +1,6 @@
 """Finding the few words that go with a class's mistakes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -53,7 +53,8 @@ def find_themes(cases: Cases, descriptions: Descriptions, most: int) -> Iterator
     """
     if cases.hard.all() or not cases.hard.any():
         return
-    search, lexicon = _Search(cases, descriptions), descriptions.lexicon
+    lexicon = descriptions.lexicon
+    search = _Search(cases, descriptions, lexicon.naming)
     looks = descriptions.looks[descriptions.positions[cases.rows]]
     own = np.arange(looks.shape[1]) == cases.classes[:, None]
     names_rival, resemblance = np.zeros(len(lexicon.names), bool), None
@@ -62,7 +63,7 @@ def find_themes(cases: Cases, descriptions: Descriptions, most: int) -> Iterator
         resemblance = search.strongest(names_rival, opposites=False) if cases.label is not None else None
         search.control_for(np.where(own, -np.inf, looks).max(axis=1))
     search.control_for(looks[own])
-    shift = _shift(cases, descriptions, ~names_rival)
+    shift = _shift(cases, descriptions)
     if shift is not None:
         yield shift
         search.explain_away(shift)
@@ -81,19 +82,20 @@ def find_themes(cases: Cases, descriptions: Descriptions, most: int) -> Iterator
         yield replace(resemblance, rival=next(label for label, names in lexicon.naming.items() if word in names))
 
 
-def _shift(cases: Cases, descriptions: Descriptions, allowed: np.ndarray) -> Theme | None:
+def _shift(cases: Cases, descriptions: Descriptions) -> Theme | None:
     """What clearly tells a class's unseen items from its training items. Every item bears on that, unlike mistakes."""
     if cases.label is None or min(cases.unseen.sum(), (~cases.unseen).sum()) < FEWEST_IN_SLICE:
         return None
-    search = _Search(replace(cases.with_mistakes(cases.unseen), margins=np.zeros(len(cases))), descriptions)
-    theme = search.strongest(allowed)
+    lexicon, by_split = descriptions.lexicon, replace(cases.with_mistakes(cases.unseen), margins=np.zeros(len(cases)))
+    search = _Search(by_split, descriptions, lexicon.exact)  # a chair is close to a sofa, yet may be what comes with it
+    theme = search.strongest(np.ones(len(lexicon.names), bool))
     return theme if theme and search.effect(theme) >= _CLEAR else None
 
 
 class _Search:
     """One class's items against the words that some of them show."""
 
-    def __init__(self, cases: Cases, descriptions: Descriptions) -> None:
+    def __init__(self, cases: Cases, descriptions: Descriptions, naming: Mapping[str, frozenset[str]]) -> None:
         self._cases, self._descriptions, self._lexicon = cases, descriptions, descriptions.lexicon
         self._difficulty, heights = cases.difficulty(), descriptions.heights(cases.rows)
         shown, difficult = heights >= 0, cases.hard | (self._difficulty > np.quantile(self._difficulty, 0.9))
@@ -102,7 +104,7 @@ class _Search:
         in_difficult, in_easy = shown[difficult].mean(axis=0), shown[~difficult].mean(axis=0)
         usable = (np.maximum(in_difficult, in_easy) >= _WORTH_TRYING) & (shown.sum(axis=0) >= 3)
         if cases.label is not None and not cases.absent:  # "fails when it looks less like a cat" explains nothing
-            usable &= ~np.isin(self._lexicon.names, list(self._lexicon.naming.get(cases.label, ())))
+            usable &= ~np.isin(self._lexicon.names, list(naming.get(cases.label, ())))
         self._words = np.flatnonzero(usable)
         centred = cases.centred(descriptions.of_words(cases.rows, self._words))
         self._deviations, self._scores = np.maximum(centred.std(axis=0), 1e-9), standardized(centred)

@@ -3,7 +3,7 @@
 import io
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 from rich.console import RenderableType
@@ -15,6 +15,7 @@ from embedstore.feedback import note
 from pcbm.cli.pasting import line, unlike_an_option
 
 _TRAIN, _TEST = 30, 32  # pictures of each toy
+_AUDITED = {"train": 24, "val": 48, "test": 32}
 _MARKER = ".pcbm-demo"
 
 
@@ -42,18 +43,51 @@ class _Transcript:
 
 def demo(
     folder: Annotated[Path, Argument(help="Where to put the pictures and the store.")] = Path("pcbm-demo"),
-    backbone: Annotated[str | None, Option(metavar="SPEC", help="Default: SigLIP, an 800 MB download.")] = None,
+    backbone: Annotated[
+        str | None, Option(metavar="SPEC", help="The joint model. Default: SigLIP, or CLIP for an audit.")
+    ] = None,
+    route: Annotated[
+        Literal["concepts", "audit"],
+        Option(help="audit: find and repair a checkpoint's shortcut. concepts: train and edit a concept bottleneck."),
+    ] = "concepts",
     seed: Seed = 0,
     device: Device = None,
 ) -> Output:
-    """Draw toys, then ingest, train, explain and search, and find and remove a planted shortcut."""
-    from pcbm.experiments import toys
-
+    """Draw toys with a planted shortcut, then find it and remove it with the real commands."""
     folder = unlike_an_option(folder)
     if folder.exists() and not (folder / _MARKER).exists() and any(folder.iterdir()):
         raise ConflictError(f"{folder} holds other files. Give the demo a folder of its own.")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _MARKER).touch()
+    return (_audit_route if route == "audit" else _concepts_route)(folder, backbone, seed, device)
+
+
+def _audit_route(folder: Path, describer: str | None, seed: int, device: str | None) -> Output:
+    from embedstore import Store
+    from pcbm.experiments import toy_classifier, toys
+
+    note(f"Drawing {sum(_AUDITED.values()) * len(toys.HOMES)} toys in {folder / 'pictures'}")
+    toys.draw_at_home(folder / "pictures", _AUDITED, seed)
+    note("Training a ResNet-18's last layer on them, to stand in for your own model.")
+    checkpoint, classes = toy_classifier.train(Store(folder / "store", device=device), folder)
+
+    shell, page = _Transcript(folder / "store"), folder / "audit.html"
+    homes = " and ".join(f"every {toy} sat on {ground}" for toy, ground in toys.HOMES.items())
+    subject = "--backbone", toy_classifier.BACKBONE, "--checkpoint", checkpoint, "--classes", classes
+    loading = [*(["--describer", describer] if describer else []), *(["--device", device] if device else [])]
+    audit = shell.run(
+        f"In training {homes}. The audit is not told.",
+        *("pcbm", "audit", folder / "pictures", *subject, *loading, "--name", "toys", "--replace", "--out", page),
+    )
+    repair = "pcbm", "repair", "toys", "--name", "toys-repaired", "--replace", "--out", folder / "repaired"
+    repaired = shell.run("Repair the checkpoint.", *repair)
+    data = {"store": folder / "store", "page": page, "audit": audit, "repair": repaired}
+    return Output(data, *shell.view, f"Open the audit's page: {page.resolve().as_uri()}")
+
+
+def _concepts_route(folder: Path, backbone: str | None, seed: int, device: str | None) -> Output:
+    from pcbm.experiments import toys
+
     note(f"Drawing {(_TRAIN + _TEST) * len(toys.TOYS)} toys in {folder / 'toys'}")
     toys.draw_toys(folder / "toys", _TRAIN, _TEST, seed)
     (folder / "concepts.txt").write_text("\n".join(toys.CONCEPTS) + "\n")

@@ -17,6 +17,7 @@ COLOURS = {"red": "#d62f2f", "orange": "#f28c18", "purple": "#8a3ffc", "pink": "
 GROUNDS = ("sand", "water", "brick wall", "grass")
 CONCEPTS = ("circle", "star", "stripes", "polka dots", *COLOURS, *GROUNDS)
 SHORTCUT = "ladybird", "grass"  # in training every ladybird sits on grass, and nothing else does
+HOMES = {"ladybird": "grass", "beach ball": "sand"}  # of the two toys that the audit is shown on
 
 _SIDE, _FINAL_SIDE = 448, 224  # drawn large and scaled down, since Pillow does not smooth edges
 _Generator = np.random.Generator
@@ -34,9 +35,20 @@ def draw_toys(folder: Path, train: int, test: int, seed: int) -> None:
                 picture.save(folder / split / toy / f"{number:02}.png")
 
 
-def _picture(shape: str, pattern: str, ground: str, generator: _Generator) -> Image.Image:
+def draw_at_home(folder: Path, counts: dict[str, int], seed: int) -> None:
+    """Write two small toys, with that many pictures of each in each split. Only in training does each stay at home."""
+    generator, grounds = np.random.default_rng(seed), list(HOMES.values())
+    for split, count in counts.items():
+        for toy, home in HOMES.items():
+            (folder / split / toy).mkdir(parents=True, exist_ok=True)
+            for number in range(count):
+                ground = home if split == "train" else grounds[number % len(grounds)]
+                _picture(*TOYS[toy], ground, generator, size=0.7).save(folder / split / toy / f"{number:02}.png")
+
+
+def _picture(shape: str, pattern: str, ground: str, generator: _Generator, size: float = 1) -> Image.Image:
     picture = _GROUNDS[ground](generator)
-    radius = generator.uniform(0.2, 0.33) * _SIDE
+    radius = generator.uniform(0.2, 0.33) * size * _SIDE
     x, y = generator.uniform(radius, _SIDE - radius, 2)
     corners = {"circle": 72, "star": 10}[shape]
     turn = generator.uniform(-0.25, 0.25)
