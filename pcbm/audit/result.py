@@ -10,6 +10,7 @@ from embedstore.errors import InputError, StoreError, counted
 from pcbm.audit.coverage import Gap
 from pcbm.audit.findings import Finding
 from pcbm.audit.labels import LabelIssue
+from pcbm.audit.notebook import Thumbnails, findings_html
 
 FORMAT = 1
 SubjectKind = Literal["head", "pcbm", "predictions"]
@@ -52,9 +53,13 @@ class Audit:
     notes: list[str]
     space: Space = field(repr=False)
     boundaries: np.ndarray = field(repr=False)  # findings × (dim + 1): where each slice of words begins, in `space`
+    thumbnails: Thumbnails | None = field(default=None, repr=False)  # from its store, for a notebook
 
     def __repr__(self) -> str:
         return f"Audit({self.name!r} of {self.subject!r}, {counted(len(self.confirmed), 'confirmed finding')})"
+
+    def _repr_html_(self) -> str:
+        return findings_html(self.headline, self.findings, self.thumbnails)
 
     @property
     def confirmed(self) -> list[Finding]:

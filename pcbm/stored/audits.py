@@ -1,6 +1,8 @@
 """Audits in the store, and their slices on any items."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -51,7 +53,8 @@ def load_audit(store: "StoreLike", name: str | None = None) -> Audit:
         raise NotFoundError(f"The store has no audit. {remedy}")
     if len(names) > 1:
         raise InputError(f"The store has more than one audit: {listing(names, 20)}. Name one.")
-    return Audit.from_artifact(store.artifacts.load("audit", names[0]))
+    audit = Audit.from_artifact(store.artifacts.load("audit", names[0]))
+    return dataclasses.replace(audit, thumbnails=partial(store.thumbnails, dataset=audit.dataset))
 
 
 def audited_subject(store: "StoreLike", audit: Audit) -> Subject:

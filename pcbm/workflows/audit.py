@@ -1,6 +1,7 @@
 """Find where a classifier fails, and say it in words."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -136,6 +137,7 @@ def audit_model(
         tests=tests,
         notes=notes,
         space=data.space,
+        thumbnails=partial(store.thumbnails, dataset=info.name),
         boundaries=_boundaries([candidate for _, candidate in selected], all_cases, data, described),
     )
     if name is not None:

@@ -12,6 +12,7 @@ from embedstore.errors import BackboneError, InputError, listing
 from embedstore.feedback import note
 from pcbm.audit.cases import cases_of, choose_sample
 from pcbm.audit.changes import changed_slices
+from pcbm.audit.notebook import changes_html
 from pcbm.core.brief import brief
 from pcbm.stats.paired import Change, score_change, share_change, tally
 from pcbm.stats.slices import SliceChange, Slices
@@ -56,6 +57,10 @@ class Compared:
     better: list[Difference]
     worse: list[Difference]
     slices: list[Difference]
+
+    def _repr_html_(self) -> str:
+        summary = f"From {self.old} to {self.new}, accuracy goes from {self.accuracy.before:.3f} to {self.accuracy.after:.3f}."
+        return changes_html([summary], [*self.worse, *self.better])
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,7 @@ from embedstore.feedback import warn
 from pcbm.audit.edits import edit_trials
 from pcbm.audit.findings import FEW_ITEMS, Finding
 from pcbm.audit.layers import layer_trials
+from pcbm.audit.notebook import changes_html
 from pcbm.audit.result import Audit
 from pcbm.audit.trials import Bench, Scorer, baseline, choose
 from pcbm.core.bottleneck import Linear
@@ -79,6 +80,11 @@ class Repaired:
     test_worst: Change | None = None
     test_accuracy: Change | None = None
     notes: list[str] = field(default_factory=list)
+
+    def _repr_html_(self) -> str:
+        items = "the test split" if self.test_slices else self.judged_on
+        chosen = [f"The remedy is {self.method}. Its accuracy on {items}:"] if self.method else []
+        return changes_html([*self.notes, *chosen], self.test_slices or self.slices)
 
 
 def repair(
