@@ -1,13 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+# On Linux, PyPI's torch brings 5 GB of CUDA. Without a GPU the CPU build is taken from here, unless this is empty.
+CPU_TORCH ?= https://download.pytorch.org/whl/cpu
 
-.PHONY: demo test lint bench bench-full commands reference
+.PHONY: demo test test-quick lint bench bench-full commands reference
 
 demo: .venv/.product
 	$(BIN)/pcbm demo --route audit
 
 test: lint
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+	$(PYTEST)
+
+test-quick: .venv/.development
+	$(PYTEST) -m "not slow and not hub"
 
 lint: .venv/.development
 	$(BIN)/ruff check .
@@ -30,6 +36,10 @@ reference: .venv/.development
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
+	@if [ -n "$(CPU_TORCH)" ] && [ "$$(uname)" = Linux ] && ! nvidia-smi -L >/dev/null 2>&1; then \
+		$(BIN)/pip install --quiet --retries 0 --timeout 10 --index-url $(CPU_TORCH) torch torchvision \
+		|| echo "The CPU build of torch is out of reach, so the larger one from PyPI will be installed."; \
+	fi
 
 .venv/.product: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -e .

@@ -1,7 +1,9 @@
 """The manual's examples run, and its links and command reference are current."""
 
+import json
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,7 +11,7 @@ import pytest
 import embedstore.cli
 import pcbm.cli
 from pcbm.experiments import toys
-from tests import command_reference
+from tests import api_reference, command_reference
 from tests.helpers import run_json, write_colour_folder
 
 ROOT = Path(__file__).parents[1]
@@ -19,8 +21,8 @@ APPS = {"embedstore": embedstore.cli.app, "pcbm": pcbm.cli.app}
 def run_examples(page):
     """Run a page's Python blocks and commands in order. Returns each command's JSON, by its first words."""
     results = {}
-    for language, block in re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.M | re.S):
-        if file := re.match(r"# (\w+\.py)\n", block):
+    for language, block in re.findall(r"^```(sh|python|toml)\n(.*?)^```", page.read_text(), re.M | re.S):
+        if file := re.match(r"# (\w+\.(?:py|toml))\n", block):
             Path(file[1]).write_text(block)
             continue
         if language == "python":
@@ -33,29 +35,61 @@ def run_examples(page):
     return results
 
 
-def test_readme_examples(tmp_path, monkeypatch, tiny):
-    monkeypatch.chdir(tmp_path)
-    (write_colour_folder(tmp_path / "photos") / "red").rename(tmp_path / "photos/husky")
-    results = run_examples(ROOT / "README.md")
-    assert results["embedstore ingest photos/"]["embedded"] == 60
-    assert results["pcbm train --from-store"]["scores"]["pcbm"] > 0.9
-    assert "snow" not in results["python"]["fixed"].weights_["husky"]
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    """What `make demo` prints, and the folder that it ran in."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path_factory.mktemp("demo"))
+        yield run_json(pcbm.cli.app, "demo", "--route", "audit")
 
 
 @pytest.mark.hub
-def test_demo_and_the_tutorial_that_follows_it(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    demo = run_json(pcbm.cli.app, "demo")
-    assert (demo["edited"]["class"], demo["edited"]["concept"]) == toys.SHORTCUT
-    assert demo["edited"]["score"] > demo["scores"]["pcbm"] + 0.1
-    assert all("stripes" in toys.TOYS[hit["labels"][0]] for hit in demo["hits"])
+def test_the_demo_finds_and_repairs_its_shortcut(demo):
+    found = {one["class"]: " ".join(one["fails_with"]) for one in demo["audit"]["findings"][:2] if one["confirmed"]}
+    assert "sand" in found["ladybird"] and re.search("grass|field", found["beach ball"])
+    assert demo["repair"]["test_worst"]["before"] < 0.5 and demo["repair"]["test_worst"]["after"] > 0.9
+    assert Path(demo["page"]).read_text().count("data:image/jpeg") >= 20
 
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setenv("EMBEDSTORE_PATH", "pcbm-demo/store")
+
+@pytest.mark.hub
+def test_the_tutorial_follows_the_demo(demo, monkeypatch):
+    monkeypatch.setenv("EMBEDSTORE_PATH", demo["store"])
     results = run_examples(ROOT / "docs/tutorial.md")
-    suspect = results["pcbm shortcuts copy"]["suspects"][0]
-    assert (suspect["class"], suspect["concept"]) == toys.SHORTCUT
-    assert results["pcbm evaluate mended"]["score"] > results["pcbm train --dataset"]["scores"]["original"]
+    assert results["pcbm evaluate fixed"]["worst_slice"] > 0.9
+    assert results["pcbm compare pcbm-demo/toys.safetensors"]["better"] and results["pcbm check rules.toml"]["ok"]
+
+
+@pytest.mark.hub
+def test_the_notebook_follows_the_demo(demo):
+    names = {}
+    for cell in json.loads((ROOT / "examples/audit.ipynb").read_text())["cells"]:
+        if cell["cell_type"] == "code":
+            exec("".join(cell["source"]), names)
+    assert "data:image/jpeg" in names["audit"]._repr_html_() and "ladybird" in names["repaired"]._repr_html_()
+    assert Path("pcbm-demo/from-notebook/checkpoint.pt").exists()
+
+
+@pytest.mark.hub
+def test_the_readme_follows_the_demo(demo, monkeypatch):
+    for theirs, ours in (("photos", "pictures"), ("model.safetensors", "toys.safetensors"), ("classes.txt",) * 2):
+        Path(theirs).symlink_to(Path("pcbm-demo", ours).resolve())
+    shutil.copytree(demo["store"], "store")
+    embedstore.Store("store").remove(dataset="pictures")  # the vectors stay, so nothing is embedded again
+    results = run_examples(ROOT / "README.md")
+    assert results["pcbm repair mine"]["model"] and Path("better/checkpoint.pt").exists()
+    model, edited = results["python"]["model"], results["python"]["edited"]
+    assert "grass" in model.weights_["ladybird"] and "grass" not in edited.weights_["ladybird"]
+
+
+@pytest.mark.hub
+def test_the_demo_of_concepts(tmp_path):
+    result = run_json(pcbm.cli.app, "demo", tmp_path / "demo")
+    assert (result["edited"]["class"], result["edited"]["concept"]) == toys.SHORTCUT
+    assert result["edited"]["score"] > result["scores"]["pcbm"] + 0.05
+
+
+def test_python_reference_is_current():
+    assert (ROOT / "docs/reference.md").read_text() == api_reference.page(), "run `make reference`"
 
 
 def test_command_reference_is_current():

@@ -37,4 +37,8 @@ def test_wheel_runs_the_main_job(tmp_path):
     )
     output(site / "bin/embedstore", "ingest", "v.npz", **outside)
     output(site / "bin/embedstore", "concepts", "cav", **outside)
+    rows = [f"{number},{'abc'[at]}" for number, at in enumerate(classes)]
+    (tmp_path / "p.csv").write_text("\n".join(["id,prediction", *rows]))
+    output(site / "bin/pcbm", "audit", "--predictions", "p.csv", "--out", "audit.html", **outside)
+    assert "No slice" in (tmp_path / "audit.html").read_text()
     assert json.loads(output(site / "bin/pcbm", "train", "--json", **outside))["scores"]["pcbm"] > 0.9

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from embedstore.core import unit
 from pcbm.audit.cases import Cases
 from pcbm.audit.descriptions import Descriptions
 from pcbm.audit.findings import either
+from pcbm.audit.words import CLOSE
 
 _FEWEST = 15  # described items of the class, and of the others
 _SHOWN_BY = 0.6
@@ -27,8 +29,8 @@ class Gap:
     def sentence(self) -> str:
         words = either(self.words)
         return (
-            f"{self.label}: {self.items - self.counterexamples} of {self.items} items seem to show {words}, so this data "
-            f"cannot tell whether the model relies on that. Collect {self.label} without it, and other classes with it."
+            f"{self.label}: {self.items - self.counterexamples} of {self.items} items seem to show {words}, so this "
+            f"data cannot tell whether the model relies on that. Collect {self.label} without it, and others with it."
         )
 
 
@@ -46,7 +48,9 @@ def find_gaps(all_cases: Sequence[Cases], descriptions: Descriptions) -> Iterato
         midway = (np.median(ours, axis=0) + np.median(theirs, axis=0)) / 2
         without, elsewhere = (ours < midway).mean(axis=0), (theirs >= midway).mean(axis=0)
         order = np.argsort(without + elsewhere, kind="stable")
-        tied = [at for at in order if without[at] <= _MOST_COUNTEREXAMPLES and elsewhere[at] <= 0.25][:3]
-        if tied:
+        tied = [at for at in order if without[at] <= _MOST_COUNTEREXAMPLES and elsewhere[at] <= 0.25]
+        meanings = unit(lexicon.vectors[settings[common[tied]]])
+        tied = [at for at, meaning in zip(tied, meanings, strict=True) if meaning @ meanings[0] >= CLOSE][:3]
+        if len(tied) > 1 or (tied and lexicon.own[settings[common[tied[0]]]]):  # a lone word may be a misreading
             words = [lexicon.names[settings[common[at]]] for at in tied]
             yield Gap(cases.label, words, len(ours), round(without[tied[0]] * len(ours)))

@@ -132,9 +132,10 @@ def _weighed(task: Task, opinions: np.ndarray, truth: np.ndarray) -> tuple[np.nd
         return beliefs, given * (1 - noise), (1 - given) * noise / alternatives
 
     sample = slice(None, None, max(1, truth.size // 200_000))
-    start = np.array([-3.0, *[1 / len(opinions)] * len(opinions)])
-    bounds = [(-7, -1), *[(0, 10)] * len(opinions)]
-    fitted = minimize(lambda guess: -np.log(np.add(*explain(guess, sample)[1:])).mean(), start, bounds=bounds)
-    beliefs, if_right, if_wrong = explain(fitted.x, slice(None))
+    fitted = np.array([-3.0, *[1 / len(opinions)] * len(opinions)])
+    for noise in ((-3, -3), (-7, -1)):  # held at 5% first: timid weights would explain every wrong label away
+        bounds = [noise, *[(0, 20)] * len(opinions)]
+        fitted = minimize(lambda guess: -np.log(np.add(*explain(guess, sample)[1:])).mean(), fitted, bounds=bounds).x
+    beliefs, if_right, if_wrong = explain(fitted, slice(None))
     doubts = if_wrong / (if_right + if_wrong)
     return beliefs, doubts if task.kind == "multilabel" else doubts * truth

@@ -19,7 +19,8 @@ _FINDINGS_HTML = """<p><b>{{ headline }}</b></p>
   style="display: inline-block; width: 96px; height: 96px; object-fit: cover; margin: 2px">{% endfor %}</div>
 {% endfor %}"""
 _CHANGES_HTML = """{% for line in lines %}<p>{{ line }}</p>{% endfor %}
-{% if slices %}<table><tr><th>Slice</th><th>Items</th><th>Before</th><th>After</th><th>95% interval of the change</th></tr>
+{% if slices %}<table><tr><th>Slice</th><th>Items</th><th>Before</th><th>After</th>
+<th>95% interval of the change</th></tr>
 {% for one in slices %}<tr><td>{{ one.name }}</td><td>{{ one.items }}</td><td>{{ "%.3f" % one.before }}</td>
 <td>{{ "%.3f" % one.after }}</td><td>{{ "%+.3f to %+.3f" % (one.low, one.high) }}</td></tr>{% endfor %}
 </table>{% endif %}"""

@@ -14,7 +14,7 @@ _WORTH_TRYING = 0.1  # the share of the difficult items, or of the others, that 
 _SHOWN_BY = 0.4  # the share of a slice, or of the rest, that must show a word that is said to describe it
 _CANDIDATES = 30
 _AGREEING = 0.5  # words whose scores correlate this much answer to one thing...
-_CLOSE = 0.25  # ...and they name one thing if their vectors have this cosine too
+CLOSE = 0.25  # ...and they name one thing if their vectors have this cosine too
 _WORDS_A_SIDE = 4
 _SETTING_FIRST = 0.6  # a clear setting is named before another theme if it explains this share as much
 _CLEAR = 4.5  # a z-score that the best of some thousand words rarely reaches by chance
@@ -177,7 +177,7 @@ class _Search:
         candidates = np.argsort(-strength, kind="stable")[:_CANDIDATES]
         candidates = candidates[strength[candidates] > 0]
         scores, meanings = self._scores[:, candidates], unit(self._lexicon.vectors[self._words[candidates]])
-        agrees = (scores.T @ scores >= len(scores) * _AGREEING) & (meanings @ meanings.T >= _CLOSE)
+        agrees = (scores.T @ scores >= len(scores) * _AGREEING) & (meanings @ meanings.T >= CLOSE)
         best, best_support = list[int](), 0.0
         for seed, word in enumerate(candidates):
             alike = candidates[agrees[seed] & (candidates != word)]

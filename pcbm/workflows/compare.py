@@ -59,7 +59,8 @@ class Compared:
     slices: list[Difference]
 
     def _repr_html_(self) -> str:
-        summary = f"From {self.old} to {self.new}, accuracy goes from {self.accuracy.before:.3f} to {self.accuracy.after:.3f}."
+        old, new = self.accuracy.before, self.accuracy.after
+        summary = f"From {self.old} to {self.new}, accuracy goes from {old:.3f} to {new:.3f}."
         return changes_html([summary], [*self.worse, *self.better])
 
 

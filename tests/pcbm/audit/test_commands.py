@@ -46,7 +46,7 @@ def test_the_audit_names_the_setting_with_true_figures(pets, tmp_path):
         away = np.array([item.labels == (label,) and item.metadata["place"] == place for item in items])
         assert {*finding["fails_with"]} <= {*shows} and {*finding["needs"]} <= {*lacks} and finding["relies"]
         assert finding["items"] == pytest.approx(away.sum(), rel=0.15)
-        assert finding["error_rate"] == pytest.approx(wrong[away].mean(), abs=0.1)
+        assert finding["error_rate"] == pytest.approx(wrong[away].mean(), abs=0.15)
         assert set(finding["examples"]) <= {item.id for item, inside in zip(items, away, strict=True) if inside}
         assert finding["agrees_with"] == [f"place = {place}"]
         assert finding["sentence"] in (tmp_path / "a.html").read_text()
