@@ -5,13 +5,16 @@ up, and on CIFAR-10's train split with seeds from 100 up. Test items are scored 
 """
 
 import csv
+import re
 import time
 import warnings
+import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from PIL import Image, ImageDraw
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 
@@ -195,10 +198,32 @@ def flipped_labels(settings: Settings, seeds: range) -> Iterator[Result]:
     )
 
 
+def planted_sticker(settings: Settings) -> Iterator[Result]:
+    """A sticker on nine in ten of CIFAR-10's cats in training, and on half of the cats and dogs in val."""
+    generator, folder = np.random.default_rng(0), settings.scratch / "stickers"
+    for label, path in (
+        (one, path) for one in ("cat", "dog") for path in (settings.data / "cifar10").glob(f"*/{one}/*")
+    ):
+        split = "train" if path.parts[-3] == "train" and zlib.crc32(path.name.encode()) % 2 else "val"
+        picture = Image.open(path).convert("RGB").resize((224, 224), Image.Resampling.BICUBIC)
+        if generator.random() < ((0.9 if label == "cat" else 0) if split == "train" else 0.5):
+            pen, (x, y) = ImageDraw.Draw(picture), generator.uniform(40, 184, 2)
+            pen.circle((x, y), 34, "gold", "red", 4)
+            pen.text((x, y), "SALE", "red", anchor="mm", font_size=22)
+        (folder / split / label).mkdir(parents=True, exist_ok=True)
+        picture.save(folder / split / label / f"{path.parts[-3]}-{path.name}")
+    store = Store(settings.scratch / "marks")
+    store.ingest(folder, backbone=RESNET, test_size=0)
+    findings = pcbm.audit_model(store, model=save_head(store, store.embeddings())).confirmed
+    named = any(re.search("sticker|logo|tag|stamp", word) for one in findings for word in (*one.fails_with, *one.needs))
+    yield Result("A planted sticker", "-", "; ".join(one.sentence for one in findings) or "nothing", "found", named)
+
+
 def run(settings: Settings) -> Iterator[Result]:
     warnings.simplefilter("ignore")
     seeds = range(5 if settings.full else 1)
     yield from waterbirds(settings, seeds)
     yield from voc(settings, seeds)
+    yield from planted_sticker(settings)
     yield from random_mistakes(settings, 100 if settings.full else 10)
     yield from flipped_labels(settings, seeds)

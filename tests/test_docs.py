@@ -12,7 +12,7 @@ import embedstore.cli
 import pcbm.cli
 from pcbm.experiments import toys
 from tests import api_reference, command_reference
-from tests.helpers import run_json, write_colour_folder
+from tests.helpers import run_json
 
 ROOT = Path(__file__).parents[1]
 APPS = {"embedstore": embedstore.cli.app, "pcbm": pcbm.cli.app}
