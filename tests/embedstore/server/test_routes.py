@@ -122,6 +122,16 @@ def test_a_dry_run_gives_the_hits_of_the_bank_that_it_would_save(http, store):
     )
 
 
+def test_a_word_is_corrected_and_found_again(http, store):
+    red = [item.id for item in store.items(split="train", label="red", limit=3)]
+    request = {"concept": "blue", "negatives": red, "rename": "cold", "name": "mine", "vectors": True}
+    built = finished(http, http.post("/v1/banks/corrected", json=request))["result"]
+    np.testing.assert_allclose(built["vectors"], store.concepts.correct("blue", [], red, save=False).vectors, atol=1e-6)
+    found = http.get("/v1/banks/concepts?text=col").json()
+    assert [(one["name"], one["bank"], one["kind"]) for one in found["concepts"]] == [("cold", "mine", "corrected")]
+    assert http.get("/v1/banks/concepts?offset=1").json() == {"concepts": [], "total": 1}
+
+
 def test_an_upload_makes_a_store_that_keeps_its_files(serve, tiny, photos, tmp_path):
     store, picture = Store(tmp_path / "fresh"), (photos / "red" / "000.png").read_bytes()
     http = serve(store)
