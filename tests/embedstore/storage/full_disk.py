@@ -12,8 +12,8 @@ from embedstore import Item, Source, Store
 from embedstore.errors import StoreError
 
 
-def source(name, seed):
-    vectors = np.random.default_rng(seed).normal(size=(1200, 512)).astype(np.float32)
+def source(name, seed, rows):
+    vectors = np.random.default_rng(seed).normal(size=(rows, 512)).astype(np.float32)
     return Source(name, None, [Item(str(row), vector=one) for row, one in enumerate(vectors)], ready_vectors=True)
 
 
@@ -25,9 +25,9 @@ def fill(disk):
 
 
 def check(disk, reserve, merged):
-    store = Store(disk / "store")
+    store, rows = Store(disk / "store"), 1200 if reserve else 600  # a deletion is recorded with all its keys
     for seed, name in enumerate(["kept", "removed"]):
-        store.ingest(source(name, seed), backbone="hf:test/any")
+        store.ingest(source(name, seed, rows), backbone="hf:test/any")
     if merged:
         store.compact(now=True)
     kept = store.embeddings("kept").vectors
@@ -35,7 +35,7 @@ def check(disk, reserve, merged):
         (disk / "store/.reserve").unlink()
     fill(disk)
     with pytest.raises(StoreError, match="disk is full"):
-        Store(store.path).ingest(source("third", 2), backbone="hf:test/any")
+        Store(store.path).ingest(source("third", 2, rows), backbone="hf:test/any")
     fill(disk)
     Store(store.path).remove(dataset="removed")
     fill(disk)
