@@ -1,7 +1,7 @@
 """The `embedstore` command, and the parts that another program's commands can share with it."""
 
 from embedstore.cli import concepts, contents, ingest, queries, relabel, serve, upkeep
-from embedstore.cli.doctor import doctor
+from embedstore.cli.bug_report import doctor
 from embedstore.cli.opening import is_served, open_store
 from embedstore.cli.options import STORE_HELP, AllowCode, Backbone, Dataset, Device, Name, Replace, Seed
 from embedstore.cli.output import Output, add_command, add_version, jsonable, new_app, printable, table
