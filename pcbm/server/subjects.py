@@ -14,7 +14,7 @@ from embedstore.server import Service, Strict, Text
 from pcbm.stored.heads import StoredHead, stored_heads
 from pcbm.stored.subjects import Subject, SubjectOptions, open_subject
 
-__all__ = ["Named", "OfSubject", "Tables", "as_file", "dataset_heads", "options_of", "subject_of"]
+__all__ = ["Named", "OfSubject", "Tables", "as_file", "dataset_heads", "known_dataset", "options_of", "subject_of"]
 
 _TABLES_KEPT = 4
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".parquet", ".xlsx")
@@ -29,6 +29,11 @@ class OfSubject(Named):
     dataset: Text
 
 
+def known_dataset(service: Service, dataset: str) -> str:
+    service.store.version(dataset)  # which raises for an unknown one, with the names that are close to it
+    return dataset
+
+
 def dataset_heads(service: Service, dataset: str) -> list[StoredHead]:
     spaces = [space for info in service.store.datasets() if info.name == dataset for space in info.spaces]
     return [head for space in spaces for head in stored_heads(service.store, space)]
@@ -36,7 +41,7 @@ def dataset_heads(service: Service, dataset: str) -> list[StoredHead]:
 
 def options_of(service: Service, dataset: str, named: Named) -> SubjectOptions:
     """What the workflows take. An unknown name is refused here, before any job starts."""
-    service.store.version(dataset)
+    known_dataset(service, dataset)
     if (named.model is None) == (named.head is None):
         raise InputError("Choose one model: a stored one, or a backbone's head.")
     if named.model is not None:

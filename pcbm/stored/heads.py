@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from embedstore import backbones
 from embedstore.core import BackboneSpec, Head, Space
-from pcbm.stored.subjects import SubjectOptions
+from pcbm.stored.original import NoOriginalError
+from pcbm.stored.subjects import Classifier, SubjectOptions, of_classifier
 
 if TYPE_CHECKING:
     from embedstore import Store
@@ -39,6 +40,16 @@ class StoredHead:
         readable = checkpoint and Path(checkpoint).exists() and not backbones.runs_code(self.spec)
         own = checkpoint == self.space.spec.checkpoint
         return {"backbone": self.backbone, "checkpoint": checkpoint if readable and not own else None}
+
+    def answers_for(self, store: "Store", dataset: str) -> bool:
+        """False for an ImageNet head that lacks the labels. A user's own head is kept, so that its error is seen."""
+        if not self.head.imagenet:
+            return True
+        try:
+            of_classifier(store, self.name, dataset, self.space, Classifier(self.head, None))
+        except NoOriginalError:
+            return False
+        return True
 
 
 def head_id(space: Space, head: Head) -> str:

@@ -13,11 +13,11 @@ from embedstore.server import ItemId, Job, Seed, Served, Strict, Text, read_uplo
 from pcbm.audit.result import Audit
 from pcbm.server.results import as_job, schema, start
 from pcbm.server.schemas import Splits
-from pcbm.server.subjects import OfSubject, as_file, dataset_heads, options_of
+from pcbm.server.subjects import OfSubject, as_file, dataset_heads, known_dataset, options_of
 from pcbm.stored.audits import load_audit
 from pcbm.stored.heads import head_id
 from pcbm.stored.heat_maps import heat_maps
-from pcbm.stored.subjects import Classifier
+from pcbm.stored.subjects import Classifier, dataset_info
 from pcbm.workflows.audit import audit_model
 from pcbm.workflows.correct import Corrected, correct_slice, describer_space
 
@@ -98,15 +98,16 @@ class HeatMaps(BaseModel):
 
 @router.get("/subjects")
 def list_subjects(service: Served, query: Annotated[OfDataset, Query()]) -> Choices:
-    """The heads and stored models that can answer for a dataset's items."""
+    """The heads and stored models that can be judged on a dataset's labels. Those made for it come first."""
     store = service.store
-    store.version(query.dataset)
-    spaces = next(info.spaces for info in store.datasets() if info.name == query.dataset)
-    found = [Choice(name=one.name, kind="head", head=one.id) for one in dataset_heads(service, query.dataset)]
-    for saved in store.artifacts.describe("model"):
-        if any(map(saved.space.matches, spaces)):
-            kind = "repaired" if saved.meta.get("kind") == "head" else "pcbm"
-            found.append(Choice(name=saved.name, kind=kind, model=saved.name))
+    info = dataset_info(store, known_dataset(service, query.dataset))
+    heads = [one for one in dataset_heads(service, info.name) if one.answers_for(store, info.name)]
+    found = [Choice(name=one.name, kind="head", head=one.id) for one in heads]
+    for saved in sorted(store.artifacts.describe("model"), key=lambda one: one.meta["dataset"] != info.name):
+        known = [label in map(str, saved.meta["classes"]) for label in info.labels]
+        is_head = saved.meta.get("kind") == "head"
+        if any(map(saved.space.matches, info.spaces)) and (all(known) if is_head else any(known)):
+            found.append(Choice(name=saved.name, kind="repaired" if is_head else "pcbm", model=saved.name))
     return Choices(subjects=found)
 
 
@@ -147,6 +148,7 @@ def start_audit(service: Served, request: Request, body: Auditing) -> Job[Any]:
         return start(service, "audit", lambda: audit_model(store, **options, **subject).to_dict(), title)
     if body.model or body.head:
         raise InputError("Choose a model or a table of predictions, not both.")
+    known_dataset(service, body.dataset)
     table = request.app.state.tables.get(body.table)
 
     def work() -> dict[str, Any]:

@@ -17,12 +17,12 @@ export function standing({ confirmed }, corrected) {
 }
 
 export function findingFigures(finding) {
-  const items = (number) => `of ${finding.estimated ? "about " : ""}${count(number, "item")}`;
+  const items = (number) => `error rate, on ${finding.estimated ? "about " : ""}${count(number, "item")}`;
   return h(
     "div",
     { class: "figures" },
-    figure("Error rate in the slice", percent(finding.error_rate), items(finding.items)),
-    figure("Error rate otherwise", percent(finding.other_error_rate), items(finding.other_items)),
+    figure("In the slice", percent(finding.error_rate), items(finding.items)),
+    figure("Otherwise", percent(finding.other_error_rate), items(finding.other_items)),
   );
 }
 

@@ -32,7 +32,8 @@ export async function repairPage({ api, catalog, params }) {
 
   async function preview(api) {
     const found = await api.job("/repairs", { ...request, dry_run: true });
-    return [found.notes.map(note), found.worst && outcome(found), found.method && saver(api, catalog, audit, request)];
+    const [notes, scores] = [found.notes.map(note), found.worst && outcome(found)];
+    return found.method ? [scores, notes, saver(api, catalog, audit, request)] : [notes, scores];
   }
 
   const balanceBy = (column) => go(amended({ by: column, chosen: null, finding: null }));

@@ -45,6 +45,7 @@ export async function slicePage({ api, catalog, params }) {
     const { finding, inside, outside } = await api.job("/audits/correct", { ...request(), dry_run: true });
     const { items } = await api.post("/items/lookup", { dataset: dataset.name, ids: [...inside, ...outside] });
     const tiles = marks.gallery(items);
+    tiles.classList.add("six");
     const heading = (text) => h("h3", { class: "across" }, text);
     tiles.children[inside.length].before(heading("Outside it, the nearest first"));
     tiles.prepend(heading("In the slice, the least certain first"));

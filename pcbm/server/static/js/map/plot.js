@@ -3,7 +3,7 @@
 
 import { fill, h } from "../lib/dom.js";
 
-const FILLED = 0.92; // of the shorter side, by the whole map
+const FILLED = 0.94; // of the canvas, by the whole map
 const MOST_ZOOM = 400;
 const REACH = 12; // how near the pointer must come to a point, in CSS pixels
 const FADED = 0x28ffffff; // a mask that leaves little of a pixel's opacity
@@ -18,6 +18,7 @@ export class Plot {
   #labels = [];
   #path = [];
   #selected = null;
+  #extent;
   #image;
   #colours;
   #order;
@@ -26,6 +27,7 @@ export class Plot {
   /** `x` and `y` lie in the unit square, and are NaN for a point with no place. Handlers get rows of those. */
   constructor(x, y, signal, { onlasso, onhover, onpick }) {
     Object.assign(this, { x, y, onlasso, onhover, onpick });
+    this.#extent = [x, y].map((axis) => 2 * axis.reduce((most, value) => Math.max(most, Math.abs(value - 0.5) || 0), 0.1));
     const observer = new ResizeObserver(() => this.#resize());
     observer.observe(this.#canvas);
     signal.addEventListener("abort", () => observer.disconnect());
@@ -79,7 +81,7 @@ export class Plot {
     const { x, y } = this;
     const [order, colours, selected] = [this.#order, this.#colours, this.#selected];
     const { scale, left, top } = this.#projection();
-    const size = Math.round(Math.min(Math.max(scale / 2.6 / Math.sqrt(x.length), 2), 7 * devicePixelRatio));
+    const size = Math.round(Math.min(Math.max(scale / 2.2 / Math.sqrt(x.length), 2), 7 * devicePixelRatio));
     const corner = size > 3 ? Math.round(size / 4) : 0;
     for (const wanted of selected ? [0, 1] : [1]) {
       for (let at = 0; at < order.length; at++) {
@@ -134,7 +136,7 @@ export class Plot {
 
   #projection() {
     const { width, height } = this.#canvas;
-    const scale = FILLED * Math.min(width, height) * this.#view.zoom;
+    const scale = FILLED * Math.min(width / this.#extent[0], height / this.#extent[1]) * this.#view.zoom;
     return { scale, left: width / 2 - this.#view.x * scale, top: height / 2 - this.#view.y * scale };
   }
 

@@ -29,10 +29,10 @@ export async function labelsPage({ api, catalog, params }) {
       actions: [chooser("Audit", own, name, (to) => go(link("labels", { audit: to }))), changes.exporter],
     }),
     !catalog.writable && note("The server is read-only, so labels cannot be changed."),
-    changes.node,
     audit
       ? [issuesSection(api, dataset, audit.label_issues, changes), duplicatesSection(api, dataset, audit.duplicates)]
       : empty("No audit of this dataset yet", "An audit lists doubtful labels and duplicates across splits.", start),
+    changes.node, // last, so that it never moves the tiles under the pointer
   ];
 }
 

@@ -6,7 +6,6 @@ import { h } from "../lib/dom.js";
 import { count, dotted, mapOf, metricName, percent } from "../lib/format.js";
 import { amended, go, link } from "../lib/route.js";
 import { empty, loaded, note } from "../lib/states.js";
-import { intervalScale } from "../parts/bars.js";
 import { button, chooser, select } from "../parts/fields.js";
 import { figure, pageHead, section, table } from "../parts/layout.js";
 import { loadColumns, loadSubjects, splitsOf } from "../parts/subjects.js";
@@ -74,14 +73,13 @@ function headline({ metric, score, interval, accuracy, items, flipped, worst_sli
       dotted(count(items, "item"), `95% interval ${range(interval)}`, residual),
     ),
     metric !== "accuracy" &&
-      figure("Accuracy", percent(accuracy), dotted(confusions ? "of the decisions" : "every label right", residual)),
+      figure("Accuracy", percent(accuracy), dotted(confusions ? "The share of items predicted right" : "The share of items with every label right", residual)),
     slices && figure("Accuracy of the worst slice", percent(worst_slice), `${slices[0].label}, ${slices[0].value}`),
   );
 }
 
 function slicesTable({ slices, absent_slices }, column, open) {
   const all = [...slices, ...(absent_slices ?? [])];
-  const chart = intervalScale([[0, 1]]);
   const row = (one) => {
     const { label, has_label, value } = one;
     const title = `${className(one)}, ${column} = ${value}`;
@@ -91,7 +89,7 @@ function slicesTable({ slices, absent_slices }, column, open) {
       value,
       button(one.items.toLocaleString("en"), show, { class: "quiet", "aria-label": title }),
       percent(one.score),
-      h("span", { class: "ranged", title: range(one.interval) }, chart(one.score, one.interval)),
+      range(one.interval),
     ];
   };
   return inPortions(all, 20, (shown) =>

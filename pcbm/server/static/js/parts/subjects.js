@@ -1,6 +1,6 @@
 // The model to look at: a backbone's head, a repaired head or a PCBM. In an address it is "head:ID" or "model:NAME".
 
-const KINDS = { head: "backbone's head", repaired: "repaired head", pcbm: "PCBM" };
+const KINDS = { head: "head", repaired: "repaired", pcbm: "PCBM" };
 
 export const subjectKey = ({ head, model }) => (head ? `head:${head}` : model && `model:${model}`);
 
