@@ -5,10 +5,10 @@ import { h } from "../lib/dom.js";
 import { count, metricName } from "../lib/format.js";
 import { amended, go, link } from "../lib/route.js";
 import { empty, loaded } from "../lib/states.js";
+import { changeFigure, changesTable } from "../parts/changes.js";
 import { checkbox, chooser, select } from "../parts/fields.js";
 import { more, pageHead, section } from "../parts/layout.js";
 import { loadColumns, loadSubjects, splitsOf } from "../parts/subjects.js";
-import { changeFigure, changesTable } from "./changes.js";
 
 export async function comparePage({ api, catalog, params }) {
   const dataset = catalog.dataset(params.get("dataset"));

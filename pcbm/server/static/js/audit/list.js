@@ -38,7 +38,7 @@ export async function auditsPage({ api, catalog }) {
 function auditBox({ name, subject, dataset, confirmed, corrected, sentences }) {
   return h(
     "a",
-    { class: "box model", href: link("audit", { name }) },
+    { class: "box model audit", href: link("audit", { name }) },
     h(
       "header",
       {},

@@ -4,11 +4,11 @@ import { h } from "../lib/dom.js";
 import { percent } from "../lib/format.js";
 import { amended, go, link } from "../lib/route.js";
 import { act, empty, loaded, note, region } from "../lib/states.js";
+import { changeFigure, changesTable } from "../parts/changes.js";
 import { checkbox, chooser, field, form, saveButton } from "../parts/fields.js";
 import { badge, more, pageHead, section, table } from "../parts/layout.js";
 import { loadColumns, subjectKey } from "../parts/subjects.js";
 import { backToAudit } from "./audit.js";
-import { changeFigure, changesTable } from "./changes.js";
 import { checkpointButton } from "./checkpoint.js";
 import { standing } from "./finding.js";
 
@@ -17,7 +17,9 @@ export async function repairPage({ api, catalog, params }) {
   const columns = await loadColumns(api, catalog.dataset(audit.dataset));
   const by = params.get("by") ?? "";
   const numbers = params.has("chosen") ? params.getAll("finding").map(Number) : by ? [] : usualFindings(audit);
-  const request = { audit: audit.audit, findings: numbers, by: by ? [by] : [] };
+  // An item belongs to the first slice that holds it, and the user's own slices come before the audit's.
+  const findings = numbers.toSorted((a, b) => audit.corrected.includes(b) - audit.corrected.includes(a));
+  const request = { audit: audit.audit, findings, by: by ? [by] : [] };
 
   function choice(finding) {
     const { number, sentence } = finding;

@@ -5,6 +5,7 @@ import { remember } from "../lib/route.js";
 import { LOADS_A_MODEL, region } from "../lib/states.js";
 import { chooser, field, form, select } from "../parts/fields.js";
 import { loadSubjects } from "../parts/subjects.js";
+import { withoutWords } from "../parts/words.js";
 import { byCategory, byValue } from "./colours.js";
 
 /** `onpaint` gets each new colouring, and `onselect` the rows of an entry of its legend. */
@@ -53,7 +54,10 @@ export async function colouring(owner, { catalog, dataset, scope, params, size }
     return painted.legend;
   }
 
-  const show = () => legend.load("Colouring", draw, { slow: state.colour === "concept" && LOADS_A_MODEL });
+  const show = () =>
+    legend.load("Colouring", (api) => draw(api).catch(withoutWords("Choose a concept of a bank.")), {
+      slow: state.colour === "concept" && LOADS_A_MODEL,
+    });
   const ways = [
     ["label", "Label"],
     subjects.all.length && ["mistake", "Mistake"],

@@ -82,7 +82,8 @@ async function mapView(api, context) {
 
   function choose(title, rows, name) {
     plot.highlight(rows?.length ? rows : null);
-    const hint = "Draw a loop around some points, or press a cluster's name or an entry of the legend. Scroll to zoom, and drag with Shift to move.";
+    const hint =
+      "Draw a loop around some points, or press a cluster's name or an entry of the legend. Scroll to zoom, and drag with Shift to move.";
     if (!rows?.length) return fill(aside, h("h3", {}, "Nothing is selected"), h("small", {}, hint));
     fill(aside, selectionView(api, context, { title, rows, name, onclear: () => choose() }));
   }

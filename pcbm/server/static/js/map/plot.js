@@ -6,7 +6,7 @@ import { fill, h } from "../lib/dom.js";
 const FILLED = 0.94; // of the canvas, by the whole map
 const MOST_ZOOM = 400;
 const REACH = 12; // how near the pointer must come to a point, in CSS pixels
-const FADED = 0x28ffffff; // a mask that leaves little of a pixel's opacity
+const FADED = 0x40ffffff; // a mask that leaves little of a pixel's opacity
 
 export class Plot {
   /** What dragging does: "lasso" or "move". Shift does the other. */
@@ -27,7 +27,9 @@ export class Plot {
   /** `x` and `y` lie in the unit square, and are NaN for a point with no place. Handlers get rows of those. */
   constructor(x, y, signal, { onlasso, onhover, onpick }) {
     Object.assign(this, { x, y, onlasso, onhover, onpick });
-    this.#extent = [x, y].map((axis) => 2 * axis.reduce((most, value) => Math.max(most, Math.abs(value - 0.5) || 0), 0.1));
+    this.#extent = [x, y].map(
+      (axis) => 2 * axis.reduce((most, value) => Math.max(most, Math.abs(value - 0.5) || 0), 0.1),
+    );
     const observer = new ResizeObserver(() => this.#resize());
     observer.observe(this.#canvas);
     signal.addEventListener("abort", () => observer.disconnect());
@@ -178,8 +180,11 @@ export class Plot {
   }
 
   #listen() {
-    const on = (type, listener) => this.#canvas.addEventListener(type, listener, { passive: false });
-    const at = (event) => [event.offsetX * devicePixelRatio, event.offsetY * devicePixelRatio];
+    const on = (type, listener) => this.#canvas.addEventListener(type, listener);
+    const at = ({ clientX, clientY }) => {
+      const { left, top } = this.#canvas.getBoundingClientRect();
+      return [(clientX - left) * devicePixelRatio, (clientY - top) * devicePixelRatio];
+    };
     let drag;
     on("pointerdown", (event) => {
       if (event.button) return;
@@ -205,7 +210,8 @@ export class Plot {
       this.#redraw();
     });
     on("pointerleave", () => this.onhover(-1));
-    on("wheel", (event) => {
+    // On the whole plot, so that a cluster's name does not interrupt the zoom.
+    this.node.addEventListener("wheel", (event) => {
       event.preventDefault();
       this.zoom(Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.002)), at(event));
     });

@@ -5,8 +5,8 @@ import { h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { go, link } from "../lib/route.js";
 import { act, region } from "../lib/states.js";
-import { inPortions } from "../parts/portions.js";
 import { button, field, form, freshName, saveButton } from "../parts/fields.js";
+import { inPortions } from "../parts/portions.js";
 import { gallery, tile } from "../parts/tiles.js";
 
 const SHOWN = 15;

@@ -7,8 +7,8 @@ import { go, link, toQuery } from "../lib/route.js";
 import { act, empty, loaded, note, region } from "../lib/states.js";
 import { button, chooser } from "../parts/fields.js";
 import { more, pageHead, section, table } from "../parts/layout.js";
-import { gallery, tile } from "../parts/tiles.js";
 import { inPortions } from "../parts/portions.js";
+import { gallery, tile } from "../parts/tiles.js";
 
 const EACH = 24;
 

@@ -1,17 +1,17 @@
 // Mistakes: a model's scores by class and by metadata. Every count opens its items.
 
-import { className } from "../audit/changes.js";
 import { names } from "../lib/catalog.js";
 import { h } from "../lib/dom.js";
 import { count, dotted, mapOf, metricName, percent } from "../lib/format.js";
 import { amended, go, link } from "../lib/route.js";
 import { empty, loaded, note } from "../lib/states.js";
+import { className } from "../parts/changes.js";
 import { button, chooser, select } from "../parts/fields.js";
 import { figure, pageHead, section, table } from "../parts/layout.js";
+import { inPortions } from "../parts/portions.js";
 import { loadColumns, loadSubjects, splitsOf } from "../parts/subjects.js";
 import { answersOpener } from "./answers.js";
 import { confusionView } from "./confusion.js";
-import { inPortions } from "../parts/portions.js";
 
 export async function mistakesPage({ api, catalog, params }) {
   const dataset = catalog.dataset(params.get("dataset"));
@@ -73,7 +73,14 @@ function headline({ metric, score, interval, accuracy, items, flipped, worst_sli
       dotted(count(items, "item"), `95% interval ${range(interval)}`, residual),
     ),
     metric !== "accuracy" &&
-      figure("Accuracy", percent(accuracy), dotted(confusions ? "The share of items predicted right" : "The share of items with every label right", residual)),
+      figure(
+        "Accuracy",
+        percent(accuracy),
+        dotted(
+          confusions ? "The share of items predicted right" : "The share of items with every label right",
+          residual,
+        ),
+      ),
     slices && figure("Accuracy of the worst slice", percent(worst_slice), `${slices[0].label}, ${slices[0].value}`),
   );
 }

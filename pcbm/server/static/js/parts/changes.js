@@ -2,7 +2,7 @@
 
 import { classes, h } from "../lib/dom.js";
 import { count, percent, points } from "../lib/format.js";
-import { figure, more, table } from "../parts/layout.js";
+import { figure, more, table } from "./layout.js";
 
 const SHOWN = 24;
 
