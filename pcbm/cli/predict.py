@@ -23,7 +23,7 @@ def predict(
     from pcbm.workflows.predict import predict
 
     opened = open_store(store, allow_code=allow_code, device=device)
-    result = predict(opened, load_fitted(opened, model, concepts_only=concepts_only), source)
+    result = predict(opened, load_fitted(opened, model, concepts_only=True) if concepts_only else model, source)
     for failure in result.failed:
         warn(f"Skipped {failure.id}: {failure.reason}")
     rows = [

@@ -73,8 +73,8 @@ def restore(saved: Artifact, model: Model) -> Model:
         raise StoreError(f"The model {saved.name!r} has format {meta.get('format')}, not {FORMAT}. Upgrade pcbm.")
     if meta.get("kind") == "head":
         raise InputError(
-            f"{saved.name!r} is a repaired last layer, which has no concepts. It can be evaluated, compared, checked, "
-            "audited and exported."
+            f"{saved.name!r} is a repaired last layer, which has no concepts. It can predict, and be evaluated, "
+            "compared, checked, audited and exported."
         )
     bank_arrays = {key.removeprefix("bank."): array for key, array in arrays.items() if key.startswith("bank.")}
     bank = ConceptBank.from_artifact(Artifact(meta["bank"], saved.space, meta["bank_meta"], bank_arrays))

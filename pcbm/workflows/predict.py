@@ -1,7 +1,7 @@
 """Label new items."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,9 @@ from embedstore.core import Failure
 from embedstore.errors import InputError
 from embedstore.media import modality_of
 from pcbm.core.brief import brief
+from pcbm.core.tasks import Task
 from pcbm.fitted import FittedModel
+from pcbm.stored.models import is_repaired_head, load_fitted
 from pcbm.stored.saving import bank_of
 
 if TYPE_CHECKING:
@@ -38,12 +40,12 @@ class Predictions:
     failed: list[Failure]
 
 
-def predict(store: "StoreLike", model: FittedModel, source: str | Path) -> Predictions:
+def predict(store: "StoreLike", model: FittedModel | str, source: str | Path) -> Predictions:
     """Label new items, without adding them to the store.
 
     Args:
         store: loads the model's backbone.
-        model: a fitted model that has a bank.
+        model: a fitted model that has a bank, or the name of a saved model or repaired head.
         source: a file, a folder, a manifest or ready vectors.
 
     Returns:
@@ -52,28 +54,42 @@ def predict(store: "StoreLike", model: FittedModel, source: str | Path) -> Predi
     Raises:
         InputError: the source holds no readable item.
     """
+    head = None
+    if isinstance(model, str) and is_repaired_head(store, model):
+        from pcbm.stored.subjects import open_subject
+
+        head = open_subject(store, None, {"model": model})
+        space = head.space
+    else:
+        model = load_fitted(store, model) if isinstance(model, str) else model
+        space = bank_of(model).space
     # A table or an array need not say what its labels are, as it must for ingest.
     is_table = Path(source).is_file() and modality_of(str(source)) is None
-    embedded, failed = store.embed(source, bank_of(model).space, unlabelled=is_table)
+    embedded, failed = store.embed(source, space, unlabelled=is_table)
     if not len(embedded):
         cause = f"{failed[0].id}: {failed[0].reason}" if failed else "It holds no items."
         raise InputError(f"Nothing in {source} can be labelled. {cause}")
-    return Predictions(predict_vectors(model, embedded.ids.tolist(), embedded.vectors), list(failed))
+    if isinstance(model, FittedModel):
+        return Predictions(predict_vectors(model, embedded.ids.tolist(), embedded.vectors), list(failed))
+    assert head is not None
+    return Predictions(_decisions(head.task, embedded.ids.tolist(), head.logits(embedded)), list(failed))
+
+
+def _decisions(task: Task, ids: Sequence[str], logits: np.ndarray) -> list[Prediction]:
+    rows = zip(
+        ids, task.decode(task.decide(logits)), task.probabilities(logits.astype(np.float64)).tolist(), strict=True
+    )
+    return [Prediction(id, labels, dict(zip(task.classes, chances, strict=True)), ()) for id, labels, chances in rows]
 
 
 def predict_vectors(model: FittedModel, ids: Sequence[str], vectors: np.ndarray) -> list[Prediction]:
     bottleneck, task, features = model.bottleneck_, model.task_, model.features(vectors)
     logits = bottleneck.logits(features, vectors).astype(np.float64)
-    probabilities = task.probabilities(logits)
+    likeliest = task.by_class(logits).argmax(axis=1)
     # A negative weight on a low feature also adds to the logit, but naming that concept would mislead.
-    parts = bottleneck.standardize(features) * task.by_class(bottleneck.weights.T).T.clip(0)[probabilities.argmax(1)]
+    parts = bottleneck.standardize(features) * task.by_class(bottleneck.weights.T).T.clip(0)[likeliest]
     strongest = np.argsort(-parts, axis=1)[:, :_REASONS]
     return [
-        Prediction(
-            id=ids[row],
-            labels=labels,
-            probabilities=dict(zip(task.classes, probabilities[row].tolist(), strict=True)),
-            because=tuple(bottleneck.concepts[at] for at in strongest[row] if parts[row, at] > 0),
-        )
-        for row, labels in enumerate(task.decode(task.decide(logits)))
+        replace(found, because=tuple(bottleneck.concepts[at] for at in strongest[row] if parts[row, at] > 0))
+        for row, found in enumerate(_decisions(task, ids, logits))
     ]

@@ -65,6 +65,13 @@ def test_the_repair_lifts_the_worst_group_without_the_column(pets, repaired):
     assert pcbm_json(pets, "evaluate", *HEAD, "--dataset", "pets", "--audit", "first")["worst_slice"] < 0.45
 
 
+def test_a_repaired_head_labels_new_items(pets, repaired, tmp_path):
+    fresh = world.planted_items(5, counts=[("test", 40)])
+    np.savez(tmp_path / "new.npz", vectors=[item.vector for item in fresh], id=[item.id for item in fresh])
+    found = pcbm_json(pets, "predict", "fixed", tmp_path / "new.npz")["predictions"]
+    assert [tuple(one["labels"]) for one in found] == [item.labels for item in fresh]
+
+
 def test_test_items_have_no_part_in_the_repair(pets, repaired):
     swapped = {"cat": ("dog",), "dog": ("cat",)}
     items = [replace(one, labels=swapped[one.labels[0]]) if one.split == "test" else one for one in pets.items("pets")]
