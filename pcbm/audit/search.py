@@ -65,8 +65,9 @@ def word_candidates(
         for theme in find_themes(cases, descriptions, _THEMES):
             scores = theme.scores(descriptions, cases.rows)
             threshold, parting = best_threshold(cases, scores)
-            others = np.setdiff1d(np.flatnonzero(descriptions.described), cases.rows) if cases.exclusive else []
-            threshold = at_least_midway(threshold, scores, theme.scores(descriptions, np.array(others, int)))
+            if cases.exclusive:
+                others = np.setdiff1d(np.flatnonzero(descriptions.described), cases.rows)
+                threshold = at_least_midway(threshold, scores, theme.scores(descriptions, others))
             matches = [p_value for other, p_value in tested if _same(theme, other, cases, descriptions)]
             if parting > 0:
                 found.append(Candidate(cases, scores, threshold, min(matches, default=1.0), theme, fresh=fresh))

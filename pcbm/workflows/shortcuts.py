@@ -53,7 +53,7 @@ def shortcuts(
     Without `use_labels`, suspects are ranked by their shift alone.
     `find_shortcuts` describes the other arguments.
     """
-    methods = REMEDIES
+    methods: tuple[str, ...] = REMEDIES
     if tries is None:
         tries, methods = (1, REMEDIES[:1]) if slow_to_refit(model) else (_TRIES, REMEDIES)
     if label is not None:

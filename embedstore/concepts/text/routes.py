@@ -59,6 +59,12 @@ class TextRoutes:
                     raise
         text_map = text_map or self.build(space, dataset, route, Alignment())
         self.announce(text_map)
+        fitted_on = text_map.origin.get("dataset")
+        if text_map.route == "aligned" and dataset is not None and fitted_on not in (None, dataset):
+            note(
+                f"That map was fitted on {fitted_on!r}, and knows only what those items show. If {dataset!r} shows "
+                f"other things, {build_a_map()} with {option('dataset', dataset)}."
+            )
         vectors = text_map.directions(_embedded(partial(self._encode, text_map), texts, text_map.joint_space, wording))
         if text_map.route == "head" and not wording.bare:
             vectors = self._refined(vectors, space, dataset, text_map)
