@@ -48,7 +48,20 @@ def test_hostile_names_stay_text_and_fit_a_narrow_window(page, serve, tmp_path):
         )
 
 
-def test_clips_are_played_searched_marked_and_explained(page, serve, tiny, tmp_path, monkeypatch):
+class Listener:
+    """Embeds a clip as its first samples, and has no text encoder."""
+
+    space = Space(BackboneSpec("hf:test/tiny"), 12, "audio", "tiny-1", "start")
+    head, batch_size, min_side = None, 8, None
+
+    def prepare(self, clip):
+        return clip.samples[:12]
+
+    def embed(self, prepared):
+        return np.stack(prepared)
+
+
+def test_clips_are_played_searched_marked_and_explained(page, serve, tmp_path, monkeypatch):
     def clip(number):
         label, pitch = ("low", 0.1) if number % 2 else ("high", 0.9)
         samples = np.sin(np.arange(8000 * (60 if number < 2 else 1)) * (pitch + number / 500))
@@ -56,9 +69,7 @@ def test_clips_are_played_searched_marked_and_explained(page, serve, tiny, tmp_p
         split = "train" if number < 12 else "test"
         return Item(f"{number:02}.flac", labels=(label,), split=split, data=written.getvalue())
 
-    tiny.space = Space(BackboneSpec("hf:test/tiny"), 12, "audio", "tiny-1", "start")
-    tiny.prepare = lambda clip: clip.samples[:12]
-    monkeypatch.delattr("tests.helpers.TinyBackbone.embed_text")
+    monkeypatch.setattr("embedstore.backbones.load_backbone", lambda spec, **options: Listener())
     store, clips = Store(tmp_path / "sounds"), list(map(clip, range(16)))
     store.ingest(Source("sounds", None, clips, "audio"), backbone="hf:test/tiny")
     visit(page, http := serve(store), "search")
