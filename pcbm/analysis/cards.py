@@ -66,6 +66,13 @@ class Card:
         return self.separation.auroc if self.separation else self.fitted_auroc
 
     @property
+    def suspected_class(self) -> str | None:
+        """The class that it follows so closely that it may detect nothing else, where no label can tell."""
+        if self.separation or not self.follows or self.follows.label in self.matched:
+            return None
+        return self.follows.label if any(_following(self.follows)) else None
+
+    @property
     def duplicates(self) -> list[str]:
         return [other.name for other in self.neighbours if other.correlation >= DUPLICATE]
 
@@ -75,6 +82,8 @@ def judged(card: Card, *, explaining: bool = False) -> Card:
     found = [*_naming(card, explaining), *_detection(card), *_class_dependence(card), *_robustness(card)]
     if card.marked:  # the marks answer what a missing label left open
         found = [finding for finding in found if card.separation or finding.verdict != "unverified"]
+        if card.marked.within and card.marked.verdict == "sound":  # it finds a part of the class that it follows
+            found = [finding for finding in found if finding.check != "class"]
         found.append(Finding("marks", card.marked.verdict, card.marked.text))
     findings = tuple(sorted(found, key=lambda finding: VERDICTS.index(finding.verdict)))
     return replace(card, findings=findings, verdict=findings[0].verdict, summary=findings[0].text)

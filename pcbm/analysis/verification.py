@@ -24,6 +24,7 @@ class Verification:
     top_marked: int
     low_shown: int
     low_marked: int
+    within: str | None  # the class that all the items were taken from, for a concept that follows it closely
     p_value: float  # Fisher's one-sided exact test that top items show it more often
     verdict: Literal["fails", "doubtful", "unverified", "sound"]
     text: str
@@ -31,14 +32,18 @@ class Verification:
 
 def items_to_mark(feature: np.ndarray, usable: np.ndarray, count: int, seed: int) -> np.ndarray:
     """Rows among the `usable`: half the highest, half random from below the median, in an order that hides which."""
+    if not len(feature):
+        return np.zeros(0, int)
     generator, high = np.random.default_rng(seed), feature > np.median(feature)
     top, low = np.flatnonzero(usable & high), np.flatnonzero(usable & ~high)
     top = top[np.argsort(-feature[top], kind="stable")]
     return generator.permutation(np.concatenate([top[: count // 2], generator.permutation(low)[: count // 2]]))
 
 
-def verification(feature: np.ndarray, rows: Sequence[int], shown: Sequence[bool]) -> Verification:
-    """Judge a concept's feature by the marks of these rows, which `items_to_mark` chose."""
+def verification(
+    feature: np.ndarray, rows: Sequence[int], shown: Sequence[bool], within: str | None = None
+) -> Verification:
+    """Judge a concept's feature by the marks of the rows that `items_to_mark` chose, perhaps `within` a class."""
     high, marks = feature[list(rows)] > np.median(feature), np.array(shown, bool)
     top_shown, top, low_shown, low = (int(mask.sum()) for mask in (marks & high, high, marks & ~high, ~high))
     total = top_shown + low_shown
@@ -53,7 +58,10 @@ def verification(feature: np.ndarray, rows: Sequence[int], shown: Sequence[bool]
         verdict, conclusion = "sound", "It finds the concept."
     elif as_few < _LEVEL:
         verdict, conclusion = "fails", "It mostly finds something else, or few items here show it."
+    elif within and top_shown == top and low_shown == low:
+        verdict, conclusion = "doubtful", "Here the concept cannot be told from the class."
     else:
         verdict, conclusion = "doubtful", "More marks may settle it."
     counts = f"{top_shown} of its {top} top items show it, against {low_shown} of {low} that score low"
-    return Verification(top_shown, top, low_shown, low, p_value, verdict, f"As marked, {counts}. {conclusion}")
+    text = f"As marked{f' within the class {within!r}' if within else ''}, {counts}. {conclusion}"
+    return Verification(top_shown, top, low_shown, low, within, p_value, verdict, text)

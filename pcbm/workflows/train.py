@@ -254,9 +254,11 @@ def _warn_about_concepts(model: PCBM) -> None:
             "nothing. Use a bank of parts, materials or settings."
         )
     elif used:
+        switch = f"with {option('without_labels', True)}"
+        how = advice(cli=switch, python=switch, browser="without them")
         warn(
             f"The model relies on concepts that are just its own labels: {listing(used)}. "
-            f"Train with {option('without_labels', True)} to see what else sets the classes apart."
+            f"Train {how} to see what else sets the classes apart."
         )
     if not model.nec_:
         warn("No concept has a weight, so the concepts give every item the same answer. Allow more weights.")

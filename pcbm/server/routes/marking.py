@@ -10,6 +10,7 @@ from embedstore.core import ConceptBank, Hit
 from embedstore.errors import InputError
 from embedstore.server import MAX_K, InDataset, ItemId, Job, Served, Service, Text
 from pcbm.server.results import as_job, schema, start
+from pcbm.stored.cards import concept_cards
 from pcbm.stored.drafts import draft_concept
 from pcbm.stored.verification import SavedMarks
 
@@ -84,8 +85,8 @@ def make_concept(service: Served, body: Making) -> Job[Any]:
 @router.post("/sample")
 def sample_to_verify(service: Served, request: Request, body: Sampling) -> Sample:
     """The marks that verify a concept so far, and more items to mark."""
-    bank, marks = _saved_marks(service, request, body)
-    return _sample(marks, bank, body.concept, body.count)
+    bank, marks, within = _saved_marks(service, request, body)
+    return _sample(marks, bank, body.concept, marks.next_items(bank, body.concept, body.count, within))
 
 
 @router.post("/verify")
@@ -94,19 +95,23 @@ def verify_concept(service: Served, request: Request, body: Verifying) -> Sample
     service.require_writable()
     if set(body.positives) & set(body.negatives):
         raise InputError("An item is marked both yes and no. Mark each item once.")
-    bank, marks = _saved_marks(service, request, body)
-    marks.save(bank, body.concept, dict.fromkeys(body.positives, True) | dict.fromkeys(body.negatives, False))
-    return _sample(marks, bank, body.concept, 0)
+    bank, marks, within = _saved_marks(service, request, body)
+    shown = dict.fromkeys(body.positives, True) | dict.fromkeys(body.negatives, False)
+    marks.save(bank, body.concept, shown, within)
+    return _sample(marks, bank, body.concept, [])
 
 
-def _saved_marks(service: Service, request: Request, body: OfConcept) -> tuple[ConceptBank, SavedMarks]:
+def _saved_marks(service: Service, request: Request, body: OfConcept) -> tuple[ConceptBank, SavedMarks, str | None]:
+    """With the class to take items from: only its own items can show that a concept is more than that class."""
     store = service.store
     bank = store.concepts.get(body.bank, service.space(body.backbone)).select([body.concept])
     dataset, space = store.resolve(body.dataset, bank.space)
-    return bank, SavedMarks(request.app.state.evidence(dataset, space, store.version(dataset)))
+    evidence = request.app.state.evidence(dataset, space, store.version(dataset))
+    (card,) = concept_cards(evidence, bank, items=0)
+    return bank, SavedMarks(evidence), card.suspected_class
 
 
-def _sample(marks: SavedMarks, bank: ConceptBank, concept: str, count: int) -> Sample:
+def _sample(marks: SavedMarks, bank: ConceptBank, concept: str, unmarked: list[str]) -> Sample:
     shown = marks.of(bank, concept)
     positives, negatives = ([id for id in shown if shown[id] == side] for side in (True, False))
-    return Sample(positives, negatives, marks.next_items(bank, concept, count))
+    return Sample(positives, negatives, unmarked)

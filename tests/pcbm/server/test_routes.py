@@ -11,6 +11,7 @@ from PIL import Image
 
 from embedstore import Client, Store
 from embedstore.concepts import vocabulary_entries
+from embedstore.core import ConceptBank
 from embedstore.errors import InputError
 from embedstore.server import Access, Limits
 from pcbm.cli import app
@@ -221,6 +222,25 @@ def test_marks_verify_a_concept_for_the_commands_too(http, store):
     assert card()["verdict"] == "fails" and "0 of its 6 top items" in card()["summary"]
     assert not set(first) & set(http.post("/v1/concepts/sample", json={"concept": "cool"}).json()["unmarked"])
     assert http.post("/v1/concepts/verify", json={"concept": "cool", "positives": ["gone"]}).status_code == 404
+
+
+def test_a_concept_that_follows_a_class_is_verified_within_it(http, store):
+    colours = store.embeddings(label="blue").vectors.mean(axis=0) - store.embeddings().vectors.mean(axis=0)
+    store.concepts.save(ConceptBank("kinds", ("navy",), [colours], [0], store.space(), {"kind": "text"}))
+    scope = {"bank": "kinds", "concept": "navy"}
+
+    def checks():
+        (card,) = result(http, "cards", bank="kinds")["cards"]
+        return {finding["check"]: finding["verdict"] for finding in card["findings"]}
+
+    assert "class" in checks()
+    ids = http.post("/v1/concepts/sample", json=scope).json()["unmarked"]
+    ranked = [hit.id for hit in store.search(concept="navy", label="blue", k=48) if hit.id in ids]
+    assert len(ranked) == 12
+    http.post("/v1/concepts/verify", json=scope | {"positives": ranked})
+    assert checks()["marks"] == "doubtful" and "class" in checks()
+    http.post("/v1/concepts/verify", json=scope | {"positives": ranked[:6], "negatives": ranked[6:]})
+    assert checks() == {"marks": "sound"}
 
 
 def test_an_answer_about_a_model_that_has_changed_since_is_refused(http):

@@ -61,7 +61,7 @@ function boardView({ scores, intervals, metric, test_items, verdict, fidelity = 
   const figures = Object.keys(NAMES)
     .filter((key) => key in scores)
     .map((key) =>
-      figure(NAMES[key], percent(scores[key]), [metricName(metric), h("br"), between(intervals[key])], {
+      figure(NAMES[key], [percent(scores[key]), " ", h("small", {}, metricName(metric))], between(intervals[key]), {
         tone: key === "pcbm" || key === "hybrid" ? "own" : "control",
         chart: chart(scores[key], intervals[key]),
       }),

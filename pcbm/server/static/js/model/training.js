@@ -69,7 +69,7 @@ export function openTraining(owner, catalog) {
         field("Name", h("input", { name: "name", maxlength: 200, placeholder: "automatic" })),
       ),
       checkbox("Leave out concepts whose report cards fail", { name: "drop_failing" }),
-      checkbox("Train without labels as concepts", { name: "without_labels" }),
+      checkbox("Leave out concepts that are just the labels", { name: "without_labels" }),
       checkbox("Add a residual for what the concepts miss (PCBM-h)", { name: "hybrid" }),
       checkbox("Mimic the original model, not the labels", { name: "mimic" }),
       status.node,
