@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 __all__ = ["KIND", "Layout", "draw_layout", "item_keys", "load_layout", "name_clusters"]
 
 KIND = "layout"
+_ARRAYS = ("keys", "points", "clusters")
 _FEWEST = 10
 _DESCRIBED = 40  # items of each cluster
 _SHOWN_BY = 0.4  # the share of a cluster that should show a word that names it
@@ -58,7 +59,8 @@ def load_layout(store: "StoreLike", dataset: str, space: Space) -> Layout | None
     if name not in store.artifacts.names(KIND):
         return None
     saved = store.artifacts.load(KIND, name)
-    return Layout(space=saved.space, **saved.meta, **saved.arrays)
+    keys, points, clusters = (saved.arrays[name] for name in _ARRAYS)
+    return Layout(space=saved.space, keys=keys, points=points, clusters=clusters, **saved.meta)
 
 
 def draw_layout(store: "StoreLike", dataset: str, space: Space, seed: int = 0) -> Layout:
@@ -126,6 +128,6 @@ def _name(dataset: str, space: Space) -> str:
 
 def _saved(store: "StoreLike", layout: Layout) -> Layout:
     meta = {name: getattr(layout, name) for name in ("dataset", "version", "names", "describer")}
-    arrays = {name: getattr(layout, name) for name in ("keys", "points", "clusters")}
+    arrays = {name: getattr(layout, name) for name in _ARRAYS}
     store.artifacts.save(KIND, Artifact(_name(layout.dataset, layout.space), layout.space, meta, arrays), replace=True)
     return layout

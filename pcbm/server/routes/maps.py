@@ -68,7 +68,7 @@ def read_map(service: Served, query: Annotated[InDataset, Query()]) -> Map:
     x, y = np.where(rows[:, None] >= 0, layout.points[rows], 0).astype(float).round(5).T.tolist()
     clusters = np.where(rows >= 0, layout.clusters[rows], -1).tolist()
     items = {"ids": data.ids.tolist(), "splits": data.splits.tolist(), "x": x, "y": y, "clusters": clusters}
-    return Map(map=Points(**vars(Drawn.model_validate(vars(layout))), **items))
+    return Map(map=Points.model_validate(vars(layout) | items))
 
 
 @router.post("", **as_job(Drawn))

@@ -103,7 +103,7 @@ async function mapView(api, context) {
 
   function onpaint(next) {
     painted = next;
-    plot.paint(next.colours, next.order);
+    plot.paint(next);
   }
 
   function name(names) {

@@ -1,12 +1,11 @@
-// Points on a canvas that can be moved, zoomed and lassoed. Pixels are written directly: a path for each of
-// 100,000 points would take many frames.
+// Points on a canvas that can be moved, zoomed and lassoed.
 
 import { fill, h } from "../lib/dom.js";
+import { arranged, drawDots } from "./dots.js";
 
 const FILLED = 0.94; // of the canvas, by the whole map
 const MOST_ZOOM = 400;
 const REACH = 12; // how near the pointer must come to a point, in CSS pixels
-const FADED = 0x40ffffff; // a mask that leaves little of a pixel's opacity
 
 export class Plot {
   /** What dragging does: "lasso" or "move". Shift does the other. */
@@ -20,8 +19,8 @@ export class Plot {
   #selected = null;
   #extent;
   #image;
-  #colours;
-  #order;
+  #painted;
+  #dots;
   #waiting = false;
 
   /** `x` and `y` lie in the unit square, and are NaN for a point with no place. Handlers get rows of those. */
@@ -36,9 +35,9 @@ export class Plot {
     this.#listen();
   }
 
-  /** `colours` are pixels, as ImageData holds them. Points later in `order` are drawn on top. */
-  paint(colours, order) {
-    [this.#colours, this.#order] = [colours, order];
+  /** Its `colours` are pixels, as ImageData holds them. Points later in its `order` are drawn on top. */
+  paint(painted) {
+    [this.#painted, this.#dots] = [painted, null];
     this.#redraw();
   }
 
@@ -46,6 +45,7 @@ export class Plot {
   highlight(rows) {
     this.#selected = rows && new Uint8Array(this.x.length);
     rows?.forEach((row) => (this.#selected[row] = 1));
+    this.#dots = null;
     this.#redraw();
   }
 
@@ -77,31 +77,11 @@ export class Plot {
   /** Draws one frame now. */
   draw() {
     this.#waiting = false;
-    if (!this.#image || !this.#colours) return;
-    const { width, height } = this.#image;
-    const pixels = new Uint32Array(this.#image.data.buffer).fill(0);
-    const { x, y } = this;
-    const [order, colours, selected] = [this.#order, this.#colours, this.#selected];
+    if (!this.#image || !this.#painted) return;
     const { scale, left, top } = this.#projection();
-    const size = Math.round(Math.min(Math.max(scale / 2.2 / Math.sqrt(x.length), 2), 7 * devicePixelRatio));
-    const corner = size > 3 ? Math.round(size / 4) : 0;
-    for (const wanted of selected ? [0, 1] : [1]) {
-      for (let at = 0; at < order.length; at++) {
-        const row = order[at];
-        if (selected && selected[row] !== wanted) continue;
-        const [column, line] = [
-          Math.round(x[row] * scale + left - size / 2),
-          Math.round(y[row] * scale + top - size / 2),
-        ];
-        if (!(column >= 0 && line >= 0 && column + size <= width && line + size <= height)) continue;
-        const colour = wanted ? colours[row] : colours[row] & FADED;
-        for (let down = 0; down < size; down++) {
-          const inset = Math.max(corner - Math.min(down, size - 1 - down), 0);
-          const start = (line + down) * width + column;
-          for (let pixel = start + inset; pixel < start + size - inset; pixel++) pixels[pixel] = colour;
-        }
-      }
-    }
+    const size = Math.round(Math.min(Math.max(scale / 2.2 / Math.sqrt(this.x.length), 2), 7 * devicePixelRatio));
+    this.#dots ??= arranged(this.x, this.y, this.#painted, this.#selected);
+    drawDots(this.#image, this.#dots, { scale, left, top }, size);
     const context = this.#canvas.getContext("2d");
     context.putImageData(this.#image, 0, 0);
     this.#drawLasso(context);

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
 
 from embedstore.errors import InputError
@@ -11,7 +12,9 @@ from pcbm.analysis.layout import lay_out
 from pcbm.audit.correcting import moved_boundary
 from pcbm.stored.audits import finding_regions, load_audit
 from pcbm.workflows.correct import correct_slice
+from pcbm.workflows.evaluate import evaluate
 from pcbm.workflows.repair import repair
+from pcbm.workflows.train import train
 from tests.pcbm.server.pages.screens.conftest import JOINT
 from tests.serving import fuzz
 
@@ -127,6 +130,31 @@ def test_a_map_outlives_new_labels_and_leaves_out_new_items(http, store):
     store.derive("some", "things", items[5:33], replace=True)
     later = http.get("/v1/map?dataset=some").json()["map"]
     assert (later["x"][:25], later["clusters"][25:]) == (first["x"][5:], [-1] * 3)
+
+
+def test_the_map_is_coloured_by_mistake_concept_and_number(http, store, backbone):
+    data, items = store.embeddings("things"), store.items("things")
+    wrong = backbone.head.logits(data.vectors).argmax(axis=1) != [labels == ("red",) for labels in data.labels]
+    found = result(http, "/map/colours", by="mistake", head=http.get("/v1/audit?audit=first").json()["head"])
+    assert [found["names"][code] == "wrong" for code in found["codes"]] == wrong.tolist()
+
+    on_grass = [item.metadata["ground"] == "grass" for item in items]
+    store.concepts.from_text(["turf"], name="words")
+    for bank in (None, "words"):
+        assert (
+            roc_auc_score(on_grass, result(http, "/map/colours", by="concept", concept="turf", bank=bank)["values"])
+            > 0.99
+        )
+    assert result(http, "/map/colours", by="column", column="age")["values"] == [item.metadata["age"] for item in items]
+
+
+def test_a_pcbm_is_audited_and_its_mistakes_listed(http, store):
+    store.concepts.from_text(["turf", "red", "blue"], name="words")
+    train(store, name="plain", nec=2, controls=False)
+    scope, expected = {"dataset": "things", "model": "plain"}, evaluate(store, "plain", split="train")
+    found = result(http, "/mistakes/items", **scope, split="train")
+    assert 1 - found["wrong"] / found["total"] == pytest.approx(expected.accuracy)
+    assert result(http, "/audits", **scope)["scores"]["train"]["accuracy"] == pytest.approx(expected.accuracy)
 
 
 def test_no_request_gets_a_server_error(http, store, tmp_path, caplog):
