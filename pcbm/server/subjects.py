@@ -14,18 +14,27 @@ from embedstore.server import Service, Strict, Text
 from pcbm.stored.heads import StoredHead, stored_heads
 from pcbm.stored.subjects import Subject, SubjectOptions, open_subject
 
-__all__ = ["Named", "OfSubject", "Tables", "as_file", "dataset_heads", "known_dataset", "options_of", "subject_of"]
+__all__ = [
+    "OfSubject",
+    "Tables",
+    "WhichSubject",
+    "as_file",
+    "dataset_heads",
+    "known_dataset",
+    "options_of",
+    "subject_of",
+]
 
 _TABLES_KEPT = 4
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".parquet", ".xlsx")
 
 
-class Named(Strict):
+class WhichSubject(Strict):
     model: Text | None = Field(None, description="A stored model or repaired head.")
     head: Text | None = Field(None, description="In its place, the `head` of an entry of GET /subjects.")
 
 
-class OfSubject(Named):
+class OfSubject(WhichSubject):
     dataset: Text
 
 
@@ -39,7 +48,7 @@ def dataset_heads(service: Service, dataset: str) -> list[StoredHead]:
     return [head for space in spaces for head in stored_heads(service.store, space)]
 
 
-def options_of(service: Service, dataset: str, named: Named) -> SubjectOptions:
+def options_of(service: Service, dataset: str, named: WhichSubject) -> SubjectOptions:
     """What the workflows take. An unknown name is refused here, before any job starts."""
     known_dataset(service, dataset)
     if (named.model is None) == (named.head is None):
@@ -53,7 +62,7 @@ def options_of(service: Service, dataset: str, named: Named) -> SubjectOptions:
     raise NotFoundError(f"The dataset {dataset!r} has no such head. Choose another model.")
 
 
-def subject_of(service: Service, dataset: str, named: Named) -> Subject:
+def subject_of(service: Service, dataset: str, named: WhichSubject) -> Subject:
     return open_subject(service.store, dataset, options_of(service, dataset, named))
 
 

@@ -14,11 +14,11 @@ from pcbm.stored.subjects import Subject
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
-__all__ = ["Answer", "Answers", "find_answers"]
+__all__ = ["Outcome", "Outcomes", "find_answers"]
 
 
 @dataclass(frozen=True)
-class Answer:
+class Outcome:
     """What a model says of one item.
 
     `probability` is that of the predicted class. In multi-label data it is that of the label that was asked about.
@@ -33,12 +33,12 @@ class Answer:
 
 @brief
 @dataclass(frozen=True)
-class Answers:
+class Outcomes:
     """One page of the items that pass, with how many do and how many of those are wrong."""
 
     total: int
     wrong: int
-    items: list[Answer]
+    items: list[Outcome]
 
 
 def find_answers(
@@ -52,7 +52,7 @@ def find_answers(
     where: tuple[str, str] | None = None,
     offset: int = 0,
     limit: int = 60,
-) -> Answers:
+) -> Outcomes:
     """The labelled items of a cell of the confusion matrix, or of a slice. The most confident mistakes come first.
 
     Args:
@@ -86,7 +86,7 @@ def find_answers(
     order = np.lexsort((-confidence, ~wrong))
     rows = order[passing[order]][offset : offset + limit]
     items = [
-        Answer(str(scored.ids[row]), scored.labels[row], said, float(shown[row]), bool(wrong[row]))
+        Outcome(str(scored.ids[row]), scored.labels[row], said, float(shown[row]), bool(wrong[row]))
         for row, said in zip(rows, task.decode(decided[rows]), strict=True)
     ]
-    return Answers(int(passing.sum()), int((passing & wrong).sum()), items)
+    return Outcomes(int(passing.sum()), int((passing & wrong).sum()), items)

@@ -84,7 +84,7 @@ def name_clusters(store: "StoreLike", dataset: str, space: Space, seed: int = 0)
         BackboneError: no words can reach these items.
     """
     layout, data = load_layout(store, dataset, space), store.embeddings(dataset, space)
-    rows = layout.rows(data) if layout else np.zeros(0)
+    rows = layout.rows(data) if layout else np.zeros(0, np.intp)
     if layout is None or not (rows >= 0).any():
         raise NotFoundError(f"The items of {dataset!r} have no map. Draw one first.")
     data, clusters = data.take(rows >= 0), layout.clusters[rows[rows >= 0]]

@@ -31,15 +31,15 @@ class OfDataset(Strict):
     dataset: Text
 
 
-class Choice(BaseModel):
+class SubjectChoice(BaseModel):
     name: str
     kind: str = Field(description="`head`, `repaired` or `pcbm`.")
     model: str | None = None
     head: str | None = None
 
 
-class Choices(BaseModel):
-    subjects: list[Choice]
+class SubjectChoices(BaseModel):
+    subjects: list[SubjectChoice]
 
 
 class Uploaded(BaseModel):
@@ -67,7 +67,7 @@ class Lighting(OfFinding):
     k: int = Field(6, ge=1, le=10, description="How many of its examples.")
 
 
-class Correcting(OfFinding):
+class CorrectingSlice(OfFinding):
     fails_with: Words = Field([])
     needs: Words = Field([])
     inside: Marked = Field([])
@@ -97,18 +97,18 @@ class HeatMaps(BaseModel):
 
 
 @router.get("/subjects")
-def list_subjects(service: Served, query: Annotated[OfDataset, Query()]) -> Choices:
+def list_subjects(service: Served, query: Annotated[OfDataset, Query()]) -> SubjectChoices:
     """The heads and stored models that can be judged on a dataset's labels. Those made for it come first."""
     store = service.store
     info = dataset_info(store, known_dataset(service, query.dataset))
     heads = [one for one in dataset_heads(service, info.name) if one.answers_for(store, info.name)]
-    found = [Choice(name=one.name, kind="head", head=one.id) for one in heads]
+    found = [SubjectChoice(name=one.name, kind="head", head=one.id) for one in heads]
     for saved in sorted(store.artifacts.describe("model"), key=lambda one: one.meta["dataset"] != info.name):
         known = [label in map(str, saved.meta["classes"]) for label in info.labels]
         is_head = saved.meta.get("kind") == "head"
         if any(map(saved.space.matches, info.spaces)) and (all(known) if is_head else any(known)):
-            found.append(Choice(name=saved.name, kind="repaired" if is_head else "pcbm", model=saved.name))
-    return Choices(subjects=found)
+            found.append(SubjectChoice(name=saved.name, kind="repaired" if is_head else "pcbm", model=saved.name))
+    return SubjectChoices(subjects=found)
 
 
 @router.get("/audits")
@@ -176,7 +176,7 @@ def light_finding(service: Served, body: Lighting) -> Job[Any]:
 
 
 @router.post("/audits/correct", **as_job(schema(Corrected, finding=dict)))
-def correct_finding(service: Served, body: Correcting) -> Job[Any]:
+def correct_finding(service: Served, body: CorrectingSlice) -> Job[Any]:
     """A finding's slice drawn again from other words or from marks, and saved in a copy of the audit."""
     store = service.store
     load_audit(store, body.audit).finding(body.finding)

@@ -12,7 +12,7 @@ from embedstore.core import Embeddings, Space
 from embedstore.errors import InputError
 from embedstore.server import InDataset, Job, Seed, Served, Service, Text
 from pcbm.server.results import as_job
-from pcbm.server.subjects import Named, subject_of
+from pcbm.server.subjects import WhichSubject, subject_of
 from pcbm.stats.slices import MISSING
 from pcbm.stored.columns import column_values
 from pcbm.stored.layouts import draw_layout, load_layout, name_clusters
@@ -22,11 +22,11 @@ router = APIRouter(prefix="/map", tags=["map"])
 _FEW_NUMBERS = 12  # a column with no more distinct numbers than this holds codes
 
 
-class Drawing(InDataset):
+class LayingOut(InDataset):
     seed: Seed = 0
 
 
-class Colouring(InDataset, Named):
+class Colouring(InDataset, WhichSubject):
     by: Literal["label", "mistake", "column", "concept"]
     column: Text | None = None
     concept: Text | None = Field(None, description="A phrase, or with `bank` one of that bank's concepts.")
@@ -52,9 +52,9 @@ class Map(BaseModel):
 
 
 class Colours(BaseModel):
-    names: list[str] | None = Field(None, description="The categories that `codes` number.")
+    names: list[str] | None = Field(default=None, description="The categories that `codes` number.")
     codes: list[int] | None = None
-    values: list[float | None] | None = Field(None, description="In their place, a number for each item.")
+    values: list[float | None] | None = Field(default=None, description="In their place, a number for each item.")
 
 
 @router.get("")
@@ -72,7 +72,7 @@ def read_map(service: Served, query: Annotated[InDataset, Query()]) -> Map:
 
 
 @router.post("", **as_job(Drawn))
-def draw_map(service: Served, body: Drawing) -> Job[Any]:
+def draw_map(service: Served, body: LayingOut) -> Job[Any]:
     """Lay the dataset out with t-SNE, and store that in place of any earlier map."""
     service.require_writable()
     dataset, space = _resolved(service, body)
@@ -84,7 +84,7 @@ def draw_map(service: Served, body: Drawing) -> Job[Any]:
 
 
 @router.post("/names", **as_job(Drawn))
-def name_map(service: Served, body: Drawing) -> Job[Any]:
+def name_map(service: Served, body: LayingOut) -> Job[Any]:
     """Name the clusters from the vocabulary. Unless the store has a joint model's vectors, this embeds a sample."""
     service.require_writable()
     dataset, space = _resolved(service, body)
@@ -124,7 +124,7 @@ def _categories(values: Sequence[str], names: Sequence[str] = ()) -> Colours:
     return Colours(names=list(codes), codes=[codes[value] for value in values])
 
 
-def _by_mistake(service: Service, data: Embeddings, named: Named) -> Colours:
+def _by_mistake(service: Service, data: Embeddings, named: WhichSubject) -> Colours:
     subject = subject_of(service, data.dataset, named)
     task, own = subject.task, service.store.embeddings(data.dataset, subject.space)
     truth = task.encode(own.labels)

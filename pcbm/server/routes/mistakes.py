@@ -10,7 +10,7 @@ from embedstore.server import MAX_K, Job, Served, Text
 from pcbm.server.results import as_job, schema, start
 from pcbm.server.schemas import Splits
 from pcbm.server.subjects import OfSubject, options_of
-from pcbm.stored.answers import Answers, find_answers
+from pcbm.stored.answers import Outcomes, find_answers
 from pcbm.stored.subjects import open_subject
 from pcbm.workflows.evaluate import Evaluation, evaluate
 
@@ -43,8 +43,8 @@ def score_subject(service: Served, body: Scoring) -> Job[Any]:
     return start(service, "evaluate", lambda: evaluate(service.store, **options), f"Scoring {body.dataset}")
 
 
-@router.post("/items", **as_job(schema(Answers)))
-def list_answers(service: Served, body: WhichItems) -> Job[Any]:
+@router.post("/items", **as_job(schema(Outcomes)))
+def list_mistakes(service: Served, body: WhichItems) -> Job[Any]:
     """The items of a cell of the confusion matrix, or of a slice. The most confident mistakes come first."""
     store, options = service.store, options_of(service, body.dataset, body)
     if (body.column is None) != (body.value is None):
@@ -52,7 +52,7 @@ def list_answers(service: Served, body: WhichItems) -> Job[Any]:
     where = (body.column, body.value) if body.column and body.value is not None else None
     filters = body.model_dump(include={"label", "has_label", "predicted", "offset", "limit"})
 
-    def work() -> Answers:
+    def work() -> Outcomes:
         return find_answers(store, open_subject(store, body.dataset, options), body.split, where=where, **filters)
 
     return start(service, "mistakes", work, "Finding items")

@@ -15,7 +15,7 @@ from embedstore.errors import NotAllowedError
 from embedstore.server import Job, Seed, Served, Strict, Text
 from pcbm.server.results import as_job, schema, start
 from pcbm.server.schemas import Splits
-from pcbm.server.subjects import Named, options_of
+from pcbm.server.subjects import WhichSubject, options_of
 from pcbm.stored.audits import load_audit
 from pcbm.stored.heads import known_checkpoints
 from pcbm.stored.subjects import open_subject
@@ -38,10 +38,10 @@ class Repairing(Strict):
     seed: Seed = 0
 
 
-class Comparing(Strict):
+class TwoModels(Strict):
     dataset: Text
-    old: Named
-    new: Named
+    old: WhichSubject
+    new: WhichSubject
     split: Splits = "test"
     by: Columns = Field([])
     audit: Text | None = Field(None, description="Also compare on this audit's slices.")
@@ -113,7 +113,7 @@ def download_checkpoint(service: Served, query: Annotated[WhichModel, Query()]) 
 
 
 @router.post("/comparisons", **as_job(schema(Compared)))
-def compare_models(service: Served, body: Comparing) -> Job[Any]:
+def compare_models(service: Served, body: TwoModels) -> Job[Any]:
     """As `pcbm compare --json`."""
     store, chosen = service.store, [options_of(service, body.dataset, named) for named in (body.old, body.new)]
 

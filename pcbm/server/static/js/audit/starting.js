@@ -13,7 +13,8 @@ const TABLE = "table";
 
 export function openAuditing(owner, catalog) {
   let address; // of the finished audit
-  openDialog(owner, { title: "Start an audit", onclose: () => address && go(address) }, (api, close, leaveRunning) => {
+  const options = { title: "Start an audit", keeps: true, onclose: () => address && go(address) };
+  openDialog(owner, options, (api, close, leaveRunning) => {
     const [status, inputs] = [region(api), region(api, { class: "stack" })];
     const start = saveButton("Audit", catalog);
     const background = button("Run in the background", leaveRunning, { hidden: true });
