@@ -10,7 +10,7 @@ from scipy.special import expit
 from embedstore.core import folds
 from pcbm.audit.cases import ENOUGH_UNSEEN
 from pcbm.core.tasks import Task
-from pcbm.stats.cells import balancing_weights
+from pcbm.stats.cells import Region, balancing_weights, cells, with_cores
 from pcbm.stats.paired import share_change, tally, worst_change
 from pcbm.stats.slices import Slices
 
@@ -44,10 +44,13 @@ class Bench:
         truth: np.ndarray,
         in_training: np.ndarray,
         groups: np.ndarray,
-        parts: Slices,
+        regions: Sequence[Region],
         seed: int,
     ) -> "Bench":
-        judging = ~in_training if (~in_training).sum() >= ENOUGH_UNSEEN else np.ones(len(truth), bool)
+        has_val = (~in_training).sum() >= ENOUGH_UNSEEN
+        judging = ~in_training if has_val else np.ones(len(truth), bool)
+        # In biased training data a true slice is small, so much of a found one is its edge.
+        parts = cells(task, truth, regions if has_val else with_cores(task, truth, regions))
         strata = np.zeros(len(truth), int)
         for number, part in sorted(enumerate(parts), key=lambda entry: -len(entry[1])):
             strata[part.rows] = number

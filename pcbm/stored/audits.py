@@ -18,7 +18,7 @@ from pcbm.core.tasks import Task
 from pcbm.fitted import FittedModel
 from pcbm.fitting import Rows
 from pcbm.fitting.inputs import learnable
-from pcbm.stats.cells import Region, cells
+from pcbm.stats.cells import Region
 from pcbm.stats.slices import Slice, Slices
 from pcbm.stored.columns import Columns, column_values, slices_by
 from pcbm.stored.properties import measure
@@ -78,7 +78,7 @@ def finding_regions(store: "StoreLike", audit: Audit, findings: Sequence[Finding
     if "words" in sources and not audit.space.matches(data.space):
         data = store.embeddings(data.dataset, audit.space, ids=ids)
     for finding in findings:
-        condition = finding.condition
+        condition, depths = finding.condition, None
         if condition is None:
             boundary = audit.boundaries[finding.number - 1]
             depths = data.vectors @ boundary[:-1] + boundary[-1]
@@ -88,7 +88,7 @@ def finding_regions(store: "StoreLike", audit: Audit, findings: Sequence[Finding
             inside = condition.holds(
                 measured if condition.source == "measure" else column_values(items, condition.name)
             )
-        regions.append(Region(finding.label, finding.where, inside, finding.absent))
+        regions.append(Region(finding.label, finding.where, inside, finding.absent, depths))
     return regions
 
 
@@ -134,8 +134,6 @@ def balancing_rows(store: "StoreLike", model: FittedModel, options: Mapping[str,
         audit = load_audit(store, options["audit"])
         regions = [*finding_regions(store, audit, list(map(audit.finding, options["findings"])), data), *regions]
     truth = model.task_.encode(data.labels)
-    bench = Bench.of(
-        model.task_, data.vectors, truth, data.splits == "train", data.groups, cells(model.task_, truth, regions), 0
-    )
+    bench = Bench.of(model.task_, data.vectors, truth, data.splits == "train", data.groups, regions, 0)
     weights = bench.balancing_weights(np.ones(len(data), bool)) if regions else np.ones(len(data))
     return model.rows(data, sample_weight=weights)

@@ -134,7 +134,7 @@ def repair(
 
     task, data = subject.task, subject.items(store, [one for one in audit.splits if one != "test"] or TRAINING_SPLITS)
     truth, regions = task.encode(data.labels), regions_in(data)
-    bench = Bench.of(task, data.vectors, truth, data.splits == "train", data.groups, cells(task, truth, regions), seed)
+    bench = Bench.of(task, data.vectors, truth, data.splits == "train", data.groups, regions, seed)
     if isinstance(subject.source, FittedModel):
         origin = {"audit": audit.name, "findings": facts[2], "by": columns}
         trials = list(edit_trials(bench, subject.source, subject.source.rows(data), regions, origin))
