@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from dataclasses import replace as changed
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -108,7 +109,8 @@ def _saved_names(store: "StoreLike") -> dict[str, str]:
 
 
 def _restored(saved: Artifact) -> Answer:
-    return Answer(**saved.meta | {key: tuple(saved.meta[key]) for key in ("concepts", "offered")})
+    answer = Answer(**saved.meta)
+    return changed(answer, concepts=tuple(answer.concepts), offered=tuple(answer.offered))
 
 
 def saved_answers(store: "StoreLike", model: str | None = None) -> list[Answer]:
