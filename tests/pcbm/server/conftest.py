@@ -71,9 +71,9 @@ def browser():
         yield launched
 
 
-@pytest.fixture
-def page(browser, serve):
-    """Closes before the servers stop. A script error, a blocked resource or a foreign request fails the test."""
+@contextmanager
+def watched_page(browser):
+    """A page, and a list of its script errors, blocked resources and foreign requests."""
     problems = []
     with browser.new_context(reduced_motion="reduce", ignore_https_errors=True) as context:
         context.set_default_timeout(int(os.environ.get("PCBM_BROWSER_TIMEOUT_MS", PATIENCE_MS)))
@@ -81,5 +81,12 @@ def page(browser, serve):
         page.on("pageerror", problems.append)
         page.on("console", lambda line: "Content Security Policy" in line.text and problems.append(line.text))
         page.on("request", lambda sent: OWN_ADDRESS.match(sent.url) or problems.append(sent))
+        yield page, problems
+
+
+@pytest.fixture
+def page(browser, serve):
+    """Closes before the servers stop."""
+    with watched_page(browser) as (page, problems):
         yield page
     assert problems == []
