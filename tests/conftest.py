@@ -10,10 +10,21 @@ os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # keeps Ray on loopback, 
 os.environ.pop("EMBEDSTORE_PATH", None)
 
 SLOWEST_FILES = ("test_docs.py", "test_real_concepts.py", "test_cluster.py", "test_faults.py")
+# `make test-quick` leaves these out whole, beside the tests that are marked slow.
+SLOW_FILES = """
+    ingest/test_cluster backbones/test_conversions backbones/test_contract client/test_contract readers/test_contract
+    server/test_commands server/test_schema server/test_routes store/test_verify tests/test_packaging pcbm/test_model
+    reproduce/test_paper reproduce/test_reproduce analysis/test_report analysis/test_sweep_and_suggest
+    workflows/test_using_models workflows/test_train fitting/test_positive
+""".split()  # noqa: SIM905
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Start the slowest files first, so that no worker is left with one at the end."""
+    for item in items:
+        if f"{item.path.parent.name}/{item.path.stem}" in SLOW_FILES:
+            item.add_marker(pytest.mark.slow)
     items.sort(key=lambda item: item.path.name not in SLOWEST_FILES)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from embedstore.errors import EmbedstoreError, InputError, NotFoundError, listing, not_found
 from embedstore.feedback import note, track, warn
-from embedstore.spelling import option
+from embedstore.spelling import advice, option
 from pcbm.core.brief import brief
 from pcbm.experiments.reproduce.config import Config
 from pcbm.experiments.reproduce.figures import FIGURES
@@ -112,7 +112,7 @@ class Reproduction:
         if all(map(self._missing, self._jobs)):
             raise InputError(
                 f"Nothing can run with what is in {self._config.data}. Name the data's folder with {option('data')}. "
-                "A check lists what it should hold."
+                f"{advice(cli='--check', python='A check')} lists what it should hold."
             )
         ledger = Ledger(self._config, store, folder / "runs")
         outcomes, reasons = self._execute(ledger, self._jobs)

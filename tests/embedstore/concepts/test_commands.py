@@ -77,7 +77,7 @@ def test_bad_input_is_one_line_and_saves_nothing(here):
         "cav --attributes missing.csv": "no file",
         "cav --examples missing": "missing",
         "conceptnet --source missing.tsv": "no file",
-        "ontology --source empty.txt": "not AudioSet's",
+        "ontology --source empty.txt": "not valid JSON",
         "ontology urbansound --source empty.txt": "built in",
         "show onyl": "Did you mean 'only'",
         "show --store nowhere": "no store",

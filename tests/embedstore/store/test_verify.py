@@ -151,4 +151,4 @@ def test_ingest_that_ends_during_the_check_is_no_damage(store, photos, monkeypat
 
     monkeypatch.setattr("embedstore.store.verifying.checked_tables", then_ingest)
     found = store.verify()
-    assert (found.ok, found.vectors) == (True, 61)
+    assert (found.ok, found.vectors) == (True, 60)  # it checks the version that it began with

@@ -75,7 +75,7 @@ def test_an_edit_of_the_second_of_two_identical_models_descends_from_it(tmp_path
 def test_an_edit_earns_the_concepts_no_win_over_the_unedited_control(tmp_path):
     store = trained(tmp_path, snowy(), snowy(split="test"))
     bank = store.concepts.random(len(planted_bank()) + 2, seed=0, save=False)  # the very directions of the control
-    plain = pcbm.train(store, banks=[bank], nec=6, name="plain")
+    plain = pcbm.train(store, banks=[bank], nec=6, name="plain", positive=False)
     tuned = pcbm.edit(store, "plain", method="fine-tune").estimator
     found = compare_stored(store, tuned, "planted")
     assert found.scores["pcbm"] > found.scores["random"] + 0.05 and found.scores["unedited"] == plain.scores["pcbm"]
