@@ -71,6 +71,12 @@ def standardized(centred: np.ndarray) -> np.ndarray:
     return centred / np.maximum(centred.std(axis=0), 1e-9)
 
 
+def leads(by_class: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """By how much each item's one true class leads the best other, repeated in every class's column."""
+    lead = by_class[truth] - np.where(truth, -np.inf, by_class).max(axis=1)
+    return np.broadcast_to(lead[:, None], truth.shape)
+
+
 def cases_of(task: Task, truth: np.ndarray, logits: np.ndarray, in_training: np.ndarray) -> list[Cases]:
     """Each class's items; for multi-label data, those with each label and those without it.
 
@@ -85,9 +91,7 @@ def cases_of(task: Task, truth: np.ndarray, logits: np.ndarray, in_training: np.
         wrong = task.decide(logits) != truth
         parts = [(at, absent, truth[:, at] != absent) for at in range(truth.shape[1]) for absent in (False, True)]
     else:
-        by_class = task.by_class(logits)
-        lead = by_class[truth] - np.where(truth, -np.inf, by_class).max(axis=1)
-        margins = np.broadcast_to(lead[:, None], truth.shape)
+        margins = leads(task.by_class(logits), truth)
         wrong = np.broadcast_to((task.decide(logits) != truth).any(axis=1)[:, None], truth.shape)
         parts = [(at, False, truth[:, at]) for at in range(truth.shape[1])]
     only_training = in_training.any() and np.count_nonzero(~in_training) < ENOUGH_UNSEEN

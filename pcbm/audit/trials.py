@@ -8,14 +8,14 @@ import numpy as np
 from scipy.special import expit
 
 from embedstore.core import folds
-from pcbm.audit.cases import ENOUGH_UNSEEN
+from pcbm.audit.cases import ENOUGH_UNSEEN, leads
 from pcbm.core.tasks import Task
 from pcbm.stats.cells import Region, balancing_weights, cells, with_cores
 from pcbm.stats.paired import share_change, tally, worst_change
 from pcbm.stats.slices import Slices
 
 CONTROL = "refit"
-_FEWEST_FOR_WORST = 10
+FEWEST_FOR_WORST = 10
 
 
 class Scorer(Protocol):
@@ -90,8 +90,7 @@ class Bench:
         """For each part that has judging items, by how much the right answer leads on them."""
         by_class, columns = self.task.by_class(logits), {label: at for at, label in enumerate(self.task.classes)}
         if self.task.kind != "multilabel":
-            lead = by_class[self.truth] - np.where(self.truth, -np.inf, by_class).max(axis=1)
-            by_class = np.broadcast_to(lead[:, None], by_class.shape)
+            by_class = leads(by_class, self.truth)
         judged = [(part, part.rows[self.judging[part.rows]]) for part in self.parts]
         return [by_class[rows, columns[part.label]] * (2 * part.has_label - 1) for part, rows in judged if len(rows)]
 
@@ -118,7 +117,7 @@ class Bench:
     @staticmethod
     def _sizeable(margins: list[np.ndarray]) -> np.ndarray:
         sizes = np.array([len(part) for part in margins])
-        return sizes >= min(_FEWEST_FOR_WORST, sizes.max())
+        return sizes >= min(FEWEST_FOR_WORST, sizes.max())
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ from pcbm.audit.findings import FEW_ITEMS, Finding
 from pcbm.audit.layers import layer_trials
 from pcbm.audit.notebook import changes_html
 from pcbm.audit.result import Audit
-from pcbm.audit.trials import Bench, Scorer, baseline, choose
+from pcbm.audit.trials import FEWEST_FOR_WORST, Bench, Scorer, baseline, choose
 from pcbm.core.bottleneck import Linear
 from pcbm.core.brief import brief
 from pcbm.fitted import FittedModel
@@ -33,8 +33,6 @@ if TYPE_CHECKING:
     from embedstore import StoreLike
 
 __all__ = ["Repaired", "Tried", "repair"]
-
-_FEWEST_FOR_WORST = 10
 
 
 @dataclass(frozen=True)
@@ -184,7 +182,7 @@ def _changes(
     subject: Subject, truth: np.ndarray, regions: Sequence[Region], before: np.ndarray, after: np.ndarray
 ) -> tuple[list[SliceChange], Change, Change]:
     old, new = subject.task.decide(before), subject.task.decide(after)
-    changes = cells(subject.task, truth, regions).changes(old, new, fewest=_FEWEST_FOR_WORST)
+    changes = cells(subject.task, truth, regions).changes(old, new, fewest=FEWEST_FOR_WORST)
     return changes.slices, changes.worst, share_change(tally((old == truth).all(axis=1), (new == truth).all(axis=1)))
 
 
