@@ -56,8 +56,10 @@ class TorchBackbone:
                 fastest = speedups.for_cpu(fastest, example if network.untried else example[:1], network.shortcuts)
         self.space = self.signature.space
         self._exact = self._runner = Runner(torch_step(fastest, self._frontend, self.device), self.device, size)
-        if spec.precision == "float16":
-            self._runner = Runner(torch_step(fastest, self._frontend, self.device, half=True), self.device)
+        if spec.precision in ("float16", "bfloat16"):
+            half = getattr(torch, spec.precision)
+            halved = speedups.precast(fastest, half)
+            self._runner = Runner(torch_step(halved, self._frontend, self.device, half), self.device, size // 2)
         elif spec.precision == "int8":
             identity = f"{self.space.fingerprint}-{self.signature.behaviour()}"
             self._runner = Runner(int8.int8_step(self._encoder, self._frontend, example, identity), self.device)

@@ -34,14 +34,14 @@ def example_batch(frontend: Frontend) -> Tensor:
     return frontend.to_input(stack([first, second] if first.shape == second.shape else [first])).contiguous()
 
 
-def torch_step(encoder: nn.Module, frontend: Frontend, device: torch.device, *, half: bool = False) -> Step:
+def torch_step(encoder: nn.Module, frontend: Frontend, device: torch.device, half: torch.dtype | None = None) -> Step:
     cuda = device.type == "cuda"
     packed: Packed = {}
 
     def step(pieces: Sequence[np.ndarray]) -> np.ndarray:
         batch = stack(pieces).pin_memory() if cuda else stack(pieces)
         # Autocast keeps sums and norms in float32, where they cannot overflow.
-        precision = torch.autocast(device.type, torch.float16) if half else exact_float32(device, packed)
+        precision = torch.autocast(device.type, half) if half else exact_float32(device, packed)
         with taking_turns(device), torch.inference_mode(), precision:
             return encoder(frontend.to_input(batch.to(device, non_blocking=cuda))).float().cpu().numpy()
 

@@ -12,7 +12,7 @@ from embedstore.backbones.kinds import KINDS
 from embedstore.core.spaces import BackboneSpec, Modality
 from embedstore.errors import BackboneError, InputError, not_found
 
-PRECISIONS = ("float32", "float16", "int8")
+PRECISIONS = ("float32", "float16", "int8", "bfloat16")
 JOINT_TYPES = ("siglip", "clip", "clap", "chinese_clip", "altclip", "metaclip_2")  # transformers' model types
 
 _DEFAULTS = {"image": KINDS["hf"].example, "audio": "hf:laion/clap-htsat-unfused"}

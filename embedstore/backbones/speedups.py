@@ -39,6 +39,15 @@ def for_cpu(encoder: Encoder, example: Tensor, shortcuts: Callable[[nn.Module], 
     return encoder
 
 
+def precast(encoder: Encoder, half: torch.dtype) -> Encoder:
+    """A copy for autocast, which would otherwise convert the weights of these layers again for every batch."""
+    halved = twin(encoder)
+    for layer in halved.modules():
+        if type(layer) in (nn.Conv2d, nn.Linear) and isinstance(layer.weight, nn.Parameter):
+            layer.weight = nn.Parameter(layer.weight.to(half), requires_grad=False)
+    return halved
+
+
 def largest_output(encoder: Encoder, example: Tensor) -> tuple[Tensor, int]:
     """The encoder's result, and the size in bytes of the largest output of any layer for one input."""
     sizes = [example.nbytes]

@@ -33,7 +33,8 @@ def ingest(
     layer: Annotated[str | None, Option(metavar="NAME", help="The layer to read. Default: the head's input.")] = None,
     classes: Annotated[Path | None, Option(metavar="FILE", help="The names of the head's outputs, one a line.")] = None,
     precision: Annotated[
-        Literal["float32", "float16", "int8"] | None, Option(help="Lower is faster, and makes a space of its own.")
+        Literal["float32", "float16", "bfloat16", "int8"] | None,
+        Option(help="Lower is faster, and makes a space of its own."),
     ] = None,
     strict: Annotated[bool, Option("--strict", help="Stop at the first file that cannot be read.")] = False,
     prune: Annotated[bool, Option("--prune", help="Remove the items that the source no longer has.")] = False,

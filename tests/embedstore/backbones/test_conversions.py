@@ -31,6 +31,9 @@ def cache(tmp_path, monkeypatch):
         ("hf siglip", "int8", PICTURES, b"MatMulInteger"),
         ("hf whisper", "int8", SOUNDS, b"MatMulInteger"),
         ("hf siglip", "float16", PICTURES, None),
+        ("hf siglip", "bfloat16", PICTURES, None),
+        ("hf whisper", "bfloat16", SOUNDS, None),
+        ("py", "bfloat16", PICTURES, None),
     ],
 )
 def test_reduced_precision_is_another_space_and_reports_its_agreement(kind, precision, media, operator, cache):
