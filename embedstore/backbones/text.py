@@ -35,7 +35,9 @@ class TextTower:
         self._revisions = hub.pins()  # so that the tokenizer comes from the same commit as the weights
         self._lock = Lock()  # a fast tokenizer fails when two threads use it at once
 
-    def embed_text(self, texts: Sequence[str]) -> np.ndarray:
+    def embed_text(
+        self, texts: Sequence[str], after_batch: Callable[[list[str], np.ndarray], None] | None = None
+    ) -> np.ndarray:
         if isinstance(texts, str):
             raise InputError("embed_text takes a list of texts, not one string. Wrap it in a list.")
         if not len(texts):
@@ -51,6 +53,8 @@ class TextTower:
                 with taking_turns(device), exact_float32(device):
                     on_device = {name: values.to(device) for name, values in tokens.items()}
                     vectors.append(self._encode(self._model, **on_device).float().cpu().numpy())
+                if after_batch and not any(cut):  # a text that was cut must be warned of each time
+                    after_batch(batch, vectors[-1])
                 advance(len(batch))
         if too_long:
             feedback.warn(

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from embedstore import backbones
-from embedstore.backbones import quick_text
+from embedstore.backbones import quick_text, text_cache
 from embedstore.backbones.protocols import TextEncoder
 from embedstore.core.records import Embeddings, Failure, Item, Source, unstored_embeddings
 from embedstore.core.spaces import Space
@@ -36,6 +36,8 @@ class Embedder:
             quick = None if warm else quick_text.embed_if_prepared(_text_key(record.space), missing)
             if quick is not None:
                 return quick
+            if len(kept := text_cache.kept_vectors(record.space, missing)) == len(missing):
+                return np.stack([kept[text] for text in missing])
             worth_loading = warm or backbones.has_text_encoder(record.space.spec) is not False
             backbone = self._loader.for_space(record) if worth_loading else None
             if not isinstance(backbone, TextEncoder):
@@ -44,7 +46,7 @@ class Embedder:
                     python="Use `store.concepts.text_vectors`, which maps text into it.",
                 )
                 raise BackboneError(f"{record.space.name} has no text encoder. {remedy}".strip())
-            vectors = backbone.embed_text(missing)
+            vectors = text_cache.embed_and_keep(backbone, backbone.space, missing)
             if not warm:  # a later process would have to load it for text too
                 quick_text.prepare(_text_key(backbone.space), getattr(backbone, "text", backbone))
             return vectors

@@ -11,6 +11,7 @@ import numpy as np
 
 from embedstore import backbones
 from embedstore.backbones import Backbone, TextEncoder
+from embedstore.backbones.text_cache import embed_and_keep
 from embedstore.core.records import Embeddings
 from embedstore.core.spaces import BackboneSpec, Space
 from embedstore.errors import BackboneError, InputError, NotAllowedError, NotFoundError
@@ -63,7 +64,7 @@ class JointModels:
             model = self._load(space.spec)
             space.require(model.space, "the text map's joint model", "what loads under that name now")
             assert isinstance(model, TextEncoder)
-            return model.embed_text(missing)
+            return embed_and_keep(model, model.space, missing)
 
         try:
             recorded = self._store.space(space)

@@ -9,9 +9,8 @@ import numpy as np
 
 from embedstore import backbones
 from embedstore.concepts.text import anchors
-from embedstore.concepts.text.bank import Encode, Wording
+from embedstore.concepts.text.bank import Wording
 from embedstore.concepts.text.joint import JointModels, build_a_map
-from embedstore.concepts.text.precomputed import with_precomputed
 from embedstore.concepts.text.textmap import POOR_QUALITY, Refiner, Route, TextMap, fit_aligned, fit_head
 from embedstore.core.records import Embeddings
 from embedstore.core.spaces import Space
@@ -52,7 +51,7 @@ class TextRoutes:
         text_map = None if has_encoder else self.stored(space, route)
         if text_map is None and route is None and has_encoder is not False:
             try:
-                vectors = _embedded(partial(self._store.encode_texts, backbone=space), texts, space, wording)
+                vectors = wording.embed(partial(self._store.encode_texts, backbone=space), texts, space)
                 return vectors, np.zeros(len(vectors), np.float32), None
             except BackboneError:
                 if self._has_encoder(space):
@@ -65,7 +64,7 @@ class TextRoutes:
                 f"That map was fitted on {fitted_on!r}, and knows only what those items show. If {dataset!r} shows "
                 f"other things, {build_a_map()} with {option('dataset', dataset)}."
             )
-        vectors = text_map.directions(_embedded(partial(self._encode, text_map), texts, text_map.joint_space, wording))
+        vectors = text_map.directions(wording.embed(partial(self._encode, text_map), texts, text_map.joint_space))
         if text_map.route == "head" and not wording.bare:
             vectors = self._refined(vectors, space, dataset, text_map)
         return vectors, -vectors @ text_map.center, text_map
@@ -195,10 +194,6 @@ class TextRoutes:
                 f"The text map is poor: its quality is under {POOR_QUALITY}, so concepts may not mean what their names "
                 f"say. You can {build_a_map()} with {remedy}, {_or_cavs()}."
             )
-
-
-def _embedded(encode: Encode, texts: Sequence[str], space: Space | None, wording: Wording) -> np.ndarray:
-    return wording.embed(encode if space is None or wording.bare else with_precomputed(encode, space), texts, space)
 
 
 def _or_cavs() -> str:

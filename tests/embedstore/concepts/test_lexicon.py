@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from sklearn.preprocessing import normalize
 
 from embedstore.concepts import (
     Word,
@@ -17,7 +16,6 @@ from embedstore.concepts import (
     vocabulary,
     vocabulary_entries,
 )
-from embedstore.concepts.text import precomputed
 from embedstore.core import BackboneSpec, Space
 from embedstore.errors import InputError, NotFoundError
 
@@ -79,20 +77,3 @@ def test_a_misshapen_file_is_one_clear_error(content, tmp_path):
     (tmp_path / "words.yaml").write_text(content)
     with pytest.raises(InputError, match=r"words\.yaml (has|is not valid)"):
         read_words(tmp_path / "words.yaml")
-
-
-def test_the_precomputed_vectors_cover_the_vocabulary_and_serve_only_their_own_weights():
-    known, asked = precomputed._precomputed(), []
-    assert list(known) == precomputed.vocabulary_captions()
-    texts, space = [list(known)[100], "a new text"], Space(BackboneSpec(precomputed.MODEL), 768)
-
-    def encode(texts, drift=0.0):
-        asked.extend(texts)
-        return normalize([known.get(text, np.ones(768)) + drift for text in texts])
-
-    np.testing.assert_allclose(
-        precomputed.with_precomputed(encode, space)(texts), normalize([known[texts[0]], np.ones(768)]), atol=1e-6
-    )
-    assert texts[0] not in asked and texts[1] in asked
-    other_weights = precomputed.with_precomputed(lambda texts: encode(texts, 0.005), space)
-    np.testing.assert_allclose(other_weights(texts), encode(texts, 0.005))

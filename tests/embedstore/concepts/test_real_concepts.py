@@ -8,12 +8,10 @@ import sys
 import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
-from sklearn.preprocessing import normalize
 
 from embedstore import Store
 from embedstore.cli import app
 from embedstore.concepts import ESC10_ATTRIBUTES, conceptnet_terms, name_key
-from embedstore.concepts.text import precomputed
 from pcbm.cli import app as pcbm
 from tests.helpers import run_json
 
@@ -67,16 +65,6 @@ def test_five_concepts_a_class_on_cifar10(with_siglip):
     assert result["nec"] <= 5 and result["scores"]["pcbm"] >= 0.89
     assert result["scores"]["hybrid"] >= result["scores"]["probe"] - 0.015
     assert result["verdict"]["outcome"] == "better"
-
-
-@pytest.mark.hub
-def test_the_precomputed_vectors_are_siglips_own(with_siglip):
-    texts = precomputed.vocabulary_captions()[::600]
-    shipped, real = (
-        np.array([precomputed._precomputed()[text] for text in texts]),
-        Store(with_siglip).encode_texts(texts, SIGLIP),
-    )
-    assert (shipped * normalize(real)).sum(axis=1).min() > 0.9999
 
 
 @pytest.mark.hub
