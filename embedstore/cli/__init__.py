@@ -3,7 +3,7 @@
 from embedstore.cli import concepts, contents, ingest, queries, relabel, serve, upkeep
 from embedstore.cli.bug_report import doctor
 from embedstore.cli.opening import is_served, open_store
-from embedstore.cli.options import STORE_HELP, AllowCode, Backbone, Dataset, Device, Name, Replace, Seed
+from embedstore.cli.options import STORE_HELP, AllowCode, Backbone, Dataset, Device, Name, Precision, Replace, Seed
 from embedstore.cli.output import Output, add_command, add_version, jsonable, new_app, printable, table
 from embedstore.cli.read_options import READ_FLAGS
 from embedstore.cli.serve import AllowHost, Host, MaxJobs, MaxUpload, Port, ReadOnly, Token, serve_app
@@ -22,6 +22,7 @@ __all__ = [
     "Name",
     "Output",
     "Port",
+    "Precision",
     "ReadOnly",
     "Replace",
     "Seed",

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 from embedstore.cli.opening import open_store
-from embedstore.cli.options import AllowCode, Device, StorePath
+from embedstore.cli.options import AllowCode, Device, Precision, StorePath
 from embedstore.cli.output import Output, table
 from embedstore.cli.read_options import READ_FLAGS
 from embedstore.errors import counted
@@ -32,10 +32,7 @@ def ingest(
     checkpoint: Annotated[Path | None, Option(metavar="FILE", help="Other weights for the backbone.")] = None,
     layer: Annotated[str | None, Option(metavar="NAME", help="The layer to read. Default: the head's input.")] = None,
     classes: Annotated[Path | None, Option(metavar="FILE", help="The names of the head's outputs, one a line.")] = None,
-    precision: Annotated[
-        Literal["float32", "float16", "bfloat16", "int8"] | None,
-        Option(help="Lower is faster, and makes a space of its own."),
-    ] = None,
+    precision: Precision = None,
     strict: Annotated[bool, Option("--strict", help="Stop at the first file that cannot be read.")] = False,
     prune: Annotated[bool, Option("--prune", help="Remove the items that the source no longer has.")] = False,
     replace: Annotated[

@@ -1,6 +1,6 @@
 """Options that mean the same in every command."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Option
 
@@ -16,3 +16,7 @@ Split = Annotated[str | None, Option("--split", metavar="SPLIT", help="Use only 
 Seed = Annotated[int, Option("--seed", min=0, max=2**32 - 1, help="Fixes everything random.")]
 AllowCode = Annotated[bool, Option("--allow-code", help="Run the py: backbone that the store names.")]
 Device = Annotated[str | None, Option("--device", help="cpu, cuda, cuda:N or mps. Default: the best one present.")]
+Precision = Annotated[
+    Literal["float32", "float16", "bfloat16", "int8"] | None,
+    Option("--precision", help="The backbone's arithmetic. Lower is faster, and makes a space of its own."),
+]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from rich.console import RenderableType
 from typer import Argument, Option
 
-from embedstore.cli import Device, Output, is_served, open_store, table
+from embedstore.cli import Device, Output, Precision, is_served, open_store, table
 from embedstore.errors import InputError, listing
 
 if TYPE_CHECKING:
@@ -35,12 +35,13 @@ def reproduce(
     ] = None,
     allow_code: Annotated[bool, Option("--allow-code", help="Run the py: backbones that the file names.")] = False,
     device: Device = None,
+    precision: Precision = None,
 ) -> Output:
     """Run the paper's experiments, and write its tables and figures. Finished runs are skipped."""
     from pcbm.experiments.reproduce.config import read_config
     from pcbm.experiments.reproduce.workflow import Reproduction
 
-    settings = read_config(config, data)
+    settings = read_config(config, data, precision or "float32")
     reproduction = Reproduction(settings, seeds=seeds, only=only or (), allow_code=allow_code)
     if check:
         checked = reproduction.check()

@@ -50,8 +50,9 @@ class Banks:
             return concepts.from_attributes(file, examples=bank.examples, seed=seed, **options)
         if isinstance(bank, schema.Cavs):
             return concepts.from_labels(examples=bank.examples, seed=seed, **options)
-        options["bare"] = True  # as in the paper
-        if isinstance(bank, schema.Worded) and bank.map:
+        assert isinstance(bank, schema.Worded)
+        options["bare"] = bank.bare
+        if bank.map:
             self._build_map(bank.map, backbone, space)
             options["route"] = bank.map.route
         if isinstance(bank, schema.ConceptNet):

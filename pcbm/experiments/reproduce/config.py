@@ -36,6 +36,7 @@ class Config:
     document: schema.Document
     banks: dict[str, schema.Bank]
     experiments: dict[str, Experiment]
+    precision: str = "float32"  # of every backbone
 
     @property
     def name(self) -> str:
@@ -45,8 +46,22 @@ class Config:
     def shipped(self) -> bool:
         return self.source.parent == SHIPPED
 
-    def locate(self, path: str) -> Path:
-        return _PACKAGED.get(path) or self.data / Path(path).expanduser()
+    @property
+    def differences(self) -> list[str]:
+        """From the paper: the file's own, and those that the data at hand and the precision add."""
+        found = list(self.document.differences)
+        for name, file in self.document.files.items():
+            if isinstance(file.path, list) and self.file(name) != self.locate(file.path[0]):
+                found.append(f"The file {name!r} is {self.file(name).name}, and not {file.path[0]}.")
+        if self.precision != "float32":
+            found.append(f"The backbones run in {self.precision}.")
+        return found
+
+    def locate(self, path: str | list[str]) -> Path:
+        """Of several paths, the first that exists, or else the first."""
+        choices = [path] if isinstance(path, str) else path
+        places = [_PACKAGED.get(one) or self.data / Path(one).expanduser() for one in choices]
+        return next(filter(Path.exists, places), places[0])
 
     def file(self, name: str) -> Path:
         return self.locate(self.document.files[name].path)
@@ -58,16 +73,15 @@ class Config:
         if scheme == "py" or target.startswith("."):
             target = str((self.source.parent if scheme == "py" else self.data) / Path(target).expanduser())
         checkpoint = self.file(backbone.checkpoint) if backbone.checkpoint else None
-        return parse_spec(
-            f"{scheme}:{target}" if target else backbone.spec, checkpoint=checkpoint, layer=backbone.layer
-        )
+        text = f"{scheme}:{target}" if target else backbone.spec
+        return parse_spec(text, checkpoint=checkpoint, layer=backbone.layer, precision=self.precision)
 
 
 def slug(text: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:40] or "unnamed"
 
 
-def read_config(name: str | Path, data: str | Path | None = None) -> Config:
+def read_config(name: str | Path, data: str | Path | None = None, precision: str = "float32") -> Config:
     """A shipped configuration or a TOML file. `data` defaults to ./data for the first, and to the file's folder."""
     shipped = {file.stem: file for file in SHIPPED.glob("*.toml")}
     source = shipped.get(str(name)) or Path(name).expanduser().absolute()
@@ -89,7 +103,7 @@ def read_config(name: str | Path, data: str | Path | None = None) -> Config:
     }
     experiments = {key: _experiment(table, source, f"experiments.{key}") for key, table in document.experiments.items()}
     folder = Path(data or ("data" if source.parent == SHIPPED else source.parent)).expanduser().absolute()
-    return Config(source, folder, document, banks, experiments)
+    return Config(source, folder, document, banks, experiments, precision)
 
 
 @contextmanager

@@ -83,6 +83,7 @@ class Datasets:
             raise InputError(f"{name!r} holds vectors of {dataset.backbone!r}, so it cannot be used with {backbone!r}.")
         classes = document.backbones[backbone].classes
         options = {"backbone": spec.name, "checkpoint": spec.checkpoint, "layer": spec.layer}
+        options["precision"] = None if source.ready_vectors else spec.precision
         result = self._store.ingest(source, dataset=stored_as, classes=classes, prune=True, **options)  # type: ignore[arg-type]
         self.embedded += result.embedded
         note(f"{name}: {result.items:,} items, {result.embedded:,} newly embedded with {backbone}.")

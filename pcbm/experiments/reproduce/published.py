@@ -20,7 +20,7 @@ def published(exhibit: str) -> dict[str, Any]:
 def is_as_published(config: Config, exhibit: str, job: Job, datasets: Datasets) -> bool:
     """Whether the shipped `paper` configuration has this very run in this exhibit, on data of the same size."""
     reference = _references(exhibit, config.document.exhibits[exhibit].view).get(_place(job))
-    if reference is None or reference.case.differs or job.case.differs:
+    if reference is None or job.recipe == "ours" or reference.case.differs or job.case.differs:
         return False
     ours = _SetUp(config, lambda name, backbone: datasets.stored(name, backbone).items)
     theirs = _SetUp(_paper(), lambda name, _: _paper().document.datasets[name].items)

@@ -4,15 +4,17 @@ import base64
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from embedstore.concepts import label_concepts, random_bank
+from embedstore.concepts import label_concepts, random_bank, vocabulary_entries
 from embedstore.core import ConceptBank, Embeddings
 from embedstore.errors import InputError, not_found
 from pcbm.core.tasks import Task
+from pcbm.editing import RECORDS
 from pcbm.experiments.reproduce import schema
 from pcbm.experiments.reproduce.config import Config
 from pcbm.experiments.reproduce.datasets import Stored
@@ -28,9 +30,12 @@ from pcbm.reports.plots import strongest
 from pcbm.reports.saliency import saliency_figure
 from pcbm.stats import metrics
 from pcbm.stored.data import TRAINING_SPLITS, Scorer, batches, score_batches
-from pcbm.stored.models import save_model
+from pcbm.stored.models import load_model, save_model
 from pcbm.stored.original import original_model
 from pcbm.workflows import gap, saliency, sweep
+from pcbm.workflows.audit import audit_model
+from pcbm.workflows.evaluate import evaluate
+from pcbm.workflows.repair import repair
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
@@ -76,9 +81,11 @@ def _original(run: Run, case: schema.Train) -> Result:
 
 def _train(run: Run, case: schema.Train) -> Result:
     data, bank = run.embeddings().split(*TRAINING_SPLITS), ConceptBank.merge(run.banks)
-    bank = _without_labels(bank, data) if case.drop_labels else bank
-    model = run.fit(random_bank(bank.space, len(bank), run.job.seed) if case.random else bank, data, hybrid=True)
-    scores = _test(run, model.task_, {"pcbm": partial(model.logits, concepts_only=True), "hybrid": model.logits})
+    if case.drop_labels:
+        bank = _without_labels(bank, data, related=case.drop_labels == "related")
+    model = run.fit(random_bank(bank.space, len(bank), run.job.seed) if case.random else bank, data, hybrid=case.hybrid)
+    scorers: dict[str, Scorer] = {"pcbm": partial(model.logits, concepts_only=True)}
+    scores = _test(run, model.task_, scorers | ({"hybrid": model.logits} if case.hybrid else {}))
     weights = {label: strongest(row, _KEPT_WEIGHTS) for label, row in model.weights_.items()}
     return scores | {"train_items": len(data), "concepts": len(bank), "nec": model.nec_, "weights": weights}
 
@@ -92,8 +99,8 @@ def _test(run: Run, task: Task, scorers: dict[str, Scorer]) -> Result:
     return {"metric": task.metric, "test_items": len(truth), "scores": scores}
 
 
-def _without_labels(bank: ConceptBank, data: Embeddings) -> ConceptBank:
-    labels = label_concepts(bank, data.classes, related=False)
+def _without_labels(bank: ConceptBank, data: Embeddings, *, related: bool = False) -> ConceptBank:
+    labels = label_concepts(bank, data.classes, related=related)
     return bank.select(concept for concept in bank.names if concept not in labels)
 
 
@@ -169,6 +176,40 @@ def _study(run: Run, case: schema.Study) -> Result:
     return {"trials": list(map(asdict, trials)), "users": len(users)} | ({"question": question} if run.question else {})
 
 
+def _groups(run: Run, case: schema.Groups) -> Result:
+    data = run.embeddings()
+    bank = _without_labels(ConceptBank.merge(run.banks), data, related=True)
+    model = run.fit(bank, data.split("train"), hybrid=False)
+    of_topics = {word.name for word in vocabulary_entries(data.space.modality) if word.topic in case.topics}
+    weighted = compress(model.bottleneck_.concepts, model.coef_.any(axis=0))
+    removed = [concept for concept in weighted if concept in of_topics]
+
+    def edited(method: str) -> PCBM:
+        if RECORDS[method].needs_target:
+            return model.edit(method=method, target=data.split("val"))
+        return model.edit(removed, method=method) if removed else model
+
+    models = {"unedited": model} | {method: edited(method) for method in case.methods}
+    models["audit and repair"] = _repaired(run, bank, ["train"])
+    if len(data.split("val")):
+        models["audit and repair, with val"] = _repaired(run, bank, ["train", "val"])
+    scored = {name: evaluate(run.store, one, dataset=run.data.name, by=case.by) for name, one in models.items()}
+    methods = {name: {"accuracy": one.accuracy, "worst": one.worst_slice} for name, one in scored.items()}
+    return {"methods": methods, "nec": model.nec_, "removed": removed}
+
+
+def _repaired(run: Run, bank: ConceptBank, splits: list[str]) -> PCBM:
+    """The same model after an audit and a repair that see only these splits, and no metadata."""
+    store, name = run.store, f"{run.data.name}.blind"
+    items = [replace(item, metadata={}) for item in store.items(run.data.name) if item.split in splits]
+    store.derive(name, run.data.name, items, replace=True)
+    model = run.fit(bank, store.embeddings(name, run.data.space, split="train"), hybrid=False)
+    save_model(store, model, name, replace=True)
+    audit = audit_model(store, model=name, name=name, replace=True, seed=run.job.seed)
+    repaired = repair(store, audit, name=f"{name}.repaired", replace=True, seed=run.job.seed).model
+    return load_model(store, repaired) if repaired else model
+
+
 def _gap(run: Run, case: schema.Gap) -> Result:
     gaps = gap.gap(run.store, run.banks, examples=case.examples, cards=False, seed=run.job.seed, **run.place)
     if not gaps.concepts:
@@ -197,6 +238,7 @@ RUNNERS: dict[str, Callable[[Run, Any], Result]] = {
     "editing": _editing,
     "shift": _shift,
     "study": _study,
+    "groups": _groups,
     "gap": _gap,
     "saliency": _saliency,
 }

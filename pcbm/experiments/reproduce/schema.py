@@ -33,7 +33,7 @@ class Section(BaseModel):
 
 
 class File(Section):
-    path: str
+    path: str | Names  # of several, the first that exists
     where: str = ""  # how a user gets it
 
 
@@ -50,7 +50,7 @@ class Dataset(Section):
     """Read from a `path`, or derived from a `parent`."""
 
     backbone: str  # the one that cases use by default, and the origin of ready vectors
-    path: str | None = None
+    path: str | Names | None = None  # of several, the first that exists
     read: dict[str, Any] = {}  # ReadOptions
     examples: bool = False  # folders of concept examples
     parent: str | None = None
@@ -101,6 +101,7 @@ class Attributes(Cavs):
 
 class Worded(Bank):
     map: TextMap | None = None
+    bare: bool = True  # the paper's plain embedding of a word, in place of our centred caption
 
 
 class Words(Worded):
@@ -160,6 +161,7 @@ class Settings(Section):
     l1_ratio: float = 0.99
     standardize: bool = True
     projection: Literal["distance", "paper"] = "distance"
+    positive: bool = False
 
 
 class Case(Section):
@@ -181,7 +183,8 @@ class Fitted(Case):
 class Train(Fitted):
     dataset: str
     random: bool = False  # random directions in the shape of the banks
-    drop_labels: bool = False
+    drop_labels: bool | Literal["related"] = False  # "related" also drops their synonyms and kinds
+    hybrid: bool = True
 
 
 class Sweep(Fitted):
@@ -201,6 +204,15 @@ class Editing(Shifted):
 
 class Study(Shifted):
     method: str = "prune"
+
+
+class Groups(Fitted):
+    """A shortcut that a metadata column marks. Only the scoring reads that column."""
+
+    dataset: str
+    by: str
+    topics: Names  # of the built-in vocabulary: an edit removes the model's concepts that belong to them
+    methods: Names
 
 
 class Gap(Case):
@@ -227,6 +239,7 @@ CASES: dict[str, type[Case]] = {
     "shift": Shifted,
     "editing": Editing,
     "study": Study,
+    "groups": Groups,
     "gap": Gap,
     "saliency": Saliency,
 }
@@ -244,6 +257,7 @@ VIEWS = {  # and the kind of experiment that each shows
     "study": "study",
     "study-pcbm": "study",
     "study-hybrid": "study",
+    "groups": "groups",
     "gap": "gap",
     "saliency": "saliency",
 }

@@ -107,6 +107,16 @@ def editing_by_scenario(outcomes: Outcomes, published: Published) -> list[Grid]:
     ]
 
 
+def groups(outcomes: Outcomes, published: Published) -> list[Grid]:
+    entries = [
+        Entry(one, (one.job.case.name, method), label, after[key])
+        for one in outcomes
+        for method, after in one.result["methods"].items()
+        for key, label in (("accuracy", "All items"), ("worst", "Worst group"))
+    ]
+    return [pivot(entries, ("Case", "Remedy"), f"Test accuracy. {_OVER_SEEDS}")]
+
+
 def study(outcomes: Outcomes, published: Published) -> list[Grid]:
     grids = []
     for title, runs in _by_case(outcomes):
@@ -183,6 +193,7 @@ TABLES: dict[str, Callable[[Outcomes, Published], list[Grid]]] = {
     "gap": gap,
     "editing": editing,
     "editing-by-scenario": editing_by_scenario,
+    "groups": groups,
     "study": study,
     "study-pcbm": study_by_scenario("pcbm"),
     "study-hybrid": study_by_scenario("hybrid"),

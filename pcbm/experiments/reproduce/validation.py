@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from embedstore.backbones import has_text_encoder
+from embedstore.concepts import vocabulary_entries
 from embedstore.errors import InputError, not_found
 from embedstore.readers import ReadOptions
 from pcbm.editing import RECORDS, REMOVALS
@@ -100,6 +101,9 @@ def _check_case(config: Config, case: schema.Case) -> None:
             raise InputError(f"adam takes recipes = ['paper'], and methods among {', '.join(zeroing)}.")
     if isinstance(case, schema.Study):
         _require("method", [case.method], REMOVALS)
+    if isinstance(case, schema.Groups):
+        _require("method", case.methods, [*REMOVALS, *(name for name, one in RECORDS.items() if one.needs_target)])
+        _require("topic", case.topics, {word.topic for kind in ("image", "audio") for word in vocabulary_entries(kind)})
     if isinstance(case, schema.Sweep | schema.Editing):
         key = "lams" if isinstance(case, schema.Sweep) else "penalties"
         if getattr(case, key) and {"nec", "lam", "lam_raw"} & {*case.paper.given(), *case.ours.given()}:

@@ -100,7 +100,7 @@ class Reproduction:
         needs = needs_of(self._config, self._jobs, self._allow_code)
         coverage = self._coverage(job for job in self._jobs if not self._missing(job))
         ready = all(need.status != "missing" for need in needs)
-        return Checked(ready, self._config.data, needs, coverage, self._config.document.differences)
+        return Checked(ready, self._config.data, needs, coverage, self._config.differences)
 
     def run(self, store: "StoreLike", folder: Path, answers: Path | None = None) -> Reproduced:
         """`answers` is a table of people's answers to the study, as `import_answers` takes it."""

@@ -37,7 +37,7 @@ def write_results(config: Config, sections: Sequence[Section], seeds: int, folde
     """Returns the page."""
     document = config.document
     whole = [f"# {_escaped(document.title)}", _escaped(document.summary), f"Seeds: {seeds}."]
-    whole.append("\n".join(f"- {_escaped(difference)}" for difference in document.differences))
+    whole.append("\n".join(f"- {_escaped(difference)}" for difference in config.differences))
     for section in sections:
         _remove_earlier(section.name, folder)
         for number, picture in enumerate(section.pictures, 1):
@@ -47,7 +47,7 @@ def write_results(config: Config, sections: Sequence[Section], seeds: int, folde
         whole.append("\n\n".join(_markdown(section)))
         write(folder / f"{section.name}.md", f"{whole[-1]}\n".encode())
     write(folder / "README.md", ("\n\n".join(filter(None, whole)) + "\n").encode())
-    page = render_page("reproduction.html", document=document, sections=sections, seeds=seeds, data_uri=data_uri)
+    page = render_page("reproduction.html", config=config, sections=sections, seeds=seeds, data_uri=data_uri)
     return write(folder / "index.html", page)
 
 

@@ -63,7 +63,7 @@ def write_picture(path, label):
 def write_all(root, config):
     cifar(root, 10, ["airplane", "cat", "dog"])
     cifar(root, 100, ["bicycle", "television", "bed"])
-    for build in (coco, broden, cub, ham10000, isic, derm7pt, urbansound8k, graphs):
+    for build in (coco, broden, cub, ham10000, isic, derm7pt, urbansound8k, waterbirds, graphs):
         build(root)
     write(root / "ham10000.pth", "weights")
     for name, scenario in config.document.scenarios.items():
@@ -168,6 +168,16 @@ def urbansound8k(root):
         write(root / f"UrbanSound8K/audio/fold{fold}/{number}.wav", sound_bytes(samples))
         rows.append(f"{number}.wav,{number},{fold},{label}")
     write(root / "UrbanSound8K/metadata/UrbanSound8K.csv", "\n".join(rows))
+
+
+def waterbirds(root):
+    rows = ["img_id,img_filename,y,split,place,place_filename"]
+    for number in range(120):
+        label, place = number % 2, (number + (number % 10 > 7)) % 2
+        mixed = Image.blend(picture(("bird", label), number), picture(("place", place), number), 0.6)
+        write(root / f"waterbirds/birds/{number}.png", encoded(mixed, "PNG"))
+        rows.append(f"{number},birds/{number}.png,{label},{max(0, number // 30 - 1)},{place},/p/{number}.jpg")
+    write(root / "waterbirds/metadata.csv", "\n".join(rows))
 
 
 def graphs(root):

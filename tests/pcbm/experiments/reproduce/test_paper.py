@@ -14,6 +14,7 @@ from tests.pcbm.experiments.reproduce import paper_data
 
 TABLES = {f"table-{number}" for number in (1, 2, 3, 4, 5, 6, 7, 10, 12, 13, 14, 15)}
 FIGURES = {f"figure-{number}" for number in (1, 2, "3a", "3b", 4, 5, 6, 7, 8, 11)}
+OUR_OWN = {"five-concepts", "waterbirds"}
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -56,7 +57,7 @@ def beside_published(file, *labels):
 def test_check_names_all_that_is_missing_and_writes_nothing(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     checked = run_json(app, "reproduce", name, "--check")
-    assert {one["name"] for one in checked["exhibits"]} == TABLES | FIGURES
+    assert {one["name"] for one in checked["exhibits"]} == TABLES | FIGURES | (OUR_OWN if name == "paper" else set())
     assert not checked["ready"] and not any(one["runs"] for one in checked["exhibits"])
     missing = [need for need in checked["needs"] if need["status"] == "missing"]
     sources = {key for key, dataset in read_config(name).document.datasets.items() if dataset.path}
@@ -74,7 +75,7 @@ def test_small_finds_all_its_data(data):
 def test_paper_runs_every_exhibit(finished):
     out, result = finished
     assert result["skipped"] == [] and result["complete"]
-    for name in TABLES | FIGURES:
+    for name in TABLES | FIGURES | OUR_OWN:
         assert (out / f"{name}.csv").is_file() and (out / f"{name}.md").is_file()
         assert (out / f"{name}.1.png").is_file() == (name in FIGURES)
     scores = {(row["model"], row["column"]): float(row["mean"]) for row in cells(out / "table-1.csv")}
