@@ -83,7 +83,9 @@ def _train(run: Run, case: schema.Train) -> Result:
     data, bank = run.embeddings().split(*TRAINING_SPLITS), ConceptBank.merge(run.banks)
     if case.drop_labels:
         bank = _without_labels(bank, data, related=case.drop_labels == "related")
-    model = run.fit(random_bank(bank.space, len(bank), run.job.seed) if case.random else bank, data, hybrid=case.hybrid)
+    if case.random:
+        bank = random_bank(bank.space, len(bank) if case.random is True else case.random, run.job.seed)
+    model = run.fit(bank, data, hybrid=case.hybrid)
     scorers: dict[str, Scorer] = {"pcbm": partial(model.logits, concepts_only=True)}
     scores = _test(run, model.task_, scorers | ({"hybrid": model.logits} if case.hybrid else {}))
     weights = {label: strongest(row, _KEPT_WEIGHTS) for label, row in model.weights_.items()}

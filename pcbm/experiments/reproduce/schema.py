@@ -182,7 +182,7 @@ class Fitted(Case):
 
 class Train(Fitted):
     dataset: str
-    random: bool = False  # random directions in the shape of the banks
+    random: bool | Count = False  # random directions in the shape of the banks, or this many
     drop_labels: bool | Literal["related"] = False  # "related" also drops their synonyms and kinds
     hybrid: bool = True
 

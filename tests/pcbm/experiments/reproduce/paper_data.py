@@ -174,7 +174,7 @@ def waterbirds(root):
     rows = ["img_id,img_filename,y,split,place,place_filename"]
     for number in range(120):
         label, place = number % 2, (number + (number % 10 > 7)) % 2
-        mixed = Image.blend(picture(("bird", label), number), picture(("place", place), number), 0.6)
+        mixed = Image.blend(picture(("bird", label), number), picture(("place", place), number), 0.9)
         write(root / f"waterbirds/birds/{number}.png", encoded(mixed, "PNG"))
         rows.append(f"{number},birds/{number}.png,{label},{max(0, number // 30 - 1)},{place},/p/{number}.jpg")
     write(root / "waterbirds/metadata.csv", "\n".join(rows))

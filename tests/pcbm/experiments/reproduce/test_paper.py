@@ -3,18 +3,24 @@
 import csv
 import shutil
 import socket
+from collections import defaultdict
+from itertools import product
+from statistics import fmean
 
 import pytest
 
+import pcbm
+from embedstore import Store
 from pcbm.cli import app
 from pcbm.experiments.reproduce import published
 from pcbm.experiments.reproduce.config import SHIPPED, read_config
+from tests.embedstore.readers.builders import write
 from tests.helpers import run, run_error, run_json
 from tests.pcbm.experiments.reproduce import paper_data
 
 TABLES = {f"table-{number}" for number in (1, 2, 3, 4, 5, 6, 7, 10, 12, 13, 14, 15)}
 FIGURES = {f"figure-{number}" for number in (1, 2, "3a", "3b", 4, 5, 6, 7, 8, 11)}
-OUR_OWN = {"five-concepts", "waterbirds"}
+OUR_OWN = {"bank-size", "five-concepts", "waterbirds"}
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -164,3 +170,36 @@ def test_whatever_is_present_runs(finished, miniature, tmp_path):
     ).items()
     assert "the dataset 'broden'" in (out / "table-3.md").read_text()
     assert not (out / "table-3.csv").exists() and not (out / "figure-7.1.png").exists()
+
+
+def test_the_worst_group_is_scored_by_a_column_that_the_audit_never_sees(finished):
+    store = Store(finished[0] / "store")
+    assert not any(item.metadata for item in store.items("paper.waterbirds.blind"))
+    assert store.count("paper.waterbirds.blind", split="test") == 0
+    test, model = store.embeddings("paper.waterbirds", split="test"), pcbm.load(store, "paper.waterbirds.blind")
+    places = [item.metadata["place"] for item in store.items("paper.waterbirds", ids=test.ids.tolist())]
+    right = defaultdict(list)
+    for (label,), place, guess in zip(test.labels, places, model.predict(test), strict=True):
+        right[label, place].append(label == guess)
+    rows = [row for row in cells(finished[0] / "waterbirds.csv") if row["recipe"] == "ours"]
+    found = {(row["remedy"], row["column"]): float(row["mean"]) for row in rows}
+    assert found["unedited", "Worst group"] == pytest.approx(min(map(fmean, right.values())))
+    assert found["unedited", "Worst group"] < found["unedited", "All items"]
+
+
+def test_a_random_bank_may_have_a_size_of_its_own(finished):
+    sizes = {row["column"]: row["mean"] for row in cells(finished[0] / "bank-size.csv") if "bank" in row["model"]}
+    assert float(sizes["CIFAR-10, 170 random"]) == 170 > float(sizes["CIFAR-10, their penalty"])
+
+
+def test_other_copies_and_precisions_are_used_and_declared(tmp_path):
+    for split, label, number in product(("train", "test"), ("cat", "dog"), range(8)):
+        paper_data.write_picture(tmp_path / "cifar10" / split / label / f"{number}.png", label)
+    write(tmp_path / "conceptnet/triples.tsv", "HasA\tcat\tfur\nHasA\tdog\ttail\nHasA\tdog\tsnout\n")
+    options = "--data", tmp_path, "--out", tmp_path / "out", "--precision", "bfloat16"
+    result = run_json(app, "reproduce", "paper", "--only", "table-2", "--seeds", 1, *options)
+    assert (result["ran"], result["embedded"]) == (3, 32)
+    assert Store(result["store"]).resolve()[1].spec.precision == "bfloat16"
+    for page in ("README.md", "index.html"):
+        text = (tmp_path / "out" / page).read_text()
+        assert "The backbones run in bfloat16." in text and "is triples.tsv, and not conceptnet-assertions" in text
