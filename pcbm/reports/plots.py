@@ -25,7 +25,8 @@ def tradeoff_figure(sweep: "Sweep", model: Mapping[str, float] | None = None) ->
     panels = figure.subplots(1, len(_AXES), sharey=True)
     for axes, (key, label) in zip(panels, _AXES.items(), strict=True):
         _curve(axes, sweep.points, key, BLUE, "Concepts")
-        _curve(axes, sweep.random, key, GREY, "Random directions")
+        if sweep.random:
+            _curve(axes, sweep.random, key, GREY, "Random directions")
         probe = sweep.probe
         axes.axhline(probe.mean, color=GREEN, linestyle=(0, (4, 3)), linewidth=1.3, label="Linear probe")
         axes.axhspan(probe.mean - probe.deviation, probe.mean + probe.deviation, color=GREEN, alpha=0.12, linewidth=0)

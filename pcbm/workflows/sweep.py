@@ -64,11 +64,12 @@ def sweep(
     recipe: Recipe = "default",
     mimic: bool = False,
     probe: float | None = None,
+    random: bool = True,
 ) -> Sweep:
     """One path over the paper's λ in `lams`, or over `steps` of them. `probe` is its score, if already known.
 
     The solver is deterministic, so with several `seeds` each fits a bootstrap resample of the training items. Under
-    the paper's recipe the seed drives SGD instead. Every seed draws its own random bank.
+    the paper's recipe the seed drives SGD instead. Every seed draws its own random bank, unless `random` is false.
     """
     for lam in lams or [1]:
         PCBM(lam=lam, l1_ratio=l1_ratio, projection=projection, recipe=recipe, seed=seed).check_settings()
@@ -108,10 +109,12 @@ def sweep(
         return [point(models[step :: len(penalties)], features, truth) for step in range(len(penalties))]
 
     points = curve("Sweeping the concepts", [bank] * seeds)
-    random = curve("Sweeping random directions", [random_bank(space, len(bank), number) for number in numbers])
+    chance = []
+    if random:
+        chance = curve("Sweeping random directions", [random_bank(space, len(bank), number) for number in numbers])
     probes = (metrics.score(task, truth, fit_probe(drawn(number), number).logits(test.vectors)) for number in numbers)
     spread = Spread.of(list(probes) if probe is None else [probe])
-    return Sweep(dataset, bank.name, task.metric, seeds, len(test), points, random, spread)
+    return Sweep(dataset, bank.name, task.metric, seeds, len(test), points, chance, spread)
 
 
 def sweep_model(

@@ -107,7 +107,8 @@ def _without_labels(bank: ConceptBank, data: Embeddings, *, related: bool = Fals
 
 
 def _sweep(run: Run, case: schema.Sweep) -> Result:
-    return asdict(sweep.sweep(run.store, run.banks, lams=case.lams, seed=run.job.seed, **run.place, **run.job.settings))
+    options = run.place | run.job.settings
+    return asdict(sweep.sweep(run.store, run.banks, lams=case.lams, random=case.random, seed=run.job.seed, **options))
 
 
 def _scenario(run: Run) -> tuple[Scenario, schema.Scenario]:

@@ -190,6 +190,7 @@ class Train(Fitted):
 class Sweep(Fitted):
     dataset: str
     lams: Strengths
+    random: bool = True  # also sweeps random directions, which takes as long again
 
 
 class Shifted(Fitted):

@@ -120,6 +120,7 @@ def test_published_figures_stand_beside_the_same_set_up(whole):
     out = whole(["table-2", "table-3", "table-10", "table-14"])
     # The miniature CIFAR-100 has 48 items and not 72, and COCO is set up differently.
     expected = {("Original model", "CIFAR-10"): 0.885, ("PCBM", "CIFAR-10"): 0.736, ("PCBM-h", "CIFAR-10"): 0.881}
+    expected["Concepts in the bank", "CIFAR-10"] = 170
     assert beside_published(out / "table-2.csv", "model", "column") == expected
     assert beside_published(out / "table-3.csv", "edit", "column")["prune", "Accuracy, gain"] == 0.010
     assert len(beside_published(out / "table-10.csv", "data", "column")) == 5
