@@ -1,5 +1,6 @@
 """Merging a table's small files, and deleting the files of versions that were replaced."""
 
+import time
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -7,6 +8,7 @@ from embedstore.storage.database import Database
 
 FRAGMENT_ROWS = 16_384
 READER_GRACE = timedelta(minutes=10)  # how long a replaced version stays for those who are still reading it
+_YOUNGEST = timedelta(milliseconds=1)  # Lance warns of zero
 _TAIL_ROWS = 512
 _MOST_SMALL_FILES = 16
 
@@ -26,7 +28,12 @@ def tidy(database: Database, name: str) -> None:
 def compact(database: Database, name: str, grace: timedelta = READER_GRACE) -> None:
     """Merge all the small files, write anew those with deleted rows, and then do as `prune` does."""
     options = {"target_rows_per_fragment": FRAGMENT_ROWS, "materialize_deletions_threshold": 0.0}
+    before = database.version(name)
     _optimize(database, name, grace, options)
+    if not grace and database.version(name) != before:
+        # A merge commits twice. On a fast disk the first commit, which holds the old files, was too young to delete.
+        time.sleep(2 * _YOUNGEST.total_seconds())
+        prune(database, name, grace)
 
 
 def prune(database: Database, name: str, grace: timedelta) -> None:
@@ -53,7 +60,7 @@ def _optimize(database: Database, name: str, grace: timedelta, options: dict[str
             ages = [datetime.now() - version["timestamp"] for version in table.list_versions()]
             grace = min((age for age in ages if age > grace), default=grace) + timedelta(seconds=5)
         table.optimize(
-            cleanup_older_than=max(grace, timedelta(milliseconds=1)),  # Lance warns of zero
+            cleanup_older_than=max(grace, _YOUNGEST),
             delete_unverified=database.folder is not None,  # what failed writes left; the lock rules out live ones
             compaction_options=options,
         )

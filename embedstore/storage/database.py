@@ -11,19 +11,23 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from embedstore.errors import EmbedstoreError, InputError, NotAllowedError, StoreError
 from embedstore.feedback import note
-from embedstore.storage import failures, reserve
+from embedstore.storage import failures
 from embedstore.storage.interrupts import uninterrupted
+from embedstore.storage.reserve import Reserve
 
 os.environ.setdefault("LANCEDB_LOG", "off")  # failures reach the user as exceptions
 os.environ.setdefault("LANCE_LOG", "off")
 
 PAGE_TABLES = 1_000  # names in one page of a listing
+_FEW_KEYS, _DELETED_AT_ONCE = 500, 100_000
 _SYNCED = {"local_fsync": "true"}  # ignored on connect(), so it goes with every create and open
 
 
@@ -49,6 +53,13 @@ def _among(keys: Sequence[str]) -> Any:
     return lancedb.col("key").isin(list(keys))
 
 
+def _among_rows(ascending: np.ndarray) -> str:
+    runs = np.split(ascending, np.flatnonzero(np.diff(ascending) != 1) + 1)
+    ranges = [f"_rowid BETWEEN {run[0]} AND {run[-1]}" for run in runs if len(run) > _FEW_KEYS]
+    scattered = ",".join(str(row) for run in runs if len(run) <= _FEW_KEYS for row in run)
+    return " OR ".join([*ranges, f"_rowid IN ({scattered})"] if scattered else ranges)
+
+
 class Database:
     """The tables in one folder or bucket. Nothing is created before the first write."""
 
@@ -60,6 +71,7 @@ class Database:
         self.folder = None if is_address else Path(location).expanduser().absolute()
         self.location = str(self.folder or location.rstrip("/"))
         self.read_only = read_only
+        self.reserve = Reserve(self.folder)
         self._prepared = False
         self._handles: dict[str, Any] = {}
         self._versions: dict[str, tuple[list[str] | None, int]] = {}
@@ -119,7 +131,7 @@ class Database:
                 with uninterrupted():
                     if self.folder and not self._prepared:
                         failures.require_hard_links(Path(self._lock.lock_file))
-                        reserve.keep_reserve(self.folder)
+                        self.reserve.keep()
                         self._prepared = True
                     yield
             finally:
@@ -128,14 +140,8 @@ class Database:
     @contextmanager
     def using_reserve(self) -> Iterator[None]:
         """As `writing`, for work that frees space and so must go on when the disk is full."""
-        with self.writing():
-            if self.folder:
-                reserve.release_reserve(self.folder)
-            try:
-                yield
-            finally:
-                if self.folder:
-                    reserve.keep_reserve(self.folder)
+        with self.writing(), self.reserve.released():
+            yield
 
     def reconnect(self) -> None:
         """Forget all that is cached, after files were moved behind Lance's back."""
@@ -238,10 +244,19 @@ class Database:
         self._connection.create_table(name, rows, schema=rows.schema, mode=mode, storage_options=_SYNCED)
 
     def delete(self, name: str, keys: Sequence[str]) -> None:
+        """Lance records each deletion's condition twice, and a full disk has no room for a list of many keys."""
         with self.writing():
-            if (table := self.latest(name)) is not None:
-                for start in range(0, len(keys), 100_000):
-                    table.delete(_among(keys[start : start + 100_000]))
+            if (table := self.latest(name)) is None:
+                return
+            # Row ids hold still only under a lock that every writer takes, which a bucket does not have.
+            if self.folder is None or len(keys) <= _FEW_KEYS:
+                for start in range(0, len(keys), _DELETED_AT_ONCE):
+                    table.delete(_among(keys[start : start + _DELETED_AT_ONCE]))
+                return
+            rows = scan(table, ["key"]).with_row_id(True).to_arrow()
+            row_ids = np.sort(rows["_rowid"].filter(pc.is_in(rows["key"], pa.array(keys))).to_numpy())
+            for start in range(0, len(row_ids), _DELETED_AT_ONCE):
+                table.delete(_among_rows(row_ids[start : start + _DELETED_AT_ONCE]))
 
     def drop(self, name: str) -> None:
         with self.writing(), suppress(FileNotFoundError):

@@ -90,6 +90,8 @@ class Datasets:
             same = old and old.added_table and self._current(old).items.digest == items.digest
             table = new_table_name("items")
             self._database.append(table, items.rows)
+            self._database.reserve.cover(table)
+            self._database.reserve.keep()
             record = replace(record, table=table, digest=items.digest, added_table=None, added_digest=None)
             return self._commit(old, self._following(old, record, old.version if old and same else None))
 

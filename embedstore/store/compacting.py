@@ -14,8 +14,9 @@ from embedstore.spelling import option
 from embedstore.storage import compaction
 from embedstore.storage.catalog import CATALOG
 from embedstore.storage.failures import DiskFullError
-from embedstore.storage.reserve import RESERVE_BYTES
 from embedstore.storage.tables import Tables
+
+_SLACK = 2**19  # bytes of the reserve that may be missing
 
 
 @contextmanager
@@ -23,15 +24,17 @@ def making_room(tables: Tables) -> Iterator[None]:
     """Write with the store's reserve. Where that has gone too, first drop what the store can do without."""
     database = tables.database
     tables.catalog.require()
+
+    def is_short() -> bool:
+        return database.folder is not None and shutil.disk_usage(database.folder).free < database.reserve.bytes - _SLACK
+
     with database.using_reserve():
-        if database.folder and shutil.disk_usage(database.folder).free < RESERVE_BYTES // 2:
+        database.reserve.cover("items-*")
+        if is_short():
             _drop_earlier_items(tables)
             compaction.prune(database, CATALOG, timedelta(0))
             for name in database.names():
-                if (
-                    name.startswith(("files-", "texts-"))
-                    and shutil.disk_usage(database.folder).free < RESERVE_BYTES // 2
-                ):
+                if name.startswith(("files-", "texts-")) and is_short():
                     database.drop(name)  # caches
         yield
 

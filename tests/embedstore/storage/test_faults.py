@@ -53,7 +53,7 @@ def test_interrupt_waits_for_a_write():
 
 @pytest.mark.slow
 def test_space_can_be_freed_on_a_completely_full_disk(tmp_path):
-    on_small_disk = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=16m none "$0" && exec "$@"', tmp_path]
+    on_small_disk = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=96m none "$0" && exec "$@"', tmp_path]
     if not shutil.which("unshare") or subprocess.run([*on_small_disk, "true"], capture_output=True).returncode:
         pytest.skip("a process cannot mount a disk of its own here")
     command = [*on_small_disk, sys.executable, "-m", "tests.embedstore.storage.full_disk", tmp_path]
