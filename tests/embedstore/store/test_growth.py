@@ -9,19 +9,26 @@ import lancedb
 import numpy as np
 import pytest
 
-from embedstore import Item, Source, Store
+from embedstore import Item, Source, Store, backbones
 from embedstore.errors import StoreError
 from embedstore.ingest import adding
 from embedstore.storage import catalog, compaction, database
 from tests.embedstore.store import many_datasets
+from tests.helpers import TinyBackbone
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("place", ["folder", "bucket"])
-def test_every_command_works_past_one_page_of_tables(place, request, tmp_path, tiny, monkeypatch):
+def test_every_command_works_past_one_page_of_tables(place, request, tmp_path, monkeypatch):
+    tiny, real = TinyBackbone(), backbones.load_backbone
+    monkeypatch.setattr(
+        backbones, "load_backbone", lambda spec, **how: (real if spec.scheme == "py" else tiny.load)(spec, **how)
+    )
     monkeypatch.setattr(database, "PAGE_TABLES", 3)
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[3]))
+    monkeypatch.chdir(tmp_path)
     path = request.getfixturevalue("bucket") if place == "bucket" else str(tmp_path / "store")
-    many_datasets.exercise(path, tmp_path, many_datasets.fill(path, tmp_path, many_datasets.COUNT))
+    many_datasets.exercise(path, many_datasets.COUNT)
 
 
 @pytest.mark.parametrize("place", ["folder", pytest.param("bucket", marks=pytest.mark.slow)])
