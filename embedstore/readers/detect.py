@@ -8,6 +8,7 @@ from embedstore.core.records import Item, Source
 from embedstore.errors import InputError, NotFoundError, listing, near_names, not_found, quoted
 from embedstore.feedback import warn
 from embedstore.readers import embedded, folders, imagefolder, manifest, vectors
+from embedstore.readers.card import chooses_files
 from embedstore.readers.datasets import audioset, cifar, coco, cub, skin, sounds
 from embedstore.readers.locate import absolute
 from embedstore.readers.names import key, storable
@@ -84,9 +85,9 @@ def _read(request: Request) -> Source:
             raise InputError(
                 f"{path} holds parts of several datasets: {listing(layouts)}. Choose one with {option('layout')}."
             )
-    if options.layout is None and reader in (imagefolder.READER, folders.READER):
-        inner = request.listing.lone_folder()  # as unpacking an archive leaves
-        if inner and (manifest.manifest_in(inner) or _datasets_in(Request(inner, options))):
+    if options.layout is None and reader in (embedded.READER, imagefolder.READER, folders.READER):
+        inner = path.is_dir() and request.listing.lone_folder()  # as unpacking an archive leaves
+        if inner and (manifest.manifest_in(inner) or chooses_files(inner) or _datasets_in(Request(inner, options))):
             return replace(_read(Request(inner, options)), name=path.name)
     return reader.read(request)
 

@@ -18,6 +18,7 @@ from embedstore.readers.names import key, split_named, storable
 from embedstore.readers.options import ReadOptions
 from embedstore.readers.reader import Reader, Request
 from embedstore.readers.rows import RowReader, missing_id
+from embedstore.readers.split_folders import SKIP
 from embedstore.readers.tables import Batch, Table
 from embedstore.readers.tables.formats import PARQUET_SIGNATURE
 from embedstore.readers.tables.typed import open_parquet, parquet_table
@@ -25,7 +26,6 @@ from embedstore.readers.vector_files import VectorFile, vector_columns
 from embedstore.spelling import option
 
 _SHARD_NUMBER = re.compile(r"-\d+-of-\d+.*")
-_SKIP = "skip"
 _README_PICTURES = 10  # a folder of shards may hold up to this many images that are not its data
 
 
@@ -60,8 +60,8 @@ def _recognises(request: Request) -> bool:
 def _read(request: Request) -> Source:
     source, options = request.path, request.options
     base = source if source.is_dir() else source.parent
-    shards = [_open_shard(file, file.relative_to(base), options) for file in _files(request)]
-    shards = [shard for shard in shards if shard.split != _SKIP]
+    shards = [_open_shard(file, file.relative_to(base), options, request.listing.splits) for file in _files(request)]
+    shards = [shard for shard in shards if shard.split != SKIP]
     subsets = sorted({shard.subset for shard in shards})
     if len(subsets) > 1:
         raise InputError(
@@ -73,7 +73,7 @@ def _read(request: Request) -> Source:
     if unknown and is_split and not options.split and len({shard.split or shard.part for shard in shards}) > 1:
         raise InputError(
             f"{source} has the split {listing(unknown)}, which is not train, val or test. Say which it is, as in "
-            f"{option('split_names', f'{unknown[0]}=train')}, or leave it out with {quoted(f'{unknown[0]}={_SKIP}')}."
+            f"{option('split_names', f'{unknown[0]}=train')}, or leave it out with {quoted(f'{unknown[0]}={SKIP}')}."
         )
     places: dict[str, str] = {}
     for shard in shards:
@@ -135,7 +135,7 @@ class _Shard:
                 yield from map(_bytes, batch[0].to_pylist())
 
 
-def _open_shard(path: Path, relative: Path, options: ReadOptions) -> _Shard:
+def _open_shard(path: Path, relative: Path, options: ReadOptions, by_card: dict[str, str]) -> _Shard:
     media = media_columns(path)
     wanted = [name for name, kind in media.items() if options.modality in (None, kind) or kind is None]
     wanted = [name for name in wanted if options.path_column in (None, name)]
@@ -156,8 +156,10 @@ def _open_shard(path: Path, relative: Path, options: ReadOptions) -> _Shard:
     part = re.sub(r"[-_.]?\d+$", "", _SHARD_NUMBER.sub("", relative.stem)) or relative.stem
     words = [part, *re.split(r"[-_.]", relative.stem), *reversed(relative.parent.parts)]
     words = [given[word] for word in words if word in given] or words
-    split = _SKIP if words[0] == _SKIP else next(filter(None, map(split_named, words)), None)
+    split = SKIP if words[0] == SKIP else next(filter(None, map(split_named, words)), None)
     subset = "/".join(folder for folder in relative.parent.parts if not (split_named(folder) or folder in given))
+    if relative.as_posix() in by_card:
+        split, subset = by_card[relative.as_posix()], ""
     name = storable(relative.with_suffix("").as_posix())
     reader = RowReader(table, columns, replace(options, split_names=None) if given else options)
     return _Shard(

@@ -1,5 +1,6 @@
 """Folders whose names give the labels and the splits."""
 
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -56,7 +57,7 @@ def read_folders(found: Listing, options: ReadOptions) -> Source:
     modality, files = found.select(options.modality)
     options = with_dataset_card(found.root, options)
     paths = _unwrapped({folder: _parts(folder) for folder in files}, keep=lambda parts: split_named(parts[0]))
-    splits = split_folders(found.root, paths.values(), options.split_folders)
+    splits = _splits_by_card(found, files, paths) or split_folders(found.root, paths.values(), options.split_folders)
     split_below = not splits and options.split_folders is None and has_splits_below_classes(paths.values())
     has_contexts = options.layout == "metashift" or (options.layout is None and _is_metashift(paths.values()))
 
@@ -89,6 +90,14 @@ def read_folders(found: Listing, options: ReadOptions) -> Source:
     if labels and loose:
         warn(f"Files that are in no class folder get no label: {loose:,} under {found.root}.")
     return _source(found, modality, meanings, "metashift" if has_contexts else "folders")
+
+
+def _splits_by_card(found: Listing, files: dict[str, list[str]], paths: dict[str, Parts]) -> dict[str, str]:
+    """The top folders, if the dataset card gives each to one split. They are then not classes, whatever their names."""
+    if len(set(found.splits.values())) < 2 or not all(paths.values()):
+        return {}
+    pairs = {(paths[at][0], found.splits.get(posixpath.join(at, name), "")) for at in files for name in files[at]}
+    return dict(pairs) if len(dict(pairs)) == len(pairs) else {}
 
 
 def _containers(meanings: dict[str, _Meaning]) -> list[str]:
@@ -153,7 +162,8 @@ def _source(
     found: Listing, modality: Modality, meanings: dict[str, _Meaning], layout: str, role: Role = "data"
 ) -> Source:
     files = found.media[modality]
-    by_name = {} if role == "examples" or any(one.split for one in meanings.values()) else splits_in_file_names(files)
+    has_splits = role == "examples" or found.splits or any(one.split for one in meanings.values())
+    by_name = {} if has_splits else splits_in_file_names(files)
 
     def items() -> Iterator[Item | Failure]:
         for folder, names in files.items():
@@ -161,10 +171,10 @@ def _source(
             for name in names:
                 if meaning.refusal:
                     yield Failure(storable(prefix + name), meaning.refusal)
+                elif split := found.splits.get(prefix + name) or by_name.get(name):
+                    yield file_item(found.root, prefix + name, replace(meaning, split=split))
                 else:
-                    yield file_item(
-                        found.root, prefix + name, replace(meaning, split=by_name[name]) if by_name else meaning
-                    )
+                    yield file_item(found.root, prefix + name, meaning)
         yield from found.failures
 
     size = sum(map(len, files.values())) + len(found.failures)
@@ -223,6 +233,6 @@ def _read_one_file(request: Request) -> Source:
     return Source(path.stem, path.parent, [file_item(path.parent, path.name)], _kind_of_file(request), 1, "file")
 
 
-READER = Reader("folders", lambda request: True, _read, ("unlabelled", "split_folders", "label_names"))
+READER = Reader("folders", lambda request: True, _read, ("unlabelled", "split_folders", "label_names", "split_names"))
 METASHIFT = replace(READER, layout="metashift")
 ONE_FILE = Reader("file", lambda request: bool(_kind_of_file(request)), _read_one_file, by_name=False)

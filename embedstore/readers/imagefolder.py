@@ -10,6 +10,7 @@ from embedstore.core.records import Failure, Item, Source
 from embedstore.errors import EmbedstoreError, InputError, quoted
 from embedstore.feedback import warn
 from embedstore.readers.archives import unpacked_copy
+from embedstore.readers.card import is_metadata, with_dataset_card
 from embedstore.readers.columns import COLUMN_OPTIONS, SYNONYMS, assign_columns
 from embedstore.readers.folders import read_folders
 from embedstore.readers.locate import FileFinder
@@ -31,13 +32,18 @@ def _recognises(request: Request) -> bool:
 def _read(request: Request) -> Source:
     """Folders give the splits, and the labels too unless the metadata has some. An item's id is its path."""
     if _archives(request):
-        copy = Request(unpacked_copy(request.path, _archives(request)), request.options)
+        copy = Request(
+            unpacked_copy(request.path, _archives(request)), with_dataset_card(request.path, request.options)
+        )
         if not copy.listing.media:
             raise InputError(f"The archives in {request.path} hold no images or audio. Give a folder of media files.")
+        for archive, split in request.listing.splits.items():
+            inside = [path for path in copy.listing.media_paths() if path.startswith(f"{archive[: -len('.zip')]}/")]
+            copy.listing.splits.update(dict.fromkeys(inside, split))
         return replace(_read(copy), name=request.path.name)
     options = request.options
     tables = [_one_file_a_row(table, request.path, options) for table in _tables(request)]
-    found = replace(request.listing, others=[name for name in request.listing.others if not _is_metadata(name)])
+    found = replace(request.listing, others=[name for name in request.listing.others if not is_metadata(name)])
     if options.label_column or any(table.find(*SYNONYMS["label"].split()) for table in tables):
         source = read_folders(found, replace(options, unlabelled=True, label_names=None))
     else:
@@ -45,6 +51,8 @@ def _read(request: Request) -> Source:
     files = list(source.items)
     if any(isinstance(file, Item) and file.labels for file in files):
         options = replace(options, unlabelled=True, label_names=None)
+    if found.splits:  # the dataset card has decided, so a column of splits is only metadata
+        options = replace(options, split_column="", split_names=None)
     rows = _rows_by_file(tables, FileFinder(request.path), options)
 
     unlisted = [file.id for file in files if isinstance(file, Item) and file.id not in rows]
@@ -85,13 +93,9 @@ def _archives(request: Request) -> list[str]:
     return [] if request.listing.media else [name for name in request.listing.others if name.lower().endswith(".zip")]
 
 
-def _is_metadata(name: str) -> bool:
-    return posixpath.basename(name).lower() in ("metadata.csv", "metadata.jsonl", "metadata.parquet")
-
-
 def _tables(request: Request) -> Iterator[Table]:
     for name in request.listing.others:
-        if _is_metadata(name):
+        if is_metadata(name):
             try:
                 table = open_manifest(request.path / name, request.options)
             except EmbedstoreError:

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from embedstore.core.records import Source
+from embedstore.readers.card import chosen_files
 from embedstore.readers.options import ReadOptions
 from embedstore.readers.tables.text import first_bytes
 from embedstore.readers.walk import Listing, walk
@@ -29,7 +30,7 @@ class Request:
     @cached_property
     def listing(self) -> Listing:
         """What a folder holds. A file holds nothing."""
-        return walk(self.path) if self.path.is_dir() else Listing(self.path)
+        return chosen_files(walk(self.path), self.options) if self.path.is_dir() else Listing(self.path)
 
     def names_in(self, folder: Path) -> dict[str, str]:
         """One folder's names by their lower case, without the media files, of which there may be a million."""

@@ -11,6 +11,7 @@ from embedstore.readers.names import SPLIT_NAMES, key, split_named, storable
 from embedstore.spelling import advice, option
 
 Parts = tuple[str, ...]
+SKIP = "skip"  # in place of a split's name, it leaves that split out
 
 
 def split_folders(root: Path, paths: Collection[Parts], wanted: bool | None) -> dict[str, str]:

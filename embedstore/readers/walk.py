@@ -4,7 +4,9 @@
 # ruff: noqa: PTH110, PTH112, PTH118, PTH123
 
 import os
+import posixpath
 from collections import Counter
+from collections.abc import Set
 from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
@@ -32,9 +34,21 @@ class Listing:
     media: dict[Modality, dict[str, list[str]]] = field(default_factory=dict)  # file names by kind and folder
     others: list[str] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
+    splits: dict[str, str] = field(default_factory=dict)  # by path, where a dataset card gives them
+
+    def without(self, paths: Set[str], splits: dict[str, str]) -> "Listing":
+        kept = Listing(self.root, {}, [name for name in self.others if name not in paths], self.failures, splits)
+        for kind, folders in self.media.items():
+            for folder, names in folders.items():
+                if staying := [name for name in names if posixpath.join(folder, name) not in paths]:
+                    kept.media.setdefault(kind, {})[folder] = staying
+        return kept
 
     def counts(self) -> Counter[Modality]:
         return Counter({kind: sum(map(len, folders.values())) for kind, folders in self.media.items()})
+
+    def media_paths(self) -> list[str]:
+        return [posixpath.join(at, name) for kind in self.media.values() for at in kind for name in kind[at]]
 
     def lone_folder(self) -> Path | None:
         """The folder that everything is in, as when unpacking an archive has added one."""
