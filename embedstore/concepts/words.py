@@ -19,10 +19,10 @@ _IRREGULAR |= {"teeth": "tooth", "geese": "goose", "leaves": "leaf", "hooves": "
 
 
 def packaged(name: str) -> Any:
-    """The content of one of the package's YAML files."""
+    """The content of one of the package's YAML files, with every scalar as text."""
     import yaml
 
-    return yaml.safe_load((DATA / f"{name}.yaml").read_text(encoding="utf-8"))
+    return yaml.load((DATA / f"{name}.yaml").read_bytes(), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
 
 
 def phrase(name: str) -> str:

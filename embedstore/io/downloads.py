@@ -2,12 +2,11 @@
 
 import hashlib
 import os
-import uuid
-from contextlib import suppress
 from pathlib import Path
 
 from embedstore.errors import EmbedstoreError
 from embedstore.feedback import note, progress
+from embedstore.io.drafts import drafting
 
 __all__ = ["DownloadError", "cache_folder", "download"]
 
@@ -43,22 +42,18 @@ def download(url: str, checksum: str | None, *, offline_route: str, name: str | 
     path = cache_folder() / (name or url.rsplit("/", 1)[-1])
     if path.is_file() and _matches(path, checksum):
         return path
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.part")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        _fetch(url, partial)
-        if not _matches(partial, checksum):
-            raise DownloadError(f"The download of {url} does not match its checksum. {offline_route}")
-        return partial.replace(path)
+        with drafting(path) as draft:
+            _fetch(url, draft)
+            if not _matches(draft, checksum):
+                raise DownloadError(f"The download of {url} does not match its checksum. {offline_route}")
+        return path
     except httpx.HTTPStatusError as error:
         cause = f"the server answered {error.response.status_code}"
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         cause = f"the connection failed ({type(error).__name__})"
     except OSError as error:
         cause = f"{error.strerror} in {path.parent}"
-    finally:
-        with suppress(OSError):
-            partial.unlink()
     raise DownloadError(f"Cannot download {url}: {cause}. {offline_route}")
 
 

@@ -6,6 +6,7 @@ from embedstore.readers.folders import read_examples
 from embedstore.readers.matching import Matches, match_items
 from embedstore.readers.options import ReadOptions
 from embedstore.readers.tables import Row, Table, as_flag, read_lines, read_table
+from embedstore.readers.tables.text import read_yaml
 
 __all__ = [
     "Matches",
@@ -19,4 +20,5 @@ __all__ = [
     "read_lines",
     "read_source",
     "read_table",
+    "read_yaml",
 ]

@@ -3,10 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-import yaml
-
 from embedstore.errors import InputError, NotFoundError
-from embedstore.readers import read_table
+from embedstore.readers import read_table, read_yaml
 
 _CONCEPT_COLUMNS = ("concept", "name", "from")
 _LABEL_COLUMNS = ("label", "labels", "attribute", "attributes", "class", "to")
@@ -27,10 +25,10 @@ def read_mapping(path: str | Path) -> dict[str, list[str]]:
 
 
 def _document(path: Path) -> Iterable[tuple[str, str]]:
+    document = read_yaml(path)
     try:
-        document = yaml.load(path.read_bytes().replace(b"\t", b" "), yaml.BaseLoader)  # every value stays text
         return [(name, value if isinstance(value, str) else "|".join(value)) for name, value in document.items()]
-    except (yaml.YAMLError, AttributeError, TypeError) as error:
+    except (AttributeError, TypeError) as error:
         raise InputError(f'{path} is not a mapping. Write it as {{"airplane": "aeroplane"}}.') from error
 
 

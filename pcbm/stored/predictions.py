@@ -1,5 +1,6 @@
 """A table of any system's outputs: an id or path, then a predicted label or a score for each class."""
 
+import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -38,14 +39,27 @@ def read_predictions(path: str | Path, items: Sequence[Item], column: str | None
     scored = {label: _score_column(table, label, matches.column) for label in task.classes}
     given = [name for name in scored.values() if name]
     if column is None and (len(given) == len(scored) or (given and task.kind == "binary")):
+        if len(set(given)) < len(given):
+            alike = [label for label, name in scored.items() if name and given.count(name) > 1]
+            raise InputError(
+                f"{table.path.name} does not show which scores are for {listing(alike)}. Head each column with exactly "
+                "its class's name."
+            )
         scores = [[_number(table, row.line, name, row.cells[name]) for name in given] for row, _ in known]
         return Predictions(task, rows, _logits(task, np.array(scores), list(scored.values())), graded=True)
     column = table.require(column) if column else _label_column(table, matches.column, scored)
     return _from_labels(table, task, rows, [row.cells[column] for row, _ in known], column)
 
 
+def _plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
 def _score_column(table: Table, label: str, naming: str) -> str | None:
-    found = table.find(*(prefix + label for prefix in _SCORE_PREFIXES), f"{label} probability", f"{label} score")
+    """A column that spells the label exactly goes first, since "p_1" and "p_-1" differ only in punctuation."""
+    names = [*(prefix + label for prefix in _SCORE_PREFIXES), f"{label} probability", f"{label} score"]
+    exact = [spelt for name in names for spelt in (name, name.replace(" ", "_")) if spelt in table.columns]
+    found = table.find(*exact, *names)
     return None if found == naming else found
 
 
@@ -63,7 +77,7 @@ def _label_column(table: Table, naming: str, scored: dict[str, str | None]) -> s
 
 def _number(table: Table, line: int, column: str, cell: str) -> float:
     with suppress(ValueError):
-        number = float(cell.replace(",", "."))  # a score has no thousands, so a comma is a decimal one
+        number = float(_plain(cell).replace("−", "-").replace(",", "."))  # a score has no thousands, only decimals
         if np.isfinite(number):
             return number
     raise InputError(
@@ -87,12 +101,10 @@ def _logits(task: Task, scores: np.ndarray, columns: Sequence[str | None]) -> np
 
 
 def _from_labels(table: Table, task: Task, rows: dict[str, int], cells: list[str], column: str) -> Predictions:
-    spelt = {label.casefold(): label for label in task.classes}
+    spelt = {_plain(label): label for label in task.classes}
     parts = [cell.split("|") if task.kind == "multilabel" else [cell] for cell in cells]
-    names = [[part.strip() for part in row if part.strip()] for row in parts]
-    labels = [
-        tuple(name if name in task.classes else spelt.get(name.casefold(), name) for name in row) for row in names
-    ]
+    names = [[unicodedata.normalize("NFC", part.strip()) for part in row if part.strip()] for row in parts]
+    labels = [tuple(name if name in task.classes else spelt.get(_plain(name), name) for name in row) for row in names]
     if task.kind != "multilabel" and not all(labels):
         raise InputError(f"{table.path.name} has empty cells under {quoted(column)}. Fill them in, or remove the rows.")
     strangers = sorted({name for row in labels for name in row} - set(task.classes))

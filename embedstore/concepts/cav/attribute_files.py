@@ -1,5 +1,6 @@
 """Attribute tables as users write them, and CUB's."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -7,18 +8,19 @@ from typing import Any
 import numpy as np
 
 from embedstore.concepts.cav.attributes import Marks
-from embedstore.errors import InputError, NotFoundError, quoted
+from embedstore.errors import InputError, NotFoundError, listing, quoted
 from embedstore.feedback import warn
 from embedstore.media import modality_of
-from embedstore.readers import as_flag, read_table
+from embedstore.readers import Table, as_flag, read_table
 from embedstore.readers.codes import code
 from embedstore.readers.datasets.cub import cub_lines, cub_names
 from embedstore.readers.names import label_text, tidy_name
-from embedstore.readers.tables.text import detect_encoding, load_json, text_lines
+from embedstore.readers.tables.text import load_json, read_yaml
 
 CUB_TABLE = "class_attribute_labels_continuous.txt"
 _KEY_COLUMNS = ("id", "path", "file", "filename", "label", "class")
 _LIST_COLUMNS = ("attribute", "attributes", "concept", "concepts")
+_WORD = re.compile(r"[^\W\d]{2}")
 _STATES = {"present": True, "absent": False} | dict.fromkeys(["", "?", "na", "n/a", "nan", "null", "none", "unknown"])
 
 
@@ -29,7 +31,7 @@ def read_marks(path: Path) -> Marks:
     if path.name == CUB_TABLE:
         return _cub(path)
     if path.suffix.lower() in (".yaml", ".yml", ".json"):
-        return as_marks(_yaml(path), str(path))
+        return as_marks(load_json(path) if path.suffix.lower() == ".json" else read_yaml(path), str(path))
     return _spreadsheet(path)
 
 
@@ -54,18 +56,6 @@ def as_marks(table: Any, name: str) -> Marks:
     return _not_empty(marks, name)
 
 
-def _yaml(path: Path) -> Any:
-    import yaml
-
-    if path.suffix.lower() == ".json":
-        return load_json(path)
-    try:
-        # Every scalar stays text, so that the id 007 and the class `no` keep their names.
-        return yaml.load("".join(text_lines(path, detect_encoding(path))), yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"Cannot read {path}: {' '.join(str(error).split())}. Correct its syntax.") from error
-
-
 def _spreadsheet(path: Path) -> Marks:
     """A column for each attribute; or an `attribute` column, with or without a `present` one of yes and no."""
     table = read_table(path, expect=_KEY_COLUMNS)
@@ -73,6 +63,9 @@ def _spreadsheet(path: Path) -> Marks:
     columns = [column for column in table.columns if column != key and column.lower() not in (*_KEY_COLUMNS, "split")]
     listed, verdict = table.find(*_LIST_COLUMNS), table.find("present", "value")
     listed = None if listed == key else listed
+    if listed is None and (remarks := _text_columns(table, columns)):
+        warn(f"{path.name}: {listing(remarks)} holds text in place of 1 and 0, so it is not read as an attribute.")
+        columns = [column for column in columns if column not in remarks]
     marks: dict[str, dict[str, bool | None]] = {}
     codes = {code(cell) for cell in table.distinct(*(columns if listed is None else filter(None, [verdict])))}
     if {"-1", "0"} <= codes:
@@ -92,6 +85,21 @@ def _spreadsheet(path: Path) -> Marks:
                     f"Line {line} of {path} contradicts an earlier one on {quoted(attribute)}. Keep one of them."
                 )
     return _not_empty(marks, str(path))
+
+
+def _text_columns(table: Table, columns: list[str]) -> list[str]:
+    """Those with words and never a mark, such as remarks. One bad cell among marks stays an error."""
+    cells: dict[str, set[str]] = {column: set() for column in columns}
+    for batch in table.batches():
+        for column in columns:
+            cells[column].update(
+                cell for cell in set(batch.text(column)) if _STATES.get(cell.lower(), True) is not None
+            )
+    return [
+        column
+        for column, texts in cells.items()
+        if texts and all(as_flag(text) is None and text.lower() not in _STATES and _WORD.search(text) for text in texts)
+    ]
 
 
 def _key(cell: str) -> str:

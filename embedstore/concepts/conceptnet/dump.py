@@ -15,6 +15,7 @@ from embedstore.feedback import progress
 from embedstore.io.downloads import cache_folder, download
 from embedstore.io.drafts import drafting
 from embedstore.readers.names import key
+from embedstore.readers.tables import as_number
 from embedstore.readers.tables.text import PADDING, detect_encoding, first_bytes, text_lines
 from embedstore.spelling import option
 
@@ -99,7 +100,7 @@ def _parse(line: str) -> Edge | None:
     relation, start, end, *weight = _cells(line)
     if (known := _RELATION_NAMES.get(key(relation.removeprefix("/r/")))) is None:  # a header, too
         return None
-    return english_edge(known, start, end, float(weight[0].replace(",", ".")) if weight and weight[0] else None)
+    return english_edge(known, start, end, as_number(weight[0].replace(",", ".")) if weight and weight[0] else None)
 
 
 def _cells(line: str) -> list[str]:

@@ -18,11 +18,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from embedstore.concepts.words import DATA, name_key, phrase
+from embedstore.concepts.words import DATA, name_key, packaged, phrase
 from embedstore.core.bank import ConceptBank
 from embedstore.core.spaces import Modality
 from embedstore.errors import InputError, NotFoundError, not_found
-from embedstore.readers import read_lines
+from embedstore.readers import read_lines, read_yaml
+from embedstore.readers.names import tidy_name
 
 __all__ = [
     "ExtraWords",
@@ -105,7 +106,7 @@ def read_words(path: str | Path) -> list[Word]:
         raise NotFoundError(f"There is no file {path}. Give a file with one word or phrase on each line.")
     if path.suffix.lower() not in (".yaml", ".yml"):
         return [Word(line) for line in read_lines(path)]
-    words = list(_from_yaml(path))
+    words = list(_words_in(read_yaml(path) or {}, path))
     if not words:
         raise InputError(f"{path} has no words. Write a topic and its words, as in `skin: [scar, freckles]`.")
     return words
@@ -193,17 +194,11 @@ def _naming_keys(labels: Iterable[str], entries: Iterable[Word]) -> set[str]:
 def _built_in(modality: Modality) -> tuple[Word, ...]:
     if modality not in ("image", "audio"):
         raise not_found("modality", modality, ["image", "audio"])
-    return tuple(word for file in sorted((DATA / modality).glob("*.yaml")) for word in _from_yaml(file))
+    files = sorted((DATA / modality).glob("*.yaml"))
+    return tuple(word for file in files for word in _words_in(packaged(f"{modality}/{file.stem}"), file))
 
 
-def _from_yaml(path: Path) -> Iterator[Word]:
-    import yaml
-
-    try:
-        # The base loader makes nothing but text, so "no" and "3.10" stay words.
-        content = yaml.load(path.read_bytes(), getattr(yaml, "CBaseLoader", yaml.BaseLoader)) or {}
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())[:200]}") from error
+def _words_in(content: Any, path: Path) -> Iterator[Word]:
     for topic, lists in _by_name(content, OWN_TOPIC, path).items():
         for broader, entries in _by_name(lists, _NO_BROADER_TERM, path).items():
             if not isinstance(entries, list):
@@ -222,7 +217,7 @@ def _word(entry: Any, topic: str, broader: tuple[str, ...], path: Path) -> Word:
     names, sense = next(iter(entry.items())) if isinstance(entry, dict) and len(entry) == 1 else (entry, "")
     if not isinstance(names, str) or not isinstance(sense, str):
         raise _misshapen(path, entry)
-    name, *synonyms = (" ".join(part.split()) for part in names.split("="))
+    name, *synonyms = map(tidy_name, names.split("="))
     if not (name and all(synonyms)):
         raise _misshapen(path, entry)
     return Word(name, sense, topic, tuple(synonyms), broader)

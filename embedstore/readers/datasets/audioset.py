@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from embedstore.core.records import Item, Source
@@ -17,6 +18,7 @@ from embedstore.readers.datasets.common import (
     media_root,
     required_file,
 )
+from embedstore.readers.names import key
 from embedstore.readers.options import ReadOptions
 from embedstore.readers.tables.text import PADDING, detect_encoding, text_lines
 from embedstore.spelling import option
@@ -26,7 +28,8 @@ SEGMENT_LISTS = {
     "unbalanced_train_segments.csv": "train",
     "eval_segments.csv": "test",
 }
-_VIDEO_ID_LENGTH = 11
+_COLUMNS = ("YTID", "start_seconds", "end_seconds", "positive_labels")
+_VIDEO_ID_LENGTH, _MOST_TITLE_LINES = 11, 30
 _SEPARATORS = re.compile(r'[,;"\s]+')
 _SEGMENT = re.compile(r"(?P<video>\S+) (?P<start>\d{1,9}(\.\d*)?) (?P<end>\d{1,9}(\.\d*)?) (?P<labels>/.+)")
 _LABEL_CODE = re.compile(r"/[gmt]/\w")
@@ -76,13 +79,27 @@ def _clips_by_video(root: Path) -> dict[str, str]:
 
 def _segments(file: Path, clips: dict[str, str]) -> Iterator[tuple[int, re.Match[str]]]:
     """Spreadsheets split the quoted labels at their commas, so any run of separators and quotes divides the fields."""
-    for number, line in enumerate(text_lines(file, detect_encoding(file)), 1):
+    for number, line in _in_published_order(file):
         fields = _SEPARATORS.sub(" ", line).strip(PADDING)
         segment = _SEGMENT.fullmatch(fields)
         if segment:
             yield number, segment
         elif _LABEL_CODE.search(fields) or fields.partition(" ")[0] in clips:  # and so neither a title nor the header
             raise InputError(f"Line {number} of {file} is not a segment of AudioSet. Download it again.")
+
+
+def _in_published_order(file: Path) -> Iterator[tuple[int, str]]:
+    """The numbered lines. Where the header shows further columns or another order, only the four of a segment."""
+    encoding, wanted = detect_encoding(file), [key(column) for column in _COLUMNS]
+    for line in islice(text_lines(file, encoding), _MOST_TITLE_LINES):
+        names = [key(name) for name in _SEPARATORS.split(line) if key(name)]
+        if set(names) >= set(wanted) and names != wanted:
+            for number, cells in main_table("AudioSet", file, _COLUMNS):
+                if cells["positive_labels"].count('"') % 2:
+                    raise InputError(f"Line {number} of {file} has its labels in several columns. Download it again.")
+                yield number, " ".join(cells[column] for column in _COLUMNS)
+            return
+    yield from enumerate(text_lines(file, encoding), 1)
 
 
 def _item(file: Path, number: int, segment: re.Match[str], clip: str, names: dict[str, str]) -> Item:

@@ -13,6 +13,7 @@ from embedstore.readers.tables.text import PADDING, detect_encoding, load_json, 
 _SURE_HEADERS = ("concept", "concepts", "conceptname", "class", "classes", "classname")
 # These could be entries too, so they count as a header only in a spreadsheet.
 _HEADERS = (*_SURE_HEADERS, "name", "names", "label", "labels", "word", "words", "term", "terms", "phrase", "text")
+_NUMBERS = ("index", "idx", "class index", "class id", "label id", "id", "code", "number", "label")
 _NO_ENTRY = re.compile(r"#+(\s|$)|sep=.?$")
 _MOST_TITLE_LINES = 4
 
@@ -82,7 +83,7 @@ def _from_table(path: Path, encoding: str | None) -> list[str]:
     table = read_table(path, expect=_HEADERS, encoding=encoding)
     column = table.find(*_HEADERS)
     if column:
-        return _cells(table, column)
+        return _in_numbered_order(table, _cells(table, column))
     table = read_table(path, encoding=encoding, header_line=0)
     if len(table.columns) > 1:
         first_row = [table.sample.text(column)[0] for column in table.columns]
@@ -90,6 +91,18 @@ def _from_table(path: Path, encoding: str | None) -> list[str]:
             f"{path} has several columns ({listing(first_row, 4)}). Head the one to use with 'concept' or 'class'."
         )
     return _cells(table, table.columns[0])
+
+
+def _in_numbered_order(table: Table, entries: list[str]) -> list[str]:
+    """The position of a class's name is its number, so a table that was sorted by name must be put back."""
+    column = table.find(*_NUMBERS)
+    numbers = _cells(table, column) if column else []
+    if not (column and all(map(str.isdecimal, numbers)) and len(set(numbers)) == len(numbers)):
+        return entries
+    ordered = [entry for _, entry in sorted(zip(map(int, numbers), entries, strict=True))]
+    if ordered != entries:
+        warn(f"{table.path.name}: the entries were put in the order of their numbers in {quoted(column)}.")
+    return ordered
 
 
 def _cells(table: Table, column: str) -> list[str]:

@@ -3,6 +3,7 @@
 import codecs
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -94,6 +95,30 @@ def load_json(path: Path, encoding: str | None = None, **options: Any) -> Any:
         return json.loads(path.read_text(encoding).removeprefix("\ufeff"), **options)
     except (ValueError, LookupError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON ({error}). Export or download it again.") from error
+
+
+def read_yaml(path: Path) -> Any:
+    """The content of a YAML or JSON file. Every scalar stays text, so the id 007 and the word `no` keep their names.
+
+    Raises:
+        NotFoundError: There is no such file.
+        InputError: It is not valid, or has a key twice.
+    """
+    import yaml
+
+    class Loader(yaml.BaseLoader):
+        def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
+            pairs = self.construct_pairs(node, deep)
+            for name, count in Counter(name for name, _ in pairs).most_common(1):
+                if count > 1:  # PyYAML would drop the first in silence
+                    raise InputError(f"{path} has {quoted(name)} twice. Join its two entries.")
+            return dict(pairs)
+
+    try:
+        return yaml.load("".join(text_lines(path, detect_encoding(path))).expandtabs(4), Loader)
+    except (yaml.YAMLError, TypeError, RecursionError) as error:
+        cause = " ".join(str(error).split())[:200]
+        raise InputError(f"{path} is not valid YAML ({cause}). Correct its syntax.") from error
 
 
 def _not_text(path: Path) -> InputError:

@@ -77,3 +77,16 @@ def test_a_misshapen_file_is_one_clear_error(content, tmp_path):
     (tmp_path / "words.yaml").write_text(content)
     with pytest.raises(InputError, match=r"words\.yaml (has|is not valid)"):
         read_words(tmp_path / "words.yaml")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_yaml_as_people_save_it(tmp_path, encoding):
+    (tmp_path / "words.yaml").write_text("```yaml\nskin:\n\t- cafe\u0301 spot\n```\n", encoding)
+    assert read_words(tmp_path / "words.yaml") == [Word("café spot", topic="skin")]
+
+
+@pytest.mark.parametrize(("content", "message"), [("a: [x]\na: [y]", "'a' twice"), ("[" * 3000, "not valid")], ids=len)
+def test_yaml_that_would_lose_words_or_the_stack(tmp_path, content, message):
+    (tmp_path / "words.yaml").write_text(content)
+    with pytest.raises(InputError, match=message):
+        read_words(tmp_path / "words.yaml")

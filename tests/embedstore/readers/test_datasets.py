@@ -170,6 +170,31 @@ def test_audioset_as_a_spreadsheet_saves_it(tmp_path, row):
         read_source(tmp_path)
 
 
+@pytest.mark.parametrize(
+    "table",
+    [
+        'positive_labels;end_seconds;start_seconds;# YTID\n"/m/1,/m/2";40;30;--PJHxphWEs\n',
+        "# Made today\n# YTID, by, start_seconds, end_seconds, positive_labels, not\n"
+        '--PJHxphWEs, 7, 30, 40, "/m/1,/m/2", /m/3\n',
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Clips that no segment")
+def test_audioset_with_other_columns(tmp_path, table):
+    write(builders.audioset(tmp_path) / "balanced_train_segments.csv", table)
+    item = items_of(tmp_path)["bal/Y--PJHxphWEs.wav"]
+    assert (item.labels, item.metadata) == (("Speech", "Child speech, kid"), {"start_seconds": 30, "end_seconds": 40})
+
+
+def test_remarks_in_an_attribute_table_are_passed_over_but_a_bad_mark_is_not(tmp_path):
+    from embedstore.concepts.cav.attribute_files import read_marks
+
+    with pytest.warns(UserWarning, match="'Remarks' holds text"):
+        marks = read_marks(write(tmp_path / "a.csv", "id,Remarks,fur\na,checked,yes\nb,,no\nc,n/a,no\n"))
+    assert marks == {"a": {"fur": True}, "b": {"fur": False}, "c": {"fur": False}}
+    with pytest.raises(InputError, match="'yse' for 'fur' on line 3"):
+        read_marks(write(tmp_path / "a.csv", "id,fur\na,yes\nb,yse\n"))
+
+
 def test_coco_with_numbers_as_text(tmp_path):
     expected = items_of(builders.coco(tmp_path))
     file = tmp_path / "annotations/instances_val2017.json"

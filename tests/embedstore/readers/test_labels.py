@@ -6,7 +6,7 @@ import pytest
 
 from embedstore.errors import EmbedstoreError, InputError, listing, not_found
 from embedstore.readers import read_source
-from tests.embedstore.readers.builders import failures_of, heard, items_of, write, write_media
+from tests.embedstore.readers.builders import failures_of, heard, items_of, summary, write, write_media
 
 
 @pytest.fixture
@@ -167,3 +167,13 @@ def test_every_error_is_short_and_keeps_its_remedy():
     long = "x y" * 50_000
     assert len(listing([long])) < 110 and len(str(not_found("class", long, [long + "z"]))) < 300
     assert str(InputError(f"It has {long}. Remove it.")).endswith(". Remove it.") and len(str(InputError(long))) == 2000
+
+
+def test_a_table_of_class_names_that_was_sorted_by_name_keeps_its_numbers(tmp_path):
+    write(write_media(tmp_path, "a.jpg", "b.jpg") / "labels.csv", "path,label\na.jpg,0\nb.jpg,1\n")
+    names = write(tmp_path / "names.csv", "index,class\n1,ant\n0,bee\n")
+    with pytest.warns(UserWarning, match="order of their numbers"):
+        assert summary(tmp_path / "labels.csv", label_names=names) == {
+            "a.jpg": (("bee",), None),
+            "b.jpg": (("ant",), None),
+        }
