@@ -7,7 +7,7 @@ import sys
 from typing import Any
 
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from embedstore import limits
 from embedstore.errors import EmbedstoreError, LimitError, MediaError, import_extra
@@ -22,27 +22,7 @@ _DRAFT_MARGIN = 1.4
 _SENSOR_BITS = (8, 10, 12, 14, 16)
 
 # Only these decoders ever see a user's bytes. Pillow has others, and the one for EPS runs Ghostscript.
-_FORMATS = {
-    "image/jpeg": "JPEG",
-    "image/png": "PNG",
-    "image/gif": "GIF",
-    "image/webp": "WEBP",
-    "image/tiff": "TIFF",
-    "image/bmp": "BMP",
-    "image/avif": "AVIF",
-    "image/heic": "HEIF",
-    "image/jp2": "JPEG2000",
-    "image/x-portable-anymap": "PPM",
-}
-_UPRIGHT = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
+_FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "TIFF", "BMP", "AVIF", "JPEG2000", "PPM")
 
 # Pillow's own limit is below what cameras make, and can only be set for the whole process.
 if Image.MAX_IMAGE_PIXELS is not None:
@@ -51,40 +31,36 @@ if Image.MAX_IMAGE_PIXELS is not None:
 
 def decode_image(data: bytes, min_side: int | None = None) -> Image.Image:
     """The first frame, upright, in 8-bit RGB."""
-    decoder = _FORMATS.get(mime_type(data))
-    if decoder is None:
-        raise undecodable(data, "image", "")
-    if decoder == "HEIF":
-        _register_heif()
+    formats = _heif_formats() if mime_type(data) == "image/heic" else _FORMATS
     try:
-        image = Image.open(io.BytesIO(data), formats=[decoder])
+        image = Image.open(io.BytesIO(data), formats=formats)
         if image.width * image.height > limits.MAX_PIXELS:
             raise Image.DecompressionBombError
         if min_side:
             image.draft(None, (round(min_side * _DRAFT_MARGIN),) * 2)
-        if decoder == "PNG" and image.mode == "L" and "transparency" in image.info:
+        if image.format == "PNG" and image.mode == "L" and "transparency" in image.info:
             _scale_transparent_grey(image, bits=data[24])
         is_deep_colour = image.mode in ("RGB", "RGBA") and any(";16" in str(tile.args) for tile in image.tile[:1])
         image.load()
-        turn = _turn_upright(image)
-        rgb = _to_rgb(_deep_colour(image, data) if is_deep_colour and decoder in ("PNG", "TIFF") else image)
+        rgb = _to_rgb(_deep_colour(image, data) if is_deep_colour and image.format in ("PNG", "TIFF") else image)
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise LimitError(f"The image has more than {limits.MAX_PIXELS:,} pixels. Scale it down or tile it.") from None
     except UnidentifiedImageError as error:
-        raise undecodable(data, "image", f"its {decoder} header cannot be read") from error
+        raise undecodable(data, "image", "its header cannot be read") from error
     except MemoryError:
         raise
     except Exception as error:  # Pillow's decoders raise a dozen kinds of error for damaged files
         raise undecodable(data, "image", error) from error
-    return rgb if turn is None else rgb.transpose(turn)
+    return _upright(rgb, image)
 
 
 @functools.cache
-def _register_heif() -> None:
+def _heif_formats() -> tuple[str, ...]:
     try:
         import_extra("pillow_heif", "heic", "Reading HEIC").register_heif_opener()
     except EmbedstoreError as error:
         raise MediaError(str(error)) from error
+    return ("HEIF",)
 
 
 def _scale_transparent_grey(image: Image.Image, bits: int) -> None:
@@ -93,11 +69,12 @@ def _scale_transparent_grey(image: Image.Image, bits: int) -> None:
         image.info["transparency"] *= 255 // (2**bits - 1)
 
 
-def _turn_upright(image: Image.Image) -> Image.Transpose | None:
-    """What the EXIF orientation asks for. Like viewers, this ignores EXIF data that is damaged."""
+def _upright(rgb: Image.Image, original: Image.Image) -> Image.Image:
+    """Turned as the original's EXIF orientation asks. Like viewers, this ignores EXIF data that is damaged."""
     with contextlib.suppress(Exception):
-        return _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
-    return None
+        rgb.getexif()[ExifTags.Base.Orientation] = original.getexif()[ExifTags.Base.Orientation]
+        ImageOps.exif_transpose(rgb, in_place=True)
+    return rgb
 
 
 def _to_rgb(image: Image.Image) -> Image.Image:

@@ -145,7 +145,7 @@ def test_every_odd_image_decodes_upright(data):
 
 def test_heic_without_the_extra_names_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "pillow_heif", None)
-    images._register_heif.cache_clear()
+    images._heif_formats.cache_clear()
     with pytest.raises(MediaError, match=r"pip install '\.\[heic\]'"):
         decode(b"\0\0\0\x18ftypheic\0\0\0\0mif1heic", "image")
 
