@@ -6,6 +6,8 @@ from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
+__all__ = ["MOVED", "keep_importable", "moved"]
+
 
 def moved(old_package: str, new_package: str, modules: str) -> dict[str, str]:
     """The old and new paths of modules that changed package and kept their names."""

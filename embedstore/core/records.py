@@ -1,6 +1,7 @@
 """The plain data that passes between readers, the store and its users."""
 
 import hashlib
+import reprlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -30,6 +31,12 @@ class Item:
     content_hash: str | None = None
     data: bytes | None = field(default=None, repr=False, compare=False)  # encoded media that has no file of its own
     vector: np.ndarray | None = field(default=None, repr=False, compare=False)  # computed elsewhere
+
+    def __repr__(self) -> str:
+        """Metadata is cut short, since one item of CUB lists hundreds of attributes."""
+        shown = {"labels": self.labels, "split": self.split, "group": self.group, "metadata": self.metadata}
+        parts = [f"{name}={reprlib.repr(value)}" for name, value in shown.items() if value]
+        return f"Item({', '.join([repr(self.id), *parts])})"
 
 
 @dataclass(frozen=True)

@@ -64,6 +64,7 @@ class Compared:
         return changes_html([summary], [*self.worse, *self.better])
 
 
+@brief
 @dataclass(frozen=True, eq=False)
 class Paired:
     """Two subjects' logits for the same items."""
