@@ -4,7 +4,6 @@ import base64
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
-from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -184,8 +183,8 @@ def _groups(run: Run, case: schema.Groups) -> Result:
     bank = _without_labels(ConceptBank.merge(run.banks), data, related=True)
     model = run.fit(bank, data.split("train"), hybrid=False)
     of_topics = {word.name for word in vocabulary_entries(data.space.modality) if word.topic in case.topics}
-    weighted = compress(model.bottleneck_.concepts, model.coef_.any(axis=0))
-    removed = [concept for concept in weighted if concept in of_topics]
+    weighted = {concept for row in model.weights_.values() for concept in row}
+    removed = sorted(weighted & of_topics)
 
     def edited(method: str) -> PCBM:
         if RECORDS[method].needs_target:
