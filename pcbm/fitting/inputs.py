@@ -12,6 +12,7 @@ from embedstore.errors import InputError, counted
 from embedstore.feedback import note
 from pcbm.core.tasks import Task
 from pcbm.fitting import Rows
+from pcbm.solvers.layout import CACHED_VALUES
 
 
 def read_targets(y: Any) -> tuple[Task, np.ndarray, np.ndarray]:
@@ -90,7 +91,10 @@ def _merge_duplicates(rows: Rows) -> Rows:
 
 def _row_keys(values: np.ndarray, seed: int) -> np.ndarray:
     """A 64-bit multilinear hash of each row."""
-    words = np.ascontiguousarray(values, np.float32).view(np.uint32)
-    multipliers = np.random.default_rng(seed).integers(2**64, size=words.shape[1], dtype=np.uint64)
-    # Round floats end in zero bits, which would waste the low bits of the product.
-    return np.einsum("ij,j->i", words ^ (words >> 16), multipliers)
+    multipliers = np.random.default_rng(seed).integers(2**64, size=values.shape[1], dtype=np.uint64)
+    keys, step = np.empty(len(values), np.uint64), CACHED_VALUES // values.shape[1] + 1
+    for start in range(0, len(values), step):
+        words = np.ascontiguousarray(values[start : start + step], np.float32).view(np.uint32)
+        # Round floats end in zero bits, which would waste the low bits of the product.
+        keys[start : start + step] = np.einsum("ij,j->i", words ^ (words >> 16), multipliers)
+    return keys

@@ -63,6 +63,15 @@ def sparse_gradient(
 
 
 @compiled
+def class_sums(block: np.ndarray, classes: np.ndarray, rows: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
+    """Add each of these rows of a block, times its weight, to its class's column of `sums`."""
+    for j in range(len(block)):
+        x, out = block[j], sums[j]
+        for at in range(len(weights)):
+            out[np.uintp(classes[at])] += weights[at] * x[np.uintp(rows[at])]  # unsigned spares a check of the sign
+
+
+@compiled
 def softmax_residuals(logits: np.ndarray, targets: np.ndarray, shares: np.ndarray) -> float:
     """`Problem.to_residuals` for a float32 softmax, in three passes over a block where NumPy takes eight."""
     classes, rows = logits.shape[1:]

@@ -13,7 +13,8 @@ T = TypeVar("T")
 
 BLOCK_ROWS = (256, 512)  # the fewest and the most
 CACHED_VALUES = 2**17  # logits that are worked on together, so that they stay in a core's own cache
-_TILE_COLUMNS = 128  # transposing a whole block at once would miss the cache on every value
+_TILE_VALUES = 2**13  # transposing a whole block at once would miss the cache on every value
+_LINE = 16  # values in a cache line
 _FEWEST_SHARED_PARTS = 8  # below this, starting threads costs more than they save
 
 
@@ -31,7 +32,7 @@ class Layout:
     def __init__(self, rows: int, classes: int, dtype: np.dtype) -> None:
         self.rows, self.dtype = rows, dtype
         self.count = -(-rows // int(np.clip(CACHED_VALUES // classes, *BLOCK_ROWS)))
-        self.length = -(-rows // (self.count * 16)) * 16
+        self.length = -(-rows // (self.count * _LINE)) * _LINE
         self.count = -(-rows // self.length)
         step = max(1, CACHED_VALUES // (classes * self.length))
         self.parts = [slice(first, first + step) for first in range(0, self.count, step)]
@@ -44,17 +45,19 @@ class Layout:
         """`table[chosen] - origin`, with `spare` more columns, padded with zeros."""
         width = table.shape[1]
         blocks = aligned_empty((self.count, width + spare, self.length), self.dtype)
+        step = _LINE * max(1, _TILE_VALUES // (_LINE * max(width, 1)))
 
         @np.errstate(over="ignore", invalid="ignore")  # the caller checks the result
         def fill(part: slice) -> None:
             for index, block in enumerate(blocks[part], part.start):
-                span = slice(index * self.length, (index + 1) * self.length)
-                rows = table[span] if chosen is None else table[chosen[span]]
-                block[:, len(rows) :] = block[width:] = 0
-                for first in range(0, width, _TILE_COLUMNS):
-                    columns = slice(first, min(first + _TILE_COLUMNS, width))
-                    tile = rows[:, columns] if origin is None else rows[:, columns] - origin[columns]
-                    block[columns, : len(rows)] = tile.T
+                start = index * self.length
+                filled = min(self.length, self.rows - start)
+                block[:, filled:] = block[width:] = 0
+                for first in range(0, filled, step):
+                    last = min(first + step, filled)
+                    span = slice(start + first, start + last)
+                    tile = table[span] if chosen is None else table[chosen[span]]
+                    block[:width, first:last] = (tile if origin is None else tile - origin).T
 
         list(self.map(fill))
         return blocks

@@ -4,6 +4,7 @@ Features are centred and followed by a constant one: `coefficients` are classes 
 """
 
 import copy
+import weakref
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -89,6 +90,7 @@ class Problem:
         if standardize:
             self._standardize()
         self._load_targets(targets, rows)
+        self._spare: list[np.ndarray] = []
         self.offset = None
         if offset is not None:
             require_shape("the offset", np.asarray(offset), targets.shape)
@@ -174,13 +176,20 @@ class Problem:
         return _summed_products(self.layout.blocks(weights.T), self.features[:, :-1])
 
     def empty_logits(self) -> np.ndarray:
-        return aligned_empty(self.weighted_targets.shape, self.dtype)
+        """Room for an evaluation. That of an earlier one is used again, since fresh memory has to be paged in."""
+        return self._spare.pop() if self._spare else aligned_empty(self.weighted_targets.shape, self.dtype)
+
+    def evaluation(self, loss: float, residuals: np.ndarray) -> Evaluation:
+        """`residuals` are from `empty_logits`, and must not be kept for longer than the evaluation."""
+        evaluation = Evaluation(loss, self.features, residuals)
+        weakref.finalize(evaluation, self._spare.append, residuals)
+        return evaluation
 
     def evaluate(self, coefficients: np.ndarray) -> Evaluation:
         """The mean loss of dense coefficients."""
         logits = np.matmul(coefficients.astype(self.dtype), self.features, out=self.empty_logits())
         loss = sum(self.layout.map(lambda part: self.to_residuals(logits[part], part)))
-        return Evaluation(loss, self.features, logits)
+        return self.evaluation(loss, logits)
 
     @np.errstate(over="ignore", invalid="ignore")  # a wild step gives NaN, which the line search refuses
     def to_residuals(self, logits: np.ndarray, part: slice) -> float:

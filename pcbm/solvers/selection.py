@@ -6,19 +6,20 @@ import numpy as np
 
 from .elastic_net import ElasticNet
 from .fit import Fit
-from .kernels import compiled
+from .kernels import class_sums, compiled
 from .working_set import WorkingSet
 
 PATH_STEPS, PATH_DEPTH = 30, 1e-3
 SHORTLIST = 48  # zero weights that a class watches between two gradients over all features
 STEPS_PER_SHORTLIST = 3
+SPARSE_TARGETS = 0.015  # with fewer of them not zero, a loop over those beats BLAS on all
 COSTING_ROWS = 1000  # a class's Hessian decides which weights go, so it takes a larger sample than a step's
 
 
 def rough_path(solver: ElasticNet) -> Iterator[Fit]:
-    """The elastic net's path at one round for each penalty. A weight that a round misses enters at the next."""
+    """A new solver's path, at one round for each penalty. A weight that a round misses enters at the next."""
     allowed = solver.allowed
-    pull = solver.pull(solver.gradient()) * allowed
+    pull = solver.pull(_first_gradient(solver)) * allowed
     highest = float(pull.max(initial=0)) / max(solver.l1_ratio, 1e-3)
     for step, penalty in enumerate(highest * np.geomspace(1, PATH_DEPTH, PATH_STEPS)[1:]):
         if step % STEPS_PER_SHORTLIST == 0:
@@ -27,6 +28,19 @@ def rough_path(solver: ElasticNet) -> Iterator[Fit]:
                 pull = solver.pull(solver.gradient()) * allowed
             solver.allow(allowed & _shortlist(pull, solver.coefficients[:, :-1] != 0))
         yield solver.solve(penalty, rough=True)
+
+
+def _first_gradient(solver: ElasticNet) -> np.ndarray:
+    """Without weights every row has the same probabilities, which the centred features cancel. The targets remain."""
+    problem = solver.problem
+    targets = problem.weighted_targets
+    if problem.offset is not None or np.count_nonzero(targets[0]) > SPARSE_TARGETS * targets[0].size:
+        return solver.gradient()
+    sums = np.zeros((problem.width + 1, problem.classes), problem.dtype)
+    for block, weights in zip(problem.features, targets, strict=True):
+        rows, classes = np.divmod(np.flatnonzero(weights.T != 0), problem.classes)
+        class_sums(block, classes, rows, weights[classes, rows], sums)
+    return -sums.T
 
 
 def _shortlist(pull: np.ndarray, active: np.ndarray) -> np.ndarray:

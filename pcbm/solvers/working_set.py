@@ -54,7 +54,7 @@ class Selection:
         for part_loss, slopes in problem.layout.map(visit):
             loss += part_loss
             gradient += slopes
-        return Evaluation(loss, problem.features, residuals), gradient * self.used
+        return problem.evaluation(loss, residuals), gradient * self.used
 
     def gradient(self, evaluation: Evaluation) -> np.ndarray:
         if self.dense:

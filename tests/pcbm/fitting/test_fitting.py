@@ -9,7 +9,10 @@ from pcbm.core.tasks import Task
 from pcbm.fitting import Rows, Validation, fit_probe, paper, refit
 from pcbm.fitting.dense import fit_dense
 from pcbm.fitting.support import SupportSearch
+from pcbm.solvers import fit_elastic_net, max_penalty
+from pcbm.solvers.elastic_net import ElasticNet
 from pcbm.solvers.problem import Problem
+from pcbm.solvers.selection import PATH_DEPTH, PATH_STEPS, rough_path
 from tests.pcbm.planted import KINDS, planted, planted_bank
 
 BANK = planted_bank()
@@ -144,3 +147,26 @@ def test_threads_change_no_weight(monkeypatch):
         monkeypatch.setattr("pcbm.solvers.layout._threads", lambda threads=threads: threads)
         found.append(PCBM(BANK, lam=0.1).fit(data).coef_)
     np.testing.assert_array_equal(*found)
+
+
+@pytest.mark.parametrize("loss", ["softmax", "sigmoid"])
+def test_a_path_among_many_classes_starts_where_the_dense_gradient_says(loss):
+    generator = np.random.default_rng(0)
+    features, weights = generator.normal(3, 1, (1500, 40)).astype("f4"), generator.uniform(size=1500)
+    targets = np.eye(120, dtype="f4")[generator.integers(120, size=1500)]
+    highest = max_penalty(features, targets, loss=loss, sample_weight=weights)
+    first = next(rough_path(ElasticNet(Problem(features, targets, loss, weights, 1e-5), 0.99)))
+    exact = fit_elastic_net(features, targets, loss=loss, sample_weight=weights, penalty=first.penalty)
+    assert first.penalty == pytest.approx(highest * PATH_DEPTH ** (1 / (PATH_STEPS - 1)), rel=1e-3)
+    assert first.weights.any() and np.array_equal(np.sign(first.weights), np.sign(exact.weights))
+
+
+def test_an_evaluation_lends_its_memory_only_once_it_has_gone():
+    rows = rows_of(planted())
+    problem = Problem(rows.features, rows.targets, "softmax", None, 1e-5)
+    first = problem.evaluate(problem.null_model())
+    before, memory = first.residuals.copy(), first.residuals.ctypes.data
+    second = problem.evaluate(problem.null_model() + np.eye(4, 13))
+    assert np.array_equal(first.residuals, before) and not np.allclose(second.residuals, before)
+    del first
+    assert problem.evaluate(problem.null_model()).residuals.ctypes.data == memory
