@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pcbm.core.bottleneck import Rule
+from pcbm.core.bottleneck import Bottleneck, Rule
 from pcbm.fitting.positive import most_shown, shown_concepts
 from pcbm.fitting.rows import Rows
 from pcbm.fitting.support import Reached, Support, SupportSearch, unheard
@@ -56,6 +56,12 @@ class ConceptFits:
         """A solver of ridge regressions on the support."""
         mask = support.mask if self._allowed is None else support.mask & self._allowed
         return ElasticNet(self.problem, 0, mask, support.near, self._signs)
+
+    def start_at(self, model: Bottleneck) -> Fit:
+        """A model's weights, in the units of these rows."""
+        raw = model.raw_weights
+        bias = model.raw_bias + raw @ self.problem.centre
+        return Fit(raw * self.problem.scale, bias, penalty=0, objective=np.nan, converged=False, iterations=0)
 
     def logits(self, fit: Fit, features: np.ndarray) -> np.ndarray:
         """Of other rows, from their features as they were before standardising."""

@@ -241,7 +241,7 @@ def _fit(store: "StoreLike", model: PCBM, sample: Sample, targets: Targets) -> P
     model.fit(targets.labelled(data), probabilities=targets.probabilities(data))
     if len(data) == sample.total:
         return model
-    return refit_on_all(model, batches(store, data.dataset, data.space, ["train"]), sample.total, targets)
+    return refit_on_all(model, lambda: batches(store, data.dataset, data.space, ["train"]), sample.total, targets)
 
 
 def _warn_about_concepts(model: PCBM) -> None:

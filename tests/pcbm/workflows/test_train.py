@@ -14,7 +14,9 @@ from pcbm import PCBM
 from pcbm.cli import app
 from pcbm.fitting import refit
 from pcbm.stored import data as reading
+from pcbm.stored import large
 from pcbm.stored.models import load_model
+from pcbm.stored.targets import Targets
 from pcbm.workflows.train import train
 from tests.helpers import run, run_error, run_json, write_colour_folder
 from tests.pcbm.planted import KINDS, SPACE, as_source, planted, planted_bank, planted_store
@@ -149,6 +151,34 @@ def test_past_the_memory_limit_a_sample_selects_and_all_items_weigh(tmp_path, mo
     assert sampled.lineage_ == whole.lineage_
     np.testing.assert_allclose(sampled.bottleneck_.mean[:4], whole.bottleneck_.mean[:4], atol=1e-4)
     np.testing.assert_allclose(sampled.coef_, refit(sampled.bottleneck_, whole.rows()).raw_weights, atol=0.01)
+
+
+@pytest.mark.parametrize("sparsity", [["--nec", 1], ["--lam-raw", 0.02]])
+def test_items_that_memory_cannot_hold_are_fitted_in_parts(tmp_path, monkeypatch, sparsity):
+    store = planted_store(tmp_path / "store", items=6000, visible=2)
+    for constant, value in {"_FEWEST_HELD": 600, "HELD_VALUES": 0, "_BATCH": 256}.items():
+        monkeypatch.setattr(reading, constant, value)
+    arguments = ["train", "--store", store.path, "--no-controls", *sparsity, "--name"]
+    assert "mean of" not in run(app, *arguments, "whole").stderr
+    monkeypatch.setattr(large, "HELD_FEATURES", 60_000)
+    assert "fits, which share all 6,000 items" in run(app, *arguments, "parts").stderr
+    monkeypatch.setattr(large, "_MOST_PARTS", 1)
+    assert "% of the items" in run(app, *arguments, "first").stderr
+    whole, parts, first = (load_model(store, name) for name in ("whole", "parts", "first"))
+    np.testing.assert_array_equal(parts.coef_ != 0, first.coef_ != 0)
+    test = store.embeddings(split="test")
+    errors = [np.abs(model.predict_proba(test) - whole.predict_proba(test)).mean() for model in (parts, first)]
+    assert errors[0] < errors[1] / 2
+
+
+def test_every_part_learns_a_rare_class(monkeypatch):
+    data = planted(items=3000, visible=4)
+    labels = [("rare",) if row == 7 else names for row, names in enumerate(data.labels)]
+    data = replace(data, labels=labels)
+    model, targets = PCBM(planted_bank(), nec=1).fit(data), Targets.of(data, None, mimic=False)
+    monkeypatch.setattr(large, "HELD_FEATURES", 25_000)
+    averaged = large.refit_on_all(model, lambda: [data], len(data), targets)
+    np.testing.assert_allclose(averaged.predict_proba(data).mean(0), model.predict_proba(data).mean(0), rtol=0.3)
 
 
 def test_concepts_that_are_labels_can_be_left_out_at_once(tmp_path):
