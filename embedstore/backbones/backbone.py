@@ -1,11 +1,13 @@
 """The one implementation of the backbone protocols, for a network from any loader."""
 
+import copy
 import json
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -19,7 +21,7 @@ from embedstore.backbones.layers import Encoder, LastLayer, build_encoder
 from embedstore.backbones.network import Network
 from embedstore.backbones.protocols import TextEncoder, View
 from embedstore.backbones.runners import Runner, example_batch, torch_step
-from embedstore.backbones.signatures import Signature, combine, with_variant
+from embedstore.backbones.signatures import Signature, combine, int8_method, with_int8_method, with_variant
 from embedstore.core.spaces import BackboneSpec, Space
 from embedstore.errors import BackboneError, InputError
 from embedstore.io.drafts import drafting
@@ -61,9 +63,24 @@ class TorchBackbone:
             halved = speedups.precast(fastest, half)
             self._runner = Runner(torch_step(halved, self._frontend, self.device, half), self.device, size // 2)
         elif spec.precision == "int8":
-            identity = f"{self.space.fingerprint}-{self.signature.behaviour()}"
-            self._runner = Runner(int8.int8_step(self._encoder, self._frontend, example, identity), self.device)
+            self._fastest = fastest
+            self._runner = self._int8_runner()
         self.batch_size = self._runner.batch_size
+
+    def _int8_runner(self) -> Runner:
+        method, example = int8_method(self.signature.space), example_batch(self._frontend)
+        identity = f"{self.signature.space.fingerprint}-{self.signature.behaviour()}"
+        encoder = self._fastest if method > 1 else self._encoder
+        return Runner(int8.int8_step(encoder, self._frontend, example, identity, method), self.device)
+
+    def converted_as(self, space: Space) -> Self:
+        """A copy that follows the earlier int8 method of a space of this model."""
+        other = copy.copy(self)
+        other.signature = replace(self.signature, space=with_int8_method(self.signature.space, int8_method(space)))
+        other.space, other.agreement = other.signature.space, None
+        with hub.quietly(f"load {space.name}"):
+            other._runner = other._int8_runner()
+        return other
 
     def __repr__(self) -> str:
         return f"Backbone({self.space.name!r}, dim={self.space.dim}, device={str(self.device)!r})"
@@ -193,9 +210,9 @@ def _sign(network: Network, spec: BackboneSpec, last: LastLayer | None, probe: t
     digests = weights.tensor_digests(network.model)
     of_head = (f"{last.name}.weight", f"{last.name}.bias") if last else ()
     preprocessing = {**network.frontend.describe(), **network.details}
-    if spec.precision == "int8":
-        preprocessing["int8_method"] = int8.METHOD
     whole = with_variant(combine(digests.values()), network.variant)
     space = Space(spec, len(probe), network.frontend.modality, whole, json.dumps(preprocessing, sort_keys=True))
+    if spec.precision == "int8":
+        space = with_int8_method(space, int8.METHOD)
     body = tuple(digest for key, digest in digests.items() if key not in of_head)
     return Signature(space, body, tuple(probe.tolist()), network.quick_gelu)

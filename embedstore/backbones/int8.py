@@ -23,13 +23,15 @@ from embedstore.errors import import_extra
 from embedstore.io.downloads import cache_folder
 from embedstore.io.drafts import drafting
 
-METHOD = 1  # part of the space's identity: raise it with any change here that moves the vectors
+# Part of the space's identity: raise it with any change here that moves the vectors, and keep the earlier methods for
+# the spaces that have them. Method 1 lacks the model's shortcuts and `int8_graphs`, and quantises the pixels too.
+METHOD = 2
 
 _CALIBRATION_IMAGES = 32
 _CPU = ["CPUExecutionProvider"]
 
 
-def int8_step(encoder: Encoder, frontend: Frontend, example: torch.Tensor, identity: str) -> Step:
+def int8_step(encoder: Encoder, frontend: Frontend, example: torch.Tensor, identity: str, method: int) -> Step:
     """Run the converted encoder, converting it first unless the cache has it."""
     runtime = import_extra("onnxruntime", "fast", "int8 precision")
     import_extra("onnx", "fast", "int8 precision")
@@ -37,10 +39,10 @@ def int8_step(encoder: Encoder, frontend: Frontend, example: torch.Tensor, ident
     runtime.set_default_logger_severity(4)
     file = cache_folder() / "int8" / f"{identity}.onnx"
     try:
-        session = _open(runtime, file)
+        session = _open(runtime, file, method)
     except Exception:  # absent or damaged; ONNX Runtime's errors share no base class
-        _convert(encoder, frontend, example, file)
-        session = _open(runtime, file)
+        _convert(encoder, frontend, example, file, method)
+        session = _open(runtime, file, method)
     name = session.get_inputs()[0].name
 
     def step(pieces: Sequence[np.ndarray]) -> np.ndarray:
@@ -50,12 +52,14 @@ def int8_step(encoder: Encoder, frontend: Frontend, example: torch.Tensor, ident
     return step
 
 
-def _open(runtime: Any, file: Path) -> Any:
+def _open(runtime: Any, file: Path, method: int) -> Any:
     options = runtime.SessionOptions()
     options.intra_op_num_threads = 1  # the runner gives each core its own inputs
     if _overflows(runtime):
         options.add_session_config_entry("session.x64quantprecision", "1")  # the same sums, at half the speed
-    return runtime.InferenceSession(str(file), options, providers=_CPU)
+    # This one would move a pool after the float32 layer into int8 with channels first, where it is slowest.
+    unwanted = ["QDQPropagationTransformer"] if method > 1 else []
+    return runtime.InferenceSession(str(file), options, providers=_CPU, disabled_optimizers=unwanted)
 
 
 def _overflows(runtime: Any) -> bool:
@@ -75,37 +79,55 @@ def _model_input(frontend: Frontend, piece: np.ndarray) -> np.ndarray:
     return frontend.to_input(stack([piece])).contiguous().numpy()
 
 
-def _convert(encoder: Encoder, frontend: Frontend, example: torch.Tensor, file: Path) -> None:
+def _convert(encoder: Encoder, frontend: Frontend, example: torch.Tensor, file: Path, method: int) -> None:
     import_extra("onnxscript", "fast", "int8 precision")
     from onnxruntime import quantization
+
+    from embedstore.backbones import int8_graphs
 
     feedback.note("Converting the model to int8. This happens once.")
     program = programs.trace(programs.standalone(encoder, example), example, programs.input_shape(frontend))
     model = torch.onnx.export(program, dynamo=True, verbose=False).model_proto
+    static = frontend.modality == "image" and _mostly_convolutions(model.graph)
+    if method > 1:
+        int8_graphs.fold_weights(model.graph)
+        if static:
+            int8_graphs.pool_by_convolution(model.graph)
     del model.graph.value_info[:]  # the quantiser transposes weights, and then trips over their recorded shapes
     with drafting(file) as draft:
-        if frontend.modality == "image" and _mostly_convolutions(model.graph):
-            quantization.quantize_static(
-                model,
-                draft,
-                _calibration(frontend, model.graph.input[0].name),
-                activation_type=quantization.QuantType.QUInt8,
-                op_types_to_quantize=["Conv", "Relu", "Clip", "Add", "MaxPool", "Concat"],
-                per_channel=True,
-            )
+        if static:
+            _quantise_convolutions(model, frontend, draft, method)
         else:
             quantization.quantize_dynamic(model, draft, op_types_to_quantize=["MatMul"], per_channel=True)
+
+
+def _quantise_convolutions(model: Any, frontend: Frontend, file: Path, method: int) -> None:
+    from onnxruntime import quantization
+
+    from embedstore.backbones import int8_graphs
+
+    pieces = (next(frontend.pieces(frontend.prepare(image)))[0] for image in _dead_leaves())
+    feeds = [{model.graph.input[0].name: _model_input(frontend, piece)} for piece in pieces]
+    first, *others = (node for node in model.graph.node if node.op_type == "Conv")
+    exact = []
+    if method > 1 and others:
+        int8_graphs.round_weights(model, others, feeds)
+        exact = [first.name]  # rounding the pixels once more would add a texture to flat areas
+    remaining = iter(feeds)
+    quantization.quantize_static(
+        model,
+        file,
+        SimpleNamespace(get_next=lambda: next(remaining, None)),
+        activation_type=quantization.QuantType.QUInt8,
+        op_types_to_quantize=["Conv", "Relu", "Clip", "Add", "MaxPool", "Concat"],
+        nodes_to_exclude=exact,
+        per_channel=True,
+    )
 
 
 def _mostly_convolutions(graph: Any) -> bool:
     sizes = {tensor.name: math.prod(tensor.dims) for tensor in graph.initializer}
     return 2 * sum(sizes.get(node.input[1], 0) for node in graph.node if node.op_type == "Conv") > sum(sizes.values())
-
-
-def _calibration(frontend: Frontend, name: str) -> Any:
-    pieces = (next(frontend.pieces(frontend.prepare(image)))[0] for image in _dead_leaves())
-    feeds = ({name: _model_input(frontend, piece)} for piece in pieces)
-    return SimpleNamespace(get_next=lambda: next(feeds, None))
 
 
 def _dead_leaves(side: int = 256) -> Iterator[Image.Image]:

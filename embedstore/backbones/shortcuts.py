@@ -89,4 +89,5 @@ def _attend_once(
     # The keys' bias adds the same to every score, which the softmax removes.
     sought = torch.einsum("bhd,hdc->bhc", queries, to_keys) / queries.shape[2] ** 0.5
     mixed = (sought @ tokens.mT).softmax(2) @ tokens
-    return torch.einsum("bhc,hdc->bhd", mixed, to_values).flatten(1) + biases[2]
+    # With the weights first, ONNX Runtime need not transpose them.
+    return torch.einsum("hdc,bhc->bhd", to_values, mixed).flatten(1) + biases[2]

@@ -5,11 +5,13 @@ head differs: with the first model's head in place of its own, it must have the 
 """
 
 import hashlib
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from embedstore.backbones.protocols import Backbone
 from embedstore.backbones.specs import uses_quick_gelu
 from embedstore.core.records import Head
 from embedstore.core.spaces import Space
@@ -32,7 +34,8 @@ class Signature:
 
     def gives(self, space: Space, first_head: Head | None, probe: Sequence[float] | None) -> bool:
         """Whether the model gives the vectors of `space`, whose first model had this head and this probe."""
-        if not self.same_settings(space) or (space.preprocessing != self.space.preprocessing):
+        ours = with_int8_method(self.space, int8_method(space)) if _is_earlier(space, self.space) else self.space
+        if not self.same_settings(space) or space.preprocessing != ours.preprocessing:
             return False
         digests = {_without_variant(self.space)} | {combine([*self.body, *head]) for head in _digests_of(first_head)}
         if _without_variant(space) not in digests:
@@ -56,6 +59,26 @@ class Signature:
     def set_apart(self) -> Space:
         """The space for a model whose weights a stored space has too, but which computes something else with them."""
         return replace(self.space, weights=with_variant(_without_variant(self.space), self.behaviour()))
+
+
+def int8_method(space: Space) -> int:
+    """How the space's model was converted to int8, or 0. See `int8.METHOD`."""
+    return json.loads(space.preprocessing or "{}").get("int8_method", 0) if space.spec.precision == "int8" else 0
+
+
+def with_int8_method(space: Space, method: int) -> Space:
+    settings = json.loads(space.preprocessing or "{}") | {"int8_method": method}
+    return replace(space, preprocessing=json.dumps(settings, sort_keys=True))
+
+
+def as_for(backbone: Backbone, space: Space) -> Backbone:
+    """The backbone as it has to run for a space of its model, which may date from an earlier int8 method."""
+    convert = getattr(backbone, "converted_as", None)
+    return convert(space) if convert and _is_earlier(space, backbone.space) else backbone
+
+
+def _is_earlier(space: Space, other: Space) -> bool:
+    return 0 < int8_method(space) < int8_method(other)
 
 
 def digest_tensor(values: np.ndarray) -> str:

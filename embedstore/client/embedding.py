@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from embedstore import backbones
 from embedstore.backbones.protocols import Backbone, TextEncoder
+from embedstore.backbones.signatures import as_for
 from embedstore.client.connection import Connection, ServedStoreError
 from embedstore.client.reading import changed, in_parts
 from embedstore.core.queries import Which
@@ -42,7 +43,7 @@ class ServedEmbedder:
         published = scheme in ("hf", "timm", "open_clip") and not target.startswith((".", "~"))
         if not published or space.spec.checkpoint or backbones.local_stamp(backbones.parse_spec(space.spec.name)):
             raise ServedStoreError(f"Loading {space.name}, which only the server has,")
-        loaded = backbones.load_backbone(space.spec, device=self._device)
+        loaded = as_for(backbones.load_backbone(space.spec, device=self._device), space)
         space.require(loaded.space, "the served store", "the model that loads here")
         return self.use(loaded)
 

@@ -17,6 +17,7 @@ from platformdirs import user_cache_path
 
 from embedstore import backbones
 from embedstore.backbones.protocols import Backbone
+from embedstore.backbones.signatures import as_for
 from embedstore.core.records import Item
 from embedstore.core.spaces import Space
 from embedstore.errors import BackboneError, EmbedstoreError, InputError, counted, import_extra
@@ -116,7 +117,7 @@ class _Actor:
     def __init__(self, space: Space, loading: dict[str, Any], needs: Any) -> None:
         import ray
 
-        self._space, self._backbone = space, backbones.load_backbone(space.spec, **loading)
+        self._space, self._backbone = space, as_for(backbones.load_backbone(space.spec, **loading), space)
         needs = ray.get(needs) if isinstance(needs, ray.ObjectRef) else needs
         # No claims here: a block that is retried, or whose twin's worker died, must still give its vectors.
         self._worker = Worker(space.modality, lambda: self._backbone, needs.lacks_vector, needs.lacks_thumbnail)

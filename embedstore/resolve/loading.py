@@ -9,7 +9,7 @@ from typing import Any
 
 from embedstore import backbones
 from embedstore.backbones.protocols import Backbone
-from embedstore.backbones.signatures import Signature
+from embedstore.backbones.signatures import Signature, as_for
 from embedstore.core.spaces import BackboneSpec, Space
 from embedstore.errors import BackboneError, EmbedstoreError, NotAllowedError, SpaceMismatchError, StoreError
 from embedstore.feedback import note, warn
@@ -93,6 +93,7 @@ class Loader:
             bound.sort(key=lambda record: (record.table not in preferred, not record.space.matches(signature.space)))
             shared = next((record for record in bound if self._gives_as_recorded(signature, record)), None)
             if shared:
+                backbone = as_for(backbone, shared.space)
                 backbone.space = replace(shared.space, spec=signature.space.spec)
             elif any(record.space.matches(signature.space) for record in bound):
                 backbone.space = signature.set_apart()

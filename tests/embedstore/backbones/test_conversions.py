@@ -4,18 +4,28 @@ import json
 import subprocess
 import sys
 import zipfile
+from functools import partial
 
 import numpy as np
+import onnx
 import pytest
 import torch
 from numpy.testing import assert_allclose
+from torch import nn
 
-from embedstore import backbones
+from embedstore import Store, backbones
+from embedstore.backbones import int8
 from embedstore.errors import InputError
+from embedstore.resolve.agreement import embed_bytes
 from tests.embedstore.backbones.models import cosines, embed, loaded, picture, saved, sound
+from tests.helpers import write_colour_folder
 
 PICTURES = [picture(seed) for seed in range(4)]
 SOUNDS = [sound(0), sound(1, 1.3)]
+
+
+def to_tensor(image):
+    return torch.tensor(np.array(image.resize((32, 32)))).permute(2, 0, 1) / 255
 
 
 @pytest.fixture(autouse=True)
@@ -59,6 +69,57 @@ def test_int8_vectors_depend_on_neither_the_sample_nor_the_cache(cache, capfd):
     for other in (cached, rebuilt):
         assert other.space == first.space and np.array_equal(embed(other, PICTURES), embed(first, PICTURES))
     assert capfd.readouterr() == ("", "")
+
+
+def test_int8_cancels_the_shift_that_rounded_weights_give(monkeypatch):
+    torch.manual_seed(0)
+    first, second = nn.Conv2d(3, 64, 3), nn.Conv2d(64, 32, 3, groups=2)
+    with torch.no_grad():
+        first.bias += 3
+        second.weight[:, 0, 0, 0] = 3  # which makes each step as large as most weights
+        second.bias -= second.weight.sum((1, 2, 3)) * 3
+    model = nn.Sequential(first, nn.ReLU(), nn.AvgPool2d(2), second)
+
+    def vectors(precision):
+        backbone = backbones.from_module(model, to_tensor, name="shifted", layer="3", precision=precision)
+        return embed(backbone, PICTURES)
+
+    exact, corrected = vectors("float32"), vectors("int8")
+    monkeypatch.setattr(int8, "METHOD", 1)
+    assert np.abs(corrected - exact).mean() < np.abs(vectors("int8") - exact).mean() / 4
+
+
+def test_int8_reaches_weights_that_a_model_cuts_up(cache):
+    class Packed(nn.Linear):
+        def forward(self, images):
+            left, right = (nn.functional.linear(images, part) for part in self.weight.chunk(2))
+            return (left * right).mean(1)
+
+    torch.manual_seed(0)
+    model = nn.Sequential(Packed(32, 64))
+    exact, reduced = (
+        embed(backbones.from_module(model, to_tensor, name="packed", layer="0", precision=precision), PICTURES)
+        for precision in ("float32", "int8")
+    )
+    operators = [node.op_type for node in onnx.load(next(cache.rglob("*.onnx"))).graph.node]
+    assert operators.count("MatMulInteger") == 2 and cosines(exact, reduced).min() > 0.99
+
+
+def test_a_space_of_the_first_int8_method_keeps_its_vectors(tmp_path, monkeypatch):
+    torch.manual_seed(0)
+    model = nn.Sequential(nn.Conv2d(3, 8, 3), nn.ReLU(), nn.Conv2d(8, 8, 3))
+    load = partial(backbones.from_module, model, to_tensor, name="old", layer="2", precision="int8")
+    folder = write_colour_folder(tmp_path / "images")
+    with monkeypatch.context() as earlier:
+        earlier.setattr(int8, "METHOD", 1)
+        Store(tmp_path / "store").ingest(folder, backbone=load())
+    store, latest = Store(tmp_path / "store"), load()
+    stored = store.embeddings()
+    files = [store.media(id) for id in stored.ids[:4]]
+    assert not latest.space.matches(stored.space)
+    assert np.abs(embed_bytes(latest, files) - stored.vectors[:4]).max() > 1e-4
+    assert store.ingest(folder, backbone=latest).embedded == 0 and store.spaces() == [stored.space]
+    assert np.array_equal(store.embed_media(files), stored.vectors[:4])
 
 
 def test_an_exported_module_needs_only_torch(tmp_path):
