@@ -4,6 +4,8 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
+import pyarrow.compute as pc
+
 from embedstore.backbones.protocols import Backbone
 from embedstore.core.records import Failure, Item
 from embedstore.core.spaces import Space
@@ -45,9 +47,11 @@ class MediaIngest:
     def _find_imports(self, dataset: str, table: str) -> None:
         items = self._tables.dataset(dataset)[1]
         rows = items.rows.select(["id", "content_hash", "has_media"]).append_column("key", items.imported_keys(table))
-        for row in rows.drop_null().to_pylist():
-            if row["key"] in self._needs.vectors:
-                self._needs.imports[row["id"]] = row["content_hash"] if row["has_media"] else None, row["key"]
+        rows = rows.drop_null()
+        rows = rows.filter(self._needs.vectors.holds(rows["key"].combine_chunks()))
+        files = pc.if_else(rows["has_media"], rows["content_hash"], None)
+        known = zip(files.to_pylist(), rows["key"].to_pylist(), strict=True)
+        self._needs.imports.update(zip(rows["id"].to_pylist(), known, strict=True))
 
     def run(self, items: Iterable[Item | Failure], retry_failed: bool, engine: RayEngine | None) -> None:
         changed, needs, space = self._changed(items, retry_failed), self._needs, self._destination.space

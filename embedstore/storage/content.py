@@ -36,7 +36,7 @@ class KeyedTable:
             if version != self._known[0]:
                 known = KeySet()
                 for batch in self.database.read(self.name, ["key"]).combine_chunks().to_batches(262_144):
-                    known.add(batch["key"].to_pylist())
+                    known.add(batch["key"])
                 self._known = version, known
             return self._known[1]
 

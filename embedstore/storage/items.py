@@ -21,6 +21,7 @@ from embedstore.storage.database import key_field
 from embedstore.storage.metadata import Metadata
 
 _FEW_ROWS, _MOST_CHUNKS = 500, 64
+_DIGEST_ROWS = 8192  # so that their text stays in the processor's cache
 SCHEMA = pa.schema(
     [
         key_field("id"),
@@ -70,20 +71,33 @@ def without_imports(rows: pa.Table, unwanted: Callable[[str, str], bool]) -> pa.
 def digest(rows: pa.Table) -> str:
     """SHA-256 of the rows' values, whatever their layout in memory."""
     running = hashlib.sha256()
-    for batch in rows.to_batches(65_536):
-        if not len(batch):
-            continue
-        cells = [pc.binary_join(cell, "\x1e") if pa.types.is_list(cell.type) else cell for cell in batch.columns]
-        cells = [cell.cast(pa.string()) if pa.types.is_boolean(cell.type) else cell for cell in cells]
-        cells = [cell.cast(pa.binary()).fill_null(b"\x00") for cell in cells]
-        lines = pc.binary_join_element_wise(*cells, b"\x1d", b"\x1f")
+    for batch in filter(len, rows.to_batches(_DIGEST_ROWS)):
+        lines = pc.binary_join_element_wise(*map(_as_bytes, batch.columns), b"\x1d", b"\x1f")
         running.update(memoryview(lines.buffers()[2])[: pc.sum(pc.binary_length(lines)).as_py()])
     return running.hexdigest()[:32]
 
 
+def _as_bytes(cells: pa.Array) -> pa.Array | bytes:
+    """A column for `digest`, or the one value of all its rows where that is quick to tell."""
+    if cells.null_count == len(cells):
+        return b"\x00"
+    if pa.types.is_boolean(cells.type):
+        if len(cells) in (cells.true_count, cells.false_count):
+            return b"true" if cells.true_count else b"false"
+        cells = cells.cast(pa.string())
+    cells = (_joined(cells) if pa.types.is_list(cells.type) else cells).cast(pa.binary())
+    return cells.fill_null(b"\x00") if cells.null_count else cells
+
+
+def _joined(lists: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Each list of texts as one text. Most hold just one, and then nothing is copied."""
+    single = pc.all(pc.equal(pc.list_value_length(lists), 1), skip_nulls=False).as_py()
+    return pc.list_flatten(lists) if single else pc.binary_join(lists, "\x1e")
+
+
 def codes(column: pa.ChunkedArray) -> np.ndarray:
     """Equal values get equal numbers, in order of first appearance. Nulls get -1."""
-    return pc.index_in(column, pc.unique(column).drop_null()).fill_null(-1).to_numpy()
+    return column.combine_chunks().dictionary_encode().indices.fill_null(-1).to_numpy()
 
 
 def content_codes(hashes: pa.ChunkedArray) -> np.ndarray:
@@ -91,6 +105,19 @@ def content_codes(hashes: pa.ChunkedArray) -> np.ndarray:
     ranks = pc.rank(hashes, tiebreaker="dense").to_numpy().astype(np.int32) - 1
     first_rows = np.unique(ranks, return_index=True)[1]
     return np.argsort(np.argsort(first_rows)).astype(np.int32)[ranks]
+
+
+def _places(ids: pa.ChunkedArray, new: list[str]) -> list[int] | None:
+    """Before which of the sorted ids each of the new, sorted ones goes. None where they scatter over many places."""
+    places: list[int] = []
+    place = 0
+    for _ in range(_FEW_ROWS):
+        if len(places) == len(new):
+            return places
+        place = bisect(ids, new[len(places)], place, key=lambda cell: cell.as_py())
+        run_end = bisect(new, ids[place].as_py()) if place < len(ids) else len(new)
+        places += [place] * (run_end - len(places))
+    return None
 
 
 @dataclass(frozen=True)
@@ -116,10 +143,9 @@ class ItemTable:
 
         `added` is sorted by id, and shares no id or content with these items or within itself.
         """
-        if len(added) > _FEW_ROWS:
+        places = _places(self.rows["id"], added["id"].to_pylist())
+        if places is None:
             return ItemTable(pa.concat_tables([self.rows, added]).sort_by("id").combine_chunks())
-        ids = self.rows["id"]
-        places = [bisect(ids, one, key=lambda cell: cell.as_py()) for one in added["id"].to_pylist()]
         parts, start, taken = [], 0, 0
         for place, count in Counter(places).items():
             parts += [self.rows.slice(start, place - start), added.slice(taken, count)]
@@ -172,8 +198,8 @@ class ItemTable:
     @cached_property
     def _label_sets(self) -> tuple[list[tuple[str, ...]], np.ndarray]:
         """The distinct sets of labels, and each row's. There are far fewer sets than rows."""
-        numbers = codes(pc.binary_join(self.rows["labels"], "\x1e"))
-        first_rows = np.unique(numbers, return_index=True)[1]
+        numbers = codes(_joined(self.rows["labels"]))
+        first_rows = np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))
         return [tuple(labels) for labels in self.rows["labels"].take(first_rows).to_pylist()], numbers
 
     def labels(self, positions: np.ndarray | slice = slice(None)) -> list[tuple[str, ...]]:
