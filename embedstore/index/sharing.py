@@ -1,26 +1,35 @@
 """Lets searches that run at the same time share one pass over the vectors.
 
-A pass is bound by the speed of memory, so twenty directions cost about twice what one does.
+A pass is bound by the speed of memory, so twenty directions cost about three times what one does.
 """
 
 import threading
 import time
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
+from threadpoolctl import threadpool_info
 
 _MOST_DIRECTIONS = 32
-_BLOCK_ROWS = 32  # a block stays in the processor's cache while every direction meets it
+_AVX512 = ("SkylakeX", "Cooperlake", "SapphireRapids")  # OpenBLAS's names for its kernels
+
+
+@cache
+def _block_rows() -> int:
+    """A block stays in the cache while every direction meets it. With AVX-512, a small one is not even copied."""
+    return 32 if any(library.get("architecture") in _AVX512 for library in threadpool_info()) else 256
 
 
 def products(matrix: np.ndarray, directions: np.ndarray) -> np.ndarray:
     """`directions @ matrix.T`. For a few directions BLAS would spend most of its time copying the matrix."""
     if len(directions) == 1:
         return (matrix @ directions[0])[None]
-    whole = len(matrix) - len(matrix) % _BLOCK_ROWS
+    rows = _block_rows()
+    whole = len(matrix) - len(matrix) % rows
     found = np.empty((len(directions), len(matrix)), np.float32)
-    blocks = matrix[:whole].reshape(-1, _BLOCK_ROWS, matrix.shape[1])
-    by_block = found[:, :whole].reshape(len(directions), -1, _BLOCK_ROWS).transpose(1, 0, 2)
+    blocks = matrix[:whole].reshape(-1, rows, matrix.shape[1])
+    by_block = found[:, :whole].reshape(len(directions), -1, rows).transpose(1, 0, 2)
     np.matmul(directions, blocks.transpose(0, 2, 1), out=by_block)
     found[:, whole:] = directions @ matrix[whole:].T
     return found

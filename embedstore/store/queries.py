@@ -35,10 +35,11 @@ class Queries:
         self._store, self._tables = store, tables
         self._searchers: dict[tuple[str, str], Searcher] = {}
         self._guard = threading.Lock()
+        self._loaded_banks: tuple[object, dict[str, ConceptBank]] = None, {}
 
     def search(self, wanted: Search, k: int, scope: choices.Scope, where: Where | None, exact: bool) -> Hits:
         _check_k(k)
-        bank = None if wanted.bank is None else self._store.concepts.get(wanted.bank)
+        bank = None if wanted.bank is None else self._bank(wanted.bank)
         if bank is None and wanted.concept is not None:
             bank = self._bank_with(wanted.concept, scope)
         view = self._view(scope, bank)
@@ -88,7 +89,7 @@ class Queries:
         require_one_subject(text, concept, like)
         _check_k(k)
         store = self._store
-        named = None if bank is None else store.concepts.get(bank)
+        named = None if bank is None else self._bank(bank)
         scope = replace(scope, backbone=scope.backbone or (named.space if named else None))
         if concept is not None:
             home = named if named and concept in named else self._bank_with(concept, scope)
@@ -159,9 +160,24 @@ class Queries:
             note(f"No search finds {counted(lacking)} of {key[0]!r} with no vector in {view.space.name}.")
         return searcher
 
+    def _bank(self, name: str) -> ConceptBank:
+        return self._named_banks([name])[0]
+
     def _banks(self, spaces: Sequence[Space]) -> list[ConceptBank]:
         names = {name for space in spaces for name in self._tables.artifacts.names("bank", space)}
-        return [self._store.concepts.get(name) for name in sorted(names)]
+        return self._named_banks(sorted(names))
+
+    def _named_banks(self, names: Sequence[str]) -> list[ConceptBank]:
+        """Kept until a bank or a space changes, since loading a large bank takes longer than a search."""
+        state = self._tables.artifacts.version("bank"), self._tables.catalog.require().spaces
+        seen, loaded = self._loaded_banks
+        if seen != state:
+            loaded = {}
+            self._loaded_banks = state, loaded
+        for name in names:
+            if name not in loaded:
+                loaded[name] = self._store.concepts.get(name)
+        return [loaded[name] for name in names]
 
     def _bank_with(self, concept: str, scope: choices.Scope) -> ConceptBank:
         """The bank in scope that has the concept."""

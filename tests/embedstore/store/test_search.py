@@ -64,6 +64,17 @@ def test_concepts_rank_by_their_feature(large, filters):
     assert large.top_items(k=1, lowest=True, **filters)["k7"][0].score == pytest.approx(features[:, 7].min(), abs=1e-4)
 
 
+def test_a_search_sees_what_another_process_did_to_a_bank(large):
+    other, data, bank = Store(large.path), large.embeddings(), large.concepts.get("b")
+    assert_top(large.search(concept="k0"), data.ids, bank.project(data)[:, 0])
+    turned = ConceptBank("b", bank.names, -bank.vectors, bank.intercepts, bank.space)
+    other.concepts.save(turned, replace=True)
+    assert_top(large.search(concept="k0"), data.ids, turned.project(data)[:, 0])
+    other.artifacts.remove("bank", "b")
+    with pytest.raises(NotFoundError):
+        large.search(concept="k0", bank="b")
+
+
 def test_without_pushes_down_what_it_names(store):
     assert {hit.labels for hit in store.search("yellow", without="red", k=15)} == {("green",)}
     assert {hit.labels for hit in store.search("yellow", without="green", k=15)} == {("red",)}
