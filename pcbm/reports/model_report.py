@@ -55,7 +55,9 @@ def report_page(report: Report, edit_command: Callable[[Suspect], str] | None = 
     weights = model.bottleneck_.listed_weights()
     values = [0, *(weight for row in weights.values() for weight in row.values())]
     per_class = report.evaluation.per_class if report.evaluation else {}
-    scored = sorted((label for label, score in per_class.items() if score >= 0), key=per_class.__getitem__)
+    items = report.evaluation.class_items if report.evaluation else {}
+    # Among many classes many score zero, and those with the most items come first.
+    scored = sorted((one for one in per_class if per_class[one] >= 0), key=lambda one: (per_class[one], -items[one]))
     return render_page(
         "report.html",
         report=report,

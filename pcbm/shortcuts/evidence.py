@@ -61,14 +61,13 @@ def find_shortcuts(
     suspects = [one for one in rank(model, rows, ranked_on, label) if abs(one.lean) >= _SLIGHTEST_LEAN][:top]
     again = Domains(model, rows, held)
     seen = Items.of(model, training), Items.of(model, target)
-    found = []
-    for place, suspect in enumerate(track(suspects, "Checking suspects")):
+    for place, suspect in enumerate(suspects):
         (shift,) = again.shifts(suspect.label, np.array([model.bottleneck_.index(suspect.concept)]))
-        suspect = replace(suspect, held_out_shift=float(shift))
-        if place < tries and has_labels(model.task_, held):
-            suspect = _tried(suspect, model, rows, ranked_on, held, methods)
-        found.append(_with_evidence(suspect, model, *seen, examples))
-    return found
+        suspects[place] = replace(suspect, held_out_shift=float(shift))
+    if tries > 0 and has_labels(model.task_, held):
+        for place, suspect in enumerate(track(suspects[:tries], "Checking suspects")):
+            suspects[place] = _tried(suspect, model, rows, ranked_on, held, methods)
+    return [_with_evidence(suspect, model, *seen, examples) for suspect in suspects]
 
 
 def _tried(
