@@ -8,10 +8,12 @@ import sys
 from collections.abc import Iterator
 
 import numpy as np
+from sklearn.cluster import KMeans
 
 import embedstore
 import pcbm
 from benchmarks.harness import Result, Settings
+from benchmarks.text import CLIP
 from embedstore import ConceptBank, Store
 
 DIM, TEST_ITEMS = 512, 10_000
@@ -25,17 +27,13 @@ def cpu_seconds(command: list[str]) -> float:
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def planted_store(settings: Settings, classes: int, items: int, concepts: int) -> Store:
-    """Each class is five concepts plus noise, and the model "m" is fitted on `items` of them.
-
-    In training the first class always has the first concept too, and in the test split it never has.
-    """
-    generator, store = np.random.default_rng(0), Store(settings.scratch / f"store-{classes}")
+def planted_store(settings: Settings, classes: int = 10, items: int = 2000, concepts: int = 4000) -> Store:
+    """Each class is five concepts plus noise, and the model "m" is fitted on `items` of them."""
+    generator, store = np.random.default_rng(0), Store(settings.scratch / "planted")
     directions = generator.standard_normal((concepts, DIM), np.float32) / DIM**0.5
     means = directions[generator.integers(1, concepts, (classes, 5))].sum(axis=1)
     labels, training = np.arange(items + TEST_ITEMS) % classes, np.arange(items + TEST_ITEMS) < items
     vectors = 2 * means[labels] + generator.standard_normal((len(labels), DIM), np.float32)
-    vectors[training & (labels == 0)] += 6 * directions[0]
     path = settings.scratch / "planted.npz"
     np.savez(path, vectors=vectors, label=[f"class {at}" for at in labels], split=np.where(training, "train", "test"))
     store.ingest(path, backbone="vectors:planted")
@@ -61,20 +59,33 @@ def start_up(store: Store, repeats: int) -> Iterator[Result]:
         yield Result(case, f"`import lancedb`, {peer:.2f} s", f"{ratio:.2f}×", "≤ 1.3×", ratio <= 1.3)
 
 
+def fine_grained_store(settings: Settings) -> Store:
+    """CLIP's vectors of CIFAR-100, with each class cut into ten by k-means, and a model on the built-in vocabulary."""
+    arrays = dict(np.load(settings.data / "vectors/cifar100-clip-rn50.npz"))
+    labels, training = arrays["label"].astype(object), arrays["split"] == "train"
+    for label in np.unique(labels):
+        rows = arrays["label"] == label
+        clusters = KMeans(10, n_init=1, random_state=0).fit(arrays["vectors"][rows & training])
+        labels[rows] = [f"{label} {number}" for number in clusters.predict(arrays["vectors"][rows])]
+    path, store = settings.scratch / "fine.npz", Store(settings.scratch / "fine")
+    np.savez(path, **arrays | {"label": labels.astype(str)})
+    store.ingest(path, backbone=CLIP)
+    store.concepts.from_vocabulary()
+    return store
+
+
 def many_classes(settings: Settings) -> Iterator[Result]:
-    store, page = planted_store(settings, 1000, 20_000, 500), settings.scratch / "m.html"
-    fit = (
-        "import sys, pcbm, embedstore; s = embedstore.Store(sys.argv[1]); pcbm.load(s).fit(s.embeddings(split='train'))"
-    )
-    peer = cpu_seconds([sys.executable, "-c", fit, store.path])
-    for command in (["evaluate"], ["shortcuts"], ["report", "--out", str(page)]):
-        seconds = cpu_seconds([*PCBM, *command, "--store", store.path])
-        size = f", a page of {page.stat().st_size / 1e6:.1f} MB" if page.exists() else ""
-        case = f"`pcbm {command[0]}`, 1,000 classes, 20,000 + {TEST_ITEMS:,} items"
-        yield Result(case, f"fitting the model, {peer:.0f} s", f"{seconds / peer:.2f}×{size}", "-", None)
+    store, page = fine_grained_store(settings), settings.scratch / "page.html"
+    peer = cpu_seconds([*PCBM, "train", "--nec", "5", "--name", "m", "--no-controls", "--store", store.path])
+    for command in (["evaluate"], ["shortcuts"], ["report", "--out", page], ["audit", "--model", "m", "--out", page]):
+        seconds = cpu_seconds([*PCBM, *map(str, command), "--store", store.path])
+        size = f", a page of {page.stat().st_size / 1e6:.1f} MB" if page in command else ""
+        case = f"`pcbm {command[0]}`, 1,000 classes, {store.count():,} items"
+        measured = f"{seconds / peer:.2f}× ({seconds:.1f} s){size}"
+        yield Result(case, f"`pcbm train --no-controls`, {peer:.0f} s", measured, "-", None)
 
 
 def run(settings: Settings) -> Iterator[Result]:
-    yield from start_up(planted_store(settings, 10, 2000, 4000), repeats=7 if settings.full else 3)
+    yield from start_up(planted_store(settings), repeats=7 if settings.full else 3)
     if settings.full:
         yield from many_classes(settings)

@@ -145,22 +145,23 @@ def probe_change(settings: Settings, backbone: backbones.Backbone, count: int) -
     return 100 * (ours - theirs)
 
 
-def int8_row(settings: Settings, spec: str, folder: Path, peer: tuple[float, np.ndarray], probed: int) -> Result:
-    backbone, target = load(spec, "int8"), INT8_TARGET
+def reduced_row(
+    settings: Settings, backbone: backbones.Backbone, folder: Path, peer: tuple[float, np.ndarray], probed: int
+) -> Result:
+    """Only int8 has a target, since bfloat16 gains nothing on a processor without instructions for it."""
     (theirs, exact), (ours, vectors) = peer, ingest(settings, folder, backbone)
+    case = f"Ingest of {len(exact):,} images with {backbone.space.name}"
+    measured = f"{speedup(ours, theirs)}, mean cosine {cosines(vectors, exact).mean():.3f}"
+    if backbone.space.spec.precision != "int8":
+        return Result(case, PEER, measured, "-", None)
     change = probe_change(settings, backbone, probed)
-    agreement = f"mean cosine {cosines(vectors, exact).mean():.3f}, probe {change:+.1f} points on {probed:,} images"
-    return Result(
-        f"Ingest of {len(exact):,} images with {spec} in int8",
-        PEER,
-        f"{speedup(ours, theirs)}, {agreement}",
-        f"≥ {target}×, probe within a point",
-        theirs / ours >= target and change >= -1,
-    )
+    measured += f", probe {change:+.1f} points on {probed:,} images"
+    met = theirs / ours >= INT8_TARGET and change >= -1
+    return Result(case, PEER, measured, f"≥ {INT8_TARGET}×, probe within a point", met)
 
 
 def backbone_rows(settings: Settings, spec: str, count: int, probed: int) -> Iterator[Result]:
-    """One backbone in float32 and in int8, against the same run of the peer."""
+    """One backbone in float32, bfloat16 and int8, against the same run of the peer."""
     peer, backbone, warm_up = PlainLoop(spec), load(spec), copy_cifar(settings, 4)
     peer(warm_up)
     ingest(settings, warm_up, backbone)
@@ -171,7 +172,10 @@ def backbone_rows(settings: Settings, spec: str, count: int, probed: int) -> Ite
     measured, met = f"{speedup(ours, theirs)}, least cosine {least:.5f}", theirs / ours >= FLOAT32_TARGET
     target = f"≥ {FLOAT32_TARGET}×, the same vectors"
     yield Result(f"Ingest of {len(exact):,} images with {spec}", PEER, measured, target, met and least >= 0.999)
-    yield int8_row(settings, spec, folder, (theirs, exact), probed)
+    for precision in ("bfloat16", "int8"):
+        backbone = load(spec, precision)
+        ingest(settings, warm_up, backbone)
+        yield reduced_row(settings, backbone, folder, (theirs, exact), probed)
 
 
 def large_photos_row(settings: Settings) -> Result:
@@ -207,7 +211,7 @@ def run(settings: Settings) -> Iterator[Result]:
     yield from backbone_rows(settings, RESNET, *((800, 2500) if settings.full else (250, 500)))
     yield large_photos_row(settings)
     if settings.full:  # converting each of these to int8 takes a third of a minute
-        yield from backbone_rows(settings, CLIP_RN50, 256, probed=1500)
-        yield from backbone_rows(settings, CLIP_VIT, 256, probed=1500)
+        yield from backbone_rows(settings, CLIP_RN50, 192, probed=1000)
+        yield from backbone_rows(settings, CLIP_VIT, 256, probed=1000)
         yield from backbone_rows(settings, SIGLIP, 64, probed=400)
     yield unchanged_row(settings)

@@ -3,6 +3,7 @@
 Ratios are of CPU time on one thread. The large runs are commands of their own, on every core.
 """
 
+import json
 import os
 import subprocess
 import sys
@@ -74,23 +75,29 @@ def many_concepts() -> Iterator[Result]:
         yield Result(case, "500 concepts", measured, "≤ 2 times", many <= 2 * few)
 
 
-def command(items: int, scratch: Path) -> tuple[float, float, float]:
-    """The wall seconds, CPU seconds and peak gigabytes of `pcbm train` with 1,000 classes and 5,000 concepts."""
-    store = stored(Overlapping.draw(1000, 5000), items, scratch / f"large-{items}")
-    arguments = ["-c", "from pcbm.cli import app; app()", "train", "--store", store.path, "--nec", "5"]
+def command(store: Store) -> tuple[float, float, float, float]:
+    """The wall seconds, CPU seconds, peak gigabytes and test accuracy of `pcbm train`."""
+    arguments = ["-c", "from pcbm.cli import app; app()", "train", "--store", store.path, "--nec", "5", "--json"]
     start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *arguments], stdout=sys.stderr)
-    _, status, usage = os.wait4(process.pid, 0)
+    process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.PIPE)
+    printed, (_, status, usage) = process.stdout.read(), os.wait4(process.pid, 0)
     if status:
-        raise RuntimeError(f"pcbm train failed on {items:,} items.")
+        raise RuntimeError(f"pcbm train failed on {store.count():,} items.")
     gigabytes = usage.ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)
-    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, gigabytes
+    return (
+        time.perf_counter() - start,
+        usage.ru_utime + usage.ru_stime,
+        gigabytes,
+        json.loads(printed)["scores"]["pcbm"],
+    )
 
 
-def many_items(settings: Settings) -> Result:
-    _, tenth, _ = command(20_000, settings.scratch)
-    wall, cpu, gigabytes = command(200_000, settings.scratch)
-    measured = f"{cpu / tenth:.1f} times ({cpu:.0f} CPU s), {gigabytes:.1f} GB, {cpu / wall:.1f} cores busy"
+def many_items(small: Store, large: Store) -> Result:
+    (_, tenth, _, first), (wall, cpu, gigabytes, accuracy) = command(small), command(large)
+    measured = (
+        f"{cpu / tenth:.1f} times ({cpu:.0f} CPU s against {tenth:.0f}), {gigabytes:.1f} GB, "
+        f"{cpu / wall:.1f} cores busy, accuracy {accuracy:.3f} against {first:.3f}"
+    )
     case, met = "pcbm train, 200,000 × 5,000, 1,000 classes", gigabytes <= 8 and cpu <= 12 * tenth
     return Result(case, "A tenth of the items", measured, "About linear, in 8 GB", met)
 
@@ -101,4 +108,5 @@ def run(settings: Settings) -> Iterator[Result]:
         yield from many_classes(settings)
         yield from many_concepts()
     if settings.full:
-        yield many_items(settings)
+        world = Overlapping.draw(1000, 5000)
+        yield many_items(*(stored(world, items, settings.scratch / str(items)) for items in (20_000, 200_000)))

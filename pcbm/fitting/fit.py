@@ -106,9 +106,10 @@ def _fit_concepts(
         fit = fits.elastic_net(rule.penalty)
     else:
         assert rule.nec is not None and rule.ridge is not None
-        support = (
-            fits.select(rule, reached) if kept is None or allowed is None else Support(allowed, fits.start_at(kept))
-        )
+        if kept is None or allowed is None:
+            support = fits.select(rule, reached)
+        else:
+            support = Support(allowed, fits.start_at(kept))
         fit = fits.ridge_on(support).solve(rule.ridge)
     checked(fit, "the concepts' weights", "A sparser model converges sooner.")
     return Bottleneck(rows.task, concepts, fits.problem.centre, fits.problem.scale, fit.weights, fit.bias, rule)
