@@ -59,7 +59,7 @@ def refit_on_all(model: PCBM, read: Callable[[], Iterable[Embeddings]], total: i
 
 def _averaged(fits: list[Bottleneck]) -> Bottleneck:
     def mean(array: str) -> np.ndarray:
-        return sum(getattr(fit, array) for fit in fits) / len(fits)
+        return np.mean([getattr(fit, array) for fit in fits], axis=0)
 
     return replace(fits[0], mean=mean("mean"), scale=mean("scale")).with_raw(mean("raw_weights"), mean("raw_bias"))
 
@@ -74,7 +74,7 @@ def _project(
     for batch in source:
         soft = targets.probabilities(batch)
         wanted = task.encode(batch.labels) if soft is None else soft
-        labelled = wanted.any(axis=1) | (task.kind == "multilabel")
+        labelled = np.logical_or(wanted.any(axis=1), task.kind == "multilabel")
         shown = task.harden(wanted) & labelled[:, None]
         shared = np.zeros(len(batch), bool)
         for label in np.flatnonzero(seen < _IN_EVERY_PART):
