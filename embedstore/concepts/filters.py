@@ -31,7 +31,8 @@ def weak(bank: ConceptBank, auroc: float) -> list[str]:
     known = {name: score for name, score in scores.items() if score is not None}
     if not known:
         raise InputError(
-            f"No concept of {bank.name!r} has a held-out AUROC; only CAVs do. Leave out {option('min_auroc')}."
+            f"None of the remaining concepts of {bank.name!r} has a held-out AUROC; only CAVs do. "
+            f"Leave out {option('min_auroc')}."
         )
     return [name for name, score in known.items() if score < auroc]
 
