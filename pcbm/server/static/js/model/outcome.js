@@ -12,7 +12,8 @@ import {
   points,
   signed,
 } from "../lib/format.js";
-import { figure, more, table } from "../parts/layout.js";
+import { changeFigure } from "../parts/changes.js";
+import { more, table } from "../parts/layout.js";
 import { gallery, tile } from "../parts/tiles.js";
 
 export function outcomeView({ preview, weights, dataset: name, split }, { catalog, model }, label) {
@@ -87,16 +88,6 @@ export function outcomeView({ preview, weights, dataset: name, split }, { catalo
       ),
     ),
   ];
-}
-
-/** Coloured only where the interval leaves no doubt of the direction. */
-function changeFigure(name, { before, after, change, low, high }) {
-  return figure(
-    name,
-    [h("span", { class: "before" }, `${percent(before)} → `), percent(after)],
-    `${points(change)} points (${points(low)} to ${points(high)})`,
-    { tone: low > 0 ? "sound" : high < 0 && "fails" },
-  );
 }
 
 function groupName({ label, has_label, has_concept }) {
