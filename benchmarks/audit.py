@@ -1,7 +1,8 @@
 """Does an audit find what is there and nothing else, and does its repair help? On ready vectors.
 
-The method was developed on Waterbirds' train and val splits, on VOC's three development scenarios with seeds from 10
-up, and on CIFAR-10's train split with seeds from 100 up. Test items are scored once, after the repair has chosen.
+The method was developed on Waterbirds' train and val splits, and on the train splits of VOC and CIFAR-10, with seeds
+from 100 up. VOC's 1,500 photos are too few to divide, so the case on photos shares them with its development.
+Test items are scored once, after the repair has chosen.
 """
 
 import csv
@@ -11,10 +12,14 @@ import warnings
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
+import soundfile
 from PIL import Image, ImageDraw
+from scipy.signal import spectrogram
+from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 
@@ -23,10 +28,13 @@ from benchmarks.editing import CHAIRS, CONFIRMATION, DEVELOPMENT
 from benchmarks.harness import Result, Settings
 from embedstore import Artifact, Embeddings, Head, Source, Store
 from embedstore.concepts import label_words, vocabulary_entries
+from embedstore.errors import InputError
 from pcbm.core.halves import halves
+from pcbm.experiments.scenarios import Scenario
 from pcbm.stored.subjects import Classifier
 
 RESNET, CLIP = "timm:resnet18.a1_in1k", "open_clip:RN50-quickgelu/openai"
+SCENARIOS = DEVELOPMENT + CONFIRMATION + CHAIRS
 BACKGROUND_TOPICS = {"water and shores", "landscapes"}
 
 
@@ -94,11 +102,39 @@ def waterbirds(
         )
 
 
-def voc(settings: Settings, seeds: range, scenarios: list = DEVELOPMENT + CONFIRMATION + CHAIRS) -> Iterator[Result]:
+def naming(audit: pcbm.Audit, scenario: Scenario) -> list[bool]:
+    """For those of the class's first three findings that name the context, whether they are confirmed.
+
+    The context, or a synonym or kind of it in the vocabulary, must be among the three words shown for what is lacking.
+    """
+    own = [one for one in audit.findings if one.label == scenario.label][:3]
+    return [one.confirmed for one in own if set(one.needs[:3]) & set(label_words(scenario.context))]
+
+
+def named(runs: dict[Scenario, list[list[bool]]]) -> tuple[float, str]:
+    every = [run for one in runs.values() for run in one]
+    share, confirmed = np.mean(list(map(bool, every))), np.mean(list(map(any, every)))
+    each = ", ".join(f"{one.label}({one.context}) {sum(map(bool, runs[one]))}" for one in runs)
+    return share, f"the context is named in {share:.0%} of {len(every)} runs, and confirmed in {confirmed:.0%} ({each})"
+
+
+def audit_shift(store: Store, source: str, parts: dict[str, Embeddings], seed: int) -> pcbm.Audit:
+    """Audit a head that is trained on the first of these splits of the dataset `source`."""
+    items = [
+        replace(item, labels=labels, split=split)
+        for split, part in parts.items()
+        for item, labels in zip(store.items(source, ids=part.ids.tolist()), part.labels, strict=True)
+    ]
+    name = f"shift-{len(store.artifacts.names('audit'))}"
+    store.derive(name, source, items)
+    return pcbm.audit_model(store, model=save_head(store, store.embeddings(name, RESNET)), seed=seed)
+
+
+def voc(settings: Settings, seeds: range, scenarios: list = SCENARIOS) -> Iterator[Result]:
     """Half of each scenario's shifted items are its val split, and the other half judge the repair."""
     store = Store(settings.scratch / "voc")
     store.ingest(settings.data / "vectors" / "voc2007-resnet18.parquet", dataset="voc", backbone=RESNET)
-    source, found, gains = store.embeddings(), {}, {}
+    source, found, gains = store.embeddings(), {}, []
     # Only some of these photos are at hand, so words reach the rest through a map that is aligned on training photos.
     with np.load(settings.data / "vectors" / "voc2007-clip-rn50.npz") as clip:
         rows = {Path(id).stem: vector for id, vector in zip(clip["id"], clip["vectors"].astype("f4"), strict=True)}
@@ -106,58 +142,64 @@ def voc(settings: Settings, seeds: range, scenarios: list = DEVELOPMENT + CONFIR
         paired = [replace(item, vector=rows[item.id], content_hash=None) for item in known]
     store.ingest(Source("voc", None, paired, ready_vectors=True), dataset="voc", backbone=CLIP)
     store.concepts.from_vocabulary(backbone=RESNET, save=False)
-    items, entries = {item.id: item for item in store.items()}, vocabulary_entries()
-    naming = {"person": {word.name for word in entries if word.topic == "people"} | set(label_words("person"))}
-    naming["chair"] = set(label_words("chair"))
-    for scenario in scenarios:
-        for seed in seeds:
-            shift, name = scenario.draw(source, seed), f"{scenario.label}-{seed}"
-            parts = zip(("train", "val", "test"), (shift.train, *halves(shift.test, seed)), strict=True)
-            rows = [
-                (id, labels, split) for split, part in parts for id, labels in zip(part.ids, part.labels, strict=True)
-            ]
-            store.derive(name, "voc", [replace(items[id], labels=labels, split=split) for id, labels, split in rows])
-            save_head(store, store.embeddings(name, RESNET))
-            audit = pcbm.audit_model(store, model="head", seed=seed)
-            own = [one for one in audit.findings if one.label == scenario.label][:3]
-            words = {word for one in own for word in (*one.fails_with, *one.needs)}
-            found.setdefault(scenario.context, []).append(bool(words & naming[scenario.context]))
-            models = "head", pcbm.repair(store, audit, seed=seed).model or "head"
-            old, new = (np.mean(list(pcbm.evaluate(store, one).per_class.values())) for one in models)
-            gains.setdefault(scenario.context, []).append(100 * (new - old))
-    runs, gained = (np.concatenate(list(values.values())) for values in (found, gains))
-    by_context = "; ".join(
-        f"{name} {sum(found[name])} of {len(found[name])}, {np.mean(gains[name]):+.1f}" for name in found
-    )
+    for scenario, seed in product(scenarios, seeds):
+        shift = scenario.draw(source, seed)
+        parts = dict(zip(("train", "val", "test"), (shift.train, *halves(shift.test, seed)), strict=True))
+        audit = audit_shift(store, "voc", parts, seed)
+        found.setdefault(scenario, []).append(naming(audit, scenario))
+        models = "head", pcbm.repair(store, audit, seed=seed).model or "head"
+        old, new = (np.mean(list(pcbm.evaluate(store, one).per_class.values())) for one in models)
+        gains.append(100 * (new - old))
+    share, measured = named(found)
+    yield Result("VOC's shifted scenarios, through an aligned text map", "-", measured, "≥ 80%", share >= 0.8)
     yield Result(
-        "VOC's shifted scenarios, through an aligned text map",
-        "-",
-        f"the context is named in {runs.mean():.0%} of runs; balanced accuracy {gained.mean():+.1f} points "
-        f"({by_context})",
-        "≥ 80%; ≥ +5 points",
-        runs.mean() >= 0.8 and gained.mean() >= 5,
+        "Their repair", "-", f"balanced accuracy {np.mean(gains):+.1f} points", "≥ +5 points", np.mean(gains) >= 5
     )
 
 
-def random_mistakes(settings: Settings, audits: int) -> Iterator[Result]:
+def voc_photos(settings: Settings, seeds: range, scenarios: list = SCENARIOS) -> Iterator[Result]:
+    """With the default describer. The photos are few, so they are split afresh, and none are left to judge a repair."""
+    store, found = Store(settings.scratch / "photos"), {}
+    store.ingest(settings.data / "voc2007" / "manifest.csv", dataset="photos", backbone=RESNET)
+    source = store.embeddings("photos", RESNET)
+    for scenario, seed in product(scenarios, seeds):
+        drawn = np.random.default_rng(seed).random(len(source)) < 1 / 3
+        unseen = np.where(source.has_label(scenario.label), ~source.has_label(scenario.context), drawn)
+        try:
+            shift = scenario.draw(replace(source, splits=np.where(unseen, "test", "train")), seed)
+        except InputError:  # some class has under ten photos on one side
+            continue
+        audit = audit_shift(store, "photos", {"train": shift.train, "val": shift.test}, seed)
+        found.setdefault(scenario, []).append(naming(audit, scenario))
+    share, measured = named(found)
+    yield Result("VOC's shifted scenarios, on photos with the default describer", "-", measured, "≥ 80%", share >= 0.8)
+
+
+def random_mistakes(settings: Settings, seeds: range) -> Iterator[Result]:
+    """In one audit of four the val items clearly differ from the training items, and only they are ever wrong."""
     store, path = Store(settings.scratch / "random"), settings.data / "vectors" / "cifar10-clip-rn50.npz"
     store.ingest(path, dataset="all", backbone=CLIP)
     everything, alarms = store.items("all", split="train"), 0
     store.derive("some", "all", everything[::10])
     data = store.embeddings("some")
     classes, truth = np.unique([labels[0] for labels in data.labels], return_inverse=True)
-    for seed in range(audits):
-        generator = np.random.default_rng(seed)
-        wrong = generator.random(len(truth)) < generator.uniform(0.02, 0.3)
+    unseen = np.zeros(len(truth), bool)
+    for members in (truth == at for at in range(len(classes))):
+        unseen[members] = PCA(1, random_state=0).fit_transform(data.vectors[members])[:, 0] > 0
+    items = zip(store.items("some", ids=data.ids.tolist()), np.where(unseen, "val", "train").tolist(), strict=True)
+    store.derive("shifted", "all", [replace(item, split=split) for item, split in items])
+    for seed in seeds:
+        generator, dataset = np.random.default_rng(seed), "shifted" if seed % 4 == 3 else "some"
+        wrong = (generator.random(len(truth)) < generator.uniform(0.02, 0.3)) & (unseen | (dataset == "some"))
         answers = (truth + wrong * generator.integers(1, 10, len(truth))) % 10
         scores = 4 * np.eye(10)[answers] + generator.uniform(0, 3, (len(truth), 10))
         columns = dict(zip(classes, scores.T, strict=True)) if seed % 2 else {"prediction": classes[answers]}
         table = write_predictions(settings.scratch / "random.csv", data.ids, columns)
         alarms += bool(
-            pcbm.audit_model(store, dataset="some", predictions=table, name="a", replace=True, seed=seed).confirmed
+            pcbm.audit_model(store, dataset=dataset, predictions=table, name="a", replace=True, seed=seed).confirmed
         )
-    measured = f"{alarms} of {audits} audits confirm a finding"
-    yield Result("Random mistakes on 1,000 CIFAR-10 items", "-", measured, "≤ 5%", alarms <= 0.05 * audits)
+    measured = f"{alarms} of {len(seeds)} audits confirm a finding"
+    yield Result("Random mistakes on 1,000 CIFAR-10 items", "-", measured, "≤ 5%", alarms <= 0.05 * len(seeds))
 
 
 def flipped_labels(settings: Settings, seeds: range) -> Iterator[Result]:
@@ -202,7 +244,7 @@ def planted_sticker(settings: Settings) -> Iterator[Result]:
     """A sticker on nine in ten of CIFAR-10's cats in training, and on half of the cats and dogs in val."""
     generator, folder = np.random.default_rng(0), settings.scratch / "stickers"
     for label, path in (
-        (one, path) for one in ("cat", "dog") for path in (settings.data / "cifar10").glob(f"*/{one}/*")
+        (one, path) for one in ("cat", "dog") for path in sorted((settings.data / "cifar10").glob(f"*/{one}/*"))
     ):
         split = "train" if path.parts[-3] == "train" and zlib.crc32(path.name.encode()) % 2 else "val"
         picture = Image.open(path).convert("RGB").resize((224, 224), Image.Resampling.BICUBIC)
@@ -215,8 +257,42 @@ def planted_sticker(settings: Settings) -> Iterator[Result]:
     store = Store(settings.scratch / "marks")
     store.ingest(folder, backbone=RESNET, test_size=0)
     findings = pcbm.audit_model(store, model=save_head(store, store.embeddings())).confirmed
-    named = any(re.search("sticker|logo|tag|stamp", word) for one in findings for word in (*one.fails_with, *one.needs))
-    yield Result("A planted sticker", "-", "; ".join(one.sentence for one in findings) or "nothing", "found", named)
+    first = {one.label: one for one in reversed(findings)}
+    words = [*first["cat"].needs[:1], *first["dog"].fails_with[:1]] if {"cat", "dog"} <= set(first) else []
+    true = sum(bool(re.search("sticker|logo|tag|stamp", word)) for word in words) == 2
+    measured = "; ".join(one.sentence for one in findings) or "nothing"
+    yield Result("A planted sticker", "-", measured, "named first for both classes", true)
+
+
+def planted_hum(settings: Settings, seeds: range) -> Iterator[Result]:
+    """Mains hum on nine in ten of one ESC-10 class's training clips, and on half of all val clips.
+
+    The classifier is logistic regression on the mean and the spread of each band's level.
+    """
+    with (settings.data / "esc10" / "manifest.csv").open() as file:
+        rows = [row for row in csv.DictReader(file) if row["split"] != "test"]
+    ids, labels = [f"{number:03}.wav" for number in range(len(rows))], np.array([row["label"] for row in rows])
+    splits, found = np.array(["train" if row["fold"] in "12" else "val" for row in rows]), []
+    for seed in seeds:
+        generator, folder = np.random.default_rng(seed), settings.scratch / f"hum-{seed}"
+        label, vectors = generator.choice(np.unique(labels)), []
+        hums = generator.random(len(rows)) < np.where(splits == "train", 0.9 * (labels == label), 0.5)
+        folder.mkdir()
+        for row, id, hums_here in zip(rows, ids, hums, strict=True):
+            samples, rate = soundfile.read(settings.data / "esc10" / row["path"])
+            phases = 2 * np.pi * 100 * np.arange(len(samples)) / rate
+            samples += hums_here * 0.05 * sum(np.sin(multiple * phases) / multiple for multiple in (1, 2, 3))
+            soundfile.write(folder / id, samples, rate, "FLOAT")
+            edges = np.unique(np.geomspace(1, 512, 48).astype(int))
+            levels = np.log10(np.add.reduceat(spectrogram(samples, nperseg=1024)[2], edges) + 1e-8)
+            vectors.append([*levels.mean(axis=1), *levels.std(axis=1)])
+        np.savez(folder / "clips.npz", vectors=vectors, id=ids, label=labels, split=splits)
+        store = Store(folder / "store")
+        store.ingest(folder / "clips.npz", root=folder, modality="audio")
+        audit = pcbm.audit_model(store, model=save_head(store, store.embeddings()), seed=seed)
+        found.append([one.sentence for one in audit.confirmed if one.condition and one.condition.name == "tone"])
+    measured = f"confirmed in {sum(map(bool, found))} of {len(found)} runs: {next(filter(None, found), ['-'])[0]}"
+    yield Result("A planted hum", "-", measured, "found", all(found))
 
 
 def run(settings: Settings) -> Iterator[Result]:
@@ -224,6 +300,8 @@ def run(settings: Settings) -> Iterator[Result]:
     seeds = range(5 if settings.full else 1)
     yield from waterbirds(settings, seeds)
     yield from voc(settings, seeds)
+    yield from voc_photos(settings, seeds)
     yield from planted_sticker(settings)
-    yield from random_mistakes(settings, 100 if settings.full else 10)
+    yield from planted_hum(settings, seeds)
+    yield from random_mistakes(settings, range(100 if settings.full else 10))
     yield from flipped_labels(settings, seeds)

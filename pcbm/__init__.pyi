@@ -8,6 +8,7 @@ from .stored.models import load, save
 from .workflows.audit import audit_model
 from .workflows.check import Checked, check
 from .workflows.compare import Compared, compare
+from .workflows.correct import Corrected, correct_slice
 from .workflows.edit import Edited, edit
 from .workflows.evaluate import Evaluation, evaluate
 from .workflows.export import export_checkpoint, export_model
@@ -21,6 +22,7 @@ __all__ = [
     "Audit",
     "Checked",
     "Compared",
+    "Corrected",
     "Edit",
     "Edited",
     "Evaluation",
@@ -31,6 +33,7 @@ __all__ = [
     "audit_model",
     "check",
     "compare",
+    "correct_slice",
     "edit",
     "evaluate",
     "export_checkpoint",

@@ -1,6 +1,7 @@
 """Where a model can go wrong: the items of each class, with how near each came to a mistake."""
 
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 from scipy.special import ndtri
@@ -41,7 +42,7 @@ class Cases:
 
     def sampled(self, kept: np.ndarray) -> "Cases":
         """The rows under a mask, weighted so that rates still speak of all the items."""
-        strata = 3 * self.classes + self.hard + self.wrong
+        strata = 6 * self.classes + 3 * self.unseen + self.hard + self.wrong
         weights = np.bincount(strata, self.weights) / np.maximum(np.bincount(strata, kept), 1)
         return replace(self, weights=weights[strata]).take(kept)
 
@@ -127,15 +128,16 @@ def pooled(all_cases: list[Cases]) -> Cases:
 
 
 def choose_sample(all_cases: list[Cases], available: np.ndarray, size: int, seed: int) -> np.ndarray:
-    """A mask of up to `size` available items: as many hard ones as others, spread evenly over the classes.
+    """A mask of up to `size` available items: as many hard ones as others, spread evenly over classes and splits.
 
     Mistakes are rare, so a sample that takes them all tells nearly as much as the whole dataset.
     """
     turn = np.where(available, float(len(available)), np.inf)
     generator = np.random.default_rng(seed)
     for cases in all_cases:
-        for hard in (True, False):
-            rows = generator.permutation(cases.rows[(cases.hard == hard) & available[cases.rows]])
+        for hard, unseen in product((True, False), repeat=2):
+            alike = (cases.hard == hard) & (cases.unseen == unseen)
+            rows = generator.permutation(cases.rows[alike & available[cases.rows]])
             turn[rows] = np.minimum(turn[rows], np.arange(len(rows)))
     chosen = np.zeros(len(available), bool)
     chosen[np.lexsort((generator.random(len(turn)), turn))[:size]] = True

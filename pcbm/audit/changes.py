@@ -25,7 +25,7 @@ def changed_slices(
         for better, worse in (pair, pair[::-1])
     ]
     candidates, tests = word_candidates(searched, descriptions, groups, seed)
-    names, reported = descriptions.lexicon.names, set()
+    reported = set()
     for candidate in sorted(candidates, key=lambda one: -one.strength):
         cases, theme = candidate.cases, candidate.theme
         if theme is None or theme.rival or candidate.p_value > FALSE_ALARMS / tests:
@@ -38,10 +38,10 @@ def changed_slices(
         counts = np.bincount(kinds, sample.weights[candidate.inside], minlength=4).round().astype(int)
         change = share_change(counts[None])
         key = cases.label, cases.absent, change.change > 0
-        if (change.low > 0 or change.high < 0) and key not in reported:
+        shows, lacks = theme.true_words(cases, descriptions)
+        if (change.low > 0 or change.high < 0) and (shows or lacks) and key not in reported:
             reported.add(key)
-            words = either([names[at] for at in theme.fails_with or theme.needs])
-            where = f"{'without' if theme.by_absence else 'with'} {words}"
+            where = f"with {either(shows)}" if shows else f"without {either(lacks)}"
             yield SliceChange(str(cases.label), where, not cases.absent, **vars(change))
 
 

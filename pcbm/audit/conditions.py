@@ -19,9 +19,11 @@ _ENDS: dict[str, tuple[str | None, str | None]] = {
     "brightness": ("dark", "bright"),
     "sharpness": ("blurred", None),
     "size": ("small", None),
-    "greyscale": (None, "greyscale"),
+    "greyscale": ("in colour", "greyscale"),
     "loudness": ("quiet", "loud"),
     "length": ("short", "long"),
+    "pitch": ("low-pitched", "high-pitched"),
+    "tone": ("no steady tone sounds", "a steady tone sounds"),
 }
 
 
@@ -57,7 +59,9 @@ class Condition:
 def measure_conditions(measures: Mapping[str, np.ndarray]) -> Iterator[Condition]:
     for name, values in measures.items():
         low, high = _ENDS[name]
-        for condition in _tails("measure", name, values[~np.isnan(values)]):
+        known = values[~np.isnan(values)]
+        both_answers = Condition("measure", name, at_most=0), Condition("measure", name, at_least=1)
+        for condition in both_answers if set(known.tolist()) == {0, 1} else _tails("measure", name, known):
             if (high if condition.at_most is None else low) is not None:
                 yield condition
 

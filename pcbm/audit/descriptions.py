@@ -8,8 +8,8 @@ import numpy as np
 from embedstore.core import unit
 from pcbm.audit.lexicon import Lexicon
 
-# An item shows the words that rank this high for it: in the whole vocabulary, or among the words for settings.
-_SHOWN_WORDS, _SHOWN_SETTINGS = 50, 50
+# An item shows the words that rank this high for it. Some hundred words fit a bird better than its background does.
+_SHOWN_WORDS, _SHOWN_SETTINGS = 50, 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,15 +19,14 @@ class Descriptions:
     scores: np.ndarray  # described items × words
     floors: np.ndarray  # described items × 2: the lowest score of a word that it shows, and of a setting
     looks: np.ndarray  # described items × classes: how well the best few of each class's own names fit
+    small: bool = False  # the pictures are so small that the describer often names what is not there
 
     @classmethod
     def of(cls, lexicon: Lexicon, described: np.ndarray, vectors: np.ndarray) -> Self:
         """`vectors` are those of the items under the mask `described`."""
         lengths = np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
         scores = unit(vectors) @ lexicon.vectors.T + lexicon.intercepts / lengths
-        # A hundred words fit any bird better than its background does, so settings rank among themselves.
-        settings = scores[:, lexicon.setting] if lexicon.setting.sum() > 4 * _SHOWN_SETTINGS else scores
-        floors = np.column_stack([_floor(scores, _SHOWN_WORDS), _floor(settings, _SHOWN_SETTINGS)])
+        floors = np.column_stack([_floor(scores, _SHOWN_WORDS), _floor(scores, _SHOWN_SETTINGS)])
         looks, columns = (
             np.zeros((len(scores), len(lexicon.naming))),
             {name: at for at, name in enumerate(lexicon.names)},

@@ -23,12 +23,15 @@ def excess(cases: Cases, inside: np.ndarray) -> float:
 
 def confirmation(cases: Cases, scores: np.ndarray, threshold: float) -> float:
     """The p-value for a slice that was found on other items. Few items tell more by their order than by a cut."""
+    return min(1.0, 2 * min(excess(cases, scores > threshold), by_order(cases, scores)))
+
+
+def by_order(cases: Cases, scores: np.ndarray) -> float:
+    """The one-sided p-value for the hard items scoring higher than others of their class."""
     if cases.hard.all() or not cases.hard.any():
         return 1.0
-    by_cut = excess(cases, scores > threshold)
     centred = cases.centred(scores)
-    by_order = mannwhitneyu(centred[cases.hard], centred[~cases.hard], alternative="greater").pvalue
-    return min(1.0, 2 * min(by_cut, float(by_order)))
+    return float(mannwhitneyu(centred[cases.hard], centred[~cases.hard], alternative="greater").pvalue)
 
 
 def best_threshold(cases: Cases, scores: np.ndarray) -> tuple[float, float]:

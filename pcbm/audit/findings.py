@@ -17,7 +17,7 @@ class Finding:
         label: the class, or None where the slice cuts across all of them. Its JSON key is `class`.
         kind: "fails" in the slice; "relies" on what the slice lacks; or the slice "resembles" another class.
         fails_with: words for what the slice's items show, the most telling first.
-        needs: words for what they lack.
+        needs: words for what they lack. Both are empty where no word can be trusted.
         confirmed: the difference held on items that had no part in finding it, allowing for all that was tried.
         p_value: of that test, before the allowance.
         items, other_items: how many of the class's items are in the slice, and outside it.
@@ -34,6 +34,8 @@ class Finding:
         contextual: the slice is marked by a setting, a plain cause or metadata, and not by a variety of the class.
         agrees_with: metadata values and plain causes that mark nearly the same items.
         condition: what marks the slice, where words do not.
+        shift: where the words tell the splits apart, the slice's share of the training items and of the others.
+        corrected: a person has drawn the slice again.
         number: the finding's place in its audit, from 1.
     """
 
@@ -60,6 +62,8 @@ class Finding:
     contextual: bool = True
     agrees_with: list[str] = field(default_factory=list)
     condition: Condition | None = None
+    shift: list[float] | None = None
+    corrected: bool = False
     number: int = 0
 
     def __repr__(self) -> str:
@@ -70,10 +74,17 @@ class Finding:
         return "Any class" if self.label is None else f"not {self.label}" if self.absent else self.label
 
     @property
+    def wordless(self) -> bool:
+        """The slice is real, but the words that drew it are probably not true of it."""
+        return not self.fails_with and not self.needs
+
+    @property
     def where(self) -> str:
         """The slice in words, such as "with forest, jungle or leaves"."""
         if self.condition is not None:
             return f"{'when' if self.condition.source == 'measure' else 'where'} {self.condition.phrase}"
+        if self.wordless:
+            return f"like the examples of finding {self.number}"
         return f"without {either(self.needs)}" if self.by_absence else f"with {either(self.fails_with)}"
 
     @property
@@ -92,17 +103,29 @@ class Finding:
 
     @property
     def sentence(self) -> str:
+        if (
+            self.shift
+            and self.relies
+            and (self.error_rate * self.items < 3 or self.error_rate <= self.other_error_rate)
+        ):
+            return f"{self.subject}: relies on {either(self.needs)}, but is not yet clearly worse {self.where}"
         rates, outcome = self.rates, "wrong or least certain" if self.near_misses else "wrong"
-        return f"{self.subject}: {percent(rates[0])} {outcome} {self.where}, {percent(rates[1])} otherwise"
+        where = "in a slice that no word describes" if self.wordless else self.where
+        return f"{self.subject}: {percent(rates[0])} {outcome} {where}, {percent(rates[1])} otherwise"
 
     @property
     def remarks(self) -> list[str]:
         """What else is known, a sentence each."""
-        remarks = []
+        remarks = ["Look at the examples to see what they share."] if self.wordless else []
         if self.kind == "resembles":
             remarks.append(f"These look like the class {self.mistaken_for}. Check their labels first.")
         elif self.mistaken_for:
             remarks.append(f"Most often they are taken for {self.mistaken_for}.")
+        if self.shift:
+            remarks.append(
+                f"Only {percent(self.shift[0])} of its training items are in this slice, against "
+                f"{percent(self.shift[1])} of the others."
+            )
         if self.relies:
             remarks.append(
                 f"The model relies on {either(self.needs)} for {self.label}: with those, other items score higher "

@@ -14,7 +14,7 @@ from pcbm.core.tasks import Task
 from pcbm.solvers import fit_ridge
 
 _FOLDS = 5
-_COMPONENTS = 256
+_COMPONENTS = 512
 _NEIGHBOURS = 20
 _KNOWN_MOST = 20_000  # items that neighbours are sought among
 _PENALTY = 100.0  # against the summed loss, on components of unit mean variance

@@ -134,8 +134,7 @@ def _calibration(bench: Bench, recipe: Recipe, logits: np.ndarray) -> tuple[floa
     for row in sliced if recipe.name != CONTROL and len(sliced) <= _MOST_SHIFTED and logits.size < 10**6 else ():
         steps = _SHIFTS[:, None] * (np.arange(task.rows) == row)
         shifts += min(steps, key=lambda step: bench.cost(scale * logits + shifts + step)).astype(np.float32)
-    # Balanced val items already place the bias fairly, and a found slice is harder than the true one. So meet halfway.
-    return scale, shifts / 2 if recipe.balanced and bench.unseen else shifts
+    return scale, shifts
 
 
 def _spliced(bench: Bench, layer: Linear, subject: Linear) -> Linear:

@@ -29,7 +29,7 @@ class Lexicon:
     names: tuple[str, ...]
     vectors: np.ndarray  # words × dim
     intercepts: np.ndarray
-    related: tuple[frozenset[str], ...]  # each word's synonyms and broader terms
+    kinds: Mapping[int, frozenset[int]]  # for each broad word, such as "person", its kinds at any depth
     naming: Mapping[str, frozenset[str]]  # for each class, the words that only name it
     exact: Mapping[str, frozenset[str]]  # those of them that the vocabulary lists as its synonyms and kinds
     setting: np.ndarray  # marks words for what surrounds the thing that is classified, and the user's words
@@ -45,7 +45,8 @@ class Lexicon:
         modality, names = bank.space.modality, np.array(bank.names)
         entries = {word.name: word for word in vocabulary_entries(modality, own)}
         words = [entries.get(name, Word(name)) for name in bank.names]
-        vectors, intercepts = bank.affine()
+        kinds = _kinds(words)
+        vectors, intercepts = _with_kinds(*bank.affine(), kinds)
         is_own = np.isin(names, [word if isinstance(word, str) else word.name for word in own])
 
         topics = np.array([word.topic for word in words])
@@ -62,5 +63,28 @@ class Lexicon:
             for at, label in enumerate(classes)
         }
         setting = np.isin(topics, SETTINGS) & ~np.isin(topics, homes)  # unless the classes are settings themselves
-        related = tuple(frozenset([*word.synonyms, *word.broader]) for word in words)
-        return cls(bank.names, vectors, intercepts, related, naming, exact, setting | is_own, is_own)
+        return cls(bank.names, vectors, intercepts, kinds, naming, exact, setting | is_own, is_own)
+
+
+def _kinds(words: Sequence[Word]) -> dict[int, frozenset[int]]:
+    positions, kinds = {word.name: at for at, word in enumerate(words)}, dict[int, set[int]]()
+    for at, word in enumerate(words):
+        pending = list(word.broader)
+        while pending:
+            broader = positions.get(pending.pop(), at)
+            if broader != at and at not in kinds.setdefault(broader, set()):
+                kinds[broader].add(at)
+                pending += words[broader].broader
+    return {broader: frozenset(members) for broader, members in kinds.items()}
+
+
+def _with_kinds(
+    vectors: np.ndarray, intercepts: np.ndarray, kinds: Mapping[int, frozenset[int]]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Captions say "man" or "cyclist" more often than "person", so a word becomes the mean of itself and its kinds."""
+    own = np.column_stack([vectors, intercepts])
+    merged = own.copy()
+    for broader, members in kinds.items():
+        mean = own[[broader, *members]].mean(axis=0)
+        merged[broader] = mean / max(float(np.linalg.norm(mean[:-1])), 1e-12)
+    return merged[:, :-1], merged[:, -1]

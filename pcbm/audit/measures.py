@@ -2,8 +2,15 @@
 
 import numpy as np
 from PIL import Image
+from scipy.ndimage import median_filter
+
+PICTURE_MEASURES = ("brightness", "sharpness", "size", "greyscale")
+CLIP_MEASURES = ("loudness", "length", "pitch", "tone")
 
 _GREY = 2.0  # the mean distance from neutral, in levels of 255, that JPEG leaves in a greyscale picture
+_FRAME = 0.25  # seconds, which parts mains hum from its neighbours
+_NEARBY = 25  # frequencies, 4 Hz apart, that a tone must stand above
+_TONE = 12.0  # decibels by which it must; noise reaches about half of that
 
 
 def picture_measures(thumbnail: Image.Image) -> dict[str, float]:
@@ -29,6 +36,15 @@ def _sharpness(light: np.ndarray) -> float:
 
 
 def clip_measures(samples: np.ndarray, rate: int) -> dict[str, float]:
-    """Loudness in decibels below full scale, and length in seconds."""
+    """Loudness in decibels below full scale, length in seconds, the spectrum's centre in hertz, and a steady tone."""
     power = float(np.mean(np.square(samples, dtype=np.float64)))
-    return {"loudness": float(10 * np.log10(power + 1e-12)), "length": round(len(samples) / rate, 1)}
+    measures = {"loudness": float(10 * np.log10(power + 1e-12)), "length": round(len(samples) / rate, 1)}
+    width = round(_FRAME * rate)
+    if len(samples) < 4 * width:  # too short to call anything steady
+        return measures
+    frames = np.lib.stride_tricks.sliding_window_view(samples, width)[:: max(width // 2, len(samples) // 200)]
+    spectra = np.abs(np.fft.rfft(frames * np.hanning(width))) ** 2 + 1e-9 * width
+    steady = 10 * np.log10(np.quantile(spectra, 0.25, axis=0))  # what sounds for three quarters of the time
+    peak = (steady - median_filter(steady, _NEARBY))[int(20 * _FRAME) :].max()  # of those that can be heard
+    centre = np.average(np.fft.rfftfreq(width, 1 / rate), weights=spectra.mean(axis=0))
+    return measures | {"pitch": float(centre), "tone": float(peak >= _TONE)}

@@ -66,14 +66,29 @@ class Audit:
         return [finding for finding in self.findings if finding.confirmed]
 
     @property
+    def trusted(self) -> list[Finding]:
+        """The findings that are confirmed, or that a person has corrected."""
+        return [finding for finding in self.findings if finding.confirmed or finding.corrected]
+
+    @property
+    def worth_repairing(self) -> list[Finding]:
+        """What a repair takes by default. Contexts come first: weight on a class's hard variety mostly fits its noise.
+
+        Without a trusted finding the leads are tried. A remedy still has to prove itself on held-out items.
+        """
+        possible = [finding for finding in self.findings if finding.kind != "resembles"]
+        confirmed = [finding for finding in possible if finding.confirmed]
+        usual = [finding for finding in confirmed if finding.contextual] or confirmed
+        return [finding for finding in self.findings if finding in usual or finding.corrected] or possible
+
+    @property
     def likely_wrong_labels(self) -> list[LabelIssue]:
         return [issue for issue in self.label_issues if issue.doubt >= 0.5]
 
     @property
     def repairable(self) -> bool:
         """Whether it is saved, is of a model that can be fitted again, and has a slice to fit it for."""
-        slices = any(finding.kind != "resembles" for finding in self.findings)
-        return slices and self.name is not None and self.subject_kind != "predictions"
+        return bool(self.worth_repairing) and self.name is not None and self.subject_kind != "predictions"
 
     @property
     def headline(self) -> str:

@@ -12,7 +12,16 @@ from embedstore.feedback import track
 from pcbm.audit.cases import Cases
 from pcbm.audit.conditions import Condition
 from pcbm.audit.descriptions import Descriptions
-from pcbm.audit.evidence import FEWEST_IN_SLICE, at_least_midway, best_threshold, confirmation, excess, independent
+from pcbm.audit.evidence import (
+    FEWEST_IN_SLICE,
+    at_least_midway,
+    best_threshold,
+    by_order,
+    confirmation,
+    excess,
+    independent,
+)
+from pcbm.audit.shifts import find_shift
 from pcbm.audit.words import Theme, find_themes
 
 _THEMES = 2  # for each class, besides the rival that it is taken for
@@ -59,15 +68,17 @@ def word_candidates(
         cases = _thinned(cases.sampled(descriptions.described[cases.rows]), seed)
         if len(cases) < 2 * FEWEST_IN_SLICE:
             continue
-        tested = list(_cross_tested(cases, descriptions, groups, seed))
+        shift, fresh = find_shift(cases, descriptions), np.ones(len(cases), bool)
+        if shift is not None:  # no mistake had a part in finding it, so they can all test it
+            scores, threshold, _ = _slice_of(shift, cases, descriptions)
+            counted = independent(cases, groups)
+            p_value = by_order(cases.take(counted), scores[counted])
+            found.append(Candidate(cases, scores, threshold, p_value, shift))
+            tests, fresh = tests + 1, scores < threshold
+        tested = list(_cross_tested(cases, descriptions, groups, seed, shift, fresh))
         tests += len(tested)
-        fresh = np.ones(len(cases), bool)
-        for theme in find_themes(cases, descriptions, _THEMES):
-            scores = theme.scores(descriptions, cases.rows)
-            threshold, parting = best_threshold(cases, scores)
-            if cases.exclusive:
-                others = np.setdiff1d(np.flatnonzero(descriptions.described), cases.rows)
-                threshold = at_least_midway(threshold, scores, theme.scores(descriptions, others))
+        for theme in find_themes(cases, descriptions, _THEMES, shift):
+            scores, threshold, parting = _slice_of(theme, cases, descriptions)
             matches = [p_value for other, p_value in tested if _same(theme, other, cases, descriptions)]
             if parting > 0:
                 found.append(Candidate(cases, scores, threshold, min(matches, default=1.0), theme, fresh=fresh))
@@ -75,15 +86,27 @@ def word_candidates(
     return found, tests
 
 
+def _slice_of(theme: Theme, cases: Cases, descriptions: Descriptions) -> tuple[np.ndarray, float, float]:
+    """The items' scores, where the slice begins, and how well that cut parts the difficult items from the rest."""
+    scores = theme.scores(descriptions, cases.rows)
+    threshold, parting = best_threshold(cases, scores)
+    if cases.exclusive:
+        others = np.setdiff1d(np.flatnonzero(descriptions.described), cases.rows)
+        threshold = at_least_midway(threshold, scores, theme.scores(descriptions, others))
+    return scores, threshold, parting
+
+
 def _cross_tested(
-    cases: Cases, descriptions: Descriptions, groups: np.ndarray, seed: int
+    cases: Cases, descriptions: Descriptions, groups: np.ndarray, seed: int, known: Theme | None, fresh: np.ndarray
 ) -> Iterator[tuple[Theme, float]]:
     """Each theme that one half finds, with the p-value that the other half gives it."""
     strata = [(f"{at} {hard}",) for at, hard in zip(cases.classes.tolist(), cases.hard.tolist(), strict=True)]
-    first, counted = holdout(strata, groups[cases.rows], 0.5, seed), independent(cases, groups)
+    first, counted = holdout(strata, groups[cases.rows], 0.5, seed), independent(cases, groups) & fresh
+    if known is not None:  # the splits differ, and a model does better on its training items whatever they show
+        counted &= cases.unseen
     for finding in (first, ~first):
         finders, testing = cases.take(finding), ~finding & counted
-        for theme in find_themes(finders, descriptions, _THEMES):
+        for theme in find_themes(finders, descriptions, _THEMES, known):
             scores = theme.scores(descriptions, cases.rows)
             threshold, _ = best_threshold(finders, scores[finding])
             yield theme, confirmation(cases.take(testing), scores[testing], threshold)

@@ -9,7 +9,7 @@ import numpy as np
 
 from pcbm.audit.cases import standardized
 from pcbm.audit.descriptions import Descriptions
-from pcbm.audit.evidence import FALSE_ALARMS, excess
+from pcbm.audit.evidence import FALSE_ALARMS, by_order, excess
 from pcbm.audit.findings import Finding
 from pcbm.audit.search import Candidate
 from pcbm.core.tasks import Task
@@ -31,6 +31,7 @@ class Outputs:
     ids: np.ndarray
     truth: np.ndarray  # items × classes
     logits: np.ndarray  # items × the task's rows
+    in_training: np.ndarray  # marks the items that it may have been trained on
 
 
 def select(
@@ -38,24 +39,33 @@ def select(
 ) -> list[tuple[Finding, Candidate]]:
     """Confirmed findings, the worst first, and then a few leads. `tests` is the number of tests that were made."""
     level = FALSE_ALARMS / max(tests, 1)
-    candidates = [one for one in candidates if one.strength >= _STANDS_OUT]
-    confirmed = [one for one in candidates if one.p_value <= level and excess(one.cases, one.inside) <= _LEAD]
+    shifts = {one for one in candidates if one.theme and one.theme.shifted and _relies(one, outputs, descriptions)}
+    candidates = [one if one in shifts else _among_unseen(one) for one in candidates]
+    clear = [one for one in candidates if one.strength >= _STANDS_OUT and excess(one.cases, one.inside) <= _LEAD]
+    confirmed = [one for one in clear if one.p_value <= level]
     confirmed = [one for one in confirmed if not _covered(one, confirmed)]
-    leads = [
-        one
-        for one in candidates
-        if one.theme and one.cases.label and one.p_value > level and excess(one.cases, one.inside) <= _LEAD
-    ]
+    leads = [one for one in clear if one.theme and one.cases.label and one.p_value > level]
+    leads += [one for one in candidates if one in shifts and one not in clear]  # mistakes that are waiting to happen
     leads = sorted(leads, key=lambda one: -one.strength)[:_MOST_LEADS]
     kept, echoes = _merged(confirmed)
     kept = [one for one in kept if not _echoes_stronger(one, kept, level)]
     pairs = []
     for candidate in (*kept, *leads):
-        finding = _finding(candidate, candidate.p_value <= level, outputs, descriptions)
-        if finding.error_rate > finding.other_error_rate or not finding.other_error_rate:
+        finding = _finding(candidate, candidate in kept, outputs, descriptions)
+        worse = finding.error_rate > finding.other_error_rate or not finding.other_error_rate
+        if (worse or candidate in shifts) and (finding.confirmed or not finding.wordless):
             pairs.append((replace(finding, agrees_with=echoes.get(candidate, [])), candidate))
     pairs.sort(key=lambda pair: (not pair[0].confirmed, pair[0].kind == "resembles", -pair[1].strength))
     return [(replace(finding, number=number), candidate) for number, (finding, candidate) in enumerate(pairs, 1)]
+
+
+def _among_unseen(candidate: Candidate) -> Candidate:
+    """A model does better on its training items whatever they show, so a shift must tell among the others too."""
+    if candidate.theme is None or not candidate.theme.shifted:
+        return candidate
+    unseen = candidate.cases.unseen
+    p_value = by_order(candidate.cases.take(unseen), candidate.scores[unseen])
+    return replace(candidate, p_value=max(candidate.p_value, p_value))
 
 
 def _covered(candidate: Candidate, confirmed: Sequence[Candidate]) -> bool:
@@ -114,14 +124,15 @@ def _finding(candidate: Candidate, confirmed: bool, outputs: Outputs, descriptio
     cases, inside, theme = candidate.cases, candidate.inside, candidate.theme
     rival = _commonest_mistake(candidate, outputs)
     kind: Literal["fails", "relies", "resembles"] = "fails"
-    fails_with, needs, relies = [candidate.condition.phrase] if candidate.condition else [], [], False
+    fails_with, needs = [candidate.condition.phrase] if candidate.condition else [], list[str]()
+    relies, contextual = False, True
     if theme is not None and descriptions is not None:
-        lexicon = descriptions.lexicon
-        fails_with, needs = ([lexicon.names[at] for at in side] for side in (theme.fails_with, theme.needs))
-        relies = _relies(candidate, outputs, descriptions)
+        fails_with, needs = theme.true_words(cases, descriptions)
+        contextual = theme.shifted or (theme.is_setting(descriptions) and bool(fails_with or needs))
+        relies = bool(needs) and _relies(candidate, outputs, descriptions)
         if theme.rival is not None:
             kind, rival = "resembles", theme.rival
-        elif theme.by_absence and relies:
+        elif relies and not fails_with:
             kind = "relies"
 
     # The clearest cases first: a mistake counts for as much as one standard deviation of the slice's score.
@@ -148,11 +159,17 @@ def _finding(candidate: Candidate, confirmed: bool, outputs: Outputs, descriptio
         mistaken_for=rival,
         relies=relies,
         absent=cases.absent,
-        by_absence=theme is not None and theme.by_absence,
+        by_absence=bool(needs) and not fails_with,
         estimated=bool((cases.weights > 1).any()),
-        contextual=theme is None or descriptions is None or theme.is_setting(descriptions),
+        contextual=contextual,
         condition=candidate.condition,
+        shift=_shares_by_split(candidate) if theme is not None and theme.shifted else None,
     )
+
+
+def _shares_by_split(candidate: Candidate) -> list[float]:
+    cases = candidate.cases
+    return [float(np.average(candidate.inside, weights=cases.weights * rows)) for rows in (~cases.unseen, cases.unseen)]
 
 
 def _commonest_mistake(candidate: Candidate, outputs: Outputs) -> str | None:
@@ -163,10 +180,10 @@ def _commonest_mistake(candidate: Candidate, outputs: Outputs) -> str | None:
     return answers.most_common(1)[0][0][0] if answers else None
 
 
-def _relies(candidate: Candidate, outputs: Outputs, descriptions: Descriptions) -> bool:
+def _relies(candidate: Candidate, outputs: Outputs, descriptions: Descriptions | None) -> bool:
     """Whether what the slice lacks raises the class's logit on other classes' items too."""
     theme, label, task = candidate.theme, candidate.cases.label, outputs.task
-    if theme is None or not theme.needs or label is None or candidate.cases.absent:
+    if theme is None or descriptions is None or not theme.needs or label is None or candidate.cases.absent:
         return False
     rows = np.flatnonzero(descriptions.described & ~outputs.truth[:, task.index(label)])
     if len(rows) < 20:
@@ -174,6 +191,7 @@ def _relies(candidate: Candidate, outputs: Outputs, descriptions: Descriptions) 
     logits = task.by_class(outputs.logits[rows])
     pull = logits[:, task.index(label)] - (logits.mean(axis=1) if task.kind == "multiclass" else 0)
     shown = descriptions.of_words(rows, list(theme.needs)).mean(axis=1)
-    others = replace(candidate.cases, classes=outputs.truth[rows].argmax(axis=1))
+    # Only items of one class and split are compared, since the model is surer of those that it was trained on.
+    others = replace(candidate.cases, classes=2 * outputs.truth[rows].argmax(axis=1) + outputs.in_training[rows])
     correlation = float(np.mean(standardized(others.centred(pull)) * standardized(others.centred(shown))))
     return correlation >= max(_RELIANCE, 3 / np.sqrt(len(rows)))

@@ -1,6 +1,6 @@
 """Finding the few words that go with a class's mistakes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,15 +8,16 @@ import numpy as np
 from embedstore.core import unit
 from pcbm.audit.cases import Cases, standardized
 from pcbm.audit.descriptions import Descriptions
-from pcbm.audit.evidence import FEWEST_IN_SLICE, best_threshold
+from pcbm.audit.evidence import best_threshold
 
 _WORTH_TRYING = 0.1  # the share of the difficult items, or of the others, that must show a word
-_SHOWN_BY = 0.4  # the share of a slice, or of the rest, that must show a word that is said to describe it
+SHOWN_BY = 0.4  # the share of a slice, or of the rest, that must show a word that is said to describe it
 _CANDIDATES = 30
 _AGREEING = 0.5  # words whose scores correlate this much answer to one thing...
 CLOSE = 0.25  # ...and they name one thing if their vectors have this cosine too
-_WORDS_A_SIDE = 4
+WORDS_A_SIDE = 4
 _SETTING_FIRST = 0.6  # a clear setting is named before another theme if it explains this share as much
+_SPREAD, _SPREAD_IF_SMALL = 1.5, 2.0  # against the median word's
 _CLEAR = 4.5  # a z-score that the best of some thousand words rarely reaches by chance
 
 
@@ -28,11 +29,19 @@ class Theme:
     needs: tuple[int, ...]
     weights: np.ndarray  # of those words, in that order
     rival: str | None = None  # the class that the words name, if they name one
+    shifted: bool = False  # the words tell the class's unseen items from its training items
 
-    @property
-    def by_absence(self) -> bool:
-        """Only what the difficult items lack can be said of them."""
-        return not self.fails_with
+    def true_words(self, cases: Cases, descriptions: Descriptions) -> tuple[list[str], list[str]]:
+        """The names of those of `fails_with` and of `needs` that can be trusted. There may be none.
+
+        Some word fits any slice best. But a word that is really in some pictures and not in others varies far more
+        than most do. A shift's words were chosen by the splits, and not by the slice that they draw.
+        """
+        spreads = cases.centred(descriptions.scores[descriptions.positions[cases.rows]]).std(axis=0)
+        least = 0 if self.shifted else np.median(spreads) * (_SPREAD_IF_SMALL if descriptions.small else _SPREAD)
+        names = descriptions.lexicon.names
+        shows, lacks = ([names[at] for at in side if spreads[at] >= least] for side in (self.fails_with, self.needs))
+        return shows, lacks
 
     def is_setting(self, descriptions: Descriptions) -> bool:
         return bool(descriptions.lexicon.setting[(*self.fails_with, *self.needs)[0]])
@@ -45,7 +54,7 @@ class Theme:
         return descriptions.of_words(rows, [*self.fails_with, *self.needs]) @ self.weights
 
 
-def find_themes(cases: Cases, descriptions: Descriptions, most: int) -> Iterator[Theme]:
+def find_themes(cases: Cases, descriptions: Descriptions, most: int, known: Theme | None = None) -> Iterator[Theme]:
     """Up to `most` themes, each the strongest in what the earlier ones leave unexplained, and last a rival class.
 
     A describer hears "airport" in any clear picture of a plane, and takes any bird on water for a gull. So a theme
@@ -54,7 +63,7 @@ def find_themes(cases: Cases, descriptions: Descriptions, most: int) -> Iterator
     if cases.hard.all() or not cases.hard.any():
         return
     lexicon = descriptions.lexicon
-    search = _Search(cases, descriptions, lexicon.naming)
+    search = _Search(cases, descriptions)
     looks = descriptions.looks[descriptions.positions[cases.rows]]
     own = np.arange(looks.shape[1]) == cases.classes[:, None]
     names_rival, resemblance = np.zeros(len(lexicon.names), bool), None
@@ -63,10 +72,8 @@ def find_themes(cases: Cases, descriptions: Descriptions, most: int) -> Iterator
         resemblance = search.strongest(names_rival, opposites=False) if cases.label is not None else None
         search.control_for(np.where(own, -np.inf, looks).max(axis=1))
     search.control_for(looks[own])
-    shift = _shift(cases, descriptions)
-    if shift is not None:
-        yield shift
-        search.explain_away(shift)
+    if known is not None:
+        search.explain_away(known)
     for _ in range(most):
         setting, other = search.strongest(lexicon.setting), search.strongest(~lexicon.setting & ~names_rival)
         theme = setting or other
@@ -82,20 +89,15 @@ def find_themes(cases: Cases, descriptions: Descriptions, most: int) -> Iterator
         yield replace(resemblance, rival=next(label for label, names in lexicon.naming.items() if word in names))
 
 
-def _shift(cases: Cases, descriptions: Descriptions) -> Theme | None:
-    """What clearly tells a class's unseen items from its training items. Every item bears on that, unlike mistakes."""
-    if cases.label is None or min(cases.unseen.sum(), (~cases.unseen).sum()) < FEWEST_IN_SLICE:
-        return None
-    lexicon, by_split = descriptions.lexicon, replace(cases.with_mistakes(cases.unseen), margins=np.zeros(len(cases)))
-    search = _Search(by_split, descriptions, lexicon.exact)  # a chair is close to a sofa, yet may be what comes with it
-    theme = search.strongest(np.ones(len(lexicon.names), bool))
-    return theme if theme and search.effect(theme) >= _CLEAR else None
+def agreement(scores: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Words × words: whether the two mean one thing, by their standardised `scores` and by their vectors."""
+    return (scores.T @ scores >= len(scores) * _AGREEING) & (unit(vectors) @ unit(vectors).T >= CLOSE)
 
 
 class _Search:
     """One class's items against the words that some of them show."""
 
-    def __init__(self, cases: Cases, descriptions: Descriptions, naming: Mapping[str, frozenset[str]]) -> None:
+    def __init__(self, cases: Cases, descriptions: Descriptions) -> None:
         self._cases, self._descriptions, self._lexicon = cases, descriptions, descriptions.lexicon
         self._difficulty, heights = cases.difficulty(), descriptions.heights(cases.rows)
         shown, difficult = heights >= 0, cases.hard | (self._difficulty > np.quantile(self._difficulty, 0.9))
@@ -104,7 +106,7 @@ class _Search:
         in_difficult, in_easy = shown[difficult].mean(axis=0), shown[~difficult].mean(axis=0)
         usable = (np.maximum(in_difficult, in_easy) >= _WORTH_TRYING) & (shown.sum(axis=0) >= 3)
         if cases.label is not None and not cases.absent:  # "fails when it looks less like a cat" explains nothing
-            usable &= ~np.isin(self._lexicon.names, list(naming.get(cases.label, ())))
+            usable &= ~np.isin(self._lexicon.names, list(self._lexicon.naming.get(cases.label, ())))
         self._words = np.flatnonzero(usable)
         centred = cases.centred(descriptions.of_words(cases.rows, self._words))
         self._deviations, self._scores = np.maximum(centred.std(axis=0), 1e-9), standardized(centred)
@@ -146,7 +148,7 @@ class _Search:
         if not inside.any():
             return []
         core = scores >= np.median(scores[inside])  # the edge of a slice holds doubtful items
-        true = [at for at in members if self._shown[core if self._signs[at] > 0 else ~inside, at].mean() >= _SHOWN_BY]
+        true = [at for at in members if self._shown[core if self._signs[at] > 0 else ~inside, at].mean() >= SHOWN_BY]
         signs = self._signs[true].tolist()
         return [at for at in true if signs.count(self._signs[at]) > 1 or self._lexicon.own[self._words[at]]]
 
@@ -176,8 +178,7 @@ class _Search:
         """The strongest word that others bear out, and those others. A lone word may match by its spelling only."""
         candidates = np.argsort(-strength, kind="stable")[:_CANDIDATES]
         candidates = candidates[strength[candidates] > 0]
-        scores, meanings = self._scores[:, candidates], unit(self._lexicon.vectors[self._words[candidates]])
-        agrees = (scores.T @ scores >= len(scores) * _AGREEING) & (meanings @ meanings.T >= CLOSE)
+        agrees = agreement(self._scores[:, candidates], self._lexicon.vectors[self._words[candidates]])
         best, best_support = list[int](), 0.0
         for seed, word in enumerate(candidates):
             alike = candidates[agrees[seed] & (candidates != word)]
@@ -188,12 +189,4 @@ class _Search:
                 continue
             if support > best_support:
                 best, best_support = candidates[agrees[seed]].tolist(), support
-        return self._without_synonyms(best)
-
-    def _without_synonyms(self, members: list[int]) -> list[int]:
-        kept: list[int] = []
-        for at in members:
-            name = self._lexicon.names[self._words[at]]
-            if not any(name in self._lexicon.related[self._words[other]] for other in kept):
-                kept.append(at)
-        return kept[:_WORDS_A_SIDE]
+        return best[:WORDS_A_SIDE]

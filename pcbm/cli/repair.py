@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def repair(
     audit: Annotated[str | None, Argument(metavar="[AUDIT]", help="The audit, where the store has several.")] = None,
     findings: Annotated[
-        list[int] | None, Option("--finding", metavar="N", help="A finding to repair. Default: the confirmed ones.")
+        list[int] | None, Option("--finding", metavar="N", help="A finding to repair. Default: confirmed or corrected.")
     ] = None,
     by: Annotated[
         list[str] | None, Option("--by", metavar="COLUMN", help="Balance by this metadata column instead.")

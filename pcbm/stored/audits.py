@@ -111,12 +111,12 @@ def named_slices(
 
 
 def audit_slices(store: "StoreLike", name: str, data: Embeddings, task: Task, truth: np.ndarray) -> Slices:
-    """The slice of each confirmed finding, or else of each lead, and what is left of their classes."""
+    """The slice of each confirmed or corrected finding, or else of each lead, and what is left of their classes."""
     audit = load_audit(store, name)
     if not audit.findings:
         warn(f"The audit {name!r} has no findings, so it gives no slices.")
     slices, left = [], dict[tuple[str, bool], np.ndarray]()
-    for region in finding_regions(store, audit, audit.confirmed or audit.findings, data):
+    for region in finding_regions(store, audit, audit.trusted or audit.findings, data):
         for label in task.classes if region.label is None else set(task.classes) & {region.label}:
             members = truth[:, task.index(label)] != region.absent
             slices.append(Slice(label, region.name, members & region.inside, not region.absent))

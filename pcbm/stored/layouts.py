@@ -104,21 +104,19 @@ def name_clusters(store: "StoreLike", dataset: str, space: Space, seed: int = 0)
 
 
 def _names(descriptions: Descriptions, clusters: np.ndarray, count: int) -> list[str]:
-    rows, lexicon = np.flatnonzero(descriptions.described), descriptions.lexicon
+    rows, kinds = np.flatnonzero(descriptions.described), descriptions.lexicon.kinds
     scores, shown = descriptions.scores - descriptions.scores.mean(axis=0), descriptions.heights(rows) >= 0
     names: list[str] = []
     for cluster in range(count):
-        members, words, related = clusters[rows] == cluster, list[str](), set[str]()
+        members, words = clusters[rows] == cluster, list[int]()
         if members.any():
             rare = shown[members].mean(axis=0) < _SHOWN_BY
-            for at in np.lexsort((-scores[members].mean(axis=0), rare)):
-                word = lexicon.names[at]
-                if word not in related and not lexicon.related[at] & set(words):
-                    words.append(word)
-                    related |= lexicon.related[at]
+            for at in np.lexsort((-scores[members].mean(axis=0), rare)).tolist():
+                if not any(at in kinds.get(word, ()) or word in kinds.get(at, ()) for word in words):
+                    words.append(at)
                 if len(words) == _WORDS:
                     break
-        names.append(", ".join(words))
+        names.append(", ".join(descriptions.lexicon.names[at] for at in words))
     return names
 
 

@@ -11,12 +11,13 @@ from embedstore import media
 from embedstore.errors import EmbedstoreError
 from embedstore.feedback import progress, track
 from pcbm.audit.duplicates import FINGERPRINT_SIZE, fingerprint
-from pcbm.audit.measures import clip_measures, picture_measures
+from pcbm.audit.measures import CLIP_MEASURES, PICTURE_MEASURES, clip_measures, picture_measures
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
 _BATCH = 2000
+_UNKNOWN = -1000.0  # below any measure
 
 
 def metadata_columns(store: "StoreLike", dataset: str, ids: Sequence[str]) -> dict[str, list[Any]]:
@@ -27,13 +28,28 @@ def metadata_columns(store: "StoreLike", dataset: str, ids: Sequence[str]) -> di
 
 
 def measure(store: "StoreLike", dataset: str, ids: Sequence[str], modality: str) -> dict[str, np.ndarray]:
-    """Each plain measure of these items. It is NaN for an item that has no file."""
-    if modality == "audio":
-        rows = [_of_clip(store, dataset, id) for id in track(ids, "Measuring clips")]
-    else:
-        rows = [picture_measures(one) if one else {} for one in _thumbnails(store, dataset, ids, "Measuring pictures")]
-    names = dict.fromkeys(name for row in rows for name in row)
-    return {name: np.array([row.get(name, np.nan) for row in rows]) for name in names}
+    """Each plain measure of these items. It is NaN for an item that has no file. A file is measured only once."""
+    if not len(ids):
+        return {}
+    names = CLIP_MEASURES if modality == "audio" else PICTURE_MEASURES
+    hashes = [str(item.content_hash) for item in store.items(dataset, ids=ids)]
+    id_of = dict(zip(hashes, ids, strict=True))
+
+    def measured(wanted: Sequence[str]) -> np.ndarray:
+        chosen = [id_of[one] for one in wanted]
+        if modality == "audio":
+            rows = [_of_clip(store, dataset, id) for id in track(chosen, "Measuring clips")]
+        else:
+            pictures = _thumbnails(store, dataset, chosen, "Measuring pictures")
+            rows = [picture_measures(one) if one else {} for one in pictures]
+        return np.array([[row.get(name, np.nan) for name in names] for row in rows], np.float32)
+
+    # The store's cache takes only finite numbers, and a file that was missing may have come back.
+    table = store.cached_texts(f"measures: {names}", hashes, lambda new: np.nan_to_num(measured(new), nan=_UNKNOWN))
+    unknown = np.flatnonzero((table == _UNKNOWN).any(axis=1))
+    if len(unknown):
+        table[unknown] = measured([hashes[row] for row in unknown])
+    return dict(zip(names, table.T.astype(float), strict=True))
 
 
 def fingerprints(store: "StoreLike", dataset: str, ids: Sequence[str]) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Find where a classifier fails, and say it in words."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -91,8 +92,9 @@ def audit_model(
         name = store.artifacts.claim("audit", name, f"{info.name}-audit", replace=replace)
     notes: list[str] = []
     data = audited.items(store, split_names(split) if split else _default_splits(store, audited, info, notes))
-    outputs = Outputs(task, data.ids, task.encode(data.labels), audited.logits(data))
-    by_class = cases_of(task, outputs.truth, outputs.logits, (data.splits == "train") & audited.graded)
+    in_training = (data.splits == "train") & audited.graded
+    outputs = Outputs(task, data.ids, task.encode(data.labels), audited.logits(data), in_training)
+    by_class = cases_of(task, outputs.truth, outputs.logits, in_training)
     all_cases = [*by_class, pooled(by_class)]
 
     def sampler(available: np.ndarray, size: int) -> np.ndarray:
@@ -107,7 +109,9 @@ def audit_model(
         if describer is not None:
             raise
         notes.append(f"No words could reach these items, so only plain causes and metadata were checked. {error}")
-    descriptions = described.descriptions if described else None
+    sizes = measures.get("size", np.zeros(0))
+    small = bool(np.sum(sizes < _SMALL_SIDE) > np.sum(sizes >= _SMALL_SIDE))
+    descriptions = dataclasses.replace(described.descriptions, small=small) if described else None
     if descriptions is not None:
         worded, more_tests = word_candidates(all_cases, descriptions, data.groups, seed)
         candidates, tests = [*worded, *candidates], tests + more_tests
@@ -115,9 +119,7 @@ def audit_model(
 
     right = (task.decide(outputs.logits) == outputs.truth).all(axis=1)
     in_split = {one: data.splits == one for one in ("train", "val", "test") if (data.splits == one).any()}
-    notes += _limits(
-        audited, info, by_class, described, data, small=bool(np.nanmedian(measures.get("size", [np.inf])) < _SMALL_SIDE)
-    )
+    notes += _limits(audited, info, by_class, described, data, small=small)
     audit = Audit(
         name=name,
         subject=audited.name,
@@ -233,7 +235,7 @@ def _limits(
             f"items' files, or their vectors from {default_describer(info.modality)}."
         )
     if described is not None and small:
-        notes.append("The pictures are small, so a describer may name what is not there. Check the examples.")
+        notes.append("The pictures are small, so only the clearest words are given. Check the examples.")
     if not info.with_media:
         notes.append("The items have no files, so plain causes such as darkness and blur were not checked.")
     return notes

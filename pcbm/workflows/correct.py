@@ -32,7 +32,7 @@ __all__ = ["Corrected", "correct_slice", "describer_space"]
 _OFFERED = 18  # items to mark, on each side of the boundary
 _CAVEAT = (
     "A corrected slice counts as not confirmed, because it was drawn by someone who had seen the mistakes on these "
-    "items. A repair includes it only where its number is given."
+    "items."
 )
 
 
@@ -211,6 +211,7 @@ def _measured(
     return replace(
         finding,
         confirmed=False,
+        corrected=True,
         p_value=1.0,
         items=int(inside.sum()),
         other_items=int((~inside).sum()),
@@ -244,8 +245,6 @@ def _save(store: "StoreLike", name: str, audit: Audit, finding: Finding, boundar
     copy = replace(audit, name=name, findings=findings, notes=list(dict.fromkeys([*audit.notes, _CAVEAT])))
 
     saved = store.artifacts.load("audit", str(audit.name))  # which also holds the audited head
-    corrected = {finding.number, *saved.meta.get("corrected", ())}
     meta = saved.meta | {key: value for key, value in copy.to_dict().items() if key != "audit"}
-    meta["corrected"] = [number for number, one in enumerate(ordered, 1) if one.number in corrected]
     store.artifacts.save("audit", Artifact(name, audit.space, meta, saved.arrays | {"boundaries": boundaries}))
     return findings[place]

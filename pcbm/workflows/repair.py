@@ -1,8 +1,9 @@
 """Try the remedies for an audit's findings, and save the one that helps most."""
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,11 +11,11 @@ from embedstore.core import Artifact, Embeddings
 from embedstore.errors import InputError
 from embedstore.feedback import warn
 from pcbm.audit.edits import edit_trials
-from pcbm.audit.findings import FEW_ITEMS, Finding
+from pcbm.audit.findings import FEW_ITEMS
 from pcbm.audit.layers import layer_trials
 from pcbm.audit.notebook import changes_html
 from pcbm.audit.result import Audit
-from pcbm.audit.trials import FEWEST_FOR_WORST, Bench, Scorer, baseline, choose
+from pcbm.audit.trials import FEWEST_FOR_WORST, Bench, Scorer, Trial, baseline, choose
 from pcbm.core.bottleneck import Linear
 from pcbm.core.brief import brief
 from pcbm.fitted import FittedModel
@@ -101,7 +102,7 @@ def repair(
     Args:
         store: local or served.
         audit: an audit or its name. By default, the store's only one.
-        findings: their numbers. By default the confirmed ones about a context, or failing those the others.
+        findings: their numbers. By default the audit's `worth_repairing`.
         by: metadata columns whose values are the slices, in place of the findings.
         name: what to save the model as. By default a fresh name.
         replace: overwrite a model of that name.
@@ -120,62 +121,61 @@ def repair(
     if name is not None and name == subject.name and subject.kind == "pcbm":
         raise InputError(f"A repair makes a new model, and {name!r} stays as it is. Choose another name.")
     name = store.artifacts.claim("model", name, f"{audit.dataset}-repaired", replace=replace) if save else None
-    chosen = [audit.finding(number) for number in findings] or ([] if columns else _worth_repairing(audit))
-    facts = str(audit.name), subject.kind, [finding.number for finding in chosen]
+    chosen = [audit.finding(number) for number in findings] or ([] if columns else audit.worth_repairing)
+    chosen.sort(key=lambda finding: not finding.corrected)  # an item belongs to the first slice that holds it
+    result = Repaired(None, None, str(audit.name), subject.kind, [finding.number for finding in chosen])
     if not chosen and not columns:
-        return Repaired(None, None, *facts, notes=["The audit found no slice to repair."])
+        return dataclasses.replace(result, notes=["The audit found no slice to repair."])
     if "test" in audit.splits:
         warn("The audit read the test split, so scores there no longer judge the repair fairly.")
 
     def regions_in(data: Embeddings) -> list[Region]:
         return [*finding_regions(store, audit, chosen, data), *column_regions(store, columns, data)]
 
-    task, data = subject.task, subject.items(store, [one for one in audit.splits if one != "test"] or TRAINING_SPLITS)
-    truth, regions = task.encode(data.labels), regions_in(data)
-    bench = Bench.of(task, data.vectors, truth, data.splits == "train", data.groups, regions, seed)
+    data = subject.items(store, [one for one in audit.splits if one != "test"] or TRAINING_SPLITS)
+    origin = {"audit": audit.name, "findings": result.findings, "by": columns}
+    result, best = _choose(result, subject, data, regions_in(data), origin, seed)
+    if best is None:
+        return result
+    fitted = best.finish()
+    if store.count(subject.dataset, split="test"):
+        test = subject.items(store, ["test"])
+        truth, logits = subject.task.encode(test.labels), fitted.logits(test.vectors)
+        slices, worst, accuracy = _changes(subject, truth, regions_in(test), subject.logits(test), logits)
+        result = dataclasses.replace(result, test_slices=slices, test_worst=worst, test_accuracy=accuracy)
+    if name is not None:
+        _save(store, name, subject, fitted, {"method": best.method, "audit": audit.name}, replace)
+    return dataclasses.replace(result, model=name)
+
+
+def _choose(
+    result: Repaired, subject: Subject, data: Embeddings, regions: list[Region], origin: dict[str, Any], seed: int
+) -> tuple[Repaired, Trial | None]:
+    """Every remedy's held-out scores, and the best of those that help."""
+    truth = subject.task.encode(data.labels)
+    bench = Bench.of(subject.task, data.vectors, truth, data.splits == "train", data.groups, regions, seed)
     if isinstance(subject.source, FittedModel):
-        origin = {"audit": audit.name, "findings": facts[2], "by": columns}
         trials = list(edit_trials(bench, subject.source, subject.source.rows(data), regions, origin))
     else:
         assert isinstance(subject.source, Linear)
         trials = list(layer_trials(bench, subject.source, regions))
     before, stands_in = baseline(bench, subject.logits(data), trials)
     best = choose(bench, before, trials)
-    shown = best or min(trials, key=lambda trial: bench.cost(trial.logits))
-    judging = bench.judging
+
+    shown, judging = best or min(trials, key=lambda trial: bench.cost(trial.logits)), bench.judging
     judged = [Region(one.label, one.name, one.inside[judging], one.absent) for one in regions]
-    held_out = _changes(subject, truth[judging], judged, before[judging], shown.logits[judging])
-
-    notes, on_test = _notes(subject, bench, stands_in, helped=best is not None), (None, None, None)
-    if best is not None:
-        fitted = best.finish()
-        if store.count(subject.dataset, split="test"):
-            test = subject.items(store, ["test"])
-            logits = subject.logits(test), fitted.logits(test.vectors)
-            on_test = _changes(subject, task.encode(test.labels), regions_in(test), *logits)  # type: ignore[assignment]
-        if name is not None:
-            _save(store, name, subject, fitted, {"method": best.method, "audit": audit.name}, replace)
-    return Repaired(
-        name if best else None,
-        best.method if best else None,
-        *facts,
-        f"{judging.sum():,} {'val' if bench.unseen else 'training'} items, each scored by a fit without it",
-        Tried("refit" if stands_in else subject.name, *bench.accuracies(before)),
-        [Tried(trial.method, *bench.accuracies(trial.logits)) for trial in trials],
-        *held_out,
-        *on_test,
-        notes=notes,
-    )
-
-
-def _worth_repairing(audit: Audit) -> list[Finding]:
-    """Contexts come first, since weight on a hard variety of a class mostly fits its noise.
-
-    Without a confirmed finding the leads are tried. A remedy still has to prove itself on held-out items.
-    """
-    possible = [finding for finding in audit.findings if finding.kind != "resembles"]
-    confirmed = [finding for finding in possible if finding.confirmed]
-    return [finding for finding in confirmed if finding.contextual] or confirmed or possible
+    slices, worst, accuracy = _changes(subject, truth[judging], judged, before[judging], shown.logits[judging])
+    return dataclasses.replace(
+        result,
+        method=best.method if best else None,
+        judged_on=f"{judging.sum():,} {'val' if bench.unseen else 'training'} items, each scored by a fit without it",
+        before=Tried("refit" if stands_in else subject.name, *bench.accuracies(before)),
+        tried=[Tried(trial.method, *bench.accuracies(trial.logits)) for trial in trials],
+        slices=slices,
+        worst=worst,
+        accuracy=accuracy,
+        notes=_notes(subject, bench, stands_in, helped=best is not None),
+    ), best
 
 
 def _changes(

@@ -118,11 +118,11 @@ def list_audits(service: Served) -> Audits:
 
 @router.get("/audit")
 def describe_audit(service: Served, query: Annotated[OfAudit, Query()]) -> dict[str, Any]:
-    """As `pcbm audit --json`, with the numbers of the `corrected` findings, and the audited `model` or `head`."""
+    """As `pcbm audit --json`, with the numbers of the findings `worth_repairing`, and the audited `model` or `head`."""
     saved = service.store.artifacts.load("audit", query.audit)
     audit = Audit.from_artifact(saved)
     return jsonable(audit.to_dict()) | {
-        "corrected": saved.meta.get("corrected", []),
+        "worth_repairing": [finding.number for finding in audit.worth_repairing],
         "repairable": audit.repairable,
         "model": audit.subject if audit.subject_kind == "pcbm" else None,
         "head": head_id(audit.space, Classifier.from_saved(saved).head) if audit.subject_kind == "head" else None,
@@ -163,8 +163,8 @@ def light_finding(service: Served, body: Lighting) -> Job[Any]:
     """Where the describer sees a finding's first word: in its examples, or if they lack it, in the passing items."""
     store, audit = service.store, load_audit(service.store, body.audit)
     finding, space = audit.finding(body.finding), describer_space(store, audit) or audit.space
-    if finding.condition is not None:
-        raise InputError(f"This slice is a rule ({finding.where}), so there is no word to show.")
+    if finding.condition is not None or finding.wordless:
+        raise InputError("This slice is a rule, or no word describes it, so there is no word to show.")
     words, ids = (finding.needs, finding.passing) if finding.by_absence else (finding.fails_with, finding.examples)
 
     def work() -> dict[str, Any]:
@@ -199,7 +199,7 @@ def check_upload(saved: Artifact) -> None:
 def _summary(saved: Artifact) -> AuditSummary:
     sentences = [finding["sentence"] for finding in saved.meta["findings"] if finding["confirmed"]]
     facts = {key: saved.meta[key] for key in ("subject", "dataset", "headline")}
-    corrected = bool(saved.meta.get("corrected"))
+    corrected = any(finding.get("corrected") for finding in saved.meta["findings"])
     return AuditSummary(
         name=saved.name, confirmed=len(sentences), corrected=corrected, sentences=sentences[:2], **facts
     )

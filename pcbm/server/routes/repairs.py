@@ -31,7 +31,7 @@ _FILE: dict[int | str, dict[str, Any]] = {200: {"content": {"application/octet-s
 
 class Repairing(Strict):
     audit: Text
-    findings: list[int] = Field([], max_length=1000, description="Their numbers. Default: the confirmed ones.")
+    findings: list[int] = Field([], max_length=1000, description="Their numbers. Default: those worth repairing.")
     by: Columns = Field([])
     name: Text | None = Field(None, description="Of the new model. Default: a fresh one.")
     dry_run: bool = Field(False, description="Save nothing. Works when read-only.")

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 import pcbm
-from embedstore import Client, Store
+from embedstore import Artifact, Client, Head, Store
 from embedstore.errors import InputError
 from pcbm.cli import app
 from pcbm.server import create_app
+from pcbm.stored.subjects import Classifier
 from tests.helpers import run, run_error, run_json
 from tests.pcbm.audit import world
 from tests.serving import client_of
@@ -169,6 +170,28 @@ def test_multi_label_data_has_misses_and_false_alarms(pets, tmp_path):
     )
     by_sea = {finding.subject for finding in audit.confirmed if set(finding.fails_with) & set(world.SEA)}
     assert by_sea == {"cat", "not dog"}
+
+
+def test_a_multi_label_head_is_repaired_in_the_rows_that_need_it(pets):
+    items = pets.items("pets")
+    vectors = {item.id: item.vector for item in world.planted_items()}
+    spotted = [replace(one, labels=(*one.labels, "spotted")) if vectors[one.id][4] > 0 else one for one in items]
+    pets.derive("spotted", "pets", spotted)
+    dog = world.PlantedBackbone().head.weights[1]
+    head = Head(
+        np.stack([-dog, dog, np.eye(world.DIM, dtype="f4")[4]]), np.zeros(3, "f4"), ("cat", "dog", "spotted"), True
+    )
+    meta, arrays = Classifier(head, None).to_saved()
+    meta |= {"format": 1, "kind": "head", "dataset": "spotted", "history": [{}]}
+    pets.artifacts.save("model", Artifact("three", world.PlantedBackbone().space, meta, arrays))
+
+    result = pcbm.repair(pets, pcbm.audit_model(pets, model="three"))
+    new = Classifier.from_saved(pets.artifacts.load("model", result.model)).head
+    test = [one for one in spotted if one.split == "test"]
+    truth, scored = [[label in one.labels for label in head.classes] for one in test], [vectors[one.id] for one in test]
+    before, after = (((one.logits(np.array(scored)) > 0) == truth).all(axis=1).mean() for one in (head, new))
+    assert (result.test_accuracy.before, result.test_accuracy.after) == pytest.approx((before, after))
+    assert before < 0.7 and after > 0.95 and np.array_equal(new.weights[2], head.weights[2])
 
 
 @pytest.fixture

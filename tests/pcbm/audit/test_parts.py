@@ -27,7 +27,9 @@ TASK = Task("multiclass", ("a", "b", "c"))
 def outputs_with(wrong, seed=0):
     classes = np.arange(len(wrong)) % 3
     logits = 5 * np.eye(3)[(classes + wrong) % 3] + np.random.default_rng(seed).random((len(wrong), 3))
-    return Outputs(TASK, np.arange(len(wrong)).astype(str), np.eye(3, dtype=bool)[classes], logits)
+    return Outputs(
+        TASK, np.arange(len(wrong)).astype(str), np.eye(3, dtype=bool)[classes], logits, np.zeros_like(wrong)
+    )
 
 
 def cases_for(outputs, trained=False):
@@ -116,9 +118,22 @@ def test_measures_tell_spoilt_photos(photos):
     )
 
 
-def test_a_clip_has_its_loudness_and_length():
+def test_a_clip_has_its_loudness_length_and_pitch():
     tone = 0.1 * np.sin(np.arange(24_000) / 5)
-    assert clip_measures(tone, 16_000) == pytest.approx({"loudness": -23.01, "length": 1.5}, abs=0.01)
+    expected = {"loudness": -23.01, "length": 1.5, "pitch": 16_000 / 5 / (2 * np.pi), "tone": 1}
+    assert clip_measures(tone, 16_000) == pytest.approx(expected, rel=0.001)
+
+
+def test_a_steady_tone_is_told_from_noise_and_from_a_beep():
+    seconds, noise = np.arange(48_000) / 16_000, np.random.default_rng(0).normal(0, 0.05, 48_000)
+    hum = 0.02 * np.sin(2 * np.pi * 100 * seconds)
+    clips = noise, noise + hum, noise + 10 * hum * (seconds < 1), np.zeros(48_000)
+    assert [clip_measures(clip, 16_000)["tone"] for clip in clips] == [0, 1, 0, 0]
+
+
+def test_a_measure_of_yes_or_no_is_tried_both_ways_however_common():
+    conditions = measure_conditions({"greyscale": np.array([0.0, 1.0] * 50)})
+    assert [condition.phrase for condition in conditions] == ["in colour", "greyscale"]
 
 
 def test_recompressed_and_resized_copies_are_duplicates(photos):

@@ -23,7 +23,7 @@ export async function auditPage({ api, catalog, params }) {
     findingBox(api, audit, dataset, finding, [
       subject && action("Correct the slice", "slice", { finding: finding.number }),
     ]);
-  const stands = (finding) => finding.confirmed || audit.corrected.includes(finding.number);
+  const stands = (finding) => finding.confirmed || finding.corrected;
   const [main, leads] = [audit.findings.filter(stands), audit.findings.filter((finding) => !stands(finding))];
   const likely = audit.label_issues.filter((issue) => issue.doubt >= 0.5).length;
   const queue = (text) => h("a", { href: link("labels", { audit: name }) }, text);

@@ -12,7 +12,7 @@ const KINDS = { fails: "Fails here", relies: "Relies on what is missing", resemb
 
 export const wordList = (text) => [...new Set(text.split(",").map((word) => word.trim()))].filter(Boolean);
 
-export function standing({ confirmed }, corrected) {
+export function standing({ confirmed, corrected }) {
   return confirmed ? badge("confirmed", "fails") : badge(`${corrected ? "corrected, " : ""}not confirmed`, "doubtful");
 }
 
@@ -37,7 +37,7 @@ export function findingBox(owner, audit, dataset, finding, actions) {
   };
   const context = { model: audit.model };
   const verdict = (id) => (finding.wrong_examples.includes(id) ? h("span", { class: "wrong" }, "wrong") : "right");
-  const canLight = dataset.with_media > 0 && !finding.condition;
+  const canLight = dataset.with_media > 0 && !finding.condition && [...finding.fails_with, ...finding.needs].length > 0;
   const lighter = button("Heat maps", () => act(lighter, status, "Drawing heat maps", light), { hidden: !canLight });
 
   async function light(api) {
@@ -69,7 +69,7 @@ export function findingBox(owner, audit, dataset, finding, actions) {
       { class: "stack" },
       h("p", { class: "eyebrow" }, `${finding.number} · ${KINDS[finding.kind]}`),
       h("h2", {}, finding.sentence),
-      h("p", {}, standing(finding, audit.corrected.includes(finding.number))),
+      h("p", {}, standing(finding)),
       findingFigures(finding),
       finding.remarks.map((remark) => h("small", {}, remark)),
       h("div", { class: "row" }, lighter, actions),

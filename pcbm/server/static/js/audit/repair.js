@@ -16,16 +16,14 @@ export async function repairPage({ api, catalog, params }) {
   const audit = await api.get("/audit", { audit: params.get("audit") ?? "" });
   const columns = await loadColumns(api, catalog.dataset(audit.dataset));
   const by = params.get("by") ?? "";
-  const numbers = params.has("chosen") ? params.getAll("finding").map(Number) : by ? [] : usualFindings(audit);
-  // An item belongs to the first slice that holds it, and the user's own slices come before the audit's.
-  const findings = numbers.toSorted((a, b) => audit.corrected.includes(b) - audit.corrected.includes(a));
-  const request = { audit: audit.audit, findings, by: by ? [by] : [] };
+  const numbers = params.has("chosen") ? params.getAll("finding").map(Number) : by ? [] : audit.worth_repairing;
+  const request = { audit: audit.audit, findings: numbers, by: by ? [by] : [] };
 
   function choice(finding) {
     const { number, sentence } = finding;
     const others = numbers.filter((one) => one !== number);
     const toggled = others.length < numbers.length ? others : [...others, number].sort((a, b) => a - b);
-    return checkbox([`${number}. ${sentence} `, standing(finding, audit.corrected.includes(number))], {
+    return checkbox([`${number}. ${sentence} `, standing(finding)], {
       id: `finding-${number}`,
       checked: numbers.includes(number),
       onchange: () => go(amended({ chosen: "yes", finding: toggled })),
@@ -51,13 +49,6 @@ export async function repairPage({ api, catalog, params }) {
       ? loaded(api, "Trying the remedies", preview)
       : empty("Nothing is chosen", "Tick a finding, or balance by a metadata column."),
   ];
-}
-
-/** What a repair takes by default, and the slices that the user has corrected. */
-function usualFindings({ findings, corrected }) {
-  const possible = findings.filter((finding) => finding.kind !== "resembles");
-  const trusted = possible.filter((finding) => finding.confirmed || corrected.includes(finding.number));
-  return (trusted.length ? trusted : possible).map((finding) => finding.number);
 }
 
 function outcome(found) {

@@ -50,7 +50,7 @@ export async function slicePage({ api, catalog, params }) {
     tiles.children[inside.length].before(heading("Outside it, the nearest first"));
     tiles.prepend(heading("In the slice, the least certain first"));
     return [
-      h("div", { class: "row summary" }, h("h2", {}, finding.sentence), changed && standing(finding, true)),
+      h("div", { class: "row summary" }, h("h2", {}, finding.sentence), changed && standing(finding)),
       findingFigures(finding),
       h("small", {}, `Counted on all ${count(finding.items + finding.other_items, "audited item")} of the class.`),
       tiles,

@@ -57,6 +57,14 @@ def test_a_corrected_slice_has_the_figures_of_its_saved_boundary_and_no_confirma
     assert (new.error_rate, new.other_error_rate) == pytest.approx((wrong[inside].mean(), wrong[~inside].mean()))
 
 
+def test_a_corrected_slice_is_repaired_and_scored_by_default(store):
+    correct_slice(store, "first", 1, fails_with=["turf"], name="second")
+    assert "with turf" in [one.value for one in repair(store, "second", save=False).slices]
+    assert "with turf" in [
+        one.value for one in evaluate(store, dataset="things", backbone=JOINT, audit="second").slices
+    ]
+
+
 @pytest.mark.parametrize(
     ("marks", "message"),
     [
