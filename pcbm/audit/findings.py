@@ -122,10 +122,8 @@ class Finding:
         elif self.mistaken_for:
             remarks.append(f"Most often they are taken for {self.mistaken_for}.")
         if self.shift:
-            remarks.append(
-                f"Only {percent(self.shift[0])} of its training items are in this slice, against "
-                f"{percent(self.shift[1])} of the others."
-            )
+            trained, others = map(percent, self.shift)
+            remarks.append(f"The slice holds {trained} of the class's training items, and {others} of its others.")
         if self.relies:
             remarks.append(
                 f"The model relies on {either(self.needs)} for {self.label}: with those, other items score higher "
