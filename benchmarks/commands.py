@@ -79,7 +79,7 @@ def many_classes(settings: Settings) -> Iterator[Result]:
     peer = cpu_seconds([*PCBM, "train", "--nec", "5", "--name", "m", "--no-controls", "--store", store.path])
     for command in (["evaluate"], ["shortcuts"], ["report", "--out", page], ["audit", "--model", "m", "--out", page]):
         seconds = cpu_seconds([*PCBM, *map(str, command), "--store", store.path])
-        size = f", a page of {page.stat().st_size / 1e6:.1f} MB" if page in command else ""
+        size = f", a page of {page.stat().st_size / 1e3:,.0f} kB" if page in command else ""
         case = f"`pcbm {command[0]}`, 1,000 classes, {store.count():,} items"
         measured = f"{seconds / peer:.2f}× ({seconds:.1f} s){size}"
         yield Result(case, f"`pcbm train --no-controls`, {peer:.0f} s", measured, "-", None)

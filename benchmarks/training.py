@@ -70,9 +70,10 @@ def many_classes(settings: Settings) -> Iterator[Result]:
 
 def many_concepts() -> Iterator[Result]:
     for name, positive in (("unconstrained", False), ("positive", True)):
-        few, many = (fit(Overlapping.draw(100, concepts), 10_000, positive=positive)[0] for concepts in (500, 5000))
+        worlds = [Overlapping.draw(100, concepts) for concepts in (500, 5000)]
+        few, many = np.median([[fit(one, 10_000, positive=positive)[0] for one in worlds] for _ in range(3)], axis=0)
         case, measured = f"5,000 concepts, 100 classes, {name}", f"{many / few:.1f} times ({many:.1f} s, {few:.1f} s)"
-        yield Result(case, "500 concepts", measured, "≤ 2 times", many <= 2 * few)
+        yield Result(case, "500 concepts", measured, "≤ 2 times", bool(many <= 2 * few))
 
 
 def command(store: Store) -> tuple[float, float, float, float]:
