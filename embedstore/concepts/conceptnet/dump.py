@@ -1,6 +1,5 @@
 """ConceptNet from a file: the official dump, or triples."""
 
-import csv
 import gzip
 import hashlib
 import json
@@ -16,7 +15,9 @@ from embedstore.io.downloads import cache_folder, download
 from embedstore.io.drafts import drafting
 from embedstore.readers.names import key
 from embedstore.readers.tables import as_number
-from embedstore.readers.tables.text import PADDING, detect_encoding, first_bytes, text_lines
+from embedstore.readers.tables.delimited import delimited_grid
+from embedstore.readers.tables.grid import GridRow, trimmed
+from embedstore.readers.tables.text import detect_encoding, first_bytes
 from embedstore.spelling import option
 
 __all__ = ["file_graph", "official_graph", "read_edges"]
@@ -76,10 +77,10 @@ def _indexed(edges: Iterable[Edge]) -> Graph:
 def read_edges(path: Path) -> Iterator[Edge]:
     """Stream the wanted edges of a dump, or of lines `relation <tab> head <tab> tail [<tab> weight]`."""
     found = False
-    for number, line in _numbered_lines(path):
+    for number, cells in _rows(path):
         try:
-            edge = _parse(line.rstrip("\r\n"))
-        except (ValueError, TypeError, AttributeError, csv.Error) as error:
+            edge = _parse(cells)
+        except (ValueError, TypeError, AttributeError) as error:
             raise InputError(
                 f"Line {number} of {path} is neither a ConceptNet assertion nor a triple. "
                 "Write a relation, a head, a tail and perhaps a weight, with tabs between them."
@@ -91,34 +92,26 @@ def read_edges(path: Path) -> Iterator[Edge]:
         raise InputError(f"{path} has no English edge of {', '.join(RELATIONS)}. The relation comes first in a triple.")
 
 
-def _parse(line: str) -> Edge | None:
-    if not line.strip(PADDING + ",;") or line.startswith("#"):
+def _parse(cells: list[str]) -> Edge | None:
+    if not cells or cells[0].startswith("#"):
         return None
-    if line.startswith("/a/"):
-        _, relation, start, end, facts = line.split("\t")
+    if cells[0].startswith("/a/"):
+        _, relation, start, end, facts = cells
         return english_edge(relation, start, end, json.loads(facts).get("weight"))
-    relation, start, end, *weight = _cells(line)
+    relation, start, end, *weight = cells
     if (known := _RELATION_NAMES.get(key(relation.removeprefix("/r/")))) is None:  # a header, too
         return None
     return english_edge(known, start, end, as_number(weight[0].replace(",", ".")) if weight and weight[0] else None)
 
 
-def _cells(line: str) -> list[str]:
-    """Tabs, or the separator that a spreadsheet has put in their place."""
-    cells = line.split("\t")
-    if len(cells) == 1:
-        cells = max((next(csv.reader([line], delimiter=mark)) for mark in ";,"), key=len)
-    return [cell.strip(PADDING + '"') for cell in cells]
-
-
-def _numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+def _rows(path: Path) -> Iterator[GridRow]:
     """A dump is UTF-8 and huge, so it is sifted as bytes. Triples may have been saved by any program."""
     if not first_bytes(path).startswith((_GZIP_SIGNATURE, b"/a/")):
-        yield from enumerate(text_lines(path, detect_encoding(path)), 1)
+        yield from delimited_grid(path, detect_encoding(path), None, {"relation", *_RELATION_NAMES})()
         return
     for number, line in enumerate(_raw_lines(path), 1):
         if not line.startswith(b"/a/") or line.startswith(_WANTED_ASSERTIONS):
-            yield number, line.decode("utf-8-sig", "replace")
+            yield number, trimmed(line.decode("utf-8-sig", "replace").split("\t"))
 
 
 def _raw_lines(path: Path) -> Iterator[bytes]:

@@ -1,6 +1,5 @@
 """Text files in the encodings and line ends that people's programs write."""
 
-import codecs
 import json
 import re
 from collections import Counter
@@ -15,8 +14,8 @@ from embedstore.spelling import option
 
 PADDING = "\0 \t\r\n\xa0\u2007\u202f\u3000\u200b\ufeff\x1a"  # what cannot be seen at the ends of a cell
 
-_CHUNK_BYTES = 2**20
-_WIDE_ENCODINGS = ["utf_32", "utf_16", "utf_16_le", "utf_16_be"]
+_SAMPLE_BYTES = 2**28  # a list of paths can be ASCII until its last row
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
 def first_bytes(path: Path, count: int = 4096) -> bytes:
@@ -33,27 +32,21 @@ def first_bytes(path: Path, count: int = 4096) -> bytes:
 
 
 def detect_encoding(path: Path) -> str:
-    """Unicode where the bytes allow it, and otherwise Windows-1252 with a warning that shows the result."""
-    from charset_normalizer import from_bytes
+    """One of the encodings that the manual names. Windows-1252 fits any bytes, so it comes with a warning."""
+    import chardet
 
-    head = first_bytes(path)
-    is_wide = head.count(0) > len(head) / 4 or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    if 0 in head and not is_wide:
+    sample = first_bytes(path, _SAMPLE_BYTES)
+    sample *= 3 if len(sample) < 10 else 1  # chardet needs ten bytes to recognise UTF-16
+    found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS, compat_names=False)
+    if found["encoding"] is None and 0 in sample:
         raise _not_text(path)
-    with path.open("rb") as file:
-        blocks = iter(lambda: file.read(_CHUNK_BYTES) + file.readline(0 if is_wide else _CHUNK_BYTES), b"")
-        sample = next((block for block in blocks if is_wide or not block.isascii()), b"")
-    # File names and codes look nothing like prose, so no reading is rejected as untidy, and valid UTF-8 always wins.
-    matches = from_bytes(sample, cp_isolation=_WIDE_ENCODINGS if is_wide else ["utf_8", "cp1252"], threshold=100)
-    best = next((match for match in matches if match.encoding == "utf_8"), matches.best())
-    if best is None:
-        raise InputError(f"{path} is not valid {'utf-16' if is_wide else 'utf-8 or cp1252'}. {_encoding_remedy()}")
-    if best.encoding == "cp1252":
-        word = quoted(next(word for word in re.split(r"[\0-@\[-`{-~]", str(best)) if not word.isascii()))
+    if found["encoding"] == "cp1252" and not sample.isascii():
+        words = re.finditer(rb"[A-Za-z\x80-\xff]+", sample)
+        shown = quoted(next(word[0] for word in words if not word[0].isascii()).decode("cp1252", "replace"))
         if not sample.decode(errors="ignore").isascii():
-            raise InputError(f"{path} is only partly UTF-8 (see {word}). {_encoding_remedy()}")
-        warn(f"{path.name} is not UTF-8 and was read as Windows-1252. Does {word} look wrong? {_encoding_remedy()}")
-    return best.encoding
+            raise InputError(f"{path} is only partly UTF-8 (see {shown}). {_encoding_remedy()}")
+        warn(f"{path.name} is not UTF-8 and was read as Windows-1252. Does {shown} look wrong? {_encoding_remedy()}")
+    return found["encoding"] or "utf-8"
 
 
 def _encoding_remedy() -> str:
