@@ -54,9 +54,8 @@ def _listen(app: FastAPI, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        cause = str(error.strerror).partition(" (while")[0]
         remedy = f"Choose another {option('port')} or {option('host')}."
-        raise InputError(f"Cannot listen on {host}, port {port}: {cause}. {remedy}") from error
+        raise InputError(f"Cannot listen on port {port}: {error.strerror}. {remedy}") from error
     # Connections inherit this. Without it, each answer's body waits 40 ms for its headers to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -96,7 +96,7 @@ def server(service: Served) -> Server:
 
 @router.get("/info")
 def info(service: Served) -> Info:
-    """As `embedstore info --json`."""
+    """What the store holds: its datasets, backbones, banks and models."""
     try:
         return Info.model_validate(service.store.info())
     except NotFoundError:

@@ -93,7 +93,7 @@ class HitsByConcept(BaseModel):
 
 @router.post("/search", response_model=Hits)
 def search(service: Served, body: Search) -> Json:
-    """As `embedstore search --json`."""
+    """The items that best match a text, a concept, an item or a vector."""
     # Rendered here, since FastAPI would hand a model to a second thread to check it again.
     terms = [Term(one.text, one.weight, _example(one)) for one in body.terms]
     return Json(_search(service, body, body, _example(body), terms))
@@ -107,7 +107,7 @@ def search_by_file(service: Served, query: Annotated[SearchOptions, Query()], fi
 
 @router.post("/similar")
 def similar(service: Served, body: Similar) -> ConceptHits:
-    """As `embedstore similar --json`."""
+    """The concepts that best match a query."""
     return _similar(service, body, body, _example(body))
 
 

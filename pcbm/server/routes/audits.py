@@ -118,7 +118,7 @@ def list_audits(service: Served) -> Audits:
 
 @router.get("/audit")
 def describe_audit(service: Served, query: Annotated[OfAudit, Query()]) -> dict[str, Any]:
-    """As `pcbm audit --json`, with the numbers of the findings `worth_repairing`, and the audited `model` or `head`."""
+    """A saved audit, with the numbers of the findings `worth_repairing`, and the audited `model` or `head`."""
     saved = service.store.artifacts.load("audit", query.audit)
     audit = Audit.from_artifact(saved)
     return jsonable(audit.to_dict()) | {
@@ -138,7 +138,7 @@ def upload_table(service: Served, request: Request, file: UploadFile) -> Uploade
 
 @router.post("/audits", **as_job(dict[str, Any]))
 def start_audit(service: Served, request: Request, body: Auditing) -> Job[Any]:
-    """As `pcbm audit --json`."""
+    """Find the slices on which a classifier fails, describe them in words, and save the audit."""
     service.require_writable()
     store, title = service.store, f"Auditing {body.dataset}"
     store.artifacts.claim("audit", body.name, "audit")

@@ -44,7 +44,7 @@ class Cards:
 
 @router.post("/gap", **as_job(schema(Gaps)))
 def measure_gap(service: Served, body: Measuring) -> Job[Any]:
-    """As `pcbm gap --json`."""
+    """Measure how well each concept separates the items that show it from those that do not."""
     space, options = service.space(body.backbone), body.model_dump(exclude={"backbone"})
     return start(service, "gap", lambda: gap(service.store, backbone=space, **options), "Measuring the gap")
 

@@ -41,7 +41,7 @@ class ExplainItem(OnDataset, ExplainFile):
 
 @router.post("/explain", response_model=schema(Decision))
 def explain_item(service: Served, body: ExplainItem) -> Any:
-    """As `pcbm explain MODEL ID --json`."""
+    """How much each concept adds to a model's decision about one item."""
     model = load_model(service.store, body.model, concepts_only=body.concepts_only)
     return jsonable(explain_stored(service.store, model, body.id, dataset=body.dataset, label=body.label))
 
@@ -64,7 +64,7 @@ def predict_items(service: Served, body: PredictItems) -> Any:
 
 @router.post("/predict/files", response_model=schema(Predictions))
 def predict_uploads(service: Served, query: Annotated[PredictFiles, Query()], files: list[UploadFile]) -> Any:
-    """As `pcbm predict --json`, for uploads, which are not stored. A file's name is its id."""
+    """Classify uploaded files, which are not stored. A file's name is its id."""
     model = load_model(service.store, query.model, concepts_only=query.concepts_only)
     datas = read_uploads(files, service.limits, service.limits.embed_files)
     names = {f"{number:06}": file.filename or "upload" for number, file in enumerate(files)}  # names may repeat

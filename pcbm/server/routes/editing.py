@@ -50,7 +50,7 @@ def preview_edit(service: Served, body: Previewing) -> Job[Any]:
 
 @router.post("/edit", **as_job(schema(Edited)))
 def save_edit(service: Served, body: Editing) -> Job[Any]:
-    """As `pcbm edit --json`. The edit is saved as a new model."""
+    """Edit a model, and save the result as a new one."""
     service.require_writable()
     claim_name(service.store, body.name, "", replace=body.replace)
     return _start_edit(service, "edit", body)
@@ -58,7 +58,7 @@ def save_edit(service: Served, body: Editing) -> Job[Any]:
 
 @router.post("/shortcuts", **as_job(schema(Shortcuts, model=str, suspects=list[_SUSPECT])))
 def rank_shortcuts(service: Served, body: Suspecting) -> Job[Any]:
-    """As `pcbm shortcuts --json`."""
+    """Rank the concepts that a model may be using as shortcuts."""
     name = model_name(service.store, body.model)
     model = load_model(service.store, name)
 

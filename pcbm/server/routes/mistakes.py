@@ -37,7 +37,7 @@ class WhichItems(OnSplit):
 
 @router.post("/scores", **as_job(schema(Evaluation)))
 def score_subject(service: Served, body: Scoring) -> Job[Any]:
-    """As `pcbm evaluate --json`."""
+    """Score a model or a backbone's own head, as a whole and by slice."""
     options: dict[str, Any] = {**options_of(service, body.dataset, body)}
     options |= body.model_dump(include={"dataset", "split", "by"})
     return start(service, "evaluate", lambda: evaluate(service.store, **options), f"Scoring {body.dataset}")

@@ -87,7 +87,7 @@ def list_models(service: Served) -> Models:
 
 @router.get("/model")
 def describe_model(service: Served, query: Annotated[OfModel, Query()]) -> ModelDetails:
-    """A model's scores and history, with the weights of `pcbm explain MODEL --json`."""
+    """A model's scores, history and weights."""
     store, name = service.store, model_name(service.store, query.model)
     saved, model = store.artifacts.load("model", name), load_model(store, name)
     return ModelDetails(
@@ -130,7 +130,7 @@ def class_examples(service: Served, body: WhichExamples) -> ClassExamples:
 
 @router.post("/models/evaluate", **as_job(schema(Evaluation)))
 def evaluate_model(service: Served, body: Evaluating) -> Job[Any]:
-    """As `pcbm evaluate --json`."""
+    """Score a saved model on a dataset's labelled items."""
     store, name = service.store, model_name(service.store, body.model)
     model = name if is_repaired_head(store, name) else load_fitted(store, name, concepts_only=body.concepts_only)
     options = body.model_dump(include={"dataset", "split", "by"})

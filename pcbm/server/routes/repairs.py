@@ -79,7 +79,7 @@ def list_repairs(service: Served) -> RepairedHeads:
 
 @router.post("/repairs", **as_job(schema(Repaired)))
 def start_repair(service: Served, body: Repairing) -> Job[Any]:
-    """As `pcbm repair --json`."""
+    """Try the remedies for an audit's findings, and save the best one as a new model if it helps."""
     store, save = service.store, not body.dry_run
     audit = load_audit(store, body.audit)
     if save:
@@ -92,7 +92,7 @@ def start_repair(service: Served, body: Repairing) -> Job[Any]:
 
 @router.get("/repairs/checkpoint", response_class=FileResponse, responses=_FILE)
 def download_checkpoint(service: Served, query: Annotated[WhichModel, Query()]) -> FileResponse:
-    """As `pcbm export MODEL DIR --state-dict`. It reads only a checkpoint that the store itself has loaded."""
+    """The checkpoint with its repaired last layer. Only a checkpoint that the store itself has loaded is read."""
     store = service.store
     saved = store.artifacts.load("model", query.model)
     checkpoint = saved.meta.get("checkpoint")
@@ -114,7 +114,7 @@ def download_checkpoint(service: Served, query: Annotated[WhichModel, Query()]) 
 
 @router.post("/comparisons", **as_job(schema(Compared)))
 def compare_models(service: Served, body: TwoModels) -> Job[Any]:
-    """As `pcbm compare --json`."""
+    """The slices and concepts on which one model does better or worse than another, on the same items."""
     store, chosen = service.store, [options_of(service, body.dataset, named) for named in (body.old, body.new)]
 
     def work() -> Compared:

@@ -37,7 +37,7 @@ class Drawing(InDataset):
 
 @router.post("/saliency", **as_job(_DRAWN))
 def draw_saliency(service: Served, body: Drawing) -> Job[Any]:
-    """As `pcbm saliency --json`, with the input, each map and a random direction's map as PNGs in base64."""
+    """Show where concepts are in an item. The input, each map and a random direction's map are PNGs in base64."""
     store, space = service.store, service.space(body.backbone)
     model = load_model(store, body.model) if body.model else None
     settings = Settings(body.method, body.samples, body.noise, body.seed)

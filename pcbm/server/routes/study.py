@@ -81,7 +81,7 @@ def list_answers(service: Served, query: Annotated[WhoseAnswers, Query()]) -> An
 
 @router.post("/results", **as_job(schema(StudyResults)))
 def compare_answers(service: Served, body: Comparing) -> Job[Any]:
-    """As `pcbm study results MODEL --json`."""
+    """Compare the pruning that people chose with random and greedy pruning."""
     tasks = study_tasks(service.store, [model_name(service.store, body.model)], body.labels)
     options = body.model_dump(exclude={"model", "labels"})
     return start(service, "study", lambda: study_results(service.store, tasks, **options), "Scoring the study")

@@ -61,7 +61,7 @@ def built_in_vocabulary(service: Served, query: Annotated[InDataset, Query()]) -
 
 @router.post("/models/train", **as_job(schema(Trained)))
 def train_model(service: Served, body: Training) -> Job[Any]:
-    """As `pcbm train --json`."""
+    """Train a concept model, score it beside its controls, and save it."""
     store, space, save = service.store, service.space(body.backbone), not body.dry_run
     if save:
         service.require_writable()
