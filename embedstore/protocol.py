@@ -155,8 +155,8 @@ class VectorStore(Protocol):
     def info(self) -> StoreInfo:
         """The store's format, datasets, backbones, banks, models and audits, as plain data."""
 
-    def datasets(self) -> list[DatasetInfo]:
-        """Every dataset, by name."""
+    def datasets(self, name: str | None = None) -> list[DatasetInfo]:
+        """Every dataset, by name. Given a `name`, only that one is read, and the list is empty if there is none."""
 
     def spaces(self, *, cached: bool = False) -> list[Space]:
         """The spaces that datasets lie in. `cached` adds the others, such as those that `embed_items` made."""

@@ -105,8 +105,9 @@ class Client(StoreLike):
     def info(self) -> StoreInfo:
         return self._connection.get("/info")
 
-    def datasets(self) -> list[DatasetInfo]:
-        found = self._connection.get("/datasets")["datasets"]
+    def datasets(self, name: str | None = None) -> list[DatasetInfo]:
+        found = self._connection.get("/datasets", name=name)["datasets"]
+        found = [one for one in found if name in (None, one["name"])]  # a server of version 0.1.0 sends them all
         return [DatasetInfo(**one | {"spaces": list(map(Space.from_dict, one["spaces"]))}) for one in found]
 
     def spaces(self, *, cached: bool = False) -> list[Space]:
@@ -266,7 +267,7 @@ class Client(StoreLike):
         if engine != "local" or ray_address or ray_workers:
             raise ServedStoreError(f"An ingest with {option('engine', 'ray')}")
         source = as_source(source, read_options)
-        if dataset is None and source.name in {one.name for one in self.datasets()}:
+        if dataset is None and self.datasets(source.name):
             raise ConflictError(
                 f"The server has a dataset {source.name!r}. To add to it, name it with {option('dataset')}."
             )

@@ -53,8 +53,8 @@ class ExampleBanks(SavedBanks):
         """
         name, space = self._claim("examples", options, CavOptions), self._space(dataset, options.get("backbone"))
         source = read_examples(folder)
-        taken = {info.name for info in self._store.datasets() if info.role != "examples"}
-        stored_as = f"{source.name}-examples" if source.name in taken else source.name
+        taken = any(info.role != "examples" for info in self._store.datasets(source.name))
+        stored_as = f"{source.name}-examples" if taken else source.name
         # Pruned, so that a file taken out of the folders no longer shapes its concept.
         self._store.ingest(source, dataset=stored_as, backbone=self._store.load_backbone(space), prune=True)
         return self._example_bank(name, self._store.embeddings(stored_as, space), options)

@@ -103,7 +103,7 @@ class SavedBanks:
         return self._store.space(backbone) if dataset is None else self._store.resolve(dataset, backbone)[1]
 
     def _info(self, dataset: str) -> DatasetInfo:
-        return next(info for info in self._store.datasets() if info.name == dataset)
+        return self._store.datasets(dataset)[0]
 
     def _classes(self, dataset: str | None, backbone: Backbone) -> list[str]:
         return sorted(self._info(self._store.resolve(dataset, backbone)[0]).labels)

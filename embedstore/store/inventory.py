@@ -5,10 +5,12 @@ from embedstore.resolve.choices import labelled, spaces_in_use
 from embedstore.storage.tables import Tables
 
 
-def datasets(tables: Tables) -> list[DatasetInfo]:
+def datasets(tables: Tables, only: str | None = None) -> list[DatasetInfo]:
     found = []
     contents = tables.catalog.require()
     for name, listed in contents.datasets.items():
+        if only not in (None, name):
+            continue
         record, items = tables.datasets.of(listed)
         spaces = contents.spaces if record is listed else tables.catalog.read().spaces
         found.append(

@@ -123,8 +123,8 @@ class Store(StoreLike):
     def info(self) -> StoreInfo:
         return inventory.info(self._tables)
 
-    def datasets(self) -> list[DatasetInfo]:
-        return inventory.datasets(self._tables)
+    def datasets(self, name: str | None = None) -> list[DatasetInfo]:
+        return inventory.datasets(self._tables, name)
 
     def spaces(self, *, cached: bool = False) -> list[Space]:
         contents = self._tables.catalog.require()

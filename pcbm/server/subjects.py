@@ -44,7 +44,7 @@ def known_dataset(service: Service, dataset: str) -> str:
 
 
 def dataset_heads(service: Service, dataset: str) -> list[StoredHead]:
-    spaces = [space for info in service.store.datasets() if info.name == dataset for space in info.spaces]
+    spaces = [space for info in service.store.datasets(dataset) for space in info.spaces]
     return [head for space in spaces for head in stored_heads(service.store, space)]
 
 

@@ -99,7 +99,7 @@ class Evidence:
         if self._marks:
             return table_pools(data, self._marks)
         items = self.store.items(data.dataset, ids=data.ids.tolist())
-        if any(info.name == data.dataset and info.role == "examples" for info in self.store.datasets()):
+        if any(info.role == "examples" for info in self.store.datasets(data.dataset)):
             return example_pools(data, items)
         has_attributes = any(item.metadata.get("attributes") for item in items)
         return _box_pools(items) | (metadata_pools(data, items) if has_attributes else {})
@@ -141,7 +141,7 @@ def sample_items(
             return store.embeddings(dataset, space)
         return concatenate(list(batches(store, dataset, space, splits)))
     note(f"Using a sample of about {limit:,} of the {total:,} items.")
-    counts = next(info.labels for info in store.datasets() if info.name == dataset) if keep_rare else {}
+    counts = store.datasets(dataset)[0].labels if keep_rare else {}
     quota = min(_OF_EACH_LABEL, limit / max(len(counts), 1))
     generator, kept = np.random.default_rng(seed), []
     with progress("Reading", total) as advance:

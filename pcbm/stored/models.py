@@ -128,7 +128,7 @@ def data_change(store: "StoreLike", model: FittedModel) -> str | None:
     lineage, space = model.lineage_, bank_of(model).space
     if not lineage.dataset:
         return None
-    if lineage.dataset not in {dataset.name for dataset in store.datasets()}:
+    if not store.datasets(lineage.dataset):
         return "which is no longer in the store."
     version = store.version(lineage.dataset)
     if version == lineage.version:

@@ -125,7 +125,7 @@ class Subject:
 
 
 def dataset_info(store: "StoreLike", dataset: str) -> "DatasetInfo":
-    return next(info for info in store.datasets() if info.name == dataset)
+    return store.datasets(dataset)[0]
 
 
 def ingest_for(
@@ -216,7 +216,7 @@ def order_sample(store: "StoreLike", dataset: str, space: Space) -> Embeddings:
 
 def _with_head(store: "StoreLike", dataset: str | None) -> str | None:
     """The one backbone of the dataset that is not a joint model, which would only be there to describe items."""
-    infos = [info for info in store.datasets() if info.name == dataset or (dataset is None and info.role == "data")]
+    infos = [info for info in store.datasets(dataset) if dataset or info.role == "data"]
     specs = {space.spec.name for info in infos for space in info.spaces if not backbones.has_text_encoder(space.spec)}
     return specs.pop() if len(specs) == 1 else None
 
@@ -232,7 +232,7 @@ def _of_stored(store: "StoreLike", dataset: str | None, name: str) -> Subject:
 
 
 def _of_table(store: "StoreLike", dataset: str | None, backbone: str | None, path: Path, column: str | None) -> Subject:
-    infos = [info for info in store.datasets() if info.name == dataset or (dataset is None and info.role == "data")]
+    infos = [info for info in store.datasets(dataset) if dataset or info.role == "data"]
     spaces = infos[0].spaces if len(infos) == 1 and backbone is None else []
     dataset, space = store.resolve(dataset, backbone or _fullest(store, infos[0].name, spaces) if spaces else backbone)
     table = read_predictions(path, store.items(dataset), column)

@@ -104,9 +104,10 @@ def info(service: Served) -> Info:
 
 
 @router.get("/datasets")
-def datasets(service: Served) -> Datasets:
+def datasets(service: Served, name: str | None = None) -> Datasets:
+    """Every dataset, or only the one with this name."""
     try:
-        return Datasets(datasets=service.store.datasets())
+        return Datasets(datasets=service.store.datasets(name))
     except NotFoundError:
         return Datasets(datasets=[])
 

@@ -139,7 +139,7 @@ def derive(service: Served, query: Annotated[Deriving, Query()], items: UploadFi
     """Save items of a dataset as a new one. `items` is a JSON list of {id, labels?, split?, group?, metadata?}."""
     service.require_writable()
     store = service.store
-    if query.replace and any(one.name == query.name and one.layout != "derived" for one in store.datasets()):
+    if query.replace and any(one.layout != "derived" for one in store.datasets(query.name)):
         raise ConflictError(f"{query.name!r} was ingested, so it cannot be replaced over HTTP. Choose another name.")
     chosen = [one.item() for one in _parsed(items.file.read())]
     store.derive(query.name, query.dataset, chosen, replace=query.replace)

@@ -1,5 +1,6 @@
 """Build shifted tasks from a stored multi-label dataset, and compare the edits on them."""
 
+import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -218,5 +219,6 @@ def _counts(data: Embeddings) -> dict[str, int]:
 
 
 def _fresh_name(store: "StoreLike", stem: str) -> str:
-    taken = {dataset.name for dataset in store.datasets()} | set(store.concepts.names())
-    return next(name for name in (stem, *(f"{stem}-{n}" for n in range(2, len(taken) + 3))) if name not in taken)
+    banks = store.concepts.names()
+    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    return next(name for name in names if name not in banks and not store.datasets(name))

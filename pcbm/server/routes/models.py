@@ -114,7 +114,7 @@ def class_examples(service: Served, body: WhichExamples) -> ClassExamples:
     dataset, bank = model_dataset(store, model, body.dataset)[0], bank_of(model)
     weights = {label: model.bottleneck_.class_weights(label) for label in body.labels}
     check_hits(sum(map(len, weights.values())), body.k)
-    known = next(info.labels for info in store.datasets() if info.name == dataset)
+    known = store.datasets(dataset)[0].labels
 
     def top(concepts: set[str], label: str | None = None) -> dict[str, list[Hit]]:
         return (

@@ -72,6 +72,7 @@ def own(store):
 
 CALLS = {
     "info": lambda s, new: s.info(),
+    "one dataset": lambda s, new: (s.datasets(ODD), s.datasets("absent")),
     "datasets": lambda s, new: (s.datasets(), s.spaces(), s.writable, s.version(ODD)),
     "resolve": lambda s, new: (s.resolve(ODD), s.resolve(None, "hf:test/tiny"), s.space(own(s))),
     "count": lambda s, new: (s.count(ODD, label=ODD), s.count("photos", split="test", label="red")),

@@ -9,12 +9,13 @@ import lancedb
 import numpy as np
 import pytest
 
+import pcbm.cli
 from embedstore import Item, Source, Store, backbones
 from embedstore.errors import StoreError
 from embedstore.ingest import adding
 from embedstore.storage import catalog, compaction, database
 from tests.embedstore.store import many_datasets
-from tests.helpers import TinyBackbone
+from tests.helpers import TinyBackbone, run_json
 
 
 @pytest.mark.slow
@@ -175,3 +176,17 @@ def test_merging_small_files_leaves_a_large_one_alone(tmp_path, monkeypatch):
     grown = store.compact()
     assert grown["bytes_after"] > grown["bytes_before"] and "ten minutes" in grown["reason"]
     assert "reason" not in store.compact(now=True)
+
+
+def test_work_on_one_dataset_reads_no_other(store, tmp_path):
+    before = set(Path(store.path).glob("items-*"))
+    store.ingest(source(range(20)))
+    (other,) = set(Path(store.path).glob("items-*")) - before
+    shutil.rmtree(other / "data")
+    store = Store(store.path)
+    assert [(one.name, one.items) for one in store.datasets("photos")] == [("photos", store.count("photos"))]
+    assert store.datasets("absent") == []
+    store.concepts.from_labels(dataset="photos", name="cavs")
+    assert run_json(pcbm.cli.app, "train", "--dataset", "photos", "--bank", "cavs", "--store", store.path)["scores"]
+    with pytest.raises(StoreError, match="verify"):
+        store.datasets()
