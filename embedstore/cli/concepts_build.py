@@ -20,7 +20,7 @@ Templates = Annotated[
 Bare = Annotated[bool, Option("--bare", help="Use each word's own embedding, as the paper does, and do not centre it.")]
 Route = Annotated[
     Literal["aligned", "head"] | None,
-    Option(help="For a backbone with no text encoder: align it to a joint model, or go through its classifier head."),
+    Option(help="The text map to use: an alignment to a joint model, or the backbone's classifier head."),
 ]
 
 
@@ -204,7 +204,7 @@ def text_map(
     allow_code: options.AllowCode = False,
     device: options.Device = None,
 ) -> Output:
-    """Build or rebuild the map that gives text to a backbone with no text encoder."""
+    """Build or rebuild the map that takes another model's words to a backbone."""
     concepts = open_store(store, backbone, allow_code, device).concepts
     facts = concepts.build_map(
         route, dataset=dataset, backbone=backbone, joint=joint, sample=sample, seed=seed

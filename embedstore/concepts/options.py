@@ -44,7 +44,7 @@ class TextOptions(Target, total=False):
         templates: Captions such as "a photo of {}", whose embeddings are averaged. By default CLIP and SigLIP get
             "a photo with {} in it", and other models the word alone.
         bare: The paper's method: the word's own embedding, with no default caption and no centring.
-        route: For a backbone with no text encoder: "aligned" or "head".
+        route: The text map to go through, "aligned" or "head". By default a backbone's own text encoder comes first.
     """
 
     dataset: str | None

@@ -134,18 +134,20 @@ class WordBanks(SavedBanks):
         sample: int | None = None,
         seed: int = 0,
     ) -> TextMap:
-        """Build or rebuild the text map of a backbone with no text encoder. Banks made earlier stay as they are.
+        """Build or rebuild the map that takes another model's words to a backbone. Earlier banks stay as they are.
+
+        A backbone with its own text encoder needs `joint`, and uses the map only for banks made with `route="aligned"`.
 
         Args:
             route: "aligned" to a joint model, or through the classifier's "head". By default the best that is at hand.
             dataset: Whose training items to fit on.
             backbone: The space that text should reach.
             joint: The model to align to. By default one that the store holds, or else SigLIP or CLAP.
-            sample: How many training items to embed with it, from 20 to 2,000. By default 500.
+            sample: How many training items to embed with it, from 20 to 5,000. By default 500.
             seed: Draws those items.
 
         Raises:
-            InputError: The backbone has its own text encoder.
+            InputError: The backbone has its own text encoder, and `joint` is not given.
             BackboneError: Neither route is possible.
         """
         text_map = self._routes.build(self._space(dataset, backbone), dataset, route, Alignment(joint, sample, seed))

@@ -9,7 +9,7 @@ from rich.console import RenderableType
 from typer import Argument, Option
 
 from embedstore.cli import Device, Output, Precision, is_served, open_store, table
-from embedstore.errors import InputError, listing
+from embedstore.errors import InputError, counted, listing
 
 if TYPE_CHECKING:
     from pcbm.experiments.reproduce.workflow import Checked, Coverage, Reproduced
@@ -73,7 +73,7 @@ def _result_view(result: "Reproduced") -> Iterator[RenderableType]:
     yield _coverage(result.exhibits, "finished")
     yield ""
     for one in result.skipped:
-        yield f"Skipped {one.runs} runs of {one.experiment} ({listing(one.cases)}). {one.reason}"
+        yield f"Skipped {counted(one.runs, 'run')} of {one.experiment} ({listing(one.cases)}). {one.reason}"
     yield f"Ran {result.ran}, reused {result.reused}, and embedded {result.embedded:,} items."
     yield f"Open {result.page}. Markdown, CSV files and pictures are beside it."
 

@@ -26,7 +26,8 @@ __all__ = [
 ]
 
 Pairs = tuple[Embeddings, Embeddings]  # the same items row for row: in the backbone's space, and in a joint model's
-MOST_PAIRS = 2000  # a map holds two vectors for each
+MOST_PAIRS = 5000  # a map holds two vectors for each
+_USUAL_ITEMS = 2000  # of those that the store holds, unless more are asked for
 
 
 def datasets_in(store: VectorStore, space: Space) -> list[str]:
@@ -35,7 +36,9 @@ def datasets_in(store: VectorStore, space: Space) -> list[str]:
     return [info.name for info in sorted(held, key=lambda info: info.role != "data")]
 
 
-def held_pairs(store: VectorStore, space: Space, datasets: list[str], joint: str | None, seed: int) -> Pairs | None:
+def held_pairs(
+    store: VectorStore, space: Space, datasets: list[str], joint: str | None, seed: int, wanted: int = 0
+) -> Pairs | None:
     """The largest set of training items that the store already holds in a joint model's space too."""
     candidates = [
         (info.name, other)
@@ -56,7 +59,7 @@ def held_pairs(store: VectorStore, space: Space, datasets: list[str], joint: str
     if best is None:
         return None
     ids, dataset, name, other = best
-    ids = _sample(ids, MOST_PAIRS, seed)
+    ids = _sample(ids, max(_USUAL_ITEMS, wanted), seed)
     return store.embeddings(dataset, space, ids=ids), store.embeddings(name, other, ids=ids)
 
 
@@ -68,7 +71,7 @@ def _is_joint(space: Space, wanted: str | None) -> bool:
 
 def embeddable(store: VectorStore, dataset: str, count: int, seed: int) -> list[str]:
     """The ids of up to `count` training items whose files exist."""
-    if not next(info.with_media for info in store.datasets() if info.name == dataset):
+    if not store.datasets(dataset)[0].with_media:
         return []
     sources = {item.id: item.source for item in _distinct_training_items(store, dataset)}
     shuffled = _sample(list(sources), len(sources), seed)
@@ -112,7 +115,7 @@ def training_sample(store: VectorStore, space: Space, dataset: str) -> np.ndarra
     kept, lots = np.zeros((0, space.dim), np.float32), np.zeros(0)
     for batch in store.iter_embeddings(dataset, space, split="train"):
         lots = np.concatenate([lots, random.random(len(batch))])
-        rows = np.argsort(lots)[:MOST_PAIRS]
+        rows = np.argsort(lots)[:_USUAL_ITEMS]
         kept, lots = np.concatenate([kept, batch.vectors])[rows], lots[rows]
     return kept
 

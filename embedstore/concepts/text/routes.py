@@ -1,7 +1,7 @@
 """How text reaches a space: through its own encoder, or through a map that is built once and stored."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -48,7 +48,7 @@ class TextRoutes:
     ) -> tuple[np.ndarray, np.ndarray, TextMap | None]:
         """Unit directions, intercepts that put the mean item at zero, and the map if it took one."""
         has_encoder = backbones.has_text_encoder(space.spec)
-        text_map = None if has_encoder else self.stored(space, route)
+        text_map = None if has_encoder and route is None else self.stored(space, route)
         if text_map is None and route is None and has_encoder is not False:
             try:
                 vectors = wording.embed(partial(self._store.encode_texts, backbone=space), texts, space)
@@ -80,7 +80,10 @@ class TextRoutes:
         return latest[1](vectors)
 
     def stored(self, space: Space, route: Route | None = None) -> TextMap | None:
-        """The map of this route, or else the best that there is. A poor one goes after any other."""
+        """The map of this route, or else the best that there is. A poor one goes after any other.
+
+        A map beside a backbone's own text encoder is used only where its route is named.
+        """
         maps = [text_map for other, text_map in self._unsaved if other.matches(space)][::-1]
         for saved in self._store.artifacts.describe("map"):
             if saved.space.matches(space):
@@ -88,7 +91,7 @@ class TextRoutes:
                     text_map = TextMap.from_artifact(self._store.artifacts.load("map", saved.name))
                     self._loaded[saved.name] = saved.meta, text_map
                 maps.append(self._loaded[saved.name][1])
-        fitting = [text_map for text_map in maps if route in (None, text_map.route)]
+        fitting = [one for one in maps if one.route == route or not (route or one.origin.get("on_request"))]
         return min(fitting, key=lambda one: (one.quality < POOR_QUALITY, _ROUTES.index(one.route)), default=None)
 
     def upgrade(self, space: Space, dataset: str | None) -> None:
@@ -100,8 +103,12 @@ class TextRoutes:
 
     def build(self, space: Space, dataset: str | None, route: Route | None, alignment: Alignment) -> TextMap:
         """Fit a map and keep it, in place of an earlier one of its route."""
-        if self._has_encoder(space):
-            raise InputError(f"{space.name} has its own text encoder and needs no map. Use words with it directly.")
+        has_encoder = self._has_encoder(space)
+        if has_encoder and alignment.joint is None:
+            raise InputError(
+                f"{space.name} has its own text encoder and needs no map. Use words with it directly, or to take "
+                f"them from a stronger model, {build_a_map()} with {option('joint')}."
+            )
         if alignment.sample is not None and not _FEWEST_PAIRS <= alignment.sample <= anchors.MOST_PAIRS:
             raise InputError(
                 f"{option('sample')} must be {_FEWEST_PAIRS} to {anchors.MOST_PAIRS}, not {alignment.sample}."
@@ -112,13 +119,16 @@ class TextRoutes:
             raise not_found("route", route, _ROUTES)
         route = route or ("aligned" if alignment.joint or alignment.sample else None)
         text_map = self._fit(space, self._datasets(space, dataset), route, alignment)
+        if has_encoder:
+            text_map = replace(text_map, origin={**text_map.origin, "on_request": True})
+            note(f"{space.name} goes on using its own text encoder, unless you give {option('route', 'aligned')}.")
         self._keep(space, text_map)
         return text_map
 
     def _fit(self, space: Space, datasets: list[str], route: Route | None, alignment: Alignment) -> TextMap:
         store, pairs = self._store, None
         if route != "head":
-            pairs = anchors.held_pairs(store, space, datasets, alignment.joint, alignment.seed)
+            pairs = anchors.held_pairs(store, space, datasets, alignment.joint, alignment.seed, alignment.sample or 0)
             if pairs and len(pairs[0]) >= max(_AMPLE_PAIRS, alignment.sample or 0):
                 return _aligned(pairs)
         head = None if route == "aligned" else anchors.named_head(store, space)
@@ -138,7 +148,7 @@ class TextRoutes:
         return fit_head(anchors.class_texts(head), head.weights, anchors.mean_item(store, space, datasets[0]), origin)
 
     def _embedded_pairs(self, own: Embeddings, joint: str) -> anchors.Pairs:
-        note(f"{own.space.name} has no text encoder: aligning it to {joint} on {len(own)} training items, once.")
+        note(f"Aligning {own.space.name} to the words of {joint} on {len(own)} training items, once.")
         try:
             theirs = self._joint.embed_items(own, joint)
         except BackboneError as error:

@@ -1,4 +1,4 @@
-"""Maps from another model's text vectors to directions in a space that has no text encoder. Arrays only."""
+"""Maps from another model's text vectors to directions in a backbone's space. Arrays only."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -37,7 +37,7 @@ class TextMap:
     mixer: np.ndarray  # anchors × dim
     center: np.ndarray  # the mean item
     quality: float
-    origin: Mapping[str, Any] = field(default_factory=dict)  # `encoder`, `dataset`, and the joint model's `space`
+    origin: Mapping[str, Any] = field(default_factory=dict)  # `encoder`, `dataset`, the joint `space`, `on_request`
 
     def __repr__(self) -> str:
         return f"TextMap({self.route!r}, {len(self.anchors)} anchors, quality {self.quality:.2f})"

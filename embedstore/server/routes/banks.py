@@ -56,7 +56,7 @@ class Building(InDataset):
 class FromWords(Building):
     words: Texts
     templates: list[Text] = Field([], max_length=100, examples=[["a photo of {}"]])
-    route: Literal["aligned", "head"] | None = Field(None, description="For a backbone with no text encoder.")
+    route: Literal["aligned", "head"] | None = Field(None, description="The text map to go through.")
     bare: bool = Field(False, description="Use each word's own embedding, as the paper does, and do not centre it.")
 
 

@@ -19,13 +19,14 @@ if TYPE_CHECKING:
 class Banks:
     def __init__(self, config: Config, store: "StoreLike", datasets: Datasets) -> None:
         self._config, self._store, self._datasets = config, store, datasets
-        self._maps: dict[tuple[str, str], schema.TextMap] = {}  # what the store holds now, by backbone and route
+        self._maps: dict[tuple[str, str], object] = {}  # what the store holds now, by backbone and route
         self._failures: dict[str, EmbedstoreError] = {}
 
     def get(self, name: str, backbone: str, space: Space, seed: int) -> ConceptBank:
-        """CAVs draw their examples by the seed. Words give the same bank for every seed."""
+        """CAVs draw their examples by the seed, as a map does its sample. Other words are the same for every seed."""
         definition, concepts = self._config.banks[name], self._store.concepts
-        seed = seed if isinstance(definition, schema.Cavs) else 0
+        text_map = getattr(definition, "map", None)
+        seed = seed if isinstance(definition, schema.Cavs) or (text_map and text_map.backbone) else 0
         made_of = describe_bank(self._config, name, backbone, self._datasets), space.name, seed
         stored_as = f"{name}.{digest(made_of)[:10]}"
         if stored_as in self._failures:
@@ -53,7 +54,7 @@ class Banks:
         assert isinstance(bank, schema.Worded)
         options["bare"] = bank.bare
         if bank.map:
-            self._build_map(bank.map, backbone, space)
+            self._build_map(bank.map, backbone, space, seed)
             options["route"] = bank.map.route
         if isinstance(bank, schema.ConceptNet):
             return concepts.from_conceptnet(bank.classes, source=file, hops=bank.hops, aliases=bank.aliases, **options)
@@ -72,14 +73,16 @@ class Banks:
         rows = [bank.index(words) for words in phrases]
         return replace(bank, names=names, vectors=bank.vectors[rows], intercepts=bank.intercepts[rows], details={})
 
-    def _build_map(self, text_map: schema.TextMap, backbone: str, space: Space) -> None:
+    def _build_map(self, text_map: schema.TextMap, backbone: str, space: Space, seed: int) -> None:
         """A store keeps one map a route, which an earlier run may have fitted on other data."""
-        if self._maps.get((backbone, text_map.route)) == text_map:
+        if self._maps.get((backbone, text_map.route)) == (text_map, seed):
             return
-        joint = None
+        joint = self._config.spec(text_map.backbone).name if text_map.backbone else None
         if text_map.joint:
             own = self._config.document.datasets[text_map.joint].backbone
             joint = self._datasets.stored(text_map.joint, own).space.name
         dataset = self._datasets.stored(text_map.dataset, backbone).name
-        self._store.concepts.build_map(text_map.route, dataset=dataset, backbone=space, joint=joint)
-        self._maps[backbone, text_map.route] = text_map
+        self._store.concepts.build_map(
+            text_map.route, dataset=dataset, backbone=space, joint=joint, sample=text_map.sample, seed=seed
+        )
+        self._maps[backbone, text_map.route] = text_map, seed

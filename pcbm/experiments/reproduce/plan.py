@@ -95,6 +95,8 @@ def describe_bank(config: Config, name: str, backbone: str, inputs: Inputs) -> d
         joint = text_map.get("joint")
         if joint:
             text_map["joint"] = inputs.dataset(joint, config.document.datasets[joint].backbone)
+        if "backbone" in text_map:
+            text_map["backbone"] = config.document.backbones[text_map["backbone"]].spec
     return description
 
 

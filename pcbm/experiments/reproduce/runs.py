@@ -181,7 +181,7 @@ def _study(run: Run, case: schema.Study) -> Result:
 def _groups(run: Run, case: schema.Groups) -> Result:
     data = run.embeddings()
     bank = _without_labels(ConceptBank.merge(run.banks), data, related=True)
-    model = run.fit(bank, data.split("train"), hybrid=False)
+    model = run.fit(bank, run.store.embeddings(_blind(run, ["train"]), run.data.space), hybrid=False)
     of_topics = {word.name for word in vocabulary_entries(data.space.modality) if word.topic in case.topics}
     weighted = {concept for row in model.weights_.values() for concept in row}
     removed = sorted(weighted & of_topics)
@@ -189,23 +189,29 @@ def _groups(run: Run, case: schema.Groups) -> Result:
     def edited(method: str) -> PCBM:
         if RECORDS[method].needs_target:
             return model.edit(method=method, target=data.split("val"))
-        return model.edit(removed, method=method) if removed else model
+        return model.edit(removed, method=method)
 
-    models = {"unedited": model} | {method: edited(method) for method in case.methods}
-    models["audit and repair"] = _repaired(run, bank, ["train"])
+    possible = [method for method in case.methods if removed or RECORDS[method].needs_target]
+    models = {"unedited": model} | {method: edited(method) for method in possible}
+    models["audit and repair"] = _repaired(run, model, ["train"])
     if len(data.split("val")):
-        models["audit and repair, with val"] = _repaired(run, bank, ["train", "val"])
+        models["audit and repair, with val"] = _repaired(run, model, ["train", "val"])
     scored = {name: evaluate(run.store, one, dataset=run.data.name, by=case.by) for name, one in models.items()}
     methods = {name: {"accuracy": one.accuracy, "worst": one.worst_slice} for name, one in scored.items()}
     return {"methods": methods, "nec": model.nec_, "removed": removed}
 
 
-def _repaired(run: Run, bank: ConceptBank, splits: list[str]) -> PCBM:
-    """The same model after an audit and a repair that see only these splits, and no metadata."""
-    store, name = run.store, f"{run.data.name}.blind"
-    items = [replace(item, metadata={}) for item in store.items(run.data.name) if item.split in splits]
-    store.derive(name, run.data.name, items, replace=True)
-    model = run.fit(bank, store.embeddings(name, run.data.space, split="train"), hybrid=False)
+def _blind(run: Run, splits: list[str]) -> str:
+    """Saves a copy of the dataset with only these splits and no metadata, and returns its name."""
+    name = f"{run.data.name}.blind"
+    items = [replace(item, metadata={}) for item in run.store.items(run.data.name) if item.split in splits]
+    run.store.derive(name, run.data.name, items, replace=True)
+    return name
+
+
+def _repaired(run: Run, model: PCBM, splits: list[str]) -> PCBM:
+    """The model after an audit and a repair that see only these splits, and no metadata."""
+    store, name = run.store, _blind(run, splits)
     save_model(store, model, name, replace=True)
     audit = audit_model(store, model=name, name=name, replace=True, seed=run.job.seed)
     repaired = repair(store, audit, name=f"{name}.repaired", replace=True, seed=run.job.seed).model

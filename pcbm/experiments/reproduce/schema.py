@@ -71,16 +71,20 @@ class Dataset(Section):
 
 
 class TextMap(Section):
-    """How words reach a backbone with no text encoder."""
+    """How another model's words reach a backbone."""
 
     route: Literal["head", "aligned"]
     dataset: str
     joint: str | None = None  # a dataset with the same items in a joint model's space
+    backbone: str | None = None  # or the joint model itself, which embeds a sample that each seed draws anew
+    sample: Count | None = None
 
     @model_validator(mode="after")
     def _joint_if_aligned(self) -> "TextMap":
-        if (self.route == "aligned") != (self.joint is not None):
-            raise ValueError("The route 'aligned', and no other, takes a joint dataset.")
+        if self.route == "aligned":
+            self.require_one("joint", "backbone")
+        elif self.joint or self.backbone or self.sample:
+            raise ValueError("Only the route 'aligned' takes joint, backbone or sample.")
         return self
 
 

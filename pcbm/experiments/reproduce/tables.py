@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from embedstore.errors import listing
 from pcbm.experiments.reproduce.grids import Entry, Grid, pivot
 from pcbm.experiments.reproduce.ledger import Outcome
 
@@ -114,7 +115,10 @@ def groups(outcomes: Outcomes, published: Published) -> list[Grid]:
         for method, after in one.result["methods"].items()
         for key, label in (("accuracy", "All items"), ("worst", "Worst group"))
     ]
-    return [pivot(entries, ("Case", "Remedy"), f"Test accuracy. {_OVER_SEEDS}")]
+    caption = f"Test accuracy. {_OVER_SEEDS}"
+    if idle := [one.job.title for one in outcomes if not one.result["removed"]]:
+        caption += f" The edits that remove concepts leave out {listing(idle)}, where no concept of the topics is used."
+    return [pivot(entries, ("Case", "Remedy"), caption)]
 
 
 def study(outcomes: Outcomes, published: Published) -> list[Grid]:

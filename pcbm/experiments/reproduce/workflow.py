@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from embedstore.errors import EmbedstoreError, InputError, NotFoundError, listing, not_found
+from embedstore.errors import EmbedstoreError, InputError, NotFoundError, counted, listing, not_found
 from embedstore.feedback import note, track, warn
 from embedstore.spelling import advice, option
 from pcbm.core.brief import brief
@@ -190,7 +190,7 @@ class Reproduction:
         fewer = {job.case.name: job.case.seeds for job in jobs if (job.case.seeds or self._seeds) < self._seeds}
         section.notes += [f"{case} runs on {count} of the {self._seeds} seeds." for case, count in fewer.items()]
         for one in _skipped({job: reasons[job] for job in jobs if job in reasons}):
-            section.notes.append(f"Skipped {one.runs} runs of {listing(one.cases)}. {one.reason}")
+            section.notes.append(f"Skipped {counted(one.runs, 'run')} of {listing(one.cases)}. {one.reason}")
         return section
 
 

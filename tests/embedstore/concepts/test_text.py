@@ -1,6 +1,8 @@
 """Text concepts, through a backbone's own encoder and through maps."""
 
 import shutil
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -263,7 +265,7 @@ def test_no_route_is_one_clear_error(tmp_path, models):
 
 def test_a_joint_model_that_cannot_serve_is_one_clear_error(tmp_path, photos, models, monkeypatch):
     store = plain_store(tmp_path, photos)
-    for options, message in (({"joint": "timm:other"}, "no text encoder"), ({"sample": 5}, "20 to 2000")):
+    for options, message in (({"joint": "timm:other"}, "no text encoder"), ({"sample": 5}, "20 to 5000")):
         with pytest.raises(InputError, match=message):
             store.concepts.build_map(**options)
 
@@ -276,3 +278,37 @@ def test_a_joint_model_that_cannot_serve_is_one_clear_error(tmp_path, photos, mo
     ingest_vectors(store, "unknown", np.eye(12), backbone="vectors:unknown")
     with pytest.raises(BackboneError, match="again with `backbone`"):
         store.search("red", dataset="unknown")
+
+
+def test_a_joint_backbone_takes_another_models_words_only_when_asked(tmp_path, photos, models, monkeypatch):
+    weak = "open_clip:weak/test"  # sees as the plain backbone does, and its own words mean nothing
+    models.plain.space = replace(models.plain.space, spec=BackboneSpec(weak))
+    models.plain.embed_text = lambda texts: np.stack([ROTATION[len(text) % 12] for text in texts])
+    monkeypatch.setattr(
+        "embedstore.backbones.load_backbone", lambda spec, **_: models.plain if spec.name == weak else models.load(spec)
+    )
+    store = Store(tmp_path / "store")
+    store.ingest(photos, backbone=weak)
+    data, words = store.embeddings(backbone=weak), partial(store.concepts.from_text, COLOURS, backbone=weak, save=False)
+    own, hits = words(), store.search("red", backbone=weak)
+    with pytest.raises(InputError, match=r"stronger model.*`joint`"):
+        words(route="aligned")
+
+    store.concepts.build_map(backbone=weak, joint=JOINT)
+    borrowed = words(route="aligned")
+    assert borrowed.origin["map"]["encoder"] == JOINT
+    for row, colour in enumerate(COLOURS):
+        truth = [labels == (colour,) for labels in data.labels]
+        assert average_precision_score(truth, data.vectors @ borrowed.vectors[row]) == pytest.approx(1)
+    assert not np.allclose(borrowed.vectors, own.vectors, atol=0.1)
+    np.testing.assert_array_equal(words().vectors, own.vectors)
+    assert Store(store.path).search("red", backbone=weak) == hits
+
+
+def test_more_pairs_than_usual_are_used_where_they_are_asked_for(tmp_path, models, monkeypatch):
+    monkeypatch.setattr("embedstore.concepts.text.anchors._USUAL_ITEMS", 200)
+    store, (own, joint, labels) = Store(tmp_path / "store"), paired_vectors()
+    ingest_vectors(store, "mine", own, backbone=PLAIN, labels=labels)
+    ingest_vectors(store, "theirs", joint, backbone=JOINT, labels=labels)
+    maps = [store.concepts.build_map("aligned", backbone=PLAIN, sample=sample) for sample in (None, 220)]
+    assert [len(one.anchors) for one in maps] == [200, 220]

@@ -106,11 +106,11 @@ def whole(finished, miniature, monkeypatch, tmp_path):
     monkeypatch.setattr(published, "_references", published._references.__wrapped__)
     out = shutil.copytree(finished[0], tmp_path / "out")
 
-    def reproduce(exhibits, old="", new=""):
+    def reproduce(exhibits, old="", new="", seeds=1):
         assert old in text
         (file := tmp_path / "paper.toml").write_text(text.replace(old, new))
         only = [word for exhibit in exhibits for word in ("--only", exhibit)]
-        run_json(app, "reproduce", file, "--data", miniature, "--out", out, "--seeds", 1, *only)
+        run_json(app, "reproduce", file, "--data", miniature, "--out", out, "--seeds", seeds, *only)
         return out
 
     return reproduce
@@ -204,3 +204,20 @@ def test_other_copies_and_precisions_are_used_and_declared(tmp_path):
     for page in ("README.md", "index.html"):
         text = (tmp_path / "out" / page).read_text()
         assert "The backbones run in bfloat16." in text and "is triples.tsv, and not conceptnet-assertions" in text
+
+
+def test_each_seed_aligns_on_a_sample_of_its_own(whole):
+    out = whole(["five-concepts"], "sample = 5000", "sample = 20", seeds=2)
+    concepts = Store(out / "store").concepts
+    banks = [concepts.get(name) for name in concepts.names() if name.startswith("cifar10-aligned.")]
+    first, second = (bank for bank in banks if bank.origin["map"]["anchors"] == 20)
+    assert first.origin["map"]["encoder"] == "open_clip:ViT-B-32-quickgelu/openai"
+    assert first.names == second.names and (first.vectors != second.vectors).any()
+
+
+def test_an_edit_with_nothing_to_remove_gets_no_score(whole, monkeypatch):
+    monkeypatch.setattr("pcbm.experiments.reproduce.runs.vocabulary_entries", lambda modality: [])
+    out = whole(["waterbirds"], ', "parts of plants"]', "]")
+    remedies = {row["remedy"] for row in cells(out / "waterbirds.csv")}
+    assert {"unedited", "fine-tune"} <= remedies and not remedies & {"prune", "erase", "project"}
+    assert "no concept of the topics is used" in (out / "waterbirds.md").read_text()

@@ -209,6 +209,9 @@ def test_code_that_a_file_names_runs_only_if_allowed(project):
     assert project.run("--check", "--allow-code")["ready"]
 
 
+ALIGNED = '"vocabulary", map = { route = "aligned", dataset = "scenes"%s }'
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
@@ -224,6 +227,8 @@ def test_code_that_a_file_names_runs_only_if_allowed(project):
         ('kind = "train"', 'kind = "trian"', "experiments.main: There is no kind 'trian'. Did you mean 'train'?"),
         ('kind = "cav", ', "", "banks.things: The key 'kind' is missing"),
         ('kind = "cav", dataset = "scenes", examples = 10', 'kind = "vocabulary"', "Give the bank 'things' a map"),
+        ('"cav", dataset = "scenes", examples = 10', ALIGNED % "", "Give exactly one of joint, backbone"),
+        ('"cav", dataset = "scenes", examples = 10', ALIGNED % ', backbone = "clip"', "There is no backbone 'clip'"),
         ('parent = "scenes"', 'parent = "snowy"', "datasets.snowy: parent leads in a circle"),
         ('path = "pets.npz"', 'path = "pets.npz", parent = "scenes"', "Give exactly one of path, parent"),
         ('path = "pets.npz"', 'path = "pets.npz", read = { sheat = "a" }', "Did you mean 'sheet'?"),
