@@ -69,17 +69,19 @@ class Reporter:
 
     def _occasional_notes(self, description: str, total: int | None) -> Advance:
         """Progress for a log file, where a bar cannot redraw itself."""
-        started = time.monotonic()
-        done, last = 0, started
+        done, last = 0, time.monotonic()
+        done_first, started = 0, last
 
         def advance(steps: int) -> None:
-            nonlocal done, last
-            done += steps
-            if time.monotonic() - last >= 10:
-                last = time.monotonic()
+            nonlocal done, last, done_first, started
+            done, now = done + steps, time.monotonic()
+            if not done_first:  # the first step also loads models and starts workers, so the pace is taken after it
+                done_first, started = done, now
+            if now - last >= 10:
+                last = now
                 text = f"{description}: {done:,}" + (f" of {total:,}" if total else "")
-                if total and 0 < done < total:
-                    text += f", about {duration((last - started) * (total - done) / done)} left"
+                if total and done_first < done < total:
+                    text += f", about {duration((now - started) * (total - done) / (done - done_first))} left"
                 self.note(text)
 
         return advance
