@@ -98,7 +98,7 @@ def _parse(cells: list[str]) -> Edge | None:
     if cells[0].startswith("/a/"):
         _, relation, start, end, facts = cells
         return english_edge(relation, start, end, json.loads(facts).get("weight"))
-    relation, start, end, *weight = cells
+    relation, start, end, *weight = [*cells, ""]  # a row's empty last cells are trimmed
     if (known := _RELATION_NAMES.get(key(relation.removeprefix("/r/")))) is None:  # a header, too
         return None
     return english_edge(known, start, end, as_number(weight[0].replace(",", ".")) if weight and weight[0] else None)
@@ -106,8 +106,10 @@ def _parse(cells: list[str]) -> Edge | None:
 
 def _rows(path: Path) -> Iterator[GridRow]:
     """A dump is UTF-8 and huge, so it is sifted as bytes. Triples may have been saved by any program."""
-    if not first_bytes(path).startswith((_GZIP_SIGNATURE, b"/a/")):
-        yield from delimited_grid(path, detect_encoding(path), None, {"relation", *_RELATION_NAMES})()
+    head = first_bytes(path)
+    if not head.startswith((_GZIP_SIGNATURE, b"/a/")):
+        delimiter = "\t" if b"\t" in head else None  # an assertion's own commas outnumber its tabs
+        yield from delimited_grid(path, detect_encoding(path), delimiter, {"relation", *_RELATION_NAMES})()
         return
     for number, line in enumerate(_raw_lines(path), 1):
         if not line.startswith(b"/a/") or line.startswith(_WANTED_ASSERTIONS):

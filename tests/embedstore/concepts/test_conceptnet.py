@@ -73,7 +73,8 @@ def test_dumps_and_triples_give_the_same_terms(local, tmp_path):
     (tmp_path / "dump.gz").write_bytes(gzip.compress(DUMP))
     lines = ["\ufeffrelation\thead\ttail\tweight", *("\t".join(map(str, edge)) for edge in reversed(EDGES))]
     (tmp_path / "triples.tsv").write_text("\r\n".join(lines), encoding="utf-8")
-    for source in (local, tmp_path / "dump.gz", tmp_path / "triples.tsv"):
+    (tmp_path / "saved.csv").write_text(DUMP.decode(), encoding="utf-8-sig")
+    for source in (local, tmp_path / "dump.gz", tmp_path / "saved.csv", tmp_path / "triples.tsv"):
         assert list(conceptnet_terms(CLASSES, source).items()) == list(EXPECTED.items())
 
 
@@ -278,6 +279,7 @@ def test_a_silent_api_times_out(monkeypatch):
     [
         ("HasA\tcafé\tterrace\rPartOf\twing\tbird", "utf-16"),
         ("relation;head;tail\r\nHASA ;cafe\u0301;terrace\r\n;;\r\n partof;wing;bird\r\n", "utf-8-sig"),
+        ('# from "our, own" notes\nHasA\tcafé\tterrace\nHasA\tdog\t\nPartOf\twing\tbird\n', "utf-8"),
         ('"HasA","café","terrace"\n"PartOf","wing","bird"\n', "utf-8"),
         ('"HasA"\t"café"\t"terrace"\n"PartOf"\t"wing"\t"bird"\n', "utf-8"),
     ],
