@@ -10,7 +10,7 @@ import numpy as np
 from embedstore.concepts import random_bank
 from embedstore.core import ConceptBank, Projection, Space
 from embedstore.errors import InputError
-from embedstore.feedback import track
+from embedstore.feedback import note, track
 from pcbm.analysis.gap import Spread
 from pcbm.analysis.stability import resampled
 from pcbm.analysis.tradeoff import Point, default_penalties, path, point
@@ -78,7 +78,10 @@ def sweep(
     bank, dataset, space = bank_and_dataset(store, banks, dataset, backbone)
     if not store.count(dataset, split="test"):
         raise InputError(f"The dataset {dataset!r} has no test items to score a sweep on. Give it a test split.")
-    data = training_sample(store, dataset, space, seed).data
+    sample = training_sample(store, dataset, space, seed)
+    data = sample.data
+    if len(data) < sample.total:
+        note(f"The sweep fits a sample of {len(data):,} of the {sample.total:,} training items.")
     head = store.head(space, model=backbone if isinstance(backbone, str) else None)
     targets = Targets.of(data, head, mimic=mimic)
     task, data = targets.task, targets.labelled(data)

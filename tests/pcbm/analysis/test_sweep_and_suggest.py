@@ -109,3 +109,10 @@ def test_an_edited_model_is_extended_and_keeps_its_edits(tmp_path, method):
     assert "whiskers" in better.weights_["cat"] and "snow" not in better.weights_["cat"]
     assert trained["scores"]["pcbm"] == better.score(test) > load_model(store, "fixed").score(test)
     assert (trained["bank"] in store.concepts.names()) == (method == "neutralize")
+
+
+def test_a_sweep_says_when_it_fits_only_a_sample(farm, monkeypatch):
+    monkeypatch.setattr("pcbm.stored.data._FEWEST_HELD", 200)
+    monkeypatch.setattr("pcbm.stored.data.HELD_VALUES", 0)
+    shown = run(app, "sweep", "--store", farm.path, "--steps", 1, "--seeds", 1).stderr
+    assert f"a sample of 200 of the {farm.count(split='train') + farm.count(split='val'):,} training items" in shown
