@@ -19,7 +19,7 @@ _MODALITIES: dict[str, Modality] = {
     **dict.fromkeys(_AUDIO_EXTENSIONS.split(), "audio"),
 }
 
-# General file-type libraries miss several of these formats, and take a table that starts with "BMI" for a bitmap.
+# filetype, puremagic and libmagic's rules each miss formats that are read here, such as NIST, CAF or bare MP3 frames.
 _SIGNATURES = [
     (re.compile(pattern, re.DOTALL), mime)
     for pattern, mime in (
