@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 import threading
 from dataclasses import replace
 
@@ -261,6 +262,10 @@ def test_the_guards_cover_the_model_routes(serve, store):
 
 def test_a_store_that_does_not_exist_yet_has_no_models(serve, tmp_path):
     assert serve(Store(tmp_path / "none")).get("/v1/models").json() == {"models": []}
+
+
+def test_the_description_of_the_api_names_no_flag(serve, store):
+    assert re.findall(r"(?<!\w)--[a-z][a-z-]+", serve(store).get("/openapi.json").text) == []
 
 
 def test_the_command_serves_the_workbench(store, monkeypatch):
