@@ -18,7 +18,6 @@ from tests.embedstore.store import many_datasets
 from tests.helpers import TinyBackbone, run_json
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("place", ["folder", "bucket"])
 def test_every_command_works_past_one_page_of_tables(place, request, tmp_path, monkeypatch):
     tiny, real = TinyBackbone(), backbones.load_backbone
@@ -32,7 +31,7 @@ def test_every_command_works_past_one_page_of_tables(place, request, tmp_path, m
     many_datasets.exercise(path, many_datasets.COUNT)
 
 
-@pytest.mark.parametrize("place", ["folder", pytest.param("bucket", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("place", ["folder", "bucket"])
 def test_repair_drops_nothing_that_a_listing_leaves_out(place, request, tmp_path, monkeypatch):
     path = request.getfixturevalue("bucket") if place == "bucket" else tmp_path / "store"
     Store(path).ingest(source(range(8)))
@@ -58,7 +57,6 @@ def test_repair_stops_at_a_table_that_it_cannot_reach(store, table, monkeypatch)
     assert sorted(Path(store.path).rglob("*")) == files
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("call", ["list_objects_v2", "get_object"])
 def test_repair_stops_where_a_bucket_refuses_a_table(bucket, call, monkeypatch):
     from moto.s3.exceptions import AccessForbidden
@@ -102,7 +100,6 @@ def large(monkeypatch):
     monkeypatch.setattr(adding, "LARGE_ITEMS", 100)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("given", [True, False])
 def test_additions_give_what_one_ingest_gives(tmp_path, large, given, monkeypatch):
     monkeypatch.setattr(compaction, "_MOST_SMALL_FILES", 4)
