@@ -30,8 +30,8 @@ from embedstore import Artifact, Embeddings, Head, Source, Store
 from embedstore.concepts import label_words, vocabulary_entries
 from embedstore.errors import InputError
 from pcbm.core.halves import halves
-from pcbm.experiments.scenarios import Scenario
-from pcbm.stored.subjects import Classifier
+from pcbm.paper.scenarios import Scenario
+from pcbm.subjects.subject import Classifier
 
 RESNET, CLIP = "timm:resnet18.a1_in1k", "open_clip:RN50-quickgelu/openai"
 SCENARIOS = DEVELOPMENT + CONFIRMATION + CHAIRS

@@ -9,8 +9,8 @@ from benchmarks.editing import CONFIRMATION, DEVELOPMENT
 from benchmarks.harness import Result, Settings
 from embedstore import ConceptBank, Store
 from pcbm.editing import DEFAULT_METHOD
-from pcbm.experiments.scenarios import Average, Run
-from pcbm.experiments.scenarios.workflow import editing_table
+from pcbm.paper.scenarios import Average, Run
+from pcbm.paper.scenarios.workflow import editing_table
 
 METHODS = (DEFAULT_METHOD, "neutralize", "prune", "retrained")
 SEEDS = range(100, 110)  # none of which the edit was developed on

@@ -16,9 +16,9 @@ from embedstore.core.bank import ConceptBank
 from embedstore.core.records import Embeddings
 from pcbm import PCBM
 from pcbm.editing import DEFAULT_METHOD, preview
-from pcbm.experiments.scenarios import Run, Scenario, Shift, run_methods, summarise
-from pcbm.experiments.scenarios.workflow import shifts
-from pcbm.fitting import add_residual
+from pcbm.model.fitting import add_residual
+from pcbm.paper.scenarios import Run, Scenario, Shift, run_methods, summarise
+from pcbm.paper.scenarios.workflow import shifts
 from pcbm.shortcuts import rank
 
 OUTDOOR = ("dog", "car", "horse", "bicycle", "motorbike", "bus")

@@ -13,9 +13,9 @@ from embedstore import ConceptBank, Store
 from embedstore.concepts import label_concepts, label_words
 from embedstore.core import Embeddings
 from pcbm import PCBM
-from pcbm.fitting import fit_probe
+from pcbm.model.fitting import fit_probe
 from pcbm.stats import metrics
-from pcbm.stored.controls import random_control
+from pcbm.training.controls import random_control
 
 CLIP, RESNET = "open_clip:RN50-quickgelu/openai", "timm:resnet18.a1_in1k"
 FITS = {"positive": True, "unconstrained": False}

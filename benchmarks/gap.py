@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.harness import Result, Settings, timed
 from embedstore import Store
-from pcbm.workflows.gap import gap
+from pcbm.concepts.gap import gap
 
 
 def run(settings: Settings) -> Iterator[Result]:

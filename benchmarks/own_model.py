@@ -15,10 +15,10 @@ from PIL import Image, ImageDraw, ImageFilter, ImageOps
 from benchmarks.harness import Result, Settings
 from embedstore import Store, backbones
 from embedstore.concepts import label_concepts
-from pcbm.workflows.edit import edit
-from pcbm.workflows.export import export_model
-from pcbm.workflows.shortcuts import shortcuts
-from pcbm.workflows.train import train
+from pcbm.editing.workflow import edit
+from pcbm.shortcuts.workflow import shortcuts
+from pcbm.training.export import export_model
+from pcbm.training.workflow import train
 
 CLASSES = ("automobile", "deer", "frog", "ship", "truck")
 UNRELATED = ("airplane", "bird", "cat", "dog", "horse")  # these give the examples of each mark

@@ -9,8 +9,8 @@ from benchmarks.harness import Result, Settings, speedup, timed
 from benchmarks.solver import Case, load_case, objective
 from pcbm.core.bottleneck import Rule
 from pcbm.core.tasks import Task
-from pcbm.fitting import Rows, fit_bottleneck
-from pcbm.fitting.fit import add_residual
+from pcbm.model.fitting import Rows, fit_bottleneck
+from pcbm.model.fitting.fit import add_residual
 from pcbm.solvers import fit_ridge
 
 PEER = "Adam, 20 epochs at batch 64"

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from benchmarks.harness import Result, Settings
 from embedstore import Store
-from pcbm.workflows import saliency
-from pcbm.workflows.boxes import saliency_in_boxes
+from pcbm.concepts.saliency import workflow as saliency
+from pcbm.concepts.saliency.boxes import saliency_in_boxes
 
 CLIP, RESNET = "open_clip:RN50-quickgelu/openai", "timm:resnet18.a1_in1k"
 WORDS = {"diningtable": "dining table", "pottedplant": "potted plant", "tvmonitor": "tv monitor"}

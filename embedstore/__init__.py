@@ -2,9 +2,5 @@
 
 import lazy_loader
 
-from embedstore import aliases
-
 __version__ = "0.2.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)  # the names are in __init__.pyi
-
-aliases.keep_importable(aliases.MOVED)

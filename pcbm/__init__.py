@@ -3,10 +3,6 @@
 import lazy_loader
 
 import embedstore
-from embedstore.aliases import keep_importable
-from pcbm.aliases import MOVED
 
 __version__ = embedstore.__version__
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)  # the names are in __init__.pyi
-
-keep_importable(MOVED)

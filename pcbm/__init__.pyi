@@ -1,20 +1,28 @@
+from .audit.correct import Corrected, correct_slice
 from .audit.findings import Finding
 from .audit.result import Audit
+from .audit.saved import load_audit
+from .audit.workflow import audit_model
+from .concepts.cards import concept_cards
+from .concepts.evidence import Evidence
+from .concepts.saliency.heat_maps import heat_maps
+from .concepts.saliency.workflow import saliency
 from .core.bottleneck import Explanation
-from .editing.edit import Edit
-from .model import PCBM
-from .stored.audits import load_audit
-from .stored.models import load, save
-from .workflows.audit import audit_model
-from .workflows.check import Checked, check
-from .workflows.compare import Compared, compare
-from .workflows.correct import Corrected, correct_slice
-from .workflows.edit import Edited, edit
-from .workflows.evaluate import Evaluation, evaluate
-from .workflows.export import export_checkpoint, export_model
-from .workflows.predict import predict
-from .workflows.repair import Repaired, repair
-from .workflows.train import Trained, train
+from .core.lineage import HistoryEntry, Lineage, Results
+from .editing.workflow import Edited, edit
+from .model.edits.edit import Edit
+from .model.estimator import PCBM
+from .repairing.workflow import Repaired, repair
+from .reporting.page import report_page
+from .reporting.workflow import report
+from .scoring.check import Checked, check
+from .scoring.compare import Compared, compare
+from .scoring.evaluate import Evaluation, evaluate
+from .scoring.predict import predict
+from .stats.slices import Slice, SliceChange, SliceChanges, Slices, SliceScore
+from .subjects.models import load, save
+from .training.export import export_checkpoint, export_model
+from .training.workflow import Trained, train
 
 __version__: str
 __all__ = [
@@ -26,22 +34,36 @@ __all__ = [
     "Edit",
     "Edited",
     "Evaluation",
+    "Evidence",
     "Explanation",
     "Finding",
+    "HistoryEntry",
+    "Lineage",
     "Repaired",
+    "Results",
+    "Slice",
+    "SliceChange",
+    "SliceChanges",
+    "SliceScore",
+    "Slices",
     "Trained",
     "audit_model",
     "check",
     "compare",
+    "concept_cards",
     "correct_slice",
     "edit",
     "evaluate",
     "export_checkpoint",
     "export_model",
+    "heat_maps",
     "load",
     "load_audit",
     "predict",
     "repair",
+    "report",
+    "report_page",
+    "saliency",
     "save",
     "train",
 ]

@@ -18,11 +18,7 @@ INTRODUCTION = """# Python reference
 MODULES = {
     "pcbm": None,
     "pcbm.editing": None,
-    "pcbm.core.lineage": ["Lineage", "HistoryEntry", "Results"],
     "pcbm.shortcuts": None,
-    "pcbm.stats.slices": None,
-    "pcbm.workflows.report": ["report"],
-    "pcbm.reports.model_report": ["report_page"],
     "embedstore": None,
     "embedstore.concepts": ["Concepts"],
     "embedstore.errors": [name for name in vars(embedstore.errors) if name.endswith("Error")],

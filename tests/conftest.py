@@ -12,14 +12,14 @@ os.environ.pop("EMBEDSTORE_PATH", None)
 SLOWEST_FILES = ("test_docs.py", "test_real_concepts.py", "test_cluster.py", "test_faults.py")
 # `make test-quick` leaves these out whole, beside the tests that are marked slow.
 SLOW_FILES = """
-    analysis/test_cards analysis/test_report analysis/test_saliency analysis/test_sweep_and_suggest
+    concepts/test_cards reporting/test_report concepts/test_saliency training/test_sweep_and_suggest
     backbones/test_contract backbones/test_conversions client/test_contract concepts/test_commands
-    concepts/test_contract concepts/test_text experiments/test_scenarios experiments/test_study fitting/test_positive
-    index/test_memory ingest/test_cluster ingest/test_ready_vectors ingest/test_several_sources pcbm/test_model
+    concepts/test_contract concepts/test_text paper/test_scenarios paper/test_study fitting/test_positive
+    index/test_memory ingest/test_cluster ingest/test_ready_vectors ingest/test_several_sources model/test_estimator
     readers/test_contract reproduce/test_paper reproduce/test_reproduce server/test_callers server/test_commands
     server/test_routes server/test_safety server/test_schema store/test_growth store/test_relabelling
-    store/test_sequences store/test_verify stored/test_columns stored/test_original stored/test_overlap
-    tests/test_packaging workflows/test_edit_commands workflows/test_train workflows/test_using_models
+    store/test_sequences store/test_verify subjects/test_columns subjects/test_original subjects/test_overlap
+    tests/test_packaging editing/test_edit_commands training/test_train scoring/test_using_models
 """.split()  # noqa: SIM905
 
 

@@ -12,8 +12,8 @@ import numpy as np
 from embedstore import Store
 from embedstore.errors import NotFoundError
 from embedstore.ingest import intake
-from pcbm.stored.models import load_model
-from pcbm.workflows.train import train
+from pcbm.subjects.models import load_model
+from pcbm.training.workflow import train
 from tests.helpers import TinyBackbone
 
 STEPS = {

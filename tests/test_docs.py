@@ -10,7 +10,7 @@ import pytest
 
 import embedstore.cli
 import pcbm.cli
-from pcbm.experiments import toys
+from pcbm.demo import toys
 from tests import api_reference, command_reference
 from tests.helpers import run_json
 

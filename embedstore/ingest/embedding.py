@@ -1,14 +1,12 @@
 """Takes in images or clips, and embeds only the content that the space does not hold yet."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 
 import pyarrow.compute as pc
 
 from embedstore.backbones.protocols import Backbone
 from embedstore.core.records import Failure, Item
-from embedstore.core.spaces import Space
 from embedstore.feedback import Advance
 from embedstore.ingest.cluster import RayEngine
 from embedstore.ingest.intake import Intake
@@ -16,21 +14,10 @@ from embedstore.ingest.needs import Needs, once
 from embedstore.ingest.pipeline import Outcome, Worker, batched, in_threads
 from embedstore.media import read_file
 from embedstore.resolve.agreement import SAMPLE_SIZE, check_agreement
-from embedstore.storage.catalog import SpaceRecord
+from embedstore.resolve.ingesting import Destination
 from embedstore.storage.files import stamp_of
 from embedstore.storage.keys import KeySet
 from embedstore.storage.tables import Tables
-
-
-@dataclass(frozen=True)
-class Destination:
-    """The space that an ingest embeds into. Loading and recording wait until something needs them."""
-
-    space: Space
-    record: SpaceRecord | None
-    load: Callable[[], Backbone]
-    register: Callable[[], SpaceRecord]
-    batch_size: int = 4  # until the backbone is loaded and says better
 
 
 class MediaIngest:

@@ -8,12 +8,12 @@ from embedstore.core.records import Failure, Item, Source
 from embedstore.core.spaces import Modality
 from embedstore.errors import InputError
 from embedstore.feedback import progress, warn
-from embedstore.ingest.choosing import BackboneChoice, Chooser
 from embedstore.ingest.embedding import MediaIngest
 from embedstore.ingest.importing import declared_space, import_vectors, register_declared, warn_if_normalised
 from embedstore.ingest.intake import Intake
 from embedstore.ingest.publishing import IngestResult, Policy, publish
 from embedstore.readers.sources import absolute_items
+from embedstore.resolve.ingesting import BackboneChoice, Chooser
 from embedstore.resolve.loading import Loader
 from embedstore.spelling import option
 from embedstore.storage.artifacts import check_name

@@ -1,7 +1,7 @@
 """An audit, as it is shown, printed as JSON and saved."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,9 +11,9 @@ from pcbm.audit.coverage import Gap
 from pcbm.audit.findings import Finding
 from pcbm.audit.labels import LabelIssue
 from pcbm.audit.notebook import Thumbnails, findings_html
+from pcbm.subjects.subject import SubjectKind
 
 FORMAT = 1
-SubjectKind = Literal["head", "pcbm", "predictions"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from pcbm.reports.files import PLOT_SUFFIXES, check_destination
+from pcbm.pages.files import PLOT_SUFFIXES, check_destination
 
 MappingFile = Annotated[
     Path | None, Option("--mapping", metavar="FILE", help="Pairs of a concept and its label: CSV, JSON or YAML.")
@@ -26,6 +26,6 @@ def check_outputs(plots: list[Path] | None, *others: Path | None) -> None:
 
 
 def mapping_in(path: Path | None) -> dict[str, list[str]] | None:
-    from pcbm.stored.mapping import read_mapping
+    from pcbm.concepts.mapping import read_mapping
 
     return read_mapping(path) if path else None

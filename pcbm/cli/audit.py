@@ -57,9 +57,9 @@ def audit(
 
     SOURCE is read as by `embedstore ingest`, and the same reading flags apply, such as --label-column.
     """
-    from pcbm.reports.audit_page import audit_page
-    from pcbm.reports.files import check_destination, write
-    from pcbm.workflows.audit import audit_model
+    from pcbm.audit.page import audit_page
+    from pcbm.audit.workflow import audit_model
+    from pcbm.pages.files import check_destination, write
 
     if out is not None:
         check_destination(out)

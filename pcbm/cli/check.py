@@ -26,7 +26,7 @@ def check(
     allow_code: AllowCode = False,
 ) -> Output:
     """Hold a model to floors for its score and its worst slice, and to a baseline. Exits 3 when a rule fails."""
-    from pcbm.workflows.check import check
+    from pcbm.scoring.check import check
 
     options = subject.options(model or stored, backbone, checkpoint, classes, predictions, prediction_column)
     result = check(open_store(store, backbone, allow_code), rules, dataset=dataset, **options)

@@ -12,7 +12,7 @@ from pcbm.cli.options import By, FromStore, Splits
 from pcbm.cli.views import METRIC_NAMES, points
 
 if TYPE_CHECKING:
-    from pcbm.workflows.compare import Compared
+    from pcbm.scoring.compare import Compared
 
 _SHOWN = 15
 _ONE_OF = "A stored model, a checkpoint of --backbone, or a table of predictions."
@@ -37,7 +37,7 @@ def compare(
     allow_code: AllowCode = False,
 ) -> Output:
     """Score two models on the same items, and list the classes, slices and concepts that got better or worse."""
-    from pcbm.workflows.compare import compare
+    from pcbm.scoring.compare import compare
 
     result = compare(
         open_store(store, backbone, allow_code, device),

@@ -64,7 +64,7 @@ def demo(
 
 def _audit_route(folder: Path, describer: str | None, seed: int, device: str | None) -> Output:
     from embedstore import Store
-    from pcbm.experiments import toy_classifier, toys
+    from pcbm.demo import toy_classifier, toys
 
     note(f"Drawing {sum(_AUDITED.values()) * len(toys.HOMES)} toys in {folder / 'pictures'}")
     toys.draw_at_home(folder / "pictures", _AUDITED, seed)
@@ -86,7 +86,7 @@ def _audit_route(folder: Path, describer: str | None, seed: int, device: str | N
 
 
 def _concepts_route(folder: Path, backbone: str | None, seed: int, device: str | None) -> Output:
-    from pcbm.experiments import toys
+    from pcbm.demo import toys
 
     note(f"Drawing {(_TRAIN + _TEST) * len(toys.TOYS)} toys in {folder / 'toys'}")
     toys.draw_toys(folder / "toys", _TRAIN, _TEST, seed)

@@ -13,10 +13,9 @@ from pcbm.cli.slice_views import changes_view
 from pcbm.cli.views import METRIC_NAMES, applicable, points
 
 if TYPE_CHECKING:
-    from pcbm.editing import Preview
-    from pcbm.editing.preview import Group
+    from pcbm.editing.preview import Group, Preview
+    from pcbm.editing.workflow import Edited
     from pcbm.stats.paired import Change
-    from pcbm.workflows.edit import Edited
 
 _WEIGHTS_SHOWN, _CLASSES_SHOWN = 8, 12
 
@@ -43,8 +42,8 @@ def edit(
     The default method also takes the concept out of the concepts that overlap with it and out of a hybrid's residual.
     A method that trains on target data uses half of it, and --preview then scores the other half.
     """
-    from pcbm.editing import METHODS
-    from pcbm.workflows.edit import edit
+    from pcbm.editing.workflow import edit
+    from pcbm.model.edits import METHODS
 
     if methods:
         return Output({"methods": METHODS}, table(["method", "what it does"], METHODS.items()))

@@ -14,7 +14,7 @@ from pcbm.cli.slice_views import scores_view
 from pcbm.cli.views import METRIC_NAMES, applicable, bar, interval
 
 if TYPE_CHECKING:
-    from pcbm.workflows.evaluate import Evaluation
+    from pcbm.scoring.evaluate import Evaluation
 
 _CLASSES_SHOWN = 40
 
@@ -34,8 +34,8 @@ def evaluate(
     prediction_column: subject.PredictionColumn = None,
 ) -> Output:
     """Score a model, a checkpoint or a table of predictions: overall, by class and by slice."""
-    from pcbm.stored.models import load_fitted, model_name
-    from pcbm.workflows.evaluate import evaluate
+    from pcbm.scoring.evaluate import evaluate
+    from pcbm.subjects.models import load_fitted, model_name
 
     opened = open_store(store)
     outside = subject.options(None, backbone, checkpoint, classes, predictions, prediction_column)

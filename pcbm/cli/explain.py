@@ -16,7 +16,7 @@ from pcbm.cli.saliency import draw_decision
 from pcbm.cli.views import applicable, bar, written
 
 if TYPE_CHECKING:
-    from pcbm.workflows.explain import Decision, Weights
+    from pcbm.training.explain import Decision, Weights
 
 _CLASSES_SHOWN = 100
 
@@ -36,8 +36,8 @@ def explain(
     device: Device = None,
 ) -> Output:
     """Show each class's concept weights, or why one item gets its label."""
-    from pcbm.stored.models import load_fitted, model_name
-    from pcbm.workflows.explain import class_weights, explain_file, explain_stored
+    from pcbm.subjects.models import load_fitted, model_name
+    from pcbm.training.explain import class_weights, explain_file, explain_stored
 
     if plot and item is None:
         raise InputError("--plot draws where an item has its concepts. Give a file or an id too.")

@@ -26,8 +26,8 @@ def export(
     allow_code: AllowCode = False,
 ) -> Output:
     """Write a standalone model that predicts with NumPy alone, or your own checkpoint with a new last layer."""
-    from pcbm.stored.models import is_repaired_head, load_model
-    from pcbm.workflows.export import export_checkpoint, export_model
+    from pcbm.subjects.models import is_repaired_head, load_model
+    from pcbm.training.export import export_checkpoint, export_model
 
     opened = open_store(store, allow_code=allow_code, device="cpu")
     if state_dict or checkpoint or is_repaired_head(opened, model):

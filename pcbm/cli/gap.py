@@ -15,8 +15,8 @@ from pcbm.cli.options import FromStore, Projection, Splits
 from pcbm.cli.views import applicable, interval, spread, written
 
 if TYPE_CHECKING:
-    from pcbm.analysis.cards import Card
-    from pcbm.workflows.gap import Gaps
+    from pcbm.concepts.gap import Gaps
+    from pcbm.concepts.verdicts import Card
 
 
 def gap(
@@ -48,8 +48,8 @@ def gap(
     A concept is measured wherever a label or attribute has its name, and never on the items that it was fitted on.
     With --concept the whole card is shown.
     """
-    from pcbm.reports.tables import card_sheet, gap_sheet
-    from pcbm.workflows.gap import gap
+    from pcbm.concepts.gap import gap
+    from pcbm.reporting.tables import card_sheet, gap_sheet
 
     shared.check_outputs(plots, csv, cards_csv)
     if cards_csv and not cards:
@@ -72,8 +72,8 @@ def gap(
     files = [gap_sheet(result).save(csv)] if csv else []
     files += [card_sheet(result.cards or ()).save(cards_csv)] if cards_csv else []
     if plots:
-        from pcbm.reports.figures import save
-        from pcbm.reports.plots import gap_figure
+        from pcbm.pages.figures import save
+        from pcbm.reporting.plots import gap_figure
 
         files += [save(gap_figure(result), plot) for plot in plots]
     details = map(card_view, result.cards or ()) if concepts and cards else [_concepts_view(result, top)]
@@ -118,7 +118,7 @@ def _concepts_view(result: "Gaps", top: int) -> Iterator[RenderableType]:
 
 
 def _cards_view(cards: Sequence["Card"], top: int) -> Iterator[RenderableType]:
-    from pcbm.analysis.cards import VERDICTS
+    from pcbm.concepts.verdicts import VERDICTS
 
     ordered = sorted(cards, key=lambda card: (VERDICTS.index(card.verdict), 1 if card.auroc is None else card.auroc))
     counts = ", ".join(f"{verdict}: {count}" for verdict, count in Counter(one.verdict for one in ordered).items())

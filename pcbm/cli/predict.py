@@ -19,8 +19,8 @@ def predict(
     device: Device = None,
 ) -> Output:
     """Label new files. They are not added to the store."""
-    from pcbm.stored.models import load_fitted
-    from pcbm.workflows.predict import predict
+    from pcbm.scoring.predict import predict
+    from pcbm.subjects.models import load_fitted
 
     opened = open_store(store, allow_code=allow_code, device=device)
     result = predict(opened, load_fitted(opened, model, concepts_only=True) if concepts_only else model, source)

@@ -13,8 +13,8 @@ from pcbm.cli.pasting import command
 from pcbm.cli.slice_views import changes_view
 
 if TYPE_CHECKING:
+    from pcbm.repairing.workflow import Repaired
     from pcbm.stats.paired import Change
-    from pcbm.workflows.repair import Repaired
 
 
 def repair(
@@ -36,8 +36,8 @@ def repair(
     allow_code: AllowCode = False,
 ) -> Output:
     """Try the remedies for an audit's findings, and save the best. If none helps, save nothing."""
-    from pcbm.workflows.export import export_checkpoint
-    from pcbm.workflows.repair import repair
+    from pcbm.repairing.workflow import repair
+    from pcbm.training.export import export_checkpoint
 
     opened = open_store(store, allow_code=allow_code)
     result = repair(

@@ -34,10 +34,10 @@ def report(
     ] = None,
 ) -> Output:
     """Write one HTML file that works offline: scores, what each class relies on, shortcuts and the worst slices."""
-    from pcbm.reports.files import write
-    from pcbm.reports.model_report import report_page, write_assets
-    from pcbm.stored.models import model_name
-    from pcbm.workflows.report import report
+    from pcbm.pages.files import write
+    from pcbm.reporting.page import report_page, write_assets
+    from pcbm.reporting.workflow import report
+    from pcbm.subjects.models import model_name
 
     opened = open_store(store)
     model = model_name(opened, model)

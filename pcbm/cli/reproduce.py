@@ -12,7 +12,7 @@ from embedstore.cli import Device, Output, Precision, is_served, open_store, tab
 from embedstore.errors import InputError, counted, listing
 
 if TYPE_CHECKING:
-    from pcbm.experiments.reproduce.workflow import Checked, Coverage, Reproduced
+    from pcbm.paper.reproduce.workflow import Checked, Coverage, Reproduced
 
 
 def reproduce(
@@ -38,8 +38,8 @@ def reproduce(
     precision: Precision = None,
 ) -> Output:
     """Run the paper's experiments, and write its tables and figures. Finished runs are skipped."""
-    from pcbm.experiments.reproduce.config import read_config
-    from pcbm.experiments.reproduce.workflow import Reproduction
+    from pcbm.paper.reproduce.config import read_config
+    from pcbm.paper.reproduce.workflow import Reproduction
 
     settings = read_config(config, data, precision or "float32")
     reproduction = Reproduction(settings, seeds=seeds, only=only or (), allow_code=allow_code)

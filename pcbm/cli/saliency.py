@@ -16,9 +16,9 @@ from pcbm.cli.views import applicable, written
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
-    from pcbm.fitted import FittedModel
-    from pcbm.workflows.boxes import BoxSurvey
-    from pcbm.workflows.saliency import Saliency
+    from pcbm.concepts.saliency.boxes import BoxSurvey
+    from pcbm.concepts.saliency.workflow import Saliency
+    from pcbm.model.fitted import FittedModel
 
 _DRAWN = 5  # concepts of a decision
 
@@ -54,9 +54,9 @@ def saliency(
     device: Device = None,
 ) -> Output:
     """Draw where each concept looks in an image or clip, and say whether the maps differ at all."""
-    from pcbm.stored.models import load_model
-    from pcbm.workflows.boxes import saliency_in_boxes
-    from pcbm.workflows.saliency import Settings, saliency, with_model
+    from pcbm.concepts.saliency.boxes import saliency_in_boxes
+    from pcbm.concepts.saliency.workflow import Settings, saliency, with_model
+    from pcbm.subjects.models import load_model
 
     if (item is None) == (boxes is None) or (boxes and plots):
         raise InputError("Give a file or an id to draw, or else --boxes N, which measures and draws nothing.")
@@ -77,8 +77,8 @@ def saliency(
         )
         return Output(survey, *_survey_view(survey))
 
-    from pcbm.reports.figures import save
-    from pcbm.reports.saliency import saliency_figure
+    from pcbm.concepts.saliency.figure import saliency_figure
+    from pcbm.pages.figures import save
 
     result = saliency(
         opened,
@@ -100,9 +100,9 @@ def draw_decision(
     store: "StoreLike", model: "FittedModel", item: str, dataset: str | None, concepts: list[str], plot: Path
 ) -> Path:
     """For `pcbm explain`: write the maps of the concepts that it lists first."""
-    from pcbm.reports.figures import save
-    from pcbm.reports.saliency import saliency_figure
-    from pcbm.workflows.saliency import saliency
+    from pcbm.concepts.saliency.figure import saliency_figure
+    from pcbm.concepts.saliency.workflow import saliency
+    from pcbm.pages.figures import save
 
     shared.check_outputs([plot])
     found = saliency(store, _file_or_id(item), concepts=concepts[:_DRAWN], model=model, dataset=dataset)

@@ -13,7 +13,7 @@ from pcbm.cli.pasting import command
 from pcbm.cli.views import with_error
 
 if TYPE_CHECKING:
-    from pcbm.experiments.scenarios import Summary
+    from pcbm.paper.scenarios import Summary
 
 app = new_app("Build tasks with a known shortcut from multi-label data, and compare the edits on them.")
 
@@ -45,8 +45,8 @@ def build(
 
     Its bank is --bank, or the built-in vocabulary, without the task's own labels and with a CAV of the context.
     """
-    from pcbm.experiments.scenarios import Scenario
-    from pcbm.experiments.scenarios.workflow import build_scenario
+    from pcbm.paper.scenarios import Scenario
+    from pcbm.paper.scenarios.workflow import build_scenario
 
     built = build_scenario(
         open_store(store),
@@ -91,9 +91,9 @@ def editing_table(
     seed: Seed = 0,
 ) -> Output:
     """Train on each scenario, and score every edit and the oracles on the same test items. Saves nothing."""
-    from pcbm.experiments.scenarios import Scenario
-    from pcbm.experiments.scenarios.tables import COLUMNS
-    from pcbm.experiments.scenarios.workflow import ReadyMade, editing_table
+    from pcbm.paper.scenarios import Scenario
+    from pcbm.paper.scenarios.tables import COLUMNS
+    from pcbm.paper.scenarios.workflow import ReadyMade, editing_table
 
     parsed = [Scenario.parse(text, classes or (), ways) for text in scenarios]
     if ready and len(ready) != len(parsed):

@@ -13,7 +13,7 @@ from pcbm.cli.views import points
 
 if TYPE_CHECKING:
     from pcbm.shortcuts import Suspect
-    from pcbm.workflows.shortcuts import Shortcuts
+    from pcbm.shortcuts.workflow import Shortcuts
 
 _EXPLAINED = 3
 
@@ -36,8 +36,8 @@ def shortcuts(
 
     One half of the target ranks the suspects, and an edit of each is tried on the other half.
     """
-    from pcbm.stored.models import load_model, model_name
-    from pcbm.workflows.shortcuts import shortcuts
+    from pcbm.shortcuts.workflow import shortcuts
+    from pcbm.subjects.models import load_model, model_name
 
     opened = open_store(store)
     model = model_name(opened, model)
@@ -63,7 +63,7 @@ def shortcuts(
 
 
 def edit_command(model: str, store: str | None, suspect: "Suspect") -> str:
-    from pcbm.editing import DEFAULT_METHOD
+    from pcbm.model.edits import DEFAULT_METHOD
 
     method = None if suspect.method == DEFAULT_METHOD else suspect.method
     options = {"--concept": suspect.concept, "--class": suspect.label, "--method": method}

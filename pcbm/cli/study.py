@@ -17,8 +17,8 @@ from pcbm.cli.pasting import command
 from pcbm.cli.views import bar, with_error
 
 if TYPE_CHECKING:
-    from pcbm.experiments.study.answers import Question
-    from pcbm.experiments.study.workflow import StudyResults
+    from pcbm.paper.study.answers import Question
+    from pcbm.paper.study.workflow import StudyResults
 
 app = new_app("Let people choose concepts to prune, and compare their choices with random and greedy ones.")
 
@@ -39,8 +39,8 @@ def ask(
     replace: Replace = False,
 ) -> Output:
     """Show a participant each class's top ten concepts, and save what they choose and how long they take."""
-    from pcbm.experiments.study import answers
-    from pcbm.stored.models import load_model, model_name
+    from pcbm.paper.study import answers
+    from pcbm.subjects.models import load_model, model_name
 
     opened = open_store(store)
     model = model_name(opened, model)
@@ -82,7 +82,7 @@ def import_answers(
     replace: Replace = False,
 ) -> Output:
     """Add answers from a CSV file or a spreadsheet, with the concepts of a row joined by |."""
-    from pcbm.experiments.study.answers import import_answers
+    from pcbm.paper.study.answers import import_answers
 
     given = import_answers(open_store(store), path, model=model, label=label, replace=replace)
     results = command("study results", store=store)
@@ -103,7 +103,7 @@ def results(
     seed: Seed = 0,
 ) -> Output:
     """Score the answers beside random and greedy pruning of as many concepts, or of 1 to 6 where there are none."""
-    from pcbm.experiments.study.workflow import study_results, study_tasks
+    from pcbm.paper.study.workflow import study_results, study_tasks
 
     opened = open_store(store)
     tasks = study_tasks(opened, models or (), labels or ())

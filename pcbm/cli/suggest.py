@@ -14,7 +14,7 @@ from pcbm.cli.train import training_view
 from pcbm.cli.views import METRIC_NAMES, applicable
 
 if TYPE_CHECKING:
-    from pcbm.workflows.suggest import Suggestions
+    from pcbm.training.suggest import Suggestions
 
 
 def suggest(
@@ -37,8 +37,8 @@ def suggest(
     Candidates come from the built-in vocabulary, unless --bank or --words gives others. No test item is used.
     """
     from embedstore.readers import read_lines
-    from pcbm.stored.models import claim_name, load_model, model_name
-    from pcbm.workflows.suggest import add_concepts, candidate_bank, suggest
+    from pcbm.subjects.models import claim_name, load_model, model_name
+    from pcbm.training.suggest import add_concepts, candidate_bank, suggest
 
     if add and concepts:
         raise InputError("--add and --concept each say what to add. Give only one of them.")

@@ -14,7 +14,7 @@ from pcbm.cli.options import Banks, FromStore, L1Ratio, Mimic, Projection, Stand
 from pcbm.cli.views import METRIC_NAMES, applicable, spread, written
 
 if TYPE_CHECKING:
-    from pcbm.workflows.sweep import Sweep
+    from pcbm.training.sweep import Sweep
 
 _DEFAULTS = "default", "distance", 0.99, True
 
@@ -38,9 +38,9 @@ def sweep(
     seed: Seed = 0,
 ) -> Output:
     """Show what sparsity costs: the test score against λ, beside a linear probe and random directions."""
-    from pcbm.reports.tables import sweep_sheet
-    from pcbm.stored.models import load_model
-    from pcbm.workflows.sweep import sweep, sweep_model
+    from pcbm.reporting.tables import sweep_sheet
+    from pcbm.subjects.models import load_model
+    from pcbm.training.sweep import sweep, sweep_model
 
     shared.check_outputs(plots, csv)
     opened = open_store(store)
@@ -69,8 +69,8 @@ def sweep(
         result = sweep_model(opened, loaded, lams=lams or (), steps=steps, seeds=seeds, seed=seed)
     files = [sweep_sheet(result).save(csv)] if csv else []
     if plots:
-        from pcbm.reports.figures import save
-        from pcbm.reports.plots import tradeoff_figure
+        from pcbm.pages.figures import save
+        from pcbm.reporting.plots import tradeoff_figure
 
         files += [save(tradeoff_figure(result), plot) for plot in plots]
     return Output(applicable(result, files=files), *_view(result), *written(files))

@@ -15,7 +15,7 @@ from pcbm.cli.pasting import command
 from pcbm.cli.views import METRIC_NAMES, applicable, interval
 
 if TYPE_CHECKING:
-    from pcbm.workflows.train import Trained
+    from pcbm.training.workflow import Trained
 
 __all__ = ["train", "training_view"]
 
@@ -74,7 +74,7 @@ def train(
     With none of --nec, --lam and --lam-raw it takes the sparsest model within one point of the best on validation
     items. A store with no bank gets one from the built-in vocabulary.
     """
-    from pcbm.workflows.train import train
+    from pcbm.training.workflow import train
 
     result = train(
         open_store(store, allow_code=allow_code, device=device),

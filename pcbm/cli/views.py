@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from embedstore.cli import jsonable
-from pcbm.reports.names import METRIC_NAMES as METRIC_NAMES
+from pcbm.pages.names import METRIC_NAMES as METRIC_NAMES
 
 if TYPE_CHECKING:
-    from pcbm.experiments.scenarios import Average
+    from pcbm.paper.scenarios import Average
     from pcbm.stats.paired import Change
     from pcbm.stats.slices import SliceChange
 

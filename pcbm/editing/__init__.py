@@ -1,10 +1,18 @@
-"""Edits: each takes a fitted model and returns a new one that no longer relies on some concepts."""
+"""Editing a model so that it no longer relies on some concepts, and previewing what that changes."""
 
-from pcbm.editing.apply import apply_edit, edit_model, needs_training
-from pcbm.editing.cautions import cautions
-from pcbm.editing.edit import Edit, edits_of
-from pcbm.editing.methods import DEFAULT_METHOD, METHODS, RECORDS, REMOVALS
 from pcbm.editing.preview import Preview, preview
+from pcbm.model.edits import (
+    DEFAULT_METHOD,
+    METHODS,
+    RECORDS,
+    REMOVALS,
+    Edit,
+    apply_edit,
+    cautions,
+    edit_model,
+    edits_of,
+    needs_training,
+)
 
 __all__ = [
     "DEFAULT_METHOD",

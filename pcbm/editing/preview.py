@@ -11,8 +11,8 @@ from embedstore.errors import InputError, listing
 from embedstore.spelling import option
 from pcbm.core.brief import brief
 from pcbm.core.tasks import Task
-from pcbm.editing.edit import Edit
-from pcbm.fitted import FittedModel
+from pcbm.model.edits.edit import Edit
+from pcbm.model.fitted import FittedModel
 from pcbm.stats.paired import Change, ranking_changes, share_change, tally, worst_change
 from pcbm.stats.slices import SliceChange, Slices
 

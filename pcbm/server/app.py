@@ -7,10 +7,10 @@ from pathlib import Path
 from fastapi import FastAPI
 
 from embedstore import Store, server
+from pcbm.concepts.evidence import Evidence
+from pcbm.concepts.verification import check_marks
 from pcbm.server import screens
 from pcbm.server.routes import concepts, decisions, editing, marking, models, saliency, study, training
-from pcbm.stored.evidence import Evidence
-from pcbm.stored.verification import check_marks
 
 _ROUTES = (models, training, decisions, editing, concepts, marking, saliency, study, screens)
 

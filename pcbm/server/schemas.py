@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from embedstore.server import MAX_CONCEPTS, Seed, Strict, Text, Texts
-from pcbm.editing import METHODS, REMOVALS
+from pcbm.model.edits import METHODS, REMOVALS
 
 MAX_BANKS = 50
 MAX_EXAMPLES = 100  # items shown as one kind of evidence

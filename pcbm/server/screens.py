@@ -2,9 +2,9 @@
 
 from fastapi import APIRouter, FastAPI
 
+from pcbm.exploring import layouts
 from pcbm.server.routes import audits, maps, mistakes, repairs
 from pcbm.server.subjects import Tables
-from pcbm.stored import layouts
 
 __all__ = ["prepare", "router"]
 

@@ -11,8 +11,8 @@ from pydantic import Field
 
 from embedstore.errors import InputError, NotFoundError
 from embedstore.server import Service, Strict, Text
-from pcbm.stored.heads import StoredHead, stored_heads
-from pcbm.stored.subjects import Subject, SubjectOptions, open_subject
+from pcbm.subjects.heads import StoredHead, stored_heads
+from pcbm.subjects.subject import Subject, SubjectOptions, open_subject
 
 __all__ = [
     "OfSubject",

@@ -9,9 +9,10 @@ from embedstore.core import Embeddings
 from embedstore.feedback import track
 from pcbm.core.halves import halves
 from pcbm.core.tasks import Task
-from pcbm.editing import DEFAULT_METHOD, Edit, apply_edit, preview
-from pcbm.fitted import FittedModel
-from pcbm.fitting import Rows
+from pcbm.editing.preview import preview
+from pcbm.model.edits import DEFAULT_METHOD, Edit, apply_edit
+from pcbm.model.fitted import FittedModel
+from pcbm.model.fitting import Rows
 from pcbm.shortcuts.ranking import Domains, Items, Suspect, rank
 from pcbm.stats.paired import Change
 

@@ -10,9 +10,9 @@ from scipy.special import expit, logsumexp
 from embedstore.core import Embeddings
 from pcbm.core.brief import brief
 from pcbm.core.tasks import Task
-from pcbm.editing import DEFAULT_METHOD, edits_of
-from pcbm.fitted import FittedModel
-from pcbm.fitting import Rows
+from pcbm.model.edits import DEFAULT_METHOD, edits_of
+from pcbm.model.fitted import FittedModel
+from pcbm.model.fitting import Rows
 from pcbm.stats.paired import Change
 
 _CANDIDATES = 30  # of each class, by their shift; only these have their errors measured

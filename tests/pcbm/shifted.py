@@ -33,7 +33,7 @@ def snow_model(kind="multiclass", **settings):
 
 def snow_store(path, kind="multiclass", **settings):
     """With the model "m"."""
-    from pcbm.stored.models import save_model
+    from pcbm.subjects.models import save_model
 
     store = Store(path)
     store.ingest(as_source(snowy(kind), snowy(kind, "test")), backbone=SPACE.name)

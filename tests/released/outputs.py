@@ -1,4 +1,4 @@
-"""Runs the commands on a small store, and lists the keys of their JSON. Record a release as in `surface.py`."""
+"""Runs the commands on a small store, and lists the keys of their JSON. Run it at a release to record them."""
 
 import contextlib
 import json

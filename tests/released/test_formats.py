@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from pcbm.workflows.models import load_model
 from PIL import Image
 
 from embedstore import Store
 from embedstore.concepts import Recognizer
+from pcbm.subjects.models import load_model
 from tests.helpers import TinyBackbone
 
 

@@ -10,16 +10,16 @@ from embedstore.cli import jsonable
 from embedstore.core import Artifact
 from embedstore.errors import InputError
 from embedstore.server import ItemId, Job, Seed, Served, Strict, Text, read_upload
+from pcbm.audit.correct import Corrected, correct_slice, describer_space
 from pcbm.audit.result import Audit
+from pcbm.audit.saved import load_audit
+from pcbm.audit.workflow import audit_model
+from pcbm.concepts.saliency.heat_maps import heat_maps
 from pcbm.server.results import as_job, schema, start
 from pcbm.server.schemas import Splits
 from pcbm.server.subjects import OfSubject, as_file, dataset_heads, known_dataset, options_of
-from pcbm.stored.audits import load_audit
-from pcbm.stored.heads import head_id
-from pcbm.stored.heat_maps import heat_maps
-from pcbm.stored.subjects import Classifier, dataset_info
-from pcbm.workflows.audit import audit_model
-from pcbm.workflows.correct import Corrected, correct_slice, describer_space
+from pcbm.subjects.heads import head_id
+from pcbm.subjects.subject import Classifier, dataset_info
 
 router = APIRouter(tags=["audits"])
 

@@ -8,11 +8,11 @@ from pydantic import Field
 
 from embedstore.core import Projection
 from embedstore.server import InDataset, Job, Seed, Served, Text, Texts, check_hits
-from pcbm.analysis.cards import Card
+from pcbm.concepts.cards import concept_cards
+from pcbm.concepts.gap import Gaps, gap
+from pcbm.concepts.verdicts import Card
 from pcbm.server.results import as_job, schema, start
 from pcbm.server.schemas import Banks, Concepts, Examples, Mapping, Splits
-from pcbm.stored.cards import concept_cards
-from pcbm.workflows.gap import Gaps, gap
 
 router = APIRouter(tags=["concepts"])
 

@@ -8,13 +8,13 @@ from pydantic import Field
 from embedstore.cli import jsonable
 from embedstore.core import Failure, Item, Source
 from embedstore.server import MAX_K, ItemId, Served, Strict, Text, read_upload, read_uploads
+from pcbm.model.saving import bank_of
+from pcbm.scoring.predict import Predictions, predict_vectors
 from pcbm.server.results import schema
 from pcbm.server.schemas import OfModel, OnDataset
-from pcbm.stored.data import model_dataset
-from pcbm.stored.models import load_model
-from pcbm.stored.saving import bank_of
-from pcbm.workflows.explain import Decision, explain_stored, explain_vector
-from pcbm.workflows.predict import Predictions, predict_vectors
+from pcbm.subjects.data import model_dataset
+from pcbm.subjects.models import load_model
+from pcbm.training.explain import Decision, explain_stored, explain_vector
 
 router = APIRouter(prefix="/models", tags=["decisions"])
 

@@ -7,12 +7,12 @@ from pydantic import Field
 
 from embedstore.cli import jsonable
 from embedstore.server import Job, Served, Service, Text, Texts
+from pcbm.editing.workflow import Edited, edit
 from pcbm.server.results import as_job, schema, start
 from pcbm.server.schemas import MAX_SUSPECTS, Concepts, Examples, Method, OnTarget
 from pcbm.shortcuts import Suspect
-from pcbm.stored.models import claim_name, load_model, model_name
-from pcbm.workflows.edit import Edited, edit
-from pcbm.workflows.shortcuts import Shortcuts, shortcuts
+from pcbm.shortcuts.workflow import Shortcuts, shortcuts
+from pcbm.subjects.models import claim_name, load_model, model_name
 
 router = APIRouter(prefix="/models", tags=["editing"])
 

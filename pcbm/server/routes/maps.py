@@ -11,11 +11,11 @@ from pydantic import BaseModel, Field
 from embedstore.core import Embeddings, Space
 from embedstore.errors import InputError
 from embedstore.server import InDataset, Job, Seed, Served, Service, Text
+from pcbm.exploring.layouts import draw_layout, load_layout, name_clusters
 from pcbm.server.results import as_job
 from pcbm.server.subjects import WhichSubject, subject_of
 from pcbm.stats.slices import MISSING
-from pcbm.stored.columns import column_values
-from pcbm.stored.layouts import draw_layout, load_layout, name_clusters
+from pcbm.subjects.columns import column_values
 
 router = APIRouter(prefix="/map", tags=["map"])
 

@@ -9,10 +9,10 @@ from pydantic import Field
 from embedstore.core import ConceptBank, Hit
 from embedstore.errors import InputError
 from embedstore.server import MAX_K, InDataset, ItemId, Job, Served, Service, Text
+from pcbm.concepts.cards import concept_cards
+from pcbm.concepts.drafts import draft_concept
+from pcbm.concepts.verification import SavedMarks
 from pcbm.server.results import as_job, schema, start
-from pcbm.stored.cards import concept_cards
-from pcbm.stored.drafts import draft_concept
-from pcbm.stored.verification import SavedMarks
 
 router = APIRouter(prefix="/concepts", tags=["concepts"])
 

@@ -7,12 +7,12 @@ from pydantic import Field
 
 from embedstore.errors import InputError
 from embedstore.server import MAX_K, Job, Served, Text
+from pcbm.exploring.answers import Outcomes, find_answers
+from pcbm.scoring.evaluate import Evaluation, evaluate
 from pcbm.server.results import as_job, schema, start
 from pcbm.server.schemas import Splits
 from pcbm.server.subjects import OfSubject, options_of
-from pcbm.stored.answers import Outcomes, find_answers
-from pcbm.stored.subjects import open_subject
-from pcbm.workflows.evaluate import Evaluation, evaluate
+from pcbm.subjects.subject import open_subject
 
 router = APIRouter(prefix="/mistakes", tags=["mistakes"])
 

@@ -9,16 +9,16 @@ from embedstore import DatasetInfo
 from embedstore.core import Artifact, Hit
 from embedstore.errors import NotFoundError
 from embedstore.server import Count, Job, Served, Texts, check_hits
-from pcbm.editing.methods import DEFAULT_METHOD, METHODS, RECORDS, REMOVALS
+from pcbm.model.edits.methods import DEFAULT_METHOD, METHODS, RECORDS, REMOVALS
+from pcbm.model.saving import bank_of, from_artifact
+from pcbm.scoring.evaluate import Evaluation, evaluate
 from pcbm.server.results import as_job, schema, start
 from pcbm.server.schemas import OfModel, OnDataset, Splits
-from pcbm.stored.controls import Refitted, compare_stored
-from pcbm.stored.data import model_dataset
-from pcbm.stored.models import is_repaired_head, load_fitted, load_model, model_name, unedited_name
-from pcbm.stored.saving import bank_of, from_artifact
-from pcbm.stored.subjects import Classifier
-from pcbm.workflows.evaluate import Evaluation, evaluate
-from pcbm.workflows.explain import class_weights
+from pcbm.subjects.data import model_dataset
+from pcbm.subjects.models import is_repaired_head, load_fitted, load_model, model_name, unedited_name
+from pcbm.subjects.subject import Classifier
+from pcbm.training.controls import Refitted, compare_stored
+from pcbm.training.explain import class_weights
 
 router = APIRouter(tags=["models"])
 

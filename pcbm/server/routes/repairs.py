@@ -13,15 +13,15 @@ from starlette.background import BackgroundTask
 from embedstore import backbones
 from embedstore.errors import NotAllowedError
 from embedstore.server import Job, Seed, Served, Strict, Text
+from pcbm.audit.saved import load_audit
+from pcbm.repairing.workflow import Repaired, repair
+from pcbm.scoring.compare import Compared, compare
 from pcbm.server.results import as_job, schema, start
 from pcbm.server.schemas import Splits
 from pcbm.server.subjects import WhichSubject, options_of
-from pcbm.stored.audits import load_audit
-from pcbm.stored.heads import known_checkpoints
-from pcbm.stored.subjects import open_subject
-from pcbm.workflows.compare import Compared, compare
-from pcbm.workflows.export import export_checkpoint
-from pcbm.workflows.repair import Repaired, repair
+from pcbm.subjects.heads import known_checkpoints
+from pcbm.subjects.subject import open_subject
+from pcbm.training.export import export_checkpoint
 
 router = APIRouter(tags=["audits"])
 

@@ -11,11 +11,11 @@ from pydantic import Field
 
 from embedstore.cli import jsonable
 from embedstore.server import InDataset, ItemId, Job, Seed, Served, Text
-from pcbm.analysis.saliency import NOISE, SAMPLES, Method
+from pcbm.concepts.saliency.gradients import NOISE, SAMPLES, Method
+from pcbm.concepts.saliency.workflow import MOST_CONCEPTS, ConceptMap, Saliency, Settings, saliency
 from pcbm.server.results import as_job, schema, start
 from pcbm.server.schemas import MAX_SAMPLES, Banks
-from pcbm.stored.models import load_model
-from pcbm.workflows.saliency import MOST_CONCEPTS, ConceptMap, Saliency, Settings, saliency
+from pcbm.subjects.models import load_model
 
 router = APIRouter(tags=["decisions"])
 
@@ -53,7 +53,7 @@ def draw_saliency(service: Served, body: Drawing) -> Job[Any]:
 
 
 def _png(found: Saliency, values: np.ndarray) -> str:
-    from pcbm.reports.saliency import shown  # which imports matplotlib
+    from pcbm.concepts.saliency.figure import shown  # which imports matplotlib
 
     written = io.BytesIO()
     Image.fromarray(shown(found, values)).save(written, "PNG")

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from embedstore.errors import ConflictError
 from embedstore.server import Job, Served, Text
-from pcbm.experiments.study.answers import (
+from pcbm.paper.study.answers import (
     Answer,
     Question,
     answer_to,
@@ -17,10 +17,10 @@ from pcbm.experiments.study.answers import (
     save_answers,
     saved_answers,
 )
-from pcbm.experiments.study.workflow import StudyResults, study_results, study_tasks
+from pcbm.paper.study.workflow import StudyResults, study_results, study_tasks
 from pcbm.server.results import as_job, schema, start
 from pcbm.server.schemas import Concepts, OfModel, OnTarget, Removal
-from pcbm.stored.models import load_fitted, model_name
+from pcbm.subjects.models import load_fitted, model_name
 
 router = APIRouter(prefix="/study", tags=["study"])
 

@@ -9,11 +9,11 @@ from embedstore import Store
 from embedstore.concepts import vocabulary
 from embedstore.core import ConceptBank, Projection, Space
 from embedstore.server import InDataset, Job, Seed, Served, Text
-from pcbm.model import PCBM
+from pcbm.model.estimator import PCBM
 from pcbm.server.results import as_job, schema, start
 from pcbm.server.schemas import Banks, Concepts, Mapping
-from pcbm.stored.models import claim_name
-from pcbm.workflows.train import Trained, train
+from pcbm.subjects.models import claim_name
+from pcbm.training.workflow import Trained, train
 
 router = APIRouter(tags=["models"])
 

@@ -11,9 +11,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from embedstore import Client, Store, backbones
 from embedstore.errors import InputError, NotFoundError
 from embedstore.feedback import EmbedstoreWarning
-from pcbm.stored.models import load_model
-from pcbm.stored.targets import training_data
-from pcbm.workflows.train import train
+from pcbm.subjects.models import load_model
+from pcbm.subjects.targets import training_data
+from pcbm.training.workflow import train
 from tests.embedstore.backbones.models import USER_FILE, saved
 from tests.helpers import write_colour_folder
 

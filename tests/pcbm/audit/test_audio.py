@@ -6,7 +6,7 @@ import soundfile
 import pcbm
 from embedstore import Store
 from embedstore.errors import BackboneError
-from pcbm.stored.properties import measure
+from pcbm.audit.properties import measure
 from tests.pcbm.audit.world import write_table
 
 

@@ -10,7 +10,7 @@ from embedstore import Artifact, Client, Head, Store
 from embedstore.errors import InputError
 from pcbm.cli import app
 from pcbm.server import create_app
-from pcbm.stored.subjects import Classifier
+from pcbm.subjects.subject import Classifier
 from tests.helpers import run, run_error, run_json
 from tests.pcbm.audit import world
 from tests.serving import client_of

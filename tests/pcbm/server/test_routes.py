@@ -16,13 +16,13 @@ from embedstore.core import ConceptBank
 from embedstore.errors import InputError
 from embedstore.server import Access, Limits
 from pcbm.cli import app
-from pcbm.experiments.study.workflow import StudyResults
+from pcbm.concepts.gap import Gaps
+from pcbm.editing.workflow import Edited
+from pcbm.paper.study.workflow import StudyResults
+from pcbm.scoring.evaluate import Evaluation
 from pcbm.server.results import schema
-from pcbm.stored.models import load_model
-from pcbm.workflows.edit import Edited
-from pcbm.workflows.evaluate import Evaluation
-from pcbm.workflows.gap import Gaps
-from pcbm.workflows.train import Trained
+from pcbm.subjects.models import load_model
+from pcbm.training.workflow import Trained
 from tests.helpers import run_json
 from tests.pcbm.server.world import picture, repaired_head
 

@@ -8,9 +8,9 @@ from PIL import Image, ImageColor
 from embedstore.backbones.protocols import View
 from embedstore.core.bank import ConceptBank
 from embedstore.core.records import Artifact, Head, Item, Source
-from pcbm.stored.saving import FORMAT
-from pcbm.stored.subjects import Classifier
-from pcbm.workflows.train import train
+from pcbm.model.saving import FORMAT
+from pcbm.subjects.subject import Classifier
+from pcbm.training.workflow import train
 from tests.helpers import COLOURS, TinyBackbone
 
 # Each concept is one channel of the top row or of the bottom row of the backbone's 2 × 2 picture.

@@ -5,7 +5,7 @@ from sklearn.metrics import accuracy_score, average_precision_score, recall_scor
 
 from pcbm.core.tasks import Task
 from pcbm.stats import metrics
-from pcbm.stored.controls import verdict
+from pcbm.training.controls import verdict
 
 BINARY, THREE, LABELS = Task.of("ab"), Task.of("abc"), Task.of("abc", multilabel=True)
 

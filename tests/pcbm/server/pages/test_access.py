@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from embedstore.server import Access
 from pcbm.cli import app
-from pcbm.experiments.study.answers import saved_answers
+from pcbm.paper.study.answers import saved_answers
 from tests.helpers import run_json
 from tests.pcbm.server.driving import choose, press
 from tests.pcbm.server.proxy import tls_proxy

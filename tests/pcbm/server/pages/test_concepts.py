@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
-from pcbm.stored.models import load_model
-from pcbm.workflows.train import train
+from pcbm.subjects.models import load_model
+from pcbm.training.workflow import train
 from tests.pcbm.server import world
 from tests.pcbm.server.driving import choose, expect_items, faults, press, settle, visit
 

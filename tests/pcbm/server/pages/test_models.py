@@ -6,11 +6,11 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from pcbm.stored.models import load_model, save_model
-from pcbm.workflows.edit import edit
-from pcbm.workflows.evaluate import evaluate
-from pcbm.workflows.explain import explain_stored
-from pcbm.workflows.train import train
+from pcbm.editing.workflow import edit
+from pcbm.scoring.evaluate import evaluate
+from pcbm.subjects.models import load_model, save_model
+from pcbm.training.explain import explain_stored
+from pcbm.training.workflow import train
 from tests.pcbm.server import world
 from tests.pcbm.server.driving import expect_items, press, visit
 
@@ -115,9 +115,9 @@ def test_cards_give_the_scores_and_caveats_of_evaluate(page, http, store):
 def held(monkeypatch):
     """Keeps training and editing from saving until it is set."""
     release = threading.Event()
-    for module in ("train", "edit"):
+    for module in ("training", "editing"):
         monkeypatch.setattr(
-            f"pcbm.workflows.{module}.save_model",
+            f"pcbm.{module}.workflow.save_model",
             lambda *given, **more: release.wait(60) and save_model(*given, **more),
         )
     yield release

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from embedstore import Store
 from embedstore.core import Item, Source, Space
 from embedstore.core.spaces import BackboneSpec
-from pcbm.workflows.train import train
+from pcbm.training.workflow import train
 from tests.pcbm.server import world
 from tests.pcbm.server.driving import expect_items, faults, press, visit
 

@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from pcbm.experiments.study.answers import answer_to, question, save_answers, saved_answers
-from pcbm.stored.models import load_model, save_model
+from pcbm.paper.study.answers import answer_to, question, save_answers, saved_answers
+from pcbm.subjects.models import load_model, save_model
 from tests.pcbm.server.driving import press, visit
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::embedstore.feedback.EmbedstoreWarning")]

@@ -8,10 +8,10 @@ import pytest
 from embedstore import Store
 from embedstore.core import Head, Item, Source
 from pcbm.audit.labels import LabelIssue
+from pcbm.audit.saved import save_audit
+from pcbm.audit.workflow import audit_model
 from pcbm.server import create_app
-from pcbm.stored.audits import save_audit
-from pcbm.stored.subjects import open_subject
-from pcbm.workflows.audit import audit_model
+from pcbm.subjects.subject import open_subject
 from tests.pcbm.server import world
 from tests.serving import client_of
 

@@ -8,8 +8,8 @@ import pytest
 from playwright.sync_api import expect
 from sklearn.metrics import confusion_matrix
 
+from pcbm.audit.saved import load_audit
 from pcbm.cli import app
-from pcbm.stored.audits import load_audit
 from tests.helpers import run_json
 from tests.pcbm.server.driving import choose, press, settle, visit
 from tests.pcbm.server.pages.screens.conftest import JOINT, MISLABELLED

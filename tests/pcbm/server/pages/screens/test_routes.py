@@ -8,13 +8,13 @@ from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
 
 from embedstore.errors import InputError
-from pcbm.analysis.layout import lay_out
+from pcbm.audit.correct import correct_slice
 from pcbm.audit.correcting import moved_boundary
-from pcbm.stored.audits import finding_regions, load_audit
-from pcbm.workflows.correct import correct_slice
-from pcbm.workflows.evaluate import evaluate
-from pcbm.workflows.repair import repair
-from pcbm.workflows.train import train
+from pcbm.audit.saved import finding_regions, load_audit
+from pcbm.exploring.layout import lay_out
+from pcbm.repairing.workflow import repair
+from pcbm.scoring.evaluate import evaluate
+from pcbm.training.workflow import train
 from tests.pcbm.server.pages.screens.conftest import JOINT
 from tests.serving import fuzz
 

@@ -1,1 +1,0 @@
-"""Whether concepts can be trusted. Arrays in, data out: nothing here opens a store or prints."""

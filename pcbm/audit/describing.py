@@ -1,0 +1,127 @@
+"""Putting words to a dataset's items: which model does it, on which items, and with what vocabulary."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from embedstore import backbones
+from embedstore.concepts import Word, phrase, read_words
+from embedstore.core import Embeddings, Space
+from embedstore.errors import BackboneError, InputError, counted
+from embedstore.feedback import Reporter, note, reporting_to
+from embedstore.spelling import option
+from pcbm.audit.descriptions import Descriptions
+from pcbm.audit.lexicon import Lexicon
+from pcbm.subjects.subject import default_describer
+
+if TYPE_CHECKING:
+    from embedstore import DatasetInfo, StoreLike
+
+Words = str | Path | Sequence[str | Word]  # a file of words, or the words
+Sampler = Callable[[np.ndarray, int], np.ndarray]  # from a mask of available items and a size to a mask of chosen ones
+
+_MOST_HELD = 20_000  # vectors that cost nothing to get still cost time to search
+
+
+@dataclass(frozen=True, eq=False)
+class Described:
+    """Some of the audited items in a space that words can reach."""
+
+    name: str
+    space: Space
+    descriptions: Descriptions
+    vectors: np.ndarray  # of the described items
+    class_names: np.ndarray  # classes × dim
+
+
+class _Quiet(Reporter):
+    def warn(self, message: str) -> None:
+        pass
+
+
+def sample_size(classes: int) -> int:
+    """A thousand items tell a slice in a few classes. Many classes need some dozens each."""
+    return int(np.clip(60 * classes, 1000, 6000))
+
+
+def describe(
+    store: "StoreLike",
+    info: "DatasetInfo",
+    data: Embeddings,
+    classes: Sequence[str],
+    sampler: Sampler,
+    *,
+    describer: str | None = None,
+    words: Words = (),
+    sample: int | None = None,
+) -> Described:
+    """Describe the items with the model that is asked for, or else the one that costs least.
+
+    That is a joint model whose vectors the store holds, then the default one if the items have files, and last a
+    text map into the space of `data`.
+
+    Raises:
+        BackboneError: no words can reach these items.
+    """
+    own = read_words(words) if isinstance(words, str | Path) else list(words)
+    joint = [space for space in (data.space, *info.spaces) if backbones.has_text_encoder(space.spec)]
+    if describer is not None:
+        wanted = backbones.parse_spec(describer)
+        if backbones.has_text_encoder(wanted) is False:
+            raise InputError(f"{describer} has no text encoder. Give {option('describer')} a model such as CLIP.")
+        joint = [space for space in joint if space.spec == wanted]
+    name, size = describer or default_describer(info.modality), sample or sample_size(len(classes))
+
+    held = _held(store, data, joint[0]) if joint else None
+    # Without files, a few held vectors do more good as the pairs of a text map, which reaches every item.
+    few = held is not None and 2 * len(held) < len(data) and describer is None and _mapped(store, data.space)
+    if held is not None and (len(held) >= min(size, len(data)) or not (info.with_media or few)):
+        name, embedded = held.space.name, held
+    elif info.with_media:
+        name = name if held is None else held.space.name
+        ids = data.ids[sampler(np.ones(len(data), bool), size)].tolist()
+        note(f"Describing {counted(len(ids))} with {name}.")
+        try:
+            embedded = store.embed_items(ids, data.dataset, backbone=name)
+        except BackboneError:
+            if describer is not None or not _mapped(store, data.space):
+                raise
+            name, embedded = f"a text map into {data.space.name}", data
+    elif describer is not None:
+        raise InputError(
+            f"The items have no files, and no vectors of {describer}. Ingest their files, or such vectors."
+        )
+    else:
+        name, embedded = f"a text map into {data.space.name}", data
+    if not len(embedded):
+        raise BackboneError("The items' files have gone, so they cannot be described. Ingest them from where they are.")
+
+    positions = {id: row for row, id in enumerate(embedded.ids.tolist())}
+    chosen = sampler(np.array([id in positions for id in data.ids.tolist()]), sample or _MOST_HELD)
+    vectors = embedded.vectors[[positions[id] for id in data.ids[chosen].tolist()]]
+    mapped = None if backbones.has_text_encoder(embedded.space.spec) else data.dataset
+    bank = store.concepts.from_vocabulary(extra=own, backbone=embedded.space, dataset=mapped, save=False)
+    class_names = _class_directions(store, classes, embedded.space, mapped)
+    lexicon = Lexicon.of(bank, own, classes, class_names)
+    return Described(name, embedded.space, Descriptions.of(lexicon, chosen, vectors), vectors, class_names)
+
+
+def _held(store: "StoreLike", data: Embeddings, space: Space) -> Embeddings:
+    if space.matches(data.space):
+        return data
+    with reporting_to(_Quiet()):  # a describer need not hold every item
+        everything = store.embeddings(data.dataset, space)
+    return everything.take(np.isin(everything.ids, data.ids))
+
+
+def _mapped(store: "StoreLike", space: Space) -> bool:
+    return bool(store.artifacts.names("map", space))
+
+
+def _class_directions(store: "StoreLike", classes: Sequence[str], space: Space, dataset: str | None) -> np.ndarray:
+    phrases = [phrase(label) or label for label in classes]
+    bank = store.concepts.from_text(list(dict.fromkeys(phrases)), backbone=space, dataset=dataset, save=False)
+    return np.array([bank.vectors[bank.index(one)] if one in bank else np.zeros(space.dim, "f4") for one in phrases])

@@ -1,0 +1,1 @@
+"""Whether a concept detects what it names, and where."""

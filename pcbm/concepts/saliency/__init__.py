@@ -1,0 +1,1 @@
+"""Where a concept is in a picture."""

@@ -1,1 +1,0 @@
-"""The paper's experiments: shifted scenarios, the editing study and the reproduction."""

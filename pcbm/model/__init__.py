@@ -1,0 +1,1 @@
+"""The concept bottleneck itself: how it is fitted, edited and saved. It knows no store."""

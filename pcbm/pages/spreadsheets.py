@@ -1,0 +1,39 @@
+"""CSV files in which no cell can act as a formula."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from pathlib import Path
+
+from pcbm.pages.files import write
+
+# A spreadsheet may also split at a semicolon, tab or line break, so what follows one could start a cell too.
+_FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\x00-\x1f\ufeff\"]*[=+\-@＝＋－＠])")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    columns: Sequence[str]
+    rows: Iterable[Sequence[object]]
+
+    def csv(self) -> bytes:
+        """UTF-8 with a byte-order mark, without which Excel misreads accents."""
+        text = io.StringIO()
+        csv.writer(text).writerows([_cell(value) for value in row] for row in (self.columns, *self.rows))
+        return text.getvalue().encode("utf-8-sig", errors="replace")
+
+    def save(self, path: Path) -> Path:
+        return write(path, self.csv())
+
+
+def _cell(value: object) -> str:
+    """Numbers stay numbers. Text that could start a formula gets an apostrophe before it."""
+    if isinstance(value, Integral):
+        return str(value)
+    if isinstance(value, Real):
+        return f"{value:.6g}" if math.isfinite(value) else ""
+    return "" if value is None else _FORMULA.sub(r"\1'", str(value))

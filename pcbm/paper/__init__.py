@@ -1,0 +1,1 @@
+"""The paper's scenarios, study and reproduction."""

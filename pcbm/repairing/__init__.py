@@ -1,0 +1,1 @@
+"""Fitting a model again so that an audit's slices improve."""

@@ -1,1 +1,0 @@
-"""Results as plots, CSV files and pages. Nothing here opens a store."""

@@ -1,0 +1,1 @@
+"""Scoring any subject: evaluate, compare, check and predict."""

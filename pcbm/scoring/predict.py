@@ -1,0 +1,95 @@
+"""Label new items."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from embedstore.core import Failure
+from embedstore.errors import InputError
+from embedstore.media import modality_of
+from pcbm.core.brief import brief
+from pcbm.core.tasks import Task
+from pcbm.model.fitted import FittedModel
+from pcbm.model.saving import bank_of
+from pcbm.subjects.models import is_repaired_head, load_fitted
+
+if TYPE_CHECKING:
+    from embedstore import StoreLike
+
+__all__ = ["Prediction", "Predictions", "predict", "predict_vectors"]
+
+_REASONS = 3
+
+
+@brief
+@dataclass(frozen=True)
+class Prediction:
+    id: str
+    labels: tuple[str, ...]
+    probabilities: dict[str, float]  # of every class
+    because: tuple[str, ...]  # the concepts that add most to the likeliest class by being above their average
+
+
+@brief
+@dataclass(frozen=True)
+class Predictions:
+    predictions: list[Prediction]
+    failed: list[Failure]
+
+
+def predict(store: "StoreLike", model: FittedModel | str, source: str | Path) -> Predictions:
+    """Label new items, without adding them to the store.
+
+    Args:
+        store: loads the model's backbone.
+        model: a fitted model that has a bank, or the name of a saved model or repaired head.
+        source: a file, a folder, a manifest or ready vectors.
+
+    Returns:
+        Each item's labels, probabilities and strongest concepts, and the files that could not be read.
+
+    Raises:
+        InputError: the source holds no readable item.
+    """
+    head = None
+    if isinstance(model, str) and is_repaired_head(store, model):
+        from pcbm.subjects.subject import open_subject
+
+        head = open_subject(store, None, {"model": model})
+        space = head.space
+    else:
+        model = load_fitted(store, model) if isinstance(model, str) else model
+        space = bank_of(model).space
+    # A table or an array need not say what its labels are, as it must for ingest.
+    is_table = Path(source).is_file() and modality_of(str(source)) is None
+    embedded, failed = store.embed(source, space, unlabelled=is_table)
+    if not len(embedded):
+        cause = f"{failed[0].id}: {failed[0].reason}" if failed else "It holds no items."
+        raise InputError(f"Nothing in {source} can be labelled. {cause}")
+    if isinstance(model, FittedModel):
+        return Predictions(predict_vectors(model, embedded.ids.tolist(), embedded.vectors), list(failed))
+    assert head is not None
+    return Predictions(_decisions(head.task, embedded.ids.tolist(), head.logits(embedded)), list(failed))
+
+
+def _decisions(task: Task, ids: Sequence[str], logits: np.ndarray) -> list[Prediction]:
+    rows = zip(
+        ids, task.decode(task.decide(logits)), task.probabilities(logits.astype(np.float64)).tolist(), strict=True
+    )
+    return [Prediction(id, labels, dict(zip(task.classes, chances, strict=True)), ()) for id, labels, chances in rows]
+
+
+def predict_vectors(model: FittedModel, ids: Sequence[str], vectors: np.ndarray) -> list[Prediction]:
+    bottleneck, task, features = model.bottleneck_, model.task_, model.features(vectors)
+    logits = bottleneck.logits(features, vectors).astype(np.float64)
+    likeliest = task.by_class(logits).argmax(axis=1)
+    # A negative weight on a low feature also adds to the logit, but naming that concept would mislead.
+    parts = bottleneck.standardize(features) * task.by_class(bottleneck.weights.T).T.clip(0)[likeliest]
+    strongest = np.argsort(-parts, axis=1)[:, :_REASONS]
+    return [
+        replace(found, because=tuple(bottleneck.concepts[at] for at in strongest[row] if parts[row, at] > 0))
+        for row, found in enumerate(_decisions(task, ids, logits))
+    ]

@@ -1,0 +1,33 @@
+"""The target domain: the items on which shortcuts are sought and edits are judged."""
+
+from typing import TYPE_CHECKING
+
+from embedstore.core import Embeddings
+from embedstore.errors import listing
+from embedstore.feedback import note, warn
+from pcbm.model.fitted import FittedModel
+from pcbm.subjects.data import split_items
+from pcbm.subjects.overlap import overlaps, tuned_on
+
+if TYPE_CHECKING:
+    from embedstore import StoreLike
+
+__all__ = ["target_items"]
+
+
+def target_items(
+    store: "StoreLike", model: FittedModel, dataset: str | None, split: str | None
+) -> tuple[Embeddings, str]:
+    """The items and their split: by default the test split of the model's own dataset, and all of any other.
+
+    Items that the model has been fine-tuned on are left out, and any that training has seen get a warning.
+    """
+    items, split = split_items(store, model, dataset, split)
+    tuned = tuned_on(store, model, items)
+    items = items.take(~tuned) if tuned.any() and not tuned.all() else items
+    for caveat in overlaps(store, model, items.dataset, split, items.ids):
+        warn(caveat)
+    unknown = set(items.classes) - set(model.task_.classes)
+    if unknown and unknown != set(items.classes):
+        note(f"The model does not know the labels {listing(sorted(unknown))}, so they count in no score here.")
+    return items, split

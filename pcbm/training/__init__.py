@@ -1,0 +1,1 @@
+"""Training a PCBM from the store, with its controls, and reading or exporting it."""

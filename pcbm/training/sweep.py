@@ -1,0 +1,150 @@
+"""The trade-off between score and sparsity, beside the probe and random directions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from embedstore.concepts import random_bank
+from embedstore.core import ConceptBank, Projection, Space
+from embedstore.errors import InputError
+from embedstore.feedback import note, track
+from pcbm.concepts.banks import bank_and_dataset
+from pcbm.concepts.evidence import sample_items
+from pcbm.concepts.separation import Spread
+from pcbm.concepts.stability import resampled
+from pcbm.core.bottleneck import Recipe, Rule
+from pcbm.core.brief import brief
+from pcbm.model.estimator import PCBM
+from pcbm.model.fitting import Rows, fit_probe, inputs
+from pcbm.model.saving import bank_of
+from pcbm.stats import metrics
+from pcbm.subjects.data import HELD_VALUES, model_dataset, training_sample
+from pcbm.subjects.targets import Targets
+from pcbm.training.tradeoff import Point, default_penalties, path, point
+
+if TYPE_CHECKING:
+    from embedstore import StoreLike
+
+__all__ = ["Sweep", "sweep", "sweep_model"]
+
+STEPS = 16
+
+
+@brief
+@dataclass(frozen=True)
+class Sweep:
+    """Test scores along a path of penalties. The points run from the sparsest to the densest."""
+
+    dataset: str
+    bank: str
+    metric: str
+    seeds: int
+    test_items: int
+    points: list[Point]
+    random: list[Point]  # at the same penalties
+    probe: Spread
+
+
+def sweep(
+    store: "StoreLike",
+    banks: Sequence[str | ConceptBank] = (),
+    *,
+    dataset: str | None = None,
+    backbone: str | Space | None = None,
+    lams: Sequence[float] = (),
+    steps: int = STEPS,
+    seeds: int = 1,
+    seed: int = 0,
+    l1_ratio: float = 0.99,
+    standardize: bool = True,
+    projection: Projection = "distance",
+    recipe: Recipe = "default",
+    mimic: bool = False,
+    probe: float | None = None,
+    random: bool = True,
+) -> Sweep:
+    """One path over the paper's λ in `lams`, or over `steps` of them. `probe` is its score, if already known.
+
+    The solver is deterministic, so with several `seeds` each fits a bootstrap resample of the training items. Under
+    the paper's recipe the seed drives SGD instead. Every seed draws its own random bank, unless `random` is false.
+    """
+    for lam in lams or [1]:
+        PCBM(lam=lam, l1_ratio=l1_ratio, projection=projection, recipe=recipe, seed=seed).check_settings()
+    if min(steps, seeds) < 1:
+        raise InputError(f"A sweep takes at least one step and one seed, not {steps} and {seeds}.")
+    bank, dataset, space = bank_and_dataset(store, banks, dataset, backbone)
+    if not store.count(dataset, split="test"):
+        raise InputError(f"The dataset {dataset!r} has no test items to score a sweep on. Give it a test split.")
+    sample = training_sample(store, dataset, space, seed)
+    data = sample.data
+    if len(data) < sample.total:
+        note(f"The sweep fits a sample of {len(data):,} of the {sample.total:,} training items.")
+    head = store.head(space, model=backbone if isinstance(backbone, str) else None)
+    targets = Targets.of(data, head, mimic=mimic)
+    task, data = targets.task, targets.labelled(data)
+    soft = targets.probabilities(data)
+    rows = Rows(task, data.vectors, (task.encode(data.labels) if soft is None else soft).astype("f4"), data.vectors)
+    rows = inputs.prepare(rows, data, inputs.learnable(data))
+    test = targets.labelled(sample_items(store, dataset, space, ["test"], HELD_VALUES // space.dim // 4, seed))
+    test = test.take(np.array([bool(labels) for labels in test.labels]) | (task.kind == "multilabel"))
+    truth, numbers = task.encode(test.labels), [(seed + number) % 2**32 for number in range(seeds)]
+    rule = Rule(l1_ratio=l1_ratio, standardize=standardize and recipe != "paper", recipe=recipe)
+
+    def drawn(number: int) -> Rows:
+        return resampled(rows, number) if seeds > 1 and recipe != "paper" else rows
+
+    def projected(on: ConceptBank, source: Rows) -> Rows:
+        return replace(source, features=on.project(source.features, projection), vectors=None).training()
+
+    penalties = sorted({task.penalty(lam, len(bank)) for lam in lams}, reverse=True)
+    penalties = penalties or default_penalties(projected(bank, rows), rule, steps).tolist()
+
+    def curve(description: str, of_seed: Sequence[ConceptBank]) -> list[Point]:
+        paths = (
+            path(projected(one, drawn(number)), one.names, replace(rule, seed=number), penalties)
+            for number, one in zip(numbers, of_seed, strict=True)
+        )
+        models = list(track(chain.from_iterable(paths), description, seeds * len(penalties)))
+        features = [one.project(test, projection) for one in of_seed]
+        return [point(models[step :: len(penalties)], features, truth) for step in range(len(penalties))]
+
+    points = curve("Sweeping the concepts", [bank] * seeds)
+    chance = []
+    if random:
+        chance = curve("Sweeping random directions", [random_bank(space, len(bank), number) for number in numbers])
+    probes = (metrics.score(task, truth, fit_probe(drawn(number), number).logits(test.vectors)) for number in numbers)
+    spread = Spread.of(list(probes) if probe is None else [probe])
+    return Sweep(dataset, bank.name, task.metric, seeds, len(test), points, chance, spread)
+
+
+def sweep_model(
+    store: "StoreLike",
+    model: PCBM,
+    *,
+    lams: Sequence[float] = (),
+    steps: int = STEPS,
+    seeds: int = 1,
+    seed: int | None = None,
+    probe: float | None = None,
+) -> Sweep:
+    """A sweep with the model's bank, data and settings. It knows nothing of edits, or of a residual."""
+    dataset, space = model_dataset(store, model)
+    return sweep(
+        store,
+        [bank_of(model)],
+        dataset=dataset,
+        backbone=space,
+        lams=lams,
+        steps=steps,
+        seeds=seeds,
+        seed=model.seed if seed is None else seed,
+        l1_ratio=model.l1_ratio,
+        standardize=model.standardize,
+        projection=model.projection,
+        recipe=model.recipe,
+        mimic=model.lineage_.mimic,
+        probe=probe,
+    )

@@ -1,0 +1,269 @@
+"""Train one model from the store, score it beside its controls, and save it."""
+
+import math
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from dataclasses import replace as changed
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+from embedstore.concepts import label_concepts, vocabulary
+from embedstore.core import ConceptBank, Space
+from embedstore.errors import InputError, listing, not_found
+from embedstore.feedback import duration, note, warn
+from embedstore.spelling import advice, option
+from pcbm.concepts.banks import bank_and_dataset
+from pcbm.concepts.cards import failing_concepts
+from pcbm.core.brief import brief
+from pcbm.core.lineage import Results
+from pcbm.editing.workflow import apply_stored
+from pcbm.model.edits import Edit
+from pcbm.model.estimator import PCBM
+from pcbm.model.fitting import fit_probe
+from pcbm.model.fitting.rows import CHOOSING_ROWS
+from pcbm.model.saving import bank_of
+from pcbm.subjects.data import Sample, batches, training_sample
+from pcbm.subjects.models import claim_name, save_model
+from pcbm.subjects.targets import UNLABELLED, Targets
+from pcbm.training.controls import Comparison, random_control, score_with_controls
+from pcbm.training.large import refit_on_all, sample_limit
+
+if TYPE_CHECKING:
+    from embedstore import StoreLike
+
+__all__ = ["CHOOSING_ROWS", "UNLABELLED", "Trained", "train"]
+
+_LONG = 10  # seconds of fitting, after which the user hears what is still to come
+
+
+@brief
+@dataclass(frozen=True, kw_only=True)
+class Trained(Comparison):
+    """A trained model with its test scores. Fields that are None do not apply."""
+
+    model: str | None  # the name it was saved under
+    dataset: str
+    backbone: str
+    bank: str
+    task: str
+    classes: tuple[str, ...]
+    train_items: int  # with the `val` split
+    val_items: int = 0  # of those, the ones that chose the settings and were not fitted
+    concepts: int
+    concepts_used: int
+    nec: float
+    positive: bool = False
+    random_nec: float | None
+    no_original: str | None  # why the backbone's head has no score
+    failing: dict[str, str] | None = None  # the concepts that `drop_failing` left out, with the reasons
+    estimator: PCBM = field(repr=False)
+
+
+def train(
+    store: "StoreLike",
+    *,
+    dataset: str | None = None,
+    backbone: str | Space | None = None,
+    banks: Sequence[str | ConceptBank] = (),
+    without: Sequence[str] = (),
+    without_labels: bool = False,
+    drop_failing: bool = False,
+    mapping: Mapping[str, Sequence[str]] | None = None,
+    attributes: str | Path | None = None,
+    mimic: bool = False,
+    edits: Sequence[Edit] = (),
+    name: str | None = None,
+    replace: bool = False,
+    save: bool = True,
+    positive: bool | None = None,
+    controls: bool = True,
+    **settings: Any,
+) -> Trained:
+    """Train a model on stored vectors, save it, and score it on the test split beside its controls.
+
+    Args:
+        store: a `Store` or a `Client`.
+        dataset: may be left out where the store has only one.
+        backbone: may be left out where the dataset or the banks leave only one.
+        banks: the concepts, merged. By default the only bank, or a new one from the built-in vocabulary.
+        without: concepts to leave out.
+        without_labels: also leave out the concepts that name a label, its synonyms or kinds of it.
+        drop_failing: also leave out the concepts whose report card fails on the training items.
+        mapping: for `drop_failing`, the labels or attributes that stand for each concept.
+        attributes: for `drop_failing`, a table of the items' attributes.
+        mimic: fit the outputs of the backbone's own head in place of the labels.
+        edits: applied before the model is saved and scored.
+        name: by default a fresh one, made from the dataset's.
+        replace: overwrite a model of that name.
+        save: keep the model in the store. It is saved before the controls are fitted.
+        positive: give a class only positive weights, on concepts that its items show. That is the default unless
+            `lam`, `lam_raw` or the paper's recipe is given.
+        controls: also fit and score a linear probe, and a model on random directions.
+        **settings: those of `PCBM`, such as `nec` and `hybrid`.
+
+    Returns:
+        The scores and their intervals, with the fitted `PCBM` as `estimator`.
+
+    Raises:
+        InputError: the settings contradict each other, or the items cannot be learnt from.
+        NotFoundError: there is no such dataset, bank or concept.
+        ConflictError: the name is taken, and `replace` is false.
+    """
+    model = PCBM(**settings)
+    as_in_the_paper = model.lam is not None or model.lam_raw is not None or model.recipe == "paper"
+    model.positive = not as_in_the_paper if positive is None else positive
+    model.check_settings()
+    if (mapping or attributes) and not drop_failing:
+        given = option("mapping" if mapping else "attributes")
+        raise InputError(f"{given} only serves to judge concepts. Add {option('drop_failing', True)}.")
+    bank, dataset, space = _choose_inputs(store, dataset, backbone, banks)
+    if save:
+        claim_name(store, name, dataset, replace=replace)
+    offered = bank.names if bank else vocabulary(space.modality)
+    _check_left_out(without, offered)
+    sample = training_sample(store, dataset, space, model.seed, most_items=sample_limit(len(offered)))
+    head = store.head(space, model=backbone if isinstance(backbone, str) else None)
+    targets = Targets.of(sample.data, head, mimic=mimic)
+
+    built = bank is None
+    bank = bank or _vocabulary_bank(store, dataset, space, claim=save)
+    failing = None
+    if drop_failing:
+        failing = failing_concepts(store, dataset, bank, mapping=mapping, attributes=attributes, seed=model.seed)
+    labels = label_concepts(bank, targets.task.classes) if without_labels else []
+    left_out = dict.fromkeys([*without, *labels, *(failing or ())])
+    _check_left_out(list(left_out), bank.names)
+    model.bank = bank.select(concept for concept in bank.names if concept not in left_out)
+    _describe_data(sample, targets)
+    started = time.monotonic()
+    model = _fit(store, model, sample, targets)
+    seconds = time.monotonic() - started
+    model.lineage_ = changed(model.lineage_, digest=sample.digest, items=sample.total, left_out=tuple(left_out))
+    model.lineage_ = changed(model.lineage_, head=head.key if mimic and head else "")
+    model.seen_ = sample.seen
+    for edit in edits:
+        model = apply_stored(store, model, edit)
+    _warn_about_concepts(model)
+    if save and built:
+        store.concepts.save(bank)
+    name = save_model(store, model, name, replace=replace) if save else None
+
+    control = probe = None
+    if controls:
+        if seconds > _LONG:
+            _announce_controls(name, seconds)
+        probe = fit_probe(model.rows(targets.labelled(sample.data) if mimic else None), model.seed)
+        control = _fit(store, random_control(model), sample, targets)
+    comparison = score_with_controls(store, model, control, probe, targets, dataset)
+    if math.isnan(comparison.scores["pcbm"]):
+        warn(f"The test split of {dataset!r} has too few labelled items for a score. Add some of each class.")
+    if control:  # without controls the results stay empty, which tells a report to measure them
+        model.results_ = cast(Results, asdict(comparison))
+        model.results_.update({"random_nec": control.nec_, "no_original": targets.no_original})
+        if save:
+            save_model(store, model, name, replace=True)
+    return Trained(
+        **vars(comparison),
+        model=name,
+        dataset=dataset,
+        backbone=space.name,
+        bank=bank.name,
+        task=model.task_.kind,
+        classes=model.task_.classes,
+        train_items=sample.total,
+        val_items=_val_items(store, sample),
+        concepts=len(model.bottleneck_.concepts),
+        concepts_used=len(model.bottleneck_.used),
+        nec=model.nec_,
+        positive=model.bottleneck_.rule.positive,
+        random_nec=control.nec_ if control else None,
+        no_original=targets.no_original,
+        failing=failing,
+        estimator=model,
+    )
+
+
+def _announce_controls(name: str | None, seconds: float) -> None:
+    saved = f"Saved the model {name!r}. " if name else ""
+    skip = advice(cli=" --no-controls skips them.", python=" `controls=False` skips them.")
+    note(f"{saved}Now fitting a linear probe and random directions, for about {duration(2 * seconds)}.{skip}")
+
+
+def _val_items(store: "StoreLike", sample: Sample) -> int:
+    data = sample.data
+    held = int((data.splits == "val").sum())
+    if held and len(data) < sample.total:
+        held = sum(map(len, batches(store, data.dataset, data.space, ["val"])))
+    return held if held < sample.total else 0
+
+
+def _choose_inputs(
+    store: "StoreLike", dataset: str | None, backbone: str | Space | None, banks: Sequence[str | ConceptBank]
+) -> tuple[ConceptBank | None, str, Space]:
+    if banks:
+        return bank_and_dataset(store, banks, dataset, backbone)
+    dataset, space = store.resolve(dataset, backbone)
+    return store.concepts.get(None, space) if store.concepts.names(space) else None, dataset, space
+
+
+def _check_left_out(without: Sequence[str], concepts: Sequence[str]) -> None:
+    for concept in without:
+        if concept not in concepts:
+            raise not_found("concept", concept, concepts)
+    if set(concepts) <= set(without):
+        raise InputError("Every concept of the bank is left out. Keep at least one.")
+
+
+def _vocabulary_bank(store: "StoreLike", dataset: str, space: Space, *, claim: bool) -> ConceptBank:
+    name = store.artifacts.claim("bank", None, "vocabulary") if claim else "vocabulary"
+    size = len(vocabulary(space.modality))
+    note(f"The store has no bank for {space.name}. Building {name!r} from the {size:,} built-in concepts.")
+    return store.concepts.from_vocabulary(name=name, backbone=space, dataset=dataset, save=False)
+
+
+def _describe_data(sample: Sample, targets: Targets) -> None:
+    if targets.labeller:
+        note(UNLABELLED)
+    elif targets.original and sample.data.automatic_split:
+        warn(
+            "The test split was drawn at ingest, so it may hold items that the original model was trained on, and "
+            "every score may be too high. Ingest with a split of items that it has never seen."
+        )
+    if len(sample.data) > CHOOSING_ROWS:
+        note(f"Choosing penalties on a sample of about {CHOOSING_ROWS:,} of the {sample.total:,} training items.")
+    if len(sample.data) < sample.total:
+        note(f"A sample of {len(sample.data):,} items selects the concepts, and fits the probe and any residual.")
+
+
+def _fit(store: "StoreLike", model: PCBM, sample: Sample, targets: Targets) -> PCBM:
+    data = sample.data
+    model.fit(targets.labelled(data), probabilities=targets.probabilities(data))
+    if len(data) == sample.total:
+        return model
+    return refit_on_all(model, lambda: batches(store, data.dataset, data.space, ["train"]), sample.total, targets)
+
+
+def _warn_about_concepts(model: PCBM) -> None:
+    bank = bank_of(model)
+    labels = label_concepts(bank, model.task_.classes)
+    used = [concept for concept in labels if model.bottleneck_.weights[:, bank.index(concept)].any()]
+    if 2 * len(labels) > len(bank):
+        warn(
+            f"The concepts of {bank.name!r} are just the task's own labels ({listing(labels, 4)}), so they explain "
+            "nothing. Use a bank of parts, materials or settings."
+        )
+    elif used:
+        switch = f"with {option('without_labels', True)}"
+        how = advice(cli=switch, python=switch, browser="without them")
+        warn(
+            f"The model relies on concepts that are just its own labels: {listing(used)}. "
+            f"Train {how} to see what else sets the classes apart."
+        )
+    if not model.nec_:
+        warn("No concept has a weight, so the concepts give every item the same answer. Allow more weights.")
+    elif model.bottleneck_.rule.positive and model.task_.kind != "binary" and model.nec_ >= 2:
+        rows = zip(model.task_.classes, model.bottleneck_.weights, strict=True)
+        undescribed = [label for label, weights in rows if not weights.any()]
+        if undescribed:
+            warn(f"No concept speaks for {listing(undescribed)}. Add concepts that describe such items to the bank.")

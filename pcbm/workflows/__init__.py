@@ -1,1 +1,0 @@
-"""One module a job, shared by the command line and the service. Each takes a store, returns data and never prints."""
