@@ -51,11 +51,20 @@ class ArtifactStore(Protocol):
             ConflictError: The name is taken.
         """
 
-    def save(self, kind: str, artifact: Artifact, *, replace: bool = False) -> None:
+    def save(self, kind: str, artifact: Artifact, *, replace: bool = False, renumber: bool = False) -> str:
         """Save an artifact in one step.
 
+        Args:
+            kind: What it is.
+            artifact: Its name, space, JSON and arrays.
+            replace: Overwrite what has that name.
+            renumber: Nobody chose the name, so take the next free one if other work has taken it since `claim`.
+
+        Returns:
+            The name that it was saved under.
+
         Raises:
-            ConflictError: Its name is taken, and `replace` is not set.
+            ConflictError: Its name is taken, and neither option is set.
         """
 
     def load(self, kind: str, name: str) -> Artifact:

@@ -36,10 +36,11 @@ class ServedArtifacts(ArtifactStore):
     def claim(self, kind: str, name: str | None, stem: str, *, replace: bool = False) -> str:
         return self._connection.post(f"{_path(kind)}/claim", name=name, stem=stem or kind, replace=replace)["name"]
 
-    def save(self, kind: str, artifact: Artifact, *, replace: bool = False) -> None:
+    def save(self, kind: str, artifact: Artifact, *, replace: bool = False, renumber: bool = False) -> str:
         data = wire.pack(artifact.arrays, json.dumps({"meta": artifact.meta}, default=lambda value: value.tolist()))
-        query = {"name": artifact.name, "backbone": artifact.space, "replace": replace}
-        self._connection.send("PUT", f"{_path(kind)}/file", query, content=data, headers={"content-type": wire.BINARY})
+        query = {"name": artifact.name, "backbone": artifact.space, "replace": replace, "renumber": renumber}
+        upload: dict[str, Any] = {"content": data, "headers": {"content-type": wire.BINARY}}
+        return self._connection.json(self._connection.send("PUT", f"{_path(kind)}/file", query, **upload))["name"]
 
     def load(self, kind: str, name: str) -> Artifact:
         arrays, about = wire.unpack(self._connection.send("GET", f"{_path(kind)}/file", {"name": name}).content)

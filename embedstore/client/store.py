@@ -107,7 +107,6 @@ class Client(StoreLike):
 
     def datasets(self, name: str | None = None) -> list[DatasetInfo]:
         found = self._connection.get("/datasets", name=name)["datasets"]
-        found = [one for one in found if name in (None, one["name"])]  # a server of version 0.1.0 sends them all
         return [DatasetInfo(**one | {"spaces": list(map(Space.from_dict, one["spaces"]))}) for one in found]
 
     def spaces(self, *, cached: bool = False) -> list[Space]:

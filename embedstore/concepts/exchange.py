@@ -15,6 +15,7 @@ from embedstore.core.spaces import Space
 from embedstore.errors import EmbedstoreError, InputError, listing
 from embedstore.feedback import note, warn
 from embedstore.io.drafts import drafting
+from embedstore.io.privacy import portable
 from embedstore.readers.pickles import load_pickle
 from embedstore.spelling import option
 
@@ -46,7 +47,7 @@ def write_bank(bank: ConceptBank, path: Path) -> None:
                 names=np.array(bank.names),
                 vectors=bank.vectors,
                 intercepts=bank.intercepts,
-                meta=json.dumps(meta),
+                meta=json.dumps(portable(meta)),
             )
 
 

@@ -17,6 +17,7 @@ from embedstore.concepts.words import phrase
 from embedstore.core.bank import ConceptBank
 from embedstore.errors import InputError, NotFoundError
 from embedstore.feedback import warn
+from embedstore.io.privacy import with_folders
 
 __all__ = ["Concepts"]
 
@@ -100,6 +101,7 @@ class Concepts(WordBanks, ExampleBanks):
         data = path.read_bytes()
         if exchange.is_exported(data):
             bank = exchange.read_exported(data, path)
+            bank = dataclasses.replace(bank, space=with_folders(bank.space, self._store.spaces()))
             if dataset or backbone or not any(space.matches(bank.space) for space in self._store.spaces()):
                 bank.space.require(self._space(dataset, backbone), f"the bank in {path}", "the store's data")
         else:

@@ -1,5 +1,6 @@
 """The banks that a store holds, and what every way of building one shares."""
 
+import dataclasses
 from dataclasses import dataclass
 
 from embedstore.concepts.options import Backbone, Saving
@@ -56,14 +57,14 @@ class SavedBanks:
             bank.space.require(self._store.space(backbone), f"the bank {name!r}", "the data")
         return bank
 
-    def save(self, bank: ConceptBank, *, replace: bool = False) -> ConceptBank:
-        """Store a bank under its own name, and return it.
+    def save(self, bank: ConceptBank, *, replace: bool = False, renumber: bool = False) -> ConceptBank:
+        """Store a bank under its own name, or with `renumber` under the next free one, and return it.
 
         Raises:
             ConflictError: The name is taken, and `replace` is not set.
         """
-        self._store.artifacts.save("bank", bank.to_artifact(), replace=replace)
-        return bank
+        name = self._store.artifacts.save("bank", bank.to_artifact(), replace=replace, renumber=renumber)
+        return bank if name == bank.name else dataclasses.replace(bank, name=name)
 
     def find(self, text: str = "", backbone: Backbone = None) -> list[SavedConcept]:
         """List the concepts of all banks, or search them by name. This loads no model and no vectors.
@@ -94,7 +95,9 @@ class SavedBanks:
         return self._store.artifacts.claim("bank", options.get("name"), stem, replace=options.get("replace", False))
 
     def _finish(self, bank: ConceptBank, options: Saving) -> ConceptBank:
-        return self.save(bank, replace=options.get("replace", False)) if options.get("save", True) else bank
+        if not options.get("save", True):
+            return bank
+        return self.save(bank, replace=options.get("replace", False), renumber=options.get("name") is None)
 
     def _bank(self, bank: str | ConceptBank | None) -> ConceptBank:
         return bank if isinstance(bank, ConceptBank) else self.get(bank)

@@ -2,6 +2,8 @@
 
 import json
 import math
+import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +22,9 @@ Example = str | Path | bytes | np.ndarray  # a stored id or a file; a file; a fi
 Where = Mapping[str, Any]  # for each metadata column, a value or a list of values
 NewLabels = Mapping[str, str | Sequence[str]]  # for each item's id, its label or its labels
 _WITHOUT_WEIGHT = -0.5
+
+
+_NO_LABEL = re.compile("[\0\x1d-\x1f\ud800-\udfff]")  # the separators of stored rows, and what is not Unicode
 
 
 class StoredId(str):
@@ -87,14 +92,14 @@ def require_one_subject(text: str | None, concept: str | None, like: object) -> 
 
 
 def label_lists(labels: NewLabels) -> dict[str, tuple[str, ...]]:
-    """As the store keeps labels: sorted, and each once."""
+    """As the store keeps labels: composed as ingest does, sorted, and each once."""
     lists = {str(id): list(given) if isinstance(given, list | tuple | set) else [given] for id, given in labels.items()}
     for id, given in lists.items():
-        if not all(isinstance(label, str) and label.strip() and label.isprintable() for label in given):
+        if not all(isinstance(label, str) and label.strip() and not _NO_LABEL.search(label) for label in given):
             raise InputError(
                 f"A label of {id!r} is empty or is not plain text. To leave it without any, give no label."
             )
-    return {id: tuple(sorted(set(map(str, given)))) for id, given in lists.items()}
+    return {id: tuple(sorted({unicodedata.normalize("NFC", label) for label in given})) for id, given in lists.items()}
 
 
 def as_text(value: Any) -> str:

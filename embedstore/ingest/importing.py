@@ -13,6 +13,7 @@ from embedstore.feedback import Advance, note, warn
 from embedstore.ingest.intake import Intake
 from embedstore.ingest.needs import Needs, once
 from embedstore.ingest.pipeline import batched, in_threads, thumbnail_worker
+from embedstore.io.privacy import with_folders
 from embedstore.media import content_hash
 from embedstore.resolve.choices import labelled
 from embedstore.spelling import option
@@ -25,6 +26,9 @@ def declared_space(
     contents: Contents, source: Source, dataset: str, origin: Space | BackboneSpec | None, dim: int
 ) -> Space:
     """The space that ready vectors are said to lie in. Equal width alone never puts them in an existing one."""
+    if source.space:
+        known = [record.space for record in contents.spaces.values()]
+        source = replace(source, space=with_folders(source.space, known, origin))
     if isinstance(origin, Space):
         space = origin
     elif origin is not None:

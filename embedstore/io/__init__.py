@@ -1,5 +1,7 @@
-"""Downloads, atomic writes, wire formats and contact sheets."""
+"""Downloads, atomic writes, wire formats, spreadsheets and contact sheets."""
 
 from embedstore.io.drafts import drafting
+from embedstore.io.privacy import portable, without_folders
+from embedstore.io.spreadsheets import Sheet
 
-__all__ = ["drafting"]
+__all__ = ["Sheet", "drafting", "portable", "without_folders"]

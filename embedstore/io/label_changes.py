@@ -1,21 +1,17 @@
 """Label changes as a CSV file, with which to correct a dataset's own labels."""
 
-import csv
-import io
 from collections.abc import Iterable
 from pathlib import Path
 
 from embedstore.core.results import LabelChange
 from embedstore.errors import InputError
 from embedstore.io.drafts import drafting
+from embedstore.io.spreadsheets import Sheet
 
 
 def as_csv(changes: Iterable[LabelChange]) -> bytes:
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(["id", "old_label", "label"])
-    writer.writerows(map(_as_text, (one.id, "|".join(one.before), "|".join(one.after))) for one in changes)
-    return text.getvalue().encode("utf-8-sig")  # Excel needs the mark to read it as UTF-8
+    rows = [(one.id, "|".join(one.before), "|".join(one.after)) for one in changes]
+    return Sheet(["id", "old_label", "label"], rows).csv()
 
 
 def write_csv(path: Path, changes: Iterable[LabelChange]) -> None:
@@ -23,8 +19,3 @@ def write_csv(path: Path, changes: Iterable[LabelChange]) -> None:
         raise InputError(f"Label changes are written as CSV. End the name {path.name!r} in .csv.")
     with drafting(path) as draft:
         draft.write_bytes(as_csv(changes))
-
-
-def _as_text(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell

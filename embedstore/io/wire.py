@@ -16,7 +16,6 @@ ARROW = "application/vnd.apache.arrow.stream"
 BINARY = "application/octet-stream"
 MESSAGES_HEADER = "embedstore-messages"  # the notes and warnings of one request, as JSON
 FRONT_END_HEADER = "embedstore-front-end"  # "python" or "cli", for which the server then writes its messages
-HIDDEN = ".../"  # stands for the folders of a path on the server
 
 _KEY = "embedstore"
 

@@ -14,8 +14,8 @@ from pydantic import BaseModel, Field
 
 from embedstore.errors import NotFoundError
 from embedstore.feedback import Advance, Reporter, kind_of, reporting_to
+from embedstore.io.privacy import hide_in_message
 from embedstore.server.limits import Limits
-from embedstore.server.privacy import hide_in_message
 from embedstore.server.responses import BusyError, Problem, explain
 from embedstore.spelling import front_end, spelled_for
 from embedstore.storage.cancelling import Cancellation, Cancelled

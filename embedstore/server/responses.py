@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 
 from embedstore import errors
-from embedstore.server.privacy import hide_in_json, hide_in_message
+from embedstore.io.privacy import hide_in_json, hide_in_message
 
 
 class BusyError(errors.LimitError):

@@ -5,17 +5,16 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Annotated
 
-import numpy as np
 from fastapi import Depends, Request
 
 from embedstore import backbones
 from embedstore.core.records import Artifact
 from embedstore.core.spaces import BackboneSpec, Space
 from embedstore.errors import InputError, NotAllowedError, NotFoundError, listing, not_found
+from embedstore.io.privacy import portable_space
 from embedstore.server.access import Access
 from embedstore.server.jobs import Jobs
 from embedstore.server.limits import Limits
-from embedstore.server.privacy import public_space
 from embedstore.spelling import option
 from embedstore.storage.artifacts import INTERNAL_KINDS
 from embedstore.store.local import Store
@@ -51,9 +50,9 @@ class Service:
         spaces = self.store.spaces()
         found = _named(spaces, backbone) or _named(self.store.spaces(cached=True), backbone)
         if not found:
-            raise not_found("backbone", backbone, [public_space(space).name for space in spaces], "Ingest a dataset.")
+            raise not_found("backbone", backbone, [portable_space(space).name for space in spaces], "Ingest a dataset.")
         if len(found) > 1:
-            choices = listing(f"{public_space(space).name}@{space.fingerprint}" for space in found)
+            choices = listing(f"{portable_space(space).name}@{space.fingerprint}" for space in found)
             raise InputError(f"More than one backbone fits: {choices}. Name one with {option('backbone')}.")
         return found[0]
 
@@ -66,10 +65,6 @@ class Service:
             raise NotFoundError(f"The server does not run {backbone[:200]!r}. Choose a backbone that it holds.")
         return backbone
 
-    def item_vector(self, id: str, dataset: str | None, space: Space | None) -> np.ndarray:
-        """For `like`. Given the id itself, the Store would fall back on a file of that name."""
-        return self.store.embeddings(dataset, space, ids=[id]).vectors[0]
-
 
 def _named(spaces: Iterable[Space], backbone: str) -> list[Space]:
     exact = [space for space in spaces if backbone in _names(space)[0]]
@@ -79,7 +74,7 @@ def _named(spaces: Iterable[Space], backbone: str) -> list[Space]:
 @lru_cache(256)
 def _names(space: Space) -> tuple[set[str], set[str]]:
     """The names of exactly this space, and those that it may share with others."""
-    public = public_space(space)
+    public = portable_space(space)
     # A client may have learnt of an imported space before it was bound to its weights.
     declared = replace(public, weights=None, preprocessing=None)
     exact = {public.name, f"{public.name}@{space.fingerprint}", public.fingerprint, space.fingerprint}

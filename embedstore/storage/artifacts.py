@@ -101,18 +101,27 @@ class Artifacts:
             raise name_taken(kind, name)
         return check_name(kind, name)
 
-    def save(self, kind: str, artifact: Artifact, *, replace: bool = False) -> None:
+    def save(self, kind: str, artifact: Artifact, *, replace: bool = False, renumber: bool = False) -> str:
         meta = json.dumps(artifact.meta, default=_plain)
         arrays = safetensors.numpy.save({key: np.require(value, None, "C") for key, value in artifact.arrays.items()})
         check_name(kind, artifact.name)
         with self._database.writing():
-            self.claim(kind, artifact.name, "", replace=replace)
-            row: dict[str, Any] = {"key": artifact.name, "space": self._catalog.register(artifact.space).table}
+            name = self._next_free(kind, artifact.name) if renumber else artifact.name
+            self.claim(kind, name, "", replace=replace)
+            row: dict[str, Any] = {"key": name, "space": self._catalog.register(artifact.space).table}
             row |= {"meta": meta, "arrays": arrays}
             row["checksum"] = _checksum(row)
             if kind not in INTERNAL_KINDS:  # those are caches, or belong with a dataset's version
-                cancelling.before_saving(partial(self._undoing, _table(kind), artifact.name, row["checksum"]))
+                cancelling.before_saving(partial(self._undoing, _table(kind), name, row["checksum"]))
             self._database.upsert(_table(kind), pa.Table.from_pylist([row], _SCHEMA))
+        return name
+
+    def _next_free(self, kind: str, fresh: str) -> str:
+        """After `audit` and `audit-2` comes `audit-3`, but after `run-2024` alone comes `run-2024-2`."""
+        if self.claim(kind, None, fresh) == fresh:
+            return fresh
+        stem = re.sub(r"-\d+$", "", fresh)
+        return self.claim(kind, None, stem if stem in self.names(kind) else fresh)
 
     def _undoing(self, table: str, name: str, checksum: str) -> Callable[[], None]:
         """What puts back the row that is there now, unless someone else has saved under that name since."""

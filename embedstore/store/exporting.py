@@ -16,6 +16,7 @@ from embedstore.core.spaces import Space
 from embedstore.errors import InputError
 from embedstore.feedback import track
 from embedstore.io.drafts import drafting
+from embedstore.io.privacy import portable
 from embedstore.readers.names import key
 from embedstore.storage.items import ItemTable
 
@@ -76,6 +77,10 @@ def _numpy_column(column: pa.ChunkedArray) -> np.ndarray:
     return np.array(["" if value is None else as_text(value) for value in column.to_pylist()], str)
 
 
+def _described(space: Space) -> str:
+    return json.dumps(portable(space.to_dict()))
+
+
 def _batches(view: Exported, rows: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
     for start in track(range(0, len(rows), _BATCH), "Exporting"):
         yield start, view.read(rows[start : start + _BATCH])
@@ -89,7 +94,7 @@ def _write_npz(path: Path, view: Exported, rows: np.ndarray, columns: pa.Table) 
             np.lib.format.write_array_header_1_0(member, header)
             for _, vectors in _batches(view, rows):
                 member.write(vectors.tobytes())
-        for name, array in (arrays | {"space": np.array(json.dumps(view.space.to_dict()))}).items():
+        for name, array in (arrays | {"space": np.array(_described(view.space))}).items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
@@ -98,7 +103,7 @@ def _write_parquet(path: Path, view: Exported, rows: np.ndarray, columns: pa.Tab
     import pyarrow.parquet as pq
 
     field = pa.field("vectors", pa.list_(pa.float32(), view.space.dim))
-    schema = columns.schema.append(field).with_metadata({"embedstore.space": json.dumps(view.space.to_dict())})
+    schema = columns.schema.append(field).with_metadata({"embedstore.space": _described(view.space)})
     with pq.ParquetWriter(path, schema) as writer:
         for start, vectors in _batches(view, rows):
             column = pa.FixedSizeListArray.from_arrays(vectors.ravel(), view.space.dim)

@@ -1,6 +1,5 @@
 """`pcbm report`."""
 
-import re
 from collections import Counter
 from functools import partial
 from pathlib import Path
@@ -34,15 +33,17 @@ def report(
     ] = None,
 ) -> Output:
     """Write one HTML file that works offline: scores, what each class relies on, shortcuts and the worst slices."""
-    from pcbm.pages.files import write
-    from pcbm.reporting.page import report_page, write_assets
+    from pcbm.pages.files import default_path, write
+    from pcbm.reporting.page import check_assets, report_page, write_assets
     from pcbm.reporting.workflow import report
     from pcbm.subjects.models import model_name
 
     opened = open_store(store)
     model = model_name(opened, model)
-    out = out or Path(re.sub(r"[^\w.+-]", "_", model) + ".html")
-    shared.check_outputs(None, out, assets and assets / "weights.csv")
+    out = out or default_path(model, ".html", "report")
+    shared.check_outputs(None, out)
+    if assets:
+        check_assets(assets)
     result = report(
         opened,
         model,

@@ -13,6 +13,7 @@ from embedstore.errors import InputError
 from pcbm.cli import analysis_options as shared
 from pcbm.cli.options import FromStore
 from pcbm.cli.views import applicable, written
+from pcbm.pages.files import default_path
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
@@ -92,7 +93,7 @@ def saliency(
         at=at,
         mapping=pairs,
     )
-    files = [save(saliency_figure(result), plot) for plot in plots or [Path("saliency.png")]]
+    files = [save(saliency_figure(result), plot) for plot in plots or [default_path("saliency", ".png", "plot")]]
     return Output(applicable(result, files=files), *_view(result), *written(files))
 
 

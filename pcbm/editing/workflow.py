@@ -100,6 +100,7 @@ def edit(
     for argument, given in (("by", by), ("dataset", dataset and not tuning), ("split", split and not tuning)):
         if given and not preview:
             raise InputError(f"{option(argument)} only serves a preview here. Add {option('preview', True)}.")
+    unnamed = name is None
     if save:
         name = _claim(store, name, before.name_, replace)
     if tuning:
@@ -120,7 +121,7 @@ def edit(
         slices = slices_by(store, dataset, items.ids, after.task_, truth, by)
         outcome = compare(before, after, items, examples=examples, seed=seed, slices=slices)
     return Edited(
-        model=save_model(store, after, name, replace=replace) if save else None,
+        model=save_model(store, after, name, replace=replace, renumber=unnamed) if save else None,
         parent=before.name_,
         history=after.history_,
         nec=after.nec_,

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
-from pcbm.pages.files import PLOT_SUFFIXES, check_destination, write
+from pcbm.pages.files import PLOT_SUFFIXES, check_destination, signature, write
 
 INK, MUTED, RULE = "#1c2430", "#5b6675", "#e3e7ed"
 BLUE, ORANGE, GREY, GREEN = "#2563c9", "#d9742b", "#98a2b0", "#1f8a5b"
@@ -44,7 +44,8 @@ def style(axes: Axes, x: str = "", y: str = "", *, grid: str = "y", log_x: bool 
 def render(figure: Figure, format: str = "png") -> bytes:
     """The figure as "png" or "svg"."""
     content = io.BytesIO()
-    figure.savefig(content, format=format, dpi=150, metadata={"Date": None} if format == "svg" else None)
+    metadata = {"Creator": signature("plot"), "Date": None} if format == "svg" else {"Software": signature("plot")}
+    figure.savefig(content, format=format, dpi=150, metadata=metadata)
     return content.getvalue()
 
 

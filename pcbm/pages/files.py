@@ -1,11 +1,46 @@
 """Where reports go. Importing this loads no plotting library."""
 
+import itertools
+import os
+import re
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
-from embedstore.errors import InputError
+from embedstore.errors import ConflictError, InputError, listing
 
 PLOT_SUFFIXES = (".png", ".svg")
+_SIGNED_BYTES = 2048  # a signature lies within the start of a file
+
+
+def signature(kind: str) -> str:
+    """What a file says of its maker. The kind is "plot", or the name of a page's template, such as "audit"."""
+    return f"pcbm ({kind})"
+
+
+def default_path(name: str, suffix: str, kind: str) -> Path:
+    """Where an output goes that the user did not place. It takes the place only of an earlier one of its kind."""
+    stem = re.sub(r"[^\w.+-]", "_", name)
+    candidates = (Path(f"{stem}-{number}{suffix}" if number > 1 else stem + suffix) for number in itertools.count(1))
+    return next(path for path in candidates if _is_free(path, kind))
+
+
+def _is_free(path: Path, kind: str) -> bool:
+    if not os.path.lexists(path):
+        return True
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return signature(kind).encode() in file.read(_SIGNED_BYTES)
+    return False
+
+
+def check_folder(folder: Path, patterns: Collection[str], ours: Collection[str]) -> None:
+    """Refuse a folder with files that ours would overwrite, unless it has all of `ours`, as an earlier run leaves."""
+    check_destination(folder / "any file")
+    taken = sorted(path.name for pattern in patterns for path in folder.glob(pattern))
+    if taken and not all((folder / name).exists() for name in ours):
+        raise ConflictError(f"{folder} holds {listing(taken)}, which would be overwritten. Choose another folder.")
 
 
 def check_destination(path: Path, suffixes: Collection[str] = ()) -> None:

@@ -2,20 +2,40 @@
 
 import base64
 import math
+import re
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import jinja2
+from markupsafe import Markup
 
+from embedstore.io import without_folders
 from pcbm.pages.figures import render
+from pcbm.pages.files import signature
+from pcbm.pages.names import RIGHT_TO_LEFT
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_TAG_OR_RIGHT_TO_LEFT = re.compile(rf"<(title|style)>.*?</\1>|<[^>]*>|(?P<run>{RIGHT_TO_LEFT})", re.DOTALL)
+
 
 def render_page(package: str, template: str, **values: Any) -> bytes:
     """Fill a template of a package's own `templates` folder. Every value is escaped."""
-    return _environment(package).get_template(template).render(values).encode(errors="replace")
+    page = _environment(package).get_template(template).render(values, signature=signature(Path(template).stem))
+    return _TAG_OR_RIGHT_TO_LEFT.sub(_isolate, page).encode(errors="replace")
+
+
+def _isolate(found: re.Match[str]) -> str:
+    return f"<bdi>{found[0]}</bdi>" if found["run"] else found[0]
+
+
+def _shown(value: Any) -> Any:
+    """Pages are passed around, so no model's spec in them keeps its folders."""
+    if isinstance(value, Markup) or not isinstance(value, str) or value.startswith("data:"):
+        return value
+    return without_folders(value)
 
 
 def data_uri(content: bytes, media_type: str) -> str:
@@ -37,6 +57,7 @@ def _environment(package: str) -> jinja2.Environment:
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         lstrip_blocks=True,
+        finalize=_shown,
     )
     environment.filters |= {"plot": _plot, "number": _number}
     return environment

@@ -12,12 +12,13 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from embedstore import __version__
+from embedstore.io import Sheet
 from embedstore.media import mime_type
 from pcbm.model.saving import bank_of
 from pcbm.pages.figures import save_both
+from pcbm.pages.files import PLOT_SUFFIXES, check_folder
 from pcbm.pages.names import metric_title
 from pcbm.pages.rendering import data_uri, render_page
-from pcbm.pages.spreadsheets import Sheet
 from pcbm.reporting.plots import strongest, tradeoff_figure, weights_figure
 from pcbm.reporting.tables import card_sheet, sweep_sheet, weight_sheet
 from pcbm.reporting.workflow import REFITS, Report
@@ -109,6 +110,12 @@ def _users(weights: dict[str, dict[str, float]]) -> dict[str, list[tuple[str, fl
         for concept, weight in row.items():
             users.setdefault(concept, []).append((label, weight))
     return {concept: sorted(found, key=lambda use: -use[1]) for concept, found in users.items()}
+
+
+def check_assets(folder: Path) -> None:
+    tables = [f"{name}.csv" for name in ("scores", "weights", "cards", "classes", "confusions", "slices", "tradeoff")]
+    plots = [name + suffix for name in ("weights", "weights-[0-9]*", "tradeoff") for suffix in PLOT_SUFFIXES]
+    check_folder(folder, [*tables, *plots], ours=["scores.csv", "weights.csv", "cards.csv"])
 
 
 def write_assets(report: Report, folder: Path) -> list[Path]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from pcbm.pages.spreadsheets import Sheet
+from embedstore.io import Sheet
 
 if TYPE_CHECKING:
     from pcbm.concepts.gap import Gaps

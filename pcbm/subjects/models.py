@@ -30,7 +30,9 @@ __all__ = [
 ]
 
 
-def save_model(store: "StoreLike", model: FittedModel, name: str | None = None, *, replace: bool = False) -> str:
+def save_model(
+    store: "StoreLike", model: FittedModel, name: str | None = None, *, replace: bool = False, renumber: bool = False
+) -> str:
     """Save a fitted model, with its own copy of its bank.
 
     Args:
@@ -38,6 +40,7 @@ def save_model(store: "StoreLike", model: FittedModel, name: str | None = None, 
         model: a model that has a bank.
         name: by default a fresh one, made from the dataset's.
         replace: overwrite a model of that name.
+        renumber: take the next free name if that one is taken.
 
     Returns:
         The name.
@@ -46,10 +49,9 @@ def save_model(store: "StoreLike", model: FittedModel, name: str | None = None, 
         ConflictError: the name is taken, and `replace` is false.
         InputError: the model has no bank.
     """
-    name = claim_name(store, name, model.lineage_.dataset, replace=replace)
-    store.artifacts.save("model", to_artifact(model, name), replace=replace)
-    model.name_ = name
-    return name
+    saved = to_artifact(model, claim_name(store, name, model.lineage_.dataset, replace=replace))
+    model.name_ = store.artifacts.save("model", saved, replace=replace, renumber=renumber or name is None)
+    return model.name_
 
 
 def load_model(store: "StoreLike", name: str | None = None, *, concepts_only: bool = False) -> "PCBM":

@@ -13,6 +13,7 @@ import safetensors.numpy
 
 from embedstore import backbones
 from embedstore.errors import ConflictError, InputError, NotAllowedError, listing
+from embedstore.io import portable
 from embedstore.spelling import option
 from pcbm.core.bottleneck import Linear
 from pcbm.model.estimator import PCBM
@@ -176,7 +177,7 @@ def _describe(model: PCBM) -> dict[str, Any]:
         "task": bottleneck.task.kind,
         "classes": bottleneck.task.classes,
         "concepts": [bottleneck.concepts[at] for at in bottleneck.used],
-        "backbone": bank_of(model).space.to_dict(),
+        "backbone": portable(bank_of(model).space.to_dict()),
         "lineage": asdict(model.lineage_),
         "history": model.history_,
     }

@@ -137,5 +137,5 @@ def add_concepts(
     settings |= {"mimic": model.lineage_.mimic, "edits": [Edit.from_entry(entry) for entry in model.history_]}
     trained = train(store, dataset=model_dataset(store, model)[0], banks=[bank], name=name, replace=replace, **settings)
     if "erased" not in own.origin:
-        store.concepts.save(bank)
+        store.concepts.save(bank, renumber=True)
     return trained

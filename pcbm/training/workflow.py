@@ -145,8 +145,8 @@ def train(
     for edit in edits:
         model = apply_stored(store, model, edit)
     _warn_about_concepts(model)
-    if save and built:
-        store.concepts.save(bank)
+    if save and built and not store.concepts.names(space):  # another run may have built it meanwhile
+        store.concepts.save(bank, renumber=True)
     name = save_model(store, model, name, replace=replace) if save else None
 
     control = probe = None

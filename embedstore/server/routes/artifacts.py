@@ -4,14 +4,14 @@ import json
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Depends, Path, Query, Response
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from embedstore.core.bank import ConceptBank
 from embedstore.core.records import Artifact
 from embedstore.core.spaces import Space
 from embedstore.errors import EmbedstoreError, InputError
 from embedstore.io import wire
-from embedstore.server.privacy import hide_in_json
+from embedstore.io.privacy import hide_in_json
 from embedstore.server.schemas import InSpace, Strict, Text
 from embedstore.server.service import Served, Service
 from embedstore.storage.artifacts import KIND_PATTERN
@@ -49,6 +49,7 @@ class Named(Strict):
 class Saving(Named):
     backbone: Text
     replace: bool = False
+    renumber: bool = Field(False, description="Where the name is taken, save under the next free one.")
 
 
 class Claim(Strict):
@@ -104,8 +105,7 @@ def save_artifact(
     space = service.store.space(service.space(query.backbone))
     artifact = Artifact(query.name, space, about.get("meta", {}), arrays)
     _check(service, kind, artifact)
-    service.store.artifacts.save(kind, artifact, replace=query.replace)
-    return Named(name=query.name)
+    return Named(name=service.store.artifacts.save(kind, artifact, replace=query.replace, renumber=query.renumber))
 
 
 @router.delete("/file")

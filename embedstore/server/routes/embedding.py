@@ -14,8 +14,8 @@ from embedstore.core.results import IngestResult
 from embedstore.core.spaces import Space
 from embedstore.errors import ConflictError, InputError, LimitError
 from embedstore.io import wire
+from embedstore.io.privacy import portable_space
 from embedstore.server.jobs import Job
-from embedstore.server.privacy import public_space
 from embedstore.server.schemas import InDataset, InSpace, ItemId, ItemIds, Seed, Split, Strict, Text, Texts
 from embedstore.server.service import Served
 from embedstore.server.uploads import read_uploads
@@ -128,7 +128,7 @@ def embed_items(service: Served, body: StoredItems) -> Response:
     if len(body.ids) > service.limits.embed_files:
         raise LimitError(f"A request embeds at most {service.limits.embed_files} items. Send them in parts.")
     data = service.store.embed_items(body.ids, body.dataset, backbone=service.loadable_spec(body.backbone))
-    batch, sink = wire.to_batch(data, public_space(data.space)), pa.BufferOutputStream()
+    batch, sink = wire.to_batch(data, portable_space(data.space)), pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, batch.schema) as stream:
         stream.write_batch(batch)
     return Response(sink.getvalue().to_pybytes(), media_type=wire.ARROW)

@@ -12,8 +12,8 @@ from pydantic import BaseModel, Field
 from embedstore.core.records import Embeddings
 from embedstore.core.spaces import Space
 from embedstore.io import wire
+from embedstore.io.privacy import portable_space
 from embedstore.server.limits import MAX_BATCH, MAX_JSON_VECTORS
-from embedstore.server.privacy import public_space
 from embedstore.server.schemas import Filters, InDataset, ItemIds, Offset
 from embedstore.server.service import Served
 
@@ -73,7 +73,7 @@ def arrow_vectors(service: Served, body: Selection) -> Response:
 
 
 def _stream(first: Embeddings, others: Iterator[Embeddings]) -> Iterator[bytes | memoryview]:
-    space = public_space(first.space)
+    space = portable_space(first.space)
     for data in itertools.chain([first], others):
         batch: pa.RecordBatch = wire.to_batch(data, space)
         if data is first:

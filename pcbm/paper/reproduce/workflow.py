@@ -9,7 +9,7 @@ from embedstore.errors import EmbedstoreError, InputError, NotFoundError, counte
 from embedstore.feedback import note, track, warn
 from embedstore.spelling import advice, option
 from pcbm.core.brief import brief
-from pcbm.pages.files import check_destination
+from pcbm.pages.files import check_folder
 from pcbm.paper.reproduce.config import Config
 from pcbm.paper.reproduce.figures import FIGURES
 from pcbm.paper.reproduce.ledger import Ledger, Outcome
@@ -104,7 +104,7 @@ class Reproduction:
 
     def run(self, store: "StoreLike", folder: Path, answers: Path | None = None) -> Reproduced:
         """`answers` is a table of people's answers to the study, as `import_answers` takes it."""
-        check_destination(folder / "index.html")
+        check_folder(folder, ["index.html", "README.md"], ours=["runs"])
         if answers and not answers.is_file():
             raise NotFoundError(
                 f"There is no file {answers}. Give a table of answers, or leave out {option('answers')}."

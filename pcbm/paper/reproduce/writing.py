@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from embedstore.io import Sheet
 from pcbm.pages.files import write
 from pcbm.pages.rendering import data_uri, render_page
-from pcbm.pages.spreadsheets import Sheet
 from pcbm.paper.reproduce.config import Config
 from pcbm.paper.reproduce.figures import Picture
 from pcbm.paper.reproduce.grids import Cell, Grid

@@ -74,9 +74,7 @@ def make_concept(service: Served, body: Making) -> Job[Any]:
         marks: dict[str, Any] = {"positives": body.positives, "negatives": body.negatives}
         bank = draft_concept(store, body.name, dataset, resolved, start=saved or body.words, **marks)
         hits = store.top_items(bank, k=body.k, dataset=dataset, split="train", label=body.label) if body.k else {}
-        name = None if body.dry_run else store.artifacts.claim("bank", None, body.name)
-        if name:
-            store.concepts.save(replace(bank, name=name))
+        name = None if body.dry_run else store.concepts.save(replace(bank, name=body.name[:190]), renumber=True).name
         return Made(name, body.name, hits.get(body.name, []))
 
     return start(service, "concept", work, f"{'Fitting' if body.dry_run else 'Saving'} the concept {body.name}")

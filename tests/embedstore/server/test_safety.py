@@ -13,8 +13,8 @@ from embedstore import EmbedstoreError, Item, Source, Store
 from embedstore.client import Client
 from embedstore.errors import NotAllowedError
 from embedstore.io import wire
+from embedstore.io.privacy import hide_in_json, hide_in_message
 from embedstore.server import Access, Limits, create_app
-from embedstore.server.privacy import hide_in_json, hide_in_message
 
 TOKEN = "a-token-for-these-tests"
 BEARER = {"authorization": f"Bearer {TOKEN}"}

@@ -76,3 +76,18 @@ def test_the_command_and_the_download(store, http, tmp_path):
     assert run_json(app, "relabel", "--store", store.path) == http.get("/v1/labels").json()
     run_json(app, "relabel", "--undo", 1, "--store", store.path)
     assert labels(store) == [("red",), ("blue",)]
+
+
+@pytest.mark.parametrize("label", ["👩\u200d🔬", "می\u200cخواهم", "no\xa0break", "cafe\u0301"])
+def test_a_label_that_ingest_takes_can_be_given_to_other_items(store, photos, label):
+    write_colour_image(photos / label / "0.png", "gold", 1)
+    (stored,) = set(store.ingest(photos).labels) - {"red", "green", "blue"}
+    store.relabel({RED: label})
+    assert store.count(label=stored) == 2
+
+
+def test_no_part_of_an_exported_label_can_be_a_formula(store, tmp_path):
+    with pytest.warns(UserWarning):
+        store.relabel({RED: "x;=2+2"})
+    store.export_label_changes(tmp_path / "changes.csv")
+    assert (tmp_path / "changes.csv").read_text("utf-8-sig").splitlines()[1] == f"{RED},red,x;'=2+2"

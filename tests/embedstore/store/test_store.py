@@ -209,3 +209,13 @@ def test_empty_list_of_ids_removes_nothing(store):
 def test_address_of_another_kind_is_refused_when_the_store_is_made(scheme):
     with pytest.raises(InputError, match=f"{scheme}://"):
         Store(f"{scheme}://127.0.0.1/store")  # making one connects to nothing
+
+
+def test_unnamed_artifacts_that_claimed_one_name_are_all_saved(either):
+    space, saved = either.space(), either.artifacts
+    for stem, names in (("pets", ["pets", "pets-2", "pets-3"]), ("run-2024", ["run-2024", "run-2024-2", "run-2024-3"])):
+        first = saved.claim("note", None, stem)
+        assert saved.save("note", Artifact(first, space, {"run": 0}, {}), renumber=True) == stem
+        at_once = [Artifact(saved.claim("note", None, stem), space, {"run": run}, {}) for run in (1, 2)]
+        assert [saved.save("note", one, replace=True, renumber=True) for one in at_once] == names[1:]
+        assert [saved.load("note", name).meta["run"] for name in names] == [0, 1, 2]

@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import pytest
 
+from embedstore.io import Sheet
 from pcbm.cli import app
 from pcbm.pages.figures import render
-from pcbm.pages.spreadsheets import Sheet
 from pcbm.reporting.page import report_page
 from pcbm.reporting.plots import weights_figure
 from pcbm.reporting.workflow import report

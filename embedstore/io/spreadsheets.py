@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from pathlib import Path
 
-from pcbm.pages.files import write
+from embedstore.io.drafts import drafting
 
 # A spreadsheet may also split at a semicolon, tab or line break, so what follows one could start a cell too.
 _FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\x00-\x1f\ufeff\"]*[=+\-@＝＋－＠])")
@@ -27,7 +27,9 @@ class Sheet:
         return text.getvalue().encode("utf-8-sig", errors="replace")
 
     def save(self, path: Path) -> Path:
-        return write(path, self.csv())
+        with drafting(path) as draft:
+            draft.write_bytes(self.csv())
+        return path
 
 
 def _cell(value: object) -> str:
