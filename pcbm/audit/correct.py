@@ -22,7 +22,8 @@ from pcbm.audit.saved import audited_subject, load_audit
 from pcbm.audit.search import Candidate
 from pcbm.audit.selection import EXAMPLES
 from pcbm.core.brief import brief
-from pcbm.subjects.subject import Subject, dataset_info
+from pcbm.subjects.data import dataset_info
+from pcbm.subjects.subject import Subject
 
 if TYPE_CHECKING:
     from embedstore import StoreLike

@@ -15,7 +15,7 @@ from embedstore.feedback import Reporter, note, reporting_to
 from embedstore.spelling import option
 from pcbm.audit.descriptions import Descriptions
 from pcbm.audit.lexicon import Lexicon
-from pcbm.subjects.subject import default_describer
+from pcbm.subjects.opening import default_describer
 
 if TYPE_CHECKING:
     from embedstore import DatasetInfo, StoreLike

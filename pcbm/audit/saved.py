@@ -18,7 +18,10 @@ from pcbm.core.tasks import Task
 from pcbm.stats.cells import Region
 from pcbm.stats.slices import Slice, Slices
 from pcbm.subjects.columns import Columns, column_values, slices_by
-from pcbm.subjects.subject import Classifier, Subject, of_classifier, open_subject
+from pcbm.subjects.heads import of_saved_head, subject_to_saved
+from pcbm.subjects.opening import open_subject
+from pcbm.subjects.seen import TrainedOn
+from pcbm.subjects.subject import Subject
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
@@ -29,9 +32,8 @@ def save_audit(store: "StoreLike", audit: Audit, subject: Subject, *, replace: b
     assert audit.name is not None
     meta = {name: value for name, value in audit.to_dict().items() if name != "audit"} | {"format": FORMAT}
     arrays = {"boundaries": audit.boundaries}
-    if subject.classifier is not None:
-        head_meta, head_arrays = subject.classifier.to_saved()
-        meta, arrays = meta | head_meta, arrays | head_arrays
+    subject_meta, subject_arrays = subject_to_saved(subject)
+    meta, arrays = meta | subject_meta, arrays | subject_arrays
     store.artifacts.save("audit", Artifact(audit.name, audit.space, meta, arrays), replace=replace)
 
 
@@ -52,16 +54,15 @@ def load_audit(store: "StoreLike", name: str | None = None) -> Audit:
     return dataclasses.replace(audit, thumbnails=partial(store.thumbnails, dataset=audit.dataset))
 
 
-def audited_subject(store: "StoreLike", audit: Audit) -> Subject:
+def audited_subject(store: "StoreLike", audit: Audit, trained_on: TrainedOn = None) -> Subject:
     if audit.subject_kind == "predictions":
         raise InputError(
             f"{audit.subject} is a table of predictions, so there is no model here to repair. Audit the checkpoint "
             "itself, or add items like those of the findings to the system's training data."
         )
     if audit.subject_kind == "pcbm":
-        return open_subject(store, audit.dataset, {"model": audit.subject})
-    classifier = Classifier.from_saved(store.artifacts.load("audit", str(audit.name)))
-    return of_classifier(store, audit.subject, audit.dataset, audit.space, classifier)
+        return open_subject(store, audit.dataset, {"model": audit.subject, "trained_on": trained_on})
+    return of_saved_head(store, store.artifacts.load("audit", str(audit.name)), audit.subject, None, trained_on)
 
 
 def finding_regions(store: "StoreLike", audit: Audit, findings: Sequence[Finding], data: Embeddings) -> list[Region]:

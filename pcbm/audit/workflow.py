@@ -25,8 +25,10 @@ from pcbm.audit.saved import save_audit
 from pcbm.audit.search import Candidate, condition_candidates, word_candidates
 from pcbm.audit.selection import Outputs, select
 from pcbm.subjects.columns import column_values
-from pcbm.subjects.data import TRAINING_SPLITS, split_names
-from pcbm.subjects.subject import Subject, SubjectOptions, dataset_info, default_describer, ingest_for, open_subject
+from pcbm.subjects.data import TRAINING_SPLITS, dataset_info, split_names
+from pcbm.subjects.opening import default_describer, ingest_for, open_subject
+from pcbm.subjects.options import SubjectOptions
+from pcbm.subjects.subject import Subject
 
 if TYPE_CHECKING:
     from embedstore import DatasetInfo, StoreLike

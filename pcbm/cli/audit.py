@@ -1,7 +1,6 @@
 """`pcbm audit`."""
 
 import copy
-import inspect
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,9 +10,10 @@ from typer import Argument, Option
 
 from embedstore.cli import READ_FLAGS, AllowCode, Dataset, Device, Name, Output, Replace, Seed, open_store
 from embedstore.errors import counted
-from pcbm.cli import subject_options as subject
-from pcbm.cli.options import FromStore
+from pcbm.cli.options import FromStore, flags
 from pcbm.cli.pasting import command
+from pcbm.core.options import part
+from pcbm.subjects.options import SubjectOptions
 
 if TYPE_CHECKING:
     from pcbm.audit.findings import Finding
@@ -22,14 +22,18 @@ if TYPE_CHECKING:
 _CONFIRMED_SHOWN, _OTHERS_SHOWN = 12, 3
 
 
+def _unlisted(name: str) -> Any:
+    """A reading flag of `embedstore ingest`, left out of this command's help."""
+    kind, option = get_args(READ_FLAGS[name])
+    option = copy.copy(option)
+    option.hidden = True
+    return Annotated[kind, option]
+
+
+@flags(SubjectOptions, **{name: _unlisted(name) for name in READ_FLAGS if name != "split"})
 def audit(
     source: Annotated[str | None, Argument(help="A folder or manifest of labelled items, to ingest first.")] = None,
-    backbone: subject.Backbone = None,
-    checkpoint: subject.Checkpoint = None,
-    classes: subject.Classes = None,
-    model: subject.Model = None,
-    predictions: subject.Predictions = None,
-    prediction_column: subject.PredictionColumn = None,
+    *,
     store: FromStore = None,
     dataset: Dataset = None,
     split: Annotated[
@@ -51,7 +55,7 @@ def audit(
     seed: Seed = 0,
     device: Device = None,
     allow_code: AllowCode = False,
-    **read_flags: Any,
+    **given: Any,
 ) -> Output:
     """Find where a classifier fails, and write a page that says it in words and pictures.
 
@@ -63,7 +67,7 @@ def audit(
 
     if out is not None:
         check_destination(out)
-    opened = open_store(store, backbone, allow_code or (describer or "").startswith("py:"), device)
+    opened = open_store(store, given.get("backbone"), allow_code or (describer or "").startswith("py:"), device)
     result = audit_model(
         opened,
         source,
@@ -76,8 +80,8 @@ def audit(
         name=name,
         replace=replace,
         seed=seed,
-        read_options={flag: value for flag, value in read_flags.items() if value is not None},
-        **subject.options(model, backbone, checkpoint, classes, predictions, prediction_column),
+        read_options={flag: value for flag, value in given.items() if flag in READ_FLAGS},
+        **part(SubjectOptions, given),
     )
 
     def repair_command(finding: "Finding | None" = None) -> str:
@@ -111,17 +115,3 @@ def _view(result: "Audit") -> Iterator[str]:
     doubtful = counted(len(result.likely_wrong_labels), "likely wrong label")
     yield f"It also found {doubtful} and {counted(len(result.duplicates), 'duplicate')} across splits."
     yield from result.notes
-
-
-def _unlisted(name: str) -> inspect.Parameter:
-    """A reading flag of `embedstore ingest`, left out of this command's help."""
-    kind, option = get_args(READ_FLAGS[name])
-    option = copy.copy(option)
-    option.hidden = True
-    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option])
-
-
-_own = list(inspect.signature(audit).parameters.values())[:-1]
-audit.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
-    [*_own, *(_unlisted(name) for name in READ_FLAGS if name != "split")]
-)

@@ -1,15 +1,15 @@
 """`pcbm compare`."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 from rich.console import RenderableType
-from typer import Argument, Option
+from typer import Argument
 
-from embedstore.cli import AllowCode, Dataset, Device, Output, Seed, open_store, table
-from pcbm.cli import subject_options as subject
-from pcbm.cli.options import By, FromStore, Splits
+from embedstore.cli import AllowCode, Device, Output, open_store, table
+from pcbm.cli.options import FromStore, flags
 from pcbm.cli.views import METRIC_NAMES, points
+from pcbm.scoring.options import CompareOptions
 
 if TYPE_CHECKING:
     from pcbm.scoring.compare import Compared
@@ -18,41 +18,20 @@ _SHOWN = 15
 _ONE_OF = "A stored model, a checkpoint of --backbone, or a table of predictions."
 
 
+@flags(CompareOptions)
 def compare(
     old: Annotated[str, Argument(help=_ONE_OF)],
     new: Annotated[str, Argument(help=_ONE_OF)],
     store: FromStore = None,
-    dataset: Dataset = None,
-    split: Splits = "test",
-    by: By = None,
-    audit: subject.AuditSlices = None,
-    backbone: Annotated[str | None, Option(metavar="SPEC", help="The backbone that checkpoints belong to.")] = None,
-    classes: subject.Classes = None,
-    concepts: Annotated[bool, Option(help="Search for words that go with the changes.")] = True,
-    describer: Annotated[
-        str | None, Option(metavar="SPEC", help="The model for that. Default: as in an audit.")
-    ] = None,
-    seed: Seed = 0,
+    *,
     device: Device = None,
     allow_code: AllowCode = False,
+    **options: Unpack[CompareOptions],
 ) -> Output:
     """Score two models on the same items, and list the classes, slices and concepts that got better or worse."""
     from pcbm.scoring.compare import compare
 
-    result = compare(
-        open_store(store, backbone, allow_code, device),
-        old,
-        new,
-        dataset=dataset,
-        split=split,
-        by=by,
-        audit=audit,
-        backbone=backbone,
-        classes=subject.class_names(classes),
-        concepts=concepts,
-        describer=describer,
-        seed=seed,
-    )
+    result = compare(open_store(store, options.get("backbone"), allow_code, device), old, new, **options)
     return Output(result, *_view(result))
 
 

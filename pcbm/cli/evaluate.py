@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 from rich.console import RenderableType
 
-from embedstore.cli import Output, open_store, table
+from embedstore.cli import AllowCode, Output, open_store, table
 from embedstore.errors import counted
-from pcbm.cli import subject_options as subject
-from pcbm.cli.options import By, ConceptsOnly, FromStore, ModelDataset, OnlyModel, Splits
+from pcbm.cli.options import FromStore, OnlyModel, flags
 from pcbm.cli.slice_views import scores_view
 from pcbm.cli.views import METRIC_NAMES, applicable, bar, interval
+from pcbm.scoring.options import EvaluateOptions
 
 if TYPE_CHECKING:
     from pcbm.scoring.evaluate import Evaluation
@@ -19,31 +19,19 @@ if TYPE_CHECKING:
 _CLASSES_SHOWN = 40
 
 
+@flags(EvaluateOptions)
 def evaluate(
     model: OnlyModel = None,
     store: FromStore = None,
-    dataset: ModelDataset = None,
-    split: Splits = "test",
-    by: By = None,
-    audit: subject.AuditSlices = None,
-    concepts_only: ConceptsOnly = False,
-    backbone: subject.Backbone = None,
-    checkpoint: subject.Checkpoint = None,
-    classes: subject.Classes = None,
-    predictions: subject.Predictions = None,
-    prediction_column: subject.PredictionColumn = None,
+    *,
+    allow_code: AllowCode = False,
+    **options: Unpack[EvaluateOptions],
 ) -> Output:
     """Score a model, a checkpoint or a table of predictions: overall, by class and by slice."""
     from pcbm.scoring.evaluate import evaluate
-    from pcbm.subjects.models import load_fitted, model_name
 
-    opened = open_store(store)
-    outside = subject.options(None, backbone, checkpoint, classes, predictions, prediction_column)
-    model = model if outside else model_name(opened, model)
-    scored = load_fitted(opened, model, concepts_only=True) if concepts_only else model
-    result = evaluate(opened, scored, dataset=dataset, split=split, by=by, audit=audit, **outside)
-    model = str(result.model or model)
-    return Output(applicable(result) | {"model": model}, *_view(model, result), *_slices_view(result))
+    result = evaluate(open_store(store, options.get("backbone"), allow_code), model, **options)
+    return Output(applicable(result), *_view(str(result.model), result), *_slices_view(result))
 
 
 def _view(model: str, result: "Evaluation") -> Iterator[RenderableType]:

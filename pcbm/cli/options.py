@@ -1,10 +1,15 @@
 """Options that mean the same in every `pcbm` command."""
 
-from typing import Annotated, Literal
+import functools
+import inspect
+from collections.abc import Callable, Collection
+from inspect import Parameter
+from typing import Annotated, Any, Literal, TypeVar, cast
 
 from typer import Argument, Option
 
 from embedstore.cli import STORE_HELP
+from pcbm.core import options as core
 
 FromStore = Annotated[str | None, Option("--from-store", "--store", metavar="PATH", help=STORE_HELP)]
 Model = Annotated[str, Argument(metavar="MODEL", help="The model's name, as `embedstore info` lists it.")]
@@ -30,3 +35,43 @@ Target = Annotated[str | None, Option("--dataset", metavar="NAME", help="The tar
 TargetSplit = Annotated[
     str | None, Option("--split", metavar="SPLIT", help="Default: test in the model's own dataset, all in another.")
 ]
+
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def flags(record: type, *, without: Collection[str] = (), **more: Any) -> Callable[[Command], Command]:
+    """Give a command a flag for each option of a record, and any `more` that Typer can read as they are.
+
+    The command's `**options` then hold those that have a value, as the job takes them.
+    """
+    options = {name: found for name, found in core.declared(record).items() if name not in without}
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(**arguments: Any) -> Any:
+            for name in (*options, *more):
+                if arguments[name] is None:
+                    del arguments[name]
+                elif name in options and (read := options[name][1].read):
+                    arguments[name] = read(arguments[name])
+            return command(**arguments)
+
+        *own, _ = inspect.signature(command).parameters.values()
+        shared = [_flag(name, *found) for name, found in options.items()]
+        shared += [Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=more[name]) for name in more]
+        arguments = [one for one in own if one.kind != Parameter.KEYWORD_ONLY]
+        run.__signature__ = inspect.Signature([*arguments, *shared, *own[len(arguments) :]])  # type: ignore[attr-defined]
+        return cast(Command, run)
+
+    return decorate
+
+
+def _flag(name: str, kind: Any, option: core.Option) -> Parameter:
+    flag = option.flag or f"--{name.replace('_', '-')}"
+    if option.default is True and "/" not in flag:
+        flag = f"{flag}/--no-{flag[2:]}"
+    default = None if option.default == () else option.default
+    described = Option(flag, help=option.help, metavar=option.metavar, min=option.least, max=option.most)
+    annotation = Annotated[kind | None if default is None else kind, described]  # type: ignore[valid-type]
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)

@@ -8,8 +8,6 @@ import numpy as np
 
 from embedstore.core import Embeddings
 
-__all__ = ["Record", "Seen", "content_keys", "joined", "training_record"]
-
 Record = Mapping[str, "Seen"]  # by what the items were used for: "train", "val" or "tuning"
 
 
@@ -49,6 +47,16 @@ def joined(records: Iterable[Record]) -> Record:
         use: Seen(np.concatenate([one.keys for one in found]), np.concatenate([one.sketches for one in found]))
         for use, found in parts.items()
     }
+
+
+def record_arrays(record: Record) -> dict[str, np.ndarray]:
+    """A record among the arrays of a saved model."""
+    return {f"seen.{use}.{name}": values for use, seen in record.items() for name, values in vars(seen).items()}
+
+
+def record_in(arrays: Mapping[str, np.ndarray]) -> Record:
+    uses = {key.split(".")[1] for key in arrays if key.startswith("seen.")}
+    return {use: Seen(arrays[f"seen.{use}.keys"], arrays[f"seen.{use}.sketches"]) for use in uses}
 
 
 def content_keys(hashes: Iterable[object]) -> np.ndarray:

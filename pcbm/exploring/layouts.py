@@ -11,7 +11,7 @@ from embedstore.errors import InputError, NotFoundError, counted
 from pcbm.audit.describing import describe
 from pcbm.audit.descriptions import Descriptions
 from pcbm.exploring.layout import clusters_of, lay_out
-from pcbm.subjects.subject import dataset_info
+from pcbm.subjects.data import dataset_info
 
 if TYPE_CHECKING:
     from embedstore import StoreLike

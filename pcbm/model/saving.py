@@ -10,7 +10,7 @@ from embedstore.core import Artifact, ConceptBank
 from embedstore.errors import InputError, StoreError
 from pcbm.core.bottleneck import Bottleneck, Linear, Rule
 from pcbm.core.lineage import Lineage
-from pcbm.core.seen import Seen
+from pcbm.core.seen import record_arrays, record_in
 from pcbm.core.tasks import Task
 from pcbm.model.fitted import FittedModel
 
@@ -32,8 +32,7 @@ def to_artifact(model: FittedModel, name: str) -> Artifact:
     bank, bottleneck = bank_of(model).to_artifact(), model.bottleneck_
     arrays = {key: getattr(bottleneck, key) for key in _ARRAYS}
     arrays |= {f"bank.{key}": array for key, array in bank.arrays.items()}
-    for use, seen in model.seen_.items():
-        arrays |= {f"seen.{use}.keys": seen.keys, f"seen.{use}.sketches": seen.sketches}
+    arrays |= record_arrays(model.seen_)
     if bottleneck.residual is not None:
         arrays |= {"residual.weights": bottleneck.residual.weights, "residual.bias": bottleneck.residual.bias}
     meta = {
@@ -86,6 +85,5 @@ def restore(saved: Artifact, model: Model) -> Model:
     vars(model).update(lineage.settings, bank=bank, hybrid=meta["hybrid"])
     model._become(bottleneck, np.array(meta["classes"]), lineage, meta["history"])
     model.results_, model.name_, model.ancestors_ = meta["results"], saved.name, tuple(meta.get("ancestors", ()))
-    uses = {key.split(".")[1] for key in arrays if key.startswith("seen.")}
-    model.seen_ = {use: Seen(arrays[f"seen.{use}.keys"], arrays[f"seen.{use}.sketches"]) for use in uses}
+    model.seen_ = record_in(arrays)
     return model

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from embedstore.core import Artifact, Embeddings
+from embedstore.core import Embeddings
 from embedstore.errors import InputError
 from embedstore.feedback import warn
 from pcbm.audit.findings import FEW_ITEMS
@@ -17,7 +17,6 @@ from pcbm.audit.saved import audited_subject, column_regions, finding_regions, l
 from pcbm.core.bottleneck import Linear
 from pcbm.core.brief import brief
 from pcbm.model.fitted import FittedModel
-from pcbm.model.saving import FORMAT
 from pcbm.repairing.edits import edit_trials
 from pcbm.repairing.layers import layer_trials
 from pcbm.repairing.trials import FEWEST_FOR_WORST, Bench, Scorer, Trial, baseline, choose
@@ -26,9 +25,10 @@ from pcbm.stats.paired import Change, share_change, tally
 from pcbm.stats.slices import SliceChange
 from pcbm.subjects.columns import Columns, column_names
 from pcbm.subjects.data import TRAINING_SPLITS
+from pcbm.subjects.heads import save_repaired
 from pcbm.subjects.models import save_model
-from pcbm.subjects.original import with_layer
-from pcbm.subjects.subject import Classifier, Subject, order_sample
+from pcbm.subjects.scored import scored_items
+from pcbm.subjects.subject import Subject
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
@@ -139,12 +139,12 @@ def repair(
         return result
     fitted = best.finish()
     if store.count(subject.dataset, split="test"):
-        test = subject.items(store, ["test"])
+        test = scored_items(store, subject, fitted=data).data
         truth, logits = subject.task.encode(test.labels), fitted.logits(test.vectors)
         slices, worst, accuracy = _changes(subject, truth, regions_in(test), subject.logits(test), logits)
         result = dataclasses.replace(result, test_slices=slices, test_worst=worst, test_accuracy=accuracy)
     if name is not None:
-        _save(store, name, subject, fitted, {"method": best.method, "audit": audit.name}, replace)
+        _save(store, name, subject, fitted, data, {"method": best.method, **origin}, replace)
     return dataclasses.replace(result, model=name)
 
 
@@ -201,15 +201,17 @@ def _notes(subject: Subject, bench: Bench, stands_in: bool, *, helped: bool) -> 
 
 
 def _save(
-    store: "StoreLike", name: str, subject: Subject, fitted: Scorer, origin: dict[str, str | None], replace: bool
+    store: "StoreLike",
+    name: str,
+    subject: Subject,
+    fitted: Scorer,
+    data: Embeddings,
+    origin: dict[str, Any],
+    replace: bool,
 ) -> None:
     if isinstance(fitted, FittedModel):
+        fitted.seen_ = subject.exposure.after_fitting(data).record
         save_model(store, fitted, name, replace=replace)
         return
-    assert isinstance(fitted, Linear) and subject.classifier is not None
-    sample = order_sample(store, subject.dataset, subject.space)
-    head = with_layer(subject.classifier.head, subject.task, sample, fitted)
-    meta, arrays = Classifier(head, subject.classifier.checkpoint).to_saved()
-    meta |= {"format": FORMAT, "kind": "head", "dataset": subject.dataset, "parent": subject.name, "history": [origin]}
-    meta |= {"task": subject.task.kind, "classes": subject.task.classes, "lineage": {"dataset": subject.dataset}}
-    store.artifacts.save("model", Artifact(name, subject.space, meta, arrays), replace=replace)
+    assert isinstance(fitted, Linear)
+    save_repaired(subject, fitted, data, name, origin, replace=replace)

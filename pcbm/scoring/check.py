@@ -11,11 +11,15 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from embedstore.errors import InputError, listing, quoted
 from pcbm.audit.saved import named_slices
 from pcbm.core.brief import brief
+from pcbm.core.options import with_defaults
 from pcbm.scoring.compare import differences, paired
+from pcbm.scoring.options import CheckOptions
 from pcbm.stats import metrics
 from pcbm.stats.slices import Slices, worst
 from pcbm.subjects.data import split_names
-from pcbm.subjects.subject import Subject, SubjectOptions, named_subject, open_subject
+from pcbm.subjects.opening import named_subject, open_subject
+from pcbm.subjects.options import SubjectOptions
+from pcbm.subjects.subject import Subject
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
@@ -62,16 +66,13 @@ class Checked:
     rules: list[Verdict]
 
 
-def check(
-    store: "StoreLike", rules: str | Path | Rules, *, dataset: str | None = None, **subject: Unpack[SubjectOptions]
-) -> Checked:
+def check(store: "StoreLike", rules: str | Path | Rules, **given: Unpack[CheckOptions]) -> Checked:
     """Hold a model to floors for its score and its worst slice, and to a baseline.
 
     Args:
         store: local or served.
         rules: a TOML file with the keys of `Rules`. A baseline's path starts from that file's folder.
-        dataset: the items, in place of the file's `dataset`.
-        **subject: the model to check, as for `audit_model`.
+        **given: the model to check.
 
     Returns:
         Each rule's verdict. `ok` is true if all of them hold.
@@ -85,7 +86,8 @@ def check(
         raise InputError("There is no rule to check. Set min_score, min_accuracy, min_worst_slice or baseline.")
     if rules.max_drop is not None and rules.baseline is None:
         raise InputError("max_drop needs a baseline to drop from. Name a model, checkpoint or table as baseline.")
-    checked = open_subject(store, dataset or rules.dataset, subject)
+    subject = with_defaults(CheckOptions, given)
+    checked = open_subject(store, subject["dataset"] or rules.dataset, subject)
     verdicts, items = _floors(store, checked, rules)
     if rules.baseline is not None:
         beside = folder / rules.baseline

@@ -1,8 +1,7 @@
 """Two models or checkpoints on the same items: what got better, and what got worse."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Unpack
 
 import numpy as np
 from scipy.stats import binom, false_discovery_control
@@ -16,11 +15,13 @@ from pcbm.audit.describing import describe
 from pcbm.audit.notebook import changes_html
 from pcbm.audit.saved import named_slices
 from pcbm.core.brief import brief
+from pcbm.core.options import with_defaults
+from pcbm.scoring.options import CompareOptions
 from pcbm.stats.paired import Change, score_change, share_change, tally
 from pcbm.stats.slices import SliceChange, Slices
-from pcbm.subjects.columns import Columns
-from pcbm.subjects.data import split_names
-from pcbm.subjects.subject import Subject, SubjectOptions, dataset_info, named_subject
+from pcbm.subjects.data import dataset_info, split_names
+from pcbm.subjects.opening import named_subject
+from pcbm.subjects.subject import Subject
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
@@ -79,29 +80,14 @@ def compare(
     store: "StoreLike",
     old: str | Subject,
     new: str | Subject,
-    *,
-    dataset: str | None = None,
-    split: str = "test",
-    by: Columns = None,
-    audit: str | None = None,
-    backbone: str | None = None,
-    classes: Sequence[str] | None = None,
-    concepts: bool = True,
-    describer: str | None = None,
-    seed: int = 0,
+    **given: Unpack[CompareOptions],
 ) -> Compared:
     """Score two models on the same items, by class, by slice and by what the items show.
 
     Args:
         store: local or served.
         old, new: each is a stored model's name, a checkpoint of `backbone`, a table of predictions, or a `Subject`.
-        dataset, split: the items. `split` may be "all".
-        by: metadata columns, to compare each label × value.
-        audit: a saved audit, to compare on the slices of its confirmed findings.
-        backbone, classes: the spec that checkpoints belong to, and the names of their outputs.
-        concepts: also search for words that go with the changes, which describes a sample of the items.
-        describer: the joint model for that. By default, as in an audit.
-        seed: fixes that sample.
+        **given: the items and slices, and how to read checkpoints and tables.
 
     Returns:
         The clear changes under `better` and `worse`, the largest first.
@@ -110,7 +96,8 @@ def compare(
         InputError: the two do not predict the same classes.
         NotFoundError: a model is unknown, or the dataset has not been ingested with a checkpoint.
     """
-    options: SubjectOptions = {"backbone": backbone, "classes": classes}
+    options = with_defaults(CompareOptions, given)
+    dataset, split, by, audit = options["dataset"], options["split"], options["by"], options["audit"]
     first = old if isinstance(old, Subject) else named_subject(store, dataset, old, options)
     second = new if isinstance(new, Subject) else named_subject(store, first.dataset, new, options)
     task, pair = first.task, paired(store, first, second, split)
@@ -118,8 +105,8 @@ def compare(
     whole = Slices.by_value(task, pair.truth, ["all"] * len(pair.truth), absent=True)
     slices = differences(whole, *decided, "class")
     slices += differences(named_slices(store, pair.data, task, pair.truth, by, audit), *decided, "slice")
-    if concepts and (decided[0] != decided[1]).any():
-        slices += _by_concept(store, first, pair, describer, seed)
+    if options["concepts"] and (decided[0] != decided[1]).any():
+        slices += _by_concept(store, first, pair, options["describer"], options["seed"])
     clear = sorted((one for one in slices if one.clear), key=lambda one: -abs(one.change))
     accuracy = share_change(tally(*((chosen == pair.truth).all(axis=1) for chosen in decided)))
     graded = first.graded and second.graded

@@ -56,7 +56,7 @@ def predict(store: "StoreLike", model: FittedModel | str, source: str | Path) ->
     """
     head = None
     if isinstance(model, str) and is_repaired_head(store, model):
-        from pcbm.subjects.subject import open_subject
+        from pcbm.subjects.opening import open_subject
 
         head = open_subject(store, None, {"model": model})
         space = head.space

@@ -12,7 +12,9 @@ from pydantic import Field
 from embedstore.errors import InputError, NotFoundError
 from embedstore.server import Service, Strict, Text
 from pcbm.subjects.heads import StoredHead, stored_heads
-from pcbm.subjects.subject import Subject, SubjectOptions, open_subject
+from pcbm.subjects.opening import open_subject
+from pcbm.subjects.options import SubjectOptions
+from pcbm.subjects.subject import Subject
 
 __all__ = [
     "OfSubject",

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from pcbm.model.fitted import FittedModel
 from pcbm.model.saving import bank_of
 
 if TYPE_CHECKING:
-    from embedstore import StoreLike
+    from embedstore import DatasetInfo, StoreLike
 
 TRAINING_SPLITS = ("train", "val")
 HELD_VALUES = 64_000_000  # embedding values held in memory: 125,000 items at 512 wide
@@ -50,7 +51,7 @@ class Scored:
     def unknown_labels(self, task: Task) -> list[str]:
         """A caveat, if the items have labels that the task lacks."""
         unknown = sorted({label for labels in set(self.labels) for label in labels} - set(task.classes))
-        effect = "count as mistakes" if task.kind == "multiclass" else "add nothing to the score"
+        effect = "add nothing to the score" if task.kind == "multilabel" else "are left out"
         return [f"The model does not know the labels {listing(unknown)}. They {effect}."] if unknown else []
 
     def labelled(self, task: Task) -> "Scored":
@@ -61,9 +62,13 @@ class Scored:
             return self
         if any(len(labels) > 1 for labels in self.labels):
             raise InputError("Some items have several labels, but the model gives one. Train on multi-label items.")
-        keep = np.array([bool(labels) for labels in self.labels], bool)
+        keep = task.encode(self.labels).any(axis=1)
         logits = {name: values[keep] for name, values in self.logits.items()}
-        return Scored(self.ids[keep], [labels for labels in self.labels if labels], logits)
+        return Scored(self.ids[keep], list(compress(self.labels, keep)), logits)
+
+
+def dataset_info(store: "StoreLike", dataset: str) -> "DatasetInfo":
+    return store.datasets(dataset)[0]
 
 
 def model_dataset(store: "StoreLike", model: FittedModel, dataset: str | None = None) -> tuple[str, Space]:

@@ -1,22 +1,105 @@
-"""The classifier heads that a store holds, so that one can be chosen without naming a file."""
+"""A backbone's last layer as a subject: from a checkpoint, saved by an audit or a repair, or held by the store."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from embedstore import backbones
-from embedstore.core import BackboneSpec, Head, Space
-from pcbm.subjects.original import NoOriginalError
-from pcbm.subjects.subject import Classifier, SubjectOptions, of_classifier
+from embedstore.core import Artifact, BackboneSpec, Embeddings, Head, Space
+from embedstore.spelling import option
+from pcbm.core.bottleneck import Linear
+from pcbm.core.seen import record_arrays, record_in
+from pcbm.model.saving import FORMAT
+from pcbm.subjects.data import TRAINING_SPLITS, batches, concatenate, dataset_info
+from pcbm.subjects.options import SubjectOptions
+from pcbm.subjects.original import NoOriginalError, head_task, original_model, with_layer
+from pcbm.subjects.seen import Exposure, TrainedOn, trained_splits
+from pcbm.subjects.subject import Subject
 
 if TYPE_CHECKING:
-    from embedstore import Store
+    from embedstore import Store, StoreLike
 
-__all__ = ["StoredHead", "head_id", "known_checkpoints", "stored_heads"]
+Saved = tuple[dict[str, Any], dict[str, np.ndarray]]  # an artifact's meta and arrays
+_ENOUGH_TO_CHECK_ORDER = 16_384
+
+
+def of_head(name: str, head: Head, checkpoint: str | None, exposure: Exposure) -> Subject:
+    store, dataset, space = exposure.store, exposure.dataset, exposure.space
+    sample = order_sample(store, dataset, space)
+    try:
+        task = head_task(head, sorted(dataset_info(store, dataset).labels), multilabel=sample.multilabel)
+        return Subject(name, task, dataset, space, original_model(head, task, sample), exposure, head, checkpoint)
+    except NoOriginalError as error:
+        raise NoOriginalError(
+            f"{error} Or name another subject: a stored {option('model')}, or a table of {option('predictions')}."
+        ) from error
+
+
+def order_sample(store: "StoreLike", dataset: str, space: Space) -> Embeddings:
+    """Items from all over the dataset, on which to check the order of a head's unnamed outputs."""
+    splits = dataset_info(store, dataset).splits
+    split = max(("train", "val"), key=lambda name: splits.get(name, 0)) if set(splits) != {"test"} else "test"
+    step = 1 + splits[split] // _ENOUGH_TO_CHECK_ORDER
+    return concatenate([part.take(np.arange(0, len(part), step)) for part in batches(store, dataset, space, [split])])
+
+
+def head_to_saved(head: Head, checkpoint: str | None = None) -> Saved:
+    meta = {"outputs": head.classes, "multilabel": head.multilabel, "checkpoint": checkpoint}
+    return meta, {"head.weights": head.weights, "head.bias": head.bias}
+
+
+def saved_head(saved: Artifact) -> Head:
+    outputs = tuple(saved.meta["outputs"]) if saved.meta["outputs"] else None
+    return Head(saved.arrays["head.weights"], saved.arrays["head.bias"], outputs, saved.meta["multilabel"])
+
+
+def subject_to_saved(subject: Subject) -> Saved:
+    """What an audit keeps of its subject: what it was trained on, and a copy of its head if it has one."""
+    meta: dict[str, Any] = {"trained_on": subject.trained_on}
+    if subject.head is None:
+        return meta, {}
+    head_meta, arrays = head_to_saved(subject.head, subject.checkpoint)
+    return meta | head_meta, arrays | record_arrays(subject.exposure.record)
+
+
+def save_repaired(
+    subject: Subject, layer: Linear, fitted: Embeddings, name: str, origin: Mapping[str, Any], *, replace: bool = False
+) -> None:
+    """Save a head with a new layer on the task's rows, and a record of every item that either was fitted on."""
+    assert subject.head is not None
+    store, task = subject.exposure.store, subject.task
+    head = with_layer(subject.head, task, order_sample(store, subject.dataset, subject.space), layer)
+    meta, arrays = head_to_saved(head, subject.checkpoint)
+    arrays |= record_arrays(subject.exposure.after_fitting(fitted).as_record())
+    meta |= {"format": FORMAT, "kind": "head", "dataset": subject.dataset, "lineage": {"dataset": subject.dataset}}
+    meta |= {"task": task.kind, "classes": task.classes, "parent": subject.name}
+    meta |= {"history": [*subject.history, {**origin, "trained_on": subject.trained_on}]}
+    meta |= {"trained_on": None if subject.trained_on is None else ()}  # the record holds the items of those splits
+    store.artifacts.save("model", Artifact(name, subject.space, meta, arrays), replace=replace)
+
+
+def of_saved_head(
+    store: "StoreLike", saved: Artifact, name: str, dataset: str | None = None, trained_on: TrainedOn = None
+) -> Subject:
+    """The head that a repair or an audit saved. `trained_on` goes before what was said then."""
+    dataset, space = store.resolve(dataset or saved.meta["dataset"], saved.space)
+    record, said = record_in(saved.arrays), saved.meta.get("trained_on")
+    if trained_on or said is None or (said and dataset != saved.meta["dataset"]):
+        said = trained_splits(dataset_info(store, dataset), trained_on)
+    if saved.meta.get("kind") == "head" and not record and dataset == saved.meta["dataset"]:
+        record = Exposure(store, dataset, space, TRAINING_SPLITS).as_record()  # format 2 kept no record of a repair
+    exposure = Exposure(store, dataset, space, None if said is None else tuple(said), record)
+    subject = of_head(name, saved_head(saved), saved.meta["checkpoint"], exposure)
+    return replace(subject, history=saved.meta.get("history", ()))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class StoredHead:
+    """A head that the store holds, so that it can be chosen without naming a file."""
+
     space: Space
     head: Head
     spec: BackboneSpec
@@ -46,7 +129,7 @@ class StoredHead:
         if not self.head.imagenet:
             return True
         try:
-            of_classifier(store, self.name, dataset, self.space, Classifier(self.head, None))
+            of_head(self.name, self.head, None, Exposure(store, dataset, self.space, None))
         except NoOriginalError:
             return False
         return True

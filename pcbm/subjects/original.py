@@ -1,6 +1,7 @@
 """The backbone's own classifier head, matched to a task's classes."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -26,12 +27,30 @@ def require_head(head: Head | None) -> Head:
     return head
 
 
+def head_task(head: Head, labels: Sequence[str], *, multilabel: bool = False) -> Task:
+    """A class for every output. One that a label names takes the label's spelling."""
+    multilabel = multilabel or head.multilabel
+    if not _named(head) or not labels:
+        return Task.of(labels, multilabel)
+    names = _distinct_names(head)
+    outputs = {label: _output_named(label, names) for label in labels}
+    matched = {output: label for label, output in outputs.items() if output is not None}
+    if len(names) == 1 and not multilabel:
+        if len(set(labels) - set(matched.values())) > 1:
+            raise NoOriginalError(f"The head's one output, {names[0]!r}, cannot choose among {listing(labels)}.")
+        positive = matched.get(0, names[0])
+        return Task.of(sorted([positive, next((label for label in labels if label != positive), f"not {positive}")]))
+    if not matched or head.imagenet or len(matched) < sum(output is not None for output in outputs.values()):
+        _by_name(head, labels)  # which says what is wrong
+    return Task.of(sorted(matched.get(output, name) for output, name in enumerate(names)), multilabel)
+
+
 def original_model(head: Head | None, task: Task, data: Embeddings) -> Linear:
     """The head as a layer with the task's rows. `data` is only used to check the order of unnamed outputs."""
     head = require_head(head)
     if len(head.bias) == 1 and task.kind == "binary":
         return _single_output(head, task, data)
-    outputs = _by_name(head, task) if _named(head) else _in_sorted_order(head, task, data)
+    outputs = _by_name(head, task.classes) if _named(head) else _in_sorted_order(head, task, data)
     if len(outputs) < len(head.bias):
         note(f"The original model chooses among these {len(outputs)} labels here, not all its {len(head.bias):,}.")
     weights, bias = head.weights[outputs], head.bias[outputs]
@@ -43,7 +62,7 @@ def with_layer(head: Head, task: Task, data: Embeddings, layer: Linear) -> Head:
     if len(head.bias) == 1:
         sign = 1 if np.array_equal(_single_output(head, task, data).weights, head.weights) else -1
         return Head(sign * layer.weights, sign * layer.bias, (task.classes[sign > 0],), head.multilabel)
-    outputs = _by_name(head, task) if _named(head) else _in_sorted_order(head, task, data)
+    outputs = _by_name(head, task.classes) if _named(head) else _in_sorted_order(head, task, data)
     rows, table = np.column_stack([layer.weights, layer.bias]), np.column_stack([head.weights, head.bias])
     if task.kind == "binary":
         rows = np.vstack([-rows, rows]) / 2
@@ -74,11 +93,17 @@ def _spelling(name: str) -> str:
     return " ".join(name.casefold().replace("_", " ").replace("-", " ").split())
 
 
-def _by_name(head: Head, task: Task) -> list[int]:
-    names = head.classes or ()
-    outputs = [_output_named(label, names) for label in task.classes]
+def _distinct_names(head: Head) -> list[str]:
+    """Outputs that share a name, as ImageNet's two cranes do, are told apart by their numbers."""
+    counts = Counter(head.classes or ())
+    return [name if counts[name] == 1 else f"{name} ({at})" for at, name in enumerate(head.classes or ())]
+
+
+def _by_name(head: Head, labels: Sequence[str]) -> list[int]:
+    names = _distinct_names(head)
+    outputs = [_output_named(label, names) for label in labels]
     matched = [output for output in outputs if output is not None]
-    missing = [label for label, output in zip(task.classes, outputs, strict=True) if output is None]
+    missing = [label for label, output in zip(labels, outputs, strict=True) if output is None]
     if missing and head.imagenet:
         raise NoOriginalError(f"The backbone's head is ImageNet's, which has no class {listing(missing, 3)}.")
     if missing:
@@ -92,9 +117,10 @@ def _by_name(head: Head, task: Task) -> list[int]:
 
 def _output_named(label: str, names: Sequence[str]) -> int | None:
     """The one output with this name: exactly, or else spelt alike."""
+    if label in names:
+        return names.index(label)
     wanted = _spelling(label)
-    exact = [at for at, name in enumerate(names) if name == label]
-    alike = exact or [at for at, name in enumerate(names) if _spelling(name) == wanted]
+    alike = [at for at, name in enumerate(names) if _spelling(name) == wanted]
     return alike[0] if len(alike) == 1 else None
 
 

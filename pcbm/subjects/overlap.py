@@ -16,12 +16,17 @@ from pcbm.model.fitted import FittedModel
 from pcbm.model.saving import bank_of
 from pcbm.subjects.data import TRAINING_SPLITS, batches, model_dataset, tuning_half
 from pcbm.subjects.models import data_change
+from pcbm.subjects.seen import Exposure
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
     from embedstore.concepts import Recognizer
 
-__all__ = ["overlaps", "tuned_on"]
+
+def exposure_of(store: "StoreLike", model: FittedModel, dataset: str, splits: tuple[str, ...] = ()) -> Exposure:
+    record, lineage = _record(store, model)[0], model.lineage_
+    same_table = dataset == lineage.dataset and store.version(dataset) == lineage.version and "tuning" not in record
+    return Exposure(store, dataset, bank_of(model).space, splits, record, same_table)
 
 
 def overlaps(store: "StoreLike", model: FittedModel, dataset: str, split: str, ids: np.ndarray) -> Iterator[str]:

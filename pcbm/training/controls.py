@@ -18,7 +18,8 @@ from pcbm.stats import metrics
 from pcbm.stats.metrics import Estimate
 from pcbm.subjects.data import Scored, Scorer, batches, score_batches, split_names
 from pcbm.subjects.models import load_model, unedited_name
-from pcbm.subjects.overlap import overlaps
+from pcbm.subjects.overlap import exposure_of, overlaps
+from pcbm.subjects.screening import screen
 from pcbm.subjects.targets import Targets, training_data
 
 if TYPE_CHECKING:
@@ -124,10 +125,11 @@ def score_with_controls(
         scorers["unedited"] = unedited.logits
     if targets.original:
         scorers["original"] = targets.original.logits
-    source = batches(store, dataset, bank_of(model).space, split_names(split))
+    screened = screen(exposure_of(store, model, dataset), split)
+    source = map(screened.kept, batches(store, dataset, bank_of(model).space, split_names(split)))
     source = map(targets.labelled, source) if dataset == model.lineage_.dataset else source
     scored = score_batches(source, model.task_, scorers)
-    for caveat in overlaps(store, model, dataset, split, scored.ids):
+    for caveat in (*screened.caveats, *overlaps(store, model, dataset, split, scored.ids)):
         warn(caveat)
     return compare(model.task_, scored, mimic=targets.mimic, seed=model.seed)
 

@@ -20,9 +20,9 @@ from pcbm.model.estimator import PCBM
 from pcbm.model.fitted import FittedModel
 from pcbm.model.saving import bank_of
 from pcbm.subjects.data import model_dataset
+from pcbm.subjects.heads import order_sample, saved_head
 from pcbm.subjects.models import is_repaired_head, load_fitted
 from pcbm.subjects.original import require_head, with_layer
-from pcbm.subjects.subject import Classifier, order_sample
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
@@ -113,8 +113,7 @@ def export_checkpoint(
     if backbones.runs_code(spec) and not allow_code:
         raise NotAllowedError(f"Writing the checkpoint runs {spec.name}. Allow that with {option('allow_code', True)}.")
     if is_repaired_head(store, model):
-        classifier = Classifier.from_saved(saved)
-        head, checkpoint = classifier.head, checkpoint or classifier.checkpoint
+        head, checkpoint = saved_head(saved), checkpoint or saved.meta["checkpoint"]
     else:
         fitted = load_fitted(store, model)
         own, layer = require_head(store.head(saved.space, model=model)), as_one_layer(fitted)

@@ -18,8 +18,8 @@ from pcbm.concepts.saliency.heat_maps import heat_maps
 from pcbm.server.results import as_job, schema, start
 from pcbm.server.schemas import Splits
 from pcbm.server.subjects import OfSubject, as_file, dataset_heads, known_dataset, options_of
-from pcbm.subjects.heads import head_id
-from pcbm.subjects.subject import Classifier, dataset_info
+from pcbm.subjects.data import dataset_info
+from pcbm.subjects.heads import head_id, saved_head
 
 router = APIRouter(tags=["audits"])
 
@@ -125,7 +125,7 @@ def describe_audit(service: Served, query: Annotated[OfAudit, Query()]) -> dict[
         "worth_repairing": [finding.number for finding in audit.worth_repairing],
         "repairable": audit.repairable,
         "model": audit.subject if audit.subject_kind == "pcbm" else None,
-        "head": head_id(audit.space, Classifier.from_saved(saved).head) if audit.subject_kind == "head" else None,
+        "head": head_id(audit.space, saved_head(saved)) if audit.subject_kind == "head" else None,
     }
 
 

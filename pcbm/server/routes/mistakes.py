@@ -12,7 +12,7 @@ from pcbm.scoring.evaluate import Evaluation, evaluate
 from pcbm.server.results import as_job, schema, start
 from pcbm.server.schemas import Splits
 from pcbm.server.subjects import OfSubject, options_of
-from pcbm.subjects.subject import open_subject
+from pcbm.subjects.opening import open_subject
 
 router = APIRouter(prefix="/mistakes", tags=["mistakes"])
 

@@ -15,8 +15,8 @@ from pcbm.scoring.evaluate import Evaluation, evaluate
 from pcbm.server.results import as_job, schema, start
 from pcbm.server.schemas import OfModel, OnDataset, Splits
 from pcbm.subjects.data import model_dataset
+from pcbm.subjects.heads import saved_head
 from pcbm.subjects.models import is_repaired_head, load_fitted, load_model, model_name, unedited_name
-from pcbm.subjects.subject import Classifier
 from pcbm.training.controls import Refitted, compare_stored
 from pcbm.training.explain import class_weights
 
@@ -149,7 +149,7 @@ def compare_model(service: Served, body: Judged) -> Job[Any]:
 def check_upload(saved: Artifact) -> None:
     """It must load, and list too: every page of the workbench lists the models."""
     if saved.meta.get("kind") == "head":
-        Classifier.from_saved(saved)
+        saved_head(saved)
         return
     from_artifact(saved)
     ModelSummary(**_summary(saved, []))

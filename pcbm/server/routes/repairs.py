@@ -20,7 +20,7 @@ from pcbm.server.results import as_job, schema, start
 from pcbm.server.schemas import Splits
 from pcbm.server.subjects import WhichSubject, options_of
 from pcbm.subjects.heads import known_checkpoints
-from pcbm.subjects.subject import open_subject
+from pcbm.subjects.opening import open_subject
 from pcbm.training.export import export_checkpoint
 
 router = APIRouter(tags=["audits"])

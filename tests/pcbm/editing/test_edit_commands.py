@@ -69,7 +69,7 @@ def test_a_fine_tuned_model_is_judged_on_the_half_that_it_has_not_seen(shifted):
     assert run_json(app, "edit", "tuned", "--concept", "fins", "--preview")["preview"]["overall"]["items"] == 200
     assert "has changed" not in run(app, "evaluate", "tuned").stderr
     shifted.ingest(as_source(snowy(split="test", items=40, seed=7)), backbone=SPACE.name)
-    assert "Fine-tuning has seen 200 of the 440 items" in run(app, "evaluate", "tuned").stderr
+    assert "or their copies: 200," in run(app, "evaluate", "tuned").stderr
     replayed = run(app, "edit", "m", "--replay", "tuned").stderr
     assert "trains on other items" in replayed and "220 items of the test split" in replayed
 

@@ -88,12 +88,13 @@ def test_predict_takes_bare_vectors_and_a_table_without_labels(pcbm, store, phot
         assert [one["labels"][0] for one in found] == load_model(store).predict(test).tolist()
 
 
-def test_evaluate_counts_an_unknown_class_as_mistakes(pcbm, store, tmp_path):
+def test_evaluate_leaves_out_and_names_an_unknown_class(pcbm, store, tmp_path):
     store.ingest(write_colour_folder(tmp_path / "other", ["red", "yellow"], each=10, seed=1))
     arguments = ["evaluate", "--dataset", "other", "--split", "all"]
     result = pcbm(run_json, *arguments)
-    assert result["score"] == 0.5 and result["per_class"] == {"blue": None, "green": None, "red": 1}
-    assert sum(pair["items"] for pair in result["confusions"] if pair["label"] == "yellow") == 10
+    assert result["score"] == 1 and result["left_out"]["unknown_label"] == result["items"]
+    assert result["per_class"] == {"blue": None, "green": None, "red": 1}
+    assert result["items"] == 10 and not result["confusions"]
     assert "'yellow'" in pcbm(run, *arguments).stderr and "'yellow'" in result["caveats"][0]
     assert "--split all adds its 16" in pcbm(run, *arguments[:3]).stderr
 
@@ -115,19 +116,19 @@ def test_the_only_model_need_not_be_named(pcbm, store, tmp_path):
     assert "'m', 'other'" in run_error(app, "evaluate", "--store", store.path)
 
 
-def test_a_score_on_training_content_in_another_dataset_is_flagged(pcbm, store):
+def test_a_test_score_leaves_out_training_content_in_another_dataset(pcbm, store):
     seen, unseen = store.items(split="train")[::8], store.items(split="test")
     store.derive("mixed", "photos", [replace(item, split="test") for item in (*seen, *unseen)])
     store.derive("fresh", "photos", unseen)
     (caveat,) = pcbm(run_json, "evaluate", "--dataset", "mixed")["caveats"]
-    assert f"{len(seen)} of the {len(seen) + len(unseen)} items" in caveat
+    assert f"or their copies: {len(seen)}," in caveat
     assert pcbm(run_json, "evaluate", "--dataset", "fresh")["caveats"] == pcbm(run_json, "evaluate")["caveats"] == []
 
 
-def test_a_score_on_items_that_fine_tuning_saw_is_flagged(pcbm, store, tmp_path):
+def test_a_test_score_leaves_out_what_fine_tuning_saw(pcbm, store, tmp_path):
     pcbm(run_json, "edit", "--method", "fine-tune", "--name", "tuned")
     (caveat,) = run_json(app, "evaluate", "tuned", "--store", store.path)["caveats"]
-    assert "Fine-tuning has seen 6 of the 12 items" in caveat
+    assert "or their copies: 6," in caveat
     run_json(app, "report", "tuned", "--quick", "--out", tmp_path / "tuned.html", "--store", store.path)
     assert caveat in (tmp_path / "tuned.html").read_text("utf-8")
 

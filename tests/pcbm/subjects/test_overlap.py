@@ -8,6 +8,7 @@ import pytest
 import pcbm
 from embedstore import Store
 from pcbm.cli import app
+from pcbm.core.halves import halves
 from pcbm.subjects.models import unedited_name
 from pcbm.training.controls import compare_stored
 from tests.helpers import run
@@ -46,7 +47,8 @@ def test_every_command_knows_training_items_after_the_split_is_drawn_again(tmp_p
     test = store.embeddings(split="test").ids
     moved = len(taught & set(test))
     assert 0 < moved < len(test)
-    assert all(f"Training has seen {moved} of the {len(test)} items" in text for text in warnings_of(store))
+    assert all(f"or their copies: {moved}," in text for text in warnings_of(store))
+    assert pcbm.evaluate(store).items == len(test) - moved
 
     forgetful = pcbm.load(store)  # as the first release saved it
     forgetful.seen_ = {}
@@ -78,7 +80,9 @@ def test_an_edit_earns_the_concepts_no_win_over_the_unedited_control(tmp_path):
     plain = pcbm.train(store, banks=[bank], nec=6, name="plain", positive=False)
     tuned = pcbm.edit(store, "plain", method="fine-tune").estimator
     found = compare_stored(store, tuned, "planted")
-    assert found.scores["pcbm"] > found.scores["random"] + 0.05 and found.scores["unedited"] == plain.scores["pcbm"]
+    assert found.scores["pcbm"] > found.scores["random"] + 0.05
+    unseen = halves(store.embeddings(split="test"))[1]
+    assert found.scores["unedited"] == pytest.approx(plain.estimator.score(unseen))
     assert found.verdict.outcome == plain.verdict.outcome == "no better"
     store.remove(model="plain")
     assert compare_stored(store, tuned, "planted").verdict is None

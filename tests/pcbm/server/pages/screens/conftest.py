@@ -11,7 +11,7 @@ from pcbm.audit.labels import LabelIssue
 from pcbm.audit.saved import save_audit
 from pcbm.audit.workflow import audit_model
 from pcbm.server import create_app
-from pcbm.subjects.subject import open_subject
+from pcbm.subjects.opening import open_subject
 from tests.pcbm.server import world
 from tests.serving import client_of
 

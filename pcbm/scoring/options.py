@@ -1,0 +1,38 @@
+"""The options of evaluate, compare and check."""
+
+from typing import Annotated
+
+from pcbm.core.options import By, Dataset, Option, Seed, Split
+from pcbm.subjects.options import OutsideOptions, ReadingOptions, SubjectOptions
+
+AuditSlices = Annotated[str | None, Option("Also score the slices that this audit found.", metavar="NAME")]
+
+
+class EvaluateOptions(OutsideOptions, total=False):
+    """The options of `evaluate`."""
+
+    dataset: Annotated[str | None, Option("Default: the model's own dataset.", metavar="NAME")]
+    split: Split
+    by: By
+    audit: AuditSlices
+    concepts_only: Annotated[bool, Option("Leave out a hybrid's residual.", False)]
+
+
+class CompareOptions(ReadingOptions, total=False):
+    """The options of `compare`."""
+
+    dataset: Dataset
+    split: Split
+    by: By
+    audit: AuditSlices
+    concepts: Annotated[bool, Option("Search for words that go with the changes.", True)]
+    describer: Annotated[
+        str | None, Option("The model for that. Default: as in an audit.", metavar="SPEC", served=False)
+    ]
+    seed: Seed
+
+
+class CheckOptions(SubjectOptions, total=False):
+    """The options of `check`."""
+
+    dataset: Annotated[str | None, Option("The items, in place of the rules' dataset.", metavar="NAME")]

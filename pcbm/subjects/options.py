@@ -1,0 +1,66 @@
+"""The ways to name a subject."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypedDict
+
+from pcbm.core.options import Option
+
+if TYPE_CHECKING:
+    from pcbm.model.fitted import FittedModel
+
+
+def _class_names(path: Path) -> list[str]:
+    from embedstore.readers import read_lines
+
+    return read_lines(path)
+
+
+class ReadingOptions(TypedDict, total=False):
+    """How to read a checkpoint or a table of predictions, whichever it is."""
+
+    backbone: Annotated[
+        str | None, Option("The model's architecture, such as timm:resnet18.", metavar="SPEC", served=False)
+    ]
+    classes: Annotated[
+        Sequence[str] | None,
+        Option(
+            "The names of the model's outputs, in order.", metavar="FILE", plain=Path, read=_class_names, served=False
+        ),
+    ]
+    prediction_column: Annotated[str | None, Option("A table's column of predictions.", metavar="NAME")]
+    positive_class: Annotated[
+        str | None, Option("The class whose score it is, where a table has only one.", metavar="LABEL")
+    ]
+    trained_on: Annotated[
+        str | Sequence[str] | None,
+        Option(
+            "The splits that the model was trained on, or all or none. Default: train, where you gave the splits.",
+            metavar="SPLIT",
+            plain=list[str],
+            limit=3,
+        ),
+    ]
+
+
+class OutsideOptions(ReadingOptions, total=False):
+    """A model that the store does not hold."""
+
+    checkpoint: Annotated[
+        str | Path | None, Option("The backbone's weights.", metavar="FILE", plain=Path, served=False)
+    ]
+    predictions: Annotated[
+        str | Path | None,
+        Option(
+            "A table with an id or path, then a predicted label or a score for each class.",
+            metavar="FILE",
+            plain=Path,
+            served=False,
+        ),
+    ]
+
+
+class SubjectOptions(OutsideOptions, total=False):
+    """The model to score. With none of these, it is the head of the dataset's backbone."""
+
+    model: Annotated["str | FittedModel | None", Option("A stored model.", metavar="NAME", plain=str, served=False)]
