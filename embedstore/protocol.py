@@ -114,8 +114,7 @@ class VectorStore(Protocol):
     ) -> IngestResult:
         """Embed a folder, manifest or known dataset, or import ready vectors. Only new content is embedded.
 
-        A client uploads the files, which the store then keeps. Its `backbone` must be one that the store holds, and
-        it always overwrites items of the same ids.
+        A client uploads the files, which the store then keeps. Its `backbone` must be one that the store holds.
 
         Args:
             source: A path, or what a reader returned.

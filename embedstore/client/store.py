@@ -272,7 +272,7 @@ class Client(StoreLike):
             )
         stored = backbone if backbone is None or isinstance(backbone, str | Space) else backbone.space
         query = {"dataset": dataset or source.name, "backbone": stored, "seed": seed, "test_size": test_size}
-        return uploads.ingest(self._connection, source, query | {"strict": strict})
+        return uploads.ingest(self._connection, source, query | {"strict": strict, "replace": replace})
 
     def derive(self, name: str, dataset: str | None, items: Iterable[Item], *, replace: bool = False) -> None:
         uploads.derive(self._connection, {"name": name, "dataset": dataset, "replace": replace}, list(items))

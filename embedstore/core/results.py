@@ -61,6 +61,7 @@ class IngestResult:
     automatic_split: bool = False
     in_train_and_test: list[list[str]] = field(default_factory=list)  # ids with the same content
     under_two_labels: list[list[str]] = field(default_factory=list)
+    groups_across_splits: list[str] = field(default_factory=list)  # such as a patient in both train and test
 
     def __repr__(self) -> str:
         work = f"{self.embedded:,} embedded, {self.imported:,} imported, {self.reused:,} reused"

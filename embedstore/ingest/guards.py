@@ -28,10 +28,11 @@ def require_related(record: DatasetRecord, old: ItemTable, found: pa.Table) -> N
         )
 
 
-def require_own_ids(name: str, old: ItemTable, found: pa.Table, table: str, other_file: bool) -> None:
+def require_own_ids(name: str, old: ItemTable, found: pa.Table, table: str, other_file: bool, uploaded: bool) -> None:
     """Two parts of a dataset often number their items alike, and the second must not overwrite the first.
 
     `other_file` says that items without a path come from a file other than the one that the dataset is named after.
+    An upload has no path that could show it to be an edit of the stored file, so any change counts.
     """
     earlier = pc.index_in(found["id"], old.rows["id"])
     columns = ["id", "source", "content_hash", "has_media", "imports"]
@@ -42,9 +43,12 @@ def require_own_ids(name: str, old: ItemTable, found: pa.Table, table: str, othe
         pc.if_else(files, rows["content_hash"], ItemTable(rows).imported_keys(table)) for rows in (new, before)
     )
     changed, moved = pc.not_equal(ours, theirs), pc.not_equal(new["source"], before["source"])
-    displaced = before.filter(pc.and_(changed, moved.fill_null(other_file)))
+    file_meets_kept_bytes = pc.and_(files, pc.xor(new["source"].is_null(), before["source"].is_null()))
+    foreign = pc.or_(file_meets_kept_bytes, uploaded)
+    displaced = before.filter(pc.and_(changed, pc.or_(foreign, moved.fill_null(other_file))))
     # A dataset that moved may have had a few files edited. Its old files are gone.
-    if 2 * len(displaced) > len(new) or any(map(os.path.lexists, displaced["source"].drop_null().to_pylist())):
+    still_there = any(map(os.path.lexists, displaced["source"].drop_null().to_pylist()))
+    if 2 * len(displaced) > len(new) or still_there or pc.any(pc.and_(changed, foreign)).as_py():
         raise ConflictError(
             f"{len(displaced):,} ids of this source, such as {displaced['id'][0].as_py()!r}, belong to other items of "
             f"{name!r}. Ingest a folder that holds both parts, give them distinct ids, or overwrite them with "

@@ -1,7 +1,7 @@
 """How the rows that an ingest found combine with those that the dataset has."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,9 @@ import pyarrow.compute as pc
 from embedstore.core.splits import holdout
 from embedstore.errors import InputError
 from embedstore.storage.items import SCHEMA, ItemTable, with_column
+
+# From the found rows and the absent ids that stay, the found rows with the labels that the store has corrected.
+Corrector = Callable[[pa.Table, pa.ChunkedArray], pa.Table]
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,13 @@ class Merged:
     unlabelled: int = 0  # had labels, and have none now
 
 
-def merge(old: ItemTable | None, found: pa.Table, unusable: Mapping[str, str], prune: bool) -> Merged:
+def merge(
+    old: ItemTable | None,
+    found: pa.Table,
+    unusable: Mapping[str, str],
+    prune: bool,
+    corrected: Corrector = lambda found, staying: found,
+) -> Merged:
     """Both are sorted by id. `unusable` has the content hash of each id whose file gave no vector this time."""
     twins = pc.equal(found["id"][1:], found["id"][:-1])
     if pc.any(twins).as_py():
@@ -41,7 +50,7 @@ def merge(old: ItemTable | None, found: pa.Table, unusable: Mapping[str, str], p
     ]
     failed, spoiled = _failures(absent, unusable)
     leaving = renamed | spoiled | (prune & ~failed)
-    updated = _inherit(old.rows, found)
+    updated = _inherit(old.rows, corrected(found, absent["id"].filter(~leaving)))
     rows = pa.concat_tables([updated, absent.filter(~leaving)]).sort_by("id")
     removed, staying = leaving & ~renamed, ~leaving & ~failed
     return Merged(rows, int(renamed.sum()), int(removed.sum()), int(staying.sum()), *_label_changes(old.rows, updated))

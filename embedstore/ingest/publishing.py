@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from embedstore.core.records import Failure, Source
+from embedstore.core.records import UPLOAD, Failure, Source
 from embedstore.core.results import IngestResult
 from embedstore.errors import InputError, counted, listing
 from embedstore.feedback import note, warn
@@ -71,13 +71,15 @@ def publish(tables: Tables, name: str, source: Source, intake: Intake, policy: P
             merged, items = Merged(added, absent=len(old)), tables.datasets.add(following, added)
         else:
             if old and not (policy.replace or policy.prune):
-                guards.require_own_ids(name, old, found, space.table, other_file=source.name != name)
-            merged = merge(old, Corrections(tables, name).kept_in(found), intake.unusable, policy.prune)
+                guards.require_own_ids(name, old, found, space.table, source.name != name, source.layout == UPLOAD)
+            corrections = Corrections(tables, name)
+            merged = merge(old, found, intake.unusable, policy.prune, corrections.carried_into)
             complete = len(merged.rows) == len(found)
             ours = merged.rows if complete else merged.rows.filter(pc.is_in(merged.rows["id"], found["id"]))
             _require_sound(tables, ours, space, source)
             items = ItemTable(assign_splits(merged.rows, old if same_split else None, share, seed))
-            tables.datasets.write(following, items)
+            with corrections.moving():
+                tables.datasets.write(following, items)
         with suppress(DiskFullError):  # the items are saved, and their files can be merged later
             for table in (tables.vectors(space.table), tables.thumbnails, tables.media):
                 table.tidy()
@@ -102,6 +104,7 @@ def publish(tables: Tables, name: str, source: Source, intake: Intake, policy: P
         automatic_split=items.automatic_split,
         in_train_and_test=duplicates_that_differ(copies, sides),
         under_two_labels=duplicates_that_differ(copies, label_sets) if record.role == "data" else [],
+        groups_across_splits=items.groups_across_splits,
     )
     _report(result, merged, source, seed)
     _report_test_split(items, policy)
@@ -147,6 +150,12 @@ def _report(result: IngestResult, merged: Merged, source: Source, seed: int) -> 
         warn(
             f"The same content is in train and test, which flatters scores: {listing(leaks[0])} (1 of {len(leaks):,}).",
             kind="leak",
+        )
+    if crossing := result.groups_across_splits:
+        warn(
+            f"The source's splits part the items of {counted(len(crossing), 'group')}: {listing(crossing, 3)}. "
+            "Scores on those say little about a new group. To measure that, keep each group in one split.",
+            kind="crossing",
         )
     if clashes := result.under_two_labels:
         warn(f"The same content has different labels: {listing(clashes[0])} (1 of {len(clashes):,}).", kind="clash")

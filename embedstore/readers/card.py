@@ -19,6 +19,8 @@ __all__ = ["chooses_files", "chosen_files", "is_metadata", "with_dataset_card"]
 
 _DATA_SUFFIXES = (".parquet", ".zip")
 
+ONE_HOT = "_classes.csv"  # in each split of a Roboflow export: a file name, and a 0/1 column for each class
+
 
 def with_dataset_card(folder: Path, options: ReadOptions) -> ReadOptions:
     configs = _configs(folder)
@@ -57,7 +59,7 @@ def chosen_files(found: Listing, options: ReadOptions) -> Listing:
 
 
 def is_metadata(name: str) -> bool:
-    return posixpath.basename(name).lower() in ("metadata.csv", "metadata.jsonl", "metadata.parquet")
+    return posixpath.basename(name).lower() in ("metadata.csv", "metadata.jsonl", "metadata.parquet", ONE_HOT)
 
 
 def _configs(folder: Path) -> list[dict[str, Any]]:

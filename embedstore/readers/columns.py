@@ -74,7 +74,9 @@ def assign_columns(table: Table, options: ReadOptions, *, needs_files: bool, nee
         )
     labels, flags = ((), ()) if options.unlabelled else picker.labels(options.label_column, needs_labels)
     fold = table.require("fold") if options.test_fold else None
-    used = {path, identifier, split, group, *labels, *flags}
+    used = {path, identifier, split, *labels, *flags}
+    if group and key(group) in ("group", "groups"):  # a speaker or a patient is metadata too, to slice by
+        used.add(group)
     others = tuple(column for column in table.columns if column not in used)
     return Columns(path, identifier, split, group, labels, flags, fold, others)
 

@@ -10,8 +10,8 @@ from embedstore.core.records import Failure, Item, Source
 from embedstore.errors import EmbedstoreError, InputError, quoted
 from embedstore.feedback import warn
 from embedstore.readers.archives import unpacked_copy
-from embedstore.readers.card import is_metadata, with_dataset_card
-from embedstore.readers.columns import COLUMN_OPTIONS, SYNONYMS, assign_columns
+from embedstore.readers.card import ONE_HOT, is_metadata, with_dataset_card
+from embedstore.readers.columns import COLUMN_OPTIONS, SYNONYMS, Columns, assign_columns
 from embedstore.readers.folders import read_folders
 from embedstore.readers.locate import FileFinder
 from embedstore.readers.manifest import manifest_items, open_manifest, require_files
@@ -77,9 +77,11 @@ def _rows_by_file(tables: list[Table], finder: FileFinder, options: ReadOptions)
     for table in tables:
         names = table.distinct(_FILE)
         relocate(finder, names)
-        items = manifest_items(
-            table, assign_columns(table, options, needs_files=True, needs_labels=False), options, finder
-        )
+        if table.path.name.lower() == ONE_HOT and not (options.label_column or options.unlabelled):
+            columns = Columns(_FILE, None, None, None, labels=(), flags=table.columns[1:], fold=None, others=())
+        else:
+            columns = assign_columns(table, options, needs_files=True, needs_labels=False)
+        items = manifest_items(table, columns, options, finder)
         require_files(items, finder.root, remedy)
         listed = dict.fromkeys(filter(None, map(finder.find, names))) | {item.id: item for item in items}
         twice = rows.keys() & listed.keys()
@@ -99,7 +101,7 @@ def _tables(request: Request) -> Iterator[Table]:
             try:
                 table = open_manifest(request.path / name, request.options)
             except EmbedstoreError:
-                if b"file_name" in (request.path / name).read_bytes():
+                if name.lower().endswith(ONE_HOT) or b"file_name" in (request.path / name).read_bytes():
                     raise
                 continue  # some other program's file
             if _file_columns(table):

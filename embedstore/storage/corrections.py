@@ -5,6 +5,9 @@ present labels count, so a kill between the two steps leaves nothing to clean up
 """
 
 import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Set
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -14,8 +17,8 @@ import pyarrow.compute as pc
 
 from embedstore.core.records import Artifact
 from embedstore.core.results import LabelChange, Relabelling
-from embedstore.errors import counted
-from embedstore.feedback import note
+from embedstore.errors import counted, listing
+from embedstore.feedback import note, warn
 from embedstore.storage.items import with_column
 from embedstore.storage.tables import Tables
 
@@ -26,6 +29,7 @@ class Corrections:
     def __init__(self, tables: Tables, dataset: str) -> None:
         self._tables, self._dataset = tables, dataset
         self._name = hashlib.sha256(dataset.encode()).hexdigest()[:16]
+        self._heirs: dict[str, str | None] = {}  # by corrected id, the id that its content is about to have
 
     @property
     def _exist(self) -> bool:
@@ -67,24 +71,81 @@ class Corrections:
         if self._exist:
             self._tables.artifacts.remove(KIND, self._name)
 
-    def kept_in(self, found: pa.Table) -> pa.Table:
-        """Rows from the source, with each correction made again where they still have the old label."""
-        if self._dataset not in self._tables.catalog.read().datasets:
-            return found
-        changes = net_changes(self.in_effect())
+    def carried_into(self, found: pa.Table, staying: pa.ChunkedArray, restated: Set[str] = frozenset()) -> pa.Table:
+        """Rows from the source, with each correction made again on the item that has its content now.
+
+        `staying` has the stored ids that the source lacks and the dataset keeps. The files of `restated` are
+        unchanged, though their content hash is new. Write the dataset inside `moving`.
+        """
+        changes = net_changes(self.in_effect()) if self._dataset in self._tables.catalog.read().datasets else []
+        kept_apart = set(staying.filter(pc.is_in(staying, _array(one.id for one in changes))).to_pylist())
+        changes = [change for change in changes if change.id not in kept_apart]
         if not changes:
             return found
-        ids = [change.id for change in changes]
-        given, stored = labels_of(found, set(ids)), self._tables.dataset(self._dataset)[1].rows
-        contents = [_by_id(rows, set(ids), "content_hash") for rows in (found, stored)]
-        kept = {
-            change.id: change.after
-            for change in changes
-            if given.get(change.id) == change.before and contents[0][change.id] == contents[1][change.id]
-        }
+        stored = self._tables.dataset(self._dataset)[1].rows
+        self._heirs = _heirs(changes, stored, found, restated)
+        given = labels_of(found, set(filter(None, self._heirs.values())))
+        kept, lost = {}, []
+        for change in changes:
+            heir = self._heirs[change.id]
+            if heir and given[heir] == change.before:
+                kept[heir] = change.after
+            elif not heir or given[heir] != change.after:
+                lost.append(change.id)
         if kept:
             note(f"Keeping the corrected labels of {counted(len(kept))}, for which the source still has the old ones.")
+        if lost:
+            warn(
+                f"Dropping the corrected labels of {counted(len(lost))}, whose file is gone, changed or has a third "
+                f"label now: {listing(lost, 3)}."
+            )
         return with_labels(found, kept)
+
+    @contextmanager
+    def moving(self) -> Iterator[None]:
+        """The history stands under both ids while the block writes the dataset, and then under the new ones."""
+        moved = {id: heir for id, heir in self._heirs.items() if heir != id}
+        if not moved:
+            yield
+            return
+        steps = self.in_effect()
+        self.save([replace(step, changes=step.changes + _inherited(step, moved)) for step in steps])
+        yield
+        unmoved = [[change for change in step.changes if change.id not in moved] for step in steps]
+        pairs = zip(steps, unmoved, strict=True)
+        self.save([replace(step, changes=changes + _inherited(step, moved)) for step, changes in pairs])
+
+
+def _inherited(step: Relabelling, heirs: dict[str, str | None]) -> list[LabelChange]:
+    return [replace(change, id=heir) for change in step.changes if (heir := heirs.get(change.id))]
+
+
+def _heirs(changes: list[LabelChange], stored: pa.Table, found: pa.Table, restated: Set[str]) -> dict[str, str | None]:
+    """For each corrected id, the found row with its content: under that id, or else one that is new to the content."""
+    contents = _by_id(stored, {change.id for change in changes}, "content_hash")
+    holders = found.filter(pc.is_in(found["content_hash"], _array(contents.values())))
+    now = dict(zip(holders["id"].to_pylist(), holders["content_hash"].to_pylist(), strict=True))
+    earlier, labels = _by_id(stored, set(now), "content_hash"), labels_of(holders, set(now))
+    arrivals = defaultdict(list)
+    for id, content in now.items():
+        if earlier.get(id) != content:
+            arrivals[content].append(id)
+
+    heirs: dict[str, str | None] = {}
+    for change in changes:
+        copies = arrivals[contents[change.id]]
+        if now.get(change.id) == contents[change.id] or change.id in restated:
+            heirs[change.id] = change.id
+        else:
+            fitting = [id for id in copies if labels[id] in (change.before, change.after)]
+            heir = heirs[change.id] = next(iter(fitting), None)
+            if heir:
+                copies.remove(heir)
+    return heirs
+
+
+def _array(texts: Iterable[str]) -> pa.Array:
+    return pa.array(list(texts), pa.string())
 
 
 def net_changes(steps: list[Relabelling]) -> list[LabelChange]:
@@ -107,5 +168,5 @@ def with_labels(rows: pa.Table, labels: dict[str, tuple[str, ...]]) -> pa.Table:
 
 
 def _by_id(rows: pa.Table, ids: set[str], column: str) -> dict[str, Any]:
-    chosen = rows.select(["id", column]).filter(pc.is_in(rows["id"], pa.array(ids, pa.string())))
+    chosen = rows.select(["id", column]).filter(pc.is_in(rows["id"], _array(ids)))
     return dict(zip(chosen["id"].to_pylist(), chosen[column].to_pylist(), strict=True))

@@ -189,6 +189,12 @@ class ItemTable:
         content = codes(likely["content_hash"])
         return likely.filter(np.bincount(content)[content] > 1)
 
+    @property
+    def groups_across_splits(self) -> list[str]:
+        named = self.rows.select(["group", "split"]).drop_null()
+        spread = named.group_by("group").aggregate([("split", "count_distinct")])
+        return sorted(spread["group"].filter(pc.greater(spread["split_count_distinct"], 1)).to_pylist())
+
     def label_set_counts(self, split: str | None = None) -> dict[tuple[str, ...], int]:
         """How many items, of all or of one split, have each set of labels."""
         sets, numbers = self._label_sets

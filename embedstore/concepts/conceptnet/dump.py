@@ -108,8 +108,7 @@ def _rows(path: Path) -> Iterator[GridRow]:
     """A dump is UTF-8 and huge, so it is sifted as bytes. Triples may have been saved by any program."""
     head = first_bytes(path)
     if not head.startswith((_GZIP_SIGNATURE, b"/a/")):
-        delimiter = "\t" if b"\t" in head else None  # an assertion's own commas outnumber its tabs
-        yield from delimited_grid(path, detect_encoding(path), delimiter, {"relation", *_RELATION_NAMES})()
+        yield from delimited_grid(path, detect_encoding(path), None)()
         return
     for number, line in enumerate(_raw_lines(path), 1):
         if not line.startswith(b"/a/") or line.startswith(_WANTED_ASSERTIONS):

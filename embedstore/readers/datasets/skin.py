@@ -95,7 +95,7 @@ def read_siim_isic(path: Path, options: ReadOptions) -> Source:
         name = cells["image_name"]
         file = files.get(name)
         if file:
-            label, metadata = _ISIC_LABELS[cells["target"]], other_cells(cells, *_ISIC_COLUMNS)
+            label, metadata = _ISIC_LABELS[cells["target"]], other_cells(cells, "image_name", "target")
             return Item(file, file, (label,), splits[line], cells["patient_id"], metadata)
         return missing_file(name, f"{name}.jpg", table.where(line))
 

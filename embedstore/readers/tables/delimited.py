@@ -3,31 +3,31 @@
 import csv
 import re
 from collections import deque
-from collections.abc import Iterator, Set
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
 from embedstore import limits
 from embedstore.errors import InputError, quoted
-from embedstore.readers.tables.grid import SAMPLE_ROWS, Grid, GridRow, known_names, names_a_file, trimmed
+from embedstore.readers.tables.grid import SAMPLE_ROWS, Grid, GridRow, names_a_file, trimmed
 from embedstore.readers.tables.text import text_lines, unquoted
 from embedstore.spelling import option
 
-_DELIMITERS = "\t,;|"  # the earlier wins a tie
+_DELIMITERS = "\t,;|"
 _ONE_COLUMN = "\x1f"  # a delimiter that text does not hold
 _NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " "}
-_NAME_AND_MARK = re.compile(rf'(\.\w+)"? *([{_DELIMITERS}])')
+_SAMPLE_CHARACTERS = 2**15
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[\r\n]*$', re.IGNORECASE)
 _EXCEL_TEXT = re.compile(r'^="(.*)"$')  # how exports keep Excel from turning 007 into 7
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_CHARACTERS))
 
 
-def delimited_grid(path: Path, encoding: str, delimiter: str | None, expected: Set[str]) -> Grid:
+def delimited_grid(path: Path, encoding: str, delimiter: str | None) -> Grid:
     head = list(islice(text_lines(path, encoding), SAMPLE_ROWS))
     hint = _EXCEL_HINT.match(head[0]) if head else None
     if delimiter is None:
-        delimiter = hint[1] if hint else _sniff([line[:2000].strip(" \r\n") for line in head if line.strip()], expected)
+        delimiter = hint[1] if hint else _detect_delimiter(path, head)
     separator = _NAMED_DELIMITERS.get(delimiter, delimiter)
     if len(separator) != 1 or separator in '"\r\n':
         raise InputError(f"{quoted(delimiter)} cannot separate columns. Give {option('delimiter')} one character.")
@@ -41,24 +41,21 @@ def delimited_grid(path: Path, encoding: str, delimiter: str | None, expected: S
     return rows
 
 
-def _sniff(lines: list[str], expected: Set[str]) -> str:
-    """The sniffer goes only by counts, so it may choose only among the marks of the header or after a file's name."""
-    names = [known_names(re.split(f"[{_DELIMITERS}]", line), expected) for line in lines[:30]]
-    if any(names):
-        lines = lines[names.index(max(names)) :]
-        revealed = {mark: known_names(lines[0].split(mark), expected) for mark in _DELIMITERS if mark in lines[0]}
-        telling = "".join(mark for mark in revealed if revealed[mark] == max(revealed.values())) or _ONE_COLUMN
-    else:
-        telling = "".join(mark for line in lines for name, mark in _NAME_AND_MARK.findall(line) if names_a_file([name]))
-        if not telling and any(" " in line and names_a_file(line.split()[:1]) for line in lines):
-            return " "
-    marks = [mark for mark in _DELIMITERS if mark in (telling or "".join(lines[len(lines) // 2 :]))]
-    sniffer = csv.Sniffer()
-    sniffer.preferred = marks
-    try:
-        return sniffer.sniff("\n".join(lines[:20]), "".join(marks)).delimiter
-    except csv.Error:  # rows of different widths
-        return max(marks, key=lambda mark: sum(mark in line for line in lines), default=_ONE_COLUMN)
+def _detect_delimiter(path: Path, lines: list[str]) -> str:
+    from clevercsv.consistency import ConsistencyDetector
+    from clevercsv.dialect import SimpleDialect
+
+    sample = "".join(lines)[:_SAMPLE_CHARACTERS]
+    marks = _DELIMITERS + (" " if path.suffix.lower() == ".txt" else "")  # as in ImageNet's lists
+    dialects = [SimpleDialect(mark, '"', "") for mark in ["", *marks] if mark in sample]
+    scores = ConsistencyDetector(skip=False).compute_consistency_scores(sample, dialects)
+    best, *equals = sorted(dialect.delimiter for dialect in ConsistencyDetector.get_best_dialects(scores))
+    if best and equals:  # a mark that does no better than none is text
+        raise InputError(
+            f"Cannot tell what separates the columns of {path}. Add a header, or when ingesting give its "
+            f"{option('delimiter')}."
+        )
+    return best or _ONE_COLUMN
 
 
 def _records(path: Path, lines: Iterator[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:

@@ -64,7 +64,7 @@ def read_table(
         return json_list_table(path, encoding)
     if start.startswith("{") or path.suffix.lower() in (".jsonl", ".ndjson"):
         return json_lines_table(path, encoding)
-    return grid_table(path, delimited_grid(path, encoding, delimiter, expected), expected, header_line)
+    return grid_table(path, delimited_grid(path, encoding, delimiter), expected, header_line)
 
 
 def readable_head(path: Path) -> bytes:

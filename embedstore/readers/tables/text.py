@@ -9,13 +9,12 @@ from typing import Any
 
 from embedstore import limits
 from embedstore.errors import InputError, LimitError, NotFoundError, quoted
-from embedstore.feedback import warn
 from embedstore.spelling import option
 
 PADDING = "\0 \t\r\n\xa0\u2007\u202f\u3000\u200b\ufeff\x1a"  # what cannot be seen at the ends of a cell
 
 _SAMPLE_BYTES = 2**28  # a list of paths can be ASCII until its last row
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_SURE = 0.5  # chardet gives Unicode over 0.8, and its guesses among older encodings, often wrong ones, far less
 
 
 def first_bytes(path: Path, count: int = 4096) -> bytes:
@@ -32,25 +31,21 @@ def first_bytes(path: Path, count: int = 4096) -> bytes:
 
 
 def detect_encoding(path: Path) -> str:
-    """One of the encodings that the manual names. Windows-1252 fits any bytes, so it comes with a warning."""
     import chardet
 
     sample = first_bytes(path, _SAMPLE_BYTES)
-    sample *= 3 if len(sample) < 10 else 1  # chardet needs ten bytes to recognise UTF-16
-    found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS, compat_names=False)
-    if found["encoding"] is None and 0 in sample:
+    found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, compat_names=False)
+    if not sample:
+        return "utf-8"
+    if found["encoding"] is None:
         raise _not_text(path)
-    if found["encoding"] == "cp1252" and not sample.isascii():
-        words = re.finditer(rb"[A-Za-z\x80-\xff]+", sample)
-        shown = quoted(next(word[0] for word in words if not word[0].isascii()).decode("cp1252", "replace"))
-        if not sample.decode(errors="ignore").isascii():
-            raise InputError(f"{path} is only partly UTF-8 (see {shown}). {_encoding_remedy()}")
-        warn(f"{path.name} is not UTF-8 and was read as Windows-1252. Does {shown} look wrong? {_encoding_remedy()}")
-    return found["encoding"] or "utf-8"
+    if found["confidence"] < _SURE:
+        raise InputError(f"Cannot tell the encoding of {path}. It may be {found['encoding']}. {_encoding_remedy()}")
+    return found["encoding"]
 
 
 def _encoding_remedy() -> str:
-    return f"Save it as UTF-8, or when ingesting give its {option('encoding')}."
+    return f"Save it as UTF-8, or when ingesting give its {option('encoding')}, such as cp1252 or shift_jis."
 
 
 def unquoted(cell: str) -> str:

@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from embedstore import media
-from embedstore.core.records import Failure, Item, Source
+from embedstore.core.records import UPLOAD, Failure, Item, Source
 from embedstore.core.results import IngestResult
 from embedstore.core.spaces import Space
 from embedstore.errors import ConflictError, InputError, LimitError
@@ -68,6 +68,7 @@ class Derived(BaseModel):
 class Ingesting(InSpace):
     dataset: Text
     strict: bool = False
+    replace: bool = Field(False, description="Overwrite items that have these ids and other content.")
     seed: Seed | None = None
     test_size: float | None = Field(None, ge=0, lt=1)
 
@@ -192,4 +193,4 @@ def _source(name: str, described: list[Description], datas: list[bytes]) -> Sour
         found = "both images and audio" if modalities else "no image or audio in a known format"
         raise InputError(f"The upload holds {found}. Send images, or clips.")
     items: list[Item | Failure] = [one.item(data) for one, data in zip(described, datas, strict=True)]
-    return Source(name, None, items, modalities.pop(), len(items), layout="upload")
+    return Source(name, None, items, modalities.pop(), len(items), layout=UPLOAD)

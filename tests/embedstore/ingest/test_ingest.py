@@ -251,3 +251,13 @@ def test_test_split_that_cannot_give_a_score_is_reported(tmp_path, tiny, folder)
         Store(tmp_path / "s").ingest(tmp_path / "p", test_size=0.5)
     messages = " ".join(str(one.message) for one in caught)
     assert "no model can be scored" in messages and "`test_size` has no effect" in messages
+
+
+def test_a_speaker_is_a_group_and_a_column_and_is_reported_across_splits(tmp_path, photos, tiny):
+    rows = ["red/000.png,a,train,ann", "red/001.png,a,test,ann", "blue/000.png,b,train,bo", "blue/001.png,b,test,cy"]
+    (photos / "rows.csv").write_text("\n".join(["path,label,split,Speaker", *rows]))
+    store = Store(tmp_path / "spoken")
+    with pytest.warns(UserWarning, match="items of 1 group: 'ann'"):
+        assert store.ingest(photos / "rows.csv", backbone=tiny).groups_across_splits == ["ann"]
+    assert store.columns() == {"Speaker": {"ann": 2, "bo": 1, "cy": 1}}
+    assert [item.group for item in store.items()] == ["bo", "cy", "ann", "ann"]

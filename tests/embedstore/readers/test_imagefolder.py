@@ -78,3 +78,14 @@ def test_unlisted_missing_and_twice_described_files(tmp_path):
 def test_the_dataset_card_can_drop_the_labels(tmp_path):
     write(write_media(tmp_path, "a/1.jpg") / "README.md", "---\nconfigs:\n- drop_labels: true\n---\n# Pets: [all\n")
     assert summary(tmp_path) == {"a/1.jpg": ((), None)}
+
+
+def test_a_one_hot_export_has_a_table_in_each_split(tmp_path):
+    write_media(tmp_path, "train/1.jpg", "train/2.jpg", "valid/3.jpg")
+    write(tmp_path / "train/_classes.csv", "filename, cat, patient, tag\n1.jpg, 1, 0, 0\n2.jpg, 0, 1, 1\n")
+    write(tmp_path / "valid/_classes.csv", "filename, cat, patient, tag\n3.jpg, 0, 1, 0\n")
+    assert summary(tmp_path) == {
+        "train/1.jpg": (("cat",), "train"),
+        "train/2.jpg": (("patient", "tag"), "train"),
+        "valid/3.jpg": (("patient",), "val"),
+    }

@@ -25,7 +25,7 @@ ROWS = [line.split(",") for line in CLEAN.splitlines()]
 FORMS = {
     "clean": CLEAN,
     **{f"separator {mark!r}": CLEAN.replace(",", mark) for mark in (";", "\t", " , ", ", ")},
-    **{encoding: CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252")},
+    **{encoding: CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32")},
     **{f"line end {end!r}": CLEAN.replace("\n", end) for end in ("\r\n", "\r", "\r\r\n", ",,\n", "\n\n,,\n")},
     "separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
     "header case": " PATH , Label,Split \n" + BODY,
@@ -139,7 +139,11 @@ def test_labels_and_ids_stay_as_typed(manifest, label):
 def test_json_numbers_stay_as_typed_and_further_columns_are_kept(manifest):
     row = '{"id": 1.10, "path": "cat/1.jpg", "label": 3, "patient": 7, "size": [1.5, NaN], "attributes": "a|b"}'
     item = items_of(manifest(row, "rows.jsonl"))["1.10"]
-    assert (item.labels, item.group, item.metadata) == (("3",), "7", {"size": [1.5, None], "attributes": ["a", "b"]})
+    assert (item.labels, item.group, item.metadata) == (
+        ("3",),
+        "7",
+        {"patient": 7, "size": [1.5, None], "attributes": ["a", "b"]},
+    )
 
 
 @pytest.mark.parametrize(
@@ -189,11 +193,18 @@ def test_files_elsewhere(manifest, tmp_path):
     assert summary(path, root=tmp_path) == EXPECTED
 
 
-def test_a_guessed_encoding_and_empty_labels_are_pointed_out(manifest):
+@pytest.mark.parametrize(("encoding", "label"), [("shift_jis", "自動車"), ("cp1251", "кошка"), ("cp1252", "Größe")])
+def test_an_encoding_that_is_only_a_guess_is_asked_for(manifest, encoding, label):
+    path = manifest(f"path,label\ncat/1.jpg,{label}\n".encode(encoding))
+    with pytest.raises(InputError, match="--encoding"):
+        read_source(path)
+    assert summary(path, encoding=encoding) == {"cat/1.jpg": ((label,), None)}
+
+
+def test_empty_labels_are_pointed_out(manifest):
     with heard() as messages:
-        read_source(manifest("path,label\ncat/1.jpg,café\ndog/a b.jpg,\n".encode("cp1252")))
-    assert "Windows-1252. Does 'café' look wrong?" in messages[0]
-    assert "get no label: 1" in messages[1]
+        read_source(manifest("path,label\ncat/1.jpg,café\ndog/a b.jpg,\n"))
+    assert "get no label: 1" in messages[0]
 
 
 def test_limits(manifest, tmp_path, monkeypatch):
@@ -224,13 +235,20 @@ def test_whatever_csv_writes_comes_back(tmp_path_factory, rows, delimiter, encod
 
 
 @pytest.mark.parametrize("delimiter", ",;\t|")
-@pytest.mark.parametrize(
-    "rows", [[["a.jpg", "1,5", "x;y"]], [["my pic.jpg"], ["b.jpg"]], [["o'k.jpg", "it's", "a|b"]] * 2]
-)
+@pytest.mark.parametrize("rows", [[["a.jpg", "1,5", "x;y"]], [["my pic.jpg"], ["b.jpg"]]])
 def test_without_a_header_other_marks_in_cells_are_text(manifest, rows, delimiter):
     text = io.StringIO()
     csv.writer(text, delimiter=delimiter).writerows(rows)
     assert [list(cells.values()) for _, cells in read_table(manifest(text.getvalue()))] == rows
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_rows_that_hide_their_delimiter_ask_for_it(manifest, tmp_path, delimiter):
+    write_media(tmp_path, "o'k.jpg")
+    path = manifest(delimiter.join(["o'k.jpg", "it's|b"]))
+    with pytest.raises(InputError, match="--delimiter"):
+        read_source(path)
+    assert summary(path, delimiter=delimiter) == {"o'k.jpg": (("it's", "b"), None)}
 
 
 WORDS = ["whiskers", "café table", "black, shiny", "007", "whiskers"]
@@ -239,7 +257,6 @@ QUOTED = LINES.replace("black, shiny", '"black, shiny"')
 LISTS = {
     "plain.txt": LINES,
     "notepad.txt": LINES.replace("\n", " \r\n\r\n").encode("utf-16"),
-    "ansi.txt": LINES.encode("cp1252"),
     "comments.txt": "\ufeff# parts\n" + LINES,
     "titled.txt": "My list\n\nConcept\n" + LINES,
     "column.csv": QUOTED,
@@ -344,7 +361,7 @@ def test_an_ending_that_could_be_another_file_is_not_guessed(manifest, tmp_path,
     assert list(failures_of(path, root=tmp_path)) == lost
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
 def test_short_lists_of_odd_words_keep_their_encoding(manifest, encoding):
     words, draw = ["café", "naïve’s", "Größe", "€5", "œuf", "Å", "007", "1.jpg"], random.Random(0)
     for _ in range(20):

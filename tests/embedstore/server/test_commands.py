@@ -62,8 +62,12 @@ def test_an_upload_in_parts_gives_the_dataset_of_a_local_ingest(serve, store, tm
     np.testing.assert_array_equal(ours.vectors, theirs.vectors)
 
     write_colour_image(source / folders[0] / "blue/000.png", "blue", 99)  # in the first part
-    said = run(embedstore, *command, "--store", url).stderr
-    assert "Overwriting" in said and "--prune" not in said
+    assert "--replace" in run_error(embedstore, *command, "--store", url)
+    np.testing.assert_array_equal(store.embeddings("d").vectors, ours.vectors)
+    assert "--replace" in run_error(embedstore, *command, "--store", store.path)  # the store has the only copy
+    done = run(embedstore, *command, "--store", url, "--replace")
+    assert done.exit_code == 0 and "--prune" not in done.stderr
+    assert (store.embeddings("d").vectors != ours.vectors).any(axis=1).sum() == 1
 
 
 def test_commands_that_need_the_disk_say_so(url, photos, monkeypatch):

@@ -54,7 +54,8 @@ def test_a_correction_outlasts_an_ingest_and_a_backbone_but_not_its_picture(stor
     store.ingest(photos)
     assert store.version() == version
     write_colour_image(photos / BLUE, "blue", 99)
-    store.ingest(photos, backbone=TinyBackbone("hf:test/second", "other weights"))
+    with pytest.warns(UserWarning, match=f"Dropping the corrected labels of 1 item.*{BLUE}"):
+        store.ingest(photos, backbone=TinyBackbone("hf:test/second", "other weights"))
     store.remove(backbone="hf:test/tiny")
     assert labels(store) == [("green",), ("blue",)]
     assert [change.id for change in store.undo_relabel().changes] == [RED]
@@ -91,3 +92,40 @@ def test_no_part_of_an_exported_label_can_be_a_formula(store, tmp_path):
         store.relabel({RED: "x;=2+2"})
     store.export_label_changes(tmp_path / "changes.csv")
     assert (tmp_path / "changes.csv").read_text("utf-8-sig").splitlines()[1] == f"{RED},red,x;'=2+2"
+
+
+@pytest.mark.parametrize("place", ["red/renamed.png", "green/moved.png", "red/001.png"])
+def test_a_correction_and_its_history_follow_the_file(store, photos, place):
+    store.relabel({RED: "blue"})
+    store.relabel({RED: "green", BLUE: "red"})
+    other = (photos / place).read_bytes() if (photos / place).exists() else None
+    (photos / RED).replace(photos / place)
+    if other:  # two files have swapped names
+        (photos / RED).write_bytes(other)
+    for _ in range(2):
+        store.ingest(photos)
+        assert [item.labels for item in store.items(ids=[place, BLUE])] == [("green",), ("red",)]
+    assert store.count(label="green") == 21
+    history = [{change.id: change.after for change in step.changes} for step in store.relabellings()]
+    assert history == [{place: ("blue",)}, {place: ("green",), BLUE: ("red",)}]
+    store.undo_relabel()
+    assert store.items(ids=[place])[0].labels == ("blue",)
+
+
+def test_a_copy_takes_no_correction_from_a_file_that_stays(store, photos):
+    store.relabel({RED: "green"})
+    (photos / "red/copy.png").write_bytes((photos / RED).read_bytes())
+    with pytest.warns(UserWarning, match="different labels"):
+        store.ingest(photos)
+    assert [item.labels for item in store.items(ids=[RED, "red/copy.png"])] == [("green",), ("red",)]
+
+
+def test_a_move_that_was_killed_halfway_keeps_the_correction(store, photos, monkeypatch):
+    step = store.relabel({RED: "green"})
+    (photos / RED).rename(photos / "red/renamed.png")
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(Datasets, "write", lambda *_: exit())
+        store.ingest(photos)
+    assert store.relabellings() == [step]
+    store.ingest(photos)
+    assert store.relabellings()[0].changes == [LabelChange("red/renamed.png", ("red",), ("green",))]
