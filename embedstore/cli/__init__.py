@@ -6,27 +6,20 @@ from embedstore.cli.opening import is_served, open_store
 from embedstore.cli.options import STORE_HELP, AllowCode, Backbone, Dataset, Device, Name, Precision, Replace, Seed
 from embedstore.cli.output import Output, add_command, add_version, jsonable, new_app, printable, table
 from embedstore.cli.read_options import READ_FLAGS
-from embedstore.cli.serve import AllowHost, Host, MaxJobs, MaxUpload, Port, ReadOnly, Token, serve_app
+from embedstore.cli.serve import serve_command
 
 __all__ = [
     "READ_FLAGS",
     "STORE_HELP",
     "AllowCode",
-    "AllowHost",
     "Backbone",
     "Dataset",
     "Device",
-    "Host",
-    "MaxJobs",
-    "MaxUpload",
     "Name",
     "Output",
-    "Port",
     "Precision",
-    "ReadOnly",
     "Replace",
     "Seed",
-    "Token",
     "add_command",
     "add_version",
     "app",
@@ -36,7 +29,7 @@ __all__ = [
     "new_app",
     "open_store",
     "printable",
-    "serve_app",
+    "serve_command",
     "table",
 ]
 

@@ -13,6 +13,7 @@ from embedstore import errors
 from embedstore.core.spaces import Space
 from embedstore.errors import EmbedstoreError, InputError, NotAllowedError, StoreError
 from embedstore.feedback import Advance, note, progress, warn
+from embedstore.io.tokens import own_server
 from embedstore.io.wire import FRONT_END_HEADER, MESSAGES_HEADER
 from embedstore.spelling import front_end
 
@@ -37,9 +38,11 @@ class Connection:
             raise InputError("A served store's address is like http://HOST:8000. Its token goes in $EMBEDSTORE_TOKEN.")
         if token and not (token.isascii() and token.isprintable()):
             raise InputError("The token has characters that no token has. Check $EMBEDSTORE_TOKEN.")
-        self.url = url.rstrip("/")
+        self.url = url = url.rstrip("/")
+        if not token:
+            url, token = own_server(url) or (url, None)
         self._http = httpx.Client(
-            base_url=f"{self.url}/v1",
+            base_url=f"{url}/v1",
             headers={"authorization": f"Bearer {token.strip()}"} if token else None,
             timeout=_TIMEOUT,
             trust_env=address.host not in ("localhost", "127.0.0.1", "::1"),  # a proxy's loopback is not ours

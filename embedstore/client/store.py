@@ -51,7 +51,7 @@ class Client(StoreLike):
 
     Args:
         url: The server's address, such as http://127.0.0.1:8000.
-        token: The server's token. The default is $EMBEDSTORE_TOKEN.
+        token: The server's token. The default is $EMBEDSTORE_TOKEN, and then the one that your own server made.
         device: Where a backbone runs when it has to run on this machine.
     """
 

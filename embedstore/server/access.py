@@ -3,7 +3,8 @@
 import hmac
 import ipaddress
 import re
-from dataclasses import dataclass, field
+import secrets
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from starlette.exceptions import HTTPException
@@ -40,7 +41,10 @@ def _same(given: str, secret: str) -> bool:
 
 @dataclass(frozen=True)
 class Access:
-    """`host` is the address to bind. `names` are the DNS names under which others reach the server."""
+    """`host` is the address to bind. `names` are the DNS names under which others reach the server.
+
+    Without a `token`, only loopback is served, and `run` makes one.
+    """
 
     host: str = "127.0.0.1"
     token: str | None = field(default=None, repr=False)
@@ -53,6 +57,9 @@ class Access:
             raise InputError(f"{unusable[0]!r} is not a host name. Give one such as store.example.org.")
         if self.token is None and (exposed := [name for name in self._names if not _is_loopback(name)]):
             raise NotAllowedError(f"Serving as {min(exposed)!r} is beyond loopback, which needs a token. {_MAKE_TOKEN}")
+
+    def with_token(self) -> "Access":
+        return self if self.token else replace(self, token=secrets.token_urlsafe(24))
 
     @cached_property
     def _names(self) -> set[str]:

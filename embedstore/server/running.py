@@ -10,14 +10,22 @@ from fastapi import FastAPI
 
 from embedstore.errors import EmbedstoreError, InputError
 from embedstore.feedback import note
+from embedstore.io.tokens import published
 from embedstore.spelling import option, spelled_for
 
 
 def run(app: FastAPI, port: int) -> str:
-    """Serve until interrupted, on the host that the app's `Access` allows. Port 0 takes a free one. Returns the URL."""
-    with _listen(app, port) as listener, suppress(KeyboardInterrupt):
-        url = _url(listener)
-        note(f"Serving {app.state.service.store.path} at {url} (Ctrl-C stops it)")
+    """Serve until interrupted, on the host that the app's `Access` allows. Port 0 takes a free one. Returns the URL.
+
+    An app without a token gets one, since every user of the machine can reach loopback.
+    """
+    service = app.state.service
+    given, service.access = service.access.token, service.access.with_token()
+    made = None if given else service.access.token
+    with _listen(app, port) as listener, published(url := _url(listener), made), suppress(KeyboardInterrupt):
+        note(f"Serving {service.store.path} at {url} (Ctrl-C stops it)")
+        if made:
+            note(f"Open {url}/login?token={made} in a browser. Your own commands find the token by themselves.")
         with spelled_for("browser", whole_process=True):  # for threads that belong to no one request
             _server(app).run([listener])
     return url

@@ -21,6 +21,7 @@ from embedstore.errors import EmbedstoreError, InputError, NotAllowedError, Stor
 from embedstore.feedback import note
 from embedstore.storage import failures
 from embedstore.storage.interrupts import uninterrupted
+from embedstore.storage.lease import lease_of
 from embedstore.storage.reserve import Reserve
 
 os.environ.setdefault("LANCEDB_LOG", "off")  # failures reach the user as exceptions
@@ -128,7 +129,7 @@ class Database:
                 note("Waiting for another writer of this store.")
                 self._lock.acquire()
             try:
-                with uninterrupted():
+                with self._leased(), uninterrupted():
                     if self.folder and not self._prepared:
                         failures.require_hard_links(Path(self._lock.lock_file))
                         self.reserve.keep()
@@ -136,6 +137,20 @@ class Database:
                     yield
             finally:
                 self._lock.release()
+
+    @contextmanager
+    def _leased(self) -> Iterator[None]:
+        """The file lock holds only on this machine, and a bucket has writers on others."""
+        if self.folder:
+            yield
+            return
+        failures.require_allowed_endpoint()
+        lease = lease_of(self.location)
+        lease.acquire()
+        try:
+            yield
+        finally:
+            lease.release()
 
     @contextmanager
     def using_reserve(self) -> Iterator[None]:
@@ -248,7 +263,7 @@ class Database:
         with self.writing():
             if (table := self.latest(name)) is None:
                 return
-            # Row ids hold still only under a lock that every writer takes, which a bucket does not have.
+            # Row ids hold still only under a lock, and a bucket's lease can run out.
             if self.folder is None or len(keys) <= _FEW_KEYS:
                 for start in range(0, len(keys), _DELETED_AT_ONCE):
                     table.delete(_among(keys[start : start + _DELETED_AT_ONCE]))

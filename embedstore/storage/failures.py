@@ -47,8 +47,12 @@ def explain(error: Exception, action: str, location: str, in_bucket: bool) -> St
     return StoreError(f"{start}: {cause}.{remedy}")
 
 
+def s3_endpoint() -> str | None:
+    return next(filter(None, map(os.environ.get, _ENDPOINT_VARIABLES)), None)
+
+
 def require_allowed_endpoint() -> None:
-    endpoint = next(filter(None, map(os.environ.get, _ENDPOINT_VARIABLES)), "")
+    endpoint = s3_endpoint() or ""
     allowed = os.environ.get("AWS_ALLOW_HTTP", "").lower() in ("1", "true", "on", "yes", "y")
     if endpoint.lower().startswith("http://") and not allowed:
         raise UnavailableError(

@@ -1,36 +1,21 @@
 """`pcbm serve`."""
 
-from embedstore.cli import (
-    AllowCode,
-    AllowHost,
-    Device,
-    Host,
-    MaxJobs,
-    MaxUpload,
-    Output,
-    Port,
-    ReadOnly,
-    Token,
-    serve_app,
-)
+from typing import TYPE_CHECKING
+
+from embedstore.cli import serve_command
 from pcbm.cli.options import FromStore
 
+if TYPE_CHECKING:
+    from fastapi import FastAPI
 
-def serve(
-    store: FromStore = None,
-    host: Host = "127.0.0.1",
-    port: Port = 8000,
-    token: Token = None,
-    allow_host: AllowHost = None,
-    read_only: ReadOnly = False,
-    max_upload: MaxUpload = 128,
-    max_jobs: MaxJobs = 16,
-    device: Device = None,
-    allow_code: AllowCode = False,
-) -> Output:
-    """Serve the workbench, and the store and its models over HTTP."""
+    from embedstore import Store
+    from embedstore.server import Access, Limits
+
+
+def _create_app(store: "Store", access: "Access", limits: "Limits") -> "FastAPI":
     from pcbm.server import create_app
 
-    return serve_app(
-        create_app, store, host, port, token, allow_host, read_only, max_upload, max_jobs, device, allow_code
-    )
+    return create_app(store, access, limits)
+
+
+serve = serve_command(_create_app, "Serve the workbench, and the store and its models over HTTP.", FromStore)

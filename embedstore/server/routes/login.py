@@ -41,8 +41,9 @@ p { color: light-dark(#b3261e, #f2b8b5); }
 
 
 @router.get("/login")
-async def login_page(next: str = "/") -> Response:
-    return _page(next, "", 200)
+async def login_page(service: Served, request: Request, token: str = "", next: str = "/") -> Response:
+    """With a token, this is the link that the server prints. The redirect takes it out of the address bar."""
+    return await log_in(service, request, token, next) if token else _page(next, "", 200)
 
 
 @router.get("/login.css")
@@ -55,7 +56,7 @@ async def log_in(
     service: Served, request: Request, token: Annotated[str, Form()] = "", next: Annotated[str, Form()] = "/"
 ) -> Response:
     if not service.access.accepts(token.strip()):
-        return _page(next, "That is not the token. Ask whoever runs the server.", 401)
+        return _page(next, "That is not the token. Use the link that the server printed, or ask whoever runs it.", 401)
     response = RedirectResponse(_local(next), 303)
     secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
     response.set_cookie(*service.access.cookie, _COOKIE_SECONDS, secure=secure, httponly=True, samesite="strict")

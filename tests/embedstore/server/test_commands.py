@@ -95,13 +95,22 @@ def test_serve_refuses_to_start_wrongly(store, tmp_path):
         assert "--port" in run_error(embedstore, "serve", "--store", store.path, "--port", taken.getsockname()[1])
 
 
-def test_serve_sees_other_processes_and_stops_cleanly(store):
+def test_serve_makes_a_token_sees_other_processes_and_stops_cleanly(store, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     program = "import sys; from embedstore.cli import app\ntry: app()\nfinally: print('torch' in sys.modules)"
     command = [sys.executable, "-c", program, "serve", "--store", store.path, "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as server:
         try:
             url = re.search(r"http://127\.0\.0\.1:\d+", server.stderr.readline())[0]
             with httpx.Client(base_url=url, trust_env=False, timeout=120) as http:
+                link = re.search(r"http://\S+", server.stderr.readline())[0]
+                assert http.get("/v1/media?id=red/000.png").status_code == 401
+                assert http.get("/login?token=wrong").status_code == 401
+                assert http.get(link).headers["location"] == "/"  # and the cookie serves from here on
+                for address in (url, url.replace("127.0.0.1", "localhost")):
+                    assert run_json(embedstore, "info", "--store", address)["datasets"][0]["items"] == 60
+                (kept,) = (tmp_path / "state").rglob("*.json")
+                assert kept.stat().st_mode & 0o077 == 0
                 assert http.post("/v1/search", json={"concept": "blue"}).status_code == 404
                 Store(store.path).concepts.from_text(["blue"])
                 assert http.post("/v1/search", json={"concept": "blue"}).json()["hits"][0]["labels"] == ["blue"]
@@ -110,3 +119,4 @@ def test_serve_sees_other_processes_and_stops_cleanly(store):
         finally:
             server.kill()
     assert (server.returncode, output.split(), errors) == (0, ["Stopped.", "False"], "")
+    assert not kept.exists()

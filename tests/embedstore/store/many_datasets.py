@@ -15,6 +15,7 @@ import typer.main
 import embedstore.cli
 import pcbm.cli
 from embedstore import Item, Source, Store
+from embedstore.io.tokens import own_server
 from embedstore.storage.database import Database
 from tests.helpers import COLOURS, run, write_colour_folder
 
@@ -77,7 +78,12 @@ class Shell:
         ) as server:
             try:
                 url = re.search(r"http://127\.0\.0\.1:\d+", server.stderr.readline())[0]
-                with httpx.Client(base_url=url, trust_env=False, timeout=600) as http:
+                with httpx.Client(
+                    base_url=url,
+                    headers={"authorization": f"Bearer {own_server(url)[1]}"},
+                    trust_env=False,
+                    timeout=600,
+                ) as http:
                     answers = [http.get(route).raise_for_status().json() for route in routes]
                 server.send_signal(signal.SIGINT)
                 assert server.wait(60) == 0
