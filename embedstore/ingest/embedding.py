@@ -12,12 +12,15 @@ from embedstore.ingest.cluster import RayEngine
 from embedstore.ingest.intake import Intake
 from embedstore.ingest.needs import Needs, once
 from embedstore.ingest.pipeline import Outcome, Worker, batched, in_threads
+from embedstore.ingest.ranges import has_deep_picture
 from embedstore.media import read_file
 from embedstore.resolve.agreement import SAMPLE_SIZE, check_agreement
 from embedstore.resolve.ingesting import Destination
 from embedstore.storage.files import stamp_of
 from embedstore.storage.keys import KeySet
 from embedstore.storage.tables import Tables
+
+_PROBED = 16
 
 
 class MediaIngest:
@@ -42,6 +45,8 @@ class MediaIngest:
 
     def run(self, items: Iterable[Item | Failure], retry_failed: bool, engine: RayEngine | None) -> None:
         changed, needs, space = self._changed(items, retry_failed), self._needs, self._destination.space
+        if space.modality == "image":
+            changed = self._intake.range.applied(changed)
         if engine:
             outcomes = engine.outcomes(changed, space, self._destination.load, needs)
         else:
@@ -65,7 +70,9 @@ class MediaIngest:
         intake, needs = self._intake, self._needs
         remembered = intake.memory.read()
         doubtful = needs.not_held([key for _, key, _ in remembered.values()])
-        for item in items:
+        for position, item in enumerate(items):
+            if position < _PROBED and has_deep_picture(item):
+                remembered = {}  # they were stored without a range, as those that have one are never remembered
             stamp, key, failure = remembered.get(item.id, ("", "", ""))
             if isinstance(item, Failure):
                 intake.fail(item)

@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 from embedstore.core.records import Failure, Item
 from embedstore.errors import InputError
 from embedstore.ingest.pipeline import Outcome
+from embedstore.ingest.ranges import DatasetRange
+from embedstore.media.ranges import range_ending, stated_range
 from embedstore.spelling import option
 from embedstore.storage.catalog import SpaceRecord
 from embedstore.storage.files import FileMemory, SeenFile
@@ -22,10 +24,13 @@ COMMIT_SECONDS = 30.0
 
 
 class Intake:
-    def __init__(self, tables: Tables, dataset: str, register: Callable[[], SpaceRecord], strict: bool) -> None:
+    def __init__(
+        self, tables: Tables, dataset: str, register: Callable[[], SpaceRecord], strict: bool, prune: bool
+    ) -> None:
         """`register` gives the space's record. It is not called before there is something to write."""
         self._tables, self._register, self._strict = tables, register, strict
         self.memory = FileMemory(tables.database, dataset)
+        self.range = DatasetRange(tables, dataset, prune)
         self.record: SpaceRecord | None = None
         self.failed: list[Failure] = []
         self.undecodable: dict[str, str] = {}  # the reason, by content hash
@@ -66,7 +71,8 @@ class Intake:
             self._thumbnails[key] = outcome.thumbnail
             self._bytes += len(outcome.thumbnail)
         if item.data is not None:
-            self._media[key] = item.data
+            span = stated_range(item.data) if item.source else None
+            self._media[key] = range_ending(span) if span else item.data
             self._bytes += len(item.data)
         self.add_row(item, key, True, import_key)
 

@@ -13,8 +13,8 @@ from embedstore.core.splits import holdout
 from embedstore.errors import InputError
 from embedstore.storage.items import SCHEMA, ItemTable, with_column
 
-# From the found rows and the absent ids that stay, the found rows with the labels that the store has corrected.
-Corrector = Callable[[pa.Table, pa.ChunkedArray], pa.Table]
+# From the stored rows, the found rows and the absent ids that stay: the found rows with their corrected labels.
+Corrector = Callable[[pa.Table, pa.Table, pa.ChunkedArray], pa.Table]
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ def merge(
     found: pa.Table,
     unusable: Mapping[str, str],
     prune: bool,
-    corrected: Corrector = lambda found, staying: found,
+    corrected: Corrector = lambda stored, found, staying: found,
 ) -> Merged:
     """Both are sorted by id. `unusable` has the content hash of each id whose file gave no vector this time."""
     twins = pc.equal(found["id"][1:], found["id"][:-1])
@@ -50,10 +50,19 @@ def merge(
     ]
     failed, spoiled = _failures(absent, unusable)
     leaving = renamed | spoiled | (prune & ~failed)
-    updated = _inherit(old.rows, corrected(found, absent["id"].filter(~leaving)))
+    updated = _inherit(old.rows, corrected(old.rows, found, absent["id"].filter(~leaving)))
     rows = pa.concat_tables([updated, absent.filter(~leaving)]).sort_by("id")
     removed, staying = leaving & ~renamed, ~leaving & ~failed
     return Merged(rows, int(renamed.sum()), int(removed.sum()), int(staying.sum()), *_label_changes(old.rows, updated))
+
+
+def with_new_hashes(old: ItemTable, found: pa.Table, rescaled: set[str]) -> ItemTable:
+    """A picture that only has another range is still the same item, with its corrections, split and imports."""
+    if not rescaled:
+        return old
+    same = found.filter(pc.is_in(found["id"], pa.array(rescaled)))
+    hashes = same["content_hash"].take(pc.index_in(old.rows["id"], same["id"]))
+    return ItemTable(with_column(old.rows, "content_hash", pc.coalesce(hashes, old.rows["content_hash"])))
 
 
 def _failures(rows: pa.Table, unusable: Mapping[str, str]) -> tuple[np.ndarray, np.ndarray]:

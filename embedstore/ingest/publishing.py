@@ -15,7 +15,7 @@ from embedstore.ingest import guards
 from embedstore.ingest.adding import as_addition
 from embedstore.ingest.cluster import RayEngine
 from embedstore.ingest.intake import Intake
-from embedstore.ingest.merging import Merged, assign_splits, duplicates_that_differ, merge
+from embedstore.ingest.merging import Merged, assign_splits, duplicates_that_differ, merge, with_new_hashes
 from embedstore.readers.names import split_named
 from embedstore.spelling import advice, option
 from embedstore.storage import compaction
@@ -54,6 +54,7 @@ def publish(tables: Tables, name: str, source: Source, intake: Intake, policy: P
         record, old = DatasetRecord(name, "", "", 0, [], space.space.modality, source.role, source.layout), None
         if name in tables.catalog.read().datasets:
             record, old = tables.dataset(name)
+            old = with_new_hashes(old, found, intake.range.rescaled)
             if not (named or source.ready_vectors or root in (None, record.root)):
                 guards.require_related(record, old, found)
         seed = record.seed if policy.seed is None else policy.seed

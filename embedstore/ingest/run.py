@@ -56,16 +56,16 @@ def ingest(
             record = register_declared(tables, dataset, space, first)
             return chooser.register(backbone) if backbone else record
 
-        intake = Intake(tables, dataset, register, policy.strict)
+        intake = Intake(tables, dataset, register, policy.strict, policy.prune)
         if source.space is None:
             warn_if_normalised(space, first)
         with progress(description, source.size) as advance:
-            import_vectors(tables, items, space, intake, advance)
+            import_vectors(tables, intake.range.applied(items), space, intake, advance)
     else:
         modality = source.modality or "image"
         _require_modality(tables, dataset, modality)
         destination = chooser.for_media(modality, first)
-        intake = Intake(tables, dataset, destination.register, policy.strict)
+        intake = Intake(tables, dataset, destination.register, policy.strict, policy.prune)
         with progress(description, source.size) as advance:
             try:
                 MediaIngest(tables, dataset, destination, intake, advance).run(

@@ -7,11 +7,12 @@ import sys
 from typing import Any
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from embedstore import limits
 from embedstore.errors import EmbedstoreError, LimitError, MediaError, import_extra
 from embedstore.media.files import mime_type, undecodable
+from embedstore.media.ranges import Range, stated_range
 
 BACKGROUND = "white"  # behind transparent pixels
 
@@ -23,6 +24,7 @@ _SENSOR_BITS = (8, 10, 12, 14, 16)
 
 # Only these decoders ever see a user's bytes. Pillow has others, and the one for EPS runs Ghostscript.
 _FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "TIFF", "BMP", "AVIF", "JPEG2000", "PPM")
+_DEEP_FORMATS = ("PNG", "TIFF", "JPEG2000")  # a PPM states its own range
 
 # Pillow's own limit is below what cameras make, and can only be set for the whole process.
 if Image.MAX_IMAGE_PIXELS is not None:
@@ -40,9 +42,9 @@ def decode_image(data: bytes, min_side: int | None = None) -> Image.Image:
             image.draft(None, (round(min_side * _DRAFT_MARGIN),) * 2)
         if image.format == "PNG" and image.mode == "L" and "transparency" in image.info:
             _scale_transparent_grey(image, bits=data[24])
-        is_deep_colour = image.mode in ("RGB", "RGBA") and any(";16" in str(tile.args) for tile in image.tile[:1])
+        is_deep_colour, span = _is_deep_colour(image), stated_range(data)
         image.load()
-        rgb = _to_rgb(_deep_colour(image, data) if is_deep_colour and image.format in ("PNG", "TIFF") else image)
+        rgb = _to_rgb(_deep_colour(image, data, span) if is_deep_colour else image, span)
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise LimitError(f"The image has more than {limits.MAX_PIXELS:,} pixels. Scale it down or tile it.") from None
     except UnidentifiedImageError as error:
@@ -52,6 +54,33 @@ def decode_image(data: bytes, min_side: int | None = None) -> Image.Image:
     except Exception as error:  # Pillow's decoders raise a dozen kinds of error for damaged files
         raise undecodable(data, "image", error) from error
     return _upright(rgb, image)
+
+
+def is_deep(file: str | bytes) -> bool:
+    """Whether a picture has more than 8 bits a channel, by its header. One that cannot be read has not."""
+    with (
+        contextlib.suppress(Exception),
+        Image.open(io.BytesIO(file) if isinstance(file, bytes) else file, formats=_DEEP_FORMATS) as image,
+    ):
+        return image.mode.startswith(("I", "F")) or _is_deep_colour(image)
+    return False
+
+
+def own_range(data: bytes) -> Range | None:
+    """The range that a deep picture would have if it were alone. None for one that cannot be decoded."""
+    with contextlib.suppress(Exception):  # `decode_image` goes on to say why
+        image = Image.open(io.BytesIO(data), formats=_DEEP_FORMATS)
+        if image.width * image.height <= limits.MAX_PIXELS:
+            if _is_deep_colour(image):
+                return 0, _white(image, _sixteen_bits(image, data)[..., :3].max())
+            return _grey_range(image, np.asarray(image, np.float32))
+    return None
+
+
+def _is_deep_colour(image: ImageFile.ImageFile) -> bool:
+    """Ask before it is loaded."""
+    deep = any(";16" in str(tile.args) for tile in image.tile[:1])
+    return deep and image.mode in ("RGB", "RGBA") and image.format in ("PNG", "TIFF")
 
 
 @functools.cache
@@ -77,9 +106,9 @@ def _upright(rgb: Image.Image, original: Image.Image) -> Image.Image:
     return rgb
 
 
-def _to_rgb(image: Image.Image) -> Image.Image:
+def _to_rgb(image: Image.Image, span: Range | None) -> Image.Image:
     if image.mode.startswith(("I", "F")):
-        image = _to_eight_bits(image)
+        image = _to_eight_bits(image, span)
     elif image.mode in ("CMYK", "LAB"):
         image = _through_profile(image)
     if image.has_transparency_data:
@@ -89,18 +118,21 @@ def _to_rgb(image: Image.Image) -> Image.Image:
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
-def _to_eight_bits(image: Image.Image) -> Image.Image:
-    """Scale deep grey, which Pillow's own conversion clips to white. Without a standard range, use the image's own."""
-    raw = np.asarray(image)
-    values = raw.astype(np.float32)
+def _grey_range(image: Image.Image, values: np.ndarray) -> Range:
     finite = values[np.isfinite(values)]
     low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0)
     if image.mode == "I" and image.format == "PPM":  # Pillow has applied the maximum that the file states
-        low, high = 0, 65535
-    elif image.mode.startswith("I;16"):
-        low, high = 0, _white(image, high)
-    elif image.mode == "F" and low >= 0 and high <= 1:
-        low, high = 0, 1
+        return 0, 65535
+    if image.mode.startswith("I;16"):
+        return 0, _white(image, high)
+    return (0, 1) if image.mode == "F" and low >= 0 and high <= 1 else (low, high)
+
+
+def _to_eight_bits(image: Image.Image, span: Range | None) -> Image.Image:
+    """Scale deep grey, which Pillow's own conversion clips to white."""
+    raw = np.asarray(image)
+    values = raw.astype(np.float32)
+    low, high = span or _grey_range(image, values)
     scale = 255 / ((high - low) or 1)
     values = np.nan_to_num(values * scale - low * scale, copy=False)
     grey = Image.fromarray(values.clip(0, 255).round().astype(np.uint8))
@@ -121,11 +153,19 @@ def _white(image: Image.Image, brightest: float) -> int:
     return next(2**bits - 1 for bits in _SENSOR_BITS if brightest < 2**bits)
 
 
-def _deep_colour(image: Image.Image, data: bytes) -> Image.Image:
+def _deep_colour(image: Image.Image, data: bytes, span: Range | None) -> Image.Image:
+    values = _sixteen_bits(image, data)
+    low, high = span or (0, _white(image, values[..., :3].max()))
+    values[..., :3] = (values[..., :3] - low) * (255 / ((high - low) or 1))
+    values[..., 3:] *= 255 / _white(image, values[..., 3:].max(initial=0))
+    return Image.fromarray(values.clip(0, 255).round().astype(np.uint8))
+
+
+def _sixteen_bits(image: Image.Image, data: bytes) -> np.ndarray:
     """Pillow keeps the upper byte of 16-bit colour. Decoding again with the other byte order gives the lower one."""
     upper = np.array(image)
-    if upper[..., :3].max() >= 2 ** (_SENSOR_BITS[-2] - 8):
-        return image
+    if upper[..., :3].max() >= 2 ** (_SENSOR_BITS[-2] - 8):  # all 16 bits are in use, so the lower byte cannot show
+        return upper * np.float32(257)
     other_order = {";16B": ";16L", ";16L": ";16B", ";16N": ";16B" if sys.byteorder == "little" else ";16L"}
 
     def swapped(mode: str) -> str:
@@ -136,10 +176,7 @@ def _deep_colour(image: Image.Image, data: bytes) -> Image.Image:
         args: Any = tile.args
         args = swapped(args) if isinstance(args, str) else (swapped(args[0]), *args[1:])
         again.tile[position] = tile._replace(args=args)
-    values = upper * np.float32(256) + np.asarray(again)
-    values[..., :3] *= 255 / _white(image, values[..., :3].max())
-    values[..., 3:] *= 255 / _white(image, values[..., 3:].max(initial=0))
-    return Image.fromarray(values.clip(0, 255).round().astype(np.uint8))
+    return upper * np.float32(256) + np.asarray(again)
 
 
 def _through_profile(image: Image.Image) -> Image.Image:

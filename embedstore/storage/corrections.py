@@ -6,7 +6,7 @@ present labels count, so a kill between the two steps leaves nothing to clean up
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from typing import Any
@@ -71,19 +71,17 @@ class Corrections:
         if self._exist:
             self._tables.artifacts.remove(KIND, self._name)
 
-    def carried_into(self, found: pa.Table, staying: pa.ChunkedArray, restated: Set[str] = frozenset()) -> pa.Table:
+    def carried_into(self, stored: pa.Table, found: pa.Table, staying: pa.ChunkedArray) -> pa.Table:
         """Rows from the source, with each correction made again on the item that has its content now.
 
-        `staying` has the stored ids that the source lacks and the dataset keeps. The files of `restated` are
-        unchanged, though their content hash is new. Write the dataset inside `moving`.
+        `staying` has the stored ids that the source lacks and the dataset keeps. Write the dataset inside `moving`.
         """
-        changes = net_changes(self.in_effect()) if self._dataset in self._tables.catalog.read().datasets else []
+        changes = net_changes(self.in_effect())
         kept_apart = set(staying.filter(pc.is_in(staying, _array(one.id for one in changes))).to_pylist())
         changes = [change for change in changes if change.id not in kept_apart]
         if not changes:
             return found
-        stored = self._tables.dataset(self._dataset)[1].rows
-        self._heirs = _heirs(changes, stored, found, restated)
+        self._heirs = _heirs(changes, stored, found)
         given = labels_of(found, set(filter(None, self._heirs.values())))
         kept, lost = {}, []
         for change in changes:
@@ -120,7 +118,7 @@ def _inherited(step: Relabelling, heirs: dict[str, str | None]) -> list[LabelCha
     return [replace(change, id=heir) for change in step.changes if (heir := heirs.get(change.id))]
 
 
-def _heirs(changes: list[LabelChange], stored: pa.Table, found: pa.Table, restated: Set[str]) -> dict[str, str | None]:
+def _heirs(changes: list[LabelChange], stored: pa.Table, found: pa.Table) -> dict[str, str | None]:
     """For each corrected id, the found row with its content: under that id, or else one that is new to the content."""
     contents = _by_id(stored, {change.id for change in changes}, "content_hash")
     holders = found.filter(pc.is_in(found["content_hash"], _array(contents.values())))
@@ -134,7 +132,7 @@ def _heirs(changes: list[LabelChange], stored: pa.Table, found: pa.Table, restat
     heirs: dict[str, str | None] = {}
     for change in changes:
         copies = arrivals[contents[change.id]]
-        if now.get(change.id) == contents[change.id] or change.id in restated:
+        if now.get(change.id) == contents[change.id]:
             heirs[change.id] = change.id
         else:
             fitting = [id for id in copies if labels[id] in (change.before, change.after)]

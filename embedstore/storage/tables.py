@@ -118,6 +118,8 @@ class Tables:
                 f"The file of {item.id!r} has gone. If the dataset moved, ingest it from its new place."
             ) from error
         if media.content_hash(data) != key:
+            data += self.media.get([key]).get(key, b"")  # the range of a deep picture
+        if media.content_hash(data) != key:
             raise NotFoundError(f"The file of {item.id!r} has changed since it was embedded. Ingest the dataset again.")
         return data
 

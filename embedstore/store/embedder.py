@@ -15,9 +15,10 @@ from embedstore.core.spaces import Space
 from embedstore.errors import BackboneError, InputError, NotFoundError, StoreError, counted
 from embedstore.feedback import track, warn
 from embedstore.ingest.pipeline import Outcome, Worker, batched, in_threads, thumbnail_worker
+from embedstore.ingest.ranges import scaled_like
 from embedstore.readers.sources import absolute_items
 from embedstore.resolve.choices import spaces_in_use, spelled_out
-from embedstore.resolve.loading import Loader
+from embedstore.resolve.loading import Loader, embed_bytes
 from embedstore.resolve.twins import vector_keys
 from embedstore.spelling import advice
 from embedstore.storage.catalog import SpaceRecord
@@ -88,10 +89,14 @@ class Embedder:
         elif source.modality not in (None, space.modality):
             raise InputError(f"{source.name!r} holds {source.modality}, but {space.name} embeds {space.modality}.")
         else:
-            outcomes = self._embed(items, record, keep=False)
+            outcomes = self._embed(scaled_like(self._tables, record.table, items), record, keep=False)
         failed = [entry for entry in entries if isinstance(entry, Failure)]
         failed += [Failure(outcome.item.id, outcome.failure) for outcome in outcomes if outcome.failure]
         return _embeddings([outcome for outcome in outcomes if not outcome.failure], space, source.name), failed
+
+    def media(self, datas: Sequence[bytes], record: SpaceRecord) -> np.ndarray:
+        items = scaled_like(self._tables, record.table, [Item("", data=data) for data in datas])
+        return embed_bytes(self._loader.for_space(record), [item.data or b"" for item in items])
 
     def items(self, dataset: str, ids: Sequence[str], backbone: str) -> Embeddings:
         stored, table = self._tables.dataset(dataset)

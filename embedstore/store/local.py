@@ -26,7 +26,7 @@ from embedstore.io.hits import Hits
 from embedstore.readers.sources import as_source
 from embedstore.resolve import choices, classifiers
 from embedstore.resolve.choices import Scope
-from embedstore.resolve.loading import Loader, embed_bytes
+from embedstore.resolve.loading import Loader
 from embedstore.spelling import option
 from embedstore.storage.catalog import SpaceRecord
 from embedstore.storage.corrections import Corrections, net_changes
@@ -251,7 +251,7 @@ class Store(StoreLike):
         return self._embedder.source(as_source(source, read_options), record)
 
     def embed_media(self, datas: Sequence[bytes], backbone: Which = None) -> np.ndarray:
-        return embed_bytes(self.load_backbone(backbone), datas)
+        return self._embedder.media(datas, self._record(backbone))
 
     def embed_items(self, ids: Sequence[str], dataset: str | None = None, *, backbone: str) -> Embeddings:
         return self._embedder.items(self._dataset(dataset), ids, backbone)
