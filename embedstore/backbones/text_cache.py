@@ -18,8 +18,6 @@ from embedstore.feedback import note
 from embedstore.io.downloads import cache_folder
 from embedstore.io.drafts import drafting
 
-__all__ = ["embed_and_keep", "kept_vectors"]
-
 _LONG = 100  # texts; what people search for is never kept outside their store
 _SLOW = 1000  # texts, for which SigLIP takes minutes
 

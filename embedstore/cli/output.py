@@ -1,11 +1,13 @@
 """How every command of both programs reports results, warnings and errors."""
 
 import atexit
+import codecs
 import dataclasses
 import errno
 import functools
 import gc
 import inspect
+import io
 import json
 import math
 import re
@@ -22,14 +24,34 @@ from rich.text import Text
 from typer.core import TyperGroup
 
 from embedstore import __version__
-from embedstore.cli.encodings import tolerate_any_character
 from embedstore.errors import EmbedstoreError
 from embedstore.feedback import Reporter, reporting_to
 from embedstore.spelling import spelled_for
 
+_HANDLER = "embedstore-plain"
+_PLAIN = {"λ": "lambda", "α": "alpha", "→": "->", "≥": ">=", "≤": "<=", "−": "-", "×": "x", "…": "...", "±": "+/-"}
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _JSON = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 _DEBUG = Annotated[bool, typer.Option("--debug", help="Show the traceback of an error.")]
+
+
+_PLAIN |= {"“": '"', "”": '"'} | {chr(block): "#" for block in range(0x2580, 0x25A0)}
+
+
+def _plainly(error: UnicodeError) -> tuple[str, int]:
+    """Our own symbols get a spelling. Users' text gets escapes, so that two ids never print alike."""
+    if not isinstance(error, UnicodeEncodeError):
+        raise error
+    characters = error.object[error.start : error.end]
+    return "".join(_PLAIN.get(one) or ascii(one)[1:-1] for one in characters), error.end
+
+
+def tolerate_any_character() -> None:
+    codecs.register_error(_HANDLER, _plainly)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors=_HANDLER)
+
 
 gc.set_threshold(100_000)  # at the default, collections take a fifth of the time that importing lancedb does
 atexit.register(gc.freeze)  # or Python would search all of lancedb's and sklearn's objects for cycles on its way out

@@ -72,7 +72,7 @@ def search(
         exact=exact,
     )
     if html or png:
-        from embedstore.io import sheets
+        from embedstore.io.hits import write_html, write_png
 
         title = " ".join(filter(None, [text or concept or (like and f"Like {like}"), *map(str, terms)]))
         title += f", without {', '.join(without)}" if without else ""
@@ -81,7 +81,7 @@ def search(
             spaces = (one.space for one in banks if concept in one and any(map(one.space.matches, opened.spaces())))
             dataset = opened.resolve(None, next(spaces))[0]
         thumbnails = opened.thumbnails([hit.id for hit in hits], dataset)
-        for path, write in ((html, sheets.write_html), (png, sheets.write_png)):
+        for path, write in ((html, write_html), (png, write_png)):
             if path:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 write(path, title, hits, thumbnails)

@@ -1,15 +1,12 @@
 """Concept banks: building them from words, examples and graphs, and keeping them in a store."""
 
-from embedstore.concepts.cav.attribute_files import read_marks
-from embedstore.concepts.cav.attributes import metadata_pools, table_pools
-from embedstore.concepts.cav.fit import Cav, fit_cav
-from embedstore.concepts.cav.pools import Pool, example_pools, label_pools
+from embedstore.concepts.cav.attributes import metadata_pools, read_marks, table_pools
+from embedstore.concepts.cav.bank import Pool, example_pools, label_pools
+from embedstore.concepts.cav.fit import fit_cav
 from embedstore.concepts.cav.recognition import Recognizer, sketches_of
 from embedstore.concepts.conceptnet import conceptnet_terms
 from embedstore.concepts.controls import random_bank
 from embedstore.concepts.facade import Concepts
-from embedstore.concepts.ontology import ontology_terms
-from embedstore.concepts.options import CavOptions, Saving, Target, TextOptions
 from embedstore.concepts.saved_banks import SavedConcept
 from embedstore.concepts.text.lexicon import (
     Word,
@@ -19,21 +16,14 @@ from embedstore.concepts.text.lexicon import (
     vocabulary,
     vocabulary_entries,
 )
-from embedstore.concepts.text.textmap import TextMap
 from embedstore.concepts.words import ESC10_ATTRIBUTES, name_key, phrase, stems
 
 __all__ = [
     "ESC10_ATTRIBUTES",
-    "Cav",
-    "CavOptions",
     "Concepts",
     "Pool",
     "Recognizer",
     "SavedConcept",
-    "Saving",
-    "Target",
-    "TextMap",
-    "TextOptions",
     "Word",
     "conceptnet_terms",
     "example_pools",
@@ -43,7 +33,6 @@ __all__ = [
     "label_words",
     "metadata_pools",
     "name_key",
-    "ontology_terms",
     "phrase",
     "random_bank",
     "read_marks",

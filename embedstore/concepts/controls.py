@@ -6,8 +6,6 @@ from embedstore.core.bank import ConceptBank, unit
 from embedstore.core.spaces import Space
 from embedstore.errors import InputError
 
-__all__ = ["MAX_SIZE", "random_bank"]
-
 MAX_SIZE = 100_000
 
 

@@ -6,9 +6,9 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from embedstore.concepts.cav import attributes, pools
-from embedstore.concepts.cav.attribute_files import CUB_TABLE, as_marks, read_marks
-from embedstore.concepts.cav.bank import EXAMPLES, cav_bank
+from embedstore.concepts.cav import attributes
+from embedstore.concepts.cav.attributes import CUB_TABLE, as_marks, read_marks
+from embedstore.concepts.cav.bank import EXAMPLES, Pool, cav_bank, example_pools, label_pools, marked_pool, within
 from embedstore.concepts.cav.recognition import Recognizer
 from embedstore.concepts.options import CavOptions
 from embedstore.concepts.saved_banks import SavedBanks
@@ -19,8 +19,6 @@ from embedstore.errors import InputError, listing
 from embedstore.feedback import warn
 from embedstore.readers import read_examples
 from embedstore.spelling import advice
-
-__all__ = ["ExampleBanks"]
 
 
 class ExampleBanks(SavedBanks):
@@ -38,7 +36,7 @@ class ExampleBanks(SavedBanks):
         if not data.classes:
             remedy = advice(cli="Use --examples or --attributes.", python="Use `from_examples` or `from_attributes`.")
             raise InputError(f"The dataset {data.dataset!r} has no labels. {remedy}".strip())
-        found = pools.within(pools.label_pools(data), data.splits != "test")
+        found = within(label_pools(data), data.splits != "test")
         return self._cav_bank(name, data, found, "labels", options)
 
     def from_examples(
@@ -92,8 +90,8 @@ class ExampleBanks(SavedBanks):
         if min_classes is None and is_cub:
             min_classes = attributes.koh_minimum(len(data.classes))
         if min_classes:
-            found = attributes.by_majority(data, pools.within(found, data.splits != "test"), min_classes)
-        return self._cav_bank(name, data, pools.within(found, data.splits != "test"), "attributes", options)
+            found = attributes.by_majority(data, within(found, data.splits != "test"), min_classes)
+        return self._cav_bank(name, data, within(found, data.splits != "test"), "attributes", options)
 
     def from_items(
         self,
@@ -119,9 +117,9 @@ class ExampleBanks(SavedBanks):
         ids = sorted({id for sides in marked.values() for side in sides for id in side})
         needs_others = not all(negatives for _, negatives in marked.values())
         data = self._store.embeddings(dataset, options.get("backbone"), ids=None if needs_others else ids)
-        found = {concept: pools.marked_pool(data, concept, *sides) for concept, sides in marked.items()}
+        found = {concept: marked_pool(data, concept, *sides) for concept, sides in marked.items()}
         options.setdefault("examples", max([EXAMPLES, *(len(side) for sides in marked.values() for side in sides)]))
-        return self._cav_bank(name, data, pools.within(found, data.splits != "test"), "items", options)
+        return self._cav_bank(name, data, within(found, data.splits != "test"), "items", options)
 
     def _example_bank(self, name: str, data: Embeddings, options: CavOptions) -> ConceptBank:
         tasks = [other for other in datasets_in(self._store, data.space) if self._info(other).role == "data"]
@@ -131,11 +129,11 @@ class ExampleBanks(SavedBanks):
                 usable &= ~examples.shared(tested)
         if not usable.all():
             warn(f"Test items never shape a concept, so these examples are left out: {listing(data.ids[~usable], 3)}.")
-        found = pools.example_pools(data, self._store.items(data.dataset))
-        return self._cav_bank(name, data, pools.within(found, usable), "examples", options)
+        found = example_pools(data, self._store.items(data.dataset))
+        return self._cav_bank(name, data, within(found, usable), "examples", options)
 
     def _cav_bank(
-        self, name: str, data: Embeddings, found: Mapping[str, pools.Pool], source: str, options: CavOptions
+        self, name: str, data: Embeddings, found: Mapping[str, Pool], source: str, options: CavOptions
     ) -> ConceptBank:
         method, examples, seed = options.get("method", "svm"), options.get("examples", EXAMPLES), options.get("seed", 0)
         bank = cav_bank(data, found, name=name, source=source, method=method, examples=examples, seed=seed)

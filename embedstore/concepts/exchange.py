@@ -19,8 +19,6 @@ from embedstore.io.privacy import portable
 from embedstore.readers.pickles import load_pickle
 from embedstore.spelling import option
 
-__all__ = ["is_exported", "read_exported", "read_pickled", "write_bank"]
-
 _FORMAT = 1
 _CUB_ATTRIBUTES = 312
 # The positions, from 0, of the 112 attributes that Koh et al. (2020) kept. The paper's CUB banks number these 0 to 111.

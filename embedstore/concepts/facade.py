@@ -19,8 +19,6 @@ from embedstore.errors import InputError, NotFoundError
 from embedstore.feedback import warn
 from embedstore.io.privacy import with_folders
 
-__all__ = ["Concepts"]
-
 
 class Concepts(WordBanks, ExampleBanks):
     """Builds, saves and finds the banks of one store.

@@ -10,8 +10,6 @@ from embedstore.errors import InputError, listing
 from embedstore.feedback import note
 from embedstore.spelling import option
 
-__all__ = ["close_to", "repeats", "weak", "without"]
-
 
 def without(bank: ConceptBank, concepts: Collection[str], reason: str) -> ConceptBank:
     """The bank less these concepts, each of which it must have. `reason` completes "Left out as …"."""

@@ -7,8 +7,6 @@ from embedstore.concepts.cav.fit import Method
 from embedstore.concepts.text.textmap import Route
 from embedstore.core.spaces import Space
 
-__all__ = ["Backbone", "CavOptions", "Saving", "Target", "TextOptions"]
-
 Backbone = str | Space | None
 
 

@@ -12,8 +12,6 @@ from embedstore.errors import listing, only_choice
 from embedstore.protocol import VectorStore
 from embedstore.spelling import advice
 
-__all__ = ["SavedBanks", "SavedConcept"]
-
 
 @dataclass(frozen=True)
 class SavedConcept:

@@ -8,18 +8,16 @@ from typing import Any, Unpack
 import numpy as np
 
 from embedstore.concepts.conceptnet import conceptnet_terms
-from embedstore.concepts.ontology import ontology_terms
 from embedstore.concepts.options import Backbone, TextOptions
 from embedstore.concepts.saved_banks import SavedBanks
 from embedstore.concepts.text.bank import Wording, distinct_words
 from embedstore.concepts.text.lexicon import ExtraWords, vocabulary_entries, word_details
 from embedstore.concepts.text.routes import Alignment, TextRoutes
 from embedstore.concepts.text.textmap import Route, TextMap
+from embedstore.concepts.words import ontology_terms
 from embedstore.core.bank import ConceptBank
 from embedstore.feedback import warn
 from embedstore.protocol import VectorStore
-
-__all__ = ["WordBanks"]
 
 
 class WordBanks(SavedBanks):

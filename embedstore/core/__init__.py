@@ -1,7 +1,7 @@
 """The plain data that every layer shares. Nothing here reads or writes anything."""
 
-from embedstore.core.bank import ConceptBank, ConceptDetails, Projection, unit
-from embedstore.core.queries import Example, Term, Where, Which, as_text
+from embedstore.core.bank import ConceptBank, Projection, unit
+from embedstore.core.queries import Term
 from embedstore.core.records import (
     SPLITS,
     Artifact,
@@ -24,11 +24,9 @@ __all__ = [
     "BackboneSpec",
     "Classifier",
     "ConceptBank",
-    "ConceptDetails",
     "ConceptHit",
     "DatasetInfo",
     "Embeddings",
-    "Example",
     "Failure",
     "Head",
     "Hit",
@@ -41,9 +39,6 @@ __all__ = [
     "Space",
     "StoreInfo",
     "Term",
-    "Where",
-    "Which",
-    "as_text",
     "folds",
     "holdout",
     "unit",

@@ -13,8 +13,6 @@ from embedstore.core.records import Artifact, Embeddings
 from embedstore.core.spaces import Space
 from embedstore.errors import InputError, listing, not_found
 
-__all__ = ["ConceptBank", "ConceptDetails", "Projection", "unit"]
-
 Projection = Literal["distance", "paper"]
 _SHOWN_IN_NOTEBOOK = 30
 _NOTEBOOK_COLUMNS = {"bank": "Bank", "phrase": "Embedded as", "auroc": "Held-out AUROC"}

@@ -15,8 +15,6 @@ from embedstore.core.spaces import Space
 from embedstore.errors import InputError
 from embedstore.spelling import option
 
-__all__ = ["Example", "NewLabels", "Term", "Where", "Which"]
-
 Which = str | Space | None  # a backbone's spec or its space; None where only one fits
 Example = str | Path | bytes | np.ndarray  # a stored id or a file; a file; a file's content; a vector
 Where = Mapping[str, Any]  # for each metadata column, a value or a list of values

@@ -7,20 +7,6 @@ from embedstore.core.records import Failure, Role
 from embedstore.core.spaces import Modality, Space
 from embedstore.errors import counted
 
-__all__ = [
-    "BackboneEntry",
-    "BankEntry",
-    "Compaction",
-    "DatasetEntry",
-    "DatasetInfo",
-    "IngestResult",
-    "LabelChange",
-    "Relabelling",
-    "Removal",
-    "SavedEntry",
-    "StoreInfo",
-]
-
 
 @dataclass(frozen=True, repr=False)
 class DatasetInfo:

@@ -1,10 +1,13 @@
-"""Exact top-k by inner product."""
+"""Exact top-k by inner product. A weighted sum of queries is itself one query, so it costs one pass."""
 
 import hashlib
 import sys
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+
+from embedstore.core.bank import unit
 
 FAISS_IS_SAFE = sys.platform != "darwin"  # there, faiss and torch each bundle OpenMP and can crash together
 _FAISS_FROM_QUERIES = 32  # below this, NumPy's product and partition are faster
@@ -86,3 +89,23 @@ def _top_k(vectors: np.ndarray, directions: np.ndarray, k: int) -> tuple[np.ndar
     products = directions @ vectors.T
     positions = np.stack([best(row, k) for row in products])
     return np.take_along_axis(products, positions, 1), positions
+
+
+def cosine_query(vector: np.ndarray, center: np.ndarray | None = None) -> Query:
+    direction = unit(vector)
+    return Query(direction, 0.0 if center is None else -float(center @ direction), True, center)
+
+
+def weighted_sum(
+    first: Query, weight: float, others: Sequence[tuple[np.ndarray, float]], sample: Callable[[], np.ndarray]
+) -> Query:
+    """Texts, images and CAVs score on different scales, so each other direction gets the spread of the first query."""
+    direction, offset = weight * first.direction, weight * first.offset
+    if others:
+        items = sample()
+        spread = first.scores(items).std()
+        for vector, own_weight in others:
+            term = replace(cosine_query(vector, first.center), cosine=first.cosine)
+            scale = float(own_weight * spread / max(term.scores(items).std(), 1e-12))
+            direction, offset = direction + scale * term.direction, offset + scale * term.offset
+    return replace(first, direction=direction, offset=offset)

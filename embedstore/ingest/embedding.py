@@ -16,8 +16,8 @@ from embedstore.ingest.ranges import has_deep_picture
 from embedstore.media import read_file
 from embedstore.resolve.agreement import SAMPLE_SIZE, check_agreement
 from embedstore.resolve.ingesting import Destination
+from embedstore.storage.content import KeySet
 from embedstore.storage.files import stamp_of
-from embedstore.storage.keys import KeySet
 from embedstore.storage.tables import Tables
 
 _PROBED = 16

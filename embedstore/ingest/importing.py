@@ -18,7 +18,7 @@ from embedstore.media import content_hash
 from embedstore.resolve.choices import labelled
 from embedstore.spelling import option
 from embedstore.storage.catalog import Contents, SpaceRecord
-from embedstore.storage.keys import KeySet
+from embedstore.storage.content import KeySet
 from embedstore.storage.tables import Tables
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import compress
 
 from embedstore.ingest.pipeline import Outcome
-from embedstore.storage.keys import KeySet
+from embedstore.storage.content import KeySet
 
 
 @dataclass(frozen=True)

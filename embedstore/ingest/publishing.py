@@ -12,10 +12,9 @@ from embedstore.core.results import IngestResult
 from embedstore.errors import InputError, counted, listing
 from embedstore.feedback import note, warn
 from embedstore.ingest import guards
-from embedstore.ingest.adding import as_addition
 from embedstore.ingest.cluster import RayEngine
 from embedstore.ingest.intake import Intake
-from embedstore.ingest.merging import Merged, assign_splits, duplicates_that_differ, merge, with_new_hashes
+from embedstore.ingest.merging import Merged, as_addition, assign_splits, duplicates_that_differ, merge, with_new_hashes
 from embedstore.readers.names import split_named
 from embedstore.spelling import advice, option
 from embedstore.storage import compaction

@@ -8,8 +8,6 @@ from embedstore.errors import EmbedstoreError
 from embedstore.feedback import note, progress
 from embedstore.io.drafts import drafting
 
-__all__ = ["DownloadError", "cache_folder", "download"]
-
 _TIMEOUT_SECONDS = 30
 _MEGABYTE = 10**6
 

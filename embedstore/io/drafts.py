@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-__all__ = ["drafting"]
-
 
 @contextmanager
 def drafting(path: Path) -> Iterator[Path]:

@@ -15,8 +15,6 @@ from embedstore.readers.tables.text import first_bytes
 from embedstore.readers.walk import Listing
 from embedstore.spelling import option
 
-__all__ = ["chooses_files", "chosen_files", "is_metadata", "with_dataset_card"]
-
 _DATA_SUFFIXES = (".parquet", ".zip")
 
 ONE_HOT = "_classes.csv"  # in each split of a Roboflow export: a file name, and a 0/1 column for each class

@@ -9,14 +9,12 @@ from embedstore.errors import InputError, NotFoundError, listing, near_names, no
 from embedstore.feedback import warn
 from embedstore.readers import embedded, folders, imagefolder, manifest, vectors
 from embedstore.readers.card import chooses_files
-from embedstore.readers.datasets import audioset, cifar, coco, cub, skin, sounds
+from embedstore.readers.datasets import cifar, coco, cub, skin, sounds
 from embedstore.readers.locate import absolute
 from embedstore.readers.names import key, storable
 from embedstore.readers.options import DEFAULT_OPTIONS, ReadOptions
 from embedstore.readers.reader import Reader, Request
 from embedstore.spelling import option
-
-__all__ = ["LAYOUTS", "READERS", "read_source"]
 
 _PUBLIC_DATASETS = (
     cifar.READER,
@@ -27,7 +25,7 @@ _PUBLIC_DATASETS = (
     skin.DERM7PT,
     sounds.ESC50,
     sounds.URBANSOUND8K,
-    audioset.READER,
+    sounds.AUDIOSET,
 )
 READERS = (  # the first that recognises a source reads it
     folders.ONE_FILE,

@@ -13,12 +13,11 @@ from embedstore.readers.archives import unpacked_copy
 from embedstore.readers.card import ONE_HOT, is_metadata, with_dataset_card
 from embedstore.readers.columns import COLUMN_OPTIONS, SYNONYMS, Columns, assign_columns
 from embedstore.readers.folders import read_folders
-from embedstore.readers.locate import FileFinder
+from embedstore.readers.locate import FileFinder, relocate
 from embedstore.readers.manifest import manifest_items, open_manifest, require_files
 from embedstore.readers.names import key
 from embedstore.readers.options import ReadOptions
 from embedstore.readers.reader import Reader, Request
-from embedstore.readers.relocate import relocate
 from embedstore.readers.tables import Batch, Table
 from embedstore.spelling import option
 

@@ -15,8 +15,6 @@ from embedstore.readers.locate import endings, folded
 from embedstore.readers.tables import Table
 from embedstore.spelling import option
 
-__all__ = ["Matches", "match_items"]
-
 
 class Matches(NamedTuple):
     """The column that names the items, and for each row of the table its item's id, or None if it names none."""

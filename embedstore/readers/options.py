@@ -11,8 +11,6 @@ from embedstore.core.spaces import Modality
 from embedstore.errors import not_found
 from embedstore.readers.codes import CodeNames
 
-__all__ = ["DEFAULT_OPTIONS", "ReadOptions"]
-
 _CHOICES = {"modality": ("image", "audio"), "split": SPLITS, "uncertain": ("present", "absent", "skip")}
 
 

@@ -14,18 +14,23 @@ from embedstore.errors import InputError, NotFoundError, quoted
 from embedstore.feedback import note, progress, warn
 from embedstore.media import modality_of
 from embedstore.readers.archives import open_zip
-from embedstore.readers.arrays import NPY_SIGNATURE
 from embedstore.readers.columns import Columns, assign_columns, naming_columns
 from embedstore.readers.embedded import media_columns, with_class_names
-from embedstore.readers.locate import FileFinder, absolute, existing_folder
+from embedstore.readers.locate import FileFinder, absolute, existing_folder, relocate
 from embedstore.readers.manifest import MANIFEST_OPTIONS, MANIFEST_SUFFIXES, dataset_name, open_manifest
 from embedstore.readers.options import ReadOptions
 from embedstore.readers.reader import Reader, Request
-from embedstore.readers.relocate import relocate
 from embedstore.readers.rows import IdChecker, RowReader, missing_id
 from embedstore.readers.tables import Batch, Table
 from embedstore.readers.tables.formats import PARQUET_SIGNATURE, ZIP_SIGNATURE
-from embedstore.readers.vector_files import VectorFile, open_npy, open_npz, open_parquet_vectors, vector_columns
+from embedstore.readers.vector_files import (
+    NPY_SIGNATURE,
+    VectorFile,
+    open_npy,
+    open_npz,
+    open_parquet_vectors,
+    vector_columns,
+)
 from embedstore.spelling import option
 
 

@@ -3,11 +3,10 @@
 from embedstore.server.access import Access
 from embedstore.server.app import create_app
 from embedstore.server.jobs import Job
-from embedstore.server.limits import MAX_CONCEPTS, MAX_K, Limits, check_hits
+from embedstore.server.limits import MAX_CONCEPTS, MAX_K, Limits, check_hits, read_upload, read_uploads
 from embedstore.server.running import run
 from embedstore.server.schemas import Count, InDataset, ItemId, Seed, Strict, Text, Texts
 from embedstore.server.service import Served, Service
-from embedstore.server.uploads import read_upload, read_uploads
 
 __all__ = [
     "MAX_CONCEPTS",

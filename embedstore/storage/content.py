@@ -1,10 +1,12 @@
 """Tables keyed by content: vectors, thumbnails, media and cached texts. A key is written once."""
 
+import hashlib
 import os
 import threading
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,11 +18,54 @@ from embedstore.errors import StoreError
 from embedstore.storage import compaction
 from embedstore.storage.database import Database, key_field, scan
 from embedstore.storage.failures import how_to_repair
-from embedstore.storage.keys import KeySet
 
 _READ_BYTES = 4 * 2**20  # small enough to stay in the processor's cache from the read to the check and the copy
 _READERS = min(os.cpu_count() or 1, 3)  # the checksums hold the GIL, so more would only wait
 _CHECKSUM = pa.field("checksum", pa.uint32(), False)
+
+
+class KeySet:
+    """One thread may add while others look up."""
+
+    def __init__(self) -> None:
+        self._sorted = np.zeros(0, "S16")
+
+    def __contains__(self, key: str) -> bool:
+        return bool(self.holds([key])[0])
+
+    def holds(self, keys: Sequence[str] | pa.Array) -> np.ndarray:
+        held, wanted = self._sorted, _packed(keys)
+        if not len(held):
+            return np.zeros(len(wanted), bool)
+        return held[np.minimum(held.searchsorted(wanted), len(held) - 1)] == wanted
+
+    def add(self, keys: Sequence[str] | pa.Array) -> None:
+        fresh = _sorted(_packed(keys))
+        self._sorted = np.insert(self._sorted, self._sorted.searchsorted(fresh), fresh) if len(self._sorted) else fresh
+
+
+def _sorted(packed: np.ndarray) -> np.ndarray:
+    """By the first eight bytes as a number, which is several times as fast, unless two keys share those."""
+    starts = packed.view(">u8")[::2].astype(np.uint64)
+    order = np.argsort(starts)
+    return packed[order] if np.diff(starts[order]).all() else np.sort(packed)
+
+
+def _packed(keys: Sequence[str] | pa.Array) -> np.ndarray:
+    if isinstance(keys, pa.Array):
+        joined = pc.binary_join(pa.ListArray.from_arrays([0, len(keys)], keys), "")[0].as_py()
+    else:
+        joined = "".join(keys)
+    with suppress(ValueError):
+        packed = bytes.fromhex(joined)
+        if len(packed) == 16 * len(keys):
+            return np.frombuffer(packed, "S16")
+    if isinstance(keys, pa.Array):
+        return _packed(keys.to_pylist())
+    if len(keys) > 1:
+        return np.concatenate([_packed([key]) for key in keys])
+    # A damaged key is not 32 hex digits, and must not pass for a sound one.
+    return np.frombuffer(hashlib.blake2b(keys[0].encode(), digest_size=16).digest(), "S16")
 
 
 class KeyedTable:

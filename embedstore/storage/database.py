@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import signal
 import tempfile
+import threading
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -20,9 +22,35 @@ from platformdirs import user_cache_path
 from embedstore.errors import EmbedstoreError, InputError, NotAllowedError, StoreError
 from embedstore.feedback import note
 from embedstore.storage import failures
-from embedstore.storage.interrupts import uninterrupted
 from embedstore.storage.lease import lease_of
 from embedstore.storage.reserve import Reserve
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Let the block finish before Ctrl-C takes effect. A second Ctrl-C does not wait.
+
+    Lance writes in a thread of its own, which would go on after an interrupt had released the lock.
+    """
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    if not on_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    interrupted = False
+
+    def remember(*_: object) -> None:
+        nonlocal interrupted
+        interrupted = True
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    signal.signal(signal.SIGINT, remember)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    if interrupted:
+        raise KeyboardInterrupt
+
 
 os.environ.setdefault("LANCEDB_LOG", "off")  # failures reach the user as exceptions
 os.environ.setdefault("LANCE_LOG", "off")

@@ -7,8 +7,6 @@ from embedstore.protocol import VectorStore
 if TYPE_CHECKING:
     from embedstore.concepts import Concepts
 
-__all__ = ["StoreLike"]
-
 
 class StoreLike(VectorStore, Protocol):
     """A store, local or served. Every function of pcbm that takes a store takes either."""

@@ -15,9 +15,8 @@ from embedstore.core.records import ConceptHit, Hit
 from embedstore.core.spaces import Space
 from embedstore.errors import EmbedstoreError, InputError, NotFoundError, counted, not_found, only_choice
 from embedstore.feedback import note
-from embedstore.index.exact import FAISS_IS_SAFE, Query, best
+from embedstore.index.exact import FAISS_IS_SAFE, Query, best, cosine_query, weighted_sum
 from embedstore.index.searcher import IndexReport, Searcher
-from embedstore.index.sums import cosine_query, weighted_sum
 from embedstore.io.hits import Hits
 from embedstore.resolve import choices
 from embedstore.spelling import option

@@ -1,5 +1,1 @@
 """Concepts from positive and negative examples."""
-
-from embedstore.concepts.cav.fit import Cav, fit_cav
-
-__all__ = ["Cav", "fit_cav"]

@@ -5,15 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from embedstore.concepts.cav.bank import distinct_rows
+from embedstore.concepts.cav.bank import Pool, distinct_rows, marked_masks
 from embedstore.concepts.cav.fit import Cav, scored
-from embedstore.concepts.cav.pools import Pool, marked_masks
 from embedstore.concepts.cav.recognition import record_of
 from embedstore.core.bank import ConceptBank, ConceptDetails, unit
 from embedstore.core.records import Embeddings
 from embedstore.errors import InputError
-
-__all__ = ["corrected_bank", "corrected_direction"]
 
 _WORTH_OF_A_WORD = 24  # in marks; 12 and 40 did as well on training rows of VOC and CIFAR-10
 _FOLDS = 4

@@ -7,8 +7,6 @@ import numpy as np
 
 from embedstore.errors import InputError, not_found
 
-__all__ = ["C_GRID", "DEFAULT_C", "Cav", "Method", "fit_cav", "scored"]
-
 Method = Literal["svm", "mean"]
 C_GRID = (0.001, 0.01, 0.1, 1.0, 10.0)
 DEFAULT_C = 0.1  # where there is nothing to choose on

@@ -14,8 +14,6 @@ import numpy as np
 from embedstore.core.bank import ConceptBank, ConceptDetails
 from embedstore.core.records import Embeddings
 
-__all__ = ["Recognizer", "record_of", "sketches_of"]
-
 # Banks hold sketches: never change how they are made.
 _WIDTH = 8
 _STEPS = 4096  # to the standard deviation of a projection

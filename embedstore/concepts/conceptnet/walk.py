@@ -1,22 +1,91 @@
-"""From class names to a clean list of terms."""
+"""From class names to those of ConceptNet's crowd-written terms that are fit to name a concept."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
-from embedstore.concepts.conceptnet.cleaning import objection, twin_key
-from embedstore.concepts.conceptnet.dump import file_graph, official_graph
-from embedstore.concepts.conceptnet.edges import RELATIONS, Graph
+from embedstore.concepts.conceptnet.edges import RELATIONS, Graph, file_graph, official_graph
 from embedstore.concepts.text.lexicon import vocabulary_entries
-from embedstore.concepts.words import name_key, phrase, plural
+from embedstore.concepts.words import name_key, packaged, phrase, plural
 from embedstore.errors import InputError, listing, not_found
 from embedstore.feedback import note, track, warn
 from embedstore.spelling import advice, option
 
-__all__ = ["Link", "conceptnet_terms"]
-
+_MOST_WORDS = 2
+_SHAPE = re.compile(r"[a-z0-9]+(?:[ '-][a-z0-9]+)*")
+_SHARED_LETTERS = 7  # "herbivore" and "herbivorous" are one concept; "horn" and "hornet" are not
 MOST_HOPS = 3
+
+
+@cache
+def _listed(kind: str) -> frozenset[str]:
+    return frozenset(_lists()[kind].split())
+
+
+@cache
+def _lists() -> dict[str, str]:
+    return packaged("conceptnet_words")
+
+
+def objection(term: str) -> str | None:
+    """Why the term is left out, or None if it is fit to keep."""
+    words = re.split(r"[ -]", term)
+    if len(term.split()) > _MOST_WORDS:
+        return "too long"
+    if not _SHAPE.fullmatch(term) or len(term) < 3 or term.isdigit():
+        return "not words"
+    forms = words + [_lemma(word) for word in words]
+    if _listed("obscene").intersection(forms):
+        return "obscene"
+    if _listed("negations").intersection(words) or "n't" in term:
+        return "negation"
+    if all(map(_is_adverb, words)):
+        return "adverb"
+    if _listed("function_words").intersection(words) or _is_adverb(words[-1]) or words[-1] in _listed("vague"):
+        return "fragment"
+    if _listed("opinions").intersection(forms):
+        return "opinion"
+    if not all(map(_is_word, words)):
+        return "misspelt"
+    return None
+
+
+def twin_key(term: str) -> str:
+    """Equal for plural twins and near-duplicates, such as "large creature", "big animals" and "big"."""
+    compound = re.sub(r"[ -]", "", term)
+    words = map(_lemma, re.split(r"[ -]", compound if _is_word(compound) else term))
+    key = " ".join(_synonyms().get(word, word)[:_SHARED_LETTERS] for word in words)
+    return key.removesuffix(" animal")
+
+
+@cache
+def _synonyms() -> dict[str, str]:
+    groups = [line.split() for line in _lists()["synonyms"].splitlines()]
+    return {word: group[0] for group in groups for word in group}
+
+
+def _is_adverb(word: str) -> bool:
+    if word in _listed("adverbs"):
+        return True
+    if not word.endswith("ly") or word in _listed("not_adverbs"):
+        return False
+    adjectives = (word[:-2], word[:-1] + "e", word.removesuffix("ily") + "y", word.removesuffix("ally"))
+    return any(len(adjective) > 3 and adjective != word and _is_word(adjective) for adjective in adjectives)
+
+
+def _is_word(word: str) -> bool:
+    import simplemma
+
+    return word.isdigit() or (word not in _listed("misspellings") and simplemma.is_known(word, lang="en"))
+
+
+def _lemma(word: str) -> str:
+    import simplemma
+
+    return simplemma.lemmatize(word, lang="en").lower()
 
 
 @dataclass(frozen=True)
@@ -101,7 +170,7 @@ def _open(source: str | Path | None) -> Graph:
     if source is None:
         return official_graph()
     if isinstance(source, str) and (source == "api" or source.startswith(("http://", "https://"))):
-        from embedstore.concepts.conceptnet.api import API_URL, ApiGraph
+        from embedstore.concepts.conceptnet.edges import API_URL, ApiGraph
 
         return ApiGraph(API_URL if source == "api" else source)
     return file_graph(Path(source).expanduser())

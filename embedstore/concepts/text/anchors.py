@@ -12,19 +12,6 @@ from embedstore.core.records import Embeddings, Head, Item
 from embedstore.core.spaces import Space
 from embedstore.protocol import VectorStore
 
-__all__ = [
-    "MOST_PAIRS",
-    "Pairs",
-    "class_texts",
-    "datasets_in",
-    "embeddable",
-    "has_named_classes",
-    "held_pairs",
-    "mean_item",
-    "named_head",
-    "training_sample",
-]
-
 Pairs = tuple[Embeddings, Embeddings]  # the same items row for row: in the backbone's space, and in a joint model's
 MOST_PAIRS = 5000  # a map holds two vectors for each
 _USUAL_ITEMS = 2000  # of those that the store holds, unless more are asked for

@@ -12,8 +12,6 @@ from embedstore.core.spaces import Modality, Space
 from embedstore.errors import InputError, listing
 from embedstore.feedback import warn
 
-__all__ = ["CAPTION", "Encode", "Wording", "distinct_words", "embed_words", "reference_words"]
-
 Encode = Callable[[list[str]], np.ndarray]
 CAPTION = "a photo with {} in it"  # chosen on training rows of VOC and CIFAR, for CLIP RN50, CLIP ViT-B/32 and SigLIP
 

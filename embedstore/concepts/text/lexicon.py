@@ -25,18 +25,6 @@ from embedstore.errors import InputError, NotFoundError, not_found
 from embedstore.readers import read_lines, read_yaml
 from embedstore.readers.names import tidy_name
 
-__all__ = [
-    "ExtraWords",
-    "Word",
-    "label_concepts",
-    "label_words",
-    "matching",
-    "read_words",
-    "vocabulary",
-    "vocabulary_entries",
-    "word_details",
-]
-
 OWN_TOPIC = "your words"
 _NO_BROADER_TERM = "other"
 

@@ -19,8 +19,6 @@ from embedstore.feedback import note, warn
 from embedstore.protocol import VectorStore
 from embedstore.spelling import advice, option
 
-__all__ = ["Alignment", "TextRoutes"]
-
 _SAMPLE = 500
 _ROUTES: tuple[Route, ...] = ("aligned", "head")  # the better one first
 _FEWEST_PAIRS = 20

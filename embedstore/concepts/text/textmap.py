@@ -10,8 +10,6 @@ from embedstore.core.bank import unit
 from embedstore.core.records import Artifact
 from embedstore.core.spaces import Space
 
-__all__ = ["POOR_QUALITY", "Refiner", "Route", "TextMap", "fit_aligned", "fit_head"]
-
 Route = Literal["aligned", "head"]
 POOR_QUALITY = 0.25
 

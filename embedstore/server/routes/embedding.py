@@ -16,9 +16,9 @@ from embedstore.errors import ConflictError, InputError, LimitError
 from embedstore.io import wire
 from embedstore.io.privacy import portable_space
 from embedstore.server.jobs import Job
+from embedstore.server.limits import read_uploads
 from embedstore.server.schemas import InDataset, InSpace, ItemId, ItemIds, Seed, Split, Strict, Text, Texts
 from embedstore.server.service import Served
-from embedstore.server.uploads import read_uploads
 
 router = APIRouter(tags=["embedding"])
 

@@ -13,11 +13,10 @@ from embedstore.core.records import ConceptHit, Hit
 from embedstore.core.spaces import Space
 from embedstore.errors import InputError
 from embedstore.limits import MAX_VECTOR_WIDTH
-from embedstore.server.limits import MAX_CONCEPTS, check_hits
+from embedstore.server.limits import MAX_CONCEPTS, check_hits, read_upload
 from embedstore.server.responses import Json
 from embedstore.server.schemas import Count, Filters, InDataset, ItemFilters, ItemId, Strict, Text, Texts
 from embedstore.server.service import Served, Service
-from embedstore.server.uploads import read_upload
 
 router = APIRouter(tags=["queries"])
 

@@ -3,8 +3,7 @@ import pytest
 
 from embedstore import Store
 from embedstore.concepts import ESC10_ATTRIBUTES, name_key
-from embedstore.concepts.cav.attribute_files import CUB_TABLE, read_marks
-from embedstore.concepts.cav.attributes import by_majority, koh_minimum, table_pools
+from embedstore.concepts.cav.attributes import CUB_TABLE, by_majority, koh_minimum, read_marks, table_pools
 from embedstore.errors import EmbedstoreError, InputError
 from tests.embedstore.concepts.support import embeddings, ingest_vectors, listening
 

@@ -6,9 +6,8 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from sklearn.svm import SVC
 
 from embedstore.concepts import fit_cav
-from embedstore.concepts.cav.bank import cav_bank
+from embedstore.concepts.cav.bank import Pool, cav_bank, label_pools
 from embedstore.concepts.cav.fit import C_GRID
-from embedstore.concepts.cav.pools import Pool, label_pools
 from embedstore.errors import InputError, NotFoundError
 from embedstore.feedback import EmbedstoreWarning
 from tests.embedstore.concepts.support import embeddings, listening

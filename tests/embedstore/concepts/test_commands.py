@@ -9,7 +9,8 @@ import pytest
 
 from embedstore import ConceptBank
 from embedstore.cli import app
-from embedstore.concepts import ontology_terms, vocabulary
+from embedstore.concepts import vocabulary
+from embedstore.concepts.words import ontology_terms
 from tests.embedstore.concepts.support import ingest_vectors, serving
 from tests.helpers import run, run_error, run_json, write_colour_folder
 
@@ -172,7 +173,7 @@ def test_bad_pickles(here):
 def test_audioset_loses_only_the_names_that_contain_a_class(data, monkeypatch):
     content = (data / "audioset/ontology.json").read_bytes()
     with serving(lambda path: (200, content)) as (address, asked):
-        monkeypatch.setattr("embedstore.concepts.ontology.AUDIOSET_URL", f"{address}/ontology.json")
+        monkeypatch.setattr("embedstore.concepts.words.AUDIOSET_URL", f"{address}/ontology.json")
         everything, kept = ontology_terms(), ontology_terms(classes=["rain", "car_horn"])
     assert len(asked) == 1 and list(everything) == [node["name"] for node in json.loads(content)]
     assert set(everything) - set(kept) == {"Rain", "Rain on surface", "Vehicle horn, car horn, honking"}

@@ -10,9 +10,10 @@ import pytest
 from tenacity import wait_none
 
 from embedstore.concepts import conceptnet_terms
-from embedstore.concepts.conceptnet import Link, api, dump
-from embedstore.concepts.conceptnet.cleaning import objection, twin_key
+from embedstore.concepts.conceptnet import Link
+from embedstore.concepts.conceptnet import edges as sources
 from embedstore.concepts.conceptnet.edges import Edge
+from embedstore.concepts.conceptnet.walk import objection, twin_key
 from embedstore.errors import EmbedstoreError, InputError, NotFoundError
 from embedstore.io.downloads import DownloadError
 from tests.embedstore.concepts.support import listening, serving
@@ -47,7 +48,7 @@ EXPECTED = {
 
 @pytest.fixture(autouse=True)
 def no_waiting(monkeypatch):
-    monkeypatch.setattr(api, "RETRY", api.RETRY.copy(wait=wait_none()))
+    monkeypatch.setattr(sources, "RETRY", sources.RETRY.copy(wait=wait_none()))
 
 
 @pytest.fixture
@@ -136,7 +137,7 @@ def test_order_is_the_same_in_every_process(data):
 
 def test_real_dump_lines(data):
     path = data / "conceptnet/assertions-sample.csv"
-    edges = list(dump.read_edges(path))
+    edges = list(sources.read_edges(path))
     assert Edge("IsA", "assay", "test", 2.0) in edges
     assert all(edge.start.isascii() and (edge.relation != "IsA" or edge.weight > 1) for edge in edges)
 
@@ -157,7 +158,7 @@ def test_bad_files(tmp_path, content, message):
 
 
 def test_a_large_file_is_scanned_again_only_when_it_changes(local, monkeypatch):
-    monkeypatch.setattr(dump, "_WORTH_CACHING", 0)
+    monkeypatch.setattr(sources, "_WORTH_CACHING", 0)
     with listening():
         assert conceptnet_terms(CLASSES, local) == EXPECTED
         before = local.stat()
@@ -171,7 +172,7 @@ def test_a_large_file_is_scanned_again_only_when_it_changes(local, monkeypatch):
 def test_the_official_dump_is_fetched_once_and_only_its_table_is_kept(tmp_path, monkeypatch):
     answers = iter([(503, b""), (200, gzip.compress(DUMP)[:-30]), (200, gzip.compress(DUMP))])
     with serving(lambda path: next(answers)) as (address, asked):
-        monkeypatch.setattr(dump, "DUMP_URL", f"{address}/assertions.csv.gz")
+        monkeypatch.setattr(sources, "DUMP_URL", f"{address}/assertions.csv.gz")
         for cause in ("503", "damaged"):
             with pytest.raises(EmbedstoreError, match=f"{cause}.*offline.*source"):
                 conceptnet_terms(CLASSES)
@@ -190,7 +191,7 @@ def test_api_pages_retries_and_caches():
 
 def test_a_term_that_the_api_cuts_off_is_asked_for_by_relation(monkeypatch):
     """The mock, like the real server, stops at a limit without saying so."""
-    monkeypatch.setattr(api, "_MOST_EDGES", 4)
+    monkeypatch.setattr(sources, "_MOST_EDGES", 4)
     crowded = [("Synonym", f"/c/fr/chat_{number}", "/c/en/cat", 1.0) for number in range(4)] + EDGES
 
     def answer(path):
@@ -205,14 +206,14 @@ def test_a_term_that_the_api_cuts_off_is_asked_for_by_relation(monkeypatch):
 
         edges = [
             {"rel": {"@id": f"/r/{relation}"}, "start": {"@id": start}, "end": {"@id": end}, "weight": weight}
-            for relation, start, end, weight in [edge for edge in crowded if matches(*edge)][: api._MOST_EDGES]
+            for relation, start, end, weight in [edge for edge in crowded if matches(*edge)][: sources._MOST_EDGES]
         ]
         return 200, json.dumps({"edges": edges}).encode()
 
     with serving(answer) as (address, _), listening() as heard:
         assert conceptnet_terms(CLASSES, address) == EXPECTED and not heard.warnings
-        monkeypatch.setattr(api, "_MOST_EDGES", 1)
-        api.ApiGraph(address)("mammal")
+        monkeypatch.setattr(sources, "_MOST_EDGES", 1)
+        sources.ApiGraph(address)("mammal")
     assert "cut off the HasA edges of 'mammal'" in heard.warnings
 
 
@@ -229,7 +230,7 @@ def test_recorded_api_pages(data):
     files = {"0": "apples", "20": "apples_1", "40": "apples_2", "60": "apples_3"}
     pages = {offset: (data / f"conceptnet/api/{name}.json").read_bytes() for offset, name in files.items()}
     with serving(lambda path: (200, pages[parse_qs(urlsplit(path).query)["offset"][0]])) as (address, asked):
-        found = api.ApiGraph(address)("apples")
+        found = sources.ApiGraph(address)("apples")
     recorded = [edge for page in pages.values() for edge in json.loads(page)["edges"]]
     properties = [
         edge["end"]["term"] for edge in recorded if edge["@id"].startswith("/a/[/r/HasProperty/,/c/en/apples/")
@@ -248,7 +249,7 @@ def test_recorded_api_pages(data):
     ],
 )
 def test_a_failing_api_names_the_offline_route(status, body, cause, requests, monkeypatch, tmp_path):
-    monkeypatch.setattr(api, "_MOST_PAGES", 3)
+    monkeypatch.setattr(sources, "_MOST_PAGES", 3)
     with (
         serving(lambda path: (status, body)) as (address, asked),
         pytest.raises(DownloadError, match=f"{cause}.*offline.*source"),
@@ -266,7 +267,7 @@ def test_a_next_page_on_another_server_is_not_followed():
 
 
 def test_a_silent_api_times_out(monkeypatch):
-    monkeypatch.setattr(api, "TIMEOUT_SECONDS", 0.02)
+    monkeypatch.setattr(sources, "TIMEOUT_SECONDS", 0.02)
     released = threading.Event()
     with serving(lambda path: (released.wait(30), api_page(path))[1]) as (address, _):
         with pytest.raises(DownloadError, match="timed out"):
@@ -286,7 +287,7 @@ def test_a_silent_api_times_out(monkeypatch):
 )
 def test_triples_as_spreadsheets_save_them(tmp_path, text, encoding):
     (tmp_path / "t.csv").write_bytes(text.encode(encoding))
-    assert list(dump.read_edges(tmp_path / "t.csv")) == [
+    assert list(sources.read_edges(tmp_path / "t.csv")) == [
         Edge("HasA", "café", "terrace"),
         Edge("PartOf", "wing", "bird"),
     ]

@@ -4,20 +4,20 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from embedstore.index import sharing
+from embedstore.index import memory
 from embedstore.index.exact import best
 
 
 @pytest.mark.parametrize(("rows", "count"), [(0, 2), (5, 3), (64, 1), (1000, 7)])
 def test_products_equal_numpys(rows, count):
     matrix, directions = (np.random.default_rng(0).normal(size=(n, 9)).astype(np.float32) for n in (rows, count))
-    np.testing.assert_allclose(sharing.products(matrix, directions), directions @ matrix.T, atol=1e-5)
+    np.testing.assert_allclose(memory.products(matrix, directions), directions @ matrix.T, atol=1e-5)
 
 
 def test_callers_share_a_pass_and_outlive_one_that_fails(monkeypatch):
-    generator, passes, sizes = np.random.default_rng(0), sharing.SharedPasses(), []
+    generator, passes, sizes = np.random.default_rng(0), memory.SharedPasses(), []
     matrices, directions = list(np.float32(generator.normal(size=(2, 100, 9)))), generator.normal(size=(9, 9))
-    multiply, begun = sharing.products, threading.Event()
+    multiply, begun = memory.products, threading.Event()
 
     def products(matrix, batch):
         sizes.append(len(batch))
@@ -28,7 +28,7 @@ def test_callers_share_a_pass_and_outlive_one_that_fails(monkeypatch):
             raise MemoryError
         return multiply(matrix, batch)
 
-    monkeypatch.setattr(sharing, "products", products)
+    monkeypatch.setattr(memory, "products", products)
     with ThreadPoolExecutor(9) as pool:
         first = pool.submit(passes.products, matrices[0], directions[0])
         assert begun.wait(30)

@@ -186,7 +186,7 @@ def test_audioset_with_other_columns(tmp_path, table):
 
 
 def test_remarks_in_an_attribute_table_are_passed_over_but_a_bad_mark_is_not(tmp_path):
-    from embedstore.concepts.cav.attribute_files import read_marks
+    from embedstore.concepts.cav.attributes import read_marks
 
     with pytest.warns(UserWarning, match="'Remarks' holds text"):
         marks = read_marks(write(tmp_path / "a.csv", "id,Remarks,fur\na,checked,yes\nb,,no\nc,n/a,no\n"))
@@ -203,7 +203,7 @@ def test_coco_with_numbers_as_text(tmp_path):
 
 
 def test_an_uncertain_mark_in_an_attribute_table_is_no_negative(tmp_path):
-    from embedstore.concepts.cav.attribute_files import read_marks
+    from embedstore.concepts.cav.attributes import read_marks
 
     assert read_marks(write(tmp_path / "a.csv", "id,fur\na,1\nb,-1\n"))["b"] == {"fur": False}
     with pytest.warns(UserWarning, match="uncertain"):

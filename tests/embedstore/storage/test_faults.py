@@ -11,7 +11,7 @@ import pytest
 
 from embedstore import Store
 from embedstore.errors import StoreError
-from embedstore.storage.interrupts import uninterrupted
+from embedstore.storage.database import uninterrupted
 from tests import crashes
 from tests.helpers import write_colour_folder
 

@@ -6,8 +6,8 @@ import pyarrow as pa
 import pytest
 
 from embedstore.core.records import Item
+from embedstore.storage.content import KeySet
 from embedstore.storage.items import ItemTable, digest, to_rows
-from embedstore.storage.keys import KeySet
 
 LABELS = {"one each": [("b",), ("a",), ("b",)], "as many in all": [(), ("a", "b"), ("a",)], "none": [(), (), ()]}
 

@@ -12,7 +12,7 @@ import pytest
 import pcbm.cli
 from embedstore import Item, Source, Store, backbones
 from embedstore.errors import StoreError
-from embedstore.ingest import adding
+from embedstore.ingest import merging
 from embedstore.storage import catalog, compaction, database
 from tests.embedstore.store import many_datasets
 from tests.helpers import TinyBackbone, run_json
@@ -97,7 +97,7 @@ def stored_format(store):
 
 @pytest.fixture
 def large(monkeypatch):
-    monkeypatch.setattr(adding, "LARGE_ITEMS", 100)
+    monkeypatch.setattr(merging, "LARGE_ITEMS", 100)
 
 
 @pytest.mark.parametrize("given", [True, False])

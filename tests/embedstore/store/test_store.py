@@ -11,7 +11,7 @@ from embedstore.cli import app
 from embedstore.core.records import Artifact
 from embedstore.errors import ConflictError, InputError, NotAllowedError, NotFoundError, SpaceMismatchError, StoreError
 from embedstore.storage import database
-from embedstore.storage.keys import KeySet
+from embedstore.storage.content import KeySet
 from tests.helpers import TinyBackbone, run_error, write_colour_image
 
 
