@@ -97,7 +97,9 @@ def label_lists(labels: NewLabels) -> dict[str, tuple[str, ...]]:
             raise InputError(
                 f"A label of {id!r} is empty or is not plain text. To leave it without any, give no label."
             )
-    return {id: tuple(sorted({unicodedata.normalize("NFC", label) for label in given})) for id, given in lists.items()}
+    return {
+        id: tuple(sorted({unicodedata.normalize("NFC", str(label)) for label in given})) for id, given in lists.items()
+    }
 
 
 def as_text(value: Any) -> str:

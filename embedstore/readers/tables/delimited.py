@@ -49,7 +49,7 @@ def _detect_delimiter(path: Path, lines: list[str]) -> str:
     marks = _DELIMITERS + (" " if path.suffix.lower() == ".txt" else "")  # as in ImageNet's lists
     dialects = [SimpleDialect(mark, '"', "") for mark in ["", *marks] if mark in sample]
     scores = ConsistencyDetector(skip=False).compute_consistency_scores(sample, dialects)
-    best, *equals = sorted(dialect.delimiter for dialect in ConsistencyDetector.get_best_dialects(scores))
+    best, *equals = sorted(dialect.delimiter or "" for dialect in ConsistencyDetector.get_best_dialects(scores))
     if best and equals:  # a mark that does no better than none is text
         raise InputError(
             f"Cannot tell what separates the columns of {path}. Add a header, or when ingesting give its "
