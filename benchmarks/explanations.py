@@ -59,7 +59,7 @@ def against_random(train: Embeddings, test: Embeddings, bank: ConceptBank, seeds
             model = PCBM(bank, nec=5, positive=positive, seed=seed).fit(train)
             task, truth = model.task_, model.task_.encode(test.labels)
             ours, theirs = model.logits(test), random_control(model).fit(train).logits(test)
-            gain = metrics.difference(task, truth, ours, theirs, seed)
+            gain = metrics.difference(task, truth, ours, theirs)
             figures.append([metrics.score(task, truth, ours), metrics.score(task, truth, theirs), gain.low, gain.high])
         score, random, low, high = np.mean(figures, axis=0)
         interval = f"{100 * low:+.1f} to {100 * high:+.1f}"

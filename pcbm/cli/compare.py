@@ -40,11 +40,17 @@ def _view(result: "Compared") -> Iterator[RenderableType]:
     for metric, change in {METRIC_NAMES[result.metric]: result.score, "accuracy": result.accuracy}.items():
         moved, bounds = points(change)
         yield f"{metric}: {change.before:.3f} to {change.after:.3f}, {moved} points (95% interval {bounds})"
-    for title, changes in (("Better", result.better), ("Worse", result.worse)):
-        yield ""
+    doubtful = f"Possibly worse, though among {len(result.slices):,} slices it may be chance"
+    if not result.better:
+        yield from ("", "No class or slice is clearly better.")
+    if not result.worse and not result.possibly_worse:
+        ranking = f"The {METRIC_NAMES[result.metric]} is clearly worse, but the accuracy of no class or slice is."
+        nothing = f"Nothing is clearly worse, of {len(result.slices):,} classes and slices."
+        yield from ("", ranking if result.score.high < 0 else nothing)
+    for title, changes in (("Better", result.better), ("Worse", result.worse), (doubtful, result.possibly_worse)):
         if not changes:
-            yield f"Nothing is clearly {title.lower()}."
             continue
+        yield ""
         rows = [(one.subject, one.value, one.items, one.before, one.after, *points(one)) for one in changes[:_SHOWN]]
         yield table(["class", "slice", "items", "before", "after", "points", "95% interval"], rows, title)
         if len(changes) > _SHOWN:

@@ -64,6 +64,9 @@ def _view(model: str, result: "Evaluation") -> Iterator[RenderableType]:
 
 
 def _slices_view(result: "Evaluation") -> Iterator[RenderableType]:
+    if result.totals:
+        yield ""
+        yield from scores_view(result.totals, "slice")
     for slices in filter(None, (result.slices, result.absent_slices)):
         yield ""
         yield from scores_view(slices, ", ".join(result.by or ["slice"]))

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pcbm.stats.paired import Z95
-from pcbm.stats.ranking import auroc
+from pcbm.stats.metrics import ranking_estimate
+from pcbm.stats.ranking import auroc, auroc_influence
 
 FEWEST = 5  # items a side, below which no figure is given
 
@@ -46,9 +46,10 @@ class Spread:
 def separation(positives: np.ndarray, negatives: np.ndarray) -> Separation:
     (high, high_squares), (low, low_squares) = _moments(positives), _moments(negatives)
     pooled = math.sqrt((high_squares + low_squares) / (len(positives) + len(negatives) - 2))
-    area = auroc(positives, negatives)
+    present = np.arange(len(positives) + len(negatives)) < len(positives)
+    area, influence = auroc_influence(present, ~present, np.concatenate([positives, negatives]))
     standardized = (high - low) / pooled if pooled else 0.0 if high == low else math.copysign(math.inf, high - low)
-    interval = _interval(area, _variance(area, len(positives), len(negatives)))
+    interval = _interval(area, float(influence @ influence), min(len(positives), len(negatives)))
     return Separation(high - low, standardized, area, interval, len(positives), len(negatives))
 
 
@@ -61,18 +62,23 @@ def within_class(
     mixed = np.flatnonzero((positives > 0) & (negatives > 0))
     if np.minimum(positives, negatives).sum() < 2 * FEWEST:
         return None
-    areas = [auroc(feature[(sets == one) & present], feature[(sets == one) & ~present]) for one in mixed]
+    members = [sets == one for one in mixed]
+    areas, pulls = zip(
+        *(auroc_influence(present[rows], ~present[rows], feature[rows]) for rows in members), strict=True
+    )
     # Van Elteren's weights: by pairs alone, the largest class would drown the others.
     weights = positives[mixed] * negatives[mixed] / (totals[mixed] + 1)
     weights /= weights.sum()
     pooled = float(weights @ areas)
-    variance = float(weights**2 @ [_variance(pooled, positives[one], negatives[one], 0) for one in mixed])
+    # A side of one item has no spread of its own, so deviations are taken from the pooled area.
+    spread = np.square(np.array(areas) - pooled) * (1 / positives[mixed] + 1 / negatives[mixed])
+    variance = float(weights**2 @ (spread + [pull @ pull for pull in pulls]))
     by_class = {}
     for label in sorted({label for names in labels for label in names}):
         has = np.array([label in names for names in labels])
         if min(positives[has].sum(), negatives[has].sum()) >= FEWEST:
             by_class[label] = auroc(feature[has[sets] & present], feature[has[sets] & ~present])
-    return WithinClass(pooled, _interval(pooled, variance), by_class)
+    return WithinClass(pooled, _interval(pooled, variance, np.minimum(positives, negatives).sum()), by_class)
 
 
 def _moments(values: np.ndarray) -> tuple[float, float]:
@@ -82,14 +88,6 @@ def _moments(values: np.ndarray) -> tuple[float, float]:
     return mean, float(centred @ centred)
 
 
-def _variance(area: float, positives: int, negatives: int, prior: int = 1) -> float:
-    """Hanley and McNeil's. The prior pulls the area towards a half, so that few items never give certainty."""
-    fewer = min(positives, negatives)
-    area = (area * fewer + prior / 2) / (fewer + prior)
-    shared = (positives - 1) * (area / (2 - area) - area**2) + (negatives - 1) * (2 * area**2 / (1 + area) - area**2)
-    return max(area * (1 - area) + shared, 0) / (positives * negatives)
-
-
-def _interval(area: float, variance: float) -> tuple[float, float]:
-    margin = Z95 * math.sqrt(variance)
-    return max(area - margin, 0.0), min(area + margin, 1.0)
+def _interval(area: float, variance: float, items: int) -> tuple[float, float]:
+    found = ranking_estimate(area, variance, items)
+    return found.low, found.high

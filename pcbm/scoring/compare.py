@@ -1,10 +1,11 @@
 """Two models or checkpoints on the same items: what got better, and what got worse."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal, Unpack
 
 import numpy as np
-from scipy.stats import binom, false_discovery_control
+from scipy.stats import false_discovery_control
 
 from embedstore.core import Embeddings
 from embedstore.errors import BackboneError, InputError, listing
@@ -13,14 +14,17 @@ from pcbm.audit.cases import cases_of, choose_sample
 from pcbm.audit.changes import changed_slices
 from pcbm.audit.describing import describe
 from pcbm.audit.notebook import changes_html
-from pcbm.audit.saved import named_slices
 from pcbm.core.brief import brief
 from pcbm.core.options import with_defaults
+from pcbm.core.tasks import Task
 from pcbm.scoring.options import CompareOptions
-from pcbm.stats.paired import Change, score_change, share_change, tally
-from pcbm.stats.slices import SliceChange, Slices
-from pcbm.subjects.data import dataset_info, split_names
+from pcbm.scoring.slicing import Slicer
+from pcbm.stats.paired import Change, hits_change, score_change
+from pcbm.stats.slices import SliceChange
+from pcbm.subjects.columns import column_names
+from pcbm.subjects.data import dataset_info
 from pcbm.subjects.opening import named_subject
+from pcbm.subjects.scored import ScoredItems, scored_items
 from pcbm.subjects.subject import Subject
 
 if TYPE_CHECKING:
@@ -40,6 +44,7 @@ class Difference(SliceChange):
 
     kind: Literal["class", "slice", "concept"]
     clear: bool
+    asked: bool = True  # false for a slice of a column that nobody named
 
 
 @brief
@@ -58,11 +63,13 @@ class Compared:
     better: list[Difference]
     worse: list[Difference]
     slices: list[Difference]
+    possibly_worse: list[Difference]  # falls whose own interval lies below zero, but that are not `clear`
+    caveats: list[str]
 
     def _repr_html_(self) -> str:
         old, new = self.accuracy.before, self.accuracy.after
         summary = f"From {self.old} to {self.new}, accuracy goes from {old:.3f} to {new:.3f}."
-        return changes_html([summary], [*self.worse, *self.better])
+        return changes_html([summary], [*self.worse, *self.possibly_worse, *self.better])
 
 
 @brief
@@ -70,10 +77,12 @@ class Compared:
 class Paired:
     """Two subjects' logits for the same items."""
 
+    task: Task  # with the classes of both
     data: Embeddings  # in the old subject's space
     truth: np.ndarray
     before: np.ndarray
     after: np.ndarray
+    caveats: list[str]
 
 
 def compare(
@@ -84,6 +93,8 @@ def compare(
 ) -> Compared:
     """Score two models on the same items, by class, by slice and by what the items show.
 
+    The slices are those of every metadata column, and those that either model was repaired for.
+
     Args:
         store: local or served.
         old, new: each is a stored model's name, a checkpoint of `backbone`, a table of predictions, or a `Subject`.
@@ -93,23 +104,23 @@ def compare(
         The clear changes under `better` and `worse`, the largest first.
 
     Raises:
-        InputError: the two do not predict the same classes.
+        InputError: the two have no class in common, or it is unknown whether one was trained on these items.
         NotFoundError: a model is unknown, or the dataset has not been ingested with a checkpoint.
     """
     options = with_defaults(CompareOptions, given)
-    dataset, split, by, audit = options["dataset"], options["split"], options["by"], options["audit"]
-    first = old if isinstance(old, Subject) else named_subject(store, dataset, old, options)
+    split = options["split"]
+    first = old if isinstance(old, Subject) else named_subject(store, options["dataset"], old, options)
     second = new if isinstance(new, Subject) else named_subject(store, first.dataset, new, options)
-    task, pair = first.task, paired(store, first, second, split)
+    pair = paired(*(scored_items(store, subject, split) for subject in informed(first, second)))
+    task, groups = pair.task, pair.data.groups
+    slices = differences(store, pair, [first, second], column_names(options["by"]), options["audit"])
     decided = task.decide(pair.before), task.decide(pair.after)
-    whole = Slices.by_value(task, pair.truth, ["all"] * len(pair.truth), absent=True)
-    slices = differences(whole, *decided, "class")
-    slices += differences(named_slices(store, pair.data, task, pair.truth, by, audit), *decided, "slice")
     if options["concepts"] and (decided[0] != decided[1]).any():
-        slices += _by_concept(store, first, pair, options["describer"], options["seed"])
-    clear = sorted((one for one in slices if one.clear), key=lambda one: -abs(one.change))
-    accuracy = share_change(tally(*((chosen == pair.truth).all(axis=1) for chosen in decided)))
-    graded = first.graded and second.graded
+        slices += _by_concept(store, replace(first, task=task), pair, options["describer"], options["seed"])
+    ordered = sorted(slices, key=lambda one: -abs(one.change))
+    before, after = ((chosen == pair.truth).all(axis=1) for chosen in decided)
+    accuracy = hits_change(before, after, groups)[0]
+    graded = first.graded and second.graded and (first.task == second.task or task.kind == "multiclass")
     return Compared(
         old=old if isinstance(old, str) else old.name,
         new=new if isinstance(new, str) else new.name,
@@ -117,41 +128,104 @@ def compare(
         split=split,
         items=len(pair.truth),
         metric=task.metric if graded else "accuracy",
-        score=score_change(task, pair.truth, pair.before, pair.after) if graded else accuracy,
+        score=score_change(task, pair.truth, pair.before, pair.after, groups) if graded else accuracy,
         accuracy=accuracy,
-        better=[one for one in clear if one.change > 0],
-        worse=[one for one in clear if one.change < 0],
+        better=[one for one in ordered if one.clear and one.change > 0],
+        worse=[one for one in ordered if one.clear and one.change < 0],
         slices=slices,
+        possibly_worse=[one for one in ordered if not one.clear and one.high < 0],
+        caveats=pair.caveats,
     )
 
 
-def paired(store: "StoreLike", old: Subject, new: Subject, split: str) -> Paired:
-    if old.task != new.task:
+def informed(*subjects: Subject) -> list[Subject]:
+    """A repair records what its very head was said to be trained on, so that need not be said again."""
+    said = {entry.get("head"): entry.get("trained_on") for subject in subjects for entry in subject.history}
+    return [
+        replace(one, exposure=replace(one.exposure, splits=tuple(splits)))
+        if one.trained_on is None and one.head and (splits := said.get(one.head.key)) is not None
+        else one
+        for one in subjects
+    ]
+
+
+def paired(old: ScoredItems, new: ScoredItems) -> Paired:
+    """The items that both may be scored on. A class that only one of them has is never the other's answer."""
+    old.require_fair()
+    new.require_fair()
+    first, second = old.subject, new.subject
+    multilabel = first.task.kind == "multilabel"
+    if multilabel != (second.task.kind == "multilabel") or set(first.task.classes).isdisjoint(second.task.classes):
         raise InputError(
-            f"{old.name} predicts {listing(old.task.classes, 4)}, but {new.name} predicts "
-            f"{listing(new.task.classes, 4)}. Compare models of the same classes."
+            f"{first.name} predicts {listing(first.task.classes, 4)} ({first.task.kind}), but {second.name} predicts "
+            f"{listing(second.task.classes, 4)} ({second.task.kind}). Compare models of the same classes."
         )
-    ours, theirs = (subject.items(store, split_names(split)) for subject in (old, new))
-    _, in_ours, in_theirs = np.intersect1d(ours.ids, theirs.ids, return_indices=True)
-    if not len(in_ours):
-        raise InputError(f"{old.name} and {new.name} have no item of the split {split!r} in common. Choose another.")
-    ours, theirs = ours.take(in_ours), theirs.take(in_theirs)
-    return Paired(ours, old.task.encode(ours.labels), old.logits(ours), new.logits(theirs))
+    task = first.task
+    if task != second.task:
+        task = Task.of(sorted({*task.classes, *second.task.classes}), multilabel)
+    _, ours, theirs = np.intersect1d(old.data.ids, new.data.ids, return_indices=True)
+    if not len(ours):
+        raise InputError(
+            f"{first.name} and {second.name} have no item of the split {old.split!r} in common. Choose another."
+        )
+    data = old.data.take(ours)
+    before, after = _widened(first.task, old.logits[ours], task), _widened(second.task, new.logits[theirs], task)
+    return Paired(task, data, task.encode(data.labels), before, after, list(dict.fromkeys(old.caveats + new.caveats)))
+
+
+def _widened(own: Task, logits: np.ndarray, task: Task) -> np.ndarray:
+    if own == task:
+        return logits
+    by_class = own.by_class(logits)
+    wide = np.full((len(logits), len(task.classes)), min(by_class.min(), 0) - 1, np.float32)
+    wide[:, [task.index(label) for label in own.classes]] = by_class
+    return np.diff(wide, axis=1) if task.kind == "binary" else wide
 
 
 def differences(
-    slices: Slices, before: np.ndarray, after: np.ndarray, kind: Literal["class", "slice"]
+    store: "StoreLike", pair: Paired, subjects: Sequence[Subject], columns: Sequence[str], audit: str | None
 ) -> list[Difference]:
-    """Each slice's change. McNemar's exact test decides which are clear, at a false discovery rate of 5%."""
-    counts = [tally(*hits) for hits in zip(slices.hits(before), slices.hits(after), strict=True)]
-    if not counts:
-        return []
-    fixed, broken = np.concatenate(counts)[:, 1:3].T
-    p_values = false_discovery_control(np.minimum(1, 2 * binom.cdf(np.minimum(fixed, broken), fixed + broken, 0.5)))
-    return [
-        Difference(one.label, one.value, one.has_label, **vars(share_change(count)), kind=kind, clear=bool(clear))
-        for one, count, clear in zip(slices, counts, p_values <= _FALSE_DISCOVERIES, strict=True)
-    ]
+    """The change of every class and slice. McNemar's exact test decides which are clear.
+
+    The false discovery rate of 5% is shared equally among the ways of slicing, so that a column with many values does
+    not hide a fall in one that has few. A slice in which too few items changed to ever be clear takes no share.
+    """
+    slicer, decided = Slicer(store, pair.data, pair.task), [pair.task.decide(one) for one in (pair.before, pair.after)]
+    asked = slicer.asked(columns, audit) + slicer.totals(columns) + slicer.repaired(subjects, columns, audit)
+    changes, p_values, families = [], [], []
+    for family, slices in enumerate([slicer.whole() + slicer.classes(), asked, *slicer.unasked(columns)]):
+        moved = (np.sum(old != new) for old, new in zip(*map(slices.hits, decided), strict=True))
+        for (change, p_value), count in zip(
+            slices.tested(decided[0], decided[1], pair.data.groups), moved, strict=True
+        ):
+            changes.append(
+                Difference(**vars(change), kind="slice" if family else "class", clear=False, asked=family < 2)
+            )
+            p_values.append(p_value)
+            families.append(family if 2 * 0.5**count <= _FALSE_DISCOVERIES else -1)
+    for at in _discoveries(np.array(p_values), np.array(families)):
+        changes[at] = replace(changes[at], clear=True)
+    return _once(changes)
+
+
+def _discoveries(p_values: np.ndarray, families: np.ndarray) -> np.ndarray:
+    """The positions that the weighted Benjamini-Hochberg procedure picks, among those that have a family."""
+    tested = np.flatnonzero(families >= 0)
+    if not len(tested):
+        return tested
+    _, codes, sizes = np.unique(families[tested], return_inverse=True, return_counts=True)
+    weighted = p_values[tested] * sizes[codes] * len(sizes) / len(tested)
+    passing = false_discovery_control(weighted.clip(max=1)) <= _FALSE_DISCOVERIES
+    return tested[passing & (p_values[tested] <= _FALSE_DISCOVERIES)]
+
+
+def _once(changes: Sequence[Difference]) -> list[Difference]:
+    """A repaired column is sliced twice. It is listed once, and is clear if it was either time."""
+    found: dict[tuple[str, int], Difference] = {}
+    for one in changes:
+        first = found.setdefault((one.name, one.items), one)
+        found[one.name, one.items] = replace(first, clear=first.clear or one.clear)
+    return list(found.values())
 
 
 def _by_concept(store: "StoreLike", old: Subject, pair: Paired, describer: str | None, seed: int) -> list[Difference]:

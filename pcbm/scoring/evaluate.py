@@ -15,14 +15,15 @@ from pcbm.core.options import part, with_defaults
 from pcbm.core.tasks import Task
 from pcbm.model.fitted import FittedModel
 from pcbm.scoring.options import EvaluateOptions
+from pcbm.scoring.slicing import Slicer
 from pcbm.stats import metrics
-from pcbm.stats.slices import Slices, SliceScore
-from pcbm.subjects.columns import column_names, slices_by
+from pcbm.stats.slices import SliceScore
+from pcbm.subjects.columns import FEW_ITEMS, column_names, group_column
 from pcbm.subjects.data import Scorer
 from pcbm.subjects.models import model_name
 from pcbm.subjects.opening import open_subject
 from pcbm.subjects.options import SubjectOptions
-from pcbm.subjects.scored import LeftOut, ScoredItems, scored_items
+from pcbm.subjects.scored import LeftOut, scored_items
 from pcbm.subjects.subject import Subject
 from pcbm.subjects.targets import UNLABELLED, Targets, training_data
 
@@ -60,6 +61,7 @@ class Evaluation:
     slices: list[SliceScore] | None = None  # each label × value, the worst first
     worst_slice: float | None = None  # the lowest of their scores
     absent_slices: list[SliceScore] | None = None  # in multi-label data, of the items that lack each label
+    totals: list[SliceScore] | None = None  # each value of `by` and of the group column, over all classes
     model: str | None = None
     held_out: bool | None = None  # the model has seen none of the items; None where that is unknown
     left_out: LeftOut | None = None
@@ -110,8 +112,12 @@ def evaluate(
 
     truth, logits, decided = scored.truth, scored.logits, task.decide(scored.logits)
     right = metrics.correct(task, truth, logits)
-    estimate = metrics.estimate(task, truth, logits) if subject.graded else metrics.proportion(right)
-    slices = sorted(_slices(store, scored, options).scores(decided), key=lambda one: (one.score, -one.items))
+    groups, slicer, columns = scored.data.groups, Slicer(store, scored.data, task), column_names(options["by"])
+    estimate = metrics.estimate(task, truth, logits, groups) if subject.graded else metrics.proportion(right, groups)
+    slices = _worst_first(slicer.asked(columns, options["audit"]).scores(decided, groups))
+    totals, group = slicer.totals(columns), group_column(store, subject.dataset)
+    if group and group not in columns:
+        totals += slicer.totals([group]).of_at_least(FEW_ITEMS)
     present = [one for one in slices if one.has_label]
     return Evaluation(
         dataset=subject.dataset,
@@ -128,24 +134,19 @@ def evaluate(
         fidelity=agreement.get("original"),
         against_original=labelled is not None,
         caveats=[*([UNLABELLED] if labelled else []), *scored.caveats],
-        by=column_names(options["by"]) or None,
+        by=columns or None,
         slices=present or None,
         worst_slice=present[0].score if present else None,
         absent_slices=[one for one in slices if not one.has_label] or None,
+        totals=_worst_first(totals.scores(decided, groups)) or None,
         model=subject.name,
         held_out=scored.held_out,
         left_out=scored.left_out,
     )
 
 
-def _slices(store: "StoreLike", scored: ScoredItems, options: EvaluateOptions) -> Slices:
-    data, task = scored.data, scored.subject.task
-    slices = slices_by(store, data.dataset, data.ids, task, scored.truth, options["by"])
-    if options["audit"] is None:
-        return slices
-    from pcbm.audit.saved import audit_slices  # slow to import
-
-    return slices + audit_slices(store, options["audit"], data, task, scored.truth)
+def _worst_first(scores: list[SliceScore]) -> list[SliceScore]:
+    return sorted(scores, key=lambda one: (one.score, -one.items))
 
 
 def _mimicked(store: "StoreLike", model: FittedModel) -> Targets | None:

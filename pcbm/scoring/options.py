@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pcbm.core.options import By, Dataset, Option, Seed, Split
+from pcbm.core.options import By, Columns, Dataset, Option, Seed, Split
 from pcbm.subjects.options import OutsideOptions, ReadingOptions, SubjectOptions
 
 AuditSlices = Annotated[str | None, Option("Also score the slices that this audit found.", metavar="NAME")]
@@ -23,7 +23,16 @@ class CompareOptions(ReadingOptions, total=False):
 
     dataset: Dataset
     split: Split
-    by: By
+    by: Annotated[
+        Columns,
+        Option(
+            "More slices, such as age:10. Every column is checked anyway.",
+            (),
+            metavar="COLUMN",
+            plain=list[str],
+            limit=10,
+        ),
+    ]
     audit: AuditSlices
     concepts: Annotated[bool, Option("Search for words that go with the changes.", True)]
     describer: Annotated[

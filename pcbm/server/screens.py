@@ -3,13 +3,13 @@
 from fastapi import APIRouter, FastAPI
 
 from pcbm.exploring import layouts
-from pcbm.server.routes import audits, maps, mistakes, repairs
+from pcbm.server.routes import audits, maps, repairs, scoring
 from pcbm.server.subjects import Tables
 
 __all__ = ["prepare", "router"]
 
 router = APIRouter()
-for module in (audits, repairs, mistakes, maps):
+for module in (audits, repairs, scoring, maps):
     router.include_router(module.router)
 
 

@@ -50,14 +50,17 @@ def dataset_heads(service: Service, dataset: str) -> list[StoredHead]:
     return [head for space in spaces for head in stored_heads(service.store, space)]
 
 
-def options_of(service: Service, dataset: str, named: WhichSubject) -> SubjectOptions:
+def options_of(service: Service, dataset: str | None, named: WhichSubject) -> SubjectOptions:
     """What the workflows take. An unknown name is refused here, before any job starts."""
-    known_dataset(service, dataset)
+    if dataset is not None:
+        known_dataset(service, dataset)
     if (named.model is None) == (named.head is None):
         raise InputError("Choose one model: a stored one, or a backbone's head.")
     if named.model is not None:
         service.store.artifacts.load("model", named.model)
         return {"model": named.model}
+    if dataset is None:
+        raise InputError("Name the dataset whose head it is.")
     for head in dataset_heads(service, dataset):
         if head.id == named.head:
             return head.options

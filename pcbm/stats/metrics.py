@@ -1,6 +1,7 @@
 """Scores with 95% intervals: accuracy for several classes, AUROC for two, mean average precision for multi-label.
 
-`truth` is items × classes and boolean, as from `Task.encode`; `logits` is items × rows.
+`truth` is items × classes and boolean, as from `Task.encode`; `logits` is items × rows. Given the items' `groups`,
+an interval allows for them.
 """
 
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ import numpy as np
 
 from pcbm.core.tasks import Task
 from pcbm.stats import ranking
+from pcbm.stats.groups import design_effect
 from pcbm.stats.paired import Z95, score_change
 
 __all__ = ["Estimate", "agreement", "correct", "difference", "estimate", "per_class", "proportion", "score"]
@@ -40,10 +42,10 @@ def score(task: Task, truth: np.ndarray, logits: np.ndarray, weights: np.ndarray
     return float(np.mean([ranking.average_precision(truth[:, row], logits[:, row], weights) for row in rows]))
 
 
-def estimate(task: Task, truth: np.ndarray, logits: np.ndarray, seed: int = 0) -> Estimate:
+def estimate(task: Task, truth: np.ndarray, logits: np.ndarray, groups: np.ndarray | None = None) -> Estimate:
     """The score. Accuracy has Wilson's interval, and the others a normal one on the logit scale."""
     if task.kind == "multiclass":
-        return proportion(correct(task, truth, logits))
+        return proportion(correct(task, truth, logits), groups)
     rows = ranking.defined_rows(task, truth)
     if not len(rows):
         return _UNDEFINED
@@ -51,16 +53,23 @@ def estimate(task: Task, truth: np.ndarray, logits: np.ndarray, seed: int = 0) -
     for row in rows:
         part, pull = ranking.with_influence(task, truth, logits, row)
         value, influence = value + part / len(rows), influence + pull / len(rows)
-    error = float(np.linalg.norm(influence))
-    if error < 1e-12:  # a perfect ranking has no variance, however few the items, so their number bounds the doubt
-        return _wilson(value, truth.sum(axis=0).min() if task.kind == "binary" else truth.any(axis=1).sum())
-    factor = float(np.exp(Z95 * error / (value * (1 - value))))
+    items = truth.sum(axis=0).min() if task.kind == "binary" else truth.any(axis=1).sum()
+    return ranking_estimate(value, float(influence @ influence) * design_effect(influence, groups), items)
+
+
+def ranking_estimate(value: float, variance: float, items: int) -> Estimate:
+    """An AUROC or average precision with its interval. `items` counts those of the rarer side."""
+    if variance < 1e-24 or not 0 < value < 1:  # a perfect ranking has no variance, so the few items bound the doubt
+        return _wilson(value, items)
+    factor = float(np.exp(min(Z95 * np.sqrt(variance) / (value * (1 - value)), 50)))
     return Estimate(value, value / (value + (1 - value) * factor), value / (value + (1 - value) / factor))
 
 
-def difference(task: Task, truth: np.ndarray, logits: np.ndarray, baseline: np.ndarray, seed: int = 0) -> Estimate:
+def difference(
+    task: Task, truth: np.ndarray, logits: np.ndarray, baseline: np.ndarray, groups: np.ndarray | None = None
+) -> Estimate:
     """How far `logits` score above `baseline` on the same items."""
-    change = score_change(task, truth, baseline, logits)
+    change = score_change(task, truth, baseline, logits, groups)
     return Estimate(change.change, change.low, change.high)
 
 
@@ -85,12 +94,15 @@ def agreement(task: Task, logits: np.ndarray, other: np.ndarray) -> np.ndarray:
     return correct(task, task.decide(other), logits)
 
 
-def proportion(hits: np.ndarray) -> Estimate:
+def proportion(hits: np.ndarray, groups: np.ndarray | None = None) -> Estimate:
     """The share of true values, with Wilson's interval."""
-    return _wilson(float(hits.mean()), len(hits)) if len(hits) else _UNDEFINED
+    if not len(hits):
+        return _UNDEFINED
+    share = float(hits.mean())
+    return _wilson(share, len(hits) / design_effect(hits - share, groups))
 
 
-def _wilson(share: float, items: int) -> Estimate:
+def _wilson(share: float, items: float) -> Estimate:
     # Written out because importing scipy.stats takes longer than a whole evaluation.
     pull = Z95**2 / items
     centre = (share + pull / 2) / (1 + pull)

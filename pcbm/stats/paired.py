@@ -10,6 +10,7 @@ import numpy as np
 
 from pcbm.core.tasks import Task
 from pcbm.stats import ranking
+from pcbm.stats.groups import design_effect
 
 __all__ = ["UNDEFINED", "Z95", "Change", "ranking_changes", "score_change", "share_change", "tally", "worst_change"]
 
@@ -43,7 +44,7 @@ def tally(before: np.ndarray, after: np.ndarray, slices: np.ndarray | int = 0, c
     return np.bincount(4 * slices + 2 * before + after, minlength=4 * count).reshape(count, 4)
 
 
-def share_change(counts: np.ndarray) -> Change:
+def share_change(counts: np.ndarray, effect: float = 1.0) -> Change:
     """The mean of the slices' accuracies. Half an item in each cell keeps small slices honest (Agresti and Min)."""
     counts = counts[counts.any(axis=1)]
     if not len(counts):
@@ -52,7 +53,17 @@ def share_change(counts: np.ndarray) -> Change:
     padded = counts + 0.5 / len(counts)
     items, fixed, broken = padded.sum(axis=1), padded[:, 1], padded[:, 2]
     variances = (fixed + broken - (fixed - broken) ** 2 / items) / items**2
-    return Change.around(counts.sum(), before.mean(), after.mean(), variances.sum() / len(counts) ** 2)
+    return Change.around(counts.sum(), before.mean(), after.mean(), effect * variances.sum() / len(counts) ** 2)
+
+
+def hits_change(before: np.ndarray, after: np.ndarray, groups: np.ndarray | None = None) -> tuple[Change, float]:
+    """The change in the share of right answers, and McNemar's exact p-value. Both allow for the items' groups."""
+    from scipy.special import betainc  # slow to import
+
+    counts, moved = tally(before, after), after.astype(float) - before
+    effect = design_effect(moved - moved.mean(), groups) if moved.any() else 1.0
+    fewer, more = np.sort(counts[0, 1:3]) / effect
+    return share_change(counts, effect), min(1.0, 2 * float(betainc(more, fewer + 1, 0.5))) if more else 1.0
 
 
 def worst_change(counts: np.ndarray, seed: int) -> Change:
@@ -66,15 +77,19 @@ def worst_change(counts: np.ndarray, seed: int) -> Change:
     return Change.around(items[after.argmin()], before.min(), after.min(), variance)
 
 
-def score_change(task: Task, truth: np.ndarray, before: np.ndarray, after: np.ndarray) -> Change:
+def score_change(
+    task: Task, truth: np.ndarray, before: np.ndarray, after: np.ndarray, groups: np.ndarray | None = None
+) -> Change:
     """The change in the task's own metric between two sets of logits."""
     if task.kind != "multiclass":
-        return ranking_changes(task, truth, before, after)[-1]
+        return ranking_changes(task, truth, before, after, groups)[-1]
     old, new = ((task.decide(logits) == truth).all(axis=1) for logits in (before, after))
-    return share_change(tally(old, new))
+    return hits_change(old, new, groups)[0] if len(old) else UNDEFINED
 
 
-def ranking_changes(task: Task, truth: np.ndarray, before: np.ndarray, after: np.ndarray) -> list[Change]:
+def ranking_changes(
+    task: Task, truth: np.ndarray, before: np.ndarray, after: np.ndarray, groups: np.ndarray | None = None
+) -> list[Change]:
     """AUROC or average precision for each row of weights, and last their mean."""
     changes, total = [UNDEFINED] * task.rows, np.zeros(len(truth))
     rows = ranking.defined_rows(task, truth)
@@ -83,11 +98,13 @@ def ranking_changes(task: Task, truth: np.ndarray, before: np.ndarray, after: np
         new = old if np.array_equal(before[:, row], after[:, row]) else ranking.with_influence(task, truth, after, row)
         influence = new[1] - old[1]
         total += influence
-        changes[row] = Change.around(truth[:, row - task.rows].sum(), old[0], new[0], float(influence @ influence))
+        variance = float(influence @ influence) * design_effect(influence, groups)
+        changes[row] = Change.around(truth[:, row - task.rows].sum(), old[0], new[0], variance)
     if not len(rows):
         return [*changes, UNDEFINED]
     means = np.mean([(changes[row].before, changes[row].after) for row in rows], axis=0)
-    return [*changes, Change.around(len(truth), means[0], means[1], float(total @ total) / len(rows) ** 2)]
+    variance = float(total @ total) * design_effect(total, groups) / len(rows) ** 2
+    return [*changes, Change.around(len(truth), means[0], means[1], variance)]
 
 
 def _accuracies(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

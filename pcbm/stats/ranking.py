@@ -37,7 +37,7 @@ def with_influence(task: Task, truth: np.ndarray, logits: np.ndarray, row: int) 
     """One row's AUROC or average precision, and every item's influence on it."""
     scores = np.ascontiguousarray(logits[:, row])
     if task.kind == "binary":
-        return _auroc_influence(truth[:, 1], truth[:, 0], scores)
+        return auroc_influence(truth[:, 1], truth[:, 0], scores)
     return _precision_influence(np.ascontiguousarray(truth[:, row]), scores)
 
 
@@ -51,7 +51,8 @@ def _share_below(values: np.ndarray, others: np.ndarray, weights: np.ndarray | N
     return np.mean([shares[others[order].searchsorted(values, side)] for side in ("left", "right")], axis=0)
 
 
-def _auroc_influence(positive: np.ndarray, negative: np.ndarray, scores: np.ndarray) -> tuple[float, np.ndarray]:
+def auroc_influence(positive: np.ndarray, negative: np.ndarray, scores: np.ndarray) -> tuple[float, np.ndarray]:
+    """The AUROC between the items under two masks, and every item's influence on it."""
     outranks = _share_below(scores[positive], scores[negative])
     outranked = 1 - _share_below(scores[negative], scores[positive])
     value, influence = float(outranks.mean()), np.zeros(len(scores))

@@ -13,11 +13,12 @@ import numpy as np
 from pcbm.core.brief import brief
 from pcbm.core.tasks import Task
 from pcbm.stats.metrics import proportion
-from pcbm.stats.paired import UNDEFINED, Change, share_change, tally, worst_change
+from pcbm.stats.paired import UNDEFINED, Change, hits_change, tally, worst_change
 
 __all__ = ["MISSING", "Slice", "SliceChange", "SliceChanges", "SliceScore", "Slices", "value_name", "worst"]
 
 MISSING = "(none)"  # the value of items that have none
+EVERY_CLASS = "(every class)"  # the label of a total, whose items count as right if all their labels are
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,8 +90,9 @@ class SliceChanges:
 class Slices:
     """Slices of the same items. They may overlap, and empty ones are left out."""
 
-    def __init__(self, task: Task, slices: Iterable[Slice]) -> None:
+    def __init__(self, task: Task, slices: Iterable[Slice], truth: np.ndarray | None = None) -> None:
         self.task, self._slices = task, [one for one in slices if len(one)]
+        self._truth = truth  # which only totals need
 
     @classmethod
     def by_value(
@@ -113,6 +115,17 @@ class Slices:
                     slices.append(Slice(label, names[code], rows[codes[rows] == code], has_label))
         return cls(task, slices)
 
+    @classmethod
+    def totals(cls, task: Task, truth: np.ndarray, values: Sequence[object] | np.ndarray) -> "Slices":
+        """A slice for each value, with its items of every class."""
+        names, codes = np.unique(np.array([value_name(value) for value in values], object), return_inverse=True)
+        parts = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
+        return cls(task, [Slice(EVERY_CLASS, name, rows) for name, rows in zip(names, parts, strict=True)], truth)
+
+    def of_at_least(self, items: int) -> "Slices":
+        """Without the slices that have fewer items."""
+        return Slices(self.task, [one for one in self if len(one) >= items], self._truth)
+
     def __iter__(self) -> Iterator[Slice]:
         return iter(self._slices)
 
@@ -120,7 +133,7 @@ class Slices:
         return len(self._slices)
 
     def __add__(self, other: "Slices") -> "Slices":
-        return Slices(self.task, [*self, *other])
+        return Slices(self.task, [*self, *other], other._truth if self._truth is None else self._truth)
 
     def __repr__(self) -> str:
         return f"Slices({len(self):,} slices of {len({one.label for one in self}):,} labels)"
@@ -128,25 +141,39 @@ class Slices:
     def hits(self, predicted: np.ndarray) -> list[np.ndarray]:
         """For each slice, which of its items are predicted right."""
         columns = {label: at for at, label in enumerate(self.task.classes)}
-        return [predicted[one.rows, columns[one.label]] == one.has_label for one in self]
+        right = None if self._truth is None else (predicted == self._truth).all(axis=1)
+        return [
+            right[one.rows]
+            if right is not None and one.label == EVERY_CLASS
+            else predicted[one.rows, columns[one.label]] == one.has_label
+            for one in self
+        ]
 
-    def scores(self, predicted: np.ndarray) -> list[SliceScore]:
-        """Each slice's score, in the order of the slices."""
-        estimates = map(proportion, self.hits(predicted))
+    def scores(self, predicted: np.ndarray, groups: np.ndarray | None = None) -> list[SliceScore]:
+        """Each slice's score, in the order of the slices. Given the items' `groups`, intervals allow for them."""
+        members = [None if groups is None else groups[one.rows] for one in self]
+        estimates = map(proportion, self.hits(predicted), members)
         return [
             SliceScore(one.label, one.value, one.has_label, len(one), found.value, (found.low, found.high))
             for one, found in zip(self, estimates, strict=True)
         ]
 
-    def changes(self, before: np.ndarray, after: np.ndarray, *, fewest: int = 1, seed: int = 0) -> SliceChanges:
+    def tested(
+        self, before: np.ndarray, after: np.ndarray, groups: np.ndarray | None = None
+    ) -> Iterator[tuple[SliceChange, float]]:
+        """Each slice's change with its p-value, in the order of the slices."""
+        for one, old, new in zip(self, self.hits(before), self.hits(after), strict=True):
+            change, p_value = hits_change(old, new, None if groups is None else groups[one.rows])
+            yield SliceChange(one.label, one.value, one.has_label, **vars(change)), p_value
+
+    def changes(
+        self, before: np.ndarray, after: np.ndarray, *, fewest: int = 1, seed: int = 0, groups: np.ndarray | None = None
+    ) -> SliceChanges:
         """What each slice gains or loses. One of under `fewest` items is listed, but cannot be the worst."""
         if not len(self):
             return SliceChanges([], UNDEFINED)
         counts = np.concatenate([tally(*pair) for pair in zip(self.hits(before), self.hits(after), strict=True)])
-        changes = [
-            SliceChange(one.label, one.value, one.has_label, **vars(share_change(counts[[at]])))
-            for at, one in enumerate(self)
-        ]
+        changes = [change for change, _ in self.tested(before, after, groups)]
         sizes = counts.sum(axis=1)
         lowest = worst_change(counts[sizes >= min(fewest, sizes.max())], seed)
         return SliceChanges(sorted(changes, key=lambda change: change.before), lowest)

@@ -19,8 +19,9 @@ __all__ = ["Columns", "categorical_columns", "column_names", "column_values", "s
 
 Columns = str | Sequence[str] | None
 _IN_PARTS = re.compile(r"(.+):([1-9]\d{0,2})", re.DOTALL)  # "age:4"
-_FEW_VALUES = 10
-_FEW = 5  # items in a slice
+_SAMPLE = 200  # items
+FEW_VALUES = 10
+FEW_ITEMS = 5  # items in a slice
 
 
 def column_names(by: Columns) -> list[str]:
@@ -29,8 +30,17 @@ def column_names(by: Columns) -> list[str]:
 
 def categorical_columns(store: "StoreLike", dataset: str) -> list[str]:
     """The first few metadata columns that have only a few values, and so make slices worth scoring."""
-    columns = store.columns(dataset, most=_FEW_VALUES + 1)
-    return [name for name, values in columns.items() if 2 <= len(values) <= _FEW_VALUES][:3]
+    columns = store.columns(dataset, most=FEW_VALUES + 1)
+    return [name for name, values in columns.items() if 2 <= len(values) <= FEW_VALUES][:3]
+
+
+def group_column(store: "StoreLike", dataset: str) -> str | None:
+    """The column that holds the items' groups, such as "speaker". None where they have no groups."""
+    items = [item for item in store.items(dataset, limit=_SAMPLE) if item.group]
+    for name in items[0].metadata if items else ():
+        if column_values(items, name) == [item.group for item in items]:
+            return name
+    return "group" if items else None
 
 
 def slices_by(store: "StoreLike", dataset: str, ids: np.ndarray, task: Task, truth: np.ndarray, by: Columns) -> Slices:
@@ -45,7 +55,7 @@ def slices_by(store: "StoreLike", dataset: str, ids: np.ndarray, task: Task, tru
         found = Slices.by_value(
             task, truth, [f"{column}={one}" for one in values] if columns[1:] else values, absent=True
         )
-        if len(set(values)) > _FEW_VALUES and np.median([len(one) for one in found]) < _FEW:
+        if len(set(values)) > FEW_VALUES and np.median([len(one) for one in found]) < FEW_ITEMS:
             warn(
                 f"The column {quoted(column)} has {len(set(values)):,} values, so most slices are too small to judge. "
                 f"If they are numbers, {quoted(f'{column}:4')} cuts them into four parts of equal size."

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -47,6 +46,7 @@ class Scored:
     ids: np.ndarray
     labels: list[tuple[str, ...]]
     logits: dict[str, np.ndarray]
+    groups: np.ndarray
 
     def unknown_labels(self, task: Task) -> list[str]:
         """A caveat, if the items have labels that the task lacks."""
@@ -62,9 +62,9 @@ class Scored:
             return self
         if any(len(labels) > 1 for labels in self.labels):
             raise InputError("Some items have several labels, but the model gives one. Train on multi-label items.")
-        keep = task.encode(self.labels).any(axis=1)
+        keep = np.flatnonzero(task.encode(self.labels).any(axis=1))
         logits = {name: values[keep] for name, values in self.logits.items()}
-        return Scored(self.ids[keep], list(compress(self.labels, keep)), logits)
+        return Scored(self.ids[keep], [self.labels[row] for row in keep], logits, self.groups[keep])
 
 
 def dataset_info(store: "StoreLike", dataset: str) -> "DatasetInfo":
@@ -108,17 +108,18 @@ def tuning_half(store: "StoreLike", model: FittedModel, target: TuningTarget) ->
 
 
 def score_batches(source: Iterable[Embeddings], task: Task, scorers: Mapping[str, Scorer]) -> Scored:
-    ids, labels = [np.zeros(0, str)], list[tuple[str, ...]]()
+    ids, groups, labels = [np.zeros(0, str)], [np.zeros(0, int)], list[tuple[str, ...]]()
     logits = {name: [np.zeros((0, task.rows), np.float32)] for name in scorers}
     with progress("Scoring") as advance:
         for batch in source:
             ids.append(batch.ids)
+            groups.append(batch.groups)
             labels += batch.labels
             for name, scorer in scorers.items():
                 logits[name].append(scorer(batch.vectors))
             advance(len(batch))
     joined = {name: np.concatenate(parts) for name, parts in logits.items()}
-    return Scored(np.concatenate(ids), labels, joined)
+    return Scored(np.concatenate(ids), labels, joined, np.concatenate(groups))
 
 
 def training_sample(

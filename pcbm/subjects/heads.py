@@ -76,7 +76,7 @@ def save_repaired(
     arrays |= record_arrays(subject.exposure.after_fitting(fitted).as_record())
     meta |= {"format": FORMAT, "kind": "head", "dataset": subject.dataset, "lineage": {"dataset": subject.dataset}}
     meta |= {"task": task.kind, "classes": task.classes, "parent": subject.name}
-    meta |= {"history": [*subject.history, {**origin, "trained_on": subject.trained_on}]}
+    meta |= {"history": [*subject.history, {**origin, "trained_on": subject.trained_on, "head": subject.head.key}]}
     meta |= {"trained_on": None if subject.trained_on is None else ()}  # the record holds the items of those splits
     store.artifacts.save("model", Artifact(name, subject.space, meta, arrays), replace=replace)
 

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from embedstore.core import Embeddings
-from embedstore.errors import InputError, counted
+from embedstore.errors import InputError, counted, listing, quoted
 from embedstore.feedback import progress, warn
 from embedstore.spelling import option
 from pcbm.core.brief import brief
+from pcbm.subjects.columns import group_column
 from pcbm.subjects.data import Scorer, batches, concatenate, split_names
 from pcbm.subjects.overlap import overlaps
 from pcbm.subjects.screening import screen
@@ -94,6 +95,7 @@ def scored_items(
     data = concatenate(parts)
     seen = len(screened.seen.intersection(data.ids.tolist()))
     caveats = [*unjudged.caveats(subject), *screened.caveats, *_flattering(store, subject, split, data, seen)]
+    caveats += [] if seen or split == "all" else _crossing(store, subject, split, data)
     for caveat in caveats:
         warn(caveat)
     return ScoredItems(
@@ -107,6 +109,22 @@ def scored_items(
         held_out=False if seen else None if subject.trained_on is None else True,
         caveats=caveats,
     )
+
+
+def _crossing(store: "StoreLike", subject: Subject, split: str, data: Embeddings) -> list[str]:
+    """Groups, such as patients, that have items both among these and in training."""
+    column = group_column(store, subject.dataset)
+    splits = [one for one in subject.trained_on or ["train"] * bool(subject.exposure.record) if one != split]
+    if column is None or not splits:
+        return []
+    scored = {item.group for item in store.items(subject.dataset, ids=data.ids.tolist()) if item.group}
+    shared = scored & {item.group for one in splits for item in store.items(subject.dataset, split=one)}
+    if not shared:
+        return []
+    return [
+        f"{len(shared):,} of the {len(scored):,} values of {quoted(column)} in {split} also have items in "
+        f"{' or '.join(splits)}: {listing(sorted(map(str, shared)), 3)}. Expect a lower score on new ones."
+    ]
 
 
 def _flattering(store: "StoreLike", subject: Subject, split: str, data: Embeddings, seen: int) -> list[str]:

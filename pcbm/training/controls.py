@@ -131,13 +131,13 @@ def score_with_controls(
     scored = score_batches(source, model.task_, scorers)
     for caveat in (*screened.caveats, *overlaps(store, model, dataset, split, scored.ids)):
         warn(caveat)
-    return compare(model.task_, scored, mimic=targets.mimic, seed=model.seed)
+    return compare(model.task_, scored, mimic=targets.mimic)
 
 
-def compare(task: Task, scored: Scored, *, mimic: bool = False, seed: int = 0) -> Comparison:
+def compare(task: Task, scored: Scored, *, mimic: bool = False) -> Comparison:
     labelled = scored.labelled(task)
     truth, logits = task.encode(labelled.labels), labelled.logits
-    estimates = {name: metrics.estimate(task, truth, values, seed) for name, values in logits.items()}
+    estimates = {name: metrics.estimate(task, truth, values, labelled.groups) for name, values in logits.items()}
     fidelities: dict[str, Estimate] | None = None
     if mimic and len(scored.ids):
         imitators = [name for name in ("pcbm", "hybrid", "random") if name in logits]
@@ -145,7 +145,7 @@ def compare(task: Task, scored: Scored, *, mimic: bool = False, seed: int = 0) -
     judged = None
     if "random" in logits:
         ours = logits.get("unedited", logits["pcbm"])
-        judged = verdict(metrics.difference(task, truth, ours, logits["random"], seed))
+        judged = verdict(metrics.difference(task, truth, ours, logits["random"], labelled.groups))
     return Comparison(
         metric=task.metric,
         test_items=len(truth),

@@ -11,12 +11,11 @@ from embedstore.errors import NotFoundError
 from embedstore.server import Count, Job, Served, Texts, check_hits
 from pcbm.model.edits.methods import DEFAULT_METHOD, METHODS, RECORDS, REMOVALS
 from pcbm.model.saving import bank_of, from_artifact
-from pcbm.scoring.evaluate import Evaluation, evaluate
 from pcbm.server.results import as_job, schema, start
 from pcbm.server.schemas import OfModel, OnDataset, Splits
 from pcbm.subjects.data import model_dataset
 from pcbm.subjects.heads import saved_head
-from pcbm.subjects.models import is_repaired_head, load_fitted, load_model, model_name, unedited_name
+from pcbm.subjects.models import load_model, model_name, unedited_name
 from pcbm.training.controls import Refitted, compare_stored
 from pcbm.training.explain import class_weights
 
@@ -71,11 +70,6 @@ class Judged(OnDataset):
     split: Splits = "test"
 
 
-class Evaluating(Judged):
-    by: Texts = Field([], description="Metadata columns, to score each label × value.")
-    concepts_only: bool = False
-
-
 @router.get("/models")
 def list_models(service: Served) -> Models:
     try:
@@ -126,15 +120,6 @@ def class_examples(service: Served, body: WhichExamples) -> ClassExamples:
         own = top({concept for concept, weight in row.items() if weight > 0}, label) if label in known else {}
         hits[label] = {concept: own.get(concept, anywhere[concept]) for concept in row}
     return ClassExamples(dataset=dataset, hits=hits)
-
-
-@router.post("/models/evaluate", **as_job(schema(Evaluation)))
-def evaluate_model(service: Served, body: Evaluating) -> Job[Any]:
-    """Score a saved model on a dataset's labelled items."""
-    store, name = service.store, model_name(service.store, body.model)
-    model = name if is_repaired_head(store, name) else load_fitted(store, name, concepts_only=body.concepts_only)
-    options = body.model_dump(include={"dataset", "split", "by"})
-    return start(service, "evaluate", lambda: evaluate(store, model, **options), f"Scoring {name}")
 
 
 @router.post("/models/compare", **as_job(schema(Refitted)))

@@ -1,4 +1,4 @@
-"""Repairing an audited model, downloading the result, and comparing two models."""
+"""Repairing an audited model, and downloading the result."""
 
 from pathlib import Path
 from shutil import rmtree
@@ -15,12 +15,8 @@ from embedstore.errors import NotAllowedError
 from embedstore.server import Job, Seed, Served, Strict, Text
 from pcbm.audit.saved import load_audit
 from pcbm.repairing.workflow import Repaired, repair
-from pcbm.scoring.compare import Compared, compare
 from pcbm.server.results import as_job, schema, start
-from pcbm.server.schemas import Splits
-from pcbm.server.subjects import WhichSubject, options_of
 from pcbm.subjects.heads import known_checkpoints
-from pcbm.subjects.opening import open_subject
 from pcbm.training.export import export_checkpoint
 
 router = APIRouter(tags=["audits"])
@@ -35,17 +31,6 @@ class Repairing(Strict):
     by: Columns = Field([])
     name: Text | None = Field(None, description="Of the new model. Default: a fresh one.")
     dry_run: bool = Field(False, description="Save nothing. Works when read-only.")
-    seed: Seed = 0
-
-
-class TwoModels(Strict):
-    dataset: Text
-    old: WhichSubject
-    new: WhichSubject
-    split: Splits = "test"
-    by: Columns = Field([])
-    audit: Text | None = Field(None, description="Also compare on this audit's slices.")
-    concepts: bool = Field(False, description="Also search for words that go with the changes.")
     seed: Seed = 0
 
 
@@ -110,15 +95,3 @@ def download_checkpoint(service: Served, query: Annotated[WhichModel, Query()]) 
         raise
     cleaning = BackgroundTask(rmtree, folder)
     return FileResponse(path, media_type="application/octet-stream", filename=path.name, background=cleaning)
-
-
-@router.post("/comparisons", **as_job(schema(Compared)))
-def compare_models(service: Served, body: TwoModels) -> Job[Any]:
-    """The slices and concepts on which one model does better or worse than another, on the same items."""
-    store, chosen = service.store, [options_of(service, body.dataset, named) for named in (body.old, body.new)]
-
-    def work() -> Compared:
-        old, new = (open_subject(store, body.dataset, options) for options in chosen)
-        return compare(store, old, new, **body.model_dump(exclude={"old", "new"}))
-
-    return start(service, "compare", work, "Comparing two models")

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
-from scipy.stats import bootstrap
+from scipy.stats import binomtest, bootstrap
 from sklearn.metrics import accuracy_score, average_precision_score, recall_score, roc_auc_score
 
 from pcbm.core.tasks import Task
 from pcbm.stats import metrics
+from pcbm.stats.paired import hits_change
 from pcbm.training.controls import verdict
 
 BINARY, THREE, LABELS = Task.of("ab"), Task.of("abc"), Task.of("abc", multilabel=True)
@@ -91,3 +92,21 @@ def test_intervals_of_ranking_scores_cover_the_true_score(task):
     true = metrics.score(task, *drawn(100_000))
     found = [metrics.estimate(task, *drawn(150)) for _ in range(400)]
     assert 0.92 < np.mean([one.low <= true <= one.high for one in found]) < 0.98
+
+
+def test_intervals_over_groups_cover_as_often_as_they_claim():
+    generator, groups = np.random.default_rng(0), np.repeat(np.arange(20), 25)
+    draws = [generator.random(500) < generator.beta(4, 1, 20)[groups] for _ in range(400)]
+
+    def coverage(groups):
+        return np.mean([one.low <= 0.8 <= one.high for one in (metrics.proportion(hits, groups) for hits in draws)])
+
+    assert coverage(None) < 0.75 and 0.92 < coverage(groups) < 0.99
+
+
+@pytest.mark.parametrize(("fixed", "broken"), [(0, 0), (3, 3), (0, 7), (12, 4)])
+def test_the_p_value_of_a_change_is_mcnemars(fixed, broken):
+    before = np.array([False] * fixed + [True] * (broken + 9))
+    after = np.array([True] * fixed + [False] * broken + [True] * 9)
+    expected = binomtest(fixed, fixed + broken).pvalue if broken else 1
+    assert hits_change(before, after)[1] == pytest.approx(expected)

@@ -8,7 +8,7 @@ import { empty, loaded } from "../lib/states.js";
 import { changeFigure, changesTable } from "../parts/changes.js";
 import { checkbox, chooser, select } from "../parts/fields.js";
 import { more, pageHead, section } from "../parts/layout.js";
-import { loadColumns, loadSubjects, splitsOf } from "../parts/subjects.js";
+import { loadColumns, loadSubjects, splitsOf, TRAINED_ON, trainedOn } from "../parts/subjects.js";
 
 export async function comparePage({ api, catalog, params }) {
   const dataset = catalog.dataset(params.get("dataset"));
@@ -30,6 +30,7 @@ export async function comparePage({ api, catalog, params }) {
   const [split, by, audit] = [params.get("split") ?? splitsOf(dataset)[0], params.get("by"), params.get("audit")];
   const concepts = params.has("words");
   const request = { dataset: dataset.name, old: old.request, new: other.request, split, audit, concepts };
+  request.trained_on = trainedOn(params.get("trained"));
   const set = (name) => (value) => go(amended({ [name]: value }));
   const ownAudits = names(audits.filter((one) => one.dataset === dataset.name));
   return [
@@ -40,6 +41,7 @@ export async function comparePage({ api, catalog, params }) {
       select("Old", subjects.choices, old.key, set("old")),
       select("New", subjects.choices, other.key, set("new")),
       select("Split", splitsOf(dataset), split, set("split")),
+      select("Trained on", TRAINED_ON, params.get("trained") ?? "", set("trained")),
       chooser("By column", [["", "None"], ...columns], by, set("by")),
       chooser("Slices of audit", [["", "None"], ...ownAudits], audit, set("audit")),
       checkbox("Find words for the changes", {
@@ -54,7 +56,7 @@ export async function comparePage({ api, catalog, params }) {
   ];
 }
 
-function comparison({ metric, score, accuracy, items, better, worse, slices }) {
+function comparison({ metric, score, accuracy, items, better, worse, possibly_worse: doubtful, slices }) {
   const clear = (title, changes) =>
     section(
       title,
@@ -74,7 +76,8 @@ function comparison({ metric, score, accuracy, items, better, worse, slices }) {
       h("small", {}, `On the same ${count(items, "item")}, with paired 95% intervals. A hybrid's residual counts.`),
     ),
     clear("Better", better),
-    clear("Worse", worse),
+    (worse.length > 0 || !doubtful.length) && clear("Worse", worse),
+    doubtful.length > 0 && section("Possibly worse", "Among this many slices, these falls may be chance.", changesTable(doubtful)),
     more(`All ${count(slices.length, "slice")}`, changesTable(slices)),
   ];
 }

@@ -37,7 +37,7 @@ export async function mistakesPage({ api, catalog, params }) {
   const scope = { dataset: dataset.name, ...subject.request, split };
   const open = answersOpener(api, dataset, scope, { model: subject.kind === "pcbm" && subject.name });
   async function scores(api) {
-    const found = await api.job("/mistakes/scores", { ...scope, by: by ? [by] : [] });
+    const found = await api.job("/models/evaluate", { ...scope, by: by ? [by] : [] });
     const byColumn = section(
       "Scores by metadata",
       by

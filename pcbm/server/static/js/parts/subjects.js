@@ -35,3 +35,13 @@ export async function loadColumns(api, dataset) {
     return isScale ? [`${name}:4`, `${name}, in quarters`] : [name, name];
   });
 }
+
+/** What a model from outside may have been trained on. The first choice leaves it to the dataset's own splits. */
+export const TRAINED_ON = [
+  ["", "The train split, if you gave one"],
+  ["train,val", "Train and val"],
+  ["all", "All of these items"],
+  ["none", "None of these items"],
+];
+
+export const trainedOn = (choice) => (choice ? [choice] : []);
