@@ -7,8 +7,7 @@ import numpy as np
 
 from pcbm.core.brief import brief
 from pcbm.subjects.columns import column_values
-from pcbm.subjects.data import batches, score_batches, split_names
-from pcbm.subjects.predictions import Predictions
+from pcbm.subjects.scored import scored_items
 from pcbm.subjects.subject import Subject
 
 if TYPE_CHECKING:
@@ -65,28 +64,27 @@ def find_answers(
         where: a metadata column and one of its values, as `evaluate` gives them.
         offset, limit: the page.
     """
-    task, source = subject.task, batches(store, subject.dataset, subject.space, split_names(split))
-    assert not isinstance(subject.source, Predictions)
-    scored = score_batches(source, task, {"model": subject.source.logits}).labelled(task)
-    probabilities, decided = task.probabilities(scored.logits["model"]), task.decide(scored.logits["model"])
-    differs, shown = decided != task.encode(scored.labels), probabilities.max(axis=1)
+    task, scored = subject.task, scored_items(store, subject, split, vectors=False)
+    ids, labels = scored.data.ids, scored.data.labels
+    probabilities, decided = task.probabilities(scored.logits), task.decide(scored.logits)
+    differs, shown = decided != scored.truth, probabilities.max(axis=1)
     wrong, confidence = differs.any(axis=1), shown
     if label is not None and task.kind == "multilabel":
         wrong, shown = differs[:, task.index(label)], probabilities[:, task.index(label)]
         confidence = np.abs(shown - 0.5)
 
-    passing = np.ones(len(scored.ids), bool)
+    passing = np.ones(len(ids), bool)
     if label is not None:
-        passing &= np.array([label in labels for labels in scored.labels], bool) == has_label
+        passing &= scored.data.has_label(label) == has_label
     if predicted is not None:
         passing &= decided[:, task.index(predicted)]
     if where is not None:
-        values = column_values(store.items(subject.dataset, ids=scored.ids.tolist()), where[0])
+        values = column_values(store.items(subject.dataset, ids=ids.tolist()), where[0])
         passing &= np.array([value == where[1] for value in values], bool)
     order = np.lexsort((-confidence, ~wrong))
     rows = order[passing[order]][offset : offset + limit]
     items = [
-        Outcome(str(scored.ids[row]), scored.labels[row], said, float(shown[row]), bool(wrong[row]))
+        Outcome(str(ids[row]), labels[row], said, float(shown[row]), bool(wrong[row]))
         for row, said in zip(rows, task.decode(decided[rows]), strict=True)
     ]
     return Outcomes(int(passing.sum()), int((passing & wrong).sum()), items)
