@@ -13,6 +13,7 @@ import numpy as np
 
 from embedstore.backbones.protocols import Backbone
 from embedstore.core.bank import ConceptBank
+from embedstore.core.preprocessing import Channels, Size
 from embedstore.core.queries import Example, NewLabels, Term, Where, Which
 from embedstore.core.records import Artifact, Classifier, ConceptHit, Embeddings, Failure, Head, Hit, Item, Source
 from embedstore.core.results import DatasetInfo, IngestResult, Relabelling, Removal, StoreInfo
@@ -100,6 +101,10 @@ class VectorStore(Protocol):
         checkpoint: str | Path | None = None,
         layer: str | None = None,
         classes: Sequence[str] | None = None,
+        size: Size | None = None,
+        resize: str | int | None = None,
+        mean: Channels | None = None,
+        std: Channels | None = None,
         precision: str | None = None,
         strict: bool = False,
         prune: bool = False,
@@ -123,6 +128,11 @@ class VectorStore(Protocol):
             checkpoint: A file of weights for that architecture.
             layer: The layer to read, in place of the head's input.
             classes: The names of the head's outputs, in order.
+            size: The pixels that the model takes, as 96 or (96, 128). This and the next three default to what the
+                checkpoint says, then to what the store knows of it, then to the architecture's own.
+            resize: "crop", "squash", or the short side from which the centre is cropped.
+            mean: What is taken from pixels between 0 and 1: one number, or one for each channel.
+            std: What they are then divided by.
             precision: "float32", or a faster and less exact one such as "int8".
             strict: Stop at the first item that cannot be read, and leave the dataset as it was.
             prune: Remove the items that the source no longer has.
@@ -289,6 +299,10 @@ class VectorStore(Protocol):
         *,
         checkpoint: str | Path | None = None,
         classes: Sequence[str] | None = None,
+        size: Size | None = None,
+        resize: str | int | None = None,
+        mean: Channels | None = None,
+        std: Channels | None = None,
         dataset: str | None = None,
     ) -> Classifier:
         """The stored vectors and the head of a user's own model. Nothing is embedded.
@@ -300,6 +314,10 @@ class VectorStore(Protocol):
             backbone: A spec, or the name of a stored backbone. None where only one fits.
             checkpoint: Other weights for it.
             classes: The names of the head's outputs, in order.
+            size: As for `ingest`.
+            resize: As for `ingest`.
+            mean: As for `ingest`.
+            std: As for `ingest`.
             dataset: None where only one has the model's vectors.
 
         Returns:

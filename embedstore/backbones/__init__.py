@@ -1,7 +1,6 @@
 """Backbones turn images, clips and text into vectors. Importing this package imports no model library."""
 
 import copy
-import importlib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,6 @@ import numpy as np
 from embedstore.backbones import hub
 from embedstore.backbones.hub import file_on_disk
 from embedstore.backbones.imagenet import imagenet_classes
-from embedstore.backbones.kinds import KINDS
 from embedstore.backbones.protocols import Backbone, Differentiable, Locating, TextEncoder, View
 from embedstore.backbones.specs import (
     PRECISIONS,
@@ -67,7 +65,7 @@ def load_backbone(
     """Load a backbone. A `py:` spec runs its file, so the caller must trust it.
 
     Args:
-        spec: Such as "timm:resnet18.a1_in1k". `parse_spec` adds a checkpoint, a layer or a precision.
+        spec: Such as "timm:resnet18.a1_in1k". `parse_spec` adds a checkpoint, preprocessing, a layer or a precision.
         device: "cuda", "cuda:1", "mps" or "cpu". By default, the first of these on which the model runs.
         classes: The names of the head's outputs, in order.
         calibration: At reduced precision, gives images or clips on which to measure the backbone's `agreement` with
@@ -84,23 +82,12 @@ def load_backbone(
     """
     spec = parse_spec(spec) if isinstance(spec, str) else spec
     with hub.quietly(f"load {spec}"), hub.pinned(dict(revisions or {})):
-        network = _load_network(spec, averaged)
         from embedstore.backbones.backbone import assemble
+        from embedstore.backbones.loading import load_network
 
-        backbone = assemble(network, spec, device, classes, calibration)
+        backbone = assemble(load_network(spec, averaged), spec, device, classes, calibration)
         backbone.averaged = averaged
         return backbone
-
-
-def _load_network(spec: BackboneSpec, averaged: bool = True) -> Any:
-    scheme, target = split_spec(spec)
-    kind = KINDS.get(scheme)
-    if kind is None or kind.module is None:
-        raise BackboneError(f"Cannot load {spec}: {kind.why_not_loadable if kind else 'no library has that name'}.")
-    from embedstore.backbones.checkpoints import Checkpoint
-
-    checkpoint = Checkpoint(Path(spec.checkpoint), averaged) if spec.checkpoint else None
-    return importlib.import_module(f"{__name__}.{kind.module}").load(target, checkpoint)
 
 
 def write_checkpoint(spec: BackboneSpec | str, checkpoint: str | Path | None, head: Head, path: str | Path) -> Path:
@@ -125,15 +112,15 @@ def write_checkpoint(spec: BackboneSpec | str, checkpoint: str | Path | None, he
     """
     spec = parse_spec(spec) if isinstance(spec, str) else spec
     if checkpoint:
-        spec = parse_spec(spec.name, checkpoint=checkpoint, layer=spec.layer)
+        spec = parse_spec(spec.name, checkpoint=checkpoint, layer=spec.layer, **spec.preprocessing)
     path = Path(path)
     if spec.checkpoint and path.exists() and path.samefile(spec.checkpoint):
         raise InputError(f"{path} is the checkpoint itself, and would be lost. Write the new one to another file.")
     with hub.quietly(f"write a checkpoint of {spec}"):
-        network = _load_network(spec)
         from embedstore.backbones import new_heads
+        from embedstore.backbones.loading import load_network
 
-        new_heads.write(network, spec, head, path)
+        new_heads.write(load_network(spec), spec, head, path)
     return path
 
 

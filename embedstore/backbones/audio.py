@@ -40,6 +40,8 @@ class Windows:
     fills: bool = False  # `features` pads or repeats a short window to the full length
     masked: bool = False  # `features` pads a spectrogram, and adds a last row that is 1 under the real frames
     shortest: float = 0.1  # seconds; less is padded with silence
+    as_one: float | None = None  # a classifier takes up to this many seconds in one piece, as its own code does
+    drops_rest: bool = False  # and its own code ignores what follows
 
     def describe(self) -> dict[str, Any]:
         return {"kind": "mean over windows", "rate": self.rate, "seconds": self.seconds, **self.details}
@@ -77,7 +79,8 @@ class Windows:
         return View(picture, levels, seconds=seconds, restore=restore)
 
     def _spans(self, clip: Clip) -> list[range]:
-        length, step = len(clip.samples), round(self.seconds * clip.rate)
+        length, step = len(clip.samples), round((self.as_one or self.seconds) * clip.rate)
+        length = min(length, step) if self.drops_rest else length
         spans = [range(start, min(start + step, length)) for start in range(0, length, step)]
         # A last sliver, such as an encoder's padding, would cost a whole pass and change nothing.
         return spans[:-1] if len(spans) > 1 and len(spans[-1]) < self.shortest * clip.rate else spans
@@ -86,7 +89,8 @@ class Windows:
         samples = np.pad(
             clip.samples[span.start : span.stop], (0, max(0, round(self.shortest * clip.rate) - len(span)))
         )
-        samples = Clip(samples, clip.rate).resampled(self.rate).samples[: round(self.seconds * self.rate)]
+        samples = Clip(samples, clip.rate).resampled(self.rate).samples
+        samples = samples[: round((self.as_one or self.seconds) * self.rate)]
         return np.asarray(self.features(samples), dtype=np.float32)
 
 

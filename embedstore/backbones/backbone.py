@@ -1,30 +1,39 @@
 """The one implementation of the backbone protocols, for a network from any loader."""
 
-import copy
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import torch
+from PIL.Image import Image
 
 from embedstore import feedback
 from embedstore.backbones import hub, int8, programs, speedups, weights
 from embedstore.backbones.devices import choose_device, exact_float32, place, taking_turns
 from embedstore.backbones.feature_maps import FeatureMaps
 from embedstore.backbones.heads import named_head
+from embedstore.backbones.images import Recipe
 from embedstore.backbones.layers import Encoder, LastLayer, build_encoder
 from embedstore.backbones.network import Network
 from embedstore.backbones.protocols import TextEncoder, View
 from embedstore.backbones.runners import Runner, example_batch, torch_step
-from embedstore.backbones.signatures import Signature, combine, int8_method, with_int8_method, with_variant
+from embedstore.backbones.signatures import (
+    INT8_METHOD,
+    Signature,
+    combine,
+    digest_tensor,
+    require_current,
+    with_variant,
+)
+from embedstore.core.preprocessing import Preprocessing
 from embedstore.core.spaces import BackboneSpec, Space
 from embedstore.errors import BackboneError, InputError
 from embedstore.io.drafts import drafting
+from embedstore.media.images import as_stored
 from embedstore.spelling import option
 
 _AGREEMENT_SAMPLE = 16
@@ -36,7 +45,8 @@ class TorchBackbone:
 
     def __init__(self, network: Network, spec: BackboneSpec, device: str | None, classes: Sequence[str] | None) -> None:
         self._frontend = network.frontend
-        self.min_side = self._frontend.min_side
+        self.assumed, self.stated = network.assumed, network.stated
+        self._own_frontend = network.own_frontend or network.frontend
         self.agreement: float | None = None  # the mean cosine to full precision, where precision is reduced
         self.revisions = hub.pins()  # the commit of each hub repository that it was loaded from
         self.averaged = True  # see `load_backbone`
@@ -45,6 +55,7 @@ class TorchBackbone:
             feedback.note(f"int8 runs on the CPU. To use {self.device}, choose {option('precision', 'float16')}.")
             self.device = torch.device("cpu")
         network.model.cpu().float().eval().requires_grad_(False)
+        weights.require_finite(network.model, spec.checkpoint or spec)
         example = example_batch(self._frontend)
         with torch.no_grad():
             self._encoder, last = build_encoder(network, spec.layer, example)
@@ -57,38 +68,41 @@ class TorchBackbone:
             if self.device.type == "cpu":
                 fastest = speedups.for_cpu(fastest, example if network.untried else example[:1], network.shortcuts)
         self.space = self.signature.space
+        # A classifier sees every pixel, and the user's own sees them as the user's code does.
+        self.min_side = None if self.head else self._frontend.min_side
+        self._as_stored = self.head is not None and (bool(spec.checkpoint) or not self.head.imagenet)
+        self._upright, self._fastest = network.upright, fastest
         self._exact = self._runner = Runner(torch_step(fastest, self._frontend, self.device), self.device, size)
         if spec.precision in ("float16", "bfloat16"):
             half = getattr(torch, spec.precision)
             halved = speedups.precast(fastest, half)
             self._runner = Runner(torch_step(halved, self._frontend, self.device, half), self.device, size // 2)
         elif spec.precision == "int8":
-            self._fastest = fastest
-            self._runner = self._int8_runner()
+            identity = f"{self.space.fingerprint}-{self.signature.behaviour()}"
+            self._runner = Runner(int8.int8_step(fastest, self._frontend, example, identity), self.device)
         self.batch_size = self._runner.batch_size
-
-    def _int8_runner(self) -> Runner:
-        method, example = int8_method(self.signature.space), example_batch(self._frontend)
-        identity = f"{self.signature.space.fingerprint}-{self.signature.behaviour()}"
-        encoder = self._fastest if method > 1 else self._encoder
-        return Runner(int8.int8_step(encoder, self._frontend, example, identity, method), self.device)
-
-    def converted_as(self, space: Space) -> Self:
-        """A copy that follows the earlier int8 method of a space of this model."""
-        other = copy.copy(self)
-        other.signature = replace(self.signature, space=with_int8_method(self.signature.space, int8_method(space)))
-        other.space, other.agreement = other.signature.space, None
-        with hub.quietly(f"load {space.name}"):
-            other._runner = other._int8_runner()
-        return other
 
     def __repr__(self) -> str:
         return f"Backbone({self.space.name!r}, dim={self.space.dim}, device={str(self.device)!r})"
 
     def prepare(self, media: Any) -> Any:
-        return self._frontend.prepare(media)
+        return self._frontend.prepare(self._as_seen(media))
+
+    def _as_seen(self, media: Any) -> Any:
+        return as_stored(media, upright=self._upright) if self._as_stored and isinstance(media, Image) else media
+
+    def embed_with(self, images: Sequence[Image], settings: Preprocessing) -> np.ndarray | None:
+        """The vectors under other preprocessing, or None where the model cannot take that."""
+        assert isinstance(self._own_frontend, Recipe)
+        try:
+            recipe = self._own_frontend.following(settings)
+            runner = Runner(torch_step(self._fastest, recipe, self.device), self.device)
+            return runner([recipe.prepare(self._as_seen(image)) for image in images])
+        except (AssertionError, RuntimeError, ValueError, InputError):  # the libraries refuse a size in all these ways
+            return None
 
     def embed(self, prepared: Sequence[Any]) -> np.ndarray:
+        require_current(self.space)  # which a store may have set to one of its own
         return self._embed(prepared, self._runner)
 
     def measure_agreement(self, sample: Sequence[Any]) -> None:
@@ -208,11 +222,14 @@ def _repeatable_vector(encoder: Encoder, batch: torch.Tensor, spec: BackboneSpec
 
 def _sign(network: Network, spec: BackboneSpec, last: LastLayer | None, probe: torch.Tensor) -> Signature:
     digests = weights.tensor_digests(network.model)
-    of_head = (f"{last.name}.weight", f"{last.name}.bias") if last else ()
-    preprocessing = {**network.frontend.describe(), **network.details}
-    whole = with_variant(combine(digests.values()), network.variant)
-    space = Space(spec, len(probe), network.frontend.modality, whole, json.dumps(preprocessing, sort_keys=True))
-    if spec.precision == "int8":
-        space = with_int8_method(space, int8.METHOD)
+    of_head = [f"{name}.{part}" for name in (last.names if last else ()) for part in ("weight", "bias")]
     body = tuple(digest for key, digest in digests.items() if key not in of_head)
+    everything = list(digests.values())
+    if last and len(last.names) > 1:  # the store keeps two layers as one
+        everything = [*body, digest_tensor(last.head.weights), digest_tensor(last.head.bias)]
+    preprocessing = {**network.frontend.describe(), **network.details}
+    if spec.precision == "int8":
+        preprocessing["int8_method"] = INT8_METHOD
+    whole = with_variant(combine(everything), network.variant)
+    space = Space(spec, len(probe), network.frontend.modality, whole, json.dumps(preprocessing, sort_keys=True))
     return Signature(space, body, tuple(probe.tolist()), network.quick_gelu)

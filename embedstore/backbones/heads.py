@@ -28,12 +28,18 @@ def named_head(head: Head | None, network: Network, classes: Sequence[str] | Non
             raise InputError(f"{spec} has {count} outputs, but {len(classes)} classes are named. Name one for each.")
         if twice := [name for name, uses in Counter(classes).items() if uses > 1]:
             raise InputError(f"The classes name {listing(twice)} more than once. Give each output its own name.")
-        if len(classes) > count:  # one logit for the second of two classes
-            head = replace(head, weights=np.outer([-0.5, 0.5], head.weights).astype(np.float32))
-            head = replace(head, bias=(np.array([-0.5, 0.5]) * head.bias).astype(np.float32))
-    elif network.classes is not None and len(network.classes) == count:
+        own = list(network.classes or ())
+        if own != list(classes) and sorted(own) == sorted(classes):
+            raise InputError(
+                f"{spec.checkpoint or spec} says that its outputs are {listing(own)}, but {option('classes')} has "
+                f"them in the order {listing(classes)}. Leave out {option('classes')}."
+            )
+    elif network.classes is not None and len(network.classes) in ((1, 2) if count == 1 else (count,)):
         times = Counter(network.classes)  # ImageNet has two cranes and two maillots
         classes = [name if times[name] == 1 else f"{name} ({row})" for row, name in enumerate(network.classes)]
+    if classes is not None and len(classes) > count:  # one logit for the second of two classes
+        head = replace(head, weights=np.outer([-0.5, 0.5], head.weights).astype(np.float32))
+        head = replace(head, bias=(np.array([-0.5, 0.5]) * head.bias).astype(np.float32))
     return replace(
         head,
         classes=None if classes is None else tuple(classes),

@@ -13,7 +13,8 @@ from embedstore.backbones.audio import Windows
 from embedstore.backbones.network import Network
 
 _WAVEFORM_SECONDS = 10.0  # for models that take any length
-_FRAMES_PER_SECOND = 100  # of AST's filter bank
+_LONGEST_WAVEFORM = 120.0  # that a classifier takes whole; the memory for attention grows with its square
+_FRAMES_PER_SECOND, _FRAME_SECONDS = 100, 0.025  # of AST's filter bank
 # The extractors' settings that change their output.
 _SETTINGS = (
     *("feature_size", "num_mel_bins", "n_fft", "fft_window_size", "hop_length", "frequency_min", "frequency_max"),
@@ -31,13 +32,15 @@ def audio_network(model: nn.Module, folder: Path, classifier: bool) -> Network:
         extractor.truncation = "fusion" if fusion else "rand_trunc"
         return Network(model, _windows(extractor, extractor.max_length_s, time_axis=-2, fills=True), _clap_features)
     if kind == "whisper" and classifier:  # it was trained on the mean of all frames, padding included
-        return Network(model, _windows(extractor, extractor.chunk_length, fills=True))
+        return Network(model, replace(_windows(extractor, extractor.chunk_length, fills=True), drops_rest=True))
     if kind == "whisper":
         return Network(model.encoder, _masked_windows(extractor), _whisper_frames, masked=True)
     if kind == "audio-spectrogram-transformer":
         windows = _windows(extractor, extractor.max_length / _FRAMES_PER_SECOND, time_axis=-2, fills=True)
-        return Network(model, windows, _mean_of_frames)
-    return Network(model, _windows(extractor, _WAVEFORM_SECONDS, time_axis=-2), _mean_of_frames)
+        first = replace(windows, as_one=windows.seconds + _FRAME_SECONDS, drops_rest=True)
+        return Network(model, first if classifier else windows, _mean_of_frames)
+    windows = _windows(extractor, _WAVEFORM_SECONDS, time_axis=-2)
+    return Network(model, replace(windows, as_one=_LONGEST_WAVEFORM) if classifier else windows, _mean_of_frames)
 
 
 def _windows(extractor: Any, seconds: float, *, time_axis: int = -1, fills: bool = False) -> Windows:

@@ -1,41 +1,48 @@
 """hf:OWNER/NAME and hf:FOLDER, through transformers."""
 
+import re
+from collections import Counter
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import torch
 import transformers
 from PIL import Image
 from torch import Tensor, nn
 
-from embedstore.backbones import hub, shortcuts
-from embedstore.backbones.checkpoints import Checkpoint
-from embedstore.backbones.hf_loading import hub_tokenizer, load_pretrained
+from embedstore.backbones import hub, shortcuts, weights
+from embedstore.backbones.checkpoints import Checkpoint, State
 from embedstore.backbones.imagenet import is_imagenet, short_names
 from embedstore.backbones.images import Recipe, image_frontend, per_channel
 from embedstore.backbones.network import Frontend, Network, forward
 from embedstore.backbones.specs import is_joint, read_config
-from embedstore.backbones.text import TextTower
+from embedstore.backbones.text import TextTower, Tokenize
 from embedstore.backbones.towers import of_transformers
 from embedstore.errors import BackboneError
 
+_WITH_PROJECTION = ("VisionModelWithProjection", "AudioModelWithProjection")
+_WRAPPER = re.compile(r"((module|_orig_mod|model)\.)*")
 
-def load(target: str, checkpoint: Checkpoint | None) -> Network:
+
+def load(target: str, checkpoint: Checkpoint | None, size: tuple[int, int] | None) -> Network:
     folder = hub.model_folder(target, hub.CONFIG)
     config = read_config(folder / "config.json")
     if "pretrained_cfg" in config:
         raise BackboneError(f"{target} is a timm model. Name it as timm:{target}.")
     folder = hub.model_folder(target, hub.CONFIG, hub.PROCESSOR, *([] if checkpoint else [hub.WEIGHTS]))
     architecture = (config.get("architectures") or [""])[0]
-    classifier = "Classification" in architecture
-    own_class = classifier or architecture.endswith(("VisionModelWithProjection", "AudioModelWithProjection"))
+    own_class = "Classification" in architecture or architecture.endswith(_WITH_PROJECTION)
     model = load_pretrained(target, architecture if own_class else "AutoModel", checkpoint)
+    classifier, joint = "Classification" in type(model).__name__, is_joint(config) and hasattr(model, "text_model")
+    if checkpoint and _own_config(checkpoint, model.config.model_type):
+        folder = checkpoint.path.parent if hub.first_present(checkpoint.path.parent, hub.PROCESSOR) else folder
     if config.get("model_type") == "clap" or model.main_input_name in ("input_features", "input_values"):
         from embedstore.backbones.hf_audio import audio_network
 
         network = audio_network(model, folder, classifier)
-    elif is_joint(config):
+    elif joint:
         faster = shortcuts.for_siglip if config["model_type"] == "siglip" else None
         network = Network(model, _image_frontend(folder), _joint_image_features, shortcuts=faster)
     elif model.main_input_name == "pixel_values":
@@ -44,11 +51,85 @@ def load(target: str, checkpoint: Checkpoint | None) -> Network:
         raise BackboneError(f"{target} is a {config.get('model_type')} model, not an image or audio encoder. Name one.")
     if classifier:
         return _as_classifier(network, model.config)
-    return replace(network, text=_text_tower(target, model)) if is_joint(config) else network
+    return replace(network, text=_text_tower(target, model)) if joint else network
+
+
+def load_pretrained(source: str, class_name: str, checkpoint: Checkpoint | None = None) -> nn.Module:
+    """A model with every weight from its files. Code that the files name is never run."""
+    transformers.logging.disable_progress_bar()
+    kind = getattr(transformers, class_name, None)
+    if kind is None:
+        raise BackboneError(f"{source} needs {class_name}, which transformers lacks. Load it in a py: backbone.")
+    folder = hub.model_folder(source, hub.CONFIG, *([] if checkpoint else [hub.WEIGHTS]))
+    config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    if checkpoint and _own_config(checkpoint, config.model_type):
+        config = transformers.AutoConfig.from_pretrained(checkpoint.path.parent, trust_remote_code=False)
+    if config.model_type == "vit_mae":
+        config.mask_ratio = 0.0  # it hides random patches even in eval mode
+    options = {"config": config, "dtype": torch.float32, "output_loading_info": True}
+    if checkpoint:
+        state = _unwrapped(checkpoint)
+        outputs = [len(value) for key, value in state.items() if key.startswith("classifier.") and value.ndim == 2]
+        if outputs and outputs[-1] != config.num_labels:  # the configuration names another checkpoint's classes
+            config.id2label = {row: f"LABEL_{row}" for row in range(outputs[-1])}
+            config.label2id = {name: row for row, name in config.id2label.items()}
+        kind = _class_for(config, classifier=bool(outputs)) if class_name == "AutoModel" else kind
+        model, report = kind.from_pretrained(None, state_dict=state, **options)
+        # Another task's head may go unused, but not further layers of the model's own parts.
+        parts = tuple(f"{name}." for name, _ in model.base_model.named_children())
+        unused = [
+            key
+            for key in report["unexpected_keys"]
+            if outputs or key.removeprefix(f"{model.base_model_prefix}.").startswith(parts)
+        ]
+        weights.require_no_extra([key for key in unused if ".pooler." not in key], checkpoint)
+    else:
+        model, report = kind.from_pretrained(folder, trust_remote_code=False, weights_only=True, **options)
+    missing = set(report["missing_keys"])
+    if pooler := {key for key in missing if key.startswith("pooler.")}:  # many checkpoints never had one
+        model.pooler = None
+    weights.require_complete(missing - pooler, checkpoint or source)
+    return model.eval()
+
+
+def _own_config(checkpoint: Checkpoint, model_type: str) -> bool:
+    """Whether the file lies as `save_pretrained` left it, beside the configuration that it belongs to."""
+    file = checkpoint.path.with_name("config.json")
+    return checkpoint.path.name in hub.WEIGHTS and file.is_file() and read_config(file).get("model_type") == model_type
+
+
+def _unwrapped(checkpoint: Checkpoint) -> State:
+    """Without the prefix that DataParallel, torch.compile or a Lightning module adds."""
+    state = checkpoint.read()
+    prefixes = Counter(match[0] for match in map(_WRAPPER.match, state) if match)
+    return weights.under(prefixes.most_common(1)[0][0], state, checkpoint)
+
+
+def _class_for(config: Any, *, classifier: bool) -> Any:
+    """A base model's configuration also serves a classifier that was fine-tuned from it."""
+    heads = (transformers.MODEL_FOR_IMAGE_CLASSIFICATION_MAPPING, transformers.MODEL_FOR_AUDIO_CLASSIFICATION_MAPPING)
+    mapping = next((one for one in heads if classifier and type(config) in one), transformers.MODEL_MAPPING)
+    kinds = mapping[type(config)]
+    return kinds[0] if isinstance(kinds, tuple) else kinds
+
+
+def hub_tokenizer(source: str, context: int, *, pad_to_context: bool = False, lower: bool = False) -> Tokenize:
+    """The tokenizer saved with a transformers model."""
+    folder = hub.model_folder(source, hub.CONFIG, hub.TOKENIZER)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    context = min(context, tokenizer.model_max_length)
+
+    def tokenize(texts: list[str]) -> tuple[dict[str, Tensor], list[bool]]:
+        texts = [text.lower() for text in texts] if lower else texts
+        cut = [len(ids) > context for ids in tokenizer(texts, truncation=True, max_length=context + 1)["input_ids"]]
+        padding = "max_length" if pad_to_context else "longest"
+        return dict(tokenizer(texts, padding=padding, truncation=True, max_length=context, return_tensors="pt")), cut
+
+    return tokenize
 
 
 def _details(config: dict[str, Any]) -> dict[str, Any]:
-    """Keeps ViT-MAE's vectors apart from those of the first release, which left its random masking on."""
+    """Stores of format 1 hold ViT-MAE vectors with random masking, which must stay apart."""
     return {"mask_ratio": 0} if config.get("model_type") == "vit_mae" else {}
 
 
@@ -62,6 +143,7 @@ def _as_classifier(network: Network, config: Any) -> Network:
         classes=None if names[0] == "LABEL_0" else short_names(names) if imagenet else names,
         multilabel=config.problem_type == "multi_label_classification",
         imagenet=imagenet,
+        upright=True,
     )
 
 

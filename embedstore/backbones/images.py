@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar
@@ -12,9 +13,12 @@ from PIL import Image
 from torch import Tensor
 
 from embedstore.backbones.protocols import View
+from embedstore.core.preprocessing import Preprocessing
 from embedstore.core.spaces import Modality
-from embedstore.errors import BackboneError
+from embedstore.errors import BackboneError, InputError
+from embedstore.spelling import option
 
+_USUAL_CROP_SHARE = 224 / 256
 _LONGEST_ASPECT = 16  # past this, resizing the whole image to crop its middle would waste a lot of memory
 
 
@@ -33,6 +37,7 @@ class Recipe:
     mean: tuple[float, ...] = (0.0, 0.0, 0.0)
     std: tuple[float, ...] = (1.0, 1.0, 1.0)
     odd_margin: str = "round"  # half of an odd margin: torchvision rounds it to even, transformers down ("floor")
+    crop_share: float | None = None  # from which `resize` was rounded, for working it out at another size
 
     @property
     def min_side(self) -> int | None:
@@ -40,9 +45,37 @@ class Recipe:
 
     def describe(self) -> dict[str, Any]:
         rounded = {name: [round(float(value), 6) for value in getattr(self, name)] for name in ("mean", "std")}
-        return json.loads(
-            json.dumps({"kind": "resize, centre crop, divide by 255, normalise", **asdict(self), **rounded})
-        )
+        steps = {name: value for name, value in asdict(self).items() if name != "crop_share"}
+        return json.loads(json.dumps({"kind": "resize, centre crop, divide by 255, normalise", **steps, **rounded}))
+
+    def settings(self) -> Preprocessing:
+        """The options that stand for this recipe, on the model that it belongs to."""
+        mean, std = (tuple(self.describe()[name]) for name in ("mean", "std"))
+        return Preprocessing(self.crop, "squash" if self.resize == self.crop else "crop", mean, std)
+
+    def following(self, wanted: Preprocessing) -> "Recipe":
+        """With these settings in place of its own. A squash, or a short side, is torchvision's `Resize`."""
+        crop = wanted.size or self.crop
+        recipe = replace(self, crop=crop, mean=wanted.mean or self.mean, std=wanted.std or self.std)
+        as_torchvision = replace(recipe, interpolation="bilinear", odd_margin="round")
+        if isinstance(wanted.resize, int):
+            if wanted.resize < max(crop):
+                raise InputError(
+                    f"A crop of {max(crop)} pixels does not fit a short side of {wanted.resize}. "
+                    f"Raise {option('resize')}, or lower {option('size')}."
+                )
+            return replace(as_torchvision, resize=wanted.resize)
+        if wanted.resize == "squash":
+            return replace(as_torchvision, resize=crop)
+        if self.resize == self.crop:
+            cropping = replace(as_torchvision, resize=math.floor(max(crop) / _USUAL_CROP_SHARE))
+            return cropping if wanted.resize == "crop" else replace(recipe, resize=crop)
+        if crop == self.crop:
+            return recipe
+        if isinstance(self.resize, int):
+            return replace(recipe, resize=math.floor(max(crop) / (self.crop_share or max(self.crop) / self.resize)))
+        height, width = (new * whole // old for new, whole, old in zip(crop, self.resize, self.crop, strict=True))
+        return replace(recipe, resize=(height, width))
 
     def prepare(self, image: Image.Image) -> np.ndarray:
         image = image if image.mode == "RGB" else image.convert("RGB")

@@ -23,15 +23,11 @@ from embedstore.errors import import_extra
 from embedstore.io.downloads import cache_folder
 from embedstore.io.drafts import drafting
 
-# Part of the space's identity: raise it with any change here that moves the vectors, and keep the earlier methods for
-# the spaces that have them. Method 1 lacks the model's shortcuts and `int8_graphs`, and quantises the pixels too.
-METHOD = 2
-
 _CALIBRATION_IMAGES = 32
 _CPU = ["CPUExecutionProvider"]
 
 
-def int8_step(encoder: Encoder, frontend: Frontend, example: torch.Tensor, identity: str, method: int) -> Step:
+def int8_step(encoder: Encoder, frontend: Frontend, example: torch.Tensor, identity: str) -> Step:
     """Run the converted encoder, converting it first unless the cache has it."""
     runtime = import_extra("onnxruntime", "fast", "int8 precision")
     import_extra("onnx", "fast", "int8 precision")
@@ -39,10 +35,10 @@ def int8_step(encoder: Encoder, frontend: Frontend, example: torch.Tensor, ident
     runtime.set_default_logger_severity(4)
     file = cache_folder() / "int8" / f"{identity}.onnx"
     try:
-        session = _open(runtime, file, method)
+        session = _open(runtime, file)
     except Exception:  # absent or damaged; ONNX Runtime's errors share no base class
-        _convert(encoder, frontend, example, file, method)
-        session = _open(runtime, file, method)
+        _convert(encoder, frontend, example, file)
+        session = _open(runtime, file)
     name = session.get_inputs()[0].name
 
     def step(pieces: Sequence[np.ndarray]) -> np.ndarray:
@@ -52,13 +48,13 @@ def int8_step(encoder: Encoder, frontend: Frontend, example: torch.Tensor, ident
     return step
 
 
-def _open(runtime: Any, file: Path, method: int) -> Any:
+def _open(runtime: Any, file: Path) -> Any:
     options = runtime.SessionOptions()
     options.intra_op_num_threads = 1  # the runner gives each core its own inputs
     if _overflows(runtime):
         options.add_session_config_entry("session.x64quantprecision", "1")  # the same sums, at half the speed
     # This one would move a pool after the float32 layer into int8 with channels first, where it is slowest.
-    unwanted = ["QDQPropagationTransformer"] if method > 1 else []
+    unwanted = ["QDQPropagationTransformer"]
     return runtime.InferenceSession(str(file), options, providers=_CPU, disabled_optimizers=unwanted)
 
 
@@ -79,7 +75,7 @@ def _model_input(frontend: Frontend, piece: np.ndarray) -> np.ndarray:
     return frontend.to_input(stack([piece])).contiguous().numpy()
 
 
-def _convert(encoder: Encoder, frontend: Frontend, example: torch.Tensor, file: Path, method: int) -> None:
+def _convert(encoder: Encoder, frontend: Frontend, example: torch.Tensor, file: Path) -> None:
     import_extra("onnxscript", "fast", "int8 precision")
     from onnxruntime import quantization
 
@@ -89,19 +85,18 @@ def _convert(encoder: Encoder, frontend: Frontend, example: torch.Tensor, file: 
     program = programs.trace(programs.standalone(encoder, example), example, programs.input_shape(frontend))
     model = torch.onnx.export(program, dynamo=True, verbose=False).model_proto
     static = frontend.modality == "image" and _mostly_convolutions(model.graph)
-    if method > 1:
-        int8_graphs.fold_weights(model.graph)
-        if static:
-            int8_graphs.pool_by_convolution(model.graph)
+    int8_graphs.fold_weights(model.graph)
+    if static:
+        int8_graphs.pool_by_convolution(model.graph)
     del model.graph.value_info[:]  # the quantiser transposes weights, and then trips over their recorded shapes
     with drafting(file) as draft:
         if static:
-            _quantise_convolutions(model, frontend, draft, method)
+            _quantise_convolutions(model, frontend, draft)
         else:
             quantization.quantize_dynamic(model, draft, op_types_to_quantize=["MatMul"], per_channel=True)
 
 
-def _quantise_convolutions(model: Any, frontend: Frontend, file: Path, method: int) -> None:
+def _quantise_convolutions(model: Any, frontend: Frontend, file: Path) -> None:
     from onnxruntime import quantization
 
     from embedstore.backbones import int8_graphs
@@ -110,7 +105,7 @@ def _quantise_convolutions(model: Any, frontend: Frontend, file: Path, method: i
     feeds = [{model.graph.input[0].name: _model_input(frontend, piece)} for piece in pieces]
     first, *others = (node for node in model.graph.node if node.op_type == "Conv")
     exact = []
-    if method > 1 and others:
+    if others:
         int8_graphs.round_weights(model, others, feeds)
         exact = [first.name]  # rounding the pixels once more would add a texture to flat areas
     remaining = iter(feeds)

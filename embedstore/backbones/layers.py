@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from contextvars import ContextVar
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -29,7 +29,8 @@ _SQUASHES: dict[str, Callable[[Tensor], Tensor]] = {
 class Encoder(nn.Module):
     """From a batch of inputs to a batch of vectors."""
 
-    def __init__(self, model: nn.Module, call: Call, *, hooked: bool, channel_axis: int) -> None:
+    def __init__(self, model: nn.Module, call: Call, *, hooked: int, channel_axis: int) -> None:
+        """`hooked` is the number of hooks whose tensors, side by side, take the place of the model's output."""
         super().__init__()
         self.model, self.call, self.hooked, self.channel_axis = model, call, hooked, channel_axis
         self.memory_format = torch.contiguous_format
@@ -42,7 +43,7 @@ class Encoder(nn.Module):
             output = self.call(self.model, inputs.contiguous(memory_format=self.memory_format))
         finally:
             _seen.reset(token)
-        values = seen[-1] if self.hooked else _first_tensor(output)
+        values = torch.cat(seen[-2:], -1) if self.hooked == 2 else seen[-1] if self.hooked else _first_tensor(output)
         if values.ndim <= 2:
             return values.reshape(inputs.shape[0], -1)  # a model that calls `squeeze` drops a batch axis of one
         values = values.movedim(self.channel_axis, 1).flatten(2)  # the last axis is positions, tokens or frames
@@ -63,9 +64,9 @@ class _Step:
 
 @dataclass(frozen=True)
 class LastLayer:
-    """The layer that turns a model's vectors into its outputs."""
+    """The layer that turns a model's vectors into its outputs. A distilled model averages two, each on its half."""
 
-    name: str
+    names: tuple[str, ...]
     head: Head
 
 
@@ -74,25 +75,34 @@ def build_encoder(network: Network, layer: str | None, inputs: Tensor) -> tuple[
     model, call = network.model, network.logits or network.features
     assert call is not None
     if not (layer or network.logits):
-        return Encoder(model, call, hooked=False, channel_axis=1), None
+        return Encoder(model, call, hooked=0, channel_axis=1), None
     steps, outputs = _trace(model, call, inputs)
-    last = _last_linear(steps) if network.logits else None
+    last = _last_linears(steps)[-1:] if network.logits else []
     if layer:
         encoder = _read_layer(model, call, layer, steps, len(inputs))
     elif network.features:
-        encoder = Encoder(model, network.features, hooked=False, channel_axis=1)
-    elif last is not None:
-        hook = last.register_forward_pre_hook(_keep_input)
-        encoder = Encoder(model, call, hooked=True, channel_axis=-1 if isinstance(last, nn.Linear) else 1)
-        if _as_head(last, encoder(inputs), outputs) is None:
-            hook.remove()
-            encoder = _read_output(model, call, steps, outputs)
+        encoder = Encoder(model, network.features, hooked=0, channel_axis=1)
     else:
-        encoder = _read_output(model, call, steps, outputs)
-    head = None if last is None else _as_head(last, encoder(inputs), outputs)
-    if head is None:
-        return encoder, None
-    return encoder, LastLayer(next(step.name for step in steps if step.layer is last), head)
+        for last in (_last_linears(steps)[-count:] for count in (1, 2)):
+            if found := _read_inputs(model, call, last, inputs, outputs):
+                return found
+        return _read_output(model, call, steps, outputs), None
+    return encoder, _as_head(last, encoder(inputs), outputs) if last else None
+
+
+def _read_inputs(
+    model: nn.Module, call: Call, last: list[_Step], inputs: Tensor, outputs: Tensor
+) -> tuple[Encoder, LastLayer] | None:
+    """The encoder of these layers' inputs, if they are the model's head."""
+    if not last or len({step.shape for step in last}) > 1 or (len(last) > 1 and len(last[0].shape) != 2):
+        return None
+    hooks = [step.layer.register_forward_pre_hook(_keep_input) for step in last]
+    encoder = Encoder(model, call, hooked=len(last), channel_axis=-1 if isinstance(last[0].layer, nn.Linear) else 1)
+    if head := _as_head(last, encoder(inputs), outputs):
+        return encoder, head
+    for hook in hooks:
+        hook.remove()
+    return None
 
 
 def _read_layer(model: nn.Module, call: Call, name: str, steps: list[_Step], count: int) -> Encoder:
@@ -104,7 +114,7 @@ def _read_layer(model: nn.Module, call: Call, name: str, steps: list[_Step], cou
         raise BackboneError(f"The layer {name!r} does not give one output for each input. Name another layer.")
     step.layer.register_forward_hook(_keep_output)
     earlier = [one.layer for one in steps[: positions[name] + 1]]
-    return Encoder(model, call, hooked=True, channel_axis=channel_axis(step.shape, earlier))
+    return Encoder(model, call, hooked=1, channel_axis=channel_axis(step.shape, earlier))
 
 
 def _read_output(model: nn.Module, call: Call, steps: list[_Step], outputs: Tensor) -> Encoder:
@@ -112,7 +122,7 @@ def _read_output(model: nn.Module, call: Call, steps: list[_Step], outputs: Tens
         f"The model ends in no linear head, so its outputs are the vectors. {option('layer')} reads another layer."
     )
     axis = channel_axis(tuple(outputs.shape), [step.layer for step in steps])
-    return Encoder(model, call, hooked=False, channel_axis=axis)
+    return Encoder(model, call, hooked=0, channel_axis=axis)
 
 
 def _trace(model: nn.Module, call: Call, inputs: Tensor) -> tuple[list[_Step], Tensor]:
@@ -131,23 +141,24 @@ def _trace(model: nn.Module, call: Call, inputs: Tensor) -> tuple[list[_Step], T
         return steps, _first_tensor(call(model, inputs))
 
 
-def _last_linear(steps: list[_Step]) -> nn.Module | None:
-    pointwise = (step.layer for step in reversed(steps) if isinstance(step.layer, nn.Linear | nn.Conv2d))
-    last = next(pointwise, None)
-    return last if last is not None and last.weight.shape[2:].numel() == 1 else None
+def _last_linears(steps: list[_Step]) -> list[_Step]:
+    """The linear layers and pointwise convolutions that come after every wider convolution."""
+    weighted = [step for step in steps if isinstance(step.layer, nn.Linear | nn.Conv2d)]
+    return list(takewhile(lambda step: step.layer.weight.shape[2:].numel() == 1, reversed(weighted)))[::-1]
 
 
-def _as_head(layer: nn.Module, vectors: Tensor, outputs: Tensor) -> Head | None:
-    weights = layer.weight.detach().flatten(1)
-    bias = torch.zeros(len(weights)) if layer.bias is None else layer.bias.detach()
+def _as_head(last: list[_Step], vectors: Tensor, outputs: Tensor) -> LastLayer | None:
+    layers = [step.layer for step in last]
+    weights = torch.cat([layer.weight.detach().flatten(1) for layer in layers], 1) / len(layers)
+    bias = sum((layer.bias.detach() for layer in layers if layer.bias is not None), torch.zeros(len(weights)))
+    bias = bias / len(layers)
     if weights.shape[1] != vectors.shape[1] or outputs.numel() != len(vectors) * len(weights):
         return None
     logits = vectors @ weights.T + bias
     for name, squash in _SQUASHES.items():
         if torch.allclose(squash(logits), outputs.reshape(logits.shape), rtol=1e-3, atol=1e-4 * outputs.abs().max()):
-            return Head(
-                np.array(weights.numpy()), np.array(bias.numpy()), multilabel=name == "sigmoid" and len(bias) > 1
-            )
+            head = Head(weights.numpy(), bias.numpy(), multilabel=name == "sigmoid" and len(bias) > 1)
+            return LastLayer(tuple(step.name for step in last), head)
     return None
 
 
@@ -163,7 +174,7 @@ def channel_axis(shape: tuple[int, ...], earlier: list[nn.Module]) -> int:
 
 def _keep_input(layer: nn.Module, arguments: tuple[Tensor, ...]) -> None:
     if (seen := _seen.get()) is not None:
-        seen[:] = [arguments[0]]
+        seen.append(arguments[0])
 
 
 def _keep_output(layer: nn.Module, arguments: Any, output: Any) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from embedstore.backbones.protocols import TextEncoder, View
+from embedstore.core.preprocessing import Preprocessing
 from embedstore.core.spaces import Modality
 
 Call = Callable[[Any, Tensor], Any]  # runs a model on a batch
@@ -60,4 +61,8 @@ class Network:
     details: Mapping[str, Any] = field(default_factory=dict)  # settings that count as part of the preprocessing
     shortcuts: Callable[[nn.Module], None] | None = None  # changes a copy of the model to give its vectors sooner
     variant: str = ""  # tells apart architectures that take the same weights
+    upright: bool = False  # its library turns a picture as the EXIF data asks, which plain torch code does not
+    own_frontend: Frontend | None = None  # the architecture's, where `frontend` follows other settings
+    stated: Preprocessing = field(default_factory=Preprocessing)  # by the checkpoint or the user
+    assumed: Preprocessing = field(default_factory=Preprocessing)  # the other settings of a checkpoint
     quick_gelu: bool | None = None  # see `Signature`

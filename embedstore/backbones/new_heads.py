@@ -30,14 +30,14 @@ def write(network: Network, spec: BackboneSpec, head: Head, path: Path) -> None:
     _, last = build_encoder(network, spec.layer, example_batch(network.frontend))
     if last is None:
         raise BackboneError(f"{spec} ends in no linear layer on its vectors, so there is none to replace.")
-    old = model.get_submodule(last.name).state_dict()
+    old = model.get_submodule(last.names[0]).state_dict()
     new = _as_layer(_in_order_of(named_head(last.head, network, None, spec), head), old, spec)
     with drafting(path) as draft:
         if spec.checkpoint:
-            _rewrite(Checkpoint(Path(spec.checkpoint)), last.name, old, new, draft)
+            _rewrite(Checkpoint(Path(spec.checkpoint)), last.names[0], old, new, draft)
         else:
             state = model.state_dict()
-            state.update({f"{last.name}.{part}": values for part, values in new.items()})
+            state.update({f"{last.names[0]}.{part}": values for part, values in new.items()})
             _save_weights(state, draft)
 
 
@@ -80,7 +80,7 @@ def _rewrite(checkpoint: Checkpoint, layer: str, old: State, new: State, draft: 
         return storage
 
     saved = checkpoint.contents(on_cpu)
-    state = checkpoint.weights_in(saved)
+    state = checkpoint.weights_in(saved)[0]
     prefix = _prefix_of(state, layer, old["weight"], checkpoint)
     changed = {prefix + part: values.to(state[prefix + part].dtype) for part, values in new.items()}
     if not all(values.isfinite().all() for values in changed.values()):

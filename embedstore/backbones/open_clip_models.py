@@ -23,7 +23,7 @@ _PUBLISHED = ("open_clip_model.safetensors", "open_clip_pytorch_model.bin")
 _SAVED = (*_PUBLISHED, "*.safetensors", "*.bin", "*.pth")
 
 
-def load(target: str, checkpoint: Checkpoint | None) -> Network:
+def load(target: str, checkpoint: Checkpoint | None, size: tuple[int, int] | None) -> Network:
     if "naflex" in target.partition("/")[0].lower():
         raise BackboneError(f"{target} takes patches of any number, which is not supported. Name a fixed-size model.")
     if checkpoint:

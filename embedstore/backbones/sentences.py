@@ -4,7 +4,7 @@ from functools import cache, partial
 
 from torch import Tensor, nn
 
-from embedstore.backbones.hf_loading import hub_tokenizer, load_pretrained
+from embedstore.backbones.hf_models import hub_tokenizer, load_pretrained
 from embedstore.backbones.text import TextTower
 from embedstore.backbones.towers import of_transformers
 

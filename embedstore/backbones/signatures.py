@@ -15,7 +15,9 @@ from embedstore.backbones.protocols import Backbone
 from embedstore.backbones.specs import uses_quick_gelu
 from embedstore.core.records import Head
 from embedstore.core.spaces import Space
+from embedstore.errors import BackboneError
 
+INT8_METHOD = 2  # part of a space's identity: raise it with any change to `int8` that moves the vectors
 _DIGEST_SAMPLE = 1024
 _PROBE_TOLERANCE = 2e-3  # relative error; processors differ by a hundredth of it, and activations by far more
 
@@ -27,23 +29,26 @@ class Signature:
     space: Space
     body: tuple[str, ...]  # a digest of each tensor outside the head
     probe: tuple[float, ...]  # its float32 vector of a fixed input, which shows what weights cannot: the code
-    quick_gelu: bool | None = None  # of an open_clip model, for the spaces of the first release, which have no probe
+    quick_gelu: bool | None = None  # of an open_clip model, for spaces of format 1, which have no probe
 
     def __repr__(self) -> str:
         return f"Signature({self.space.name!r})"
 
     def gives(self, space: Space, first_head: Head | None, probe: Sequence[float] | None) -> bool:
         """Whether the model gives the vectors of `space`, whose first model had this head and this probe."""
-        ours = with_int8_method(self.space, int8_method(space)) if _is_earlier(space, self.space) else self.space
-        if not self.same_settings(space) or space.preprocessing != ours.preprocessing:
-            return False
-        digests = {_without_variant(self.space)} | {combine([*self.body, *head]) for head in _digests_of(first_head)}
-        if _without_variant(space) not in digests:
+        if _steps(space) != _steps(self.space) or not self.same_weights(space, first_head):
             return False
         if probe is not None:
             error = np.linalg.norm(np.subtract(self.probe, probe)) if len(probe) == len(self.probe) else np.inf
             return bool(error <= _PROBE_TOLERANCE * np.linalg.norm(probe))
         return self.quick_gelu is None or uses_quick_gelu(space.spec) in (None, self.quick_gelu)
+
+    def same_weights(self, space: Space, first_head: Head | None) -> bool:
+        """Whether the space's model is this one, but for its head and its preprocessing."""
+        if not self.same_settings(space):
+            return False
+        digests = {_without_variant(self.space)} | {combine([*self.body, *head]) for head in _digests_of(first_head)}
+        return _without_variant(space) in digests
 
     def same_settings(self, space: Space) -> bool:
         """Whether all agrees that can be known of a space without its weights."""
@@ -61,24 +66,18 @@ class Signature:
         return replace(self.space, weights=with_variant(_without_variant(self.space), self.behaviour()))
 
 
-def int8_method(space: Space) -> int:
-    """How the space's model was converted to int8, or 0. See `int8.METHOD`."""
-    return json.loads(space.preprocessing or "{}").get("int8_method", 0) if space.spec.precision == "int8" else 0
+def signature_of(backbone: Backbone) -> Signature:
+    """A backbone that is not a torch model is known by its space alone."""
+    return getattr(backbone, "signature", None) or Signature(backbone.space, (), ())
 
 
-def with_int8_method(space: Space, method: int) -> Space:
-    settings = json.loads(space.preprocessing or "{}") | {"int8_method": method}
-    return replace(space, preprocessing=json.dumps(settings, sort_keys=True))
-
-
-def as_for(backbone: Backbone, space: Space) -> Backbone:
-    """The backbone as it has to run for a space of its model, which may date from an earlier int8 method."""
-    convert = getattr(backbone, "converted_as", None)
-    return convert(space) if convert and _is_earlier(space, backbone.space) else backbone
-
-
-def _is_earlier(space: Space, other: Space) -> bool:
-    return 0 < int8_method(space) < int8_method(other)
+def require_current(space: Space) -> None:
+    """Refuse to embed beside vectors whose conversion to int8 no longer exists."""
+    if json.loads(space.preprocessing or "{}").get("int8_method", INT8_METHOD) < INT8_METHOD:
+        raise BackboneError(
+            f"The vectors of {space.name} come from an earlier conversion to int8. They can be read and searched, but "
+            "no file can be embedded beside them. Ingest the files into a new store."
+        )
 
 
 def digest_tensor(values: np.ndarray) -> str:
@@ -95,6 +94,11 @@ def combine(digests: Iterable[str]) -> str:
 
 def with_variant(digest: str, variant: str) -> str:
     return f"{digest}+{variant}" if variant else digest
+
+
+def _steps(space: Space) -> dict[str, object]:
+    """A model still finds the vectors of its earlier conversion to int8, although it cannot add to them."""
+    return json.loads(space.preprocessing or "{}") | {"int8_method": None}
 
 
 def _without_variant(space: Space) -> str:

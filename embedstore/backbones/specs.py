@@ -3,18 +3,51 @@
 import hashlib
 import json
 import re
+import time
+from dataclasses import dataclass
+from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from embedstore.backbones import hub
-from embedstore.backbones.kinds import KINDS
+from embedstore.core.preprocessing import Preprocessing
 from embedstore.core.spaces import BackboneSpec, Modality
 from embedstore.errors import BackboneError, InputError, not_found
 
+
+@dataclass(frozen=True)
+class Kind:
+    """What a spec's scheme, the part before its colon, stands for."""
+
+    example: str
+    module: str | None  # of this package; imported only when such a backbone loads
+    folder_marker: str | None = None  # the file that makes a local folder a model of this kind
+    why_not_loadable: str = ""
+
+
+# To add a kind, write a module with `load(target, checkpoint, size) -> Network` and list it here.
+KINDS = {
+    "hf": Kind("hf:google/siglip-base-patch16-224", "hf_models", "config.json"),
+    "timm": Kind("timm:resnet18.a1_in1k", "timm_models", "config.json"),
+    "torchvision": Kind("torchvision:resnet18", "torchvision_models"),
+    "open_clip": Kind("open_clip:RN50-quickgelu/openai", "open_clip_models", "open_clip_config.json"),
+    "py": Kind("py:my_model.py:build", "user_models"),
+    "module": Kind(
+        "module:NAME",
+        None,
+        why_not_loadable="it was a module in a Python session. Pass it again with from_module, or use a py: backbone",
+    ),
+    "vectors": Kind(
+        "vectors:NAME",
+        None,
+        why_not_loadable="its vectors were imported without their model. Ingest them again, naming the backbone",
+    ),
+}
 PRECISIONS = ("float32", "float16", "int8", "bfloat16")
 JOINT_TYPES = ("siglip", "clip", "clap", "chinese_clip", "altclip", "metaclip_2")  # transformers' model types
 
+_CLOCK_TICK_NS = 2 * 10**9  # of the coarsest file systems
 _DEFAULTS = {"image": KINDS["hf"].example, "audio": "hf:laion/clap-htsat-unfused"}
 _AUDIO_NAME = re.compile(r"clap|whisper|wav2vec|w2v|hubert|wavlm|audio|speech|(^|[/:_-])ast([_-]|$)", re.IGNORECASE)
 # Published widths, so that ready vectors can be checked against a model that was never downloaded.
@@ -33,9 +66,17 @@ def default_backbone(modality: Modality) -> str:
 
 
 def parse_spec(
-    text: str, *, checkpoint: str | Path | None = None, layer: str | None = None, precision: str = "float32"
+    text: str,
+    *,
+    checkpoint: str | Path | None = None,
+    layer: str | None = None,
+    precision: str = "float32",
+    **preprocessing: Any,
 ) -> BackboneSpec:
-    """Check the form of a spec such as "timm:resnet18.a1_in1k", and make its local paths absolute."""
+    """Check the form of a spec such as "timm:resnet18.a1_in1k", and make its local paths absolute.
+
+    `preprocessing` is `size`, `resize`, `mean` and `std`, as for `Store.ingest`.
+    """
     scheme, _, target = text.strip().partition(":")
     if scheme not in KINDS:
         hint = ""
@@ -55,7 +96,14 @@ def parse_spec(
         target = f"{_absolute(file)}:{function}"
     elif _is_local(target, KINDS[scheme].folder_marker):
         target = _absolute(target)
-    return BackboneSpec(f"{scheme}:{target}", _absolute(checkpoint) if checkpoint else None, layer or None, precision)
+    weights = Path(_absolute(checkpoint)) if checkpoint else None
+    if weights and weights.is_dir():
+        if _is_whole_model(weights, scheme):
+            target, weights = str(weights), None
+        else:
+            weights = hub.first_present(weights, ("model.safetensors", "pytorch_model.bin")) or weights
+    settings = Preprocessing.of(**preprocessing).as_text()
+    return BackboneSpec(f"{scheme}:{target}", str(weights) if weights else None, layer or None, precision, **settings)
 
 
 def split_spec(spec: BackboneSpec) -> tuple[str, str]:
@@ -70,21 +118,37 @@ def runs_code(spec: BackboneSpec) -> bool:
 
 
 def local_stamp(spec: BackboneSpec) -> str:
-    """A digest of the sizes and times of the local files that the spec names, or "" if it names none."""
+    """A hash of the contents of the local files that the spec names, or "" if it names none."""
     target = split_spec(spec)[1]
     named = [Path(target.rpartition(":")[0] if runs_code(spec) else target), Path(spec.checkpoint or "")]
-    facts: list[tuple[object, ...]] = []
-    for path in filter(Path.is_absolute, named):
-        files = sorted(filter(Path.is_file, path.iterdir() if path.is_dir() else [path]))
-        facts.append(tuple((file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files))
-    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16] if facts else ""
+    hashes = [
+        [_hash_of(file) for file in sorted(path.iterdir() if path.is_dir() else [path]) if file.is_file()]
+        for path in filter(Path.is_absolute, named)
+    ]
+    return hashlib.sha256(repr(hashes).encode()).hexdigest()[:16] if hashes else ""
+
+
+def _hash_of(file: Path) -> str:
+    status = file.stat()
+    # A process asks many times. No copy or tool preserves the time of a file's last change of status.
+    settled = time.time_ns() - status.st_ctime_ns > _CLOCK_TICK_NS
+    return _hash_once(file, status.st_ino, status.st_size, status.st_ctime_ns if settled else time.time_ns())
+
+
+@lru_cache(256)
+def _hash_once(file: Path, *state: int) -> str:
+    try:
+        with file.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    except OSError:  # loading it will name the cause
+        return ""
 
 
 def guess_modality(spec: BackboneSpec) -> Modality:
     """From the model's configuration where that is on disk, and otherwise from its name."""
     scheme, target = split_spec(spec)
     config = _config(spec)
-    if scheme == "timm":
+    if scheme in ("timm", "torchvision"):
         return "image"
     if config and scheme == "open_clip":
         return "audio" if "audio_cfg" in config else "image"
@@ -163,6 +227,11 @@ def _built_in_config(target: str) -> Path | None:
         return None
     file = Path(package.origin).with_name("model_configs") / f"{target.partition('/')[0]}.json"
     return file if file.is_file() else None
+
+
+def _is_whole_model(folder: Path, scheme: str) -> bool:
+    needs = {"hf": (hub.CONFIG, hub.PROCESSOR), "timm": (hub.CONFIG,)}
+    return scheme in needs and all(hub.first_present(folder, choices) for choices in needs[scheme])
 
 
 def _is_local(target: str, marker: str | None) -> bool:

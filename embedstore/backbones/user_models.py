@@ -24,7 +24,7 @@ from embedstore.spelling import option
 _WINDOW_SECONDS = 10.0
 
 
-def load(target: str, checkpoint: Checkpoint | None) -> Network:
+def load(target: str, checkpoint: Checkpoint | None, size: tuple[int, int] | None) -> Network:
     file, _, function = target.rpartition(":")
     if not Path(file).is_file():
         raise BackboneError(f"There is no file {file}. Put it back, or name the file that builds the model.")

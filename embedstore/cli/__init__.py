@@ -3,7 +3,21 @@
 from embedstore.cli import concepts, contents, ingest, queries, relabel, serve, upkeep
 from embedstore.cli.bug_report import doctor
 from embedstore.cli.opening import is_served, open_store
-from embedstore.cli.options import STORE_HELP, AllowCode, Backbone, Dataset, Device, Name, Precision, Replace, Seed
+from embedstore.cli.options import (
+    STORE_HELP,
+    AllowCode,
+    Backbone,
+    Dataset,
+    Device,
+    Mean,
+    Name,
+    Precision,
+    Replace,
+    Resize,
+    Seed,
+    Size,
+    Std,
+)
 from embedstore.cli.output import Output, add_command, add_version, jsonable, new_app, printable, table
 from embedstore.cli.read_options import READ_FLAGS
 from embedstore.cli.serve import serve_command
@@ -15,11 +29,15 @@ __all__ = [
     "Backbone",
     "Dataset",
     "Device",
+    "Mean",
     "Name",
     "Output",
     "Precision",
     "Replace",
+    "Resize",
     "Seed",
+    "Size",
+    "Std",
     "add_command",
     "add_version",
     "app",

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 from embedstore.cli.opening import open_store
-from embedstore.cli.options import AllowCode, Device, Precision, StorePath
+from embedstore.cli.options import AllowCode, Device, Mean, Precision, Resize, Size, Std, StorePath
 from embedstore.cli.output import Output, table
 from embedstore.cli.read_options import READ_FLAGS
 from embedstore.errors import counted
@@ -31,7 +31,11 @@ def ingest(
     ] = None,
     checkpoint: Annotated[Path | None, Option(metavar="FILE", help="Other weights for the backbone.")] = None,
     layer: Annotated[str | None, Option(metavar="NAME", help="The layer to read. Default: the head's input.")] = None,
-    classes: Annotated[Path | None, Option(metavar="FILE", help="The names of the head's outputs, one a line.")] = None,
+    classes: Annotated[Path | None, Option(metavar="FILE", help="The names of the head's outputs, in order.")] = None,
+    size: Size = None,
+    resize: Resize = None,
+    mean: Mean = None,
+    std: Std = None,
     precision: Precision = None,
     strict: Annotated[bool, Option("--strict", help="Stop at the first file that cannot be read.")] = False,
     prune: Annotated[bool, Option("--prune", help="Remove the items that the source no longer has.")] = False,
@@ -55,7 +59,7 @@ def ingest(
     **read_flags: Any,
 ) -> Output:
     """Embed images or clips, or import ready vectors. A second run embeds only what changed."""
-    from embedstore.readers import read_lines
+    from embedstore.readers import read_classes
 
     result = open_store(store, backbone, allow_code, device).ingest(
         source,
@@ -63,7 +67,11 @@ def ingest(
         backbone=backbone,
         checkpoint=checkpoint,
         layer=layer,
-        classes=read_lines(classes) if classes else None,
+        classes=read_classes(classes) if classes else None,
+        size=size,
+        resize=resize,
+        mean=mean,
+        std=std,
         precision=precision,
         strict=strict,
         prune=prune,

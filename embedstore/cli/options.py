@@ -20,3 +20,12 @@ Precision = Annotated[
     Literal["float32", "float16", "bfloat16", "int8"] | None,
     Option("--precision", help="The backbone's arithmetic. Lower is faster, and makes a space of its own."),
 ]
+Size = Annotated[
+    str | None, Option("--size", metavar="N|HxW", help="The pixels that the model takes. Default: what it says.")
+]
+Resize = Annotated[
+    str | None,
+    Option("--resize", metavar="HOW", help="crop, squash, or the short side to crop from. Default: what it says."),
+]
+Mean = Annotated[str | None, Option("--mean", metavar="R,G,B", help="What is taken from pixels between 0 and 1.")]
+Std = Annotated[str | None, Option("--std", metavar="R,G,B", help="What they are then divided by.")]

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from embedstore import backbones
 from embedstore.backbones.protocols import Backbone, TextEncoder
-from embedstore.backbones.signatures import as_for
+from embedstore.backbones.signatures import require_current
 from embedstore.client.connection import Connection, ServedStoreError
 from embedstore.client.reading import changed, in_parts
 from embedstore.core.queries import Which
@@ -19,7 +19,7 @@ from embedstore.errors import BackboneError, InputError, NotAllowedError, NotFou
 from embedstore.feedback import note, progress, warn
 from embedstore.io import wire
 from embedstore.protocol import VectorStore
-from embedstore.resolve.loading import embed_bytes
+from embedstore.resolve.agreement import embed_bytes
 from embedstore.storage.items import ItemTable, to_rows
 
 
@@ -40,10 +40,11 @@ class ServedEmbedder:
             if loaded.space.matches(space):
                 return loaded
         scheme, _, target = space.spec.name.partition(":")
-        published = scheme in ("hf", "timm", "open_clip") and not target.startswith((".", "~"))
+        published = scheme in ("hf", "timm", "torchvision", "open_clip") and not target.startswith((".", "~"))
         if not published or space.spec.checkpoint or backbones.local_stamp(backbones.parse_spec(space.spec.name)):
             raise ServedStoreError(f"Loading {space.name}, which only the server has,")
-        loaded = as_for(backbones.load_backbone(space.spec, device=self._device), space)
+        require_current(space)
+        loaded = backbones.load_backbone(space.spec, device=self._device)
         space.require(loaded.space, "the served store", "the model that loads here")
         return self.use(loaded)
 

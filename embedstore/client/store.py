@@ -18,6 +18,7 @@ from embedstore.client.embedding import ServedEmbedder
 from embedstore.client.queries import ServedQueries, as_hit, directions_of
 from embedstore.client.saved import ServedArtifacts, ServedConcepts
 from embedstore.core.bank import ConceptBank
+from embedstore.core.preprocessing import Channels, Preprocessing, Size
 from embedstore.core.queries import (
     Example,
     NewLabels,
@@ -198,9 +199,14 @@ class Client(StoreLike):
         *,
         checkpoint: str | Path | None = None,
         classes: Sequence[str] | None = None,
+        size: Size | None = None,
+        resize: str | int | None = None,
+        mean: Channels | None = None,
+        std: Channels | None = None,
         dataset: str | None = None,
     ) -> Classifier:
-        return heads.find_classifier(self._connection, backbone, checkpoint, classes, dataset, self._device)
+        wanted = Preprocessing.of(size, resize, mean, std)
+        return heads.find_classifier(self._connection, backbone, checkpoint, classes, wanted, dataset, self._device)
 
     def export(
         self, path: str | Path, dataset: str | None = None, backbone: Which = None, *, split: str | None = None
@@ -247,6 +253,10 @@ class Client(StoreLike):
         checkpoint: str | Path | None = None,
         layer: str | None = None,
         classes: Sequence[str] | None = None,
+        size: Size | None = None,
+        resize: str | int | None = None,
+        mean: Channels | None = None,
+        std: Channels | None = None,
         precision: str | None = None,
         strict: bool = False,
         prune: bool = False,
@@ -260,7 +270,7 @@ class Client(StoreLike):
         **read_options: Any,
     ) -> IngestResult:
         local = {"checkpoint": checkpoint, "layer": layer, "classes": classes, "precision": precision, "prune": prune}
-        for name, given in local.items():
+        for name, given in (local | Preprocessing.of(size, resize, mean, std).given()).items():
             if given:
                 raise ServedStoreError(f"An ingest with {option(name)}")
         if engine != "local" or ray_address or ray_workers:

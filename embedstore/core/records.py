@@ -3,13 +3,13 @@
 import hashlib
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path, PurePath
 from typing import Any, Literal
 
 import numpy as np
 
-from embedstore.core.spaces import Modality, Space
+from embedstore.core.spaces import BackboneSpec, Modality, Space
 from embedstore.errors import counted, listing
 
 __all__ = ["SPLITS", "Artifact", "ConceptHit", "Embeddings", "Failure", "Head", "Hit", "Item", "Role", "Source"]
@@ -141,6 +141,10 @@ class Head:
     multilabel: bool = False
     imagenet: bool = False  # the outputs are ImageNet-1k's classes, in the usual order
 
+    def __post_init__(self) -> None:
+        if self.classes is not None:  # NumPy's strings print differently, which would change the key
+            object.__setattr__(self, "classes", tuple(map(str, self.classes)))
+
     def __repr__(self) -> str:
         names = f": {listing(self.classes, 3)}" if self.classes else ""
         return f"<Head with {counted(len(self.weights), 'output')}{names}>"
@@ -164,9 +168,33 @@ class Classifier:
     dataset: str
     space: Space
     head: Head
+    spec: BackboneSpec  # loads this very model; the space is named after the first one that gave its vectors
 
     def __repr__(self) -> str:
-        return f"Classifier({self.space.name!r}, {len(self.head.bias):,} outputs, dataset={self.dataset!r})"
+        return f"Classifier({str(self.spec)!r}, {len(self.head.bias):,} outputs, dataset={self.dataset!r})"
+
+    @property
+    def checkpoint(self) -> str | None:
+        return self.spec.checkpoint
+
+    @property
+    def name(self) -> str:
+        """The name of its file, or else its spec."""
+        return PurePath(self.checkpoint).name if self.checkpoint else self.spec.name
+
+    def to_saved(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """The `meta` and `arrays` of an artifact in its space."""
+        head = self.head
+        meta: dict[str, Any] = {"outputs": head.classes, "multilabel": head.multilabel, "checkpoint": self.checkpoint}
+        meta |= {"dataset": self.dataset, "spec": asdict(self.spec)}
+        return meta, {"head.weights": head.weights, "head.bias": head.bias}
+
+    @classmethod
+    def from_saved(cls, saved: "Artifact") -> "Classifier":
+        meta, arrays = saved.meta, saved.arrays
+        head = Head(arrays["head.weights"], arrays["head.bias"], meta["outputs"] or None, meta["multilabel"])
+        spec = BackboneSpec(**meta["spec"]) if "spec" in meta else saved.space.spec
+        return cls(meta["dataset"], saved.space, head, replace(spec, checkpoint=meta["checkpoint"]))
 
 
 @dataclass(frozen=True, eq=False)

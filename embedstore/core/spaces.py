@@ -20,6 +20,16 @@ class BackboneSpec:
     checkpoint: str | None = None
     layer: str | None = None  # None reads the head's input
     precision: str = "float32"
+    # Preprocessing that the user gave, as `Preprocessing.as_text` spells it.
+    size: str | None = None
+    resize: str | None = None
+    mean: str | None = None
+    std: str | None = None
+
+    @property
+    def preprocessing(self) -> dict[str, Any]:
+        """Those of the four settings that were given, as `Store.ingest` takes them."""
+        return {name: value for name in ("size", "resize", "mean", "std") if (value := getattr(self, name))}
 
     @property
     def scheme(self) -> str:
@@ -29,6 +39,7 @@ class BackboneSpec:
     def __str__(self) -> str:
         details = [f"checkpoint={self.checkpoint}"] if self.checkpoint else []
         details += [f"layer={self.layer}"] if self.layer else []
+        details += [f"{name}={value}" for name, value in self.preprocessing.items()]
         details += [self.precision] if self.precision != "float32" else []
         return self.name + (f"[{','.join(details)}]" if details else "")
 

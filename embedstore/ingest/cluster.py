@@ -17,14 +17,13 @@ from platformdirs import user_cache_path
 
 from embedstore import backbones
 from embedstore.backbones.protocols import Backbone
-from embedstore.backbones.signatures import as_for
+from embedstore.backbones.signatures import require_current, signature_of
 from embedstore.core.records import Item
 from embedstore.core.spaces import Space
 from embedstore.errors import BackboneError, EmbedstoreError, InputError, counted, import_extra
 from embedstore.feedback import note
 from embedstore.ingest.needs import Needs
 from embedstore.ingest.pipeline import Outcome, Worker, batched, in_threads
-from embedstore.resolve.classifiers import signature_of
 from embedstore.spelling import option
 
 _ROUND_ITEMS, _ROUND_BYTES = 250_000, 2**30  # what one pool of actors gets; bounds the driver's memory
@@ -56,6 +55,7 @@ class RayEngine:
         self, items: Iterable[Item], space: Space, load: Callable[[], Backbone], needs: Needs
     ) -> Iterator[Outcome]:
         """`load` gives the backbone in this process, and each worker must load the same one."""
+        require_current(space)
         if space.spec.name.startswith("module:"):
             raise BackboneError("Ray's workers cannot load a module from this process. Use a py: backbone.")
         if self.device not in (None, "auto", "cpu", "cuda"):
@@ -117,7 +117,7 @@ class _Actor:
     def __init__(self, space: Space, loading: dict[str, Any], needs: Any) -> None:
         import ray
 
-        self._space, self._backbone = space, as_for(backbones.load_backbone(space.spec, **loading), space)
+        self._space, self._backbone = space, backbones.load_backbone(space.spec, **loading)
         needs = ray.get(needs) if isinstance(needs, ray.ObjectRef) else needs
         # No claims here: a block that is retried, or whose twin's worker died, must still give its vectors.
         self._worker = Worker(space.modality, lambda: self._backbone, needs.lacks_vector, needs.lacks_thumbnail)

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from embedstore.errors import ConflictError, counted
 from embedstore.feedback import warn
-from embedstore.resolve.loading import require_agreement
+from embedstore.resolve.agreement import require_agreement
 from embedstore.spelling import option
 from embedstore.storage.catalog import DatasetRecord, SpaceRecord
 from embedstore.storage.items import ItemTable

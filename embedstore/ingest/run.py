@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from embedstore.core.records import Failure, Item, Source
 from embedstore.core.spaces import Modality
@@ -22,7 +23,7 @@ from embedstore.storage.tables import Tables
 
 __all__ = ["BackboneChoice", "ingest"]
 
-_OF_A_SPEC = ("checkpoint", "layer", "precision")
+_MOST_READ_AHEAD = 2**28  # bytes of media that has no file of its own
 _FIRST_ITEMS = 16  # a sample on which reduced precision is compared with full
 
 
@@ -36,8 +37,7 @@ def ingest(
         raise InputError(f"The dataset {dataset!r} holds examples for CAVs. Choose another {option('dataset')}.")
     has_spec = isinstance(choice.backbone, str) or (choice.backbone is None and not source.ready_vectors)
     if choice.changes_spec and not has_spec:
-        given = next(filter(vars(choice).get, _OF_A_SPEC))
-        raise InputError(f"{option(given)} describes a model. Name that with {option('backbone')}.")
+        raise InputError(f"{option(choice.changes_spec[0])} describes a model. Name that with {option('backbone')}.")
     if choice.classes and source.ready_vectors and not choice.backbone:
         warn(f"{option('classes')} has no effect without the model whose outputs it names. Add {option('backbone')}.")
     if policy.engine:
@@ -64,7 +64,9 @@ def ingest(
     else:
         modality = source.modality or "image"
         _require_modality(tables, dataset, modality)
-        destination = chooser.for_media(modality, first)
+        ahead: list[Item | Failure] = []
+        destination = chooser.for_media(modality, first, partial(_read_ahead, items, ahead))
+        items = itertools.chain(ahead, items)
         intake = Intake(tables, dataset, destination.register, policy.strict, policy.prune)
         with progress(description, source.size) as advance:
             try:
@@ -92,6 +94,17 @@ def _peek(source: Source) -> tuple[list[Item], Iterator[Item | Failure]]:
         reason = f"{start[0].id!r}: {start[0].reason}" if start and isinstance(start[0], Failure) else "Check the path."
         raise InputError(f"{source.name!r} has no item that can be read. {reason}")
     return first, itertools.chain(start, entries)
+
+
+def _read_ahead(entries: Iterator[Item | Failure], taken: list[Item | Failure]) -> list[Item]:
+    """As many items as memory allows, since a source often lists one class after another. They move to `taken`."""
+    held = 0
+    for entry in entries:
+        taken.append(entry)
+        held += len(entry.data or b"") if isinstance(entry, Item) else 0
+        if held > _MOST_READ_AHEAD:
+            break
+    return [entry for entry in taken if isinstance(entry, Item)]
 
 
 def _require_modality(tables: Tables, dataset: str, modality: Modality) -> None:

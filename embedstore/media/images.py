@@ -53,7 +53,29 @@ def decode_image(data: bytes, min_side: int | None = None) -> Image.Image:
         raise
     except Exception as error:  # Pillow's decoders raise a dozen kinds of error for damaged files
         raise undecodable(data, "image", error) from error
-    return _upright(rgb, image)
+    stored = image.copy() if rgb is image and _orientation(image) > 1 else image  # `rgb` is turned in place
+    shown = _upright(rgb, image)
+    if stored is not shown and not (is_deep_colour or image.mode.startswith(("I", "F"))):
+        vars(shown)["stored"] = stored  # a crop or a copy does not carry it along
+    return shown
+
+
+def as_stored(image: Image.Image, *, upright: bool = False) -> Image.Image:
+    """What `Image.open(file).convert("RGB")` gives for a decoded picture: not turned, and with no alpha or profile.
+
+    A picture of more than 8 bits keeps its scaling, since that call would clip it to white.
+    """
+    stored = vars(image).get("stored")
+    if stored is None:
+        return image
+    plain = stored.convert("RGBA").convert("RGB") if stored.has_transparency_data else stored.convert("RGB")
+    return _upright(plain, stored) if upright else plain
+
+
+def _orientation(image: Image.Image) -> int:
+    with contextlib.suppress(Exception):
+        return int(image.getexif()[ExifTags.Base.Orientation])
+    return 1
 
 
 def is_deep(file: str | bytes) -> bool:

@@ -1,5 +1,6 @@
 """Find the items in folders, manifests, vector files and known datasets. Readers neither hash nor decode media."""
 
+from embedstore.readers.classes import read_classes
 from embedstore.readers.datasets.cub import cub_class_attributes
 from embedstore.readers.detect import read_source
 from embedstore.readers.folders import read_examples
@@ -16,6 +17,7 @@ __all__ = [
     "as_flag",
     "cub_class_attributes",
     "match_items",
+    "read_classes",
     "read_examples",
     "read_lines",
     "read_source",

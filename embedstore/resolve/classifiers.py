@@ -3,14 +3,18 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from embedstore import backbones
-from embedstore.backbones.protocols import Backbone
-from embedstore.backbones.signatures import Signature
-from embedstore.core.records import Classifier, Head
-from embedstore.core.spaces import BackboneSpec
+from embedstore.backbones.signatures import Signature, signature_of
+from embedstore.core.preprocessing import Preprocessing
+from embedstore.core.records import Classifier, Head, Item
+from embedstore.core.spaces import BackboneSpec, Space
 from embedstore.errors import BackboneError, InputError, NotFoundError, only_choice
 from embedstore.resolve.choices import choose, choose_dataset, spelled_out
+from embedstore.resolve.ingesting import BackboneChoice
 from embedstore.resolve.loading import Loader
+from embedstore.resolve.preprocessing import announce, as_known, check_once, load_as_known
 from embedstore.spelling import option
 from embedstore.storage.catalog import Contents, SpaceRecord
 from embedstore.storage.tables import Tables
@@ -22,23 +26,58 @@ def find_classifier(
     backbone: str | None,
     checkpoint: str | Path | None,
     classes: Sequence[str] | None,
+    wanted: Preprocessing,
     dataset: str | None,
 ) -> Classifier:
     """See `Store.find_classifier`."""
     contents = tables.catalog.require()
     if backbone is None or spelled_out(contents, backbone):
-        dataset, record = choose(contents, dataset, backbone)
-        if not checkpoint and classes is None and (head := loader.origins.head(record, model=backbone)):
-            return Classifier(dataset, record.space, head)
-        origin = loader.origins.of(record)
-        name = backbone or origin.latest or ""
-        stored = BackboneSpec(**origin.specs[name]) if name in origin.specs else record.space.spec
+        dataset, record = _choose(contents, loader, backbone, dataset, any_weights=bool(checkpoint))
+        stored = loader.origins.of(record).model(record, backbone)
+        as_stored = not checkpoint and classes is None and not wanted.given()
+        pinned = backbone == f"{record.space.name}@{record.space.fingerprint}"
+        head = loader.origins.head(record, model=backbone)
+        if as_stored and head and (pinned or not _has_changed(record, stored)):
+            announce(stored, record.space)
+            return Classifier(dataset, record.space, head, stored)
         loader.require_trusted(stored)
-        checkpoint = checkpoint or stored.checkpoint
-        spec = backbones.parse_spec(stored.name, checkpoint=checkpoint, layer=stored.layer, precision=stored.precision)
+        choice = BackboneChoice(checkpoint=str(checkpoint) if checkpoint else None, preprocessing=wanted)
+        spec = choice.applied_to(stored)
     else:
-        spec = backbones.parse_spec(backbone, checkpoint=checkpoint)
-    return _remembered(contents, loader, spec, classes, dataset) or _loaded(tables, loader, spec, classes, dataset)
+        spec = backbones.parse_spec(backbone, checkpoint=checkpoint, **wanted.given())
+    spec = as_known(loader, spec)
+    found = _remembered(contents, loader, spec, classes, dataset) or _loaded(tables, loader, spec, classes, dataset)
+    announce(found.spec, found.space)
+    return found
+
+
+def stored_classifier(
+    contents: Contents, loader: Loader, space: Space | None, dataset: str | None, model: str | None
+) -> Classifier | None:
+    """See `Store.stored_classifier`."""
+    dataset, record = _choose(contents, loader, space, dataset)
+    head = loader.origins.head(record, model=model)
+    return Classifier(dataset, record.space, head, loader.origins.of(record).model(record, model)) if head else None
+
+
+def _choose(
+    contents: Contents, loader: Loader, backbone: str | Space | None, dataset: str | None, any_weights: bool = False
+) -> tuple[str, SpaceRecord]:
+    """Left to itself, this passes over joint models, which only describe items, and then over ImageNet's heads."""
+    if backbone is None:
+        tables = {table for name in _datasets(contents, dataset) for table in contents.datasets[name].spaces}
+        records = [record for table, record in contents.spaces.items() if table in tables]
+        records = [record for record in records if not backbones.has_text_encoder(record.space.spec)]
+        records = [one for one in records if (head := loader.origins.head(one)) and not head.imagenet] or records
+        if len({record.space.spec.name if any_weights else record.table for record in records}) == 1:
+            backbone = records[-1].space
+    return choose(contents, dataset, backbone)
+
+
+def _has_changed(record: SpaceRecord, spec: BackboneSpec) -> bool:
+    """A file that has gone leaves its stored head as the best answer. One that was overwritten is another model."""
+    file = Path(spec.checkpoint or spec.name.partition(":")[2])
+    return file.is_absolute() and file.exists() and record.stamps.get(str(spec)) != backbones.local_stamp(spec)
 
 
 def holder(contents: Contents, loader: Loader, signature: Signature, dataset: str | None) -> tuple[str, SpaceRecord]:
@@ -63,11 +102,6 @@ def require_head(head: Head | None, spec: BackboneSpec) -> Head:
     return head
 
 
-def signature_of(backbone: Backbone) -> Signature:
-    """A backbone that is not a torch model is known by its space alone."""
-    return getattr(backbone, "signature", None) or Signature(backbone.space, (), ())
-
-
 def _datasets(contents: Contents, dataset: str | None) -> list[str]:
     if dataset is not None:
         return [choose_dataset(contents, dataset)]
@@ -85,13 +119,14 @@ def _remembered(
     names = [name for name in _datasets(contents, dataset) if record.table in contents.datasets[name].spaces]
     if head is None or not names or (classes is not None and head.classes != tuple(classes)):
         return None
-    return Classifier(only_choice("dataset", names, ""), record.space, head)
+    return Classifier(only_choice("dataset", names, ""), record.space, head, spec)
 
 
 def _loaded(
     tables: Tables, loader: Loader, spec: BackboneSpec, classes: Sequence[str] | None, dataset: str | None
 ) -> Classifier:
-    backbone = loader.load(spec, classes=classes)
+    backbone, unstated = load_as_known(loader, spec, classes=classes)
+    spec = backbone.space.spec
     head = require_head(backbone.head, spec)
     if not getattr(backbone, "averaged", True):  # a new head would be fitted to one set, and written into the other
         raise BackboneError(
@@ -100,9 +135,16 @@ def _loaded(
         )
     name, record = holder(tables.catalog.read(), loader, signature_of(backbone), dataset)
     head = loader.origins.with_stored_names(record, head, str(spec)) or head
+    backbone = loader.use(backbone, [record.table])
+    check_once(loader, backbone, unstated, lambda: _pictures(tables, name), tables.media_of)
     if tables.database.writable:
-        record = loader.register(loader.use(backbone, [record.table]), latest=False)
-    return Classifier(name, record.space, head)
+        record = loader.register(backbone, latest=False)
+    return Classifier(name, record.space, head, spec)
+
+
+def _pictures(tables: Tables, dataset: str) -> list[Item]:
+    items = tables.dataset(dataset)[1]
+    return items.items(np.flatnonzero(items.rows["has_media"].to_numpy()))
 
 
 def _not_ingested(spec: BackboneSpec, dataset: str | None) -> NotFoundError:
@@ -110,4 +152,5 @@ def _not_ingested(spec: BackboneSpec, dataset: str | None) -> NotFoundError:
     options = option("backbone", spec.name) + (
         f" and {option('checkpoint', spec.checkpoint)}" if spec.checkpoint else ""
     )
+    options = f"{options} {Preprocessing.of(**spec.preprocessing).as_options()}".rstrip()
     return NotFoundError(f"{subject} vectors from this model. Ingest its files with {options} first.")

@@ -1,20 +1,23 @@
 """Which model an ingest uses, and which stored space its vectors join."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from embedstore import backbones, media
 from embedstore.backbones.protocols import Backbone
+from embedstore.core.preprocessing import Preprocessing
 from embedstore.core.records import Item
 from embedstore.core.spaces import BackboneSpec, Modality, Space
 from embedstore.errors import BackboneError, InputError, MediaError, only_choice
 from embedstore.feedback import note, warn
+from embedstore.io.privacy import with_folders
 from embedstore.resolve.agreement import SAMPLE_SIZE, check_agreement
 from embedstore.resolve.choices import labelled, spaces_in_use, spelled_out
 from embedstore.resolve.loading import Loader
+from embedstore.resolve.preprocessing import announce, as_known, check_once, load_as_known
 from embedstore.spelling import option
 from embedstore.storage.catalog import Contents, SpaceRecord
 
@@ -39,10 +42,13 @@ class BackboneChoice:
     layer: str | None = None
     precision: str | None = None
     classes: Sequence[str] | None = None
+    preprocessing: Preprocessing = field(default_factory=Preprocessing)
 
     @property
-    def changes_spec(self) -> bool:
-        return bool(self.checkpoint or self.layer or self.precision)
+    def changes_spec(self) -> list[str]:
+        """The given options that describe a model."""
+        own = {"checkpoint": self.checkpoint, "layer": self.layer, "precision": self.precision}
+        return [name for name, value in (own | self.preprocessing.given()).items() if value]
 
     @property
     def is_given(self) -> bool:
@@ -50,13 +56,13 @@ class BackboneChoice:
         return self.backbone is not None or self.checkpoint is not None or self.classes is not None
 
     def spec(self, name: str) -> BackboneSpec:
-        precision = self.precision or "float32"
-        return backbones.parse_spec(name, checkpoint=self.checkpoint, layer=self.layer, precision=precision)
+        precision, settings = self.precision or "float32", self.preprocessing.given()
+        return backbones.parse_spec(name, checkpoint=self.checkpoint, layer=self.layer, precision=precision, **settings)
 
     def applied_to(self, stored: BackboneSpec) -> BackboneSpec:
         """What is not given stays as it is, so that another layer is read from the same checkpoint."""
-        checkpoint = self.spec(stored.name).checkpoint or stored.checkpoint
-        return BackboneSpec(stored.name, checkpoint, self.layer or stored.layer, self.precision or stored.precision)
+        spec = self.spec(stored.name) if self.checkpoint else replace(stored, **self.preprocessing.as_text())
+        return replace(spec, layer=self.layer or stored.layer, precision=self.precision or stored.precision)
 
 
 class Chooser:
@@ -69,15 +75,19 @@ class Chooser:
         self._own = contents.datasets[dataset].spaces if dataset in contents.datasets else []
         self._named = spelled_out(contents, choice.backbone) if isinstance(choice.backbone, str) else None
 
-    def for_media(self, modality: Modality, first: list[Item]) -> Destination:
+    def for_media(self, modality: Modality, first: list[Item], more: Callable[[], Sequence[Item]]) -> Destination:
+        """`first` are a few of the items. `more` reads many, for checking a checkpoint's preprocessing."""
         choice, loader = self._choice, self._loader
         if choice.backbone is None or isinstance(choice.backbone, str):
             stored = self._named if choice.backbone else self._only_stored(modality)
             spec = self._spec(stored, choice.backbone or backbones.default_backbone(modality))
             known = self._known(spec, stored)
             if known and known.space.modality == modality and choice.classes is None:
+                announce(spec, known.space)
                 return Destination(known.space, known, lambda: loader.for_space(known), lambda: self._use(known, spec))
-            backbone = self._load_for_media(spec, stored, modality, first)
+            backbone, unstated = self._load_for_media(spec, stored, modality, first)
+            announce(spec, backbone.space)
+            check_once(loader, backbone, unstated if modality == "image" else (), more, _bytes_of)
         else:
             backbone = loader.use(choice.backbone, self._own)
         if backbone.space.modality != modality:
@@ -113,6 +123,8 @@ class Chooser:
         check_agreement(backbone, _with_files(first, backbone))
         backbone = self._loader.with_imported(backbone, self._own)
         if of_file and not of_file.matches(backbone.space):
+            stored = [record.space for record in self._contents.spaces.values()]
+            of_file = with_folders(of_file, stored, replace(backbone.space.spec, checkpoint=None))
             self._first_model = self._loader.model_behind(of_file, backbone)
         return (self._first_model or backbone).space, backbone
 
@@ -139,14 +151,12 @@ class Chooser:
 
     def _spec(self, stored: SpaceRecord | None, typed: str) -> BackboneSpec:
         if stored is None:
-            return self._choice.spec(typed)
+            return as_known(self._loader, self._choice.spec(typed))
         origin = self._loader.origins.of(stored)
         if not self._choice.is_given and not self._choice.changes_spec:  # any model of the space will do
             return next(filter(self._loader.known, origin.loadable(stored)), stored.space.spec)
-        name = typed if self._choice.backbone else origin.latest or ""
-        return self._choice.applied_to(
-            BackboneSpec(**origin.specs[name]) if name in origin.specs else stored.space.spec
-        )
+        spec = self._choice.applied_to(origin.model(stored, typed if self._choice.backbone else None))
+        return as_known(self._loader, spec) if self._choice.checkpoint else spec
 
     def _known(self, spec: BackboneSpec, stored: SpaceRecord | None) -> SpaceRecord | None:
         # SPEC@FINGERPRINT means those very weights, whatever the spec loads now.
@@ -167,14 +177,18 @@ class Chooser:
 
     def _load_for_media(
         self, spec: BackboneSpec, stored: SpaceRecord | None, modality: Modality, first: list[Item]
-    ) -> Backbone:
+    ) -> tuple[Backbone, Collection[str]]:
         if stored and spec.scheme == "module":
-            return self._loader.for_space(stored)
+            return self._loader.for_space(stored), ()
         if stored:
             self._loader.require_trusted(spec)
         try:
-            return self._loader.load(
-                spec, self._own, classes=self._choice.classes, calibration=lambda: _decoded(first, modality)
+            return load_as_known(
+                self._loader,
+                spec,
+                self._own,
+                classes=self._choice.classes,
+                calibration=lambda: _decoded(first, modality),
             )
         except BackboneError as error:
             if self._choice.backbone or stored:
@@ -193,13 +207,17 @@ class Chooser:
             return None
 
 
+def _bytes_of(item: Item) -> bytes:
+    return item.data or media.read_file(item.source or "")
+
+
 def _with_files(items: list[Item], backbone: Backbone) -> list[tuple[bytes, np.ndarray]]:
     """A few of the items' files that can be decoded, each with the vector that it came with."""
     samples = []
     for item in items:
         if item.vector is not None and item.vector.shape == (backbone.space.dim,) and (item.data or item.source):
             with suppress(MediaError):
-                data = item.data or media.read_file(item.source or "")
+                data = _bytes_of(item)
                 media.decode(data, backbone.space.modality, min_side=backbone.min_side)
                 samples.append((data, item.vector))
         if len(samples) == SAMPLE_SIZE:
@@ -211,5 +229,5 @@ def _decoded(items: list[Item], modality: Modality) -> list[media.Media]:
     decoded = []
     for item in items:
         with suppress(MediaError):
-            decoded.append(media.decode(item.data or media.read_file(item.source or ""), modality, min_side=512))
+            decoded.append(media.decode(_bytes_of(item), modality, min_side=512))
     return decoded

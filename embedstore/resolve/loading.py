@@ -9,17 +9,15 @@ from typing import Any
 
 from embedstore import backbones
 from embedstore.backbones.protocols import Backbone
-from embedstore.backbones.signatures import Signature, as_for
+from embedstore.backbones.signatures import Signature
 from embedstore.core.spaces import BackboneSpec, Space
 from embedstore.errors import BackboneError, EmbedstoreError, NotAllowedError, SpaceMismatchError, StoreError
 from embedstore.feedback import note, warn
-from embedstore.resolve.agreement import check_declared, embed_bytes, require_agreement
+from embedstore.resolve.agreement import check_declared
 from embedstore.resolve.origins import FIRST, Origin, Origins
 from embedstore.spelling import option
 from embedstore.storage.catalog import SpaceRecord
 from embedstore.storage.tables import Tables
-
-__all__ = ["Loader", "embed_bytes", "require_agreement"]
 
 
 class Loader:
@@ -41,7 +39,7 @@ class Loader:
     def last_given_by(self, spec: BackboneSpec) -> SpaceRecord | None:
         """The space that this spec gave while its files were as they are now."""
         stamp = backbones.local_stamp(spec)
-        return next((record for record in self._records() if record.stamps.get(str(spec)) == stamp), None)
+        return next((record for record in self.records() if record.stamps.get(str(spec)) == stamp), None)
 
     def require_trusted(self, spec: BackboneSpec) -> None:
         """For a spec that comes from the store and not from the user."""
@@ -60,22 +58,23 @@ class Loader:
         """
         with self._guard:
             note(f"Loading {spec}")
-            earlier = earlier or self.last_given_by(spec)
+            same_name = (record for record in reversed(self.records()) if str(spec) in record.stamps)
+            earlier = earlier or self.last_given_by(spec) or next(same_name, None)
             origin = self.origins.of(earlier) if earlier else Origin()
 
             def attempt(**further: Any) -> Backbone:
                 return self.use(backbones.load_backbone(spec, device=self.device, **options, **further), preferred)
 
             try:
-                backbone = attempt(revisions=origin.revisions, averaged=origin.averaged)
+                backbone = attempt(revisions=origin.revisions)
             except BackboneError:
                 if not origin.revisions:
                     raise
-                backbone = attempt(averaged=origin.averaged)  # the commit is out of reach; the weights may be the same
-            unchecked = earlier if spec.checkpoint and origin.probe is None else None
-            if unchecked and not unchecked.space.matches(backbone.space):
-                plain = attempt(averaged=False)  # as the first release read a checkpoint
-                backbone = plain if unchecked.space.matches(plain.space) else backbone
+                backbone = attempt()  # the commit is out of reach; the weights may be the same
+            may_be_plain = spec.checkpoint and (origin.probe is None or not origin.averaged)
+            if earlier and may_be_plain and not earlier.space.matches(backbone.space):
+                plain = attempt(averaged=False)  # as a store of format 1 read its checkpoint
+                backbone = plain if earlier.space.matches(plain.space) else backbone
             if not getattr(backbone, "averaged", True):
                 warn(f"The stored vectors came from the last weights of {spec.checkpoint}, so those stay in use.")
             if device := getattr(backbone, "device", None):
@@ -85,15 +84,14 @@ class Loader:
     def use(self, backbone: Backbone, preferred: Collection[str] = ()) -> Backbone:
         """Keep a backbone warm, as a member of the stored space whose vectors it gives.
 
-        The first release made a space for every head, so several may fit. Those in the tables `preferred` come first.
+        A store of format 1 has a space for every head, so several may fit. Those in the tables `preferred` come first.
         """
         if signature := getattr(backbone, "signature", None):
             backbone = copy.copy(backbone)  # the caller's may serve other stores
-            bound = [record for record in self._records() if not record.space.declared]
+            bound = [record for record in self.records() if not record.space.declared]
             bound.sort(key=lambda record: (record.table not in preferred, not record.space.matches(signature.space)))
             shared = next((record for record in bound if self._gives_as_recorded(signature, record)), None)
             if shared:
-                backbone = as_for(backbone, shared.space)
                 backbone.space = replace(shared.space, spec=signature.space.spec)
             elif any(record.space.matches(signature.space) for record in bound):
                 backbone.space = signature.set_apart()
@@ -115,7 +113,7 @@ class Loader:
         """Like `use`, and also finds vectors that were imported under the name of the same model with another head."""
         signature = getattr(backbone, "signature", None)
         if signature and self.record_of(backbone) is None:
-            imported = filter(_only_imported, self._records())
+            imported = filter(_only_imported, self.records())
             if any(self.gives(signature, record) for record in imported):  # which records that space's own head
                 return self.use(backbone, preferred)
         return backbone
@@ -177,7 +175,7 @@ class Loader:
             self._recorded.add(record.table)
             return record
 
-    def _records(self) -> list[SpaceRecord]:
+    def records(self) -> list[SpaceRecord]:
         return list(self._tables.catalog.read().spaces.values())
 
     def _load_again(self, record: SpaceRecord) -> Backbone:

@@ -13,12 +13,12 @@ from embedstore.errors import NotFoundError
 from embedstore.storage.catalog import SpaceRecord
 from embedstore.storage.tables import Tables
 
-FIRST = ""  # the key of a space's first head, which is the only one that the first release kept
+FIRST = ""  # the key of a space's first head, which is the only one in a store of format 1
 
 
 @dataclass(frozen=True)
 class Origin:
-    """Empty for a space whose backbone has not loaded since the first release."""
+    """Empty for a space whose backbone has not loaded since its store had format 1."""
 
     heads: dict[str, str | None] = field(default_factory=dict)  # the key of each model's head, by the model's name
     specs: dict[str, dict[str, Any]] = field(default_factory=dict)  # the fields of its spec, likewise
@@ -26,6 +26,11 @@ class Origin:
     probe: list[float] | None = None  # see `Signature`
     revisions: dict[str, str] = field(default_factory=dict)  # see `load_backbone`, as for the next
     averaged: bool = True
+
+    def model(self, record: SpaceRecord, name: str | None = None) -> BackboneSpec:
+        """The spec of the model with this name, or else of the one that was ingested last."""
+        fields = self.specs.get(name if name in record.stamps else self.latest or "")
+        return BackboneSpec(**fields) if fields else record.space.spec
 
     def loadable(self, record: SpaceRecord) -> list[BackboneSpec]:
         """Every spec that has given the space, its own first."""

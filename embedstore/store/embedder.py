@@ -17,8 +17,9 @@ from embedstore.feedback import track, warn
 from embedstore.ingest.pipeline import Outcome, Worker, batched, in_threads, thumbnail_worker
 from embedstore.ingest.ranges import scaled_like
 from embedstore.readers.sources import absolute_items
+from embedstore.resolve.agreement import embed_bytes
 from embedstore.resolve.choices import spaces_in_use, spelled_out
-from embedstore.resolve.loading import Loader, embed_bytes
+from embedstore.resolve.loading import Loader
 from embedstore.resolve.twins import vector_keys
 from embedstore.spelling import advice
 from embedstore.storage.catalog import SpaceRecord

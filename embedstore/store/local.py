@@ -11,6 +11,7 @@ import numpy as np
 from embedstore.backbones.protocols import Backbone
 from embedstore.backbones.signatures import Signature
 from embedstore.core.bank import ConceptBank
+from embedstore.core.preprocessing import Channels, Preprocessing, Size
 from embedstore.core.queries import Example, NewLabels, Search, Term, Where, Which
 from embedstore.core.records import Classifier, ConceptHit, Embeddings, Failure, Head, Hit, Item, Source
 from embedstore.core.results import Compaction, DatasetInfo, IngestResult, Relabelling, Removal, StoreInfo
@@ -95,6 +96,10 @@ class Store(StoreLike):
         checkpoint: str | Path | None = None,
         layer: str | None = None,
         classes: Sequence[str] | None = None,
+        size: Size | None = None,
+        resize: str | int | None = None,
+        mean: Channels | None = None,
+        std: Channels | None = None,
         precision: str | None = None,
         strict: bool = False,
         prune: bool = False,
@@ -112,7 +117,8 @@ class Store(StoreLike):
             raise InputError(f"{option('engine')} is local or ray, and {needs}.")
         ray = RayEngine(ray_address, ray_workers) if engine == "ray" else None
         policy = Policy(strict, prune, replace, retry_failed, seed, test_size, ray)
-        choice = BackboneChoice(backbone, str(checkpoint) if checkpoint else None, layer, precision, classes)
+        wanted = Preprocessing.of(size, resize, mean, std)
+        choice = BackboneChoice(backbone, str(checkpoint) if checkpoint else None, layer, precision, classes, wanted)
         return ingest(self._tables, self._loader, as_source(source, read_options), dataset, choice, policy)
 
     def derive(self, name: str, dataset: str | None, items: Iterable[Item], *, replace: bool = False) -> None:
@@ -222,9 +228,18 @@ class Store(StoreLike):
         *,
         checkpoint: str | Path | None = None,
         classes: Sequence[str] | None = None,
+        size: Size | None = None,
+        resize: str | int | None = None,
+        mean: Channels | None = None,
+        std: Channels | None = None,
         dataset: str | None = None,
     ) -> Classifier:
-        return classifiers.find_classifier(self._tables, self._loader, backbone, checkpoint, classes, dataset)
+        wanted = Preprocessing.of(size, resize, mean, std)
+        return classifiers.find_classifier(self._tables, self._loader, backbone, checkpoint, classes, wanted, dataset)
+
+    def stored_classifier(self, space: Space | None, dataset: str | None, model: str | None) -> Classifier | None:
+        """A classifier as the store last saw it. No file is read."""
+        return classifiers.stored_classifier(self._tables.catalog.require(), self._loader, space, dataset, model)
 
     def holder_of(self, signature: Signature, dataset: str | None = None) -> tuple[str, Space]:
         """The dataset and space that hold the vectors of a model which a client has loaded."""

@@ -17,7 +17,7 @@ from embedstore.core.spaces import BackboneSpec, Space
 from embedstore.errors import BackboneError, InputError, NotAllowedError, NotFoundError
 from embedstore.feedback import track
 from embedstore.protocol import VectorStore
-from embedstore.resolve.loading import embed_bytes
+from embedstore.resolve.agreement import embed_bytes
 from embedstore.spelling import advice, option
 
 __all__ = ["JointModels", "build_a_map"]

@@ -7,9 +7,9 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
 from embedstore.backbones.signatures import Signature
-from embedstore.core.spaces import Space
+from embedstore.core.spaces import BackboneSpec, Space
 from embedstore.io import wire
-from embedstore.server.schemas import InSpace, Strict, Text
+from embedstore.server.schemas import InDataset, InSpace, Strict, Text
 from embedstore.server.service import Served
 
 router = APIRouter(tags=["vectors"])
@@ -39,6 +39,11 @@ class Holder(BaseModel):
     space: Space
 
 
+class StoredClassifier(Holder):
+    spec: BackboneSpec
+    key: str = Field(description="Of its head.")
+
+
 @router.get(
     "/head",
     response_class=Response,
@@ -52,6 +57,15 @@ def head(service: Served, query: Annotated[WhichHead, Query()]) -> Response:
     about = {"classes": found.classes, "multilabel": found.multilabel, "imagenet": found.imagenet}
     data = wire.pack({"weights": found.weights, "bias": found.bias}, json.dumps(about))
     return Response(data, media_type=wire.BINARY)
+
+
+@router.get("/classifier")
+def stored_classifier(service: Served, query: Annotated[InDataset, Query()]) -> StoredClassifier | None:
+    """The classifier that was ingested last, or the one with this name. Null where the backbone has no head."""
+    found = service.store.stored_classifier(service.space(query.backbone), query.dataset, query.backbone)
+    if found is None:
+        return None
+    return StoredClassifier(dataset=found.dataset, space=found.space, spec=found.spec, key=found.head.key)
 
 
 @router.post("/classifier")

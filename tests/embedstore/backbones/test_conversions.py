@@ -1,10 +1,12 @@
 """Reduced precision, and modules that run without this package."""
 
 import json
+import shutil
 import subprocess
 import sys
 import zipfile
-from functools import partial
+from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import onnx
@@ -14,9 +16,8 @@ from numpy.testing import assert_allclose
 from torch import nn
 
 from embedstore import Store, backbones
-from embedstore.backbones import int8
-from embedstore.errors import InputError
-from embedstore.resolve.agreement import embed_bytes
+from embedstore.backbones import int8_graphs
+from embedstore.errors import BackboneError, InputError
 from tests.embedstore.backbones.models import cosines, embed, loaded, picture, saved, sound
 from tests.helpers import write_colour_folder
 
@@ -71,7 +72,7 @@ def test_int8_vectors_depend_on_neither_the_sample_nor_the_cache(cache, capfd):
     assert capfd.readouterr() == ("", "")
 
 
-def test_int8_cancels_the_shift_that_rounded_weights_give(monkeypatch):
+def test_int8_cancels_the_shift_that_rounded_weights_give(monkeypatch, cache):
     torch.manual_seed(0)
     first, second = nn.Conv2d(3, 64, 3), nn.Conv2d(64, 32, 3, groups=2)
     with torch.no_grad():
@@ -85,7 +86,8 @@ def test_int8_cancels_the_shift_that_rounded_weights_give(monkeypatch):
         return embed(backbone, PICTURES)
 
     exact, corrected = vectors("float32"), vectors("int8")
-    monkeypatch.setattr(int8, "METHOD", 1)
+    monkeypatch.setattr(int8_graphs, "round_weights", lambda *arguments: None)
+    shutil.rmtree(cache)
     assert np.abs(corrected - exact).mean() < np.abs(vectors("int8") - exact).mean() / 4
 
 
@@ -105,21 +107,23 @@ def test_int8_reaches_weights_that_a_model_cuts_up(cache):
     assert operators.count("MatMulInteger") == 2 and cosines(exact, reduced).min() > 0.99
 
 
-def test_a_space_of_the_first_int8_method_keeps_its_vectors(tmp_path, monkeypatch):
-    torch.manual_seed(0)
-    model = nn.Sequential(nn.Conv2d(3, 8, 3), nn.ReLU(), nn.Conv2d(8, 8, 3))
-    load = partial(backbones.from_module, model, to_tensor, name="old", layer="2", precision="int8")
+def test_vectors_of_the_first_int8_conversion_are_searched_but_not_added_to(tmp_path):
     folder = write_colour_folder(tmp_path / "images")
-    with monkeypatch.context() as earlier:
-        earlier.setattr(int8, "METHOD", 1)
-        Store(tmp_path / "store").ingest(folder, backbone=load())
-    store, latest = Store(tmp_path / "store"), load()
+    latest = backbones.load_backbone(saved("py").spec(precision="int8"))
+    steps = json.dumps(json.loads(latest.space.preprocessing) | {"int8_method": 1}, sort_keys=True)
+    earlier = SimpleNamespace(
+        **{name: getattr(latest, name) for name in ("head", "batch_size", "min_side", "prepare", "embed")},
+        space=replace(latest.space, preprocessing=steps),
+    )
+    Store(tmp_path / "store").ingest(folder, backbone=earlier)
+    store = Store(tmp_path / "store", allow_code=True)
     stored = store.embeddings()
-    files = [store.media(id) for id in stored.ids[:4]]
-    assert not latest.space.matches(stored.space)
-    assert np.abs(embed_bytes(latest, files) - stored.vectors[:4]).max() > 1e-4
-    assert store.ingest(folder, backbone=latest).embedded == 0 and store.spaces() == [stored.space]
-    assert np.array_equal(store.embed_media(files), stored.vectors[:4])
+    assert store.ingest(folder).embedded == 0 and store.spaces() == [stored.space]
+    assert len(store.search(like=stored.ids[0], k=3)) == 3
+    picture(0).save(folder / "red" / "new.png")
+    with pytest.raises(BackboneError, match=r"earlier conversion to int8.* into a new store"):
+        store.ingest(folder)
+    assert np.array_equal(store.embeddings().vectors, stored.vectors)
 
 
 def test_an_exported_module_needs_only_torch(tmp_path):

@@ -1,5 +1,6 @@
 """The user's own module: preprocessing, heads, speed-ups that must change nothing, windows and memory."""
 
+import json
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -125,7 +126,7 @@ def test_the_recipe_equals_torchvision_at_any_size():
     model, random = Custom(lambda model, images: images.flatten(1), width=768), np.random.default_rng(0)
     images = [picture(seed, tuple(random.integers(6, 90, 2))) for seed in range(60)]
     backbone = from_module(model, CROP, name="mine")
-    assert backbone.min_side == 20
+    assert json.loads(backbone.space.preprocessing)["resize"] == 20
     assert_allclose(embed(backbone, images), torch.stack([CROP(image) for image in images]).flatten(1), atol=1e-6)
     assert backbone.prepare(Image.new("L", (1, 5_000_000))).shape == (16, 16, 3)
 
