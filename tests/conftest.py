@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -30,6 +31,14 @@ def pytest_collection_modifyitems(items):
         if f"{item.path.parent.name}/{item.path.stem}" in SLOW_FILES:
             item.add_marker(pytest.mark.slow)
     items.sort(key=lambda item: item.path.name not in SLOWEST_FILES)
+
+
+@pytest.fixture(autouse=True)
+def unload_models(request):
+    """A store holds its models in cycles, and Python seldom looks for those among old objects."""
+    yield
+    if request.node.get_closest_marker("hub"):
+        gc.collect()
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NoReturn, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 from urllib.parse import quote
 
 import numpy as np
@@ -18,27 +18,25 @@ from embedstore.client.embedding import ServedEmbedder
 from embedstore.client.queries import ServedQueries, as_hit, directions_of
 from embedstore.client.saved import ServedArtifacts, ServedConcepts
 from embedstore.core.bank import ConceptBank
-from embedstore.core.preprocessing import Channels, Preprocessing, Size
+from embedstore.core.preprocessing import Preprocessing
 from embedstore.core.queries import (
     Example,
     NewLabels,
+    Scope,
     Search,
-    Term,
-    Where,
     Which,
     conditions_of,
     label_lists,
-    require_one_subject,
 )
 from embedstore.core.records import Classifier, ConceptHit, Embeddings, Failure, Head, Hit, Item, Source
 from embedstore.core.results import DatasetInfo, IngestResult, Relabelling, Removal, StoreInfo
 from embedstore.core.spaces import Space
 from embedstore.errors import ConflictError, MediaError
-from embedstore.io import label_changes, wire
+from embedstore.ingest.publishing import Policy
+from embedstore.io import wire
 from embedstore.io.hits import Hits
-from embedstore.readers.sources import as_source
+from embedstore.resolve.ingesting import BackboneChoice
 from embedstore.spelling import option
-from embedstore.storage.corrections import net_changes
 from embedstore.store.protocol import StoreLike
 
 __all__ = ["Client"]
@@ -123,64 +121,30 @@ class Client(StoreLike):
     def version(self, dataset: str | None = None) -> int:
         return self._connection.get("/items", dataset=dataset, limit=0)["version"]
 
-    def count(
-        self,
-        dataset: str | None = None,
-        *,
-        split: str | None = None,
-        label: str | None = None,
-        where: Where | None = None,
-    ) -> int:
-        filters = {"dataset": dataset, "split": split, "label": label, "where": conditions_of(where)}
-        return self._connection.get("/items", limit=0, **filters)["total"]
+    def _count(self, scope: Scope) -> int:
+        return self._connection.get("/items", limit=0, **_filters(scope))["total"]
 
     def columns(self, dataset: str | None = None, *, most: int = 100) -> dict[str, dict[str, int]]:
         return self._connection.get("/columns", dataset=dataset, most=most)["columns"]
 
-    def items(
-        self,
-        dataset: str | None = None,
-        *,
-        split: str | None = None,
-        label: str | None = None,
-        where: Where | None = None,
-        ids: Sequence[str] | None = None,
-        offset: int = 0,
-        limit: int | None = None,
-    ) -> list[Item]:
-        filters = {"dataset": dataset, "split": split, "label": label, "where": conditions_of(where)}
-        if ids is None:
-            rows = reading.paged_items(self._connection, filters, offset, limit)
+    def _list_items(self, scope: Scope, offset: int, limit: int | None) -> list[Item]:
+        if scope.ids is None:
+            rows = reading.paged_items(self._connection, _filters(scope), offset, limit)
         else:
-            parts = reading.in_parts(ids, self._connection.limit("ids"))
-            pages = [self._connection.post("/items/lookup", ids=part, **filters)["items"] for part in parts]
+            parts = reading.in_parts(scope.ids, self._connection.limit("ids"))
+            pages = [self._connection.post("/items/lookup", ids=part, **_filters(scope))["items"] for part in parts]
             rows = [row for page in pages for row in page][offset:][:limit]
         return [Item(labels=tuple(row.pop("labels")), **row) for row in rows]
 
-    def embeddings(
-        self,
-        dataset: str | None = None,
-        backbone: Which = None,
-        *,
-        split: str | None = None,
-        label: str | None = None,
-        ids: Sequence[str] | None = None,
-    ) -> Embeddings:
-        selection = {"dataset": dataset, "backbone": backbone, "split": split, "label": label}
-        return wire.from_arrow(pa.Table.from_batches(list(reading.batches(self._connection, selection, ids))))
+    def _embeddings(self, scope: Scope) -> Embeddings:
+        return wire.from_arrow(pa.Table.from_batches(list(self._stream(scope))))
 
-    def iter_embeddings(
-        self,
-        dataset: str | None = None,
-        backbone: Which = None,
-        *,
-        split: str | None = None,
-        label: str | None = None,
-        ids: Sequence[str] | None = None,
-        batch_size: int = 32_768,
-    ) -> Iterator[Embeddings]:
-        selection = {"dataset": dataset, "backbone": backbone, "split": split, "label": label}
-        return map(wire.from_arrow, reading.rebatched(reading.batches(self._connection, selection, ids), batch_size))
+    def _batches(self, scope: Scope, size: int) -> Iterator[Embeddings]:
+        return map(wire.from_arrow, reading.rebatched(self._stream(scope), size))
+
+    def _stream(self, scope: Scope) -> Iterator[pa.RecordBatch]:
+        selection = {"dataset": scope.dataset, "backbone": scope.backbone, "split": scope.split, "label": scope.label}
+        return reading.batches(self._connection, selection, scope.ids)
 
     def thumbnails(self, ids: Sequence[str], dataset: str | None = None) -> list[bytes | None]:
         parts = reading.in_parts(ids, self._connection.limit("k"))
@@ -193,26 +157,19 @@ class Client(StoreLike):
     def head(self, backbone: Which = None, *, key: str | None = None, model: str | None = None) -> Head | None:
         return heads.head(self._connection, backbone, key, model)
 
-    def find_classifier(
+    def _find_classifier(
         self,
-        backbone: str | None = None,
-        *,
-        checkpoint: str | Path | None = None,
-        classes: Sequence[str] | None = None,
-        size: Size | None = None,
-        resize: str | int | None = None,
-        mean: Channels | None = None,
-        std: Channels | None = None,
-        dataset: str | None = None,
+        backbone: str | None,
+        checkpoint: str | Path | None,
+        classes: Sequence[str] | None,
+        wanted: Preprocessing,
+        dataset: str | None,
     ) -> Classifier:
-        wanted = Preprocessing.of(size, resize, mean, std)
         return heads.find_classifier(self._connection, backbone, checkpoint, classes, wanted, dataset, self._device)
 
-    def export(
-        self, path: str | Path, dataset: str | None = None, backbone: Which = None, *, split: str | None = None
-    ) -> int:
-        data = self.embeddings(dataset, backbone, split=split)
-        return reading.export(data, self.items(data.dataset, ids=data.ids.tolist()), Path(path))
+    def _export(self, path: Path, scope: Scope) -> int:
+        data = self._embeddings(scope)
+        return reading.export(data, self.items(data.dataset, ids=data.ids.tolist()), path)
 
     # Embedding and adding files
 
@@ -221,10 +178,8 @@ class Client(StoreLike):
             return self._embedder.backbone(self.space(backbone))
         return self._embedder.use(backbone)
 
-    def embed(
-        self, source: str | Path | Source, backbone: Which = None, **read_options: Any
-    ) -> tuple[Embeddings, list[Failure]]:
-        return uploads.embed(self._connection, as_source(source, read_options), self.space(backbone))
+    def _embed(self, source: Source, backbone: Which) -> tuple[Embeddings, list[Failure]]:
+        return uploads.embed(self._connection, source, self.space(backbone))
 
     def embed_media(self, datas: Sequence[bytes], backbone: Which = None) -> np.ndarray:
         items = [Item(str(number), data=data) for number, data in enumerate(datas)]
@@ -244,45 +199,20 @@ class Client(StoreLike):
     ) -> np.ndarray:
         return self._embedder.cached_texts(encoder, texts, compute)
 
-    def ingest(
-        self,
-        source: str | Path | Source,
-        *,
-        dataset: str | None = None,
-        backbone: str | Backbone | None = None,
-        checkpoint: str | Path | None = None,
-        layer: str | None = None,
-        classes: Sequence[str] | None = None,
-        size: Size | None = None,
-        resize: str | int | None = None,
-        mean: Channels | None = None,
-        std: Channels | None = None,
-        precision: str | None = None,
-        strict: bool = False,
-        prune: bool = False,
-        replace: bool = False,
-        retry_failed: bool = False,
-        seed: int | None = None,
-        test_size: float | None = None,
-        engine: Literal["local", "ray"] = "local",
-        ray_address: str | None = None,
-        ray_workers: int | None = None,
-        **read_options: Any,
-    ) -> IngestResult:
-        local = {"checkpoint": checkpoint, "layer": layer, "classes": classes, "precision": precision, "prune": prune}
-        for name, given in (local | Preprocessing.of(size, resize, mean, std).given()).items():
-            if given:
-                raise ServedStoreError(f"An ingest with {option(name)}")
-        if engine != "local" or ray_address or ray_workers:
+    def _ingest(self, source: Source, dataset: str | None, choice: BackboneChoice, policy: Policy) -> IngestResult:
+        needing_disk = {"classes": choice.classes, "prune": policy.prune}
+        if refused := [*choice.changes_spec, *filter(needing_disk.get, needing_disk)]:
+            raise ServedStoreError(f"An ingest with {option(refused[0])}")
+        if policy.engine:
             raise ServedStoreError(f"An ingest with {option('engine', 'ray')}")
-        source = as_source(source, read_options)
         if dataset is None and self.datasets(source.name):
             raise ConflictError(
                 f"The server has a dataset {source.name!r}. To add to it, name it with {option('dataset')}."
             )
+        backbone = choice.backbone
         stored = backbone if backbone is None or isinstance(backbone, str | Space) else backbone.space
-        query = {"dataset": dataset or source.name, "backbone": stored, "seed": seed, "test_size": test_size}
-        return uploads.ingest(self._connection, source, query | {"strict": strict, "replace": replace})
+        query = {name: getattr(policy, name) for name in ("seed", "test_size", "strict", "replace")}
+        return uploads.ingest(self._connection, source, query | {"dataset": dataset or source.name, "backbone": stored})
 
     def derive(self, name: str, dataset: str | None, items: Iterable[Item], *, replace: bool = False) -> None:
         uploads.derive(self._connection, {"name": name, "dataset": dataset, "replace": replace}, list(items))
@@ -296,89 +226,44 @@ class Client(StoreLike):
     def relabellings(self, dataset: str | None = None) -> list[Relabelling]:
         return list(map(Relabelling.from_dict, self._connection.get("/labels", dataset=dataset)["relabellings"]))
 
-    def export_label_changes(self, path: str | Path, dataset: str | None = None) -> int:
-        changes = net_changes(self.relabellings(dataset))
-        label_changes.write_csv(Path(path), changes)
-        return len(changes)
-
-    def remove(
-        self,
-        *,
-        dataset: str | None = None,
-        ids: Sequence[str] | None = None,
-        backbone: Which = None,
-        bank: str | None = None,
-        model: str | None = None,
-        audit: str | None = None,
-    ) -> Removal:
-        saved = {"bank": bank, "model": model, "audit": audit}
-        named = [(kind, name) for kind, name in saved.items() if name is not None]
-        if any(part is not None for part in (dataset, ids, backbone)) or len(named) != 1:
-            raise ServedStoreError("Removing anything but one bank, model or audit")
-        kind, name = named[0]
+    def _remove_saved(self, kind: str, name: str) -> Removal:
         self.artifacts.remove(kind, name)
         return {"removed": kind, "name": name}
 
+    def _remove_data(self, scope: Scope) -> Removal:
+        raise ServedStoreError("Removing anything but one bank, model or audit")
+
     # Queries
 
-    def search(
-        self,
-        text: str | None = None,
-        *,
-        concept: str | None = None,
-        like: Example | None = None,
-        terms: Sequence[Term] = (),
-        without: str | Sequence[str] = (),
-        k: int = 10,
-        dataset: str | None = None,
-        backbone: Which = None,
-        bank: str | None = None,
-        split: str | None = None,
-        label: str | None = None,
-        where: Where | None = None,
-        exact: bool = False,
-    ) -> Hits:
-        unwanted = [term.text for term in Search.of(text, concept, like, terms, without, bank).unwanted]
-        options: dict[str, Any] = {"dataset": dataset, "backbone": backbone, "bank": bank, "k": k, "exact": exact}
-        options |= {"split": split, "label": label, "where": conditions_of(where), "without": unwanted}
-        if terms:
-            every = [*([] if like is None else [Term(like=like)]), *terms]
-            like, options["terms"] = None, [self._queries.term(term, dataset, backbone, bank) for term in every]
-        found = self._queries.ask("/search", {"text": text, "concept": concept}, like, options)
-        return Hits(map(as_hit, found), partial(self.thumbnails, dataset=dataset))
+    def _search(self, wanted: Search, k: int, scope: Scope, exact: bool) -> Hits:
+        options = _filters(scope) | {"backbone": scope.backbone, "bank": wanted.bank, "k": k, "exact": exact}
+        options["without"] = [term.text for term in wanted.unwanted]
+        text, like = None, None
+        if wanted.concept is None and [term.weight for term in wanted.terms] == [1]:
+            text, like = wanted.terms[0].text, wanted.terms[0].like  # which takes one request, also for a file
+        elif wanted.terms:
+            options["terms"] = [
+                self._queries.term(one, scope.dataset, scope.backbone, wanted.bank) for one in wanted.terms
+            ]
+        found = self._queries.ask("/search", {"text": text, "concept": wanted.concept}, like, options)
+        return Hits(map(as_hit, found), partial(self.thumbnails, dataset=scope.dataset))
 
-    def similar(
-        self,
-        text: str | None = None,
-        *,
-        concept: str | None = None,
-        like: Example | None = None,
-        k: int = 10,
-        dataset: str | None = None,
-        backbone: Which = None,
-        bank: str | None = None,
+    def _similar(
+        self, text: str | None, concept: str | None, like: Example | None, k: int, scope: Scope, bank: str | None
     ) -> list[ConceptHit]:
-        require_one_subject(text, concept, like)
-        options = {"k": k, "dataset": dataset, "backbone": backbone, "bank": bank}
-        return [
-            ConceptHit(**hit)
-            for hit in self._queries.ask("/similar", {"text": text, "concept": concept}, like, options)
-        ]
+        options = {"k": k, "dataset": scope.dataset, "backbone": scope.backbone, "bank": bank}
+        found = self._queries.ask("/similar", {"text": text, "concept": concept}, like, options)
+        return [ConceptHit(**hit) for hit in found]
 
-    def top_items(
-        self,
-        bank: str | ConceptBank | None = None,
-        *,
-        k: int = 10,
-        lowest: bool = False,
-        dataset: str | None = None,
-        split: str | None = None,
-        label: str | None = None,
-    ) -> dict[str, list[Hit]]:
-        options = {"k": k, "lowest": lowest, "dataset": dataset, "split": split, "label": label}
+    def _top_items(self, bank: str | ConceptBank | None, k: int, lowest: bool, scope: Scope) -> dict[str, list[Hit]]:
+        options = {"k": k, "lowest": lowest, "dataset": scope.dataset, "split": scope.split, "label": scope.label}
         requests: list[dict[str, Any]] = [{"bank": bank}]
         if isinstance(bank, ConceptBank):
             parts = reading.in_parts(bank.names, max(_NUMBERS_A_REQUEST // bank.space.dim, 1))
             requests = [{"backbone": bank.space, "directions": directions_of(bank.select(part))} for part in parts]
         pages = [self._connection.post("/top-items", **request, **options)["hits"] for request in requests]
         return {concept: list(map(as_hit, hits)) for page in pages for concept, hits in page.items()}
+
+
+def _filters(scope: Scope) -> dict[str, Any]:
+    return {"dataset": scope.dataset, "split": scope.split, "label": scope.label, "where": conditions_of(scope.where)}

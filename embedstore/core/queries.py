@@ -25,6 +25,18 @@ _WITHOUT_WEIGHT = -0.5
 _NO_LABEL = re.compile("[\0\x1d-\x1f\ud800-\udfff]")  # the separators of stored rows, and what is not Unicode
 
 
+@dataclass(frozen=True)
+class Scope:
+    """The items that a call is about. None leaves a choice open, or a filter off."""
+
+    dataset: str | None = None
+    backbone: Which = None
+    split: str | None = None
+    label: str | None = None
+    where: Where | None = None
+    ids: Sequence[str] | None = None
+
+
 class StoredId(str):
     """An example that can only be an item, and is never taken for the name of a file."""
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import chain
 
 from embedstore import backbones
+from embedstore.core.queries import Scope
 from embedstore.core.spaces import Space
 from embedstore.errors import EmbedstoreError, NotFoundError, SpaceMismatchError, listing, not_found, only_choice
 from embedstore.spelling import advice
@@ -14,16 +14,6 @@ from embedstore.storage.catalog import Contents, SpaceRecord
 
 def _ingest() -> str:
     return advice(cli="Add data with `embedstore ingest FOLDER`.", python="Add data with `store.ingest(folder)`.")
-
-
-@dataclass(frozen=True)
-class Scope:
-    """The items that a query is about. None leaves a choice open, or a filter off."""
-
-    dataset: str | None = None
-    backbone: str | Space | None = None
-    split: str | None = None
-    label: str | None = None
 
 
 def spaces_of(contents: Contents, scope: Scope) -> list[Space]:

@@ -26,6 +26,7 @@ def datasets(tables: Tables, only: str | None = None) -> list[DatasetInfo]:
                 version=record.version,
                 spaces=[spaces[table].space for table in record.spaces],
                 with_media=int(items.rows["has_media"].to_numpy().sum()),
+                given_splits=sorted(filter(None, items.given_splits)),
             )
         )
     return found

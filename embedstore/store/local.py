@@ -4,33 +4,30 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from embedstore.backbones.protocols import Backbone
 from embedstore.backbones.signatures import Signature
 from embedstore.core.bank import ConceptBank
-from embedstore.core.preprocessing import Channels, Preprocessing, Size
-from embedstore.core.queries import Example, NewLabels, Search, Term, Where, Which
+from embedstore.core.preprocessing import Preprocessing
+from embedstore.core.queries import Example, NewLabels, Scope, Search, Which
 from embedstore.core.records import Classifier, ConceptHit, Embeddings, Failure, Head, Hit, Item, Source
 from embedstore.core.results import Compaction, DatasetInfo, IngestResult, Relabelling, Removal, StoreInfo
 from embedstore.core.spaces import Space
 from embedstore.errors import InputError, NotFoundError, counted
 from embedstore.feedback import warn
 from embedstore.index.searcher import IndexReport
-from embedstore.ingest.cluster import RayEngine
 from embedstore.ingest.publishing import Policy
-from embedstore.ingest.run import BackboneChoice, ingest
-from embedstore.io import label_changes
+from embedstore.ingest.run import ingest
 from embedstore.io.hits import Hits
-from embedstore.readers.sources import as_source
 from embedstore.resolve import choices, classifiers
-from embedstore.resolve.choices import Scope
+from embedstore.resolve.ingesting import BackboneChoice
 from embedstore.resolve.loading import Loader
 from embedstore.spelling import option
 from embedstore.storage.catalog import SpaceRecord
-from embedstore.storage.corrections import Corrections, net_changes
+from embedstore.storage.corrections import Corrections
 from embedstore.storage.items import ItemTable
 from embedstore.storage.tables import Tables, View
 from embedstore.store import compacting, exporting, inventory, relabelling, repairing, upkeep, verifying
@@ -87,39 +84,8 @@ class Store(StoreLike):
 
     # Adding data
 
-    def ingest(
-        self,
-        source: str | Path | Source,
-        *,
-        dataset: str | None = None,
-        backbone: str | Backbone | None = None,
-        checkpoint: str | Path | None = None,
-        layer: str | None = None,
-        classes: Sequence[str] | None = None,
-        size: Size | None = None,
-        resize: str | int | None = None,
-        mean: Channels | None = None,
-        std: Channels | None = None,
-        precision: str | None = None,
-        strict: bool = False,
-        prune: bool = False,
-        replace: bool = False,
-        retry_failed: bool = False,
-        seed: int | None = None,
-        test_size: float | None = None,
-        engine: Literal["local", "ray"] = "local",
-        ray_address: str | None = None,
-        ray_workers: int | None = None,
-        **read_options: Any,
-    ) -> IngestResult:
-        if engine not in ("local", "ray") or (engine == "local" and (ray_address or ray_workers)):
-            needs = f"{option('ray_address')} and {option('ray_workers')} need {option('engine', 'ray')}"
-            raise InputError(f"{option('engine')} is local or ray, and {needs}.")
-        ray = RayEngine(ray_address, ray_workers) if engine == "ray" else None
-        policy = Policy(strict, prune, replace, retry_failed, seed, test_size, ray)
-        wanted = Preprocessing.of(size, resize, mean, std)
-        choice = BackboneChoice(backbone, str(checkpoint) if checkpoint else None, layer, precision, classes, wanted)
-        return ingest(self._tables, self._loader, as_source(source, read_options), dataset, choice, policy)
+    def _ingest(self, source: Source, dataset: str | None, choice: BackboneChoice, policy: Policy) -> IngestResult:
+        return ingest(self._tables, self._loader, source, dataset, choice, policy)
 
     def derive(self, name: str, dataset: str | None, items: Iterable[Item], *, replace: bool = False) -> None:
         upkeep.derive(self._tables, name, self._dataset(dataset), list(items), replace)
@@ -146,66 +112,30 @@ class Store(StoreLike):
     def version(self, dataset: str | None = None) -> int:
         return self._tables.catalog.require().datasets[self._dataset(dataset)].version
 
-    def items(
-        self,
-        dataset: str | None = None,
-        *,
-        split: str | None = None,
-        label: str | None = None,
-        where: Where | None = None,
-        ids: Sequence[str] | None = None,
-        offset: int = 0,
-        limit: int | None = None,
-    ) -> list[Item]:
-        items = self._items(dataset)
-        return items.items(items.select(split, label, ids, where)[offset:][:limit])
+    def _list_items(self, scope: Scope, offset: int, limit: int | None) -> list[Item]:
+        items = self._items(scope.dataset)
+        return items.items(items.select(scope.split, scope.label, scope.ids, scope.where)[offset:][:limit])
 
-    def count(
-        self,
-        dataset: str | None = None,
-        *,
-        split: str | None = None,
-        label: str | None = None,
-        where: Where | None = None,
-    ) -> int:
-        return len(self._items(dataset).select(split, label, where=where))
+    def _count(self, scope: Scope) -> int:
+        return len(self._items(scope.dataset).select(scope.split, scope.label, where=scope.where))
 
     def columns(self, dataset: str | None = None, *, most: int = 100) -> dict[str, dict[str, int]]:
         metadata = self._items(dataset).metadata
         return {name: metadata.counts(name, most) for name in metadata.names}
 
-    def embeddings(
-        self,
-        dataset: str | None = None,
-        backbone: Which = None,
-        *,
-        split: str | None = None,
-        label: str | None = None,
-        ids: Sequence[str] | None = None,
-    ) -> Embeddings:
-        view = self._view(dataset, backbone)
-        return view.embeddings(_embedded_rows(view, split, label, ids))
+    def _embeddings(self, scope: Scope) -> Embeddings:
+        view, rows = self._embedded(scope)
+        return view.embeddings(rows)
 
-    def iter_embeddings(
-        self,
-        dataset: str | None = None,
-        backbone: Which = None,
-        *,
-        split: str | None = None,
-        label: str | None = None,
-        ids: Sequence[str] | None = None,
-        batch_size: int = 32_768,
-    ) -> Iterator[Embeddings]:
-        view = self._view(dataset, backbone)
-        rows = _embedded_rows(view, split, label, ids)
-        return (view.embeddings(rows[start : start + batch_size]) for start in range(0, len(rows), batch_size))
+    def _batches(self, scope: Scope, size: int) -> Iterator[Embeddings]:
+        view, rows = self._embedded(scope)
+        return (view.embeddings(rows[start : start + size]) for start in range(0, len(rows), size))
 
     def embeddings_page(
         self, dataset: str, backbone: Which, offset: int, limit: int, split: str | None = None, label: str | None = None
     ) -> tuple[Embeddings, int]:
         """A slice of `embeddings`, and how many rows there are in all."""
-        view = self._view(dataset, backbone)
-        rows = _embedded_rows(view, split, label, None)
+        view, rows = self._embedded(Scope(dataset, backbone, split, label))
         return view.embeddings(rows[offset:][:limit]), len(rows)
 
     def thumbnails(self, ids: Sequence[str], dataset: str | None = None) -> list[bytes | None]:
@@ -222,19 +152,14 @@ class Store(StoreLike):
         model = model or (backbone if isinstance(backbone, str) else None)
         return self._loader.origins.head(record, key, model) or (warm.head if warm else None)
 
-    def find_classifier(
+    def _find_classifier(
         self,
-        backbone: str | None = None,
-        *,
-        checkpoint: str | Path | None = None,
-        classes: Sequence[str] | None = None,
-        size: Size | None = None,
-        resize: str | int | None = None,
-        mean: Channels | None = None,
-        std: Channels | None = None,
-        dataset: str | None = None,
+        backbone: str | None,
+        checkpoint: str | Path | None,
+        classes: Sequence[str] | None,
+        wanted: Preprocessing,
+        dataset: str | None,
     ) -> Classifier:
-        wanted = Preprocessing.of(size, resize, mean, std)
         return classifiers.find_classifier(self._tables, self._loader, backbone, checkpoint, classes, wanted, dataset)
 
     def stored_classifier(self, space: Space | None, dataset: str | None, model: str | None) -> Classifier | None:
@@ -246,11 +171,8 @@ class Store(StoreLike):
         name, record = classifiers.holder(self._tables.catalog.require(), self._loader, signature, dataset)
         return name, record.space
 
-    def export(
-        self, path: str | Path, dataset: str | None = None, backbone: Which = None, *, split: str | None = None
-    ) -> int:
-        view = self._view(dataset, backbone)
-        return exporting.export(view, _embedded_rows(view, split, None, None), Path(path))
+    def _export(self, path: Path, scope: Scope) -> int:
+        return exporting.export(*self._embedded(scope), path)
 
     # Embedding without storing items
 
@@ -259,11 +181,8 @@ class Store(StoreLike):
             return self._loader.for_space(self._record(backbone))
         return self._loader.use(backbone)
 
-    def embed(
-        self, source: str | Path | Source, backbone: Which = None, **read_options: Any
-    ) -> tuple[Embeddings, list[Failure]]:
-        record = self._record(backbone)
-        return self._embedder.source(as_source(source, read_options), record)
+    def _embed(self, source: Source, backbone: Which) -> tuple[Embeddings, list[Failure]]:
+        return self._embedder.source(source, self._record(backbone))
 
     def embed_media(self, datas: Sequence[bytes], backbone: Which = None) -> np.ndarray:
         return self._embedder.media(datas, self._record(backbone))
@@ -281,51 +200,17 @@ class Store(StoreLike):
 
     # Queries
 
-    def search(
-        self,
-        text: str | None = None,
-        *,
-        concept: str | None = None,
-        like: Example | None = None,
-        terms: Sequence[Term] = (),
-        without: str | Sequence[str] = (),
-        k: int = 10,
-        dataset: str | None = None,
-        backbone: Which = None,
-        bank: str | None = None,
-        split: str | None = None,
-        label: str | None = None,
-        where: Where | None = None,
-        exact: bool = False,
-    ) -> Hits:
-        wanted = Search.of(text, concept, like, terms, without, bank)
-        return self._queries.search(wanted, k, Scope(dataset, backbone, split, label), where, exact)
+    def _search(self, wanted: Search, k: int, scope: Scope, exact: bool) -> Hits:
+        return self._queries.search(wanted, k, scope, exact)
 
-    def top_items(
-        self,
-        bank: str | ConceptBank | None = None,
-        *,
-        k: int = 10,
-        lowest: bool = False,
-        dataset: str | None = None,
-        split: str | None = None,
-        label: str | None = None,
-    ) -> dict[str, list[Hit]]:
+    def _top_items(self, bank: str | ConceptBank | None, k: int, lowest: bool, scope: Scope) -> dict[str, list[Hit]]:
         bank = bank if isinstance(bank, ConceptBank) else self.concepts.get(bank)
-        return self._queries.top_items(bank, k, lowest, Scope(dataset, None, split, label))
+        return self._queries.top_items(bank, k, lowest, scope)
 
-    def similar(
-        self,
-        text: str | None = None,
-        *,
-        concept: str | None = None,
-        like: Example | None = None,
-        k: int = 10,
-        dataset: str | None = None,
-        backbone: Which = None,
-        bank: str | None = None,
+    def _similar(
+        self, text: str | None, concept: str | None, like: Example | None, k: int, scope: Scope, bank: str | None
     ) -> list[ConceptHit]:
-        return self._queries.similar(text, concept, like, k, Scope(dataset, backbone), bank)
+        return self._queries.similar(text, concept, like, k, scope, bank)
 
     def index(self, dataset: str | None = None, backbone: Which = None) -> list[IndexReport]:
         """Build approximate indexes of a dataset. Searches use them until it changes.
@@ -349,34 +234,16 @@ class Store(StoreLike):
     def relabellings(self, dataset: str | None = None) -> list[Relabelling]:
         return Corrections(self._tables, self._dataset(dataset)).in_effect()
 
-    def export_label_changes(self, path: str | Path, dataset: str | None = None) -> int:
-        changes = net_changes(self.relabellings(dataset))
-        label_changes.write_csv(Path(path), changes)
-        return len(changes)
-
     # Upkeep
 
-    def remove(
-        self,
-        *,
-        dataset: str | None = None,
-        ids: Sequence[str] | None = None,
-        backbone: Which = None,
-        bank: str | None = None,
-        model: str | None = None,
-        audit: str | None = None,
-    ) -> Removal:
-        # Only None means "not given": an empty name or list must never widen to the whole dataset.
-        of_data = any(part is not None for part in (dataset, ids, backbone))
-        saved = {"bank": bank, "model": model, "audit": audit}
-        if sum(name is not None for name in saved.values()) + of_data != 1:
-            raise InputError("Name one thing to remove: a dataset, its items, a backbone, a bank, a model or an audit.")
-        for kind, name in saved.items():
-            if name is not None:
-                return upkeep.remove_artifact(self._tables, kind, name)
+    def _remove_saved(self, kind: str, name: str) -> Removal:
+        return upkeep.remove_artifact(self._tables, kind, name)
+
+    def _remove_data(self, scope: Scope) -> Removal:
+        dataset, backbone = scope.dataset, scope.backbone
         if backbone is None:
-            return upkeep.remove_items(self._tables, self._dataset(dataset), ids)
-        if ids is not None:
+            return upkeep.remove_items(self._tables, self._dataset(dataset), scope.ids)
+        if scope.ids is not None:
             remedy = f"give {option('ids', flag='--id')} without {option('backbone')}"
             raise InputError(f"Items leave a dataset in all its spaces, so {remedy}.")
         record = self._record(backbone if dataset is None else self.resolve(dataset, backbone)[1])
@@ -423,16 +290,16 @@ class Store(StoreLike):
     def _record(self, backbone: Which) -> SpaceRecord:
         return choices.choose_space(self._tables.catalog.require(), backbone)
 
-    def _view(self, dataset: str | None, backbone: Which) -> View:
-        return self._tables.view(*choices.choose(self._tables.catalog.require(), dataset, backbone))
-
-
-def _embedded_rows(view: View, split: str | None, label: str | None, ids: Sequence[str] | None) -> np.ndarray:
-    wanted = view.items.select(split, label, ids)
-    rows = view.embedded(wanted)
-    if len(rows) < len(wanted):
-        message = f"{view.dataset.name!r} has {counted(len(wanted) - len(rows))} with no vector in {view.space.name}"
-        if ids is not None:
-            raise NotFoundError(f"{message}. Ingest them with that backbone.")
-        warn(f"{message}. Such items are left out until you ingest the dataset with that backbone.")
-    return rows
+    def _embedded(self, scope: Scope) -> tuple[View, np.ndarray]:
+        """The dataset in its space, and those of the scope's rows that have a vector there."""
+        view = self._tables.view(*choices.choose(self._tables.catalog.require(), scope.dataset, scope.backbone))
+        wanted = view.items.select(scope.split, scope.label, scope.ids)
+        rows = view.embedded(wanted)
+        if len(rows) < len(wanted):
+            message = (
+                f"{view.dataset.name!r} has {counted(len(wanted) - len(rows))} with no vector in {view.space.name}"
+            )
+            if scope.ids is not None:
+                raise NotFoundError(f"{message}. Ingest them with that backbone.")
+            warn(f"{message}. Such items are left out until you ingest the dataset with that backbone.")
+        return view, rows

@@ -1,6 +1,7 @@
 """What `Store` and `Client` both are."""
 
-from typing import TYPE_CHECKING, Protocol
+from abc import abstractmethod
+from typing import TYPE_CHECKING
 
 from embedstore.protocol import VectorStore
 
@@ -8,9 +9,10 @@ if TYPE_CHECKING:
     from embedstore.concepts import Concepts
 
 
-class StoreLike(VectorStore, Protocol):
+class StoreLike(VectorStore):
     """A store, local or served. Every function of pcbm that takes a store takes either."""
 
     @property
+    @abstractmethod
     def concepts(self) -> "Concepts":
         """Builds, finds and saves concept banks."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from embedstore import media
 from embedstore.core.bank import ConceptBank, unit
-from embedstore.core.queries import Example, Search, StoredId, Term, Where, require_one_subject
+from embedstore.core.queries import Example, Scope, Search, StoredId, Term
 from embedstore.core.records import ConceptHit, Hit
 from embedstore.core.spaces import Space
 from embedstore.errors import EmbedstoreError, InputError, NotFoundError, counted, not_found, only_choice
@@ -36,13 +36,13 @@ class Queries:
         self._guard = threading.Lock()
         self._loaded_banks: tuple[object, dict[str, ConceptBank]] = None, {}
 
-    def search(self, wanted: Search, k: int, scope: choices.Scope, where: Where | None, exact: bool) -> Hits:
+    def search(self, wanted: Search, k: int, scope: Scope, exact: bool) -> Hits:
         _check_k(k)
         bank = None if wanted.bank is None else self._bank(wanted.bank)
         if bank is None and wanted.concept is not None:
             bank = self._bank_with(wanted.concept, scope)
         view = self._view(scope, bank)
-        rows, searcher = _filtered(view, scope, where), self._searcher(view)
+        rows, searcher = _filtered(view, scope), self._searcher(view)
         query = self._query(wanted, bank, searcher)
         calibration = None if exact else lambda kind: self._calibration(searcher, kind)
         found = _hits(view, *searcher.search(query, k, rows, calibration))
@@ -68,7 +68,7 @@ class Queries:
         of_texts = iter(self._store.concepts.text_vectors(texts, view.space, view.dataset.name)[0] if texts else ())
         return [next(of_texts) if term.like is None else self._example_vector(view, term.like) for term in terms]
 
-    def top_items(self, bank: ConceptBank, k: int, lowest: bool, scope: choices.Scope) -> dict[str, list[Hit]]:
+    def top_items(self, bank: ConceptBank, k: int, lowest: bool, scope: Scope) -> dict[str, list[Hit]]:
         _check_k(k)
         view = self._view(scope, bank)
         (matrix, offsets), sign = bank.affine(), -1 if lowest else 1
@@ -82,10 +82,9 @@ class Queries:
         concept: str | None,
         like: Example | None,
         k: int,
-        scope: choices.Scope,
+        scope: Scope,
         bank: str | None,
     ) -> list[ConceptHit]:
-        require_one_subject(text, concept, like)
         _check_k(k)
         store = self._store
         named = None if bank is None else self._bank(bank)
@@ -117,7 +116,7 @@ class Queries:
                 hits.append(ConceptHit(*names[row], float(scores[row])))
         return hits[:k]
 
-    def index(self, scope: choices.Scope) -> list[IndexReport]:
+    def index(self, scope: Scope) -> list[IndexReport]:
         if not FAISS_IS_SAFE:
             raise EmbedstoreError(
                 "FAISS can crash beside torch on macOS, so searches there are exact. Use Linux to index."
@@ -138,7 +137,7 @@ class Queries:
         concepts = concepts[:: len(concepts) // _CALIBRATION_QUERIES + 1]
         return [replace(kind, direction=one) for one in unit(np.concatenate([concepts, items])[:_CALIBRATION_QUERIES])]
 
-    def _view(self, scope: choices.Scope, bank: ConceptBank | None = None) -> View:
+    def _view(self, scope: Scope, bank: ConceptBank | None = None) -> View:
         backbone = scope.backbone or (bank.space if bank else None)
         view = self._tables.view(*choices.choose(self._tables.catalog.require(), scope.dataset, backbone))
         if bank:
@@ -178,7 +177,7 @@ class Queries:
                 loaded[name] = self._store.concepts.get(name)
         return [loaded[name] for name in names]
 
-    def _bank_with(self, concept: str, scope: choices.Scope) -> ConceptBank:
+    def _bank_with(self, concept: str, scope: Scope) -> ConceptBank:
         """The bank in scope that has the concept."""
         banks = self._banks(choices.spaces_of(self._tables.catalog.require(), scope))
         if not (having := {one.name: one for one in banks if concept in one}):
@@ -221,10 +220,10 @@ def _check_k(k: int) -> None:
         raise InputError(f"{option('k', flag='-k')} is the number of results, so it must be at least 1, not {k}.")
 
 
-def _filtered(view: View, scope: choices.Scope, where: Where | None = None) -> np.ndarray | None:
-    if scope.split is None and scope.label is None and not where:
+def _filtered(view: View, scope: Scope) -> np.ndarray | None:
+    if scope.split is None and scope.label is None and not scope.where:
         return None
-    return view.items.select(scope.split, scope.label, where=where)
+    return view.items.select(scope.split, scope.label, where=scope.where)
 
 
 def _hits(view: View, rows: np.ndarray, scores: np.ndarray) -> list[Hit]:

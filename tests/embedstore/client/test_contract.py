@@ -171,7 +171,8 @@ def test_both_implement_each_documented_call_with_its_arguments(pair):
         for protocol, kind in ((StoreLike, type(opened)), (ArtifactStore, type(opened.artifacts))):
             for name, declared in methods(protocol).items():
                 own = getattr(kind, name)
-                assert own is not declared and declared.__doc__, name
+                shared = protocol is StoreLike and name not in StoreLike.__abstractmethods__
+                assert (own is declared) == shared and declared.__doc__, name
                 ours, theirs = (inspect.signature(one).parameters.values() for one in (own, declared))
                 assert [(one.name, one.kind, one.default) for one in ours] == [
                     (one.name, one.kind, one.default) for one in theirs

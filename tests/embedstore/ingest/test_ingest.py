@@ -259,5 +259,6 @@ def test_a_speaker_is_a_group_and_a_column_and_is_reported_across_splits(tmp_pat
     store = Store(tmp_path / "spoken")
     with pytest.warns(UserWarning, match="items of 1 group: 'ann'"):
         assert store.ingest(photos / "rows.csv", backbone=tiny).groups_across_splits == ["ann"]
+    assert store.datasets()[0].given_splits == ["test", "train"]
     assert store.columns() == {"Speaker": {"ann": 2, "bo": 1, "cy": 1}}
     assert [item.group for item in store.items()] == ["bo", "cy", "ann", "ann"]
