@@ -39,8 +39,6 @@ from embedstore.resolve.ingesting import BackboneChoice
 from embedstore.spelling import option
 from embedstore.store.protocol import StoreLike
 
-__all__ = ["Client"]
-
 _LOCAL_CALLS = ("compact", "embeddings_page", "holder_of", "index", "verify")  # of `Store` alone
 _NUMBERS_A_REQUEST = 100_000  # about 2 MB of JSON
 

@@ -12,8 +12,6 @@ import numpy as np
 from embedstore.core.spaces import BackboneSpec, Modality, Space
 from embedstore.errors import counted, listing
 
-__all__ = ["SPLITS", "Artifact", "ConceptHit", "Embeddings", "Failure", "Head", "Hit", "Item", "Role", "Source"]
-
 UPLOAD = "upload"  # the layout of files that were sent to a server
 SPLITS = ("train", "val", "test")
 Role = Literal["data", "examples"]  # examples are for CAVs, and never count as a choice of dataset

@@ -7,8 +7,6 @@ from typing import Any, Literal
 
 from embedstore.errors import SpaceMismatchError
 
-__all__ = ["BackboneSpec", "Modality", "Space"]
-
 Modality = Literal["image", "audio"]
 
 

@@ -21,8 +21,6 @@ from embedstore.storage.artifacts import check_name
 from embedstore.storage.catalog import SpaceRecord
 from embedstore.storage.tables import Tables
 
-__all__ = ["BackboneChoice", "ingest"]
-
 _MOST_READ_AHEAD = 2**28  # bytes of media that has no file of its own
 _FIRST_ITEMS = 16  # a sample on which reduced precision is compared with full
 

@@ -38,8 +38,6 @@ from embedstore.store.queries import Queries
 if TYPE_CHECKING:
     from embedstore.concepts import Concepts
 
-__all__ = ["Store"]
-
 
 class Store(StoreLike):
     """Datasets, their vectors in any number of spaces, concept banks and models, in LanceDB tables.

@@ -20,8 +20,6 @@ from embedstore.protocol import VectorStore
 from embedstore.resolve.agreement import embed_bytes
 from embedstore.spelling import advice, option
 
-__all__ = ["JointModels", "build_a_map"]
-
 
 def build_a_map() -> str:
     """Completes "You can …" in a message."""
