@@ -1,7 +1,8 @@
 """The `embedstore` command, and the parts that another program's commands can share with it."""
 
-from embedstore.cli import concepts, contents, ingest, queries, relabel, serve, upkeep
+from embedstore.cli import concepts, contents, ingest, queries, serve, upkeep
 from embedstore.cli.bug_report import doctor
+from embedstore.cli.ingest import READ_FLAGS
 from embedstore.cli.opening import is_served, open_store
 from embedstore.cli.options import (
     STORE_HELP,
@@ -19,7 +20,6 @@ from embedstore.cli.options import (
     Std,
 )
 from embedstore.cli.output import Output, add_command, add_version, jsonable, new_app, printable, table
-from embedstore.cli.read_options import READ_FLAGS
 from embedstore.cli.serve import serve_command
 
 __all__ = [
@@ -59,7 +59,7 @@ add_command(app, queries.search)
 add_command(app, queries.similar)
 app.add_typer(concepts.app, name="concepts")
 add_command(app, contents.export)
-add_command(app, relabel.relabel)
+add_command(app, contents.relabel)
 add_command(app, contents.remove)
 add_command(app, upkeep.verify)
 add_command(app, upkeep.compact)

@@ -17,7 +17,7 @@ from embedstore.core.spaces import Space
 from embedstore.errors import InputError, LimitError, MediaError
 from embedstore.feedback import Advance, Reporter, kind_of, note, reporting_to, track, warn
 from embedstore.ingest.publishing import ABSENT
-from embedstore.readers.sources import absolute_items
+from embedstore.readers.detect import absolute_items
 
 _FIELD_BYTES = 2**20  # the most that the server's form parser takes in a field that is not a file
 _PART_BYTES = 1024  # the boundary and headers around each file

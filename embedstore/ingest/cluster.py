@@ -22,8 +22,7 @@ from embedstore.core.records import Item
 from embedstore.core.spaces import Space
 from embedstore.errors import BackboneError, EmbedstoreError, InputError, counted, import_extra
 from embedstore.feedback import note
-from embedstore.ingest.needs import Needs
-from embedstore.ingest.pipeline import Outcome, Worker, batched, in_threads
+from embedstore.ingest.pipeline import Needs, Outcome, Worker, batched, in_threads
 from embedstore.spelling import option
 
 _ROUND_ITEMS, _ROUND_BYTES = 250_000, 2**30  # what one pool of actors gets; bounds the driver's memory

@@ -10,8 +10,7 @@ from embedstore.core.records import Failure, Item
 from embedstore.feedback import Advance
 from embedstore.ingest.cluster import RayEngine
 from embedstore.ingest.intake import Intake
-from embedstore.ingest.needs import Needs, once
-from embedstore.ingest.pipeline import Outcome, Worker, batched, in_threads
+from embedstore.ingest.pipeline import Needs, Outcome, Worker, batched, in_threads, once
 from embedstore.ingest.ranges import has_deep_picture
 from embedstore.media import read_file
 from embedstore.resolve.agreement import SAMPLE_SIZE, check_agreement

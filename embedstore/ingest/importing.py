@@ -11,8 +11,7 @@ from embedstore.core.spaces import BackboneSpec, Space
 from embedstore.errors import InputError, SpaceMismatchError, counted, only_choice
 from embedstore.feedback import Advance, note, warn
 from embedstore.ingest.intake import Intake
-from embedstore.ingest.needs import Needs, once
-from embedstore.ingest.pipeline import batched, in_threads, thumbnail_worker
+from embedstore.ingest.pipeline import Needs, batched, in_threads, once, thumbnail_worker
 from embedstore.io.privacy import with_folders
 from embedstore.media import content_hash
 from embedstore.resolve.choices import labelled

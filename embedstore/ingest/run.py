@@ -13,7 +13,7 @@ from embedstore.ingest.embedding import MediaIngest
 from embedstore.ingest.importing import declared_space, import_vectors, register_declared, warn_if_normalised
 from embedstore.ingest.intake import Intake
 from embedstore.ingest.publishing import IngestResult, Policy, publish
-from embedstore.readers.sources import absolute_items
+from embedstore.readers.detect import absolute_items
 from embedstore.resolve.ingesting import BackboneChoice, Chooser
 from embedstore.resolve.loading import Loader
 from embedstore.spelling import option

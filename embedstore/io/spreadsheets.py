@@ -1,4 +1,4 @@
-"""CSV files in which no cell can act as a formula."""
+"""CSV files in which no cell can act as a formula, such as that of a dataset's label changes."""
 
 import csv
 import io
@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from pathlib import Path
 
+from embedstore.core.results import LabelChange
+from embedstore.errors import InputError
 from embedstore.io.drafts import drafting
 
 # A spreadsheet may also split at a semicolon, tab or line break, so what follows one could start a cell too.
@@ -39,3 +41,15 @@ def _cell(value: object) -> str:
     if isinstance(value, Real):
         return f"{value:.6g}" if math.isfinite(value) else ""
     return "" if value is None else _FORMULA.sub(r"\1'", str(value))
+
+
+def label_changes_csv(changes: Iterable[LabelChange]) -> bytes:
+    rows = [(one.id, "|".join(one.before), "|".join(one.after)) for one in changes]
+    return Sheet(["id", "old_label", "label"], rows).csv()
+
+
+def write_label_changes(path: Path, changes: Iterable[LabelChange]) -> None:
+    if path.suffix.lower() != ".csv":
+        raise InputError(f"Label changes are written as CSV. End the name {path.name!r} in .csv.")
+    with drafting(path) as draft:
+        draft.write_bytes(label_changes_csv(changes))

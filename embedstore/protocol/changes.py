@@ -13,8 +13,8 @@ from embedstore.core.results import IngestResult, Relabelling, Removal
 from embedstore.errors import InputError
 from embedstore.ingest.cluster import RayEngine
 from embedstore.ingest.publishing import Policy
-from embedstore.io import label_changes
-from embedstore.readers.sources import as_source
+from embedstore.io.spreadsheets import write_label_changes
+from embedstore.readers.detect import as_source
 from embedstore.resolve.ingesting import BackboneChoice
 from embedstore.spelling import option
 from embedstore.storage.corrections import net_changes
@@ -142,7 +142,7 @@ class Changes(ABC):
     def export_label_changes(self, path: str | Path, dataset: str | None = None) -> int:
         """Write a .csv file with the `id`, `old_label` and `label` of each relabelled item, and return how many."""
         changes = net_changes(self.relabellings(dataset))
-        label_changes.write_csv(Path(path), changes)
+        write_label_changes(Path(path), changes)
         return len(changes)
 
     def remove(

@@ -12,7 +12,7 @@ from embedstore.core.bank import ConceptBank
 from embedstore.core.queries import Example, Scope, Search, Term, Where, Which, require_one_subject
 from embedstore.core.records import ConceptHit, Embeddings, Failure, Hit, Source
 from embedstore.io.hits import Hits
-from embedstore.readers.sources import as_source
+from embedstore.readers.detect import as_source
 
 
 class Queries(ABC):

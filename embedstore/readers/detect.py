@@ -1,10 +1,12 @@
 """Work out what a source is, and hand it to its reader."""
 
 import os
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from embedstore.core.records import Item, Source
+from embedstore.core.records import Failure, Item, Source
 from embedstore.errors import InputError, NotFoundError, listing, near_names, not_found, quoted
 from embedstore.feedback import warn
 from embedstore.readers import embedded, folders, imagefolder, manifest, vectors
@@ -115,3 +117,23 @@ def _warn_of_idle_options(layout: str, options: ReadOptions) -> None:
     for name in options.given():
         if name not in ("layout", "modality", "split", *reader.options):
             warn(f"{option(name)} has no effect on this source, whose layout is {layout!r}.")
+
+
+def as_source(source: str | Path | Source, options: Mapping[str, Any]) -> Source:
+    if not isinstance(source, Source):
+        return read_source(source, ReadOptions(**options))
+    if ReadOptions(**options) != DEFAULT_OPTIONS:
+        raise InputError(f"A Source has been read already, so {listing(options)} cannot apply. Give its path instead.")
+    return source
+
+
+def absolute_items(source: Source) -> Iterator[Item | Failure]:
+    root = os.path.abspath(source.root or ".")  # noqa: PTH100 - keeps links
+    for one in source.items:
+        if isinstance(one, Item) and one.source is not None and not os.path.isabs(one.source):  # noqa: PTH117
+            path = f"{root}{os.sep}{one.source}"
+            # Spelled out, because `dataclasses.replace` costs more than the file's `stat`.
+            one = Item(
+                one.id, path, one.labels, one.split, one.group, one.metadata, one.content_hash, one.data, one.vector
+            )
+        yield one

@@ -16,7 +16,7 @@ from embedstore.errors import BackboneError, InputError, NotFoundError, StoreErr
 from embedstore.feedback import track, warn
 from embedstore.ingest.pipeline import Outcome, Worker, batched, in_threads, thumbnail_worker
 from embedstore.ingest.ranges import scaled_like
-from embedstore.readers.sources import absolute_items
+from embedstore.readers.detect import absolute_items
 from embedstore.resolve.agreement import embed_bytes
 from embedstore.resolve.choices import spaces_in_use, spelled_out
 from embedstore.resolve.loading import Loader

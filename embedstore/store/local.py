@@ -30,7 +30,7 @@ from embedstore.storage.catalog import SpaceRecord
 from embedstore.storage.corrections import Corrections
 from embedstore.storage.items import ItemTable
 from embedstore.storage.tables import Tables, View
-from embedstore.store import compacting, exporting, inventory, relabelling, repairing, upkeep, verifying
+from embedstore.store import exporting, inventory, relabelling, upkeep, verifying
 from embedstore.store.embedder import Embedder
 from embedstore.store.protocol import StoreLike
 from embedstore.store.queries import Queries
@@ -257,7 +257,7 @@ class Store(StoreLike):
         Returns:
             The sizes before and after, and the reason if the store grew or the disk was too full to finish.
         """
-        return compacting.compact(self._tables, unused, now)
+        return upkeep.compact(self._tables, unused, now)
 
     def verify(self, *, repair: bool = False) -> verifying.Verification:
         """Check everything against its checksum.
@@ -275,7 +275,7 @@ class Store(StoreLike):
         if not repair:
             return verifying.verify(tables)
         try:
-            return repairing.repair(tables, Embedder(tables, self._loader))
+            return verifying.repair(tables, Embedder(tables, self._loader))
         finally:
             self._tables.database.reconnect()
 

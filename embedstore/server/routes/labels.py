@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
 from embedstore.core.results import Relabelling
-from embedstore.io.label_changes import as_csv
+from embedstore.io.spreadsheets import label_changes_csv
 from embedstore.server.limits import MAX_IDS
 from embedstore.server.schemas import ItemId, Strict, Text
 from embedstore.server.service import Served
@@ -54,5 +54,5 @@ def relabellings(service: Served, query: Annotated[OfDataset, Query()]) -> Relab
 @router.get("/export", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
 def export_label_changes(service: Served, query: Annotated[OfDataset, Query()]) -> Response:
     """A CSV file with the `id`, `old_label` and `label` of each relabelled item."""
-    data = as_csv(net_changes(service.store.relabellings(query.dataset)))
+    data = label_changes_csv(net_changes(service.store.relabellings(query.dataset)))
     return Response(data, 200, {"content-disposition": 'attachment; filename="label-changes.csv"'}, "text/csv")

@@ -8,7 +8,7 @@ import shutil
 import numpy as np
 import pytest
 
-from embedstore.cli.read_options import READ_FLAGS
+from embedstore.cli.ingest import READ_FLAGS
 from embedstore.core.records import SPLITS, Item
 from embedstore.errors import EmbedstoreError, NotFoundError
 from embedstore.media import decode, modality_of, read_file
