@@ -5,7 +5,6 @@ head differs: with the first model's head in place of its own, it must have the 
 """
 
 import hashlib
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -13,6 +12,7 @@ import numpy as np
 
 from embedstore.backbones.protocols import Backbone
 from embedstore.backbones.specs import uses_quick_gelu
+from embedstore.core.preprocessing import recorded_steps
 from embedstore.core.records import Head
 from embedstore.core.spaces import Space
 from embedstore.errors import BackboneError
@@ -73,7 +73,7 @@ def signature_of(backbone: Backbone) -> Signature:
 
 def require_current(space: Space) -> None:
     """Refuse to embed beside vectors whose conversion to int8 no longer exists."""
-    if json.loads(space.preprocessing or "{}").get("int8_method", INT8_METHOD) < INT8_METHOD:
+    if recorded_steps(space.preprocessing).get("int8_method", INT8_METHOD) < INT8_METHOD:
         raise BackboneError(
             f"The vectors of {space.name} come from an earlier conversion to int8. They can be read and searched, but "
             "no file can be embedded beside them. Ingest the files into a new store."
@@ -98,7 +98,7 @@ def with_variant(digest: str, variant: str) -> str:
 
 def _steps(space: Space) -> dict[str, object]:
     """A model still finds the vectors of its earlier conversion to int8, although it cannot add to them."""
-    return json.loads(space.preprocessing or "{}") | {"int8_method": None}
+    return recorded_steps(space.preprocessing) | {"int8_method": None}
 
 
 def _without_variant(space: Space) -> str:

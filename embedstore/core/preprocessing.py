@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -64,9 +65,17 @@ class Preprocessing:
         return " ".join(option(name, text) for name, text in self.as_text().items())
 
 
+def recorded_steps(description: str | None) -> dict[str, Any]:
+    """Our backbones record their preprocessing as JSON. A user's own `Backbone` may record any text."""
+    with suppress(ValueError):
+        if isinstance(steps := json.loads(description or "{}"), dict):
+            return steps
+    return {"text": description}
+
+
 def in_words(description: str | None) -> str | None:
     """A space's record of its preprocessing as a sentence, where that is a resize, a crop and a normalisation."""
-    steps = json.loads(description or "{}")
+    steps = recorded_steps(description)
     if "crop" not in steps:
         return None
     resize, crop = steps["resize"], " × ".join(map(str, steps["crop"]))
