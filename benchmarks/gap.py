@@ -15,11 +15,11 @@ def run(settings: Settings) -> Iterator[Result]:
     store.ingest(settings.data / "vectors/cifar100-resnet18.npz", backbone="timm:resnet18.a1_in1k")
     with warnings.catch_warnings(action="ignore"):
         bank = store.concepts.from_labels()
-    cases = (lambda: bank.project(store.embeddings())), (lambda: gap(store, [bank], cards=False, control=False))
+    cases = (lambda: bank.project(store.embeddings())), (lambda: gap(store, banks=[bank], cards=False, control=False))
     result = cases[1]()
     # By turns, so that a slow moment of the machine hits both.
     peer, ours = np.median([[timed(case)[0] for case in cases] for _ in range(repeats)], axis=0).tolist()
-    whole, _ = timed(lambda: gap(store, [bank]))
+    whole, _ = timed(lambda: gap(store, banks=[bank]))
     measured = f"{ours / peer:.2f}× the time ({ours:.3g} s against {peer:.3g} s)"
     met = ours <= 2 * peer and len(result.concepts) == 100
     yield Result("Gap of CIFAR-100's 100 labels, warm", "load and project", measured, "at most 2× the time", met)

@@ -112,7 +112,9 @@ def tell(data: Path, folder: Path, marked: str, seed: int) -> Story:
     options = {"banks": [objects, marks], "without": label_concepts(objects, CLASSES), "seed": seed}
     model = train(store, dataset="photos", mimic=True, hybrid=True, **options).estimator
 
-    suspects = [(suspect.label, suspect.concept) for suspect in shortcuts(store, model, seed=seed).suspects]
+    suspects = [
+        (suspect.label, suspect.concept) for suspect in shortcuts(store, model, split="test", seed=seed).suspects
+    ]
     label, concept = suspects[0]  # the user takes the first, right or wrong
     export_model(store, edit(store, model, concept, label=label).estimator, folder / "export", torch=True)
     module, clean = torch.export.load(folder / "export" / "model.pt2").module(), data / "cifar10" / "test"

@@ -1,41 +1,35 @@
 """`pcbm edit`."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 from rich.console import RenderableType
 from typer import Option
 
-from embedstore.cli import Name, Output, Replace, Seed, open_store, table
-from pcbm.cli.options import By, FromStore, OnlyModel, Target, TargetSplit
+from embedstore.cli import Output, open_store, table
+from pcbm.cli.options import FromStore, OnlyModel, flags
 from pcbm.cli.pasting import command
 from pcbm.cli.slice_views import changes_view
 from pcbm.cli.views import METRIC_NAMES, applicable, points
+from pcbm.editing.options import EditRequest
 
 if TYPE_CHECKING:
-    from pcbm.editing.preview import Group, Preview
+    from pcbm.editing.effects import Group, Preview
     from pcbm.editing.workflow import Edited
     from pcbm.stats.paired import Change
 
 _WEIGHTS_SHOWN, _CLASSES_SHOWN = 8, 12
 
 
+@flags(EditRequest, without=["examples"])
 def edit(
     model: OnlyModel = None,
-    concepts: Annotated[list[str] | None, Option("--concept", metavar="NAME", help="Repeatable.")] = None,
-    label: Annotated[str | None, Option("--class", metavar="LABEL", help="Default: every class.")] = None,
-    method: Annotated[str | None, Option(metavar="NAME", help="How to edit. Default: project.")] = None,
-    methods: Annotated[bool, Option("--methods", help="Describe every method, and edit nothing.")] = False,
-    replay: Annotated[str | None, Option(metavar="MODEL", help="Repeat that model's edits on this one.")] = None,
-    preview: Annotated[bool, Option("--preview", help="Show what would change, and save nothing.")] = False,
-    name: Name = None,
     store: FromStore = None,
-    dataset: Target = None,
-    split: TargetSplit = None,
-    by: By = None,
-    examples: Annotated[int, Option(min=0, metavar="N", help="Fixed and broken items to list.")] = 5,
-    seed: Seed = 0,
-    replace: Replace = False,
+    *,
+    methods: Annotated[bool, Option("--methods", help="Describe every method, and edit nothing.")] = False,
+    preview: Annotated[bool, Option("--preview", help="Show what would change, and save nothing.")] = False,
+    shown: Annotated[int, Option("--examples", min=0, metavar="N", help="Fixed and broken items to list.")] = 5,
+    **options: Unpack[EditRequest],
 ) -> Output:
     """Remove concepts from one class or all, and save the result as a new model.
 
@@ -47,28 +41,15 @@ def edit(
 
     if methods:
         return Output({"methods": METHODS}, table(["method", "what it does"], METHODS.items()))
-    result = edit(
-        open_store(store),
-        model,
-        concepts or (),
-        label=label,
-        method=method,
-        replay=replay,
-        name=name,
-        replace=replace,
-        save=not preview,
-        preview=preview,
-        dataset=dataset,
-        split=split,
-        examples=examples,
-        seed=seed,
-        by=by,
-    )
+    options["examples"] = shown
+    result = edit(open_store(store), model, save=not preview, preview=preview, **options)
     if preview:
         last = "Nothing was saved. To keep the edit, run this again without --preview."
     else:
         last = f"Score it: {command('evaluate', str(result.model), store=store)}"
-    return Output(applicable(result) | {"model": result.model}, *edit_view(result, ", ".join(by or ())), "", last)
+    return Output(
+        applicable(result) | {"model": result.model}, *edit_view(result, ", ".join(options.get("by") or ())), "", last
+    )
 
 
 def edit_view(result: "Edited", by: str = "") -> Iterator[RenderableType]:

@@ -3,45 +3,33 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 from rich.console import RenderableType
 from typer import Option
 
-from embedstore.cli import AllowCode, Backbone, Dataset, Output, Seed, open_store, table
+from embedstore.cli import AllowCode, Output, open_store, table
 from embedstore.errors import InputError, listing
 from pcbm.cli import analysis_options as shared
-from pcbm.cli.options import FromStore, Projection, Splits
+from pcbm.cli.options import FromStore, flags
 from pcbm.cli.views import applicable, interval, spread, written
+from pcbm.concepts.options import GapOptions
 
 if TYPE_CHECKING:
     from pcbm.concepts.gap import Gaps
     from pcbm.concepts.verdicts import Card
 
 
+@flags(GapOptions)
 def gap(
     store: FromStore = None,
-    banks: Annotated[list[str] | None, Option("--bank", metavar="NAME", help="Repeat to compare banks.")] = None,
-    dataset: Dataset = None,
-    backbone: Backbone = None,
-    concepts: shared.Concepts = None,
-    split: Splits = "all",
-    mapping: shared.MappingFile = None,
-    attributes: shared.AttributeTable = None,
-    examples: Annotated[
-        int | None, Option(metavar="N", help="Items a side; the paper takes 50. Default: all of them.")
-    ] = None,
-    projection: Projection = "distance",
-    cards: Annotated[bool, Option(help="Give each concept a report card.")] = True,
-    encode_classes: Annotated[
-        bool, Option("--encode-classes", help="Compare with the class names as text. May load a text encoder.")
-    ] = False,
+    *,
     top: Annotated[int, Option(min=1, metavar="N", help="Concepts to show a bank. --json has them all.")] = 25,
     plots: shared.Plots = None,
     csv: shared.Csv = None,
     cards_csv: Annotated[Path | None, Option(metavar="FILE", help="Write the report cards.")] = None,
-    seed: Seed = 0,
     allow_code: AllowCode = False,
+    **options: Unpack[GapOptions],
 ) -> Output:
     """Measure whether concepts detect what their names say, and give each a report card.
 
@@ -52,23 +40,9 @@ def gap(
     from pcbm.reporting.tables import card_sheet, gap_sheet
 
     shared.check_outputs(plots, csv, cards_csv)
-    if cards_csv and not cards:
+    if cards_csv and not options["cards"]:
         raise InputError("--cards-csv needs the cards. Leave out --no-cards.")
-    result = gap(
-        open_store(store, backbone, allow_code),
-        banks or (),
-        dataset=dataset,
-        backbone=backbone,
-        split=split,
-        concepts=concepts or (),
-        mapping=shared.mapping_in(mapping),
-        attributes=attributes,
-        examples=examples,
-        projection=projection,
-        cards=cards,
-        encode_classes=encode_classes,
-        seed=seed,
-    )
+    result = gap(open_store(store, str(options.get("backbone") or ""), allow_code), **options)
     files = [gap_sheet(result).save(csv)] if csv else []
     files += [card_sheet(result.cards or ()).save(cards_csv)] if cards_csv else []
     if plots:
@@ -76,7 +50,11 @@ def gap(
         from pcbm.reporting.plots import gap_figure
 
         files += [save(gap_figure(result), plot) for plot in plots]
-    details = map(card_view, result.cards or ()) if concepts and cards else [_concepts_view(result, top)]
+    details = (
+        map(card_view, result.cards or ())
+        if "concepts" in options and options["cards"]
+        else [_concepts_view(result, top)]
+    )
     view = [*_banks_view(result), *(part for parts in details for part in parts), *written(files)]
     return Output(applicable(result, files=files), *view)
 

@@ -3,16 +3,18 @@
 from collections.abc import Iterator
 from os.path import exists
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 from rich.console import RenderableType
 from typer import Argument, Option
 
-from embedstore.cli import AllowCode, Backbone, Dataset, Device, Output, Seed, open_store, table
+from embedstore.cli import AllowCode, Device, Output, open_store, table
 from embedstore.errors import InputError
 from pcbm.cli import analysis_options as shared
-from pcbm.cli.options import FromStore
+from pcbm.cli.options import FromStore, flags
 from pcbm.cli.views import applicable, written
+from pcbm.concepts.options import MapOptions, SaliencyOptions, SaliencyRequest
+from pcbm.core.options import part, with_defaults
 from pcbm.pages.files import default_path
 
 if TYPE_CHECKING:
@@ -24,35 +26,23 @@ if TYPE_CHECKING:
 _DRAWN = 5  # concepts of a decision
 
 
+@flags(SaliencyRequest)
 def saliency(
     item: Annotated[str | None, Argument(metavar="[FILE_OR_ID]", help="A file, or a stored item's id.")] = None,
     store: FromStore = None,
-    concepts: Annotated[
-        list[str] | None, Option("--concept", metavar="NAME", help="Repeatable. Default: the item's strongest five.")
-    ] = None,
-    banks: Annotated[list[str] | None, Option("--bank", metavar="NAME", help="Repeat for a row a bank.")] = None,
+    *,
     model: Annotated[str | None, Option(metavar="NAME", help="Take the concepts of this model's decision.")] = None,
-    dataset: Dataset = None,
-    backbone: Backbone = None,
-    method: Annotated[
-        Literal["features", "smoothgrad", "gradient"] | None,
-        Option(help="Default: features, from the last feature map. smoothgrad is the paper's."),
-    ] = None,
-    samples: Annotated[int, Option(min=1, metavar="N", help="SmoothGrad's noisy copies.")] = 25,
-    noise: Annotated[float, Option(min=0, metavar="SHARE", help="Their σ, as a share of the input's range.")] = 0.15,
-    at: Annotated[float, Option(min=0, metavar="SECOND", help="Picks the window of a long clip.")] = 0.0,
     boxes: Annotated[
         int | None,
         Option(min=1, metavar="N", help="Instead of one item, score N items against their boxes."),
     ] = None,
     split: Annotated[str, Option(metavar="SPLIT", help="Where --boxes draws its items.")] = "test",
-    mapping: shared.MappingFile = None,
     plots: Annotated[
         list[Path] | None, Option("--plot", "--out", metavar="FILE", help="A .png or .svg. Default: saliency.png.")
     ] = None,
-    seed: Seed = 0,
     allow_code: AllowCode = False,
     device: Device = None,
+    **given: Unpack[SaliencyRequest],
 ) -> Output:
     """Draw where each concept looks in an image or clip, and say whether the maps differ at all."""
     from pcbm.concepts.saliency.boxes import saliency_in_boxes
@@ -62,19 +52,21 @@ def saliency(
     if (item is None) == (boxes is None) or (boxes and plots):
         raise InputError("Give a file or an id to draw, or else --boxes N, which measures and draws nothing.")
     shared.check_outputs(plots)
-    opened, settings = open_store(store, backbone, allow_code, device), Settings(method, samples, noise, seed)
-    loaded, pairs = load_model(opened, model) if model else None, shared.mapping_in(mapping)
+    options = with_defaults(SaliencyRequest, given)
+    banks, concepts, settings = options["banks"], options["concepts"], Settings(**part(MapOptions, options))
+    opened = open_store(store, str(options["backbone"] or ""), allow_code, device)
+    loaded = load_model(opened, model) if model else None
     if item is None:
         survey = saliency_in_boxes(
             opened,
-            with_model(loaded, banks or (), used_only=not concepts),
-            concepts or (),
-            dataset=dataset or (loaded and loaded.lineage_.dataset) or None,
-            backbone=backbone,
+            with_model(loaded, banks, used_only=not concepts),
+            concepts,
+            dataset=options["dataset"] or (loaded and loaded.lineage_.dataset) or None,
+            backbone=options["backbone"],
             split=split,
             items=boxes or 0,
             settings=settings,
-            mapping=pairs,
+            mapping=options["mapping"],
         )
         return Output(survey, *_survey_view(survey))
 
@@ -82,16 +74,7 @@ def saliency(
     from pcbm.pages.figures import save
 
     result = saliency(
-        opened,
-        _file_or_id(item),
-        banks or (),
-        concepts or (),
-        model=loaded,
-        dataset=dataset,
-        backbone=backbone,
-        settings=settings,
-        at=at,
-        mapping=pairs,
+        opened, _file_or_id(item), banks, concepts, model=loaded, settings=settings, **part(SaliencyOptions, options)
     )
     files = [save(saliency_figure(result), plot) for plot in plots or [default_path("saliency", ".png", "plot")]]
     return Output(applicable(result, files=files), *_view(result), *written(files))

@@ -1,15 +1,15 @@
 """`pcbm shortcuts`."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Unpack
 
 from rich.console import RenderableType
-from typer import Option
 
-from embedstore.cli import Output, Seed, jsonable, open_store, table
-from pcbm.cli.options import Class, FromStore, OnlyModel, Target, TargetSplit
+from embedstore.cli import Output, jsonable, open_store, table
+from pcbm.cli.options import FromStore, OnlyModel, flags
 from pcbm.cli.pasting import command
 from pcbm.cli.views import points
+from pcbm.shortcuts.options import ShortcutOptions
 
 if TYPE_CHECKING:
     from pcbm.shortcuts import Suspect
@@ -18,20 +18,8 @@ if TYPE_CHECKING:
 _EXPLAINED = 3
 
 
-def shortcuts(
-    model: OnlyModel = None,
-    store: FromStore = None,
-    dataset: Target = None,
-    split: TargetSplit = None,
-    label: Class = None,
-    top: Annotated[int, Option(min=1, metavar="N", help="Suspects to list.")] = 10,
-    tries: Annotated[
-        int | None, Option(min=0, metavar="N", help="Suspects to edit and score. Default: 5, or 1 for a large model.")
-    ] = None,
-    examples: Annotated[int, Option(min=0, metavar="N", help="Items to show as each kind of evidence.")] = 5,
-    labels: Annotated[bool, Option(help="Use the target's labels, where it has any.")] = True,
-    seed: Seed = 0,
-) -> Output:
+@flags(ShortcutOptions)
+def shortcuts(model: OnlyModel = None, store: FromStore = None, **options: Unpack[ShortcutOptions]) -> Output:
     """Rank the concepts that a class relies on in training, but that do not mark it on the target data.
 
     One half of the target ranks the suspects, and an edit of each is tried on the other half.
@@ -41,18 +29,7 @@ def shortcuts(
 
     opened = open_store(store)
     model = model_name(opened, model)
-    result = shortcuts(
-        opened,
-        load_model(opened, model),
-        dataset=dataset,
-        split=split,
-        label=label,
-        top=top,
-        tries=tries,
-        examples=examples,
-        use_labels=labels,
-        seed=seed,
-    )
+    result = shortcuts(opened, load_model(opened, model), **options)
     commands = [None if _hurts(suspect) else edit_command(model, store, suspect) for suspect in result.suspects]
     data = jsonable(result)
     data["suspects"] = [

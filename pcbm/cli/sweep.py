@@ -1,41 +1,32 @@
 """`pcbm sweep`."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 from rich.console import RenderableType
-from typer import Argument, Option
+from typer import Argument
 
-from embedstore.cli import Backbone, Dataset, Output, Seed, open_store, table
+from embedstore.cli import Output, open_store, table
 from embedstore.errors import InputError
 from embedstore.feedback import note
 from pcbm.cli import analysis_options as shared
-from pcbm.cli.options import Banks, FromStore, L1Ratio, Mimic, Projection, Standardize
+from pcbm.cli.options import FromStore, flags
 from pcbm.cli.views import METRIC_NAMES, applicable, spread, written
+from pcbm.core.options import part, with_defaults
+from pcbm.training.options import PathOptions, SweepOptions
 
 if TYPE_CHECKING:
     from pcbm.training.sweep import Sweep
 
-_DEFAULTS = "default", "distance", 0.99, True
 
-
+@flags(SweepOptions)
 def sweep(
     model: Annotated[str | None, Argument(metavar="[MODEL]", help="Take this model's bank, data and settings.")] = None,
     store: FromStore = None,
-    banks: Banks = None,
-    dataset: Dataset = None,
-    backbone: Backbone = None,
-    lams: Annotated[list[float] | None, Option("--lam", metavar="L", help="The paper's λ. Repeatable.")] = None,
-    steps: Annotated[int, Option(min=1, max=200, metavar="N", help="Penalties to try, without --lam.")] = 16,
-    seeds: Annotated[int, Option(min=1, max=100, metavar="N", help="Repeat on N resamples of the items.")] = 1,
-    recipe: Annotated[Literal["default", "paper"], Option(help="paper: SGD on raw features.")] = "default",
-    mimic: Mimic = False,
-    projection: Projection = "distance",
-    l1_ratio: L1Ratio = 0.99,
-    standardize: Standardize = True,
+    *,
     plots: shared.Plots = None,
     csv: shared.Csv = None,
-    seed: Seed = 0,
+    **options: Unpack[SweepOptions],
 ) -> Output:
     """Show what sparsity costs: the test score against λ, beside a linear probe and random directions."""
     from pcbm.reporting.tables import sweep_sheet
@@ -44,29 +35,16 @@ def sweep(
 
     shared.check_outputs(plots, csv)
     opened = open_store(store)
+    own = {name: value for name, value in options.items() if name != "seed" and name not in part(PathOptions, options)}
     if model is None:
-        result = sweep(
-            opened,
-            banks or (),
-            dataset=dataset,
-            backbone=backbone,
-            lams=lams or (),
-            steps=steps,
-            seeds=seeds,
-            seed=seed,
-            l1_ratio=l1_ratio,
-            standardize=standardize,
-            recipe=recipe,
-            projection=projection,
-            mimic=mimic,
-        )
-    elif banks or dataset or backbone or mimic or (recipe, projection, l1_ratio, standardize) != _DEFAULTS:
+        result = sweep(opened, **options)
+    elif with_defaults(SweepOptions, own) != with_defaults(SweepOptions, {}):
         raise InputError("A model brings its own bank, data and settings. Give the model or those options, not both.")
     else:
         loaded = load_model(opened, model)
         if loaded.history_ or loaded.hybrid:
             note(f"The sweep fits the bank of {model!r} anew, without its edits or a residual.")
-        result = sweep_model(opened, loaded, lams=lams or (), steps=steps, seeds=seeds, seed=seed)
+        result = sweep_model(opened, loaded, seed=options["seed"], **part(PathOptions, options))
     files = [sweep_sheet(result).save(csv)] if csv else []
     if plots:
         from pcbm.pages.figures import save

@@ -2,17 +2,16 @@
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Unpack
 
 from rich.console import RenderableType
-from typer import Option
 
-from embedstore.cli import AllowCode, Backbone, Dataset, Device, Name, Output, Replace, Seed, open_store, table
+from embedstore.cli import AllowCode, Device, Output, open_store, table
 from embedstore.errors import listing
-from pcbm.cli.analysis_options import AttributeTable, MappingFile, mapping_in
-from pcbm.cli.options import Banks, FromStore, L1Ratio, Mimic, Projection, Standardize
+from pcbm.cli.options import FromStore, flags
 from pcbm.cli.pasting import command
 from pcbm.cli.views import METRIC_NAMES, applicable, interval
+from pcbm.training.options import TrainOptions
 
 if TYPE_CHECKING:
     from pcbm.training.workflow import Trained
@@ -29,45 +28,9 @@ _NAMES = {
 _CLASSES_SHOWN, _CONCEPTS_SHOWN = 12, 5
 
 
+@flags(TrainOptions)
 def train(
-    store: FromStore = None,
-    dataset: Dataset = None,
-    backbone: Backbone = None,
-    banks: Banks = None,
-    name: Name = None,
-    nec: Annotated[float | None, Option(metavar="N", help="At most N weights a class, on average.")] = None,
-    lam: Annotated[float | None, Option(metavar="L", help="The paper's λ, divided by concepts × classes.")] = None,
-    lam_raw: Annotated[float | None, Option(metavar="L", help="The elastic net's strength, undivided.")] = None,
-    positive: Annotated[
-        bool | None,
-        Option(
-            "--positive/--unconstrained",
-            help="Only positive weights, on concepts that a class's items show. The default, unless λ is given.",
-            show_default=False,
-        ),
-    ] = None,
-    hybrid: Annotated[bool, Option("--hybrid", help="Add a residual on the embedding (PCBM-h).")] = False,
-    mimic: Mimic = False,
-    without: Annotated[list[str] | None, Option(metavar="CONCEPT", help="Leave a concept out. Repeatable.")] = None,
-    without_labels: Annotated[
-        bool, Option("--without-labels", help="Leave out the concepts that are just the task's labels.")
-    ] = False,
-    drop_failing: Annotated[
-        bool, Option("--drop-failing", help="Leave out the concepts whose report card fails on the training items.")
-    ] = False,
-    mapping: MappingFile = None,
-    attributes: AttributeTable = None,
-    recipe: Annotated[
-        Literal["default", "paper"], Option(help="paper: SGD and Adam on raw features, at λ = 2 unless given.")
-    ] = "default",
-    projection: Projection = "distance",
-    l1_ratio: L1Ratio = 0.99,
-    standardize: Standardize = True,
-    controls: Annotated[bool, Option(help="Also fit a linear probe and a model on random directions.")] = True,
-    seed: Seed = 0,
-    replace: Replace = False,
-    allow_code: AllowCode = False,
-    device: Device = None,
+    store: FromStore = None, *, allow_code: AllowCode = False, device: Device = None, **options: Unpack[TrainOptions]
 ) -> Output:
     """Train a model, and score it beside a linear probe and random directions.
 
@@ -76,31 +39,7 @@ def train(
     """
     from pcbm.training.workflow import train
 
-    result = train(
-        open_store(store, allow_code=allow_code, device=device),
-        dataset=dataset,
-        backbone=backbone,
-        banks=banks or (),
-        without=without or (),
-        without_labels=without_labels,
-        drop_failing=drop_failing,
-        mapping=mapping_in(mapping),
-        attributes=attributes,
-        mimic=mimic,
-        name=name,
-        replace=replace,
-        positive=positive,
-        controls=controls,
-        nec=nec,
-        lam=lam,
-        lam_raw=lam_raw,
-        hybrid=hybrid,
-        recipe=recipe,
-        projection=projection,
-        l1_ratio=l1_ratio,
-        standardize=standardize,
-        seed=seed,
-    )
+    result = train(open_store(store, allow_code=allow_code, device=device), **options)
     next_step = command("explain", str(result.model), store=store)
     return Output(applicable(result), *training_view(result), "", f"See all weights: {next_step}")
 

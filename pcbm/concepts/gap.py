@@ -3,13 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
 from embedstore.concepts import name_key, random_bank
-from embedstore.core import ConceptBank, Projection, Space
+from embedstore.core import ConceptBank, Projection
 from embedstore.errors import InputError, listing
 from embedstore.feedback import warn
 from embedstore.spelling import option
@@ -17,9 +16,11 @@ from pcbm.concepts.banks import banks_with, kind_of, load_banks, own_name
 from pcbm.concepts.cards import concept_cards
 from pcbm.concepts.evidence import Evidence, Match
 from pcbm.concepts.measuring import Measurement, measure
+from pcbm.concepts.options import GapOptions
 from pcbm.concepts.separation import FEWEST, Separation, Spread
 from pcbm.concepts.verdicts import Card
 from pcbm.core.brief import brief
+from pcbm.core.options import with_defaults
 from pcbm.subjects.data import split_names
 
 if TYPE_CHECKING:
@@ -75,30 +76,18 @@ class Gaps:
     cards: list[Card] | None
 
 
-def gap(
-    store: "StoreLike",
-    banks: Sequence[str | ConceptBank] = (),
-    *,
-    dataset: str | None = None,
-    backbone: str | Space | None = None,
-    split: str = "all",
-    concepts: Sequence[str] = (),
-    mapping: Mapping[str, Sequence[str]] | None = None,
-    attributes: str | Path | None = None,
-    examples: int | None = None,
-    projection: Projection = "distance",
-    cards: bool = True,
-    control: bool = True,
-    encode_classes: bool = False,
-    seed: int = 0,
-) -> Gaps:
+def gap(store: "StoreLike", **given: Unpack[GapOptions]) -> Gaps:
     """Measure each concept on the items that it was not fitted on: all of them, or `examples` a side.
 
     `concepts` narrows the banks to those names. `mapping` and `attributes` are `Evidence`'s.
     """
+    options = with_defaults(GapOptions, given)
+    dataset, backbone, split, seed = options["dataset"], options["backbone"], options["split"], options["seed"]
+    concepts, mapping, examples = options["concepts"], options["mapping"], options["examples"]
+    projection, cards, control = options["projection"], options["cards"], options["control"]
     if examples is not None and examples < FEWEST:
         raise InputError(f"A gap takes at least {FEWEST} examples a side, not {examples}.")
-    whole = load_banks(store, banks, dataset, backbone)
+    whole = load_banks(store, options["banks"], dataset, backbone)
     chosen = banks_with(whole, concepts) if concepts else [(bank, bank) for bank in whole]
     _check_inputs(whole, mapping or {})
     evidence = Evidence(
@@ -107,7 +96,7 @@ def gap(
         backbone or whole[0].space,
         splits=split_names(split),
         mapping=mapping,
-        attributes=attributes,
+        attributes=options["attributes"],
         seed=seed,
     )
     has_random = any(kind_of(bank, name) == "random" for _, bank in chosen for name in bank.names)
@@ -118,7 +107,9 @@ def gap(
         measured = partial(measure, evidence, bank, projection=projection, examples=examples, stand_ins=stand_ins)
         summaries.append(tally.add(bank, measured()))
         if cards:
-            judged += concept_cards(evidence, source, bank.names, encode_classes=encode_classes, measured=measured())
+            judged += concept_cards(
+                evidence, source, bank.names, encode_classes=options["encode_classes"], measured=measured()
+            )
     random = None
     if control and tally.concepts and not has_random:
         bank = random_bank(evidence.data.space, max(_CONTROL_SIZE, len(stand_ins)), seed)

@@ -1,30 +1,5 @@
 """Editing a model so that it no longer relies on some concepts, and previewing what that changes."""
 
-from pcbm.editing.preview import Preview, preview
-from pcbm.model.edits import (
-    DEFAULT_METHOD,
-    METHODS,
-    RECORDS,
-    REMOVALS,
-    Edit,
-    apply_edit,
-    cautions,
-    edit_model,
-    edits_of,
-    needs_training,
-)
+import lazy_loader
 
-__all__ = [
-    "DEFAULT_METHOD",
-    "METHODS",
-    "RECORDS",
-    "REMOVALS",
-    "Edit",
-    "Preview",
-    "apply_edit",
-    "cautions",
-    "edit_model",
-    "edits_of",
-    "needs_training",
-    "preview",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)  # the names are in __init__.pyi

@@ -3,18 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from dataclasses import replace as changed
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 from embedstore.errors import InputError, counted
 from embedstore.feedback import warn
 from embedstore.spelling import option
 from pcbm.core.brief import brief
 from pcbm.core.lineage import HistoryEntry, TuningTarget, digest_rows
-from pcbm.editing.preview import Preview, labelled
-from pcbm.editing.preview import preview as compare
+from pcbm.core.options import with_defaults
+from pcbm.editing.effects import Preview, labelled
+from pcbm.editing.effects import preview as compare
+from pcbm.editing.options import EditOptions
 from pcbm.model.edits import Edit, apply_edit, cautions, needs_training
 from pcbm.model.estimator import PCBM
-from pcbm.subjects.columns import Columns, slices_by
+from pcbm.subjects.columns import slices_by
 from pcbm.subjects.data import split_items, tuning_half
 from pcbm.subjects.domain import target_items
 from pcbm.subjects.models import load_model, save_model
@@ -48,18 +50,9 @@ def edit(
     model: str | PCBM | None,
     concepts: str | Sequence[str] = (),
     *,
-    label: str | None = None,
-    method: str | None = None,
-    replay: str | None = None,
-    name: str | None = None,
-    replace: bool = False,
     save: bool = True,
     preview: bool = False,
-    dataset: str | None = None,
-    split: str | None = None,
-    examples: int | None = 20,
-    seed: int = 0,
-    by: Columns = None,
+    **given: Unpack[EditOptions],
 ) -> Edited:
     """Remove concepts from a model, and save the result as a new model.
 
@@ -67,19 +60,11 @@ def edit(
         store: a `Store` or a `Client`.
         model: a fitted model or the name of a saved one. None stands for the store's only model.
         concepts: the names of the concepts to remove.
-        label: the class to remove them from. By default, every class.
-        method: a key of `pcbm.editing.METHODS`. By default "project".
-        replay: instead, repeat every edit of the saved model of this name.
-        name: of the new model. By default a fresh one.
-        replace: overwrite a model of that name.
         save: with False, only return the new model.
         preview: score the model before and after the edit.
-        dataset: holds the items of the preview or of fine-tuning. By default, the model's own.
-        split: by default "test" of the model's own dataset, and "all" of another. Fine-tuning trains on one half
-            of it, and leaves the other to the preview.
-        examples: how many fixed and broken items the preview lists. None lists them all.
-        seed: draws the halves.
-        by: metadata columns by which the preview also scores each class.
+        **given: the edit, and the items of its preview. `method` is a key of `pcbm.editing.METHODS`. Fine-tuning
+            trains on one half of `split`, and leaves the other to the preview. With `examples=None` the preview lists
+            every fixed and broken item.
 
     Returns:
         The new model as `estimator`, its name, the weights that changed, and any preview.
@@ -89,6 +74,10 @@ def edit(
         ConflictError: the name is taken, and `replace` is false.
         InputError: the arguments contradict each other, or the split has no labelled items.
     """
+    options = with_defaults(EditOptions, given)
+    label, method, replay = options["label"], options["method"], options["replay"]
+    dataset, split, by, seed = options["dataset"], options["split"], options["by"], options["seed"]
+    name, replace, examples = options["name"], options["replace"], given.get("examples", options["examples"])
     before = model if isinstance(model, PCBM) else load_model(store, model)
     if replay is not None and (concepts or label or method):
         others = f"{option('concepts', flag='--concept')}, {option('label', flag='--class')} and {option('method')}"
@@ -97,8 +86,8 @@ def edit(
     for one in edits:
         one.mask(before.bottleneck_)  # unknown names fail before any work
     tuning = replay is None and edits[0].record.needs_target
-    for argument, given in (("by", by), ("dataset", dataset and not tuning), ("split", split and not tuning)):
-        if given and not preview:
+    for argument, value in (("by", by), ("dataset", dataset and not tuning), ("split", split and not tuning)):
+        if value and not preview:
             raise InputError(f"{option(argument)} only serves a preview here. Add {option('preview', True)}.")
     unnamed = name is None
     if save:

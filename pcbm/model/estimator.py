@@ -15,7 +15,6 @@ from embedstore.errors import InputError, counted, not_found
 from embedstore.spelling import option
 from pcbm.core.bottleneck import Recipe, Rule
 from pcbm.core.lineage import Lineage, digest_rows
-from pcbm.core.notebook import weights_table
 from pcbm.core.seen import training_record
 from pcbm.core.tasks import Task
 from pcbm.model.edits import edit_model
@@ -27,6 +26,8 @@ from pcbm.model.fitting.dense import embeddings_of
 __all__ = ["PCBM"]
 
 _FLOATS = [np.float64, np.float32]
+
+_CLASSES_SHOWN, _CONCEPTS_SHOWN = 25, 8  # in a notebook
 
 
 class PCBM(FittedModel, ClassifierMixin, BaseEstimator):
@@ -210,7 +211,16 @@ class PCBM(FittedModel, ClassifierMixin, BaseEstimator):
             *(["a residual"] if self.hybrid else []),
             *([counted(len(self.history_), "edit")] if self.history_ else []),
         ]
-        return {"text/plain": repr(self), "text/html": weights_table(self.bottleneck_, " · ".join(facts))}
+        return {"text/plain": repr(self), "text/html": self._weights_html(" · ".join(facts))}
+
+    def _weights_html(self, title: str) -> str:
+        from pcbm.pages.rendering import render_html  # slow to import
+
+        weights, rows = self.bottleneck_.listed_weights(), []
+        for label, row in list(weights.items())[:_CLASSES_SHOWN]:
+            largest = sorted(row, key=lambda concept: -abs(row[concept]))[:_CONCEPTS_SHOWN]
+            rows.append((label, [pair for pair in row.items() if pair[0] in largest], len(row) - len(largest)))
+        return render_html("pcbm.model", "weights.html", title=title, rows=rows, more=len(weights) - len(rows))
 
     @property
     def _repr_html_(self) -> Callable[[], str]:

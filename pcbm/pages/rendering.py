@@ -11,7 +11,6 @@ import jinja2
 from markupsafe import Markup
 
 from embedstore.io import without_folders
-from pcbm.pages.figures import render
 from pcbm.pages.files import signature
 from pcbm.pages.names import RIGHT_TO_LEFT
 
@@ -23,8 +22,12 @@ _TAG_OR_RIGHT_TO_LEFT = re.compile(rf"<(title|style)>.*?</\1>|<[^>]*>|(?P<run>{R
 
 def render_page(package: str, template: str, **values: Any) -> bytes:
     """Fill a template of a package's own `templates` folder. Every value is escaped."""
-    page = _environment(package).get_template(template).render(values, signature=signature(Path(template).stem))
-    return _TAG_OR_RIGHT_TO_LEFT.sub(_isolate, page).encode(errors="replace")
+    return render_html(package, template, **values, signature=signature(Path(template).stem)).encode(errors="replace")
+
+
+def render_html(package: str, template: str, **values: Any) -> str:
+    """The same for a part of a page, such as what a notebook shows."""
+    return _TAG_OR_RIGHT_TO_LEFT.sub(_isolate, _environment(package).get_template(template).render(values))
 
 
 def _isolate(found: re.Match[str]) -> str:
@@ -43,6 +46,8 @@ def data_uri(content: bytes, media_type: str) -> str:
 
 
 def _plot(figure: "Figure") -> str:
+    from pcbm.pages.figures import render  # which imports matplotlib
+
     return data_uri(render(figure, "svg"), "image/svg+xml")
 
 

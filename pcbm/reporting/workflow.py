@@ -22,7 +22,7 @@ from pcbm.model.fitting import Rows
 from pcbm.model.saving import bank_of
 from pcbm.reporting.mistakes import Mistake, explain_slip, worst_slips
 from pcbm.scoring.evaluate import Evaluation, evaluate
-from pcbm.shortcuts.workflow import Shortcuts, shortcuts, slow_to_refit
+from pcbm.shortcuts.workflow import Shortcuts, choosing_split, shortcuts, slow_to_refit
 from pcbm.subjects.columns import Columns, categorical_columns, column_names, column_values
 from pcbm.subjects.data import batches, model_dataset, score_batches
 from pcbm.subjects.models import data_change, load_model, model_name
@@ -157,7 +157,8 @@ def _add_test_results(store: "StoreLike", result: Report, by: Columns, *, large:
 
 def _likely_shortcuts(store: "StoreLike", model: PCBM, dataset: str, *, try_edits: bool) -> Shortcuts:
     """The ranking always names something. Keep the suspects that also shift on the held-out half."""
-    search = partial(shortcuts, store, model, dataset=dataset, split="test", top=_SUSPECTS, examples=_EVIDENCE)
+    split = choosing_split(store, model, dataset) or "test"
+    search = partial(shortcuts, store, model, dataset=dataset, split=split, top=_SUSPECTS, examples=_EVIDENCE)
 
     def likely(found: Shortcuts) -> Shortcuts:
         kept = [one for one in found.suspects if one.confirmed or (one.held_out_shift or 0) >= _NOTABLE_SHIFT]

@@ -13,10 +13,10 @@ from embedstore.feedback import note
 from pcbm.audit.cases import cases_of, choose_sample
 from pcbm.audit.changes import changed_slices
 from pcbm.audit.describing import describe
-from pcbm.audit.notebook import changes_html
 from pcbm.core.brief import brief
 from pcbm.core.options import with_defaults
 from pcbm.core.tasks import Task
+from pcbm.pages.rendering import render_html
 from pcbm.scoring.options import CompareOptions
 from pcbm.scoring.slicing import Slicer
 from pcbm.stats.paired import Change, hits_change, score_change
@@ -69,7 +69,9 @@ class Compared:
     def _repr_html_(self) -> str:
         old, new = self.accuracy.before, self.accuracy.after
         summary = f"From {self.old} to {self.new}, accuracy goes from {old:.3f} to {new:.3f}."
-        return changes_html([summary], [*self.worse, *self.possibly_worse, *self.better])
+        return render_html(
+            "pcbm.pages", "changes.html", lines=[summary], slices=[*self.worse, *self.possibly_worse, *self.better]
+        )
 
 
 @brief

@@ -6,22 +6,19 @@ from typing import Annotated, Any, Literal, TypeVar, cast, get_origin
 from pydantic import BaseModel, Field, create_model
 
 from embedstore.server import MAX_CONCEPTS, Seed, Strict, Text, Texts
+from pcbm.core import options
 from pcbm.core.options import Option, Record, declared
 from pcbm.model.edits import METHODS, REMOVALS
 
-MAX_BANKS = 50
 MAX_EXAMPLES = 100  # items shown as one kind of evidence
-MAX_SUSPECTS = 50  # each costs an edit
-MAX_SAMPLES = 200  # of SmoothGrad; each costs a backward pass
 
-Banks = Annotated[list[Text], Field(max_length=MAX_BANKS)]
 Concepts = Annotated[list[Text], Field(max_length=MAX_CONCEPTS)]
 Mapping = Annotated[
     dict[Text, Texts],
     Field(max_length=MAX_CONCEPTS, description="The labels or attributes that stand for each concept."),
 ]
 Examples = Annotated[int, Field(ge=0, le=MAX_EXAMPLES)]
-Splits = Literal["train", "val", "test", "all"]
+Splits = options.Splits
 Method: Any = Literal[tuple(METHODS)]
 Removal: Any = Literal[REMOVALS]
 
@@ -64,8 +61,9 @@ def options_in(body: BaseModel, record: type[Record], *, without: Collection[str
 
 def _field(kind: Any, option: Option) -> tuple[Any, Any]:
     listed = get_origin(kind) is list
-    kind = {str: Text, str | None: Text, list[str]: list[Text]}.get(kind, kind)
+    kind = {str: Text, str | None: Text, list[str]: list[Text], dict[str, list[str]]: Mapping}.get(kind, kind)
     most = option.most if option.limit is None else option.limit
     limits: dict[str, Any] = {"max_length": most or MAX_CONCEPTS} if listed else {"ge": option.least, "le": most}
     default = [] if option.default == () else option.default
+    limits = {name: value for name, value in limits.items() if value is not None}
     return kind | None if default is None else kind, Field(default, description=option.help, **limits)

@@ -1,6 +1,5 @@
 """Which concepts look spurious, judged on items of the target domain."""
 
-from pcbm.shortcuts.evidence import find_shortcuts, has_labels
-from pcbm.shortcuts.ranking import Suspect, rank
+import lazy_loader
 
-__all__ = ["Suspect", "find_shortcuts", "has_labels", "rank"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)  # the names are in __init__.pyi

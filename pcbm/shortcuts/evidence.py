@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import NormalDist
 
 import numpy as np
 
@@ -9,12 +10,12 @@ from embedstore.core import Embeddings
 from embedstore.feedback import track
 from pcbm.core.halves import halves
 from pcbm.core.tasks import Task
-from pcbm.editing.preview import preview
+from pcbm.editing.effects import preview
 from pcbm.model.edits import DEFAULT_METHOD, Edit, apply_edit
 from pcbm.model.fitted import FittedModel
 from pcbm.model.fitting import Rows
 from pcbm.shortcuts.ranking import Domains, Items, Suspect, rank
-from pcbm.stats.paired import Change
+from pcbm.stats.paired import Z95, Change
 
 REMEDIES = (DEFAULT_METHOD, "balance")
 _SLIGHTEST_LEAN = 0.01  # in log-odds; a residual leaves a trace of every concept
@@ -67,14 +68,23 @@ def find_shortcuts(
         suspects[place] = replace(suspect, held_out_shift=float(shift))
     if tries > 0 and has_labels(model.task_, held):
         for place, suspect in enumerate(track(suspects[:tries], "Checking suspects")):
-            suspects[place] = _tried(suspect, model, rows, ranked_on, held, methods)
+            suspects[place] = _tried(suspect, model, rows, ranked_on, held, methods, len(suspects[:tries]))
     return [_with_evidence(suspect, model, *seen, examples) for suspect in suspects]
 
 
 def _tried(
-    suspect: Suspect, model: FittedModel, rows: Rows, choosing: Embeddings, held: Embeddings, methods: Sequence[str]
+    suspect: Suspect,
+    model: FittedModel,
+    rows: Rows,
+    choosing: Embeddings,
+    held: Embeddings,
+    methods: Sequence[str],
+    tries: int,
 ) -> Suspect:
-    """The half that ranked the suspect also picks its method, so that the held-out half still judges it fairly."""
+    """The half that ranked the suspect also picks its method, so that the held-out half still judges it fairly.
+
+    That half judges all the `tries`, and the best of several looks better than it is, so they share one error rate.
+    """
     edited = {method: apply_edit(model, Edit((suspect.concept,), suspect.label, method), rows) for method in methods}
 
     def gain_on(items: Embeddings, method: str) -> Change:
@@ -85,7 +95,8 @@ def _tried(
     if methods[1:] and has_labels(model.task_, choosing):
         best = max(methods, key=lambda method: gain_on(choosing, method).change)
     gain = gain_on(held, best)
-    return replace(suspect, method=best, gain=gain, confirmed=bool(gain.low > 0))
+    margin = (gain.change - gain.low) * NormalDist().inv_cdf(1 - 0.025 / tries) / Z95
+    return replace(suspect, method=best, gain=gain, confirmed=bool(gain.change > margin))
 
 
 def _with_evidence(suspect: Suspect, model: FittedModel, training: Items, target: Items, examples: int) -> Suspect:

@@ -33,7 +33,7 @@ class Suspect:
     errors: float | None  # how much the target's loss falls when the model stops using it; None without labels
     held_out_shift: float | None = None  # these three are measured on the half that the ranking has not seen
     gain: Change | None = None  # of the edit: balanced accuracy, or the label's average precision
-    confirmed: bool | None = None  # the gain's interval lies above zero; None without labels
+    confirmed: bool | None = None  # the gain stands after allowing for the number of tries; None without labels
     relied_on: tuple[str, ...] = ()  # training items that get the class, and whose score depends most on the concept
     missed: tuple[str, ...] = ()  # target items that lack the concept, and would get the class without the weight
     false_alarms: tuple[str, ...] = ()  # target items that get the class because of the concept

@@ -1,13 +1,18 @@
 """Rank a stored model's suspected shortcuts."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
-from embedstore.feedback import note
+from embedstore.errors import InputError
+from embedstore.feedback import note, warn
+from embedstore.spelling import option
 from pcbm.core.brief import brief
+from pcbm.core.options import with_defaults
 from pcbm.model.fitted import FittedModel
 from pcbm.shortcuts import Suspect, find_shortcuts, has_labels
 from pcbm.shortcuts.evidence import REMEDIES
+from pcbm.shortcuts.options import ShortcutOptions
+from pcbm.subjects.data import dataset_info, model_dataset
 from pcbm.subjects.domain import target_items
 from pcbm.subjects.targets import training_items, training_rows
 
@@ -34,32 +39,24 @@ class Shortcuts:
     suspects: list[Suspect]
 
 
-def shortcuts(
-    store: "StoreLike",
-    model: FittedModel,
-    *,
-    dataset: str | None = None,
-    split: str | None = None,
-    label: str | None = None,
-    top: int = 10,
-    tries: int | None = None,
-    examples: int = 5,
-    use_labels: bool = True,
-    seed: int = 0,
-) -> Shortcuts:
-    """The target is by default the test split of the model's own dataset, or all of another `dataset`.
+def shortcuts(store: "StoreLike", model: FittedModel, **given: Unpack[ShortcutOptions]) -> Shortcuts:
+    """Rank a stored model's suspects on a target's items, as `find_shortcuts` does.
 
-    `tries` is by default five, or one, with one method, for a model that is slow to refit.
+    Whoever picks an edit from the list has chosen on those items, so they are never the test split unless it is named.
     Without `use_labels`, suspects are ranked by their shift alone.
-    `find_shortcuts` describes the other arguments.
     """
+    options = with_defaults(ShortcutOptions, given)
+    label, tries = options["label"], options["tries"]
     methods: tuple[str, ...] = REMEDIES
     if tries is None:
         tries, methods = (1, REMEDIES[:1]) if slow_to_refit(model) else (_TRIES, REMEDIES)
     if label is not None:
         model.task_.index(label)
-    target, split = target_items(store, model, dataset, split)
-    if not use_labels:
+    dataset = model_dataset(store, model, options["dataset"])[0]
+    target, split = target_items(store, model, dataset, options["split"] or _default_split(store, model, dataset))
+    if split == "test":
+        warn("An edit that is picked from these suspects has been chosen on the test split. Score it on other items.")
+    if not options["use_labels"]:
         target = replace(target, labels=[()] * len(target))
     elif not has_labels(model.task_, target):
         note(
@@ -73,13 +70,29 @@ def shortcuts(
         target,
         rows=rows,
         label=label,
-        top=top,
+        top=options["top"],
         tries=tries,
-        examples=examples,
-        seed=seed,
+        examples=options["examples"],
+        seed=options["seed"],
         methods=methods,
     )
     return Shortcuts(target.dataset, split, len(target), has_labels(model.task_, target), training.dataset, suspects)
+
+
+def choosing_split(store: "StoreLike", model: FittedModel, dataset: str) -> str | None:
+    """The split on which a choice leaves the test split unspoilt, if there is one."""
+    splits = dataset_info(store, dataset).splits
+    return "val" if "val" in splits else "train" if "train" in splits and dataset != model.lineage_.dataset else None
+
+
+def _default_split(store: "StoreLike", model: FittedModel, dataset: str) -> str:
+    if split := choosing_split(store, model, dataset):
+        return split
+    raise InputError(
+        f"{dataset!r} has no val items, and an edit that is chosen on its test items can no longer be judged by them. "
+        f"Ingest some items from where the model should work with {option('split', 'val')}, or name another "
+        f"{option('dataset')}. To spend the test split on this, give {option('split', 'test')}."
+    )
 
 
 def slow_to_refit(model: FittedModel) -> bool:

@@ -3,34 +3,34 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import TYPE_CHECKING
-
-import numpy as np
+from typing import TYPE_CHECKING, Unpack
 
 from embedstore.concepts import random_bank
-from embedstore.core import ConceptBank, Projection, Space
+from embedstore.core import ConceptBank
 from embedstore.errors import InputError
 from embedstore.feedback import note, track
 from pcbm.concepts.banks import bank_and_dataset
 from pcbm.concepts.evidence import sample_items
 from pcbm.concepts.separation import Spread
 from pcbm.concepts.stability import resampled
-from pcbm.core.bottleneck import Recipe, Rule
+from pcbm.core.bottleneck import Rule
 from pcbm.core.brief import brief
+from pcbm.core.options import part, with_defaults
 from pcbm.model.estimator import PCBM
 from pcbm.model.fitting import Rows, fit_probe, inputs
 from pcbm.model.saving import bank_of
 from pcbm.stats import metrics
 from pcbm.subjects.data import HELD_VALUES, model_dataset, training_sample
+from pcbm.subjects.screening import screen
+from pcbm.subjects.seen import Exposure
 from pcbm.subjects.targets import Targets
+from pcbm.training.options import FitOptions, PathOptions, SweepOptions
 from pcbm.training.tradeoff import Point, default_penalties, path, point
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
 __all__ = ["Sweep", "sweep", "sweep_model"]
-
-STEPS = 16
 
 
 @brief
@@ -50,32 +50,24 @@ class Sweep:
 
 def sweep(
     store: "StoreLike",
-    banks: Sequence[str | ConceptBank] = (),
     *,
-    dataset: str | None = None,
-    backbone: str | Space | None = None,
-    lams: Sequence[float] = (),
-    steps: int = STEPS,
-    seeds: int = 1,
-    seed: int = 0,
-    l1_ratio: float = 0.99,
-    standardize: bool = True,
-    projection: Projection = "distance",
-    recipe: Recipe = "default",
-    mimic: bool = False,
     probe: float | None = None,
     random: bool = True,
+    **given: Unpack[SweepOptions],
 ) -> Sweep:
     """One path over the paper's λ in `lams`, or over `steps` of them. `probe` is its score, if already known.
 
     The solver is deterministic, so with several `seeds` each fits a bootstrap resample of the training items. Under
     the paper's recipe the seed drives SGD instead. Every seed draws its own random bank, unless `random` is false.
     """
+    options = with_defaults(SweepOptions, given)
+    lams, steps, seeds, seed = options["lams"], options["steps"], options["seeds"], options["seed"]
+    recipe, projection, backbone = options["recipe"], options["projection"], options["backbone"]
     for lam in lams or [1]:
-        PCBM(lam=lam, l1_ratio=l1_ratio, projection=projection, recipe=recipe, seed=seed).check_settings()
+        PCBM(lam=lam, **part(FitOptions, options)).check_settings()
     if min(steps, seeds) < 1:
         raise InputError(f"A sweep takes at least one step and one seed, not {steps} and {seeds}.")
-    bank, dataset, space = bank_and_dataset(store, banks, dataset, backbone)
+    bank, dataset, space = bank_and_dataset(store, options["banks"], options["dataset"], backbone)
     if not store.count(dataset, split="test"):
         raise InputError(f"The dataset {dataset!r} has no test items to score a sweep on. Give it a test split.")
     sample = training_sample(store, dataset, space, seed)
@@ -83,15 +75,17 @@ def sweep(
     if len(data) < sample.total:
         note(f"The sweep fits a sample of {len(data):,} of the {sample.total:,} training items.")
     head = store.head(space, model=backbone if isinstance(backbone, str) else None)
-    targets = Targets.of(data, head, mimic=mimic)
+    targets = Targets.of(data, head, mimic=options["mimic"])
     task, data = targets.task, targets.labelled(data)
     soft = targets.probabilities(data)
     rows = Rows(task, data.vectors, (task.encode(data.labels) if soft is None else soft).astype("f4"), data.vectors)
     rows = inputs.prepare(rows, data, inputs.learnable(data))
     test = targets.labelled(sample_items(store, dataset, space, ["test"], HELD_VALUES // space.dim // 4, seed))
-    test = test.take(np.array([bool(labels) for labels in test.labels]) | (task.kind == "multilabel"))
+    taught = Exposure(store, dataset, space, (), sample.seen, same_table=True)
+    test = screen(taught, "test").kept(test)
+    test = test.take(task.encode(test.labels).any(axis=1) | (task.kind == "multilabel"))
     truth, numbers = task.encode(test.labels), [(seed + number) % 2**32 for number in range(seeds)]
-    rule = Rule(l1_ratio=l1_ratio, standardize=standardize and recipe != "paper", recipe=recipe)
+    rule = Rule(l1_ratio=options["l1_ratio"], standardize=options["standardize"] and recipe != "paper", recipe=recipe)
 
     def drawn(number: int) -> Rows:
         return resampled(rows, number) if seeds > 1 and recipe != "paper" else rows
@@ -124,22 +118,17 @@ def sweep_model(
     store: "StoreLike",
     model: PCBM,
     *,
-    lams: Sequence[float] = (),
-    steps: int = STEPS,
-    seeds: int = 1,
     seed: int | None = None,
     probe: float | None = None,
+    **penalties: Unpack[PathOptions],
 ) -> Sweep:
     """A sweep with the model's bank, data and settings. It knows nothing of edits, or of a residual."""
     dataset, space = model_dataset(store, model)
     return sweep(
         store,
-        [bank_of(model)],
+        banks=[bank_of(model)],
         dataset=dataset,
         backbone=space,
-        lams=lams,
-        steps=steps,
-        seeds=seeds,
         seed=model.seed if seed is None else seed,
         l1_ratio=model.l1_ratio,
         standardize=model.standardize,
@@ -147,4 +136,5 @@ def sweep_model(
         recipe=model.recipe,
         mimic=model.lineage_.mimic,
         probe=probe,
+        **penalties,
     )

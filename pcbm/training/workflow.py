@@ -2,11 +2,10 @@
 
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from dataclasses import replace as changed
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
 from embedstore.concepts import label_concepts, vocabulary
 from embedstore.core import ConceptBank, Space
@@ -17,6 +16,7 @@ from pcbm.concepts.banks import bank_and_dataset
 from pcbm.concepts.cards import failing_concepts
 from pcbm.core.brief import brief
 from pcbm.core.lineage import Results
+from pcbm.core.options import part, with_defaults
 from pcbm.editing.workflow import apply_stored
 from pcbm.model.edits import Edit
 from pcbm.model.estimator import PCBM
@@ -28,6 +28,7 @@ from pcbm.subjects.models import claim_name, save_model
 from pcbm.subjects.targets import UNLABELLED, Targets
 from pcbm.training.controls import Comparison, random_control, score_with_controls
 from pcbm.training.large import refit_on_all, sample_limit
+from pcbm.training.options import ModelOptions, TrainOptions
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
@@ -63,44 +64,18 @@ class Trained(Comparison):
 def train(
     store: "StoreLike",
     *,
-    dataset: str | None = None,
-    backbone: str | Space | None = None,
-    banks: Sequence[str | ConceptBank] = (),
-    without: Sequence[str] = (),
-    without_labels: bool = False,
-    drop_failing: bool = False,
-    mapping: Mapping[str, Sequence[str]] | None = None,
-    attributes: str | Path | None = None,
-    mimic: bool = False,
     edits: Sequence[Edit] = (),
-    name: str | None = None,
-    replace: bool = False,
     save: bool = True,
-    positive: bool | None = None,
-    controls: bool = True,
-    **settings: Any,
+    **given: Unpack[TrainOptions],
 ) -> Trained:
     """Train a model on stored vectors, save it, and score it on the test split beside its controls.
 
     Args:
         store: a `Store` or a `Client`.
-        dataset: may be left out where the store has only one.
-        backbone: may be left out where the dataset or the banks leave only one.
-        banks: the concepts, merged. By default the only bank, or a new one from the built-in vocabulary.
-        without: concepts to leave out.
-        without_labels: also leave out the concepts that name a label, its synonyms or kinds of it.
-        drop_failing: also leave out the concepts whose report card fails on the training items.
-        mapping: for `drop_failing`, the labels or attributes that stand for each concept.
-        attributes: for `drop_failing`, a table of the items' attributes.
-        mimic: fit the outputs of the backbone's own head in place of the labels.
         edits: applied before the model is saved and scored.
-        name: by default a fresh one, made from the dataset's.
-        replace: overwrite a model of that name.
         save: keep the model in the store. It is saved before the controls are fitted.
-        positive: give a class only positive weights, on concepts that its items show. That is the default unless
-            `lam`, `lam_raw` or the paper's recipe is given.
-        controls: also fit and score a linear probe, and a model on random directions.
-        **settings: those of `PCBM`, such as `nec` and `hybrid`.
+        **given: the data, the concepts and the `PCBM`'s settings. Without `banks`, the concepts are those of the only
+            bank, or of a new one from the built-in vocabulary.
 
     Returns:
         The scores and their intervals, with the fitted `PCBM` as `estimator`.
@@ -110,14 +85,18 @@ def train(
         NotFoundError: there is no such dataset, bank or concept.
         ConflictError: the name is taken, and `replace` is false.
     """
+    options = with_defaults(TrainOptions, given)
+    name, replace, mimic, backbone = options["name"], options["replace"], options["mimic"], options["backbone"]
+    without, mapping, attributes = options["without"], options["mapping"], options["attributes"]
+    settings: dict[str, Any] = dict(part(ModelOptions, options))
     model = PCBM(**settings)
     as_in_the_paper = model.lam is not None or model.lam_raw is not None or model.recipe == "paper"
-    model.positive = not as_in_the_paper if positive is None else positive
+    model.positive = not as_in_the_paper if options["positive"] is None else options["positive"]
     model.check_settings()
-    if (mapping or attributes) and not drop_failing:
-        given = option("mapping" if mapping else "attributes")
-        raise InputError(f"{given} only serves to judge concepts. Add {option('drop_failing', True)}.")
-    bank, dataset, space = _choose_inputs(store, dataset, backbone, banks)
+    if (mapping or attributes) and not options["drop_failing"]:
+        needless = option("mapping" if mapping else "attributes")
+        raise InputError(f"{needless} only serves to judge concepts. Add {option('drop_failing', True)}.")
+    bank, dataset, space = _choose_inputs(store, options["dataset"], backbone, options["banks"])
     if save:
         claim_name(store, name, dataset, replace=replace)
     offered = bank.names if bank else vocabulary(space.modality)
@@ -129,9 +108,9 @@ def train(
     built = bank is None
     bank = bank or _vocabulary_bank(store, dataset, space, claim=save)
     failing = None
-    if drop_failing:
+    if options["drop_failing"]:
         failing = failing_concepts(store, dataset, bank, mapping=mapping, attributes=attributes, seed=model.seed)
-    labels = label_concepts(bank, targets.task.classes) if without_labels else []
+    labels = label_concepts(bank, targets.task.classes) if options["without_labels"] else []
     left_out = dict.fromkeys([*without, *labels, *(failing or ())])
     _check_left_out(list(left_out), bank.names)
     model.bank = bank.select(concept for concept in bank.names if concept not in left_out)
@@ -150,7 +129,7 @@ def train(
     name = save_model(store, model, name, replace=replace) if save else None
 
     control = probe = None
-    if controls:
+    if options["controls"]:
         if seconds > _LONG:
             _announce_controls(name, seconds)
         probe = fit_probe(model.rows(targets.labelled(sample.data) if mimic else None), model.seed)

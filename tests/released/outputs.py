@@ -23,7 +23,7 @@ pcbm explain m
 pcbm explain m 0
 pcbm gap
 pcbm sweep
-pcbm shortcuts m
+pcbm shortcuts m --split test
 pcbm edit m --concept cat --class cat --preview
 pcbm edit m --concept cat --class cat --name edited
 pcbm export m exported

@@ -13,7 +13,7 @@ from embedstore.errors import InputError, MediaError, NotFoundError, listing
 from embedstore.feedback import track, warn
 from embedstore.spelling import option
 from pcbm.concepts.banks import banks_with, load_banks, own_name
-from pcbm.concepts.saliency.gradients import Method
+from pcbm.concepts.options import Method
 from pcbm.concepts.saliency.heat_maps import differentiable
 from pcbm.concepts.saliency.workflow import (
     DEFAULT,

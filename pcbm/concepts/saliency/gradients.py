@@ -1,7 +1,6 @@
 """Which parts of an input move a concept's feature, and what such maps are worth."""
 
 from collections.abc import Iterable, Sequence
-from typing import Literal
 
 import numpy as np
 from PIL import Image
@@ -10,8 +9,6 @@ from scipy.ndimage import gaussian_filter
 from embedstore.backbones import Differentiable, Locating, View
 from embedstore.feedback import Advance
 
-Method = Literal["features", "smoothgrad", "gradient"]
-SAMPLES, NOISE = 25, 0.15  # SmoothGrad's; the noise is a share of the input's range
 _BLUR = 1 / 56  # of each side: 4 pixels in 224
 _COARSE = 7  # cells a side; a finer feature map is noisy from cell to cell, and is smoothed
 

@@ -3,23 +3,24 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any, Unpack, get_args
 
 import numpy as np
 
 from embedstore import media
 from embedstore.backbones import Differentiable, View
 from embedstore.concepts import name_key, random_bank
-from embedstore.core import ConceptBank, Item, Space
+from embedstore.core import ConceptBank, Item
 from embedstore.errors import BackboneError, InputError, LimitError, not_found
 from embedstore.feedback import Advance, progress
 from embedstore.spelling import option
 from pcbm.concepts.banks import banks_with, load_banks, own_name
+from pcbm.concepts.options import MOST_CONCEPTS, NOISE, SAMPLES, Method, SaliencyOptions
 from pcbm.concepts.saliency import gradients as maps
-from pcbm.concepts.saliency.gradients import NOISE, SAMPLES, Method
 from pcbm.concepts.saliency.heat_maps import differentiable
 from pcbm.concepts.separation import Spread
 from pcbm.core.brief import brief
+from pcbm.core.options import with_defaults
 from pcbm.model.fitted import FittedModel
 from pcbm.model.saving import bank_of
 
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
 
 __all__ = ["MOST_CONCEPTS", "ConceptMap", "Saliency", "Settings", "saliency"]
 
-MOST_CONCEPTS = 40
 ALIKE = 0.8  # a mean correlation from which maps count as the same
 _SHOWN = 5  # concepts a bank, where none are named
 
@@ -104,11 +104,8 @@ def saliency(
     concepts: Sequence[str] = (),
     *,
     model: FittedModel | None = None,
-    dataset: str | None = None,
-    backbone: str | Space | None = None,
     settings: Settings = DEFAULT,
-    at: float = 0.0,
-    mapping: Mapping[str, Sequence[str]] | None = None,
+    **given: Unpack[SaliencyOptions],
 ) -> Saliency:
     """Show where in one item the backbone finds some concepts. Each gets a map from every bank that has it.
 
@@ -118,11 +115,8 @@ def saliency(
         banks: Banks or their names. By default, the model's own or the store's only one.
         concepts: By default, those that weigh most in the model's decision, or each bank's highest features.
         model: A model whose concepts to use.
-        dataset: Where a stored id lies, if several datasets fit.
-        backbone: The space, if several fit.
         settings: The method.
-        at: A second of a clip, which picks its window.
-        mapping: The labels of each concept's boxes, where they are not named alike.
+        **given: Where the item lies, and the labels of each concept's boxes.
 
     Returns:
         The maps, with a random direction's map as a control and a verdict on whether they differ.
@@ -131,7 +125,9 @@ def saliency(
         BackboneError: The backbone cannot be loaded, or is not a torch model.
         NotFoundError: There is no such item or concept, or the item's file has gone.
     """
-    found = load_banks(store, with_model(model, banks), dataset, backbone)
+    options = with_defaults(SaliencyOptions, given)
+    dataset, at, mapping = options["dataset"], options["at"], options["mapping"]
+    found = load_banks(store, with_model(model, banks), dataset, options["backbone"])
     space, parts = found[0].space, [part for _, part in banks_with(found, concepts)]
     if sum(map(len, parts)) > MOST_CONCEPTS:
         raise LimitError(f"A grid holds at most {MOST_CONCEPTS} maps, not {sum(map(len, parts))}. Name fewer concepts.")

@@ -109,7 +109,9 @@ def _without_labels(bank: ConceptBank, data: Embeddings, *, related: bool = Fals
 
 def _sweep(run: Run, case: schema.Sweep) -> Result:
     options = run.place | run.job.settings
-    return asdict(sweep.sweep(run.store, run.banks, lams=case.lams, random=case.random, seed=run.job.seed, **options))
+    return asdict(
+        sweep.sweep(run.store, banks=run.banks, lams=case.lams, random=case.random, seed=run.job.seed, **options)
+    )
 
 
 def _scenario(run: Run) -> tuple[Scenario, schema.Scenario]:
@@ -221,7 +223,7 @@ def _repaired(run: Run, model: PCBM, splits: list[str]) -> PCBM:
 
 
 def _gap(run: Run, case: schema.Gap) -> Result:
-    gaps = gap.gap(run.store, run.banks, examples=case.examples, cards=False, seed=run.job.seed, **run.place)
+    gaps = gap.gap(run.store, banks=run.banks, examples=case.examples, cards=False, seed=run.job.seed, **run.place)
     if not gaps.concepts:
         raise InputError(f"No concept is a label or attribute of {run.job.dataset!r} with items to spare for a gap.")
     return {"banks": [asdict(bank) for bank in (*gaps.banks, gaps.control) if bank]}

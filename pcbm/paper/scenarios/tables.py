@@ -7,7 +7,7 @@ import numpy as np
 
 from embedstore.core import Embeddings
 from pcbm.core.halves import halves
-from pcbm.editing.preview import labelled
+from pcbm.editing.effects import labelled
 from pcbm.model.edits import RECORDS, REMOVALS, Edit, apply_edit
 from pcbm.model.estimator import PCBM
 from pcbm.paper.scenarios.shifts import Shift

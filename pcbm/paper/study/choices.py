@@ -11,7 +11,7 @@ from embedstore.core import Embeddings
 from embedstore.errors import InputError, not_found
 from embedstore.spelling import advice, option
 from pcbm.core.halves import halves
-from pcbm.editing.preview import labelled
+from pcbm.editing.effects import labelled
 from pcbm.model.edits import REMOVALS, Edit, apply_edit
 from pcbm.model.estimator import PCBM
 from pcbm.model.fitted import FittedModel

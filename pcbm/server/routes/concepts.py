@@ -6,27 +6,20 @@ from typing import Any
 from fastapi import APIRouter, Request
 from pydantic import Field
 
-from embedstore.core import Projection
-from embedstore.server import InDataset, Job, Seed, Served, Text, Texts, check_hits
+from embedstore.server import InDataset, Job, Served, Text, Texts, check_hits
 from pcbm.concepts.cards import concept_cards
 from pcbm.concepts.gap import Gaps, gap
+from pcbm.concepts.options import GapOptions
 from pcbm.concepts.verdicts import Card
 from pcbm.server.results import as_job, schema, start
-from pcbm.server.schemas import Banks, Concepts, Examples, Mapping, Splits
+from pcbm.server.schemas import Examples, fields, options_in
 
 router = APIRouter(tags=["concepts"])
 
 
+@fields(GapOptions)
 class Measuring(InDataset):
-    banks: Banks = Field([])
-    concepts: Concepts = Field([], description="Default: all.")
-    split: Splits = "all"
-    mapping: Mapping | None = None
-    examples: int | None = Field(None, ge=1, le=10**9, description="Items a side. Default: all.")
-    projection: Projection = "distance"
-    cards: bool = False
-    control: bool = True
-    seed: Seed = 0
+    cards: bool = Field(False, description="Give each concept a report card.")
 
 
 class Judging(InDataset):
@@ -45,8 +38,8 @@ class Cards:
 @router.post("/gap", **as_job(schema(Gaps)))
 def measure_gap(service: Served, body: Measuring) -> Job[Any]:
     """Measure how well each concept separates the items that show it from those that do not."""
-    space, options = service.space(body.backbone), body.model_dump(exclude={"backbone"})
-    return start(service, "gap", lambda: gap(service.store, backbone=space, **options), "Measuring the gap")
+    options = options_in(body, GapOptions) | {"backbone": service.space(body.backbone)}
+    return start(service, "gap", lambda: gap(service.store, **options), "Measuring the gap")
 
 
 @router.post("/cards", **as_job(schema(Cards)))

@@ -6,11 +6,13 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from embedstore.cli import jsonable
-from embedstore.server import Job, Served, Service, Text, Texts
+from embedstore.server import Job, Served, Service
+from pcbm.editing.options import EditRequest
 from pcbm.editing.workflow import Edited, edit
 from pcbm.server.results import as_job, schema, start
-from pcbm.server.schemas import MAX_SUSPECTS, Concepts, Examples, Method, OnTarget
+from pcbm.server.schemas import Method, OfModel, fields, options_in
 from pcbm.shortcuts import Suspect
+from pcbm.shortcuts.options import ShortcutOptions
 from pcbm.shortcuts.workflow import Shortcuts, shortcuts
 from pcbm.subjects.models import claim_name, load_model, model_name
 
@@ -19,27 +21,19 @@ router = APIRouter(prefix="/models", tags=["editing"])
 _SUSPECT: Any = schema(Suspect, **{"class": str})
 
 
-class Previewing(OnTarget):
-    concepts: Concepts = Field([])
-    label: Text | None = Field(None, description="Default: every class.")
-    method: Method | None = None
-    replay: Text | None = Field(None, description="Repeat the edits of this model instead.")
-    examples: Examples = Field(20, description="How many fixed and broken items to list.")
-    by: Texts = Field([], description="Metadata columns, to score each label × value.")
+@fields(EditRequest, without=["name", "replace"])
+class Previewing(OfModel):
+    method: Method | None = Field(None, description="Default: project.")
 
 
+@fields(EditRequest)
 class Editing(Previewing):
-    name: Text | None = Field(None, description="Of the new model. Default: a fresh one.")
-    replace: bool = False
     preview: bool = False
 
 
-class Suspecting(OnTarget):
-    label: Text | None = None
-    top: int = Field(10, ge=1, le=MAX_SUSPECTS)
-    tries: int = Field(5, ge=0, le=MAX_SUSPECTS, description="How many to edit and score on the held-out half.")
-    examples: Examples = 5
-    use_labels: bool = True
+@fields(ShortcutOptions)
+class Suspecting(OfModel):
+    pass
 
 
 @router.post("/preview", **as_job(schema(Edited)))
@@ -52,8 +46,9 @@ def preview_edit(service: Served, body: Previewing) -> Job[Any]:
 def save_edit(service: Served, body: Editing) -> Job[Any]:
     """Edit a model, and save the result as a new one."""
     service.require_writable()
-    claim_name(service.store, body.name, "", replace=body.replace)
-    return _start_edit(service, "edit", body)
+    options = options_in(body, EditRequest)
+    claim_name(service.store, options["name"], "", replace=options["replace"])
+    return _start_edit(service, "edit", body, preview=body.preview)
 
 
 @router.post("/shortcuts", **as_job(schema(Shortcuts, model=str, suspects=list[_SUSPECT])))
@@ -63,14 +58,19 @@ def rank_shortcuts(service: Served, body: Suspecting) -> Job[Any]:
     model = load_model(service.store, name)
 
     def work() -> dict[str, Any]:
-        found = jsonable(shortcuts(service.store, model, **body.model_dump(exclude={"model"})))
+        found = jsonable(shortcuts(service.store, model, **options_in(body, ShortcutOptions)))
         return {"model": name, **found, "suspects": [{"class": one["label"], **one} for one in found["suspects"]]}
 
     return start(service, "shortcuts", work, f"Looking for shortcuts in {name}")
 
 
-def _start_edit(service: Service, kind: str, body: Previewing, **mode: Any) -> Job[Any]:
+def _start_edit(service: Service, kind: str, body: Previewing, *, save: bool = True, preview: bool) -> Job[Any]:
     name = model_name(service.store, body.model)
     service.store.artifacts.load("model", name)  # an unknown name is refused at once, not in the job
-    options, title = body.model_dump(exclude={"model"}) | mode, "Previewing" if kind == "preview" else "Saving"
-    return start(service, kind, lambda: edit(service.store, name, **options), f"{title} an edit of {name}")
+    options, title = options_in(body, EditRequest), "Previewing" if kind == "preview" else "Saving"
+    return start(
+        service,
+        kind,
+        lambda: edit(service.store, name, save=save, preview=preview, **options),
+        f"{title} an edit of {name}",
+    )

@@ -10,11 +10,12 @@ from PIL import Image
 from pydantic import Field
 
 from embedstore.cli import jsonable
-from embedstore.server import InDataset, ItemId, Job, Seed, Served, Text
-from pcbm.concepts.saliency.gradients import NOISE, SAMPLES, Method
-from pcbm.concepts.saliency.workflow import MOST_CONCEPTS, ConceptMap, Saliency, Settings, saliency
+from embedstore.server import InDataset, ItemId, Job, Served, Text
+from pcbm.concepts.options import MapOptions, SaliencyOptions, SaliencyRequest
+from pcbm.concepts.saliency.workflow import ConceptMap, Saliency, Settings, saliency
+from pcbm.core.options import part
 from pcbm.server.results import as_job, schema, start
-from pcbm.server.schemas import MAX_SAMPLES, Banks
+from pcbm.server.schemas import fields, options_in
 from pcbm.subjects.models import load_model
 
 router = APIRouter(tags=["decisions"])
@@ -23,28 +24,21 @@ _MAP: Any = schema(ConceptMap, png=str)
 _DRAWN = schema(Saliency, maps=list[_MAP], picture_png=str, random_png=str)
 
 
+@fields(SaliencyRequest)
 class Drawing(InDataset):
     id: ItemId = Field(description="Of a stored item. Never a path.")
     model: Text | None = None
-    banks: Banks = Field([])
-    concepts: list[Text] = Field([], max_length=MOST_CONCEPTS, description="Default: the five strongest.")
-    method: Method | None = Field(None, description="Default: features, where the backbone has a feature map.")
-    samples: int = Field(SAMPLES, ge=1, le=MAX_SAMPLES)
-    noise: float = Field(NOISE, ge=0, le=10)
-    at: float = Field(0, ge=0, le=1e6, description="A second of a clip, which picks its window.")
-    seed: Seed = 0
 
 
 @router.post("/saliency", **as_job(_DRAWN))
 def draw_saliency(service: Served, body: Drawing) -> Job[Any]:
     """Show where concepts are in an item. The input, each map and a random direction's map are PNGs in base64."""
-    store, space = service.store, service.space(body.backbone)
+    store, options = service.store, options_in(body, SaliencyRequest) | {"backbone": service.space(body.backbone)}
     model = load_model(store, body.model) if body.model else None
-    settings = Settings(body.method, body.samples, body.noise, body.seed)
-    options = body.model_dump(include={"banks", "concepts", "dataset", "at"})
+    settings, where = Settings(**part(MapOptions, options)), part(SaliencyOptions, options)
 
     def work() -> dict[str, Any]:
-        found = saliency(store, body.id, model=model, backbone=space, settings=settings, **options)
+        found = saliency(store, body.id, options["banks"], options["concepts"], model=model, settings=settings, **where)
         maps = [jsonable(one) | {"png": _png(found, one.values)} for one in found.maps]
         pictures = {"picture_png": _png(found, found.picture), "random_png": _png(found, found.random)}
         return jsonable(found) | {"maps": maps} | pictures

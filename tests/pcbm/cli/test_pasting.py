@@ -44,7 +44,7 @@ def test_names_that_look_like_options(tmp_path, monkeypatch):
     where = "--store=-store"
 
     assert "--cat" in run(app, *pasted(run(app, "train", where, "--name=-m", "--nec", 3))).stdout
-    edited = run(app, *pasted(run(app, "shortcuts", where, "--top", 1, "--tries", 0)))
+    edited = run(app, *pasted(run(app, "shortcuts", where, "--split", "test", "--top", 1, "--tries", 0)))
     assert "'-m-edited' on 400 items" in run(app, *pasted(edited)).stdout
     assert store.artifacts.load("model", "-m-edited").meta["history"] == [
         {"method": "project", "concepts": ["-snow\t"], "label": "--cat"}

@@ -40,7 +40,7 @@ def test_a_cav_is_measured_only_on_items_that_it_never_saw(farm):
     data, present = farm.embeddings(), has(farm, "saddle")
     unseen = ~np.isin(data.hashes, bank.details["saddle"]["fitted_on"])
     feature = bank.project(data)[:, bank.index("saddle")]
-    (found,) = gap(farm, ["cav"], concepts=["saddle"], cards=False).concepts
+    (found,) = gap(farm, banks=["cav"], concepts=["saddle"], cards=False).concepts
     assert found.positives + found.negatives == unseen.sum() == len(data) - 200
     assert found.auroc == pytest.approx(roc_auc_score(present[unseen], feature[unseen]), abs=1e-4)
     assert found.gap == pytest.approx(feature[unseen & present].mean() - feature[unseen & ~present].mean(), 1e-4)
@@ -51,7 +51,7 @@ def test_fitted_items_stay_out_in_another_dataset_with_their_whole_groups(farm):
     items = [replace(item, group=item.id[:3], split="train") for item in farm.items()]
     farm.derive("herds", "farm", items)
     seen = {item.group for item in items if item.content_hash in bank.details["wool"]["fitted_on"]}
-    result = gap(farm, ["cav"], dataset="herds", concepts=["wool"])
+    result = gap(farm, banks=["cav"], dataset="herds", concepts=["wool"])
     assert result.concepts[0].positives + result.concepts[0].negatives == 900 - 10 * len(seen)
     assert not {hit.id[:3] for hit in result.cards[0].top} & seen
 
@@ -61,13 +61,13 @@ def test_fitted_items_stay_out_when_imported_again_rounded_and_renamed(farm, tmp
     data = farm.embeddings()
     np.savez(tmp_path / "again.npz", vectors=data.vectors.astype(np.float16), label=[one for (one,) in data.labels])
     farm.ingest(tmp_path / "again.npz", backbone="vectors:farm")
-    (found,) = gap(farm, ["cav"], dataset="again", concepts=["cow"], cards=False).concepts
+    (found,) = gap(farm, banks=["cav"], dataset="again", concepts=["cow"], cards=False).concepts
     assert found.positives + found.negatives == len(data) - 200
 
 
 def test_names_match_loosely_or_by_mapping_and_the_rest_is_listed(farm, axis_bank):
     bank = axis_bank({"The_Saddles": 4, "fleece": 5, "livestock": 0, "graas": 3, "odd": 7})
-    result = gap(farm, [bank], mapping={"Fleece": ["wool"], "livestock": ["cow", "sheep"], "odd": ["nothing"]})
+    result = gap(farm, banks=[bank], mapping={"Fleece": ["wool"], "livestock": ["cow", "sheep"], "odd": ["nothing"]})
     matched = {one.name: one.matched for one in result.concepts}
     assert matched == {"The_Saddles": ("saddle",), "fleece": ("wool",), "livestock": ("cow", "sheep")}
     assert result.concepts[2].positives == 600
@@ -101,7 +101,7 @@ def test_concepts_short_of_items_are_explained_and_the_rest_still_runs(farm, axi
         for number, item in enumerate(farm.items())
     ]
     farm.derive("odd", "farm", items)
-    result = gap(farm, [axis_bank({"air": 7, "rare": 8, "wool": 5})], dataset="odd")
+    result = gap(farm, banks=[axis_bank({"air": 7, "rare": 8, "wool": 5})], dataset="odd")
     assert [one.name for one in result.concepts] == ["wool"]
     assert "no negatives" in result.skipped[0].reason and "3 positives" in result.skipped[1].reason
     assert [card.verdict for card in result.cards] == ["unverified", "unverified", "sound"]
@@ -109,7 +109,7 @@ def test_concepts_short_of_items_are_explained_and_the_rest_still_runs(farm, axi
 
 def test_a_bank_that_matches_nothing_warns(farm, axis_bank):
     with pytest.warns(EmbedstoreWarning, match="`mapping`"):
-        assert gap(farm, [axis_bank({"sky": 9})]).concepts == []
+        assert gap(farm, banks=[axis_bank({"sky": 9})]).concepts == []
 
 
 def test_a_streamed_sample_is_seeded_and_keeps_rare_labels(farm):
@@ -141,6 +141,6 @@ def test_on_voc_cavs_beat_text_and_text_beats_random(data, tmp_path):
     store.ingest(data / "vectors/voc2007-resnet18.parquet", backbone="timm:resnet18.a1_in1k")
     concepts = store.concepts
     banks = [concepts.from_labels(), concepts.from_text(store.embeddings().classes), concepts.random(100)]
-    cav, text, random = gap(store, banks, cards=False).banks
+    cav, text, random = gap(store, banks=banks, cards=False).banks
     assert min(cav.standardized_gap.mean, text.standardized_gap.mean) > 2 > random.standardized_gap.mean
     assert cav.auroc.mean >= 0.93 and text.auroc.mean >= 0.86 and abs(random.auroc.mean - 0.5) <= 0.1

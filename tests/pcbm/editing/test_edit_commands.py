@@ -25,7 +25,7 @@ def shifted(tmp_path, monkeypatch):
 
 def test_the_only_model_need_not_be_named(shifted):
     name = model_name(shifted, None)
-    found = run_json(app, "shortcuts", "--tries", 0)
+    found = run_json(app, "shortcuts", "--split", "test", "--tries", 0)
     assert found["model"] == shlex.split(found["suspects"][0]["command"])[2] == name
     assert run_json(app, "edit", *SNOW_CAT)["parent"] == name
 
@@ -36,9 +36,9 @@ def test_the_command_offers_every_method():
 
 
 def test_the_printed_command_removes_the_shortcut_as_the_preview_said(shifted):
-    first = run_json(app, "shortcuts", "m", "--tries", 1)["suspects"][0]
+    first = run_json(app, "shortcuts", "m", "--split", "test", "--tries", 1)["suspects"][0]
     assert (first["class"], first["concept"], first["confirmed"]) == ("cat", "snow", True)
-    shown = run(app, "shortcuts", "m", "--tries", 1).stdout
+    shown = run(app, "shortcuts", "m", "--split", "test", "--tries", 1).stdout
     assert first["command"] in shown and first["missed"][0] in shown
     words = shlex.split(first["command"])[1:]
     preview = run_json(app, *words, "--preview")
@@ -65,7 +65,7 @@ def test_a_fine_tuned_model_is_judged_on_the_half_that_it_has_not_seen(shifted):
     result = edit(Store(shifted.path, read_only=True), "m", method="fine-tune", preview=True, save=False)
     assert result.preview.overall.items == 200 and result.preview.overall.low > 0
     run_json(app, "edit", "m", "--method", "fine-tune", "--name", "tuned")
-    assert run_json(app, "shortcuts", "tuned", "--tries", 0)["items"] == 200
+    assert run_json(app, "shortcuts", "tuned", "--split", "test", "--tries", 0)["items"] == 200
     assert run_json(app, "edit", "tuned", "--concept", "fins", "--preview")["preview"]["overall"]["items"] == 200
     assert "has changed" not in run(app, "evaluate", "tuned").stderr
     shifted.ingest(as_source(snowy(split="test", items=40, seed=7)), backbone=SPACE.name)

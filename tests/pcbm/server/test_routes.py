@@ -81,7 +81,10 @@ def test_controls_are_those_of_training_and_follow_an_edit(http, store):
 
 
 def test_shortcuts_name_the_planted_one(http, store):
-    served, printed = result(http, "models/shortcuts")["suspects"], command(store, "shortcuts first")["suspects"]
+    served, printed = (
+        result(http, "models/shortcuts", split="test")["suspects"],
+        command(store, "shortcuts first --split test")["suspects"],
+    )
     assert (served[0]["class"], served[0]["concept"]) == ("red", "grass")
     assert served == [{key: one[key] for key in served[0]} for one in printed]
 

@@ -11,7 +11,7 @@ from pcbm.cli import app
 from pcbm.core.halves import halves
 from pcbm.subjects.models import unedited_name
 from pcbm.training.controls import compare_stored
-from tests.helpers import run
+from tests.helpers import run, run_error, run_json
 from tests.pcbm.planted import SPACE, as_source, planted_bank
 from tests.pcbm.shifted import snow_bank, snow_store, snowy
 
@@ -26,13 +26,13 @@ def trained(path, *parts):
     return store
 
 
-def warnings_of(store, *options):
-    return [run(app, *command, *options, "--store", store.path).stderr for command in COMMANDS]
+def warnings_of(store, split="test"):
+    return [run(app, *command, "--split", split, "--store", store.path).stderr for command in COMMANDS]
 
 
 def test_every_command_knows_the_validation_items(tmp_path):
     store = trained(tmp_path, snowy(), snowy(split="val", items=80, seed=5), snowy(split="test"))
-    assert all("Training has seen all the 80 items" in text for text in warnings_of(store, "--split", "val"))
+    assert all("Training has seen all the 80 items" in text for text in warnings_of(store, "val"))
     assert not any("seen" in text for text in warnings_of(store))
 
     without_val = pcbm.PCBM(snow_bank(), nec=3).fit(store.embeddings(split="train"))
@@ -53,6 +53,14 @@ def test_every_command_knows_training_items_after_the_split_is_drawn_again(tmp_p
     forgetful = pcbm.load(store)  # as the first release saved it
     forgetful.seen_ = {}
     assert "keeps no record" in pcbm.evaluate(store, forgetful).caveats[0]
+
+
+def test_shortcuts_are_never_sought_on_the_test_split_unasked(tmp_path):
+    store = trained(tmp_path, snowy(), snowy(split="test"))
+    assert "--split test" in run_error(app, "shortcuts", "--store", store.path)
+    store.ingest(as_source(snowy(), snowy(split="test"), snowy(split="val", items=80, seed=5)), backbone=SPACE.name)
+    found = run_json(app, "shortcuts", "--tries", 0, "--store", store.path)
+    assert (found["split"], found["items"]) == ("val", 80)
 
 
 def test_rounded_copies_are_known_after_the_training_data_has_gone(tmp_path):

@@ -18,7 +18,7 @@ from tests.pcbm.shifted import snow_bank, snow_store
 
 @pytest.mark.parametrize("recipe", ["default", "paper"])
 def test_each_point_is_the_model_that_its_lambda_trains(farm, recipe):
-    result = sweep(farm, ["real"], lams=[0.1, 1.5], recipe=recipe)
+    result = sweep(farm, banks=["real"], lams=[0.1, 1.5], recipe=recipe)
     assert [point.lam for point in result.points] == pytest.approx([1.5, 0.1])
     for point in result.points:
         model = PCBM(farm.concepts.get("real"), lam=point.lam, recipe=recipe).fit(farm.embeddings(split="train"))

@@ -40,7 +40,10 @@ export async function modelPage({ api, catalog, params }) {
   const suspects = region(api, { class: "stack" });
   const unscorable = model.datasets.filter((name) => name !== dataset && !model.scorable.includes(name));
   function lookIn(name) {
-    const target = name === dataset ? view.target : { model: model.name, dataset: name };
+    // The server prefers items that leave the test split to judge an edit. With none such, it has to be named.
+    const { val, train } = catalog.dataset(name).splits;
+    const spare = val || (train && name !== model.dataset);
+    const target = { model: model.name, dataset: name, split: (name === dataset && params.get("split")) || (spare ? null : "test") };
     suspects.load("Looking for shortcuts", (api) => suspectsView(api, view, target));
   }
   lookIn(dataset);
