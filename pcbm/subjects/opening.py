@@ -127,9 +127,13 @@ def _of_table(store: "StoreLike", dataset: str | None, path: Path, options: Subj
     infos = [info for info in store.datasets(dataset) if dataset or info.role == "data"]
     spaces = infos[0].spaces if len(infos) == 1 and backbone is None else []
     dataset, space = store.resolve(dataset, backbone or _fullest(store, infos[0].name, spaces) if spaces else backbone)
-    table = read_predictions(path, store.items(dataset), options.get("prediction_column"))
-    if not table.graded:
-        note(f"{path.name} has labels but no scores, so only its outright mistakes can be used.")
+    table = read_predictions(
+        path,
+        store.items(dataset),
+        options.get("prediction_column"),
+        classes=options.get("classes"),
+        positive_class=options.get("positive_class"),
+    )
     return Subject(
         path.name, table.task, dataset, space, table, _outside(store, dataset, space, options.get("trained_on"))
     )
