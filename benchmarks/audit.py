@@ -28,10 +28,10 @@ from benchmarks.editing import CHAIRS, CONFIRMATION, DEVELOPMENT
 from benchmarks.harness import Result, Settings
 from embedstore import Artifact, Embeddings, Head, Source, Store
 from embedstore.concepts import label_words, vocabulary_entries
+from embedstore.core import Classifier
 from embedstore.errors import InputError
 from pcbm.core.halves import halves
 from pcbm.paper.scenarios import Scenario
-from pcbm.subjects.heads import head_to_saved
 
 RESNET, CLIP = "timm:resnet18.a1_in1k", "open_clip:RN50-quickgelu/openai"
 SCENARIOS = DEVELOPMENT + CONFIRMATION + CHAIRS
@@ -43,7 +43,9 @@ def save_head(store: Store, data: Embeddings, name: str = "head") -> str:
     train = data.split("train")
     fit = LogisticRegression(C=0.1, max_iter=500).fit(train.vectors, [labels[0] for labels in train.labels])
     outputs = tuple(map(str, fit.classes_[-len(fit.coef_) :]))
-    meta, arrays = head_to_saved(Head(fit.coef_.astype("f4"), fit.intercept_.astype("f4"), outputs))
+    meta, arrays = Classifier(
+        "", data.space, Head(fit.coef_.astype("f4"), fit.intercept_.astype("f4"), outputs), data.space.spec
+    ).to_saved()
     meta |= {"format": 1, "kind": "head", "dataset": data.dataset, "history": [{}]}
     store.artifacts.save("model", Artifact(name, data.space, meta, arrays), replace=True)
     return name

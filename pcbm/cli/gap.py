@@ -10,8 +10,7 @@ from typer import Option
 
 from embedstore.cli import AllowCode, Output, open_store, table
 from embedstore.errors import InputError, listing
-from pcbm.cli import analysis_options as shared
-from pcbm.cli.options import FromStore, flags
+from pcbm.cli.options import Csv, FromStore, Plots, check_outputs, flags
 from pcbm.cli.views import applicable, interval, spread, written
 from pcbm.concepts.options import GapOptions
 
@@ -25,8 +24,8 @@ def gap(
     store: FromStore = None,
     *,
     top: Annotated[int, Option(min=1, metavar="N", help="Concepts to show a bank. --json has them all.")] = 25,
-    plots: shared.Plots = None,
-    csv: shared.Csv = None,
+    plots: Plots = None,
+    csv: Csv = None,
     cards_csv: Annotated[Path | None, Option(metavar="FILE", help="Write the report cards.")] = None,
     allow_code: AllowCode = False,
     **options: Unpack[GapOptions],
@@ -39,7 +38,7 @@ def gap(
     from pcbm.concepts.gap import gap
     from pcbm.reporting.tables import card_sheet, gap_sheet
 
-    shared.check_outputs(plots, csv, cards_csv)
+    check_outputs(plots, csv, cards_csv)
     if cards_csv and not options["cards"]:
         raise InputError("--cards-csv needs the cards. Leave out --no-cards.")
     result = gap(open_store(store, str(options.get("backbone") or ""), allow_code), **options)

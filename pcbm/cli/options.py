@@ -4,12 +4,14 @@ import functools
 import inspect
 from collections.abc import Callable, Collection
 from inspect import Parameter
-from typing import Annotated, Any, Literal, TypeVar, cast
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, cast
 
 from typer import Argument, Option
 
 from embedstore.cli import STORE_HELP
 from pcbm.core import options as core
+from pcbm.pages.files import PLOT_SUFFIXES, check_destination
 
 FromStore = Annotated[str | None, Option("--from-store", "--store", metavar="PATH", help=STORE_HELP)]
 Model = Annotated[str, Argument(metavar="MODEL", help="The model's name, as `embedstore info` lists it.")]
@@ -18,24 +20,12 @@ Banks = Annotated[list[str] | None, Option("--bank", metavar="NAME", help="A con
 Class = Annotated[str | None, Option("--class", metavar="LABEL", help="Only this class.")]
 ModelDataset = Annotated[str | None, Option("--dataset", metavar="NAME", help="Default: the model's own dataset.")]
 ConceptsOnly = Annotated[bool, Option("--concepts-only", help="Leave out a hybrid's residual.")]
-Splits = Annotated[str, Option("--split", metavar="SPLIT", help="train, val, test or all.")]
-By = Annotated[
-    list[str] | None,
-    Option(
-        "--by", metavar="COLUMN", help="Also score each class by a metadata column. age:4 cuts numbers into 4 parts."
-    ),
-]
-Mimic = Annotated[bool, Option("--mimic", help="Fit the original head's outputs, not the labels.")]
-Projection = Annotated[
-    Literal["distance", "paper"], Option(help="The concept feature: signed distance, or <f, c> / |c|².")
-]
-L1Ratio = Annotated[float, Option(metavar="SHARE", help="The L1 share of the elastic net.")]
-Standardize = Annotated[bool, Option(help="Centre and scale features on the training items.")]
 Target = Annotated[str | None, Option("--dataset", metavar="NAME", help="The target data. Default: the model's own.")]
 TargetSplit = Annotated[
     str | None, Option("--split", metavar="SPLIT", help="Default: test in the model's own dataset, all in another.")
 ]
-
+Plots = Annotated[list[Path] | None, Option("--plot", metavar="FILE", help="Draw to a .png or .svg. Repeatable.")]
+Csv = Annotated[Path | None, Option("--csv", metavar="FILE", help="Write the table.")]
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -75,3 +65,10 @@ def _flag(name: str, kind: Any, option: core.Option) -> Parameter:
     described = Option(flag, help=option.help, metavar=option.metavar, min=option.least, max=option.most)
     annotation = Annotated[kind | None if default is None else kind, described]  # type: ignore[valid-type]
     return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+def check_outputs(plots: list[Path] | None, *others: Path | None) -> None:
+    for plot in plots or ():
+        check_destination(plot, PLOT_SUFFIXES)
+    for other in filter(None, others):
+        check_destination(other)

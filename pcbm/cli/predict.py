@@ -20,10 +20,11 @@ def predict(
 ) -> Output:
     """Label new files. They are not added to the store."""
     from pcbm.scoring.predict import predict
-    from pcbm.subjects.models import load_fitted
+    from pcbm.subjects.opening import subject_for_new_items
 
     opened = open_store(store, allow_code=allow_code, device=device)
-    result = predict(opened, load_fitted(opened, model, concepts_only=True) if concepts_only else model, source)
+    subject = subject_for_new_items(opened, model)
+    result = predict(opened, subject.concepts_only() if concepts_only else subject, source)
     for failure in result.failed:
         warn(f"Skipped {failure.id}: {failure.reason}")
     rows = [

@@ -3,34 +3,25 @@
 from collections import Counter
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 from rich.filesize import decimal
 from typer import Option
 
 from embedstore.cli import Output, open_store
-from pcbm.cli import analysis_options as shared
-from pcbm.cli.options import By, FromStore, ModelDataset, OnlyModel
+from pcbm.cli.options import FromStore, OnlyModel, check_outputs, flags
 from pcbm.cli.shortcuts import edit_command
+from pcbm.reporting.options import ReportOptions
 
 
+@flags(ReportOptions)
 def report(
     model: OnlyModel = None,
     store: FromStore = None,
+    *,
     out: Annotated[Path | None, Option("--out", "-o", metavar="FILE", help="Default: MODEL.html.")] = None,
     assets: Annotated[Path | None, Option(metavar="DIR", help="Also write the plots (PNG, SVG) and CSVs.")] = None,
-    dataset: ModelDataset = None,
-    by: By = None,
-    mapping: shared.MappingFile = None,
-    attributes: shared.AttributeTable = None,
-    concepts: Annotated[
-        int, Option(min=0, metavar="N", help="Cards for the N concepts with the largest weights.")
-    ] = 120,
-    pictures: Annotated[bool, Option(help="Show the items' pictures and clips.")] = True,
-    quick: Annotated[
-        bool | None,
-        Option("--quick/--full", help="Leave out whatever fits the model again. Default: only for a large model."),
-    ] = None,
+    **options: Unpack[ReportOptions],
 ) -> Output:
     """Write one HTML file that works offline: scores, what each class relies on, shortcuts and the worst slices."""
     from pcbm.pages.files import default_path, write
@@ -41,20 +32,10 @@ def report(
     opened = open_store(store)
     model = model_name(opened, model)
     out = out or default_path(model, ".html", "report")
-    shared.check_outputs(None, out)
+    check_outputs(None, out)
     if assets:
         check_assets(assets)
-    result = report(
-        opened,
-        model,
-        dataset=dataset,
-        by=by,
-        mapping=shared.mapping_in(mapping),
-        attributes=attributes,
-        concepts=concepts,
-        pictures=pictures,
-        quick=quick,
-    )
+    result = report(opened, model, **options)
     size = write(out, report_page(result, partial(edit_command, model, None))).stat().st_size
     files = write_assets(result, assets) if assets else []
     verdicts = Counter(card.verdict for card in result.cards)

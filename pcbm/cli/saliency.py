@@ -10,8 +10,7 @@ from typer import Argument, Option
 
 from embedstore.cli import AllowCode, Device, Output, open_store, table
 from embedstore.errors import InputError
-from pcbm.cli import analysis_options as shared
-from pcbm.cli.options import FromStore, flags
+from pcbm.cli.options import FromStore, check_outputs, flags
 from pcbm.cli.views import applicable, written
 from pcbm.concepts.options import MapOptions, SaliencyOptions, SaliencyRequest
 from pcbm.core.options import part, with_defaults
@@ -51,7 +50,7 @@ def saliency(
 
     if (item is None) == (boxes is None) or (boxes and plots):
         raise InputError("Give a file or an id to draw, or else --boxes N, which measures and draws nothing.")
-    shared.check_outputs(plots)
+    check_outputs(plots)
     options = with_defaults(SaliencyRequest, given)
     banks, concepts, settings = options["banks"], options["concepts"], Settings(**part(MapOptions, options))
     opened = open_store(store, str(options["backbone"] or ""), allow_code, device)
@@ -88,7 +87,7 @@ def draw_decision(
     from pcbm.concepts.saliency.workflow import saliency
     from pcbm.pages.figures import save
 
-    shared.check_outputs([plot])
+    check_outputs([plot])
     found = saliency(store, _file_or_id(item), concepts=concepts[:_DRAWN], model=model, dataset=dataset)
     return save(saliency_figure(found), plot)
 

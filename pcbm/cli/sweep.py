@@ -9,8 +9,7 @@ from typer import Argument
 from embedstore.cli import Output, open_store, table
 from embedstore.errors import InputError
 from embedstore.feedback import note
-from pcbm.cli import analysis_options as shared
-from pcbm.cli.options import FromStore, flags
+from pcbm.cli.options import Csv, FromStore, Plots, check_outputs, flags
 from pcbm.cli.views import METRIC_NAMES, applicable, spread, written
 from pcbm.core.options import part, with_defaults
 from pcbm.training.options import PathOptions, SweepOptions
@@ -24,8 +23,8 @@ def sweep(
     model: Annotated[str | None, Argument(metavar="[MODEL]", help="Take this model's bank, data and settings.")] = None,
     store: FromStore = None,
     *,
-    plots: shared.Plots = None,
-    csv: shared.Csv = None,
+    plots: Plots = None,
+    csv: Csv = None,
     **options: Unpack[SweepOptions],
 ) -> Output:
     """Show what sparsity costs: the test score against λ, beside a linear probe and random directions."""
@@ -33,7 +32,7 @@ def sweep(
     from pcbm.subjects.models import load_model
     from pcbm.training.sweep import sweep, sweep_model
 
-    shared.check_outputs(plots, csv)
+    check_outputs(plots, csv)
     opened = open_store(store)
     own = {name: value for name, value in options.items() if name != "seed" and name not in part(PathOptions, options)}
     if model is None:

@@ -1,11 +1,10 @@
 """All that a model's report shows, gathered from the store. A part that cannot be had becomes a note."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
@@ -17,15 +16,19 @@ from pcbm.concepts.saliency.heat_maps import heat_maps
 from pcbm.concepts.stability import selection_shares
 from pcbm.concepts.verdicts import Card
 from pcbm.core.brief import brief
+from pcbm.core.options import with_defaults
 from pcbm.model.estimator import PCBM
 from pcbm.model.fitting import Rows
 from pcbm.model.saving import bank_of
 from pcbm.reporting.mistakes import Mistake, explain_slip, worst_slips
+from pcbm.reporting.options import ReportOptions
 from pcbm.scoring.evaluate import Evaluation, evaluate
 from pcbm.shortcuts.workflow import Shortcuts, choosing_split, shortcuts, slow_to_refit
 from pcbm.subjects.columns import Columns, categorical_columns, column_names, column_values
 from pcbm.subjects.data import batches, model_dataset, score_batches
 from pcbm.subjects.models import data_change, load_model, model_name
+from pcbm.subjects.overlap import exposure_of
+from pcbm.subjects.screening import screen
 from pcbm.subjects.targets import training_data, training_rows
 from pcbm.training.controls import compare_stored
 from pcbm.training.sweep import Sweep, sweep_model
@@ -77,32 +80,22 @@ class Report:
 def report(
     store: "StoreLike",
     name: str | None = None,
-    *,
-    dataset: str | None = None,
-    by: Columns = None,
-    mapping: Mapping[str, Sequence[str]] | None = None,
-    attributes: str | Path | None = None,
-    concepts: int = 120,
-    pictures: bool = True,
-    quick: bool | None = None,
+    **given: Unpack[ReportOptions],
 ) -> Report:
-    """Gather a saved model's report. `pcbm.reporting.page.report_page` turns it into HTML.
+    """Gather a saved model's report. `report_page` turns it into HTML.
 
     Args:
         store: a `Store` or a `Client`.
         name: may be left out where the store has only one model.
-        dataset: whose test split is scored. By default, the model's own.
-        by: the metadata columns to score slices by. By default, the first three that have only a few values.
-        mapping: the labels or attributes that stand for each concept, so that its card can measure it.
-        attributes: a table of attributes by class or by item, to the same end.
-        concepts: how many concepts get a card, from the largest weights down.
-        pictures: include the items' pictures and clips.
-        quick: leave out the trial edits, the refits on resamples, the trade-off and the heat maps. By default only
-            a large model's report does, and it then fits no controls either.
+        **given: what to show. Without `by`, slices are cut by the first three columns that have only a few values.
+            `quick` leaves out the trial edits, the refits on resamples, the trade-off and the heat maps.
 
     Raises:
         NotFoundError: there is no such model, dataset or column.
     """
+    options = with_defaults(ReportOptions, given)
+    dataset, by, quick = options["dataset"], options["by"], options["quick"]
+    mapping, attributes = options["mapping"], options["attributes"]
     name = model_name(store, name)
     model = load_model(store, name)
     bank, own = bank_of(model), model.lineage_.dataset
@@ -117,7 +110,7 @@ def report(
     with result._optional("test results"):
         _add_test_results(store, result, by, large=large, quick=bool(quick))
     weight = np.abs(model.bottleneck_.weights).sum(axis=0)
-    used = [bank.names[at] for at in np.argsort(-weight, kind="stable")[:concepts] if weight[at]]
+    used = [bank.names[at] for at in np.argsort(-weight, kind="stable")[: options["concepts"]] if weight[at]]
     with result._optional("concept cards"):
         evidence = Evidence(store, result.dataset, bank.space, mapping=mapping, attributes=attributes, seed=model.seed)
         result.cards = concept_cards(evidence, bank, used, items=_ITEMS, explaining=True)
@@ -129,7 +122,7 @@ def report(
         if result.dataset == own and result.results:
             with result._optional("trade-off"):
                 result.sweep = sweep_model(store, model, probe=result.results["scores"]["probe"])
-    if pictures:
+    if options["pictures"]:
         _add_media(store, result)
         if not (quick or large):
             _add_heat_maps(store, result)
@@ -171,7 +164,8 @@ def _likely_shortcuts(store: "StoreLike", model: PCBM, dataset: str, *, try_edit
 def _mistakes(store: "StoreLike", model: PCBM, dataset: str, against_original: bool) -> list[Mistake]:
     task, space = model.task_, bank_of(model).space
     labelled = training_data(store, model)[1].labelled if against_original else lambda data: data
-    scored = score_batches(map(labelled, batches(store, dataset, space, ["test"])), task, {"model": model.logits})
+    source = map(screen(exposure_of(store, model, dataset), "test").kept, batches(store, dataset, space, ["test"]))
+    scored = score_batches(map(labelled, source), task, {"model": model.logits})
     slips = worst_slips(task, task.encode(scored.labels), scored.logits["model"], _MISTAKES)
     if not slips:
         return []

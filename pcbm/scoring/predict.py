@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from embedstore.core import Failure
+from embedstore.core import Embeddings, Failure
 from embedstore.errors import InputError
 from embedstore.media import modality_of
 from pcbm.core.brief import brief
 from pcbm.core.tasks import Task
 from pcbm.model.fitted import FittedModel
-from pcbm.model.saving import bank_of
-from pcbm.subjects.models import is_repaired_head, load_fitted
+from pcbm.subjects.opening import subject_for_new_items
+from pcbm.subjects.subject import Subject
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
-__all__ = ["Prediction", "Predictions", "predict", "predict_vectors"]
+__all__ = ["Prediction", "Predictions", "predict", "predictions_for"]
 
 _REASONS = 3
 
@@ -40,7 +40,7 @@ class Predictions:
     failed: list[Failure]
 
 
-def predict(store: "StoreLike", model: FittedModel | str, source: str | Path) -> Predictions:
+def predict(store: "StoreLike", model: Subject | FittedModel | str, source: str | Path) -> Predictions:
     """Label new items, without adding them to the store.
 
     Args:
@@ -54,25 +54,21 @@ def predict(store: "StoreLike", model: FittedModel | str, source: str | Path) ->
     Raises:
         InputError: the source holds no readable item.
     """
-    head = None
-    if isinstance(model, str) and is_repaired_head(store, model):
-        from pcbm.subjects.opening import open_subject
-
-        head = open_subject(store, None, {"model": model})
-        space = head.space
-    else:
-        model = load_fitted(store, model) if isinstance(model, str) else model
-        space = bank_of(model).space
+    subject = model if isinstance(model, Subject) else subject_for_new_items(store, model)
     # A table or an array need not say what its labels are, as it must for ingest.
     is_table = Path(source).is_file() and modality_of(str(source)) is None
-    embedded, failed = store.embed(source, space, unlabelled=is_table)
+    embedded, failed = store.embed(source, subject.space, unlabelled=is_table)
     if not len(embedded):
         cause = f"{failed[0].id}: {failed[0].reason}" if failed else "It holds no items."
         raise InputError(f"Nothing in {source} can be labelled. {cause}")
-    if isinstance(model, FittedModel):
-        return Predictions(predict_vectors(model, embedded.ids.tolist(), embedded.vectors), list(failed))
-    assert head is not None
-    return Predictions(_decisions(head.task, embedded.ids.tolist(), head.logits(embedded)), list(failed))
+    return Predictions(predictions_for(subject, embedded), list(failed))
+
+
+def predictions_for(subject: Subject, data: Embeddings) -> list[Prediction]:
+    """A concept model also gives its reasons."""
+    if subject.model is None:
+        return _decisions(subject.task, data.ids.tolist(), subject.logits(data))
+    return _with_reasons(subject.model, data.ids.tolist(), data.vectors)
 
 
 def _decisions(task: Task, ids: Sequence[str], logits: np.ndarray) -> list[Prediction]:
@@ -82,7 +78,7 @@ def _decisions(task: Task, ids: Sequence[str], logits: np.ndarray) -> list[Predi
     return [Prediction(id, labels, dict(zip(task.classes, chances, strict=True)), ()) for id, labels, chances in rows]
 
 
-def predict_vectors(model: FittedModel, ids: Sequence[str], vectors: np.ndarray) -> list[Prediction]:
+def _with_reasons(model: FittedModel, ids: Sequence[str], vectors: np.ndarray) -> list[Prediction]:
     bottleneck, task, features = model.bottleneck_, model.task_, model.features(vectors)
     logits = bottleneck.logits(features, vectors).astype(np.float64)
     likeliest = task.by_class(logits).argmax(axis=1)

@@ -1,14 +1,15 @@
 """A backbone's last layer as a subject: from a checkpoint, saved by an audit or a repair, or held by the store."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from dataclasses import replace as changed
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from embedstore import backbones
-from embedstore.core import Artifact, BackboneSpec, Embeddings, Head, Space
+from embedstore.core import Artifact, BackboneSpec, Classifier, Embeddings, Head, Space
 from embedstore.spelling import option
 from pcbm.core.bottleneck import Linear
 from pcbm.core.seen import record_arrays, record_in
@@ -26,12 +27,12 @@ Saved = tuple[dict[str, Any], dict[str, np.ndarray]]  # an artifact's meta and a
 _ENOUGH_TO_CHECK_ORDER = 16_384
 
 
-def of_head(name: str, head: Head, checkpoint: str | None, exposure: Exposure) -> Subject:
-    store, dataset, space = exposure.store, exposure.dataset, exposure.space
+def of_head(name: str, classifier: Classifier, exposure: Exposure) -> Subject:
+    store, dataset, space, head = exposure.store, exposure.dataset, exposure.space, classifier.head
     sample = order_sample(store, dataset, space)
     try:
         task = head_task(head, sorted(dataset_info(store, dataset).labels), multilabel=sample.multilabel)
-        return Subject(name, task, dataset, space, original_model(head, task, sample), exposure, head, checkpoint)
+        return Subject(name, task, dataset, space, original_model(head, task, sample), exposure, classifier)
     except NoOriginalError as error:
         raise NoOriginalError(
             f"{error} Or name another subject: a stored {option('model')}, or a table of {option('predictions')}."
@@ -46,39 +47,40 @@ def order_sample(store: "StoreLike", dataset: str, space: Space) -> Embeddings:
     return concatenate([part.take(np.arange(0, len(part), step)) for part in batches(store, dataset, space, [split])])
 
 
-def head_to_saved(head: Head, checkpoint: str | None = None) -> Saved:
-    meta = {"outputs": head.classes, "multilabel": head.multilabel, "checkpoint": checkpoint}
-    return meta, {"head.weights": head.weights, "head.bias": head.bias}
-
-
-def saved_head(saved: Artifact) -> Head:
-    outputs = tuple(saved.meta["outputs"]) if saved.meta["outputs"] else None
-    return Head(saved.arrays["head.weights"], saved.arrays["head.bias"], outputs, saved.meta["multilabel"])
-
-
 def subject_to_saved(subject: Subject) -> Saved:
     """What an audit keeps of its subject: what it was trained on, and a copy of its head if it has one."""
     meta: dict[str, Any] = {"trained_on": subject.trained_on}
-    if subject.head is None:
+    if subject.classifier is None:
         return meta, {}
-    head_meta, arrays = head_to_saved(subject.head, subject.checkpoint)
+    head_meta, arrays = subject.classifier.to_saved()
     return meta | head_meta, arrays | record_arrays(subject.exposure.record)
 
 
 def save_repaired(
-    subject: Subject, layer: Linear, fitted: Embeddings, name: str, origin: Mapping[str, Any], *, replace: bool = False
-) -> None:
+    subject: Subject,
+    layer: Linear,
+    fitted: Embeddings,
+    name: str,
+    origin: Mapping[str, Any],
+    *,
+    replace: bool = False,
+    renumber: bool = False,
+) -> str:
     """Save a head with a new layer on the task's rows, and a record of every item that either was fitted on."""
-    assert subject.head is not None
+    assert subject.classifier is not None
     store, task = subject.exposure.store, subject.task
-    head = with_layer(subject.head, task, order_sample(store, subject.dataset, subject.space), layer)
-    meta, arrays = head_to_saved(head, subject.checkpoint)
+    head = with_layer(subject.classifier.head, task, order_sample(store, subject.dataset, subject.space), layer)
+    meta, arrays = changed(subject.classifier, head=head).to_saved()
     arrays |= record_arrays(subject.exposure.after_fitting(fitted).as_record())
-    meta |= {"format": FORMAT, "kind": "head", "dataset": subject.dataset, "lineage": {"dataset": subject.dataset}}
+    meta |= {"format": FORMAT, "kind": "head", "lineage": {"dataset": subject.dataset}}
     meta |= {"task": task.kind, "classes": task.classes, "parent": subject.name}
-    meta |= {"history": [*subject.history, {**origin, "trained_on": subject.trained_on, "head": subject.head.key}]}
+    meta |= {
+        "history": [*subject.history, {**origin, "trained_on": subject.trained_on, "head": subject.classifier.head.key}]
+    }
     meta |= {"trained_on": None if subject.trained_on is None else ()}  # the record holds the items of those splits
-    store.artifacts.save("model", Artifact(name, subject.space, meta, arrays), replace=replace)
+    return store.artifacts.save(
+        "model", Artifact(name, subject.space, meta, arrays), replace=replace, renumber=renumber
+    )
 
 
 def of_saved_head(
@@ -92,8 +94,8 @@ def of_saved_head(
     if saved.meta.get("kind") == "head" and not record and dataset == saved.meta["dataset"]:
         record = Exposure(store, dataset, space, TRAINING_SPLITS).as_record()  # format 2 kept no record of a repair
     exposure = Exposure(store, dataset, space, None if said is None else tuple(said), record)
-    subject = of_head(name, saved_head(saved), saved.meta["checkpoint"], exposure)
-    return replace(subject, history=saved.meta.get("history", ()))
+    subject = of_head(name, changed(Classifier.from_saved(saved), dataset=dataset), exposure)
+    return changed(subject, history=saved.meta.get("history", ()))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -129,7 +131,11 @@ class StoredHead:
         if not self.head.imagenet:
             return True
         try:
-            of_head(self.name, self.head, None, Exposure(store, dataset, self.space, None))
+            of_head(
+                self.name,
+                Classifier(dataset, self.space, self.head, self.spec),
+                Exposure(store, dataset, self.space, None),
+            )
         except NoOriginalError:
             return False
         return True

@@ -15,8 +15,8 @@ from pcbm.model.fitted import FittedModel
 from pcbm.model.saving import bank_of
 from pcbm.subjects.data import dataset_info, model_dataset
 from pcbm.subjects.heads import of_head, of_saved_head
-from pcbm.subjects.models import load_fitted
-from pcbm.subjects.options import ReadingOptions, SubjectOptions
+from pcbm.subjects.models import is_repaired_head, load_fitted
+from pcbm.subjects.options import Preprocessing, ReadingOptions, SubjectOptions
 from pcbm.subjects.overlap import exposure_of
 from pcbm.subjects.predictions import read_predictions
 from pcbm.subjects.seen import Exposure, TrainedOn, trained_splits
@@ -41,10 +41,11 @@ def ingest_for(
     A table of predictions reads none, so its items are embedded by the default describer.
     """
     backbone, checkpoint, model = options.get("backbone"), options.get("checkpoint"), options.get("model")
-    more: dict[str, Any] = {"classes": options.get("classes")}
+    more: dict[str, Any] = {"classes": options.get("classes"), **part(Preprocessing, options)}
     if model is not None:
         spec = (store.artifacts.load("model", model).space if isinstance(model, str) else bank_of(model).space).spec
-        backbone, checkpoint, more = spec.name, spec.checkpoint, {"layer": spec.layer, "precision": spec.precision}
+        backbone, checkpoint = spec.name, spec.checkpoint
+        more = {"layer": spec.layer, "precision": spec.precision, **spec.preprocessing}
     elif backbone is None and options.get("predictions"):
         found = read_source(source, ReadOptions(**read))
         backbone, more = None if found.ready_vectors else default_describer(found.modality or "image"), {}
@@ -81,16 +82,13 @@ def open_subject(store: "StoreLike", dataset: str | None, options: SubjectOption
     if isinstance(model, FittedModel):
         return of_model(store, model, dataset, trained_on)
     if model is not None:
-        saved = store.artifacts.load("model", model)
-        if saved.meta.get("kind") == "head":
-            return of_saved_head(store, saved, model, dataset, trained_on)
+        if is_repaired_head(store, model):
+            return of_saved_head(store, store.artifacts.load("model", model), model, dataset, trained_on)
         return of_model(store, load_fitted(store, model), dataset, trained_on)
     found = store.find_classifier(
-        backbone or _with_head(store, dataset), checkpoint=checkpoint, classes=classes, dataset=dataset
+        backbone, checkpoint=checkpoint, classes=classes, dataset=dataset, **part(Preprocessing, options)
     )
-    path = str(Path(checkpoint).resolve()) if checkpoint else found.space.spec.checkpoint
-    name = Path(path).name if path else found.space.spec.name
-    return of_head(name, found.head, path, _outside(store, found.dataset, found.space, trained_on))
+    return of_head(found.name, found, _outside(store, found.dataset, found.space, trained_on))
 
 
 def named_subject(store: "StoreLike", dataset: str | None, name: str, options: ReadingOptions) -> Subject:
@@ -99,6 +97,17 @@ def named_subject(store: "StoreLike", dataset: str | None, name: str, options: R
         return open_subject(store, dataset, {"model": name, "trained_on": options.get("trained_on")})
     kind = "predictions" if Path(name).suffix.lower() in TABLE_SUFFIXES else "checkpoint"
     return open_subject(store, dataset, part(SubjectOptions, {**part(ReadingOptions, options), kind: name}))
+
+
+def subject_for_new_items(store: "StoreLike", model: str | FittedModel) -> Subject:
+    """A stored model that is to answer for items outside any dataset. A concept model's own may have gone."""
+    if isinstance(model, str) and is_repaired_head(store, model):
+        return open_subject(store, None, {"model": model})
+    fitted = load_fitted(store, model) if isinstance(model, str) else model
+    space = bank_of(fitted).space
+    return Subject(
+        fitted.name_ or "the model", fitted.task_, "", space, fitted, Exposure(store, "", space, (), fitted.seen_)
+    )
 
 
 def of_model(
@@ -113,13 +122,6 @@ def of_model(
 
 def _outside(store: "StoreLike", dataset: str, space: Space, trained_on: TrainedOn) -> Exposure:
     return Exposure(store, dataset, space, trained_splits(dataset_info(store, dataset), trained_on))
-
-
-def _with_head(store: "StoreLike", dataset: str | None) -> str | None:
-    """The one backbone of the dataset that is not a joint model, which would only be there to describe items."""
-    infos = [info for info in store.datasets(dataset) if dataset or info.role == "data"]
-    specs = {space.spec.name for info in infos for space in info.spaces if not backbones.has_text_encoder(space.spec)}
-    return specs.pop() if len(specs) == 1 else None
 
 
 def _of_table(store: "StoreLike", dataset: str | None, path: Path, options: SubjectOptions) -> Subject:

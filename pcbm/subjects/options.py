@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypedDict
+from typing import TYPE_CHECKING, Annotated, Any, TypedDict
 
 from pcbm.core.options import Option
 
@@ -11,12 +11,34 @@ if TYPE_CHECKING:
 
 
 def _class_names(path: Path) -> list[str]:
-    from embedstore.readers import read_lines
+    from embedstore.readers import read_classes
 
-    return read_lines(path)
+    return read_classes(path)
 
 
-class ReadingOptions(TypedDict, total=False):
+TrainedOnOption = Annotated[
+    str | Sequence[str] | None,
+    Option(
+        "The splits that the model was trained on, or all or none. Default: train, where you gave the splits.",
+        metavar="SPLIT",
+        plain=list[str],
+        limit=3,
+    ),
+]
+
+
+class Preprocessing(TypedDict, total=False):
+    """How a checkpoint's pictures are prepared, where it does not say so itself."""
+
+    size: Annotated[Any, Option("The pixels that the model takes.", metavar="N|HxW", plain=str, served=False)]
+    resize: Annotated[
+        Any, Option("crop, squash, or the short side to crop from.", metavar="HOW", plain=str, served=False)
+    ]
+    mean: Annotated[Any, Option("What is taken from pixels between 0 and 1.", metavar="R,G,B", plain=str, served=False)]
+    std: Annotated[Any, Option("What they are then divided by.", metavar="R,G,B", plain=str, served=False)]
+
+
+class ReadingOptions(Preprocessing, total=False):
     """How to read a checkpoint or a table of predictions, whichever it is."""
 
     backbone: Annotated[
@@ -32,15 +54,7 @@ class ReadingOptions(TypedDict, total=False):
     positive_class: Annotated[
         str | None, Option("The class whose score it is, where a table has only one.", metavar="LABEL")
     ]
-    trained_on: Annotated[
-        str | Sequence[str] | None,
-        Option(
-            "The splits that the model was trained on, or all or none. Default: train, where you gave the splits.",
-            metavar="SPLIT",
-            plain=list[str],
-            limit=3,
-        ),
-    ]
+    trained_on: TrainedOnOption
 
 
 class OutsideOptions(ReadingOptions, total=False):

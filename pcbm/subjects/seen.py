@@ -80,9 +80,10 @@ def trained_splits(info: "DatasetInfo", trained_on: TrainedOn) -> tuple[str, ...
     if len(names) > 1 and names & {"all", "none"}:
         raise InputError(f"Give {option('trained_on')} either splits, or one of all and none.")
     if not names:
-        if "val" not in info.splits and ("test" not in info.splits or info.automatic_split):
+        if not info.given_splits:
             return None
-        names = {"train"}
+        only_val = info.given_splits == ["val"] and "val" not in info.splits  # which ingest cuts into train and test
+        names = {"none" if only_val else "train"}
     if info.automatic_split and len(names & {"train", "test"}) == 1:
         note(f"The test split of {info.name!r} was drawn from its training items at ingest, so both count as seen.")
         names |= {"train", "test"}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from embedstore.core import Embeddings, Head, Space
+from embedstore.core import Classifier, Embeddings, Head, Space
 from embedstore.errors import InputError, counted, listing
 from embedstore.feedback import warn
 from embedstore.spelling import advice, option
@@ -57,13 +57,16 @@ class Subject:
     space: Space = field(repr=False)
     source: Linear | FittedModel | Predictions = field(repr=False)
     exposure: Exposure = field(repr=False)
-    head: Head | None = field(default=None, repr=False)  # where `source` is this last layer on the task's rows
-    checkpoint: str | None = None  # the file that the head can be written back into
+    classifier: Classifier | None = field(default=None, repr=False)  # where `source` is its head on the task's rows
     history: Sequence[Mapping[str, Any]] = ()  # a stored model's repairs and edits, oldest first
 
     @property
     def kind(self) -> SubjectKind:
         return "predictions" if isinstance(self.source, Predictions) else "head" if self.head else "pcbm"
+
+    @property
+    def head(self) -> Head | None:
+        return self.classifier.head if self.classifier else None
 
     @property
     def model(self) -> FittedModel | None:

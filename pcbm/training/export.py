@@ -12,6 +12,7 @@ import numpy as np
 import safetensors.numpy
 
 from embedstore import backbones
+from embedstore.core import Classifier
 from embedstore.errors import ConflictError, InputError, NotAllowedError, listing
 from embedstore.io import portable
 from embedstore.spelling import option
@@ -20,7 +21,7 @@ from pcbm.model.estimator import PCBM
 from pcbm.model.fitted import FittedModel
 from pcbm.model.saving import bank_of
 from pcbm.subjects.data import model_dataset
-from pcbm.subjects.heads import order_sample, saved_head
+from pcbm.subjects.heads import order_sample
 from pcbm.subjects.models import is_repaired_head, load_fitted
 from pcbm.subjects.original import require_head, with_layer
 
@@ -113,7 +114,7 @@ def export_checkpoint(
     if backbones.runs_code(spec) and not allow_code:
         raise NotAllowedError(f"Writing the checkpoint runs {spec.name}. Allow that with {option('allow_code', True)}.")
     if is_repaired_head(store, model):
-        head, checkpoint = saved_head(saved), checkpoint or saved.meta["checkpoint"]
+        head, checkpoint = Classifier.from_saved(saved).head, checkpoint or saved.meta["checkpoint"]
     else:
         fitted = load_fitted(store, model)
         own, layer = require_head(store.head(saved.space, model=model)), as_one_layer(fitted)

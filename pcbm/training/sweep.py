@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import TYPE_CHECKING, Unpack
 
+import numpy as np
+
 from embedstore.concepts import random_bank
 from embedstore.core import ConceptBank
 from embedstore.errors import InputError
@@ -83,7 +85,7 @@ def sweep(
     test = targets.labelled(sample_items(store, dataset, space, ["test"], HELD_VALUES // space.dim // 4, seed))
     taught = Exposure(store, dataset, space, (), sample.seen, same_table=True)
     test = screen(taught, "test").kept(test)
-    test = test.take(task.encode(test.labels).any(axis=1) | (task.kind == "multilabel"))
+    test = test.take(np.flatnonzero(task.encode(test.labels).any(axis=1) | (task.kind == "multilabel")))
     truth, numbers = task.encode(test.labels), [(seed + number) % 2**32 for number in range(seeds)]
     rule = Rule(l1_ratio=options["l1_ratio"], standardize=options["standardize"] and recipe != "paper", recipe=recipe)
 

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request, UploadFile
 from pydantic import BaseModel, Field
 
 from embedstore.cli import jsonable
-from embedstore.core import Artifact
+from embedstore.core import Artifact, Classifier
 from embedstore.errors import InputError
 from embedstore.server import ItemId, Job, Seed, Served, Strict, Text, read_upload
 from pcbm.audit.correct import Corrected, correct_slice, describer_space
@@ -19,7 +19,7 @@ from pcbm.server.results import as_job, schema, start
 from pcbm.server.schemas import Splits
 from pcbm.server.subjects import OfSubject, as_file, dataset_heads, known_dataset, options_of
 from pcbm.subjects.data import dataset_info
-from pcbm.subjects.heads import head_id, saved_head
+from pcbm.subjects.heads import head_id
 
 router = APIRouter(tags=["audits"])
 
@@ -125,7 +125,7 @@ def describe_audit(service: Served, query: Annotated[OfAudit, Query()]) -> dict[
         "worth_repairing": [finding.number for finding in audit.worth_repairing],
         "repairable": audit.repairable,
         "model": audit.subject if audit.subject_kind == "pcbm" else None,
-        "head": head_id(audit.space, saved_head(saved)) if audit.subject_kind == "head" else None,
+        "head": head_id(audit.space, Classifier.from_saved(saved).head) if audit.subject_kind == "head" else None,
     }
 
 

@@ -1,5 +1,6 @@
 """Predictions and their explanations, for stored items and for uploads."""
 
+from dataclasses import replace
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, UploadFile
@@ -9,11 +10,12 @@ from embedstore.cli import jsonable
 from embedstore.core import Failure, Item, Source
 from embedstore.server import MAX_K, ItemId, Served, Strict, Text, read_upload, read_uploads
 from pcbm.model.saving import bank_of
-from pcbm.scoring.predict import Predictions, predict_vectors
+from pcbm.scoring.predict import Predictions, predictions_for
 from pcbm.server.results import schema
 from pcbm.server.schemas import OfModel, OnDataset
-from pcbm.subjects.data import model_dataset
-from pcbm.subjects.models import load_model
+from pcbm.subjects.models import load_model, model_name
+from pcbm.subjects.opening import open_subject, subject_for_new_items
+from pcbm.subjects.subject import Subject
 from pcbm.training.explain import Decision, explain_stored, explain_vector
 
 router = APIRouter(prefix="/models", tags=["decisions"])
@@ -57,18 +59,22 @@ def explain_upload(service: Served, query: Annotated[ExplainFile, Query()], file
 @router.post("/predict", response_model=schema(Predictions))
 def predict_items(service: Served, body: PredictItems) -> Any:
     """Labels for stored items."""
-    model = load_model(service.store, body.model, concepts_only=body.concepts_only)
-    found = service.store.embeddings(*model_dataset(service.store, model, body.dataset), ids=body.ids)
-    return jsonable(Predictions(predict_vectors(model, found.ids.tolist(), found.vectors), []))
+    subject = _layers(open_subject(service.store, body.dataset, {"model": model_name(service.store, body.model)}), body)
+    found = service.store.embeddings(subject.dataset, subject.space, ids=body.ids)
+    return jsonable(Predictions(predictions_for(subject, found), []))
 
 
 @router.post("/predict/files", response_model=schema(Predictions))
 def predict_uploads(service: Served, query: Annotated[PredictFiles, Query()], files: list[UploadFile]) -> Any:
     """Classify uploaded files, which are not stored. A file's name is its id."""
-    model = load_model(service.store, query.model, concepts_only=query.concepts_only)
+    subject = _layers(subject_for_new_items(service.store, model_name(service.store, query.model)), query)
     datas = read_uploads(files, service.limits, service.limits.embed_files)
     names = {f"{number:06}": file.filename or "upload" for number, file in enumerate(files)}  # names may repeat
     items = [Item(id, data=data) for id, data in zip(names, datas, strict=True)]
-    found, failed = service.store.embed(Source("upload", None, items), bank_of(model).space)
-    predictions = predict_vectors(model, [names[id] for id in found.ids], found.vectors) if len(found) else []
+    found, failed = service.store.embed(Source("upload", None, items), subject.space)
+    predictions = [replace(one, id=names[one.id]) for one in predictions_for(subject, found)] if len(found) else []
     return jsonable(Predictions(predictions, [Failure(names[one.id], one.reason) for one in failed]))
+
+
+def _layers(subject: Subject, asked: Layers) -> Subject:
+    return subject.concepts_only() if asked.concepts_only else subject

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from embedstore import DatasetInfo
-from embedstore.core import Artifact, Hit
+from embedstore.core import Artifact, Classifier, Hit
 from embedstore.errors import NotFoundError
 from embedstore.server import Count, Job, Served, Texts, check_hits
 from pcbm.model.edits.methods import DEFAULT_METHOD, METHODS, RECORDS, REMOVALS
@@ -14,7 +14,6 @@ from pcbm.model.saving import bank_of, from_artifact
 from pcbm.server.results import as_job, schema, start
 from pcbm.server.schemas import OfModel, OnDataset, Splits
 from pcbm.subjects.data import model_dataset
-from pcbm.subjects.heads import saved_head
 from pcbm.subjects.models import load_model, model_name, unedited_name
 from pcbm.training.controls import Refitted, compare_stored
 from pcbm.training.explain import class_weights
@@ -134,7 +133,7 @@ def compare_model(service: Served, body: Judged) -> Job[Any]:
 def check_upload(saved: Artifact) -> None:
     """It must load, and list too: every page of the workbench lists the models."""
     if saved.meta.get("kind") == "head":
-        saved_head(saved)
+        Classifier.from_saved(saved)
         return
     from_artifact(saved)
     ModelSummary(**_summary(saved, []))

@@ -50,7 +50,7 @@ class WhichItems(OfSubject):
 def evaluate_subject(service: Served, body: Evaluating) -> Job[Any]:
     """Score a stored model or a backbone's own head, as a whole and by slice."""
     store, options = service.store, options_in(body, EvaluateOptions)
-    named = body if body.head else WhichSubject(model=model_name(store, body.model))
+    named = body if body.head else WhichSubject(model=model_name(store, body.model), head=None)
     chosen = options_of(service, body.dataset, named) | {"trained_on": options["trained_on"]}
 
     def work() -> Evaluation:

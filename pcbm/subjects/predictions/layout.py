@@ -132,7 +132,8 @@ def _ranked(table: Table, columns: Sequence[str]) -> dict[str, str]:
 
 def _by_name(table: Table, columns: Sequence[str], classes: Sequence[str]) -> dict[str, str]:
     """A column that spells the label exactly goes first, since "p_1" and "p_-1" differ only in punctuation."""
-    exact, loose, found = set(columns), {_key(column): column for column in reversed(columns)}, {}
+    exact, loose = set(columns), {_key(column): column for column in reversed(columns)}
+    found: dict[str, str] = {}
     for label in classes:
         names = [label, *(before + label + after for before, after in _AFFIXES)]
         fitting = [spelt for name in names for spelt in (name, name.replace(" ", "_")) if spelt in exact]

@@ -7,10 +7,10 @@ import pytest
 
 import pcbm
 from embedstore import Artifact, Client, Head, Store
+from embedstore.core import Classifier
 from embedstore.errors import InputError
 from pcbm.cli import app
 from pcbm.server import create_app
-from pcbm.subjects.heads import head_to_saved, saved_head
 from tests.helpers import run, run_error, run_json
 from tests.pcbm.audit import world
 from tests.serving import client_of
@@ -181,12 +181,12 @@ def test_a_multi_label_head_is_repaired_in_the_rows_that_need_it(pets):
     head = Head(
         np.stack([-dog, dog, np.eye(world.DIM, dtype="f4")[4]]), np.zeros(3, "f4"), ("cat", "dog", "spotted"), True
     )
-    meta, arrays = head_to_saved(head)
+    meta, arrays = Classifier("", world.PlantedBackbone().space, head, world.PlantedBackbone().space.spec).to_saved()
     meta |= {"format": 1, "kind": "head", "dataset": "spotted", "history": [{}]}
     pets.artifacts.save("model", Artifact("three", world.PlantedBackbone().space, meta, arrays))
 
     result = pcbm.repair(pets, pcbm.audit_model(pets, model="three"))
-    new = saved_head(pets.artifacts.load("model", result.model))
+    new = Classifier.from_saved(pets.artifacts.load("model", result.model)).head
     test = [one for one in spotted if one.split == "test"]
     truth, scored = [[label in one.labels for label in head.classes] for one in test], [vectors[one.id] for one in test]
     before, after = (((one.logits(np.array(scored)) > 0) == truth).all(axis=1).mean() for one in (head, new))

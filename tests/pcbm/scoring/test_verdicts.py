@@ -10,6 +10,7 @@ from PIL import Image
 
 import pcbm
 from embedstore import Head, Item, Source, Store
+from embedstore.core import Classifier
 from embedstore.errors import InputError
 from pcbm.cli import app
 from pcbm.core.bottleneck import Linear
@@ -49,7 +50,11 @@ def table(path, items, wrong=lambda item: False):
 
 def head_of(store, names, splits=("train",)):
     head = Head(np.eye(12, dtype="f4")[: len(names)], np.zeros(len(names), "f4"), names)
-    return of_head("head", head, None, Exposure(store, "pets", store.space(), splits))
+    return of_head(
+        "head",
+        Classifier("pets", store.space(), head, store.space().spec),
+        Exposure(store, "pets", store.space(), splits),
+    )
 
 
 def test_a_head_chooses_among_all_its_outputs(tmp_path):
@@ -75,6 +80,8 @@ def test_items_of_a_label_that_the_head_lacks_are_named(tmp_path):
         (("train", "val", "test"), None, {"train"}),
         (("train", "val", "test"), ["train", "val"], {"train", "val"}),
         (("train", "val"), None, {"train", "test"}),  # the test split is drawn from the training items
+        (("train",), None, {"train", "test"}),
+        (("val",), None, set()),
         ((None,), None, None),
         ((None,), "none", set()),
         ((None,), "train", {"train", "test"}),

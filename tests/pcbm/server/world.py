@@ -6,10 +6,10 @@ import numpy as np
 from PIL import Image, ImageColor
 
 from embedstore.backbones.protocols import View
+from embedstore.core import Classifier
 from embedstore.core.bank import ConceptBank
 from embedstore.core.records import Artifact, Head, Item, Source
 from pcbm.model.saving import FORMAT
-from pcbm.subjects.heads import head_to_saved
 from pcbm.training.workflow import train
 from tests.helpers import COLOURS, TinyBackbone
 
@@ -59,7 +59,9 @@ def build(store, rename=lambda name: name):
 def repaired_head(store):
     """A last layer named `head`, as a repair saves one. It reads each thing's colour."""
     weights = np.eye(12, dtype=np.float32)[:3] + np.eye(12, dtype=np.float32)[3:6]
-    meta, arrays = head_to_saved(Head(weights, np.zeros(3, np.float32), tuple(COLOURS)))
+    meta, arrays = Classifier(
+        "", store.space(), Head(weights, np.zeros(3, np.float32), tuple(COLOURS)), store.space().spec
+    ).to_saved()
     meta |= {"format": FORMAT, "kind": "head", "dataset": "things", "parent": "tiny", "history": [{"audit": None}]}
     meta |= {"task": "multiclass", "classes": sorted(COLOURS), "lineage": {"dataset": "things"}}
     return Artifact("head", store.space(), meta, arrays)
