@@ -81,8 +81,10 @@ def shortcuts(store: "StoreLike", model: FittedModel, **given: Unpack[ShortcutOp
 
 def choosing_split(store: "StoreLike", model: FittedModel, dataset: str) -> str | None:
     """The split on which a choice leaves the test split unspoilt, if there is one."""
-    splits = dataset_info(store, dataset).splits
-    return "val" if "val" in splits else "train" if "train" in splits and dataset != model.lineage_.dataset else None
+    info, own = dataset_info(store, dataset), dataset == model.lineage_.dataset
+    if not info.labels and not own:
+        return "all"  # which can score nothing
+    return "val" if "val" in info.splits else "train" if "train" in info.splits and not own else None
 
 
 def _default_split(store: "StoreLike", model: FittedModel, dataset: str) -> str:
