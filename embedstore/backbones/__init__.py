@@ -18,10 +18,12 @@ from embedstore.backbones.specs import (
     guess_modality,
     has_text_encoder,
     local_stamp,
+    model_files,
     parse_spec,
     runs_code,
     split_spec,
 )
+from embedstore.backbones.tuner import Tuned, Tuner
 from embedstore.core.records import Head
 from embedstore.core.spaces import BackboneSpec
 from embedstore.errors import BackboneError, InputError
@@ -33,6 +35,8 @@ __all__ = [
     "Differentiable",
     "Locating",
     "TextEncoder",
+    "Tuned",
+    "Tuner",
     "View",
     "declared_dim",
     "default_backbone",
@@ -45,9 +49,11 @@ __all__ = [
     "load_backbone",
     "load_sentence_encoder",
     "local_stamp",
+    "model_files",
     "parse_spec",
     "runs_code",
     "write_checkpoint",
+    "write_model",
 ]
 
 SENTENCE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -90,8 +96,15 @@ def load_backbone(
         return backbone
 
 
-def write_checkpoint(spec: BackboneSpec | str, checkpoint: str | Path | None, head: Head, path: str | Path) -> Path:
-    """Write a model's own checkpoint with only its last layer changed.
+def write_checkpoint(
+    spec: BackboneSpec | str,
+    checkpoint: str | Path | None,
+    head: Head,
+    path: str | Path,
+    *,
+    layers: Mapping[str, np.ndarray] | None = None,
+) -> Path:
+    """Write a model's own checkpoint with a new last layer.
 
     The file keeps its other entries, its key prefixes and its number formats, so the code that loaded the old one loads
     the new one. A `py:` spec runs its file, so the caller must trust it.
@@ -102,6 +115,7 @@ def write_checkpoint(spec: BackboneSpec | str, checkpoint: str | Path | None, he
         head: The new last layer, with a row for each output in order. Where both it and the model name the same
             classes, the model's order is kept. Two rows and a single logit are converted into one another.
         path: The file to write: safetensors if its name ends in ".safetensors", and otherwise a torch file.
+        layers: New weights below the head, from a `Tuner`.
 
     Returns:
         The path that was written.
@@ -113,15 +127,56 @@ def write_checkpoint(spec: BackboneSpec | str, checkpoint: str | Path | None, he
     spec = parse_spec(spec) if isinstance(spec, str) else spec
     if checkpoint:
         spec = parse_spec(spec.name, checkpoint=checkpoint, layer=spec.layer, **spec.preprocessing)
-    path = Path(path)
-    if spec.checkpoint and path.exists() and path.samefile(spec.checkpoint):
-        raise InputError(f"{path} is the checkpoint itself, and would be lost. Write the new one to another file.")
+    _spare_original(spec, Path(path))
     with hub.quietly(f"write a checkpoint of {spec}"):
-        from embedstore.backbones import new_heads
-        from embedstore.backbones.loading import load_network
+        from embedstore.backbones.writing import Rewrite
 
-        new_heads.write(load_network(spec), spec, head, path)
-    return path
+        Rewrite(spec, head, layers or {}).to_file(Path(path))
+    return Path(path)
+
+
+def write_model(
+    spec: BackboneSpec,
+    head: Head,
+    folder: str | Path,
+    *,
+    layers: Mapping[str, np.ndarray] | None = None,
+    dry_run: bool = False,
+) -> Path:
+    """Like `write_checkpoint`, in the format that the model came in. `model_files` names what is written.
+
+    Args:
+        spec: The model, with its checkpoint if it has one.
+        head: As for `write_checkpoint`.
+        folder: Where to write.
+        layers: As for `write_checkpoint`.
+        dry_run: Only check that the model can be written.
+
+    Returns:
+        The file, or the folder itself where the model's library loads a folder.
+    """
+    folder, names = Path(folder), model_files(spec)
+    for name in names:
+        _spare_original(spec, folder / name)
+    with hub.quietly(f"write a checkpoint of {spec}"):
+        from embedstore.backbones.writing import Rewrite
+
+        rewrite = Rewrite(spec, head, layers or {})
+        if len(names) > 1 and not dry_run:
+            rewrite.to_folder(folder)
+        elif not dry_run:
+            rewrite.to_file(folder / names[0])
+        elif len(names) == 1:
+            rewrite.check()
+    return folder if len(names) > 1 else folder / names[0]
+
+
+def _spare_original(spec: BackboneSpec, path: Path) -> None:
+    own_folder = Path(split_spec(spec)[1])
+    originals = [Path(spec.checkpoint)] if spec.checkpoint else []
+    originals += [own_folder / path.name] if own_folder.is_absolute() else []
+    if path.exists() and any(file.exists() and path.samefile(file) for file in originals):
+        raise InputError(f"{path} is the checkpoint itself, and would be lost. Write the new one somewhere else.")
 
 
 def from_module(

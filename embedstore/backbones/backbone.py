@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -35,6 +35,9 @@ from embedstore.errors import BackboneError, InputError
 from embedstore.io.drafts import drafting
 from embedstore.media.images import as_stored
 from embedstore.spelling import option
+
+if TYPE_CHECKING:
+    from embedstore.backbones.training import Trainer
 
 _AGREEMENT_SAMPLE = 16
 _POOR_AGREEMENT = 0.9
@@ -150,6 +153,12 @@ class TorchBackbone:
     def _feature_maps(self) -> FeatureMaps:
         # A model that fills its window, such as CLAP or AST, cuts the spectrogram into patches in an order of its own.
         return FeatureMaps(self._encoder, self.device, has_frames=not getattr(self._frontend, "fills", False))
+
+    def trainer(self, *, whole: bool) -> "Trainer":
+        """For `Tuner`."""
+        from embedstore.backbones.training import Trainer
+
+        return Trainer(self._encoder, self._frontend, self.device, whole=whole)
 
     def export(self, weights: np.ndarray, bias: np.ndarray, path: Path) -> dict[str, Any]:
         """See `export_module`."""

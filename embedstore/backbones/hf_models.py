@@ -1,7 +1,9 @@
 """hf:OWNER/NAME and hf:FOLDER, through transformers."""
 
 import re
+import shutil
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -50,7 +52,7 @@ def load(target: str, checkpoint: Checkpoint | None, size: tuple[int, int] | Non
     else:
         raise BackboneError(f"{target} is a {config.get('model_type')} model, not an image or audio encoder. Name one.")
     if classifier:
-        return _as_classifier(network, model.config)
+        return replace(_as_classifier(network, model.config), save=partial(_save, folder))
     return replace(network, text=_text_tower(target, model)) if joint else network
 
 
@@ -145,6 +147,26 @@ def _as_classifier(network: Network, config: Any) -> Network:
         imagenet=imagenet,
         upright=True,
     )
+
+
+def _save(source: Path, model: nn.Module, folder: Path, classes: Sequence[str] | None, recipe: Recipe | None) -> None:
+    config = model.config
+    if classes and len(classes) == config.num_labels and config.id2label[0] == "LABEL_0":
+        config.id2label, config.label2id = dict(enumerate(classes)), {name: row for row, name in enumerate(classes)}
+    model.save_pretrained(folder)
+    if recipe is None:
+        for file in (source / name for name in hub.PROCESSOR):
+            if file.is_file():
+                shutil.copyfile(file, folder / file.name)
+        return
+    sides, resize = ("height", "width"), recipe.resize
+    transformers.BitImageProcessorPil(  # whose settings can express any recipe
+        size={"shortest_edge": resize} if isinstance(resize, int) else dict(zip(sides, resize, strict=True)),
+        crop_size=dict(zip(sides, recipe.crop, strict=True)),
+        resample=Image.Resampling[recipe.interpolation.upper()],
+        image_mean=list(recipe.mean),
+        image_std=list(recipe.std),
+    ).save_pretrained(folder)
 
 
 def _joint_image_features(model: nn.Module, images: Tensor) -> Tensor:

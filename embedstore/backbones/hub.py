@@ -10,7 +10,7 @@ from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from fnmatch import fnmatch
 from pathlib import Path
-from threading import RLock, get_ident
+from threading import RLock
 from typing import Any
 
 from embedstore import feedback
@@ -28,7 +28,7 @@ WEIGHTS: Choices = (
 PROCESSOR: Choices = ("preprocessor_config.json", "processor_config.json")
 TOKENIZER: Choices = ("tokenizer.json", "*.model", "vocab.json", "vocab.txt")
 
-_LIBRARIES = ("torch", "timm", "transformers", "open_clip", "huggingface_hub", "onnxscript", "onnx_ir")
+_LIBRARIES = ("torch", "timm", "transformers", "open_clip", "huggingface_hub", "onnxscript", "onnx_ir", "onnxruntime")
 _REPOSITORY = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _MEGABYTE = 10**6
 _SECONDS_TO_ANSWER = 10
@@ -71,20 +71,23 @@ def quietly(action: str) -> Iterator[None]:
 
 @contextmanager
 def _without_library_logs() -> Iterator[None]:
-    """Levels would not do: the libraries set their own as they are imported, and some log on the root logger."""
-    usual, thread = logging.getLogRecordFactory(), get_ident()
+    """Let only the libraries' errors through."""
+    for variable in ("TRANSFORMERS_VERBOSITY", "HF_HUB_VERBOSITY"):  # these two set their levels as they are imported
+        os.environ.setdefault(variable, "error")
+    levels = {logger: logger.level for logger in map(logging.getLogger, (*_LIBRARIES, "torch.onnx"))}
 
-    def demote(*arguments: Any, **options: Any) -> logging.LogRecord:
-        record = usual(*arguments, **options)
-        if record.thread == thread and not record.name.startswith("embedstore"):
-            record.levelno = -1  # below every handler's level
-        return record
+    def is_not_chatter(record: logging.LogRecord) -> bool:
+        return not any(library in Path(record.pathname).parts for library in _LIBRARIES)
 
-    logging.setLogRecordFactory(demote)
+    for logger in levels:
+        logger.setLevel(logging.ERROR)
+    logging.root.addFilter(is_not_chatter)  # some log on the root logger itself
     try:
         yield
     finally:
-        logging.setLogRecordFactory(usual)
+        logging.root.removeFilter(is_not_chatter)
+        for logger, level in levels.items():
+            logger.setLevel(level)
 
 
 def summary(error: BaseException) -> str:

@@ -43,7 +43,7 @@ class Encoder(nn.Module):
             output = self.call(self.model, inputs.contiguous(memory_format=self.memory_format))
         finally:
             _seen.reset(token)
-        values = torch.cat(seen[-2:], -1) if self.hooked == 2 else seen[-1] if self.hooked else _first_tensor(output)
+        values = torch.cat(seen[-self.hooked :], -1) if self.hooked else _first_tensor(output)
         if values.ndim <= 2:
             return values.reshape(inputs.shape[0], -1)  # a model that calls `squeeze` drops a batch axis of one
         values = values.movedim(self.channel_axis, 1).flatten(2)  # the last axis is positions, tokens or frames

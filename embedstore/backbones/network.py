@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,6 +13,8 @@ from embedstore.core.preprocessing import Preprocessing
 from embedstore.core.spaces import Modality
 
 Call = Callable[[Any, Tensor], Any]  # runs a model on a batch
+# Writes a model into a folder, with the names of its outputs and any `Recipe` that replaces its own preprocessing.
+Save = Callable[[nn.Module, Path, Sequence[str] | None, Any], None]
 
 
 class Frontend(Protocol):
@@ -62,6 +65,7 @@ class Network:
     shortcuts: Callable[[nn.Module], None] | None = None  # changes a copy of the model to give its vectors sooner
     variant: str = ""  # tells apart architectures that take the same weights
     upright: bool = False  # its library turns a picture as the EXIF data asks, which plain torch code does not
+    save: Save | None = None  # for a library that keeps a model as a folder
     own_frontend: Frontend | None = None  # the architecture's, where `frontend` follows other settings
     stated: Preprocessing = field(default_factory=Preprocessing)  # by the checkpoint or the user
     assumed: Preprocessing = field(default_factory=Preprocessing)  # the other settings of a checkpoint

@@ -20,7 +20,9 @@ def for_open_clip(model: nn.Module) -> None:
     if hasattr(visual, "attnpool"):
         visual.attnpool = _PoolOneQuery(visual.attnpool)
     elif getattr(visual, "pool_type", None) == "tok" and visual.attn_pool is None:
-        visual.transformer.resblocks[-1] = _ClassTokenBlock(visual.transformer.resblocks[-1])
+        blocks = visual.transformer.resblocks
+        if type(blocks[-1]).__name__ == "ResidualAttentionBlock":
+            blocks[-1] = _ClassTokenBlock(blocks[-1])
 
 
 class _LinearGelu(nn.Module):

@@ -144,6 +144,17 @@ def _hash_once(file: Path, *state: int) -> str:
         return ""
 
 
+def model_files(spec: BackboneSpec) -> tuple[str, ...]:
+    """The files in which `write_model` hands a model back. Several are a folder that its library loads."""
+    scheme, target = split_spec(spec)
+    file = Path(spec.checkpoint or "")
+    if scheme == "hf" and (not spec.checkpoint or file.suffix == ".safetensors" or file.name in hub.WEIGHTS):
+        return "model.safetensors", *hub.CONFIG, *hub.PROCESSOR
+    if scheme == "timm" and not spec.checkpoint and ("/" in target or Path(target).is_absolute()):
+        return "model.safetensors", *hub.CONFIG
+    return ("checkpoint.safetensors" if file.suffix == ".safetensors" else "checkpoint.pt",)
+
+
 def guess_modality(spec: BackboneSpec) -> Modality:
     """From the model's configuration where that is on disk, and otherwise from its name."""
     scheme, target = split_spec(spec)

@@ -2,8 +2,8 @@
 
 import copy
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
-from itertools import chain, combinations
+from contextlib import ExitStack, suppress
+from itertools import chain
 from typing import Any
 
 import torch
@@ -22,20 +22,18 @@ def twin(encoder: Encoder, swap: Callable[[Tensor], Tensor] = lambda tensor: ten
 
 
 def for_cpu(encoder: Encoder, example: Tensor, shortcuts: Callable[[nn.Module], None] | None = None) -> Encoder:
-    """The encoder with channels last, batch norms folded and the model's own shortcuts, where they change no output."""
-    steps: list[Change] = [lambda copy, _: shortcuts(copy.model)] if shortcuts else []
+    """The encoder after each of these changes in turn, but for any that would alter its output."""
+    changes: list[Change] = [lambda copy, _: shortcuts(copy.model)] if shortcuts else []
     if example.ndim == 4 and any(isinstance(layer, nn.BatchNorm2d) for layer in encoder.modules()):
-        steps += [_fold_batch_norms, _put_channels_last]
-    expected = encoder(example) if steps else example
-    for chosen in (some for count in range(len(steps), 0, -1) for some in combinations(steps, count)):
-        try:
-            candidate = twin(encoder)
-            for step in chosen:
-                step(candidate, example)
-            if torch.allclose(candidate(example), expected, rtol=1e-3, atol=1e-4 * expected.abs().max()):
-                return candidate
-        except Exception:  # any model may be here: one that calls `view`, say, needs channels first
-            continue
+        changes += [_fold_batch_norms, _put_channels_last]
+    expected = encoder(example) if changes else example
+    for change in changes:
+        # A model that calls `view` needs its channels first, and one that holds a lock cannot be copied.
+        with suppress(RuntimeError, TypeError):
+            changed = twin(encoder)
+            change(changed, example)
+            if torch.allclose(changed(example), expected, rtol=1e-3, atol=1e-4 * expected.abs().max()):
+                encoder = changed
     return encoder
 
 
@@ -62,10 +60,15 @@ def largest_output(encoder: Encoder, example: Tensor) -> tuple[Tensor, int]:
         return encoder(example), max(sizes) // len(example)
 
 
+def _is_plain_convolution(layer: nn.Module) -> bool:
+    """Weights that are computed, as under weight normalisation, cannot be replaced."""
+    return isinstance(layer, nn.Conv2d) and isinstance(layer.weight, nn.Parameter)
+
+
 def _put_channels_last(encoder: Encoder, example: Tensor) -> None:
     encoder.memory_format = torch.channels_last
     for layer in encoder.modules():
-        if isinstance(layer, nn.Conv2d):
+        if _is_plain_convolution(layer):
             layer.weight = nn.Parameter(layer.weight.to(memory_format=torch.channels_last), requires_grad=False)
 
 
@@ -83,16 +86,17 @@ def _normalised_convolutions(encoder: Encoder, example: Tensor) -> Iterator[tupl
     """Each convolution whose output goes straight into a batch norm, as a trial run shows."""
     latest: list[Any] = [None, None]
     pairs = {}
+    read = {layer for layer in encoder.modules() if layer._forward_hooks}  # the encoder needs that layer itself
 
     def watch(layer: nn.Module, arguments: tuple[Tensor, ...], output: Tensor) -> None:
-        if isinstance(layer, nn.Conv2d):
+        if _is_plain_convolution(layer):
             latest[:] = layer, output
-        elif arguments[0] is latest[1]:
+        elif arguments[0] is latest[1] and layer.running_mean is not None and layer not in read:
             pairs[latest[0]] = layer
 
     with ExitStack() as hooks:
         for layer in encoder.modules():
-            if isinstance(layer, nn.Conv2d | nn.BatchNorm2d):
+            if _is_plain_convolution(layer) or isinstance(layer, nn.BatchNorm2d):
                 hooks.enter_context(layer.register_forward_hook(watch))
         encoder(example)
     yield from pairs.items()

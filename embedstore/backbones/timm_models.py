@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import timm
 from timm.data import create_transform, resolve_model_data_config
 from timm.models import PretrainedCfg
@@ -50,7 +51,7 @@ def load(target: str, checkpoint: Checkpoint | None, size: tuple[int, int] | Non
     # A distilled or normalised head is not one linear layer on `_pre_logits`, so its own inputs are read instead.
     composite = (checkpoint or saved) and model.num_classes and not isinstance(model.get_classifier(), nn.Linear)
     features, logits = None if composite else _pre_logits, forward if model.num_classes else None
-    return Network(model, _frontend(model, said), features, logits, classes, imagenet=imagenet)
+    return Network(model, _frontend(model, said), features, logits, classes, imagenet=imagenet, save=_save)
 
 
 def _frontend(model: nn.Module, said: dict[str, Any]) -> Frontend:
@@ -58,6 +59,19 @@ def _frontend(model: nn.Module, said: dict[str, Any]) -> Frontend:
     config = resolve_model_data_config(model, sizing)
     frontend = image_frontend(create_transform(**config))
     return replace(frontend, crop_share=config["crop_pct"]) if isinstance(frontend, Recipe) else frontend
+
+
+def _save(model: nn.Module, folder: Path, classes: Sequence[str] | None, recipe: Recipe | None) -> None:
+    if recipe:
+        squashed = not isinstance(recipe.resize, int)
+        model.pretrained_cfg = model.pretrained_cfg | {
+            "input_size": (3, *recipe.crop),
+            "crop_mode": "squash" if squashed else "center",
+            "crop_pct": min(1.0, max(recipe.crop) / (np.max(recipe.resize).item() + 0.01)),  # timm rounds down
+            **{name: getattr(recipe, name) for name in ("interpolation", "mean", "std")},
+        }
+    names = {"label_names": list(classes)} if classes and len(classes) == model.num_classes else None
+    timm.models.save_for_hf(model, folder, names, safe_serialization=True)
 
 
 def _pre_logits(model: nn.Module, images: Tensor) -> Tensor:

@@ -18,7 +18,7 @@ def export(
     store: FromStore = None,
     torch: Annotated[bool, Option("--torch", help="Also write backbone and model as one torch module.")] = False,
     state_dict: Annotated[
-        bool, Option("--state-dict", help="Write checkpoint.pt: your own checkpoint with a new last layer.")
+        bool, Option("--state-dict", help="Write your own checkpoint, in its format, with a new last layer.")
     ] = False,
     checkpoint: Annotated[Path | None, Option(metavar="FILE", help="That checkpoint, if it has moved.")] = None,
     concepts_only: ConceptsOnly = False,
@@ -26,16 +26,18 @@ def export(
     allow_code: AllowCode = False,
 ) -> Output:
     """Write a standalone model that predicts with NumPy alone, or your own checkpoint with a new last layer."""
+    from pcbm.repairing.checkpoint import export_checkpoint
     from pcbm.subjects.models import is_repaired_head, load_model
-    from pcbm.training.export import export_checkpoint, export_model
+    from pcbm.training.export import export_model
 
     opened = open_store(store, allow_code=allow_code, device="cpu")
     if state_dict or checkpoint or is_repaired_head(opened, model):
         if torch or concepts_only:
             raise InputError("A checkpoint is exported alone. Leave out --torch and --concepts-only.")
         path = export_checkpoint(opened, model, folder, checkpoint=checkpoint, replace=replace, allow_code=allow_code)
-        wrote = f"Wrote {path}. It loads as the original checkpoint does, and only its last layer differs."
-        return Output({"model": model, "folder": folder, "files": [path.name]}, wrote)
+        files = sorted(file.name for file in path.iterdir()) if path.is_dir() else [path.name]
+        wrote = f"Wrote {path}. It loads as the original checkpoint does."
+        return Output({"model": model, "folder": folder, "files": files}, wrote)
     loaded = load_model(opened, model, concepts_only=concepts_only)
     result = export_model(opened, loaded, folder, torch=torch, replace=replace)
     lines = [
