@@ -66,7 +66,7 @@ def test_the_notebook_follows_the_demo(demo):
         if cell["cell_type"] == "code":
             exec("".join(cell["source"]), names)
     assert "data:image/jpeg" in names["audit"]._repr_html_() and "ladybird" in names["repaired"]._repr_html_()
-    assert Path("pcbm-demo/from-notebook/checkpoint.pt").exists()
+    assert Path("pcbm-demo/from-notebook/checkpoint.safetensors").exists()
 
 
 @pytest.mark.hub
@@ -76,7 +76,7 @@ def test_the_readme_follows_the_demo(demo, monkeypatch):
     shutil.copytree(demo["store"], "store")
     embedstore.Store("store").remove(dataset="pictures")  # the vectors stay, so nothing is embedded again
     results = run_examples(ROOT / "README.md")
-    assert results["pcbm repair mine"]["model"] and Path("better/checkpoint.pt").exists()
+    assert results["pcbm repair mine"]["model"] and Path("better/checkpoint.safetensors").exists()
     model, edited = results["python"]["model"], results["python"]["edited"]
     assert "grass" in model.weights_["ladybird"] and "grass" not in edited.weights_["ladybird"]
 

@@ -1,6 +1,7 @@
 """The plain data that every layer shares. Nothing here reads or writes anything."""
 
 from embedstore.core.bank import ConceptBank, Projection, unit
+from embedstore.core.classes import output_named
 from embedstore.core.queries import Term
 from embedstore.core.records import (
     SPLITS,
@@ -41,5 +42,6 @@ __all__ = [
     "Term",
     "folds",
     "holdout",
+    "output_named",
     "unit",
 ]

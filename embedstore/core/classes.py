@@ -28,9 +28,10 @@ def names_in_order(value: Any) -> list[str] | None:
 
 def output_named(label: str, names: Sequence[str]) -> int | None:
     """The one output with this name: exactly, or else spelt alike."""
+    if label in names:
+        return names.index(label)
     wanted = _spelling(label)
-    exact = [at for at, name in enumerate(names) if name == label]
-    alike = exact or [at for at, name in enumerate(names) if _spelling(name) == wanted]
+    alike = [at for at, name in enumerate(names) if _spelling(name) == wanted]
     return alike[0] if len(alike) == 1 else None
 
 

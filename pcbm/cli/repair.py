@@ -36,8 +36,8 @@ def repair(
     allow_code: AllowCode = False,
 ) -> Output:
     """Try the remedies for an audit's findings, and save the best. If none helps, save nothing."""
+    from pcbm.repairing.checkpoint import export_checkpoint
     from pcbm.repairing.workflow import repair
-    from pcbm.training.export import export_checkpoint
 
     opened = open_store(store, allow_code=allow_code)
     result = repair(

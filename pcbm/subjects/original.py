@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from embedstore.core import Embeddings, Head
+from embedstore.core import Embeddings, Head, output_named
 from embedstore.errors import InputError, listing
 from embedstore.feedback import note
 from embedstore.spelling import option
@@ -33,7 +33,7 @@ def head_task(head: Head, labels: Sequence[str], *, multilabel: bool = False) ->
     if not _named(head) or not labels:
         return Task.of(labels, multilabel)
     names = _distinct_names(head)
-    outputs = {label: _output_named(label, names) for label in labels}
+    outputs = {label: output_named(label, names) for label in labels}
     matched = {output: label for label, output in outputs.items() if output is not None}
     if len(names) == 1 and not multilabel:
         if len(set(labels) - set(matched.values())) > 1:
@@ -89,10 +89,6 @@ def _named(head: Head) -> bool:
     return bool(head.classes) and not all(_PLACEHOLDER.fullmatch(name) for name in head.classes or ())
 
 
-def _spelling(name: str) -> str:
-    return " ".join(name.casefold().replace("_", " ").replace("-", " ").split())
-
-
 def _distinct_names(head: Head) -> list[str]:
     """Outputs that share a name, as ImageNet's two cranes do, are told apart by their numbers."""
     counts = Counter(head.classes or ())
@@ -101,7 +97,7 @@ def _distinct_names(head: Head) -> list[str]:
 
 def _by_name(head: Head, labels: Sequence[str]) -> list[int]:
     names = _distinct_names(head)
-    outputs = [_output_named(label, names) for label in labels]
+    outputs = [output_named(label, names) for label in labels]
     matched = [output for output in outputs if output is not None]
     missing = [label for label, output in zip(labels, outputs, strict=True) if output is None]
     if missing and head.imagenet:
@@ -113,15 +109,6 @@ def _by_name(head: Head, labels: Sequence[str]) -> list[int]:
     if len(set(matched)) < len(matched):
         raise NoOriginalError(f"Several labels match the same output of the head. {_name_them()}")
     return matched
-
-
-def _output_named(label: str, names: Sequence[str]) -> int | None:
-    """The one output with this name: exactly, or else spelt alike."""
-    if label in names:
-        return names.index(label)
-    wanted = _spelling(label)
-    alike = [at for at, name in enumerate(names) if _spelling(name) == wanted]
-    return alike[0] if len(alike) == 1 else None
 
 
 def _in_sorted_order(head: Head, task: Task, data: Embeddings) -> list[int]:
@@ -145,7 +132,7 @@ def _in_sorted_order(head: Head, task: Task, data: Embeddings) -> list[int]:
 def _single_output(head: Head, task: Task, data: Embeddings) -> Linear:
     """One logit speaks for the class that it is named after, or else for the class on which it runs higher."""
     if _named(head):
-        positive = _output_named((head.classes or ())[0], task.classes)
+        positive = output_named((head.classes or ())[0], task.classes)
         if positive is None:
             raise NoOriginalError(f"The head's output is neither of {listing(task.classes)}. {_name_them()}")
     else:

@@ -1,7 +1,7 @@
 """Repairing an audited model, and downloading the result."""
 
 from pathlib import Path
-from shutil import rmtree
+from shutil import make_archive, rmtree
 from tempfile import mkdtemp
 from typing import Annotated, Any
 
@@ -10,14 +10,14 @@ from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 from starlette.background import BackgroundTask
 
-from embedstore import backbones
+from embedstore import Classifier, backbones
 from embedstore.errors import NotAllowedError
 from embedstore.server import Job, Seed, Served, Strict, Text
 from pcbm.audit.saved import load_audit
+from pcbm.repairing.checkpoint import export_checkpoint
 from pcbm.repairing.workflow import Repaired, repair
 from pcbm.server.results import as_job, schema, start
-from pcbm.subjects.heads import known_checkpoints
-from pcbm.training.export import export_checkpoint
+from pcbm.subjects.heads import known_checkpoints, stored_heads
 
 router = APIRouter(tags=["audits"])
 
@@ -77,19 +77,23 @@ def start_repair(service: Served, body: Repairing) -> Job[Any]:
 
 @router.get("/repairs/checkpoint", response_class=FileResponse, responses=_FILE)
 def download_checkpoint(service: Served, query: Annotated[WhichModel, Query()]) -> FileResponse:
-    """The checkpoint with its repaired last layer. Only a checkpoint that the store itself has loaded is read."""
+    """The repaired model in its own format, with a folder as a zip. Only what the store itself has loaded is read."""
     store = service.store
     saved = store.artifacts.load("model", query.model)
-    checkpoint = saved.meta.get("checkpoint")
-    if checkpoint is not None and checkpoint not in known_checkpoints(store, saved.space):
+    spec = Classifier.from_saved(saved).spec if saved.meta.get("kind") == "head" else saved.space.spec
+    space = store.space(saved.space)
+    names = {space.spec.name, *(one.spec.name for one in stored_heads(store, space))}
+    is_known = spec.name in names and spec.checkpoint in {None, *known_checkpoints(store, space)}
+    if not is_known or (backbones.runs_code(spec) and not backbones.runs_code(space.spec)):
         raise NotAllowedError(
             "This model's checkpoint was never loaded on the server. Export the model on the machine that has the file."
         )
-    if backbones.runs_code(saved.space.spec):
-        store.load_backbone(saved.space)  # which refuses, unless the server was started with leave to run that code
+    if backbones.runs_code(spec):
+        store.load_backbone(space)  # which refuses, unless the server was started with leave to run that code
     folder = Path(mkdtemp(prefix="pcbm-"))
     try:
-        path = export_checkpoint(store, query.model, folder, allow_code=True)
+        path = export_checkpoint(store, query.model, folder / "model", allow_code=True)
+        path = Path(make_archive(str(path), "zip", path)) if path.is_dir() else path
     except BaseException:
         rmtree(folder)
         raise

@@ -80,7 +80,10 @@ def test_other_libraries_load_the_repair_and_answer_as_the_store_does(kind, apar
     run_json(app, "export", "fixed", "out", "--state-dict", "--allow-code")
 
     model, pictures = copy.deepcopy(own.model), [Image.open(row[0]) for row in rows[120:]]
-    model.load_state_dict(torch.load("out/checkpoint.pt"))
+    if apart:
+        model.load_state_dict(torch.load("out/checkpoint.pt"))
+    else:
+        model = type(model).from_pretrained("out")
     if kind == "py":
         logits = model(torch.stack(list(map(own.preprocess, pictures))))
     else:

@@ -14,8 +14,9 @@ from embedstore import Store
 from pcbm import PCBM
 from pcbm.cli import app
 from pcbm.editing import METHODS
+from pcbm.repairing.checkpoint import as_one_layer
 from pcbm.subjects.models import load_model, save_model
-from pcbm.training.export import as_one_layer, export_model
+from pcbm.training.export import export_model
 from tests.helpers import run, run_error, run_json, write_colour_folder, write_colour_image
 from tests.pcbm.planted import KINDS, SPACE, as_source, planted, planted_bank, planted_store
 

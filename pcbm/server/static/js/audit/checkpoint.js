@@ -13,7 +13,8 @@ export function checkpointButton(owner, model, props) {
     const response = await fetch(`/v1/repairs/checkpoint${toQuery({ model })}`, { signal });
     if (!response.ok) throw new Error((await response.json()).error);
     const href = URL.createObjectURL(await response.blob());
-    h("a", { href, download: `${model}.pt` }).click();
+    const [, suffix] = response.headers.get("content-disposition").match(/\.(\w+)"?$/);
+    h("a", { href, download: `${model}.${suffix}` }).click();
     URL.revokeObjectURL(href);
   }
 

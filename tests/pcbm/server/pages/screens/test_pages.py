@@ -27,11 +27,13 @@ def follow(page, name):
 
 
 def test_a_slice_is_corrected_and_repaired_and_its_checkpoint_downloaded(page, http, store, monkeypatch):
-    def write(spec, checkpoint, head, path):
+    def write(spec, head, folder, layers):
+        folder.mkdir()
+        path = folder / "checkpoint.pt"
         path.write_bytes(head.weights.tobytes())
         return path
 
-    monkeypatch.setattr("embedstore.backbones.write_checkpoint", write)
+    monkeypatch.setattr("embedstore.backbones.write_model", write)
     first = load_audit(store, "first").findings[0]
     visit(page, http, "audit", name="first")
     box = page.get_by_role("region", name="Finding 1", exact=True)

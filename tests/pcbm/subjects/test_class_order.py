@@ -1,0 +1,36 @@
+"""A wrong order of class names stops the work, and no kind of weak model does."""
+
+from contextlib import suppress
+
+import numpy as np
+import pytest
+
+from embedstore.errors import InputError
+from pcbm.subjects.class_order import require_right_order
+
+NAMES = ["ant", "bee", "cat", "dog", "eel", "fox"]
+
+
+def decisions(seed, accuracy, count, each=30):
+    random, truth = np.random.default_rng(seed), np.arange(count * each) % count
+    return truth, np.where(random.random(len(truth)) < accuracy, truth, random.integers(count, size=len(truth)))
+
+
+@pytest.mark.parametrize("order", [[1, 0], [1, 2, 0], [0, 1, 2, 3, 5, 4], [5, 4, 3, 2, 1, 0]])
+def test_classes_that_take_one_anothers_places_are_named(order):
+    truth, decided = decisions(0, 0.8, len(order))
+    first = next(row for row, output in enumerate(order) if row != output)
+    with pytest.raises(InputError, match=f"'{NAMES[first]}' is called '{NAMES[order[first]]}'"):
+        require_right_order(NAMES[: len(order)], truth, np.array(order)[decided])
+
+
+def test_weak_constant_and_merging_models_pass():
+    cases = [decisions(seed, seed % 4 / 5, 2 + seed % 5, each=3 + seed % 40) for seed in range(400)]
+    truth = np.arange(600) % 3
+    cases += [(truth, np.zeros_like(truth)), (truth, np.array([0, 2, 2])[truth])]
+    passed = 0
+    for truth, decided in cases:
+        with suppress(InputError):
+            require_right_order(NAMES[: truth.max() + 1], truth, decided)
+            passed += 1
+    assert passed == len(cases)
