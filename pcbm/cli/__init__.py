@@ -3,26 +3,19 @@
 from embedstore.cli import add_command, add_version, doctor, new_app
 from pcbm.cli import (
     audit,
-    check,
-    compare,
+    concepts,
     demo,
-    edit,
-    evaluate,
+    editing,
     explain,
     export,
-    gap,
-    predict,
     repair,
     report,
     reproduce,
-    saliency,
     scenario,
+    scoring,
     serve,
-    shortcuts,
     study,
-    suggest,
-    sweep,
-    train,
+    training,
 )
 
 __all__ = ["app"]
@@ -33,20 +26,20 @@ add_version(app, "pcbm")
 add_command(app, demo.demo)
 add_command(app, audit.audit)
 add_command(app, repair.repair)
-add_command(app, compare.compare)
-add_command(app, check.check)
-add_command(app, train.train)
-add_command(app, evaluate.evaluate)
+add_command(app, scoring.compare)
+add_command(app, scoring.check)
+add_command(app, training.train)
+add_command(app, scoring.evaluate)
 add_command(app, explain.explain)
-add_command(app, predict.predict)
+add_command(app, scoring.predict)
 add_command(app, export.export)
-add_command(app, gap.gap)
-add_command(app, sweep.sweep)
-add_command(app, saliency.saliency)
-add_command(app, suggest.suggest)
+add_command(app, concepts.gap)
+add_command(app, training.sweep)
+add_command(app, concepts.saliency)
+add_command(app, training.suggest)
 add_command(app, report.report)
-add_command(app, shortcuts.shortcuts)
-add_command(app, edit.edit)
+add_command(app, editing.shortcuts)
+add_command(app, editing.edit)
 add_command(app, reproduce.reproduce)
 add_command(app, serve.serve)
 add_command(app, doctor)

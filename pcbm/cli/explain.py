@@ -11,8 +11,8 @@ from typer import Argument, Option
 
 from embedstore.cli import AllowCode, Device, Output, open_store, table
 from embedstore.errors import InputError
+from pcbm.cli.concepts import draw_decision
 from pcbm.cli.options import Class, ConceptsOnly, FromStore, ModelDataset, OnlyModel
-from pcbm.cli.saliency import draw_decision
 from pcbm.cli.views import applicable, bar, written
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from rich.filesize import decimal
 from typer import Option
 
 from embedstore.cli import Output, open_store
+from pcbm.cli.editing import edit_command
 from pcbm.cli.options import FromStore, OnlyModel, check_outputs, flags
-from pcbm.cli.shortcuts import edit_command
 from pcbm.reporting.options import ReportOptions
 
 

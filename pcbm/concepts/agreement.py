@@ -7,8 +7,6 @@ from typing import Literal
 
 import numpy as np
 
-__all__ = ["Verification", "items_to_mark", "verification"]
-
 _LEVEL = 0.05
 _FEWEST = 5  # top items; fewer could not fail even if none showed the concept
 

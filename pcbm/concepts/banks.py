@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING
 from embedstore.core import ConceptBank, Space
 from embedstore.errors import not_found
 
-__all__ = ["bank_and_dataset", "banks_with", "kind_of", "load_banks", "own_name"]
-
 if TYPE_CHECKING:
     from embedstore import StoreLike
 

@@ -10,10 +10,9 @@ from embedstore.core import ConceptBank, Embeddings, Hit
 from embedstore.errors import InputError
 from embedstore.feedback import track
 from pcbm.concepts.banks import kind_of, own_name
-from pcbm.concepts.evidence import Evidence, Match
+from pcbm.concepts.evidence import Evidence, Match, Measurement, measure
 from pcbm.concepts.examples import one_class, stored_examples
 from pcbm.concepts.likeness import ClassNames, Neighbour, Population
-from pcbm.concepts.measuring import Measurement, measure
 from pcbm.concepts.separation import WithinClass, within_class
 from pcbm.concepts.stability import cav_stability, within_own_class
 from pcbm.concepts.verdicts import Card, judged
@@ -24,7 +23,6 @@ from pcbm.subjects.data import TRAINING_SPLITS
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
-__all__ = ["concept_cards", "failing_concepts"]
 
 _POPULATION = 10_000  # items over which features are correlated
 _NEIGHBOURS = 3

@@ -10,8 +10,6 @@ from embedstore.errors import InputError, NotFoundError
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
-__all__ = ["draft_concept"]
-
 
 def draft_concept(
     store: "StoreLike",

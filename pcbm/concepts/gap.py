@@ -14,8 +14,7 @@ from embedstore.feedback import warn
 from embedstore.spelling import option
 from pcbm.concepts.banks import banks_with, kind_of, load_banks, own_name
 from pcbm.concepts.cards import concept_cards
-from pcbm.concepts.evidence import Evidence, Match
-from pcbm.concepts.measuring import Measurement, measure
+from pcbm.concepts.evidence import Evidence, Match, Measurement, measure
 from pcbm.concepts.options import GapOptions
 from pcbm.concepts.separation import FEWEST, Separation, Spread
 from pcbm.concepts.verdicts import Card
@@ -26,7 +25,6 @@ from pcbm.subjects.data import split_names
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
-__all__ = ["BankGap", "ConceptGap", "Gaps", "Unmeasured", "gap"]
 
 _CONTROL_SIZE = 100
 

@@ -11,8 +11,6 @@ from pcbm.concepts.likeness import ClassName, FollowedClass, Neighbour
 from pcbm.concepts.separation import Separation, WithinClass
 from pcbm.core.brief import brief
 
-__all__ = ["Card", "Finding", "judged"]
-
 Verdict = Literal["fails", "doubtful", "unverified", "sound"]
 VERDICTS: tuple[Verdict, ...] = ("fails", "doubtful", "unverified", "sound")  # the worst first
 

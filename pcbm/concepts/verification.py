@@ -12,8 +12,6 @@ from pcbm.concepts.agreement import Verification, items_to_mark, verification
 from pcbm.concepts.banks import own_name
 from pcbm.concepts.evidence import Evidence
 
-__all__ = ["KIND", "SavedMarks", "check_marks"]
-
 KIND = "marks"
 
 

@@ -9,8 +9,6 @@ from embedstore.errors import not_found
 from pcbm.core.brief import brief
 from pcbm.core.tasks import Task
 
-__all__ = ["Bottleneck", "Explanation", "Linear", "Rule"]
-
 Recipe = Literal["default", "paper"]
 
 

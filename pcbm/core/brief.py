@@ -6,8 +6,6 @@ import textwrap
 from collections.abc import Sized
 from typing import Any, TypeVar
 
-__all__ = ["brief"]
-
 Result = TypeVar("Result", bound=type)
 
 

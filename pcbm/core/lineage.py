@@ -10,8 +10,6 @@ from typing_extensions import TypedDict  # which pydantic needs before Python 3.
 from embedstore.core import Embeddings
 from pcbm.core.brief import brief
 
-__all__ = ["HistoryEntry", "Lineage", "Results", "TuningTarget", "digest_rows", "merge_digests"]
-
 
 class TuningTarget(TypedDict):
     """The stored items that an edit trained on: one half of a split."""

@@ -13,8 +13,6 @@ import numpy as np
 from embedstore.errors import InputError, not_found
 from pcbm.core.brief import brief
 
-__all__ = ["Task"]
-
 Kind = Literal["binary", "multiclass", "multilabel"]
 
 

@@ -18,14 +18,12 @@ from pcbm.model.edits import Edit, apply_edit, cautions, needs_training
 from pcbm.model.estimator import PCBM
 from pcbm.subjects.columns import slices_by
 from pcbm.subjects.data import split_items, tuning_half
-from pcbm.subjects.domain import target_items
 from pcbm.subjects.models import load_model, save_model
+from pcbm.subjects.overlap import target_items
 from pcbm.subjects.targets import training_rows
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
-
-__all__ = ["Edited", "apply_stored", "edit"]
 
 
 @brief

@@ -13,8 +13,6 @@ from pcbm.subjects.subject import Subject
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
-__all__ = ["Outcome", "Outcomes", "find_answers"]
-
 
 @dataclass(frozen=True)
 class Outcome:

@@ -10,8 +10,6 @@ from sklearn.neighbors import NearestNeighbors
 from embedstore.core import unit
 from embedstore.feedback import progress, track
 
-__all__ = ["FITTED", "clusters_of", "lay_out"]
-
 FITTED = 5000  # items that t-SNE is fitted to. Each of the others is placed among its nearest ones of those
 _COMPONENTS = 50
 _PERPLEXITY = 30

@@ -16,7 +16,6 @@ from pcbm.subjects.data import dataset_info
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
-__all__ = ["KIND", "Layout", "draw_layout", "item_keys", "load_layout", "name_clusters"]
 
 KIND = "layout"
 _ARRAYS = ("keys", "points", "clusters")

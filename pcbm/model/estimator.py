@@ -23,8 +23,6 @@ from pcbm.model.fitting import Rows, fit_bottleneck, inputs, paper
 from pcbm.model.fitting.blinding import BlindFeatures, example_ids
 from pcbm.model.fitting.dense import embeddings_of
 
-__all__ = ["PCBM"]
-
 _FLOATS = [np.float64, np.float32]
 
 _CLASSES_SHOWN, _CONCEPTS_SHOWN = 25, 8  # in a notebook

@@ -17,7 +17,6 @@ from pcbm.core.tasks import Task
 if TYPE_CHECKING:
     from pcbm.model.fitting import Rows
 
-__all__ = ["FittedModel"]
 
 Data = Any  # `Embeddings`, or an array: of embeddings with a bank, of concept scores without one
 

@@ -24,8 +24,6 @@ from pcbm.reporting.tables import card_sheet, sweep_sheet, weight_sheet
 from pcbm.reporting.workflow import REFITS, Report
 from pcbm.shortcuts import Suspect
 
-__all__ = ["report_page", "write_assets"]
-
 _MODELS = {
     "pcbm": ("PCBM", "concepts only"),
     "hybrid": ("PCBM-h", "with a residual that no concept describes"),

@@ -13,8 +13,7 @@ from pcbm.pages.names import metric_title
 
 if TYPE_CHECKING:
     from pcbm.concepts.gap import Gaps
-    from pcbm.training.sweep import Sweep
-    from pcbm.training.tradeoff import Point
+    from pcbm.training.sweep import Point, Sweep
 
 _AXES = {"lam": "λ (weaker to the right)", "nonzero": "Non-zero weights", "weight_sum": "Sum of absolute weights"}
 

@@ -36,7 +36,6 @@ from pcbm.training.sweep import Sweep, sweep_model
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
-__all__ = ["REFITS", "Report", "report"]
 
 REFITS = 10
 _MISTAKES = 6

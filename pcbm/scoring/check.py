@@ -24,7 +24,6 @@ from pcbm.subjects.subject import Subject
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
-__all__ = ["Checked", "Rules", "Verdict", "check"]
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Judged = TypeVar("Judged", SliceScore, Difference)

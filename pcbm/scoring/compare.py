@@ -30,7 +30,6 @@ from pcbm.subjects.subject import Subject
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
-__all__ = ["Compared", "Difference", "Paired", "compare", "paired"]
 
 _FALSE_DISCOVERIES = 0.05
 

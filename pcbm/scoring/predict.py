@@ -19,7 +19,6 @@ from pcbm.subjects.subject import Subject
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
-__all__ = ["Prediction", "Predictions", "predict", "predictions_for"]
 
 _REASONS = 3
 

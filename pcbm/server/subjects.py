@@ -16,17 +16,6 @@ from pcbm.subjects.opening import open_subject
 from pcbm.subjects.options import SubjectOptions
 from pcbm.subjects.subject import Subject
 
-__all__ = [
-    "OfSubject",
-    "Tables",
-    "WhichSubject",
-    "as_file",
-    "dataset_heads",
-    "known_dataset",
-    "options_of",
-    "subject_of",
-]
-
 _TABLES_KEPT = 4
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".parquet", ".xlsx")
 

@@ -13,14 +13,12 @@ from pcbm.shortcuts import Suspect, find_shortcuts, has_labels
 from pcbm.shortcuts.evidence import REMEDIES
 from pcbm.shortcuts.options import ShortcutOptions
 from pcbm.subjects.data import dataset_info, model_dataset
-from pcbm.subjects.domain import target_items
+from pcbm.subjects.overlap import target_items
 from pcbm.subjects.targets import training_items, training_rows
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
-
-__all__ = ["Shortcuts", "shortcuts", "slow_to_refit"]
 
 _TRIES = 5
 _LARGE = 5_000_000  # training items × classes

@@ -12,13 +12,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .checks import require_between
-from .fit import Fit, Loss
-from .problem import Problem
-from .ridge import Ridge
+from pcbm.solvers.fit import Fit, Loss
+from pcbm.solvers.problem import Problem, require_between
+from pcbm.solvers.ridge import Ridge
 
 if TYPE_CHECKING:
-    from .elastic_net import ElasticNet
+    from pcbm.solvers.elastic_net import ElasticNet
 
 __all__ = ["Fit", "Loss", "elastic_net_path", "fit_elastic_net", "fit_ridge", "max_penalty", "ridge_path"]
 
@@ -161,7 +160,7 @@ def _solver(
 ) -> "Ridge | ElasticNet":
     if l1_ratio == 0 and support is None and signs is None:
         return Ridge(problem, start)
-    from .elastic_net import ElasticNet  # imports numba
+    from pcbm.solvers.elastic_net import ElasticNet  # imports numba
 
     return ElasticNet(problem, l1_ratio, support, start, signs)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from .problem import LEAST_CURVATURE, LOWEST_LOGIT
+from pcbm.solvers.problem import LEAST_CURVATURE, LOWEST_LOGIT
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:

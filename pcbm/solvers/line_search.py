@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from .problem import Evaluation
+from pcbm.solvers.problem import Evaluation
 
 SHRINK = 0.3
 MOST_TRIES = 30

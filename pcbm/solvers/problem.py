@@ -1,9 +1,7 @@
-"""The training data, laid out for speed, with its loss and gradient.
-
-Features are centred and followed by a constant one: `coefficients` are classes × (features + 1), with the bias last.
-"""
+"""The training data, checked and laid out for speed, with its loss and gradient."""
 
 import copy
+import math
 import weakref
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,10 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from embedstore.errors import InputError
-
-from .checks import check_data, require_between, require_finite, require_shape, row_shares
-from .fit import Fit, Loss
-from .layout import Layout, aligned_empty
+from pcbm.solvers.fit import Fit, Loss
+from pcbm.solvers.layout import Layout, aligned_empty
 
 TIGHTEST_FLOAT32_TOL = 1e-7
 LOWEST_LOGIT = -40  # probabilities below e^-40 would become denormal numbers, which are slow
@@ -23,6 +19,47 @@ LEAST_CURVATURE = 1e-12  # keeps steps finite for a class about which every row 
 RESOLUTION = {"float32": 1e-9, "float64": 1e-15}  # the smallest change of a loss near zero that can be told
 NEARLY_SURE = 0.01  # below this much doubt a row, float32 would round away how far probabilities are from 1
 _PRODUCT_VALUES = 2**20
+
+
+def require_shape(name: str, array: np.ndarray, shape: tuple[int, ...]) -> None:
+    if array.shape != shape:
+        raise InputError(f"The shape of {name} is {array.shape}. Pass an array of shape {shape}.")
+
+
+def require_finite(name: str, array: np.ndarray) -> None:
+    if not np.isfinite(array).all():
+        raise InputError(f"There are NaN, infinite or overly large values in {name}. Remove or rescale them.")
+
+
+def require_between(name: str, value: float, low: float, high: float = math.inf) -> None:
+    if not (math.isfinite(value) and low <= value <= high):
+        allowed = f"from {low:g} to {high:g}" if math.isfinite(high) else f"of at least {low:g}"
+        raise InputError(f"{name} cannot be {value}. Pass a finite number {allowed}.")
+
+
+def check_data(features: np.ndarray, targets: np.ndarray, loss: str) -> None:
+    if loss not in ("softmax", "sigmoid"):
+        raise InputError(f"There is no loss {loss!r}. Choose 'softmax' or 'sigmoid'.")
+    for name, array in (("features", features), ("targets", targets)):
+        if array.ndim != 2 or not len(array) or array.dtype.kind not in "biuf":
+            raise InputError(f"The {name} are {array.dtype} of shape {array.shape}. Pass numbers, one row per item.")
+    require_shape("the targets", targets, (len(features), max(targets.shape[1], 1)))
+    if not (targets.min() >= 0 and targets.max() <= 1 + 1e-6):
+        raise InputError("Some targets lie outside 0 to 1. Pass one-hot rows or probabilities.")
+    if loss == "softmax" and targets.shape[1] < 2:
+        raise InputError("The softmax loss needs two or more classes. Use the sigmoid loss for one column of targets.")
+
+
+def row_shares(sample_weight: np.ndarray | None, rows: int) -> np.ndarray:
+    """Each row's share of the mean loss."""
+    if sample_weight is None:
+        return np.full(rows, 1 / rows)
+    weights = np.asarray(sample_weight, np.float64)
+    require_shape("the sample weights", weights, (rows,))
+    require_finite("the sample weights", weights)
+    if weights.min() < 0 or weights.max() == 0:
+        raise InputError("The sample weights are negative or all zero. Pass weights of 0 or more, some above 0.")
+    return weights / weights.sum()
 
 
 def deviations(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:

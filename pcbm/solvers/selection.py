@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .elastic_net import ElasticNet
-from .fit import Fit
-from .kernels import class_sums, compiled
-from .working_set import WorkingSet
+from pcbm.solvers.elastic_net import ElasticNet
+from pcbm.solvers.fit import Fit
+from pcbm.solvers.kernels import class_sums, compiled
+from pcbm.solvers.working_set import WorkingSet
 
 PATH_STEPS, PATH_DEPTH = 30, 1e-3
 SHORTLIST = 48  # zero weights that a class watches between two gradients over all features

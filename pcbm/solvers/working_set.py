@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from . import kernels
-from .problem import NEARLY_SURE, Evaluation, Problem
+from pcbm.solvers import kernels
+from pcbm.solvers.problem import NEARLY_SURE, Evaluation, Problem
 
 DENSE_SHARE = 0.45  # past this share of the features, BLAS on all of them beats the sparse loops
 SAMPLED_ROWS_PER_WEIGHT = 6

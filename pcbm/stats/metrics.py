@@ -13,8 +13,6 @@ from pcbm.stats import ranking
 from pcbm.stats.groups import design_effect
 from pcbm.stats.paired import Z95, score_change
 
-__all__ = ["Estimate", "agreement", "correct", "difference", "estimate", "per_class", "proportion", "score"]
-
 
 @dataclass(frozen=True)
 class Estimate:

@@ -12,8 +12,6 @@ from pcbm.core.tasks import Task
 from pcbm.stats import ranking
 from pcbm.stats.groups import design_effect
 
-__all__ = ["UNDEFINED", "Z95", "Change", "ranking_changes", "score_change", "share_change", "tally", "worst_change"]
-
 Z95 = 1.959964
 _DRAWS = 1000
 

@@ -8,8 +8,6 @@ import numpy as np
 
 from pcbm.core.tasks import Task
 
-__all__ = ["auroc", "average_precision", "defined_rows", "weighted_auroc", "with_influence"]
-
 
 def auroc(positives: np.ndarray, negatives: np.ndarray) -> float:
     """The share of pairs in which the positive scores higher. A tie counts half."""

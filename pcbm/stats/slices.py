@@ -15,8 +15,6 @@ from pcbm.core.tasks import Task
 from pcbm.stats.metrics import proportion
 from pcbm.stats.paired import UNDEFINED, Change, hits_change, tally, worst_change
 
-__all__ = ["MISSING", "Slice", "SliceChange", "SliceChanges", "SliceScore", "Slices", "value_name", "worst"]
-
 MISSING = "(none)"  # the value of items that have none
 EVERY_CLASS = "(every class)"  # the label of a total, whose items count as right if all their labels are
 

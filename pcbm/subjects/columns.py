@@ -15,7 +15,6 @@ from pcbm.stats.slices import MISSING, Slices, value_name
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
-__all__ = ["Columns", "categorical_columns", "column_names", "column_values", "slices_by"]
 
 Columns = str | Sequence[str] | None
 _IN_PARTS = re.compile(r"(.+):([1-9]\d{0,2})", re.DOTALL)  # "age:4"

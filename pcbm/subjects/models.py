@@ -16,19 +16,6 @@ if TYPE_CHECKING:
     from embedstore import StoreLike
     from pcbm.model.estimator import PCBM
 
-__all__ = [
-    "TRAINING_SPLITS",
-    "claim_name",
-    "data_change",
-    "load",
-    "load_fitted",
-    "load_model",
-    "model_name",
-    "save",
-    "save_model",
-    "unedited_name",
-]
-
 
 def save_model(
     store: "StoreLike", model: FittedModel, name: str | None = None, *, replace: bool = False, renumber: bool = False

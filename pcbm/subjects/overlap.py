@@ -2,20 +2,23 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from embedstore.core import Embeddings
-from embedstore.errors import InputError, NotFoundError, counted
+from embedstore.errors import InputError, NotFoundError, counted, listing
+from embedstore.feedback import note, warn
 from embedstore.spelling import advice
 from pcbm.core.lineage import TuningTarget, digest_rows
 from pcbm.core.seen import Record, Seen, content_keys, joined, training_record
 from pcbm.model.fitted import FittedModel
 from pcbm.model.saving import bank_of
-from pcbm.subjects.data import TRAINING_SPLITS, batches, model_dataset, tuning_half
+from pcbm.subjects.data import TRAINING_SPLITS, batches, model_dataset, split_items, tuning_half
 from pcbm.subjects.models import data_change
+from pcbm.subjects.screening import screen
 from pcbm.subjects.seen import Exposure
 
 if TYPE_CHECKING:
@@ -105,3 +108,24 @@ def _record(store: "StoreLike", model: FittedModel) -> tuple[Record, list[str]]:
             changed += [half.dataset] if target.get("digest") not in (None, digest_rows(half)) else []
     doubt = "has changed, and this model keeps no record of its items, so training may have seen those scored."
     return joined(records), [f"{name!r} {doubt} Train again to be sure." for name in dict.fromkeys(changed)]
+
+
+def target_items(
+    store: "StoreLike", model: FittedModel, dataset: str | None, split: str | None
+) -> tuple[Embeddings, str]:
+    """The items and their split: by default the test split of the model's own dataset, and all of any other.
+
+    Items that the model has been fine-tuned on are left out, as are deleted files and test copies of training items.
+    """
+    items, split = split_items(store, model, dataset, split)
+    tuned = tuned_on(store, model, items)
+    items = items.take(~tuned) if tuned.any() and not tuned.all() else items
+    screened = screen(exposure_of(store, model, items.dataset), split)
+    screened = replace(screened, copies=screened.copies.intersection(items.ids.tolist()))
+    items = screened.kept(items)
+    for caveat in (*screened.caveats, *overlaps(store, model, items.dataset, split, items.ids)):
+        warn(caveat)
+    unknown = set(items.classes) - set(model.task_.classes)
+    if unknown and unknown != set(items.classes):
+        note(f"The model does not know the labels {listing(sorted(unknown))}, so they count in no score here.")
+    return items, split

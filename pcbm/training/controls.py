@@ -25,17 +25,6 @@ from pcbm.subjects.targets import Targets, training_data
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
-__all__ = [
-    "Comparison",
-    "Refitted",
-    "Verdict",
-    "agreement",
-    "compare",
-    "compare_stored",
-    "random_control",
-    "score_with_controls",
-    "verdict",
-]
 
 Outcome = Literal["better", "no better", "worse"]
 

@@ -18,9 +18,6 @@ if TYPE_CHECKING:
     from embedstore import StoreLike
 
 
-__all__ = ["Decision", "Weights", "class_weights", "explain_file", "explain_stored", "explain_vector"]
-
-
 @brief
 @dataclass(frozen=True)
 class Weights:

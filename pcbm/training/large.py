@@ -14,8 +14,6 @@ from pcbm.model.fitting import Rows, add_residual, refit
 from pcbm.model.saving import bank_of
 from pcbm.subjects.targets import Targets
 
-__all__ = ["refit_on_all", "sample_limit"]
-
 SAMPLED_FEATURES = 250_000_000  # values in the sample that selects the concepts, of which a fit holds two copies
 HELD_FEATURES = 800_000_000  # values in the refit, which holds two copies of each feature and five of each logit
 _MOST_PARTS = 8  # each takes a pass over the items, and more would change next to nothing

@@ -27,7 +27,6 @@ from pcbm.training.workflow import Trained, train
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
-__all__ = ["Suggestion", "Suggestions", "add_concepts", "candidate_bank", "suggest"]
 
 _SHORTLIST = 20
 _SMALLEST_GAP = 0.005

@@ -33,7 +33,6 @@ from pcbm.training.options import ModelOptions, TrainOptions
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
-__all__ = ["CHOOSING_ROWS", "UNLABELLED", "Trained", "train"]
 
 _LONG = 10  # seconds of fitting, after which the user hears what is still to come
 

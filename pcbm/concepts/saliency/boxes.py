@@ -32,8 +32,6 @@ if TYPE_CHECKING:
     from embedstore import StoreLike
 
 
-__all__ = ["BoxShares", "BoxSurvey", "saliency_in_boxes"]
-
 _MEASURES = ("in_box", "box_area", "random_in_box", "peak_in_box", "random_peak_in_box")
 
 

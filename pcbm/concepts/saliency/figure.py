@@ -17,7 +17,6 @@ from pcbm.pages.figures import INK, MUTED, new_figure, plain
 if TYPE_CHECKING:
     from pcbm.concepts.saliency.workflow import ConceptMap, Saliency
 
-__all__ = ["saliency_figure", "shown"]
 
 METHODS = {"features": "The last feature map", "gradient": "Plain gradients", "smoothgrad": "SmoothGrad"}
 _COLUMNS = 5

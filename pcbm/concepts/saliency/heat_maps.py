@@ -18,8 +18,6 @@ from pcbm.concepts.saliency import gradients as saliency
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
-__all__ = ["HeatMap", "heat_maps"]
-
 
 @dataclass(frozen=True, eq=False)
 class HeatMap:

@@ -27,7 +27,6 @@ from pcbm.model.saving import bank_of
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
-__all__ = ["MOST_CONCEPTS", "ConceptMap", "Saliency", "Settings", "saliency"]
 
 ALIKE = 0.8  # a mean correlation from which maps count as the same
 _SHOWN = 5  # concepts a bank, where none are named

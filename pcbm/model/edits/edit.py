@@ -11,8 +11,6 @@ from pcbm.model.edits.method import Method, Scope, Step
 from pcbm.model.edits.methods import DEFAULT_METHOD, RECORDS
 from pcbm.model.fitted import FittedModel
 
-__all__ = ["Edit", "edits_of", "method_named"]
-
 
 @dataclass(frozen=True)
 class Edit(Scope):

@@ -11,8 +11,6 @@ from pcbm.core.bottleneck import Bottleneck
 from pcbm.model.fitted import FittedModel
 from pcbm.model.fitting import Rows
 
-__all__ = ["Method", "Outcome", "Request", "Scope", "Step"]
-
 
 @dataclass(frozen=True)
 class Scope:

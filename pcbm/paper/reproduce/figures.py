@@ -16,8 +16,7 @@ from pcbm.paper.reproduce.grids import Entry, Grid, pivot
 from pcbm.paper.reproduce.ledger import Outcome
 from pcbm.paper.reproduce.schema import Exhibit
 from pcbm.reporting.plots import tradeoff_figure, weights_figure
-from pcbm.training.sweep import Sweep
-from pcbm.training.tradeoff import Point
+from pcbm.training.sweep import Point, Sweep
 
 Outcomes = Sequence[Outcome]
 

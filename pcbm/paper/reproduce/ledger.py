@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from embedstore.feedback import note
 from embedstore.io import drafting
-from pcbm.paper.reproduce.banks import Banks
 from pcbm.paper.reproduce.config import Config, slug
-from pcbm.paper.reproduce.datasets import Datasets
+from pcbm.paper.reproduce.inputs import Banks, Datasets
 from pcbm.paper.reproduce.plan import Job, describe, digest
 from pcbm.paper.reproduce.runs import RUNNERS, Result, Run
 from pcbm.paper.study.answers import saved_answers

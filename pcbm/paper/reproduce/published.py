@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pcbm.paper.reproduce.config import Config, read_config
-from pcbm.paper.reproduce.datasets import Datasets
+from pcbm.paper.reproduce.inputs import Datasets
 from pcbm.paper.reproduce.plan import Job, describe, jobs_of
 
 

@@ -23,7 +23,7 @@ from pcbm.model.fitting import Rows, fit_probe, inputs, paper
 from pcbm.pages.figures import render
 from pcbm.paper.reproduce import schema
 from pcbm.paper.reproduce.config import Config
-from pcbm.paper.reproduce.datasets import Stored
+from pcbm.paper.reproduce.inputs import Stored
 from pcbm.paper.reproduce.plan import Job
 from pcbm.paper.scenarios import Scenario, Shift
 from pcbm.paper.scenarios.workflow import ReadyMade, editing_table

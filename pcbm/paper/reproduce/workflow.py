@@ -13,8 +13,7 @@ from pcbm.pages.files import check_folder
 from pcbm.paper.reproduce.config import Config
 from pcbm.paper.reproduce.figures import FIGURES
 from pcbm.paper.reproduce.ledger import Ledger, Outcome
-from pcbm.paper.reproduce.needs import Need, needs_of
-from pcbm.paper.reproduce.plan import Job, jobs_of
+from pcbm.paper.reproduce.plan import Job, Need, jobs_of, needs_of
 from pcbm.paper.reproduce.published import is_as_published, published
 from pcbm.paper.reproduce.tables import TABLES
 from pcbm.paper.reproduce.validation import validate
@@ -23,8 +22,6 @@ from pcbm.paper.study.answers import import_answers
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
-
-__all__ = ["Checked", "Coverage", "Reproduced", "Reproduction", "Skipped"]
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,6 @@ from pcbm.paper.scenarios.tables import COLUMNS
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
-__all__ = ["Built", "EditingTable", "ReadyMade", "build_scenario", "editing_table", "shifts"]
 
 Banks = Sequence[str | ConceptBank]
 Fit = Callable[[ConceptBank, Embeddings, int], PCBM]  # from a bank, training items and a seed

@@ -21,18 +21,6 @@ from pcbm.subjects.models import load_fitted
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
-__all__ = [
-    "KIND",
-    "Answer",
-    "Question",
-    "answer_to",
-    "current_answers",
-    "import_answers",
-    "question",
-    "require_free",
-    "save_answers",
-    "saved_answers",
-]
 
 KIND = "answer"
 

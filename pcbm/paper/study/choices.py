@@ -18,8 +18,6 @@ from pcbm.model.fitted import FittedModel
 from pcbm.model.fitting import Rows
 from pcbm.stats import metrics
 
-__all__ = ["COUNTS", "OFFERED", "Choice", "Trial", "askable_classes", "compare_pruning", "top_concepts"]
-
 OFFERED = 10
 COUNTS = (1, 2, 3, 4, 5, 6)  # how many concepts the baselines prune when nobody has answered
 _RANDOM_DRAWS = 20

@@ -16,14 +16,13 @@ from pcbm.model.estimator import PCBM
 from pcbm.paper.scenarios import Average
 from pcbm.paper.study.answers import Answer, current_answers, saved_answers
 from pcbm.paper.study.choices import Trial, askable_classes, compare_pruning
-from pcbm.subjects.domain import target_items
 from pcbm.subjects.models import load_fitted, load_model
+from pcbm.subjects.overlap import target_items
 from pcbm.subjects.targets import training_rows
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
-__all__ = ["StudyResults", "StudyRow", "study_results", "study_tasks"]
 
 STRATEGIES = ("unedited", "random", "user", "scripted", "greedy", "greedy-oracle")
 

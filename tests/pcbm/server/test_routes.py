@@ -208,7 +208,7 @@ def test_only_datasets_with_the_model_s_labels_can_score_it(http, store):
 def test_the_vocabulary_joins_other_banks_and_is_built_once(http, store, monkeypatch):
     words = vocabulary_entries("image")[:20]
     monkeypatch.setattr("embedstore.concepts.word_banks.vocabulary_entries", lambda *_: words)
-    monkeypatch.setattr("pcbm.server.routes.training.vocabulary", lambda _: [word.name for word in words])
+    monkeypatch.setattr("pcbm.server.routes.models.vocabulary", lambda _: [word.name for word in words])
     assert http.get("/v1/vocabulary").json() == {"size": 20, "bank": None}
     for banks, size in (([], 20), (["parts"], 24)):
         assert result(http, "models/train", vocabulary=True, banks=banks, nec=1, controls=False)["concepts"] == size

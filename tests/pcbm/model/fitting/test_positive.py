@@ -9,7 +9,7 @@ from embedstore.errors import InputError
 from pcbm import PCBM
 from pcbm.core.tasks import Task
 from pcbm.model.fitting import Rows, refit
-from pcbm.model.fitting.positive import most_shown, shown_concepts
+from pcbm.model.fitting.concepts import most_shown, shown_concepts
 from pcbm.solvers import fit_elastic_net
 from tests.pcbm.planted import KINDS, TRAITS, planted, planted_bank
 

@@ -43,7 +43,7 @@ def miniature(tmp_path_factory):
 def finished(tmp_path_factory, miniature):
     out = tmp_path_factory.mktemp("paper")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("pcbm.paper.reproduce.needs.find_spec", lambda name: True)  # pytorchcv
+        patch.setattr("pcbm.paper.reproduce.plan.find_spec", lambda name: True)  # pytorchcv
         return out, run_json(app, "reproduce", "paper", "--data", miniature, "--out", out, "--seeds", 1)
 
 

@@ -1,0 +1,235 @@
+"""`pcbm train`, `sweep` and `suggest`."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Unpack
+
+from rich.console import RenderableType
+from typer import Argument, Option
+
+from embedstore.cli import AllowCode, Device, Name, Output, Replace, open_store, table
+from embedstore.errors import InputError, listing
+from embedstore.feedback import note
+from pcbm.cli.options import Csv, FromStore, OnlyModel, Plots, check_outputs, flags
+from pcbm.cli.pasting import command
+from pcbm.cli.views import METRIC_NAMES, applicable, interval, spread, written
+from pcbm.core.options import part, with_defaults
+from pcbm.training.options import PathOptions, SweepOptions, TrainOptions
+
+if TYPE_CHECKING:
+    from pcbm.training.suggest import Suggestions
+    from pcbm.training.sweep import Sweep
+    from pcbm.training.workflow import Trained
+
+_NAMES = {
+    "pcbm": "PCBM (concepts only)",
+    "hybrid": "PCBM-h (with the residual)",
+    "probe": "Linear probe (no concepts)",
+    "random": "Random directions",
+    "original": "Original model",
+}
+_CLASSES_SHOWN, _CONCEPTS_SHOWN = 12, 5
+
+
+@flags(TrainOptions)
+def train(
+    store: FromStore = None, *, allow_code: AllowCode = False, device: Device = None, **options: Unpack[TrainOptions]
+) -> Output:
+    """Train a model, and score it beside a linear probe and random directions.
+
+    With none of --nec, --lam and --lam-raw it takes the sparsest model within one point of the best on validation
+    items. A store with no bank gets one from the built-in vocabulary.
+    """
+    from pcbm.training.workflow import train
+
+    result = train(open_store(store, allow_code=allow_code, device=device), **options)
+    next_step = command("explain", str(result.model), store=store)
+    return Output(applicable(result), *training_view(result), "", f"See all weights: {next_step}")
+
+
+def training_view(result: "Trained") -> Iterator[RenderableType]:
+    chosen = f" Its {result.val_items:,} val items chose the settings." if result.val_items else ""
+    yield (
+        f"Saved the model {result.model!r}: {len(result.classes):,} classes, using {result.concepts_used:,} of the "
+        f"{result.concepts:,} concepts in {result.bank!r}."
+    )
+    yield f"Fitted on the {result.train_items - result.val_items:,} train items of {result.dataset!r}.{chosen}"
+    yield ""
+    necs = {"pcbm": result.nec, "random": result.random_nec}
+    rows = [
+        (_NAMES[key], score, interval(*result.intervals[key]), f"{necs[key]:.1f}" if necs.get(key) is not None else "")
+        for key, score in result.scores.items()
+    ]
+    yield table(
+        [f"{result.test_items:,} test items", METRIC_NAMES[result.metric], "95% interval", "weights a class"], rows
+    )
+    yield ""
+    yield from _findings(result)
+    yield ""
+    strongest = []
+    for label in result.classes[:_CLASSES_SHOWN]:
+        weights = result.estimator.bottleneck_.class_weights(label)
+        if result.task == "binary":  # what speaks against one class is listed for the other
+            weights = {concept: weight for concept, weight in weights.items() if weight > 0}
+        strongest.append((label, _strongest(weights)))
+    if len(result.classes) > _CLASSES_SHOWN:
+        strongest.append((f"and {len(result.classes) - _CLASSES_SHOWN:,} more", ""))
+    yield table(["class", "strongest concepts"], strongest)
+
+
+def _strongest(weights: dict[str, float]) -> str:
+    """What speaks for a class comes first, then what speaks against it."""
+    ranked = sorted(weights, key=lambda concept: (weights[concept] < 0, -abs(weights[concept])))[:_CONCEPTS_SHOWN]
+    return ", ".join(concept if weights[concept] > 0 else f"not {concept}" for concept in ranked) or "-"
+
+
+def _findings(result: "Trained") -> Iterator[str]:
+    if result.failing is not None:
+        yield (
+            f"Left out as failing: {listing(result.failing)}." if result.failing else "No concept's report card fails."
+        )
+    if result.verdict:
+        yield result.verdict.text
+    if result.fidelities:
+        ours, random = result.fidelities["pcbm"], result.fidelities["random"]
+        yield (
+            f"Fidelity: the concepts decide as the original model does on {ours.value:.1%} of test items "
+            f"({ours.low:.1%} to {ours.high:.1%}); random directions on {random.value:.1%}."
+        )
+        if hybrid := result.fidelities.get("hybrid"):
+            yield f"With the residual, the fidelity is {hybrid.value:.1%}."
+    if result.flipped is not None and not math.isnan(result.flipped):
+        unexplained = ", which the concepts then do not explain" if result.flipped else ""
+        yield f"The residual changes {result.flipped:.1%} of the decisions{unexplained}."
+    if result.no_original:
+        yield f"The original model has no score. {result.no_original}"
+
+
+@flags(SweepOptions)
+def sweep(
+    model: Annotated[str | None, Argument(metavar="[MODEL]", help="Take this model's bank, data and settings.")] = None,
+    store: FromStore = None,
+    *,
+    plots: Plots = None,
+    csv: Csv = None,
+    **options: Unpack[SweepOptions],
+) -> Output:
+    """Show what sparsity costs: the test score against λ, beside a linear probe and random directions."""
+    from pcbm.reporting.tables import sweep_sheet
+    from pcbm.subjects.models import load_model
+    from pcbm.training.sweep import sweep, sweep_model
+
+    check_outputs(plots, csv)
+    opened = open_store(store)
+    own = {name: value for name, value in options.items() if name != "seed" and name not in part(PathOptions, options)}
+    if model is None:
+        result = sweep(opened, **options)
+    elif with_defaults(SweepOptions, own) != with_defaults(SweepOptions, {}):
+        raise InputError("A model brings its own bank, data and settings. Give the model or those options, not both.")
+    else:
+        loaded = load_model(opened, model)
+        if loaded.history_ or loaded.hybrid:
+            note(f"The sweep fits the bank of {model!r} anew, without its edits or a residual.")
+        result = sweep_model(opened, loaded, seed=options["seed"], **part(PathOptions, options))
+    files = [sweep_sheet(result).save(csv)] if csv else []
+    if plots:
+        from pcbm.pages.figures import save
+        from pcbm.reporting.plots import tradeoff_figure
+
+        files += [save(tradeoff_figure(result), plot) for plot in plots]
+    return Output(applicable(result, files=files), *_sweep_view(result), *written(files))
+
+
+def _sweep_view(result: "Sweep") -> Iterator[RenderableType]:
+    metric = METRIC_NAMES[result.metric]
+    rows = [
+        (
+            f"{point.lam:.3g}",
+            spread(**vars(point.score)),
+            spread(**vars(point.nonzero), digits=0),
+            f"{point.nec.mean:.1f}",
+            spread(**vars(point.weight_sum), digits=1),
+            spread(**vars(random.score)),
+            f"{random.nec.mean:.1f}",
+        )
+        for point, random in zip(result.points, result.random, strict=True)
+    ]
+    columns = ["λ", metric, "weights", "a class", "absolute sum", "random directions", "a class"]
+    yield table(columns, rows, f"{result.bank!r} on {result.test_items:,} test items of {result.dataset!r}")
+    yield ""
+    yield f"The linear probe's {metric} is {spread(**vars(result.probe))}."
+    yield "A λ picked from this table has seen the test items. `pcbm train` picks on validation items."
+
+
+def suggest(
+    model: OnlyModel = None,
+    store: FromStore = None,
+    banks: Annotated[list[str] | None, Option("--bank", metavar="NAME", help="A bank of candidates.")] = None,
+    words: Annotated[Path | None, Option(metavar="FILE", help="Candidates, one a line.")] = None,
+    k: Annotated[int, Option("-k", min=1, metavar="N", help="How many to list.")] = 10,
+    add: Annotated[int | None, Option(min=1, metavar="N", help="Train a new model with the best N added.")] = None,
+    concepts: Annotated[
+        list[str] | None, Option("--concept", metavar="NAME", help="Add this candidate instead. Repeatable.")
+    ] = None,
+    name: Name = None,
+    replace: Replace = False,
+    allow_code: AllowCode = False,
+    device: Device = None,
+) -> Output:
+    """Find what is missing from a model's bank: the concepts that close most of its gap to the probe.
+
+    Candidates come from the built-in vocabulary, unless --bank or --words gives others. No test item is used.
+    """
+    from embedstore.readers import read_lines
+    from pcbm.subjects.models import claim_name, load_model, model_name
+    from pcbm.training.suggest import add_concepts, candidate_bank, suggest
+
+    if add and concepts:
+        raise InputError("--add and --concept each say what to add. Give only one of them.")
+    if name and not (add or concepts):
+        raise InputError("--name is for the new model. Say what to add to it, with --add N or --concept NAME.")
+    opened = open_store(store, allow_code=allow_code, device=device)
+    model = model_name(opened, model)
+    loaded = load_model(opened, model)
+    if add or concepts:
+        claim_name(opened, name, loaded.lineage_.dataset, replace=replace)
+    candidates = candidate_bank(opened, loaded, banks or (), read_lines(words) if words else ())
+    data: dict[str, object] = {"model": model}
+    view: list[RenderableType] = []
+    if not concepts:
+        result = suggest(opened, loaded, candidates, k=max(k, add or 1))
+        concepts = [one.concept for one in result.suggestions[: add or 0]]
+        data, view = data | applicable(result), list(_suggestions_view(result, hint=not add))
+    if concepts:
+        trained = add_concepts(opened, loaded, candidates.select(dict.fromkeys(concepts)), name=name, replace=replace)
+        data |= {"added": concepts, "trained": applicable(trained)}
+        kept = f", and repeated the edits of {model!r}" if loaded.history_ else ""
+        view += ["", f"Added {', '.join(concepts)}{kept}.", *training_view(trained)]
+    elif add:
+        view.append("Nothing was added.")
+    return Output(data, *view)
+
+
+def _suggestions_view(result: "Suggestions", hint: bool) -> Iterator[RenderableType]:
+    metric = METRIC_NAMES.get(result.metric, result.metric)
+    yield (
+        f"On {result.validation_items:,} validation items the concepts reach {result.score:.3f} ({metric}), and the "
+        f"probe {result.probe:.3f}."
+    )
+    if result.random is None:
+        yield "The model does not trail the probe, so nothing is missing from its bank."
+        return
+    if not result.suggestions:
+        yield f"None of the {result.candidates:,} candidates helps. Offer others with --words FILE."
+        return
+    rows = [*result.suggestions, *filter(None, [result.together]), result.random]
+    yield ""
+    yield table(
+        [f"best of {result.candidates:,}", metric, "points", "of the gap"],
+        [(one.concept, one.score, f"{100 * one.gain:+.1f}", f"{one.closes:.0%}") for one in rows],
+    )
+    yield ""
+    yield "The best of many tries looks better than it is: (random) is the best of as many meaningless directions."
+    if hint:
+        yield "Train a model with the best N added: --add N. Or pick them: --concept NAME."
