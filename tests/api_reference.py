@@ -6,8 +6,10 @@ import importlib
 import inspect
 import re
 import textwrap
+from typing import Unpack, get_args, get_origin
 
 import embedstore.errors
+from pcbm.core.options import declared
 
 INTRODUCTION = """# Python reference
 
@@ -55,6 +57,17 @@ def signature(name, function):
     return text.removesuffix(" -> None")
 
 
+def options(function):
+    """The keywords that a job takes from its record."""
+    records = [get_args(hint)[0] for hint in function.__annotations__.values() if get_origin(hint) is Unpack]
+    found = [pair for record in records if record.__module__.startswith("pcbm") for pair in declared(record).items()]
+    lines = [
+        f"- `{name}{'' if one.default in (None, ()) else f'={one.default!r}'}`: {one.help}\n"
+        for name, (_, one) in found
+    ]
+    return f"**Options**\n\n{''.join(lines)}" if lines else ""
+
+
 def has_fields(cls):
     return dataclasses.is_dataclass(cls) or (hasattr(cls, "__total__") and hasattr(cls, "__annotations__"))
 
@@ -95,7 +108,7 @@ def entry(heading, code, text):
 
 def entries(name, thing, public):
     if inspect.isfunction(thing):
-        yield entry(f"### {title(name, thing)}", signature(name, thing), prose(thing))
+        yield entry(f"### {title(name, thing)}", signature(name, thing), f"{prose(thing)}\n\n{options(thing)}".strip())
         return
     if has_fields(thing):
         code = "\n".join(fields(thing))

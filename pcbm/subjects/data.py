@@ -109,7 +109,7 @@ def tuning_half(store: "StoreLike", model: FittedModel, target: TuningTarget) ->
 
 def score_batches(source: Iterable[Embeddings], task: Task, scorers: Mapping[str, Scorer]) -> Scored:
     ids, groups, labels = [np.zeros(0, str)], [np.zeros(0, int)], list[tuple[str, ...]]()
-    logits = {name: [np.zeros((0, task.rows), np.float32)] for name in scorers}
+    logits: dict[str, list[np.ndarray]] = {name: [] for name in scorers}
     with progress("Scoring") as advance:
         for batch in source:
             ids.append(batch.ids)
@@ -118,7 +118,7 @@ def score_batches(source: Iterable[Embeddings], task: Task, scorers: Mapping[str
             for name, scorer in scorers.items():
                 logits[name].append(scorer(batch.vectors))
             advance(len(batch))
-    joined = {name: np.concatenate(parts) for name, parts in logits.items()}
+    joined = {name: np.concatenate(parts or [np.zeros((0, task.rows), np.float32)]) for name, parts in logits.items()}
     return Scored(np.concatenate(ids), labels, joined, np.concatenate(groups))
 
 

@@ -38,8 +38,8 @@ class Preprocessing(TypedDict, total=False):
     std: Annotated[Any, Option("What they are then divided by.", metavar="R,G,B", plain=str, served=False)]
 
 
-class ReadingOptions(Preprocessing, total=False):
-    """How to read a checkpoint or a table of predictions, whichever it is."""
+class Description(TypedDict, total=False):
+    """What a checkpoint or a table of predictions may not say of itself."""
 
     backbone: Annotated[
         str | None, Option("The model's architecture, such as timm:resnet18.", metavar="SPEC", served=False)
@@ -55,6 +55,10 @@ class ReadingOptions(Preprocessing, total=False):
         str | None, Option("The class whose score it is, where a table has only one.", metavar="LABEL")
     ]
     trained_on: TrainedOnOption
+
+
+class ReadingOptions(Description, Preprocessing, total=False):
+    """How to read a checkpoint or a table of predictions, whichever it is."""
 
 
 class OutsideOptions(ReadingOptions, total=False):

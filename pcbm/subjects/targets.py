@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from pcbm.model.fitting import Rows
 
 UNLABELLED = "The items have no labels, so every score is measured against the original model's decisions."
+_ROUNDING = 1e-4  # between the same logit from two products
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Targets:
     original: Linear | None  # the backbone's head on the task's rows
     no_original: str | None  # why a head that exists has no score
     labeller: Head | None  # stands in for the labels of a dataset that has none
+    head: Head | None = None  # whole, with any outputs that the task lacks
 
     @classmethod
     def of(cls, data: Embeddings, head: Head | None, *, mimic: bool, task: Task | None = None) -> "Targets":
@@ -33,7 +35,7 @@ class Targets:
         data = labelled_by_head(data, head) if unlabelled else data
         task = task or Task.from_labels(data.labels)
         try:
-            return cls(task, mimic, original_model(head, task, data), None, head if unlabelled else None)
+            return cls(task, mimic, original_model(head, task, data), None, head if unlabelled else None, head)
         except NoOriginalError as error:
             if mimic:
                 raise NoOriginalError(f"There is nothing to mimic. {error}") from error
@@ -41,6 +43,11 @@ class Targets:
 
     def labelled(self, data: Embeddings) -> Embeddings:
         return labelled_by_head(data, self.labeller) if self.labeller else data
+
+    def strays(self, vectors: np.ndarray) -> np.ndarray:
+        """Items × 1: true where the head answers with a class that the task lacks."""
+        assert self.head is not None and self.original is not None
+        return (self.head.logits(vectors).max(axis=1) > self.original.logits(vectors).max(axis=1) + _ROUNDING)[:, None]
 
     def probabilities(self, data: Embeddings) -> np.ndarray | None:
         """The soft targets, when mimicking."""

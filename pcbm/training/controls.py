@@ -114,6 +114,8 @@ def score_with_controls(
         scorers["unedited"] = unedited.logits
     if targets.original:
         scorers["original"] = targets.original.logits
+        if targets.head and model.task_.kind == "multiclass" and len(targets.head.bias) > model.task_.rows:
+            scorers["strays"] = targets.strays
     screened = screen(exposure_of(store, model, dataset), split)
     source = map(screened.kept, batches(store, dataset, bank_of(model).space, split_names(split)))
     source = map(targets.labelled, source) if dataset == model.lineage_.dataset else source
@@ -125,8 +127,12 @@ def score_with_controls(
 
 def compare(task: Task, scored: Scored, *, mimic: bool = False) -> Comparison:
     labelled = scored.labelled(task)
-    truth, logits = task.encode(labelled.labels), labelled.logits
+    truth, logits = task.encode(labelled.labels), dict(labelled.logits)
+    strays = logits.pop("strays", None)
     estimates = {name: metrics.estimate(task, truth, values, labelled.groups) for name, values in logits.items()}
+    if strays is not None:  # the original chooses among all its outputs
+        right = metrics.correct(task, truth, logits["original"]) & (strays[:, 0] == 0)
+        estimates["original"] = metrics.proportion(right, labelled.groups)
     fidelities: dict[str, Estimate] | None = None
     if mimic and len(scored.ids):
         imitators = [name for name in ("pcbm", "hybrid", "random") if name in logits]

@@ -54,11 +54,13 @@ def test_a_single_logit_may_speak_for_either_class(axis, classes):
     assert accuracy(replace(head([axis], classes), bias=np.array([-9.0])), "binary") == 1
 
 
-def test_train_scores_the_original_model(tmp_path, give_head):
-    store = planted_store(tmp_path / "store")
-    give_head(head([1, 0, 2, 3], ("dog", "cat", "eel", "hen")))
+@pytest.mark.parametrize("more", [0, 20])
+def test_train_scores_the_original_model_on_all_its_outputs(tmp_path, give_head, more):
+    store, others = planted_store(tmp_path / "store"), [f"other {at}" for at in range(more)]
+    give_head(head([1, 0, 2, 3, *range(4, 4 + more)], ("dog", "cat", "eel", "hen", *others)))
     test = store.embeddings(split="test")
-    expected = np.mean(np.array(test.classes)[test.vectors[:, :4].argmax(axis=1)] == np.array(test.labels)[:, 0])
+    answers = np.array([*test.classes, *others])[test.vectors[:, : 4 + more].argmax(axis=1)]
+    expected = np.mean(answers == np.array(test.labels)[:, 0])
     assert train(store, lam=1).scores["original"] == pytest.approx(expected)
 
 

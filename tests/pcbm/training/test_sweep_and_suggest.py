@@ -2,6 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_score
 
 from embedstore.concepts import fit_cav, random_bank
 from pcbm import PCBM
@@ -57,7 +59,14 @@ def test_the_missing_concept_ranks_first_whatever_the_test_items_say(farm, candi
     assert "Moo" not in offered and "horses" not in offered
     result = suggest(farm, model, offered)
     best, *rest = result.suggestions
-    assert best.concept == "bleat" and best.closes > 0.6 and all(one.closes < 0.2 for one in rest)
+    # The horses' axis is withheld, so no candidate can close more than about four fifths of the gap.
+    data = farm.embeddings(split="train")
+    own, added, probe = (
+        cross_val_score(LogisticRegression(), data.vectors[:, axes], np.ravel(data.labels)).mean()
+        for axes in ([0, 15], [0, 15, 2], slice(None))
+    )
+    assert best.concept == "bleat" and best.closes == pytest.approx((added - own) / (probe - own), abs=0.03)
+    assert all(one.closes < 0.2 for one in rest)
     assert best.closes == pytest.approx((best.score - result.score) / (result.probe - result.score))
     scrambled = [replace(item, labels=("cow",)) if item.split == "test" else item for item in farm.items()]
     farm.derive("scrambled", "farm", scrambled)
