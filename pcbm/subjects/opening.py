@@ -13,8 +13,9 @@ from embedstore.spelling import option
 from pcbm.core.options import part
 from pcbm.model.fitted import FittedModel
 from pcbm.model.saving import bank_of
+from pcbm.subjects.class_order import check_class_order
 from pcbm.subjects.data import dataset_info, model_dataset
-from pcbm.subjects.heads import of_head, of_saved_head
+from pcbm.subjects.heads import of_head, of_saved_head, order_sample
 from pcbm.subjects.models import is_repaired_head, load_fitted
 from pcbm.subjects.options import Preprocessing, ReadingOptions, SubjectOptions
 from pcbm.subjects.overlap import exposure_of
@@ -88,6 +89,7 @@ def open_subject(store: "StoreLike", dataset: str | None, options: SubjectOption
     found = store.find_classifier(
         backbone, checkpoint=checkpoint, classes=classes, dataset=dataset, **part(Preprocessing, options)
     )
+    check_class_order(found.head, order_sample(store, found.dataset, found.space))
     return of_head(found.name, found, _outside(store, found.dataset, found.space, trained_on))
 
 
