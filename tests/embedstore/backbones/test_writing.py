@@ -2,17 +2,19 @@
 
 import argparse
 import zipfile
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 import timm
 import torch
+import transformers
 from numpy.testing import assert_allclose
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
 from embedstore import Head
-from embedstore.backbones import write_checkpoint
+from embedstore.backbones import load_backbone, write_checkpoint, write_model
 from embedstore.errors import BackboneError, InputError
 from embedstore.feedback import EmbedstoreWarning
 from tests.embedstore.backbones.models import USER_FILE, embed, loaded, picture, saved
@@ -111,3 +113,49 @@ def test_what_cannot_be_written_is_refused(tmp_path):
     with pytest.raises(BackboneError, match="no linear layer"):
         write_checkpoint(saved("hf clip").name, None, new_head("hf clip"), path)
     assert not path.exists()
+
+
+@pytest.mark.parametrize("extras", [{}, {"best": np.float64(0.9)}])
+def test_both_of_torchvisions_sets_of_weights_are_repaired(tmp_path, extras):
+    state = saved("py").model.state_dict()
+    averaged = {"n_averaged": torch.tensor(7)} | {f"module.{key}": values for key, values in state.items()}
+    last = {key: values + 1 for key, values in state.items()}
+    torch.save({"model": last, "model_ema": averaged, **extras}, tmp_path / "both.pt")
+    with pytest.warns(EmbedstoreWarning, match="averaged ones"):
+        path = write_model(saved("py").spec(checkpoint=tmp_path / "both.pt"), new_head("py"), tmp_path / "out")
+    after = torch.load(path, weights_only=False)  # this test's own file
+    assert path.name == "checkpoint.pt" and after["model_ema"].pop("n_averaged") == 7
+    for state in (after["model"], {key.removeprefix("module."): value for key, value in after["model_ema"].items()}):
+        assert_allclose(users_model(state), expected_logits("py", new_head("py")), atol=1e-4)
+
+
+@pytest.mark.parametrize("options", [{}, {"size": 160, "resize": "squash", "mean": 0.2}, {"size": 160, "resize": 171}])
+@pytest.mark.parametrize("kind", ["hf image classifier", "timm folder"])
+def test_a_folder_comes_back_as_one_that_its_library_loads_and_feeds(tmp_path, kind, options):
+    spec, head, image = saved(kind).spec(**options), new_head(kind), picture(0, (60, 60))
+    assert write_model(spec, head, tmp_path) == tmp_path
+    if kind == "timm folder":
+        model = timm.create_model(f"local-dir:{tmp_path}", pretrained=True).eval()
+        logits = model(timm.data.create_transform(**timm.data.resolve_model_data_config(model))(image)[None])
+        assert model.pretrained_cfg["label_names"] == ["cat", "dog", "owl"]
+    else:
+        model = transformers.AutoModelForImageClassification.from_pretrained(tmp_path)
+        processor = transformers.AutoImageProcessor.from_pretrained(tmp_path, backend="pil")
+        logits = model(**processor(image, return_tensors="pt")).logits
+        assert model.config.id2label == {0: "cat", 1: "dog", 2: "owl"}
+    tolerance = 0.05 if options.get("resize") == 171 else 1e-3  # the libraries round an odd margin differently
+    assert_allclose(logits.detach(), head.logits(embed(load_backbone(spec), [image])), atol=tolerance, rtol=tolerance)
+
+
+def test_what_a_killed_write_leaves_is_visible_and_goes_at_the_next(tmp_path, monkeypatch):
+    save_file(saved("py").model.state_dict(), tmp_path / "old.safetensors")
+    spec, out = saved("py").spec(checkpoint=tmp_path / "old.safetensors"), tmp_path / "out"
+    assert write_model(spec, new_head("py"), out, dry_run=True) == out / "checkpoint.safetensors" and not out.exists()
+    with monkeypatch.context() as killed, pytest.raises(KeyboardInterrupt):
+        killed.setattr("shutil.rmtree", lambda *arguments, **options: None)
+        killed.setattr("pathlib.Path.replace", Mock(side_effect=KeyboardInterrupt))
+        write_model(spec, new_head("py"), out)
+    assert [path.name for path in out.iterdir()] == ["checkpoint.safetensors.unfinished"]
+    path = write_model(spec, new_head("py"), out)
+    assert list(out.iterdir()) == [path]
+    assert_allclose(users_model(load_file(path)), expected_logits("py", new_head("py")), atol=1e-4)
