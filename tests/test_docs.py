@@ -1,5 +1,6 @@
 """The manual's examples run, and its links and command reference are current."""
 
+import gc
 import json
 import re
 import shlex
@@ -32,6 +33,7 @@ def run_examples(page):
             program, *arguments = shlex.split(line, comments=True) or [""]
             if program in APPS and arguments[0] not in ("serve", "demo"):  # both have tests of their own
                 results[" ".join([program, *arguments[:2]])] = run_json(APPS[program], *arguments)
+                gc.collect()  # or the models of every command would stay in memory
     return results
 
 

@@ -1,5 +1,6 @@
 """`pcbm demo`: the real commands, run one after another on drawn pictures."""
 
+import gc
 import io
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -35,6 +36,7 @@ class _Transcript:
         with redirect_stdout(io.StringIO()):
             app = embedstore.cli.app if program == "embedstore" else pcbm.cli.app
             output = app(arguments, standalone_mode=False)
+        gc.collect()  # the command's models, which its store holds in cycles
         if not isinstance(output, Output):
             raise typer.Exit(output)  # the command has said why
         self.view += [f"# {comment}", f"$ {line(typed)}", *output.view, "", ""]

@@ -182,7 +182,7 @@ def _models(shell):
     assert shell("pcbm gap --bank cavs --dataset main --no-cards")["banks"]
     assert shell("pcbm sweep first --steps 2 --seeds 1")
     assert shell("pcbm suggest first --bank noise")
-    assert shell("pcbm shortcuts first --tries 1")
+    assert shell("pcbm shortcuts first --tries 1 --split test")
     shell("pcbm edit first --concept crimson --name second")
     shell("pcbm report second --quick --out report.html")
     shell("pcbm export second exported")
