@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from embedstore.backbones import hub
+from embedstore.backbones.heads import imagenet_classes
 from embedstore.backbones.hub import file_on_disk
-from embedstore.backbones.imagenet import imagenet_classes
 from embedstore.backbones.protocols import Backbone, Differentiable, Locating, TextEncoder, View
 from embedstore.backbones.specs import (
-    PRECISIONS,
     declared_dim,
     default_backbone,
     guess_modality,
@@ -29,7 +28,6 @@ from embedstore.core.spaces import BackboneSpec
 from embedstore.errors import BackboneError, InputError
 
 __all__ = [
-    "PRECISIONS",
     "SENTENCE_ENCODER",
     "Backbone",
     "Differentiable",
@@ -89,7 +87,7 @@ def load_backbone(
     spec = parse_spec(spec) if isinstance(spec, str) else spec
     with hub.quietly(f"load {spec}"), hub.pinned(dict(revisions or {})):
         from embedstore.backbones.backbone import assemble
-        from embedstore.backbones.loading import load_network
+        from embedstore.backbones.network import load_network
 
         backbone = assemble(load_network(spec, averaged), spec, device, classes, calibration)
         backbone.averaged = averaged
@@ -200,7 +198,7 @@ def from_module(
         layer: The layer to read, averaged over its positions. By default, the head's input.
         classes: The names of the head's outputs, in order.
         device: As for `load_backbone`.
-        precision: One of `PRECISIONS`.
+        precision: "float32", "float16", "bfloat16" or "int8".
         sample_rate: The rate that a model of sound expects.
         window_seconds: The length of its windows. By default, 10.
 
@@ -213,7 +211,7 @@ def from_module(
     spec = parse_spec(f"module:{name}", layer=layer, precision=precision)
     with hub.quietly(f"use {spec}"):
         from embedstore.backbones.backbone import assemble
-        from embedstore.backbones.user_models import user_network
+        from embedstore.backbones.libraries.user_models import user_network
 
         network = user_network(copy.deepcopy(module), preprocess, sample_rate, window_seconds)
         return assemble(network, spec, device, classes, None)
@@ -260,7 +258,7 @@ def load_sentence_encoder(name: str = SENTENCE_ENCODER) -> TextEncoder:
 
     def load() -> TextEncoder:
         with hub.quietly(f"load {name}"):
-            from embedstore.backbones.sentences import sentence_encoder
+            from embedstore.backbones.libraries.hf_models import sentence_encoder
 
             return sentence_encoder(source)
 

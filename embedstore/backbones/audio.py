@@ -46,6 +46,12 @@ class Windows:
     def describe(self) -> dict[str, Any]:
         return {"kind": "mean over windows", "rate": self.rate, "seconds": self.seconds, **self.details}
 
+    @property
+    def long_clips(self) -> dict[str, Any]:
+        """Corrects `describe` for a classifier. That is part of a stored space's identity, so it cannot change."""
+        seconds = self.as_one or self.seconds
+        return {"kind": "first window", "seconds": seconds} if self.drops_rest else {"seconds": seconds}
+
     def prepare(self, clip: Clip) -> PreparedClip:
         if not len(clip.samples):
             raise MediaError("The clip holds no sound.")

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
+from PIL import ExifTags
 from PIL.Image import Image
 
 from embedstore import feedback
@@ -122,7 +124,10 @@ class TorchBackbone:
             )
 
     def view(self, media: Any, at: float = 0.0) -> View:
-        return self._frontend.view(media, at)
+        seen = self._as_seen(media)
+        view = self._frontend.view(seen, at)
+        sideways = seen is not media and seen.getexif().get(ExifTags.Base.Orientation, 1) != 1
+        return replace(view, box=None) if sideways else view  # a box refers to the upright picture
 
     def gradients(self, view: View, inputs: np.ndarray, directions: np.ndarray) -> np.ndarray:
         if inputs.shape[1:] != view.input.shape or directions.shape[1:] != (self.space.dim,):
@@ -176,7 +181,7 @@ class TorchBackbone:
             )
         return {
             "input_shape": [None, *shape],
-            "preprocessing": self._frontend.describe(),
+            "preprocessing": self._frontend.describe() | getattr(self._frontend, "long_clips", {}),
             "torch": str(torch.__version__),
         }
 

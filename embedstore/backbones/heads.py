@@ -1,19 +1,22 @@
-"""Name the outputs of a model's classifier head."""
+"""Name the outputs of a model's classifier head: by the user, by the model, or as ImageNet's."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from embedstore.backbones.network import Network
 from embedstore.core.records import Head
 from embedstore.core.spaces import BackboneSpec
 from embedstore.errors import InputError, listing
 from embedstore.spelling import option
 
+if TYPE_CHECKING:
+    from embedstore.backbones.network import Network
 
-def named_head(head: Head | None, network: Network, classes: Sequence[str] | None, spec: BackboneSpec) -> Head | None:
+
+def named_head(head: Head | None, network: "Network", classes: Sequence[str] | None, spec: BackboneSpec) -> Head | None:
     """The head with the user's classes, or else with those that the model names."""
     if head is None:
         if classes is not None:
@@ -46,3 +49,22 @@ def named_head(head: Head | None, network: Network, classes: Sequence[str] | Non
         multilabel=head.multilabel or network.multilabel,
         imagenet=network.imagenet,
     )
+
+
+def imagenet_classes() -> list[tuple[str, str]]:
+    """Each class's name, such as "tench, Tinca tinca", and its definition, in the order of a head's outputs."""
+    from timm.data import ImageNetInfo
+
+    info = ImageNetInfo()
+    descriptions = (info.index_to_description(index, detailed=True) for index in range(info.num_classes()))
+    return [(name, definition) for name, _, definition in (text.partition(": ") for text in descriptions)]
+
+
+def short_names(names: Sequence[str]) -> list[str]:
+    """The first of each name's synonyms."""
+    return [name.partition(",")[0] for name in names]
+
+
+def is_imagenet(names: Sequence[str]) -> bool:
+    landmarks = {0: "tench", 1: "goldfish", 500: "cliff dwelling", 999: "toilet"}
+    return len(names) == 1000 and all(names[position].startswith(name) for position, name in landmarks.items())

@@ -1,16 +1,21 @@
-"""What every loader hands over: a model, how to feed it and how to call it."""
+"""What a spec loads as: a model, how to feed it and how to call it."""
 
+import importlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 from torch import Tensor, nn
 
+from embedstore.backbones.checkpoints import Checkpoint
+from embedstore.backbones.images import Recipe
 from embedstore.backbones.protocols import TextEncoder, View
+from embedstore.backbones.specs import KINDS, runs_code, split_spec
 from embedstore.core.preprocessing import Preprocessing
-from embedstore.core.spaces import Modality
+from embedstore.core.spaces import BackboneSpec, Modality
+from embedstore.errors import BackboneError, InputError
 
 Call = Callable[[Any, Tensor], Any]  # runs a model on a batch
 # Writes a model into a folder, with the names of its outputs and any `Recipe` that replaces its own preprocessing.
@@ -70,3 +75,25 @@ class Network:
     stated: Preprocessing = field(default_factory=Preprocessing)  # by the checkpoint or the user
     assumed: Preprocessing = field(default_factory=Preprocessing)  # the other settings of a checkpoint
     quick_gelu: bool | None = None  # see `Signature`
+
+
+def load_network(spec: BackboneSpec, averaged: bool = True) -> Network:
+    """Run the spec's loader, then apply what the checkpoint and the user say. See `load_backbone`."""
+    scheme, target = split_spec(spec)
+    kind = KINDS.get(scheme)
+    if kind is None or kind.module is None:
+        raise BackboneError(f"Cannot load {spec}: {kind.why_not_loadable if kind else 'no library has that name'}.")
+    checkpoint = Checkpoint(Path(spec.checkpoint), averaged) if spec.checkpoint else None
+    given = Preprocessing.of(**spec.preprocessing)
+    stated = (checkpoint.preprocessing() if checkpoint else Preprocessing()) | given
+    network = importlib.import_module(f"{__package__}.libraries.{kind.module}").load(target, checkpoint, stated.size)
+    if checkpoint:
+        network = replace(network, classes=checkpoint.classes() or network.classes)
+    if runs_code(spec) or not isinstance(network.frontend, Recipe):
+        if given.given():
+            raise InputError(f"{spec.name} has preprocessing of its own kind. Leave out {given.as_options()}.")
+        return network
+    recipe = network.frontend.following(stated)
+    unstated = {name: value for name, value in recipe.settings().given().items() if name not in stated.given()}
+    assumed = Preprocessing(**unstated) if checkpoint else Preprocessing()
+    return replace(network, frontend=recipe, own_frontend=network.frontend, stated=stated, assumed=assumed)

@@ -21,12 +21,12 @@ class Kind:
     """What a spec's scheme, the part before its colon, stands for."""
 
     example: str
-    module: str | None  # of this package; imported only when such a backbone loads
+    module: str | None  # in `libraries`; imported only when such a backbone loads
     folder_marker: str | None = None  # the file that makes a local folder a model of this kind
     why_not_loadable: str = ""
 
 
-# To add a kind, write a module with `load(target, checkpoint, size) -> Network` and list it here.
+# To add a kind, write a module in `libraries` with `load(target, checkpoint, size) -> Network`.
 KINDS = {
     "hf": Kind("hf:google/siglip-base-patch16-224", "hf_models", "config.json"),
     "timm": Kind("timm:resnet18.a1_in1k", "timm_models", "config.json"),

@@ -19,7 +19,7 @@ from embedstore import feedback
 from embedstore.backbones.checkpoints import Checkpoint, State
 from embedstore.backbones.heads import named_head
 from embedstore.backbones.layers import build_encoder
-from embedstore.backbones.loading import load_network
+from embedstore.backbones.network import load_network
 from embedstore.backbones.runners import example_batch
 from embedstore.core.records import Head
 from embedstore.core.spaces import BackboneSpec

@@ -11,6 +11,7 @@ from embedstore.core.preprocessing import Preprocessing
 from embedstore.core.records import Classifier, Head, Item
 from embedstore.core.spaces import BackboneSpec, Space
 from embedstore.errors import BackboneError, InputError, NotFoundError, only_choice
+from embedstore.feedback import note
 from embedstore.resolve.choices import choose, choose_dataset, spelled_out
 from embedstore.resolve.ingesting import BackboneChoice
 from embedstore.resolve.loading import Loader
@@ -38,8 +39,7 @@ def find_classifier(
         pinned = backbone == f"{record.space.name}@{record.space.fingerprint}"
         head = loader.origins.head(record, model=backbone)
         if as_stored and head and (pinned or not _has_changed(record, stored)):
-            announce(stored, record.space)
-            return Classifier(dataset, record.space, head, stored)
+            return _announced(contents, loader, Classifier(dataset, record.space, head, stored))
         loader.require_trusted(stored)
         choice = BackboneChoice(checkpoint=str(checkpoint) if checkpoint else None, preprocessing=wanted)
         spec = choice.applied_to(stored)
@@ -47,7 +47,17 @@ def find_classifier(
         spec = backbones.parse_spec(backbone, checkpoint=checkpoint, **wanted.given())
     spec = as_known(loader, spec)
     found = _remembered(contents, loader, spec, classes, dataset) or _loaded(tables, loader, spec, classes, dataset)
+    return _announced(tables.catalog.read(), loader, found)
+
+
+def _announced(contents: Contents, loader: Loader, found: Classifier) -> Classifier:
     announce(found.spec, found.space)
+    record = contents.find(found.space)
+    if record and record.stamps and not loader.origins.of(record).exact:
+        note(
+            "An earlier release made these vectors, and decoded large or turned files otherwise than the model's own "
+            "code does. For scores that equal your own exactly, ingest the files into a new store."
+        )
     return found
 
 

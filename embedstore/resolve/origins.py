@@ -26,6 +26,7 @@ class Origin:
     probe: list[float] | None = None  # see `Signature`
     revisions: dict[str, str] = field(default_factory=dict)  # see `load_backbone`, as for the next
     averaged: bool = True
+    exact: bool = False  # no file was decoded for it as formats 1 and 2 did, in a quicker way than a classifier's own
 
     def model(self, record: SpaceRecord, name: str | None = None) -> BackboneSpec:
         """The spec of the model with this name, or else of the one that was ingested last."""
@@ -73,6 +74,7 @@ class Origins:
             latest=name if latest else old.latest,
             probe=old.probe or (list(signature.probe) if signature else None),
             revisions=getattr(backbone, "revisions", {}) | old.revisions,
+            exact=old.exact or not record.stamps,
             averaged=old.averaged and getattr(backbone, "averaged", True),
         )
         if origin != old:

@@ -15,8 +15,8 @@ def check_class_order(head: Head, data: Embeddings) -> None:
     """See `require_right_order`. Unnamed outputs are checked as they are matched to the labels."""
     if not head.classes or head.imagenet or len(head.classes) < 2:
         return
-    outputs = {(label,): at for label in data.classes if (at := output_named(label, head.classes)) is not None}
-    truth = np.array([outputs.get(labels, -1) for labels in data.labels], int)
+    outputs = {label: at for label in data.classes if (at := output_named(label, head.classes)) is not None}
+    truth = np.array([outputs.get(labels[0], -1) if len(labels) == 1 else -1 for labels in data.labels], np.int64)
     require_right_order(head.classes, truth[truth >= 0], head.logits(data.vectors[truth >= 0]).argmax(axis=1))
 
 

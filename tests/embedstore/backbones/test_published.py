@@ -95,7 +95,7 @@ def test_clip_gives_open_clips_own_vectors(name, data):
 
 @pytest.mark.parametrize("name", [CLIPS[0], SIGLIP, None])
 def test_phrases_get_the_same_vectors_without_torch(name, tmp_path, monkeypatch):
-    from embedstore.backbones.sentences import sentence_encoder
+    from embedstore.backbones.libraries.hf_models import sentence_encoder
 
     monkeypatch.setenv("EMBEDSTORE_CACHE", str(tmp_path))
     encoder = load(name).text if name else sentence_encoder(backbones.SENTENCE_ENCODER)

@@ -5,7 +5,7 @@ import shutil
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from torch import Tensor, nn
 
 from embedstore.backbones import hub, shortcuts, weights
 from embedstore.backbones.checkpoints import Checkpoint, State
-from embedstore.backbones.imagenet import is_imagenet, short_names
+from embedstore.backbones.heads import is_imagenet, short_names
 from embedstore.backbones.images import Recipe, image_frontend, per_channel
 from embedstore.backbones.network import Frontend, Network, forward
 from embedstore.backbones.specs import is_joint, read_config
@@ -41,7 +41,7 @@ def load(target: str, checkpoint: Checkpoint | None, size: tuple[int, int] | Non
     if checkpoint and _own_config(checkpoint, model.config.model_type):
         folder = checkpoint.path.parent if hub.first_present(checkpoint.path.parent, hub.PROCESSOR) else folder
     if config.get("model_type") == "clap" or model.main_input_name in ("input_features", "input_values"):
-        from embedstore.backbones.hf_audio import audio_network
+        from embedstore.backbones.libraries.hf_audio import audio_network
 
         network = audio_network(model, folder, classifier)
     elif joint:
@@ -218,3 +218,17 @@ def _recipe(processor: Any) -> Recipe | None:
     if settings.get("do_normalize"):
         return replace(recipe, mean=per_channel(settings["image_mean"]), std=per_channel(settings["image_std"]))
     return recipe
+
+
+@cache
+def sentence_encoder(source: str) -> TextTower:
+    """See `load_sentence_encoder`."""
+    model = load_pretrained(source, "AutoModel")
+    context = model.config.max_position_embeddings
+    tokenizer = partial(hub_tokenizer, source, context)
+    return TextTower(source, model, _mean_of_tokens, tokenizer, as_tower=partial(of_transformers, model, source))
+
+
+def _mean_of_tokens(model: nn.Module, **tokens: Tensor) -> Tensor:
+    real = tokens["attention_mask"].unsqueeze(-1)
+    return (model(**tokens).last_hidden_state * real).sum(1) / real.sum(1)

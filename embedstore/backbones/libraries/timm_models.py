@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from embedstore.backbones import hub, weights
 from embedstore.backbones.checkpoints import Checkpoint, State
-from embedstore.backbones.imagenet import imagenet_classes, short_names
+from embedstore.backbones.heads import imagenet_classes, short_names
 from embedstore.backbones.images import Recipe, image_frontend
 from embedstore.backbones.network import Frontend, Network, forward
 from embedstore.backbones.specs import read_config

@@ -8,7 +8,7 @@ from torchvision import models
 
 from embedstore.backbones import weights
 from embedstore.backbones.checkpoints import Checkpoint
-from embedstore.backbones.imagenet import imagenet_classes, is_imagenet, short_names
+from embedstore.backbones.heads import imagenet_classes, is_imagenet, short_names
 from embedstore.backbones.images import Recipe, per_channel
 from embedstore.backbones.network import Network, forward
 from embedstore.errors import not_found
