@@ -195,7 +195,7 @@ def _audits(shell, store):
     Path("rules.toml").write_text("min_accuracy = 0.9\n")
     assert shell(f"pcbm audit --model first --describer {TINY} --name checked")["audit"] == "checked"
     assert "tried" in shell("pcbm repair checked --name repaired")
-    assert shell("pcbm compare all-red.csv first --dataset main --no-concepts")["better"]
+    assert shell("pcbm compare all-red.csv first --dataset main --no-concepts --trained-on none")["better"]
     assert shell("pcbm check rules.toml first")["ok"]
 
 
