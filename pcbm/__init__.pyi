@@ -12,7 +12,9 @@ from .core.lineage import HistoryEntry, Lineage, Results
 from .editing.workflow import Edited, edit
 from .model.edits.edit import Edit
 from .model.estimator import PCBM
-from .repairing.workflow import Repaired, repair
+from .repairing.checkpoint import export_checkpoint
+from .repairing.result import Repaired
+from .repairing.workflow import repair
 from .reporting.page import report_page
 from .reporting.workflow import report
 from .scoring.check import Checked, check
@@ -21,7 +23,7 @@ from .scoring.evaluate import Evaluation, evaluate
 from .scoring.predict import predict
 from .stats.slices import Slice, SliceChange, SliceChanges, Slices, SliceScore
 from .subjects.models import load, save
-from .training.export import export_checkpoint, export_model
+from .training.export import export_model
 from .training.workflow import Trained, train
 
 __version__: str

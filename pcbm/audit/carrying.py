@@ -1,32 +1,52 @@
-"""Carrying a slice from the described sample to every item, through the vectors that the store holds for all."""
+"""Carrying an attribute to items that were not described, through the vectors that the store holds for all."""
 
 import numpy as np
+from scipy.special import expit
 
-from pcbm.audit.evidence import at_least_midway
-from pcbm.audit.search import Candidate
+from pcbm.audit.cases import Cases
+from pcbm.audit.findings import FEW_ITEMS
+from pcbm.audit.sources.modes import with_class_rates
+from pcbm.solvers import Fit, fit_ridge
 
-_SHRINKAGE = 0.5  # the ridge, in units of a typical coordinate's variance times the vectors' width
+_MOST_FITTED = 3000
+_PENALTY = 0.1  # against the mean loss, on vectors of unit variance
 
 
-class Carrier:
-    """Predicts a score of the describer from the stored vectors, by ridge regression on the described items."""
+def boundary_of(classes: np.ndarray, vectors: np.ndarray, depths: np.ndarray) -> np.ndarray:
+    """Weights and then a bias, so that `vectors @ weights + bias` is 0 or more where the known depths are.
 
-    def __init__(self, vectors: np.ndarray, described: np.ndarray) -> None:
-        self._vectors, self._centred = vectors, vectors[described] - vectors[described].mean(axis=0)
-        gram = (self._centred.T @ self._centred).astype(np.float64)
-        ridge = _SHRINKAGE * np.trace(gram) / len(self._centred) + 1e-12
-        self._inverse = np.linalg.inv(gram + ridge * np.eye(len(gram)))
+    Each side of each class weighs alike, so that the boundary learns the attribute and not the class that goes with it.
+    """
+    known = np.flatnonzero(~np.isnan(depths))
+    cells = 2 * classes[known] + (depths[known] >= 0)
+    order = np.argsort(cells, kind="stable")
+    turns = np.arange(len(order)) - np.searchsorted(cells[order], cells[order])
+    kept = order[np.argsort(turns, kind="stable")[:_MOST_FITTED]]
+    points, cells = vectors[known[kept]], cells[kept]
+    mean, deviation = points.mean(axis=0), max(float(np.sqrt(points.var(axis=0).mean())), 1e-12)
+    points, targets = (points - mean) / deviation, expit(depths[known[kept], None])
+    weights = (1 / (np.bincount(cells) + FEW_ITEMS))[cells].astype(np.float32)
 
-    def boundary(self, candidate: Candidate, scores: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """Weights and then a bias, so that `vectors @ weights + bias` is zero or more inside the slice.
+    def fit(features: np.ndarray, rows: slice, penalty: float) -> Fit:
+        return fit_ridge(
+            features[rows], targets[rows], loss="sigmoid", penalty=penalty, sample_weight=weights[rows], tol=1e-3
+        )
 
-        `scores` are the described items'. The slice keeps its share of `rows`, the class's items.
-        """
-        weights = (self._inverse @ (self._centred.T @ (scores - scores.mean()))).astype(np.float32)
-        carried = self._vectors[rows] @ weights
-        cut = np.quantile(carried, np.average(~candidate.inside, weights=candidate.cases.weights), method="lower")
-        above = carried[carried > cut]
-        cut = (cut + above.min()) / 2 if len(above) else cut
-        if candidate.cases.exclusive:
-            cut = at_least_midway(float(cut), carried, np.delete(self._vectors @ weights, rows))
-        return np.append(weights, -cut).astype(np.float32) / max(float(carried.std()), 1e-12)
+    # The penalty leaves the log-odds too timid, so items that a fit has not seen set their scale.
+    order = np.argsort(cells, kind="stable")
+    points, targets, weights = points[order], targets[order], weights[order]
+    halves, held_out = (slice(0, None, 2), slice(1, None, 2)), np.zeros_like(targets)
+    layers = [fit(points, rows, _PENALTY) for rows in halves]
+    for layer, rows in zip(layers, halves[::-1], strict=True):
+        held_out[rows] = points[rows] @ layer.weights.T + layer.bias
+    scale = fit(held_out, slice(None), 1 / len(points))
+    direction = scale.weights[0, 0] * np.mean([layer.weights[0] for layer in layers], axis=0) / deviation
+    bias = scale.weights[0, 0] * np.mean([layer.bias[0] for layer in layers]) + scale.bias[0]
+    return np.append(direction, bias - direction @ mean).astype(np.float32)
+
+
+def completed(cases: Cases, vectors: np.ndarray, depths: np.ndarray, boundary: np.ndarray) -> np.ndarray:
+    """The depths, with the boundary's in place of the unknown ones. Those allow for each class's own rate."""
+    unknown = np.isnan(depths)
+    carried = with_class_rates(cases, np.where(unknown, vectors @ boundary[:-1] + boundary[-1], np.nan))
+    return np.where(unknown, carried, depths)

@@ -1,144 +1,144 @@
-"""Where a model can go wrong: the items of each class, with how near each came to a mistake."""
+"""Where a model can go wrong: each item's class, with how near it came to a mistake."""
 
-from dataclasses import dataclass, replace
-from itertools import product
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtri
-from scipy.stats import rankdata
+from scipy import sparse
 
 from pcbm.core.tasks import Task
 
-# A model is rarely wrong on its own training items. Where it is wrong on fewer than this share of them, and has
-# few other items to show it, the least certain ones make up the number.
-HARD_SHARE = 0.04
+NEAR_SHARE = 0.05  # of a class, the least certain items, which count as near misses
 ENOUGH_UNSEEN = 50  # items outside training, to judge a model by
 
 
 @dataclass(frozen=True, eq=False)
 class Cases:
-    """The items on which one kind of mistake can happen, row for row."""
+    """Items that each have one class. A label of multi-label data makes two classes: without it, and with it."""
 
-    label: str | None  # None pools all the classes
-    absent: bool  # in multi-label data, the items that lack the label; a mistake is then a false alarm
-    exclusive: bool  # an item has one class, so that the others are its rivals
-    rows: np.ndarray  # positions among all the audited items
-    classes: np.ndarray  # of int: only items of one class are compared with each other
-    margins: np.ndarray  # by how much the right answer's logit leads
+    names: tuple[str, ...]
+    of_label: int | None  # which label of multi-label data
+    classes: np.ndarray
+    rivals: np.ndarray  # the class that each item comes nearest to, besides its own
+    margins: np.ndarray  # by how much its own class leads that one
     wrong: np.ndarray
-    hard: np.ndarray  # wrong, or among the least certain training items
-    unseen: np.ndarray  # outside the training split
-    weights: np.ndarray  # how many items each row stands for, in a sample
+    near: np.ndarray  # wrong, or among the least certain of its class
+    hard: np.ndarray  # what counts as a failure: a mistake, or a near miss on an item that the model was trained on
+    seen: np.ndarray  # the model is known to have been trained on it
+    groups: np.ndarray
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return len(self.classes)
 
     def take(self, chosen: np.ndarray) -> "Cases":
-        arrays = {name: value[chosen] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
-        return replace(self, **arrays)
+        values = {one.name: getattr(self, one.name) for one in fields(self)}
+        return replace(self, **{name: value[chosen] for name, value in values.items() if isinstance(value, np.ndarray)})
 
     def with_mistakes(self, wrong: np.ndarray) -> "Cases":
-        return replace(self, wrong=wrong, hard=wrong)
+        return replace(self, wrong=wrong, near=wrong, hard=wrong)
 
-    def sampled(self, kept: np.ndarray) -> "Cases":
-        """The rows under a mask, weighted so that rates still speak of all the items."""
-        strata = 6 * self.classes + 3 * self.unseen + self.hard + self.wrong
-        weights = np.bincount(strata, self.weights) / np.maximum(np.bincount(strata, kept), 1)
-        return replace(self, weights=weights[strata]).take(kept)
+    @property
+    def strata(self) -> np.ndarray:
+        """Only items of one stratum are compared: a model does better on its training items whatever they show."""
+        return 2 * self.classes + self.seen
 
-    def error_rate(self, chosen: np.ndarray) -> float:
-        return float(np.average(self.wrong[chosen], weights=self.weights[chosen])) if chosen.any() else 0.0
+    @cached_property
+    def grouped(self) -> bool:
+        return bool(np.bincount(self.groups).max() > 1)
+
+    @cached_property
+    def by_class(self) -> sparse.csr_array:
+        return summing(self.classes, len(self.names))
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.classes, minlength=len(self.names)).astype(np.float32)
 
     def centred(self, values: np.ndarray) -> np.ndarray:
-        """Less the mean of each row's class."""
-        centred = np.array(values, np.float32)
-        for rows in self.by_class():
-            centred[rows] -= centred[rows].mean(axis=0)
-        return centred
+        """Less the mean of each item's class."""
+        return values - ((self.by_class @ values).T / np.maximum(self.sizes, 1)).T[self.classes]
 
-    def by_class(self) -> list[np.ndarray]:
-        order = np.argsort(self.classes, kind="stable")
-        return np.split(order, np.flatnonzero(np.diff(self.classes[order])) + 1)
+    def weights(self, sampled: np.ndarray) -> np.ndarray:
+        """How many items each one under a mask stands for, so that rates speak of all the items. The others get 0."""
+        kinds = 4 * self.strata + self.near + self.hard + self.wrong
+        return sampled * (np.bincount(kinds) / np.maximum(np.bincount(kinds, sampled), 1))[kinds]
 
-    def difficulty(self) -> np.ndarray:
-        """Being hard and having a low margin, in equal parts. Ranks keep a few extreme margins from deciding."""
-        ranks = np.zeros(len(self))
-        for rows in self.by_class():
-            ranks[rows] = ndtri(rankdata(-self.margins[rows]) / (len(rows) + 1))
-        return standardized(standardized(self.centred(self.hard)) + standardized(self.centred(ranks)))
+
+def summing(codes: np.ndarray, count: int) -> sparse.csr_array:
+    """The matrix that sums the rows of each code."""
+    return sparse.csr_array((np.ones(len(codes), np.float32), (codes, np.arange(len(codes)))), (count, len(codes)))
 
 
 def standardized(centred: np.ndarray) -> np.ndarray:
     return centred / np.maximum(centred.std(axis=0), 1e-9)
 
 
-def leads(by_class: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """By how much each item's one true class leads the best other, repeated in every class's column."""
-    lead = by_class[truth] - np.where(truth, -np.inf, by_class).max(axis=1)
-    return np.broadcast_to(lead[:, None], truth.shape)
+def contests(by_class: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each item's best other class, and by how much its own leads that one."""
+    rows, others = np.arange(len(classes)), by_class.copy()
+    others[rows, classes] = -np.inf
+    rivals = others.argmax(axis=1)
+    return rivals, by_class[rows, classes] - others[rows, rivals]
 
 
-def cases_of(task: Task, truth: np.ndarray, logits: np.ndarray, in_training: np.ndarray) -> list[Cases]:
-    """Each class's items; for multi-label data, those with each label and those without it.
+def cases_of(task: Task, truth: np.ndarray, logits: np.ndarray, seen: np.ndarray, groups: np.ndarray) -> list[Cases]:
+    """One set of cases, or for multi-label data one for each label.
 
     Args:
         task: what is predicted.
         truth: items × classes, true where the item has the label.
         logits: items × the task's rows.
-        in_training: marks the items that the model may have been trained on.
+        seen: marks the items that the model is known to have been trained on.
+        groups: items of one group, such as a patient's pictures, tend to fail together.
     """
-    if task.kind == "multilabel":
-        margins = np.where(truth, logits, -logits)
-        wrong = task.decide(logits) != truth
-        parts = [(at, absent, truth[:, at] != absent) for at in range(truth.shape[1]) for absent in (False, True)]
-    else:
-        margins = leads(task.by_class(logits), truth)
-        wrong = np.broadcast_to((task.decide(logits) != truth).any(axis=1)[:, None], truth.shape)
-        parts = [(at, False, truth[:, at]) for at in range(truth.shape[1])]
-    only_training = in_training.any() and np.count_nonzero(~in_training) < ENOUGH_UNSEEN
-    memorised = only_training and wrong[in_training].any(axis=1).mean() < HARD_SHARE
-    found, exclusive = [], task.kind != "multilabel"
-    for at, absent, members in parts:
-        rows = np.flatnonzero(members)
-        own_margins, own_wrong, trained = margins[rows, at], wrong[rows, at], in_training[rows]
-        hard = own_wrong.copy()
-        if memorised and trained.any() and not absent:
-            hard |= trained & (own_margins < np.quantile(own_margins[trained], HARD_SHARE))
-        if len(rows):
-            classes, weights = np.full(len(rows), at), np.ones(len(rows))
-            found.append(
-                Cases(
-                    task.classes[at], absent, exclusive, rows, classes, own_margins, own_wrong, hard, ~trained, weights
-                )
-            )
-    return found
+    mistaken, codes = task.decide(logits) != truth, np.unique(groups, return_inverse=True)[1]
+
+    def cases(names: tuple[str, ...], label: int | None, classes: np.ndarray, by_class: np.ndarray) -> Cases:
+        rivals, margins = contests(by_class, classes)
+        wrong = mistaken.any(axis=1) if label is None else mistaken[:, label]
+        below = _shares_below(margins, 2 * classes + seen)
+        # No more of the training items count as failures than the model gets wrong elsewhere.
+        expected = min(NEAR_SHARE, wrong[~seen].mean()) if np.sum(~seen) >= ENOUGH_UNSEEN else NEAR_SHARE
+        near, hard = wrong | (below <= NEAR_SHARE), wrong | (seen & (below <= expected))
+        return Cases(names, label, classes, rivals, margins, wrong, near, hard, seen, codes)
+
+    if task.kind != "multilabel":
+        return [cases(task.classes, None, truth.argmax(axis=1), task.by_class(logits))]
+    return [
+        cases((f"not {label}", label), at, truth[:, at].astype(np.intp), logits[:, [at]] * np.array([0, 1], np.float32))
+        for at, label in enumerate(task.classes)
+    ]
 
 
-def pooled(all_cases: list[Cases]) -> Cases:
-    """Every class's items together, for causes that are too rare in any one class to show there."""
-    parts = [cases for cases in all_cases if not cases.absent]
-    names = [name for name, value in vars(parts[0]).items() if isinstance(value, np.ndarray)]
-    joined = Cases(
-        None,
-        False,
-        parts[0].exclusive,
-        **{name: np.concatenate([getattr(part, name) for part in parts]) for name in names},
-    )
-    return joined.take(np.unique(joined.rows, return_index=True)[1])  # an item with several labels counts once
+def _shares_below(margins: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """For each item, the share of its stratum whose margin is no larger."""
+    levels = np.unique(margins, return_inverse=True)[1]
+    keys, sizes = strata * len(margins) + levels, np.bincount(strata)
+    return (np.searchsorted(np.sort(keys), keys, "right") - (np.cumsum(sizes) - sizes)[strata]) / sizes[strata]
 
 
-def choose_sample(all_cases: list[Cases], available: np.ndarray, size: int, seed: int) -> np.ndarray:
-    """A mask of up to `size` available items: as many hard ones as others, spread evenly over classes and splits.
+def choose_sample(all_cases: Sequence[Cases], available: np.ndarray, size: int, seed: int) -> np.ndarray:
+    """A mask of up to `size` available items: as many near misses as others, spread evenly over the strata.
 
     Mistakes are rare, so a sample that takes them all tells nearly as much as the whole dataset.
     """
-    turn = np.where(available, float(len(available)), np.inf)
-    generator = np.random.default_rng(seed)
+    rows = np.random.default_rng(seed).permutation(np.flatnonzero(available))
+    turns = np.full(len(rows), len(rows))
     for cases in all_cases:
-        for hard, unseen in product((True, False), repeat=2):
-            alike = (cases.hard == hard) & (cases.unseen == unseen)
-            rows = generator.permutation(cases.rows[alike & available[cases.rows]])
-            turn[rows] = np.minimum(turn[rows], np.arange(len(rows)))
+        kinds = (2 * cases.strata + cases.near)[rows]
+        order = np.argsort(kinds, kind="stable")
+        turns[order] = np.minimum(turns[order], np.arange(len(rows)) - np.searchsorted(kinds[order], kinds[order]))
     chosen = np.zeros(len(available), bool)
-    chosen[np.lexsort((generator.random(len(turn)), turn))[:size]] = True
-    return chosen & available
+    chosen[rows[np.argsort(turns, kind="stable")[:size]]] = True
+    return chosen
+
+
+def half_of(cases: Cases, seed: int) -> np.ndarray:
+    """Marks half of the items: whole groups where there are many, and half of each stratum's near misses."""
+    generator, groups = np.random.default_rng(seed), np.unique(cases.groups)
+    if cases.grouped and len(groups) >= ENOUGH_UNSEEN:
+        return np.isin(cases.groups, generator.permutation(groups)[::2])
+    half = np.zeros(len(cases), bool)
+    half[np.lexsort((generator.random(len(cases)), cases.wrong, cases.near, cases.strata))[::2]] = True
+    return half

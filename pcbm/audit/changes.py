@@ -1,52 +1,73 @@
 """Words for the items that a new model fixes or breaks: the audit's search, with a change in place of a mistake."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pcbm.audit.cases import Cases
-from pcbm.audit.descriptions import Descriptions
-from pcbm.audit.evidence import FALSE_ALARMS
-from pcbm.audit.findings import either
-from pcbm.audit.search import word_candidates
+from embedstore.core import Embeddings
+from embedstore.errors import BackboneError
+from embedstore.feedback import note
+from pcbm.audit.cases import Cases, cases_of, choose_sample, half_of
+from pcbm.audit.describing import describe
+from pcbm.audit.finder import Found, Items, find
+from pcbm.audit.lexicon import Descriptions
+from pcbm.core.tasks import Task
 from pcbm.stats.paired import share_change
 from pcbm.stats.slices import SliceChange
+from pcbm.subjects.data import dataset_info
+
+if TYPE_CHECKING:
+    from embedstore import StoreLike
 
 
 def changed_slices(
-    before: Sequence[Cases], after: Sequence[Cases], descriptions: Descriptions, groups: np.ndarray, seed: int
-) -> Iterator[SliceChange]:
-    """The confirmed slices in which fixes or breaks gather, where the slice's accuracy clearly changes."""
-    pairs = {(old.label, old.absent): (old, new) for old, new in zip(before, after, strict=True)}
-    searched = [
-        replace(worse.with_mistakes(worse.wrong & ~better.wrong), margins=_drop(better, worse))
-        for pair in pairs.values()
-        for better, worse in (pair, pair[::-1])
+    store: "StoreLike",
+    task: Task,
+    data: Embeddings,
+    logits: tuple[np.ndarray, np.ndarray],
+    describer: str | None,
+    seed: int,
+) -> list[SliceChange]:
+    """The confirmed and named slices in which fixes or breaks gather, where the slice's accuracy clearly changes."""
+    truth, unseen = task.encode(data.labels), np.zeros(len(data), bool)
+    pairs = list(zip(*(cases_of(task, truth, one, unseen, data.groups) for one in logits), strict=True))
+    changed = [old.with_mistakes(old.wrong != new.wrong) for old, new in pairs]
+
+    def sampler(available: np.ndarray, size: int) -> np.ndarray:
+        return choose_sample(changed, available, size, seed)
+
+    try:
+        described = describe(store, dataset_info(store, data.dataset), data, task.classes, sampler, describer=describer)
+    except BackboneError as error:
+        if describer is not None:
+            raise
+        note(f"No words could reach these items, so they are compared by class and slice only. {error}")
+        return []
+    found = [
+        one for old, new in pairs if described.trusted for one in _changes(old, new, described.descriptions, data, seed)
     ]
-    candidates, tests = word_candidates(searched, descriptions, groups, seed)
-    reported = set()
-    for candidate in sorted(candidates, key=lambda one: -one.strength):
-        cases, theme = candidate.cases, candidate.theme
-        if theme is None or theme.rival or candidate.p_value > FALSE_ALARMS / tests:
-            continue
-        old, new = pairs[cases.label, cases.absent]
-        # The sample holds more changed items than the class does, so each kind is counted by its own weight.
-        sample = old.with_mistakes(old.wrong != new.wrong).sampled(np.isin(old.rows, cases.rows))
-        rows = np.searchsorted(old.rows, cases.rows[candidate.inside])
-        kinds = 2 * ~old.wrong[rows] + ~new.wrong[rows]
-        counts = np.bincount(kinds, sample.weights[candidate.inside], minlength=4).round().astype(int)
-        change = share_change(counts[None])
-        key = cases.label, cases.absent, change.change > 0
-        shows, lacks = theme.true_words(cases, descriptions)
-        if (change.low > 0 or change.high < 0) and (shows or lacks) and key not in reported:
-            reported.add(key)
-            where = f"with {either(shows)}" if shows else f"without {either(lacks)}"
-            yield SliceChange(str(cases.label), where, not cases.absent, **vars(change))
+    return list({(one.label, one.value, one.has_label): one for one in found}.values())
 
 
-def _drop(better: Cases, worse: Cases) -> np.ndarray:
-    """How each margin moves from one model to the other, whose logits may have another scale."""
-    return worse.margins / max(np.abs(worse.margins).mean(), 1e-9) - better.margins / max(
-        np.abs(better.margins).mean(), 1e-9
-    )
+def _changes(old: Cases, new: Cases, descriptions: Descriptions, data: Embeddings, seed: int) -> Iterator[SliceChange]:
+    known, kinds = descriptions.described, 2 * ~old.wrong + ~new.wrong
+    weights = old.with_mistakes(old.wrong != new.wrong).weights(known)  # the sample holds more of the changed items
+    for better, worse in ((old, new), (new, old)):
+        cases, view = worse.with_mistakes(worse.wrong & ~better.wrong), (known, descriptions.vectors)
+        items = Items(data.ids, data.vectors, known, half_of(cases, seed), {}, {}, descriptions, view)
+        for found in find([cases], items)[0]:
+            for key, rows in _named_slices(found, old):
+                change = share_change(np.bincount(kinds[rows], weights[rows], 4).round().astype(int)[None])
+                if change.low > 0 or change.high < 0:
+                    yield SliceChange(*key, **vars(change))
+
+
+def _named_slices(found: Found, cases: Cases) -> Iterator[tuple[tuple[str, str, bool], np.ndarray]]:
+    """Each class's part of a finding: its label, its words and whether it has that label, and then its items."""
+    finding = found.finding
+    for side, inside in zip(finding.sides, (found.depths >= 0, found.depths < 0), strict=False):
+        if finding.confirmed and finding.kind != "class" and not side.wordless:
+            for label in side.classes or ([side.label] if side.label else cases.names):
+                members = cases.classes == cases.names.index(side.subject if side.absent else label)
+                yield (label, side.where, not side.absent), inside & members

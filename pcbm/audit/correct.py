@@ -1,6 +1,5 @@
 """Correct the slice of an audit's finding, with other words or with marked items."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -8,27 +7,29 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from embedstore import backbones
-from embedstore.core import Artifact, Embeddings, Space, unit
+from embedstore.core import Artifact, Embeddings, Space
 from embedstore.errors import InputError, counted, listing
 from embedstore.feedback import warn
-from pcbm.audit.carrying import Carrier
-from pcbm.audit.cases import Cases, cases_of, choose_sample, pooled
-from pcbm.audit.correcting import moved_boundary
+from pcbm.audit.carrying import boundary_of, completed
+from pcbm.audit.cases import Cases, choose_sample
 from pcbm.audit.describing import describe
-from pcbm.audit.evidence import FEWEST_IN_SLICE, best_threshold
-from pcbm.audit.findings import Finding
+from pcbm.audit.evidence import FEWEST_IN_SLICE
+from pcbm.audit.finder import DEEPEST
+from pcbm.audit.findings import Finding, either
+from pcbm.audit.lexicon import SHOWN, mean_direction
 from pcbm.audit.result import Audit
-from pcbm.audit.saved import audited_subject, load_audit
-from pcbm.audit.search import Candidate
-from pcbm.audit.selection import EXAMPLES
+from pcbm.audit.saved import audited_subject, finding_depths, load_audit
+from pcbm.audit.sources.contrasts import contrast
+from pcbm.audit.sources.marks import moved_boundary
+from pcbm.audit.wording import is_shared, measured
+from pcbm.audit.workflow import cases_for
 from pcbm.core.brief import brief
+from pcbm.core.seen import content_keys
 from pcbm.subjects.data import dataset_info
 from pcbm.subjects.subject import Subject
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
-
-__all__ = ["Corrected", "correct_slice", "describer_space"]
 
 _OFFERED = 18  # items to mark, on each side of the boundary
 _CAVEAT = (
@@ -84,39 +85,55 @@ def correct_slice(
         The corrected finding. In the copy it comes first after the confirmed ones, so its number may change.
 
     Raises:
-        InputError: the audit is of a table of predictions, a mark cannot be used, or the slice or its rest is too
-            small to score.
+        InputError: the audit is of a table of predictions, a mark cannot be used, the items do not show the
+            words, or the slice or its rest is too small to score.
         ConflictError: the name is taken.
     """
     original = load_audit(store, audit)
     old, reworded = original.finding(finding), bool(fails_with or needs)
     _check(original, old, reworded, inside, outside, save)
-    name = store.artifacts.claim("audit", name, f"{original.name}-corrected") if save else None
+    claimed = store.artifacts.claim("audit", name, f"{original.name}-corrected") if save else None
     subject = audited_subject(store, original)
     data = subject.items(store, original.splits)
-    logits = subject.logits(data)
-    by_class = cases_of(subject.task, subject.task.encode(data.labels), logits, data.splits == "train")
-    cases = _cases_of(old, by_class)
+    all_cases = cases_for(subject, data, subject.logits(data))
+    cases = all_cases[subject.task.index(str(old.label)) if subject.task.kind == "multilabel" else 0]
+    members = _members(old, cases)
+    of_class = members[cases.classes]
 
-    boundary, new = original.boundaries[finding - 1], old
+    boundary, worded = original.boundaries[finding - 1], old
     if reworded:
-        boundary = _worded_boundary(store, original, subject, data, by_class, cases, fails_with, needs)
-        new = replace(old, fails_with=list(fails_with), needs=list(needs), by_absence=not fails_with, condition=None)
-        new = replace(new, kind="fails", relies=False)
+        depths = _worded_depths(store, original, subject, data, all_cases, fails_with, needs)
+        boundary = boundary_of(cases.classes, data.vectors, depths)
+        depths = completed(cases, data.vectors, depths, boundary)
+        worded = replace(old, fails_with=list(fails_with), needs=list(needs), by_absence=not fails_with, condition=None)
+    else:
+        depths = finding_depths(store, original, old, data)
     marked, belongs = _rows_of([*inside, *outside], data), np.repeat([True, False], [len(inside), len(outside)])
     if len(marked):
-        boundary = moved_boundary(boundary, data.vectors[cases.rows], data.vectors[marked], belongs)
-    depths = data.vectors @ boundary[:-1] + boundary[-1]
+        moved = moved_boundary(boundary, data.vectors[of_class], data.vectors[marked], depths[marked], belongs)
+        depths, boundary = depths + data.vectors @ (moved - boundary)[:-1] + (moved - boundary)[-1], moved
     unmet = data.ids[marked[(depths[marked] >= 0) != belongs]].tolist()
     if unmet:
         warn(f"The new boundary goes against {counted(len(unmet), 'mark')}. Mark more items like those.")
 
-    ids, depths = data.ids[cases.rows], depths[cases.rows]
-    answers = subject.task.decode(subject.task.decide(logits[cases.rows]))
-    new = _measured(new, cases, ids, depths, answers)
-    if name is not None:
-        new = _save(store, name, original, new, boundary)
-    return Corrected(name, new, _offered(ids, depths, depths >= 0), _offered(ids, depths, depths < 0), unmet)
+    new = _remeasured(worded, cases, data.ids, depths)
+    if min(new.items, new.other_items) < FEWEST_IN_SLICE:
+        raise InputError(
+            f"The slice would hold {new.items:,} of {counted(new.items + new.other_items)}, which leaves nothing to "
+            "compare. Try other words, or mark items on both sides."
+        )
+    if old.reverse is not None and not reworded:
+        new = replace(new, reverse=_remeasured(old.reverse, cases, data.ids, -depths))
+    if claimed is not None:
+        copy, new = _with_finding(
+            replace(original, name=claimed), new, boundary, content_keys(data.ids.tolist()), depths
+        )
+        saved = store.artifacts.load("audit", str(original.name))  # which also holds the audited head
+        meta, arrays = copy.to_saved()
+        artifact = Artifact(claimed, original.space, saved.meta | meta, saved.arrays | arrays)
+        claimed = store.artifacts.save("audit", artifact, renumber=name is None)
+    ids, depths = data.ids[of_class], depths[of_class]
+    return Corrected(claimed, new, _offered(ids, depths, depths >= 0), _offered(ids, depths, depths < 0), unmet)
 
 
 def describer_space(store: "StoreLike", audit: Audit) -> Space | None:
@@ -133,7 +150,7 @@ def _check(
             f"The store does not keep the table {audit.subject}, so a new slice cannot be scored. Audit the table "
             "again, with your own words added."
         )
-    if finding.condition is not None and not reworded:
+    if (finding.condition is not None or finding.kind == "class") and not reworded:
         raise InputError(f"This slice is a rule ({finding.where}), which marks cannot move. Give it words first.")
     if save and not (reworded or inside or outside):
         raise InputError("There is nothing to correct. Change the words, or mark an item.")
@@ -142,11 +159,13 @@ def _check(
         raise InputError(f"These items are marked both ways: {listing(both)}. Keep one mark for each.")
 
 
-def _cases_of(finding: Finding, by_class: list[Cases]) -> Cases:
-    for cases in (*by_class, pooled(by_class)):
-        if (cases.label, cases.absent) == (finding.label, finding.absent):
-            return cases
-    raise InputError(f"No audited item is of {finding.subject} any more. Audit the model again.")
+def _members(finding: Finding, cases: Cases) -> np.ndarray:
+    """Marks the finding's classes."""
+    named = finding.classes or ([finding.subject] if finding.label else cases.names)
+    members = np.isin(cases.names, named) & (cases.sizes > 0)
+    if not members.any():
+        raise InputError(f"No audited item is of {finding.subject} any more. Audit the model again.")
+    return members
 
 
 def _rows_of(ids: Sequence[str], data: Embeddings) -> np.ndarray:
@@ -157,76 +176,44 @@ def _rows_of(ids: Sequence[str], data: Embeddings) -> np.ndarray:
     return np.array([rows[id] for id in ids], np.intp)
 
 
-def _worded_boundary(
+def _worded_depths(
     store: "StoreLike",
     audit: Audit,
     subject: Subject,
     data: Embeddings,
-    by_class: list[Cases],
-    cases: Cases,
+    all_cases: list[Cases],
     fails_with: Sequence[str],
     needs: Sequence[str],
 ) -> np.ndarray:
-    """As the audit draws one: the words score the described sample, and a regression carries that to every item."""
+    """The contrast of the words on the described items. Each side must be true of its items, as in an audit."""
     joint = describer_space(store, audit)
     described = describe(
         store,
         dataset_info(store, audit.dataset),
         data,
         subject.task.classes,
-        lambda available, size: choose_sample(by_class, available, size, 0),
+        lambda available, size: choose_sample(all_cases, available, size, 0),
         describer=joint.name if joint and joint.name == joint.spec.name else None,
         sample=audit.described or None,
     )
-    mapped = None if backbones.has_text_encoder(described.space.spec) else audit.dataset
-    scores = np.zeros(len(described.vectors), np.float32)
-    for words, sign in ((fails_with, 1), (needs, -1)):
-        if words:
-            bank = store.concepts.from_text(list(words), backbone=described.space, dataset=mapped, save=False)
-            scores += sign * unit(described.vectors) @ unit(bank.vectors).mean(axis=0)
-    descriptions = described.descriptions
-    sample = cases.sampled(descriptions.described[cases.rows])
-    sample_scores = scores[descriptions.positions[sample.rows]]
-    threshold, _ = best_threshold(sample, sample_scores)
-    candidate = Candidate(sample, sample_scores, threshold, p_value=1.0)
-    return Carrier(data.vectors, descriptions.described).boundary(candidate, scores, cases.rows)
+    descriptions, sides = described.descriptions, [list(words) for words in (fails_with, needs) if words]
+    bank = described.embed(list(dict.fromkeys([*fails_with, *needs])))
+    scores = descriptions.along(descriptions.described, np.array([mean_direction(bank, words) for words in sides])).T
+    for words, own in zip(sides, scores, strict=True):
+        if contrast(descriptions.described, own, None, ("", "")) is None:
+            how = "Nearly all the items show" if np.median(own) >= SHOWN else "The items do not clearly show"
+            raise InputError(f"{how} {either(words)}, so that draws no slice. Try other words, or mark items.")
+    attribute = contrast(descriptions.described, scores[0], scores[1] if len(sides) > 1 else None, ("", ""))
+    if attribute is None:
+        raise InputError(f"{either(sides[0])} and {either(sides[-1])} fit the same items. Leave out one side.")
+    return attribute.depths if fails_with else -attribute.depths
 
 
-def _measured(
-    finding: Finding, cases: Cases, ids: np.ndarray, depths: np.ndarray, answers: list[tuple[str, ...]]
-) -> Finding:
-    """The finding with the figures and examples of a new slice, and with none of the old one's evidence."""
-    inside = depths >= 0
-    if min(inside.sum(), (~inside).sum()) < FEWEST_IN_SLICE:
-        raise InputError(
-            f"The slice would hold {inside.sum():,} of {counted(len(inside))}, which leaves nothing to compare. "
-            "Try other words, or mark items on both sides."
-        )
-    deepest = np.argsort(-(depths + cases.wrong), kind="stable")
-    examples = deepest[inside[deepest]][:EXAMPLES]
-    passing = deepest[::-1][(~inside & ~cases.hard)[deepest[::-1]]][:EXAMPLES]
-    mistaken_for = finding.mistaken_for if finding.kind == "resembles" else None
-    if mistaken_for is None and cases.exclusive and cases.label is not None:
-        rivals = Counter(answers[row][0] for row in np.flatnonzero(inside & cases.wrong))
-        mistaken_for = rivals.most_common(1)[0][0] if rivals else None
-    return replace(
-        finding,
-        confirmed=False,
-        corrected=True,
-        p_value=1.0,
-        items=int(inside.sum()),
-        other_items=int((~inside).sum()),
-        error_rate=cases.error_rate(inside),
-        other_error_rate=cases.error_rate(~inside),
-        hard_rate=float(cases.hard[inside].mean()),
-        other_hard_rate=float(cases.hard[~inside].mean()),
-        examples=ids[examples].tolist(),
-        passing=ids[passing].tolist(),
-        wrong_examples=ids[examples[cases.wrong[examples]]].tolist(),
-        mistaken_for=mistaken_for,
-        estimated=False,
-        agrees_with=[],
-    )
+def _remeasured(finding: Finding, cases: Cases, ids: np.ndarray, depths: np.ndarray) -> Finding:
+    """The figures and examples of a new slice under a finding's words, with none of the old one's evidence."""
+    words = {name: getattr(finding, name) for name in ("fails_with", "needs", "by_absence", "number")}
+    shared = is_shared(cases.classes, depths >= 0, depths < 0)
+    return replace(measured(cases, ids, _members(finding, cases), depths), **words, corrected=True, contextual=shared)
 
 
 def _offered(ids: np.ndarray, depths: np.ndarray, side: np.ndarray) -> list[str]:
@@ -236,16 +223,18 @@ def _offered(ids: np.ndarray, depths: np.ndarray, side: np.ndarray) -> list[str]
     return nearest[np.unique(ranks.round().astype(int))].tolist()
 
 
-def _save(store: "StoreLike", name: str, audit: Audit, finding: Finding, boundary: np.ndarray) -> Finding:
+def _with_finding(
+    audit: Audit, finding: Finding, boundary: np.ndarray, keys: np.ndarray, depths: np.ndarray
+) -> tuple[Audit, Finding]:
+    """The audit with the corrected finding first after the confirmed ones, and that finding with its new number."""
     others = [one for one in audit.findings if one.number != finding.number]
     place = sum(one.confirmed for one in others)
     ordered = [*others[:place], finding, *others[place:]]
-    boundaries = audit.boundaries[[one.number - 1 for one in ordered]]
-    boundaries[place] = boundary
-    findings = [replace(one, number=number) for number, one in enumerate(ordered, 1)]
-    copy = replace(audit, name=name, findings=findings, notes=list(dict.fromkeys([*audit.notes, _CAVEAT])))
-
-    saved = store.artifacts.load("audit", str(audit.name))  # which also holds the audited head
-    meta = saved.meta | {key: value for key, value in copy.to_dict().items() if key != "audit"}
-    store.artifacts.save("audit", Artifact(name, audit.space, meta, saved.arrays | {"boundaries": boundaries}))
-    return findings[place]
+    rows = [one.number - 1 for one in ordered]
+    boundaries, all_depths = audit.boundaries[rows], np.full((len(rows), len(keys)), np.nan, np.float16)
+    _, now, then = np.intersect1d(keys, audit.keys, return_indices=True)
+    all_depths[:, now] = audit.depths[rows][:, then]
+    boundaries[place], all_depths[place] = boundary, depths.clip(-DEEPEST, DEEPEST)
+    findings, notes = [one.numbered(number) for number, one in enumerate(ordered, 1)], [*audit.notes, _CAVEAT]
+    changed = replace(audit, findings=findings, boundaries=boundaries, keys=keys, depths=all_depths)
+    return replace(changed, notes=list(dict.fromkeys(notes))), findings[place]

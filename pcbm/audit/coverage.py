@@ -1,19 +1,19 @@
 """Settings that a class is hardly ever seen without. No test on this data can tell whether the model relies on them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from embedstore.core import unit
+from pcbm.audit import naming
 from pcbm.audit.cases import Cases
-from pcbm.audit.descriptions import Descriptions
+from pcbm.audit.evidence import FEWEST_IN_SLICE
 from pcbm.audit.findings import either
-from pcbm.audit.words import CLOSE
+from pcbm.audit.lexicon import Descriptions
 
+# The vocabulary's topics for what surrounds a thing. That a class always comes with its own parts is no news.
+SURROUNDINGS = ("water and shores", "landscapes", "towns and roads", "indoor settings", "marks of the picture itself")
 _FEWEST = 15  # described items of the class, and of the others
-_SHOWN_BY = 0.6
-_MOST_COUNTEREXAMPLES = 0.05  # of the class's items; with more, the search for slices can tell
 
 
 @dataclass(frozen=True)
@@ -34,23 +34,16 @@ class Gap:
         )
 
 
-def find_gaps(all_cases: Sequence[Cases], descriptions: Descriptions) -> Iterator[Gap]:
-    lexicon, everyone = descriptions.lexicon, np.flatnonzero(descriptions.described)
-    settings = np.flatnonzero(lexicon.setting)
-    scores = descriptions.scores[:, settings]
-    shown = scores >= descriptions.floors[:, 1:]
-    for cases in all_cases:
-        inside = np.isin(everyone, cases.rows)
-        if cases.absent or cases.label is None or min(inside.sum(), (~inside).sum()) < _FEWEST:
+def find_gaps(cases: Cases, descriptions: Descriptions, half: np.ndarray) -> Iterator[Gap]:
+    """Each class is named against the others. It has a gap if too few of its items lack the words to make a slice."""
+    lexicon, alike = descriptions.lexicon, np.zeros(len(cases), int)
+    allowed = np.isin(lexicon.topics, SURROUNDINGS) | lexicon.own
+    for at in np.flatnonzero(cases.sizes) if cases.of_label is None else [1]:
+        ours, theirs = (descriptions.described & ((cases.classes == at) == side) for side in (True, False))
+        if min(ours.sum(), theirs.sum()) < _FEWEST:
             continue
-        common = np.flatnonzero(shown[inside].mean(axis=0) >= _SHOWN_BY)
-        ours, theirs = scores[np.ix_(inside, common)], scores[np.ix_(~inside, common)]
-        midway = (np.median(ours, axis=0) + np.median(theirs, axis=0)) / 2
-        without, elsewhere = (ours < midway).mean(axis=0), (theirs >= midway).mean(axis=0)
-        order = np.argsort(without + elsewhere, kind="stable")
-        tied = [at for at in order if without[at] <= _MOST_COUNTEREXAMPLES and elsewhere[at] <= 0.25]
-        meanings = unit(lexicon.vectors[settings[common[tied]]])
-        tied = [at for at, meaning in zip(tied, meanings, strict=True) if meaning @ meanings[0] >= CLOSE][:3]
-        if len(tied) > 1 or (tied and lexicon.own[settings[common[tied[0]]]]):  # a lone word may be a misreading
-            words = [lexicon.names[settings[common[at]]] for at in tied]
-            yield Gap(cases.label, words, len(ours), round(without[tied[0]] * len(ours)))
+        if words := naming.name(descriptions, alike, np.where(ours, 1, -1), descriptions.described, half, allowed):
+            own, other = (descriptions.scores(rows, [lexicon.names.index(words[0])]) for rows in (ours, theirs))
+            without = int(np.sum(own < (np.median(own) + np.median(other)) / 2))
+            if without < FEWEST_IN_SLICE:
+                yield Gap(cases.names[at], words, len(own), without)

@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from embedstore import backbones
-from embedstore.concepts import Word, phrase, read_words
-from embedstore.core import Embeddings, Space
+from embedstore.concepts import Word, read_words
+from embedstore.core import ConceptBank, Embeddings, Space
 from embedstore.errors import BackboneError, InputError, counted
 from embedstore.feedback import Reporter, note, reporting_to
 from embedstore.spelling import option
-from pcbm.audit.descriptions import Descriptions
-from pcbm.audit.lexicon import Lexicon
+from pcbm.audit.lexicon import Descriptions, Lexicon
 from pcbm.subjects.opening import default_describer
 
 if TYPE_CHECKING:
@@ -23,7 +22,8 @@ if TYPE_CHECKING:
 Words = str | Path | Sequence[str | Word]  # a file of words, or the words
 Sampler = Callable[[np.ndarray, int], np.ndarray]  # from a mask of available items and a size to a mask of chosen ones
 
-_MOST_HELD = 20_000  # vectors that cost nothing to get still cost time to search
+MOST_SEARCHED = 20_000  # vectors that cost nothing to get still cost time to search
+_TRUSTED_MAP = 0.5  # the held-out quality from which an aligned text map may name a slice
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +33,8 @@ class Described:
     name: str
     space: Space
     descriptions: Descriptions
-    vectors: np.ndarray  # of the described items
-    class_names: np.ndarray  # classes × dim
+    embed: Callable[[list[str]], ConceptBank]  # more words, in that space
+    trusted: bool  # its words are good enough to name a slice
 
 
 class _Quiet(Reporter):
@@ -100,13 +100,18 @@ def describe(
         raise BackboneError("The items' files have gone, so they cannot be described. Ingest them from where they are.")
 
     positions = {id: row for row, id in enumerate(embedded.ids.tolist())}
-    chosen = sampler(np.array([id in positions for id in data.ids.tolist()]), sample or _MOST_HELD)
+    chosen = sampler(np.array([id in positions for id in data.ids.tolist()]), sample or MOST_SEARCHED)
     vectors = embedded.vectors[[positions[id] for id in data.ids[chosen].tolist()]]
     mapped = None if backbones.has_text_encoder(embedded.space.spec) else data.dataset
     bank = store.concepts.from_vocabulary(extra=own, backbone=embedded.space, dataset=mapped, save=False)
-    class_names = _class_directions(store, classes, embedded.space, mapped)
-    lexicon = Lexicon.of(bank, own, classes, class_names)
-    return Described(name, embedded.space, Descriptions.of(lexicon, chosen, vectors), vectors, class_names)
+
+    def embed(phrases: list[str]) -> ConceptBank:
+        return store.concepts.from_text(phrases, backbone=embedded.space, dataset=mapped, save=False)
+
+    descriptions = Descriptions(Lexicon.of(bank, embed, own, classes), chosen, vectors)
+    text_map = bank.origin.get("map")
+    trusted = not text_map or (text_map["route"] == "aligned" and text_map["quality"] >= _TRUSTED_MAP)
+    return Described(name, embedded.space, descriptions, embed, trusted)
 
 
 def _held(store: "StoreLike", data: Embeddings, space: Space) -> Embeddings:
@@ -119,9 +124,3 @@ def _held(store: "StoreLike", data: Embeddings, space: Space) -> Embeddings:
 
 def _mapped(store: "StoreLike", space: Space) -> bool:
     return bool(store.artifacts.names("map", space))
-
-
-def _class_directions(store: "StoreLike", classes: Sequence[str], space: Space, dataset: str | None) -> np.ndarray:
-    phrases = [phrase(label) or label for label in classes]
-    bank = store.concepts.from_text(list(dict.fromkeys(phrases)), backbone=space, dataset=dataset, save=False)
-    return np.array([bank.vectors[bank.index(one)] if one in bank else np.zeros(space.dim, "f4") for one in phrases])

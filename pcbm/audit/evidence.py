@@ -1,63 +1,136 @@
-"""Whether a slice holds more of a model's mistakes than chance would put there."""
+"""The one test: whether a model fails more often on one side of an attribute than chance would have it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import binom, hypergeom, mannwhitneyu
+from scipy.special import rel_entr
+from scipy.stats import binom
 
-from pcbm.audit.cases import Cases
+from pcbm.audit.attributes import Attribute
+from pcbm.audit.cases import Cases, summing
 
 FALSE_ALARMS = 0.02  # the chance that an audit of a model whose mistakes are random confirms anything
 FEWEST_IN_SLICE = 5
+WORSE = 1.5  # how many times as often a slice must fail; among many items any trifle is significant
+_LARGEST = 0.75  # of its classes; a larger slice is the rule, and not an exception
 
 
-def excess(cases: Cases, inside: np.ndarray) -> float:
-    """The one-sided p-value for the slice's items being hard more often than others of their class."""
-    hard = np.count_nonzero(cases.hard[inside])
-    if not hard:
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """A slice that an attribute marks. `sides` has 1 for a class that fails with it, -1 without it, and else 0."""
+
+    attribute: Attribute
+    sides: np.ndarray
+    strength: float  # about -log(p_value), but it does not run out of digits
+    p_value: float
+    excess: float  # by how much the slice's rate of failures exceeds what its strata would give
+
+    @property
+    def weight(self) -> float:
+        """How much it matters. Of two slices that are as certain, the smaller and worse one matters more."""
+        return self.strength * self.excess**0.5
+
+    def holds(self, cases: Cases) -> np.ndarray:
+        return _holds(cases, self.attribute, self.sides)
+
+    def is_worse(self, cases: Cases) -> bool:
+        """Whether the slice's plain rate of failures is much higher than that of the rest of its classes."""
+        inside = self.holds(cases)
+        outside = ~inside & self.attribute.known & (self.sides[cases.classes] != 0)
+        return bool(cases.hard[inside].mean() > WORSE * cases.hard[outside].mean())
+
+
+def _holds(cases: Cases, attribute: Attribute, sides: np.ndarray) -> np.ndarray:
+    own = sides[cases.classes]
+    return (own > 0) & (attribute.depths >= 0) | (own < 0) & (attribute.depths < 0)
+
+
+def slices_tried(cases: Cases) -> int:
+    """How many `weigh` tries for each attribute."""
+    return 3 + 2 * len(np.unique(cases.classes))
+
+
+def weigh(cases: Cases, attributes: Sequence[Attribute], among: np.ndarray) -> list[Evidence]:
+    """Each attribute's worst slice among the items under a mask, where it has one. The strongest come first.
+
+    A slice is one side in every class, or in one class, or as for a shortcut, in each class the side that is rarer
+    there than in the others. So no mistake has a part in drawing it.
+    """
+    if not attributes or not among.any():
+        return []
+    table, rates = _tally(cases.take(among), np.column_stack([one.depths[among] for one in attributes]))
+    present, count = ~np.isnan(rates), len(cases.names)
+    rarer = rates < np.nansum(rates, axis=0) / np.maximum(present.sum(axis=0), 1)
+    pooled = np.stack([table[:, 0], table[:, 1], np.where(rarer, table[:, 0], table[:, 1])], axis=1).sum(axis=2)
+    slices = np.concatenate([pooled, table[:, 0], table[:, 1]], axis=1)
+    strengths, found = _strengths(*slices), []
+    for at, best in enumerate(strengths.argmax(axis=0)):
+        if strengths[best, at] > 0:
+            if best < 3:
+                sides = (1, -1, 2 * rarer[:, at] - 1)[best] * present[:, at]
+            else:
+                sides = (np.arange(count) == (best - 3) % count) * (1 if best - 3 < count else -1)
+            effect = _design_effect(cases, attributes[at], sides, among)
+            failed, expected, most = slices[:3, best, at] / effect
+            # A binomial count varies more than the strata's draws without replacement, so this errs towards silence.
+            p_value = binom.sf(np.floor(failed) - 1, np.ceil(most), min(expected / most, 1))
+            excess = (failed - expected) * effect / slices[3, best, at]
+            found.append(Evidence(attributes[at], sides, strengths[best, at] / effect, float(p_value), excess))
+    return sorted(found, key=lambda one: -one.strength)
+
+
+def _tally(cases: Cases, depths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The arguments of `_strengths` × sides × classes × attributes, and the share of each class that has each."""
+    strata, count = summing(cases.strata, 2 * len(cases.names)), len(cases.names)
+    sides = depths >= 0, depths < 0
+    sizes = np.array([strata @ side for side in sides], float)
+    failed = np.array([strata @ (side & cases.hard[:, None]) for side in sides], float)
+    items, all_failed = sizes.sum(axis=0), failed.sum(axis=0)
+    figures = failed, sizes * all_failed / np.maximum(items, 1), np.minimum(sizes, all_failed), sizes, all_failed, items
+    table = np.stack(np.broadcast_arrays(*figures)) * (sizes > 0).all(axis=0)
+    with np.errstate(invalid="ignore"):
+        rates = sizes[0].reshape(count, 2, -1).sum(axis=1) / items.reshape(count, 2, -1).sum(axis=1)
+    return table.reshape(len(figures), 2, count, 2, -1).sum(axis=3), rates
+
+
+def _strengths(
+    failed: np.ndarray,
+    expected: np.ndarray,
+    most: np.ndarray,
+    size: np.ndarray,
+    all_failed: np.ndarray,
+    items: np.ndarray,
+) -> np.ndarray:
+    """Chernoff's exponent, for the slices that are large enough and much worse."""
+    worse = failed * (all_failed - expected) > WORSE * expected * (all_failed - failed)
+    allowed = worse & (np.minimum(size, items - size) >= FEWEST_IN_SLICE) & (size <= _LARGEST * items)
+    return np.where(allowed, rel_entr(failed, expected) + rel_entr(most - failed, most - expected), 0)
+
+
+def _design_effect(cases: Cases, attribute: Attribute, sides: np.ndarray, among: np.ndarray) -> float:
+    """How many items tell as much as one independent item would, where those of a group fail together."""
+    if attribute.names_group or not cases.grouped:
         return 1.0
-    if cases.label is not None:  # Fisher's exact test
-        return float(hypergeom.sf(hard - 1, len(cases), np.count_nonzero(cases.hard), np.count_nonzero(inside)))
-    # A binomial count varies more than a sum of draws without replacement, so this errs towards silence.
-    expected = (cases.hard - cases.centred(cases.hard))[inside].mean()
-    return float(binom.sf(hard - 1, np.count_nonzero(inside), np.clip(expected, 0, 1)))
+    rows = among & (sides[cases.classes] != 0) & attribute.known
+    inside, part = _holds(cases, attribute, sides)[rows], cases.take(rows)
+
+    def together(values: np.ndarray, cells: np.ndarray) -> float:
+        centred = values - (np.bincount(cells, values) / np.maximum(np.bincount(cells), 1))[cells]
+        return max(float(np.sum(np.bincount(part.groups, centred) ** 2) / max(centred @ centred, 1e-12)) - 1, 0)
+
+    # Failures are centred on each side apart, so that the slice's own effect is not taken for that of its groups.
+    partners = np.sum(np.bincount(part.groups) ** 2) / len(part) - 1
+    return 1 + together(part.hard, 2 * part.strata + inside) * together(inside, part.strata) / max(partners, 1e-12)
 
 
-def confirmation(cases: Cases, scores: np.ndarray, threshold: float) -> float:
-    """The p-value for a slice that was found on other items. Few items tell more by their order than by a cut."""
-    return min(1.0, 2 * min(excess(cases, scores > threshold), by_order(cases, scores)))
+def failing_classes(cases: Cases) -> tuple[np.ndarray, float]:
+    """Marks the classes that are clearly wrong more often than right, on unseen items if they have any.
 
-
-def by_order(cases: Cases, scores: np.ndarray) -> float:
-    """The one-sided p-value for the hard items scoring higher than others of their class."""
-    if cases.hard.all() or not cases.hard.any():
-        return 1.0
-    centred = cases.centred(scores)
-    return float(mannwhitneyu(centred[cases.hard], centred[~cases.hard], alternative="greater").pvalue)
-
-
-def best_threshold(cases: Cases, scores: np.ndarray) -> tuple[float, float]:
-    """The cut of `scores` that best parts the difficult items from the rest, and the z-score of that parting."""
-    order = np.argsort(-scores, kind="stable")
-    ordered, sizes = scores[order], np.arange(1, len(cases))
-    gathered = np.cumsum(cases.difficulty()[order])[:-1]
-    parting = gathered / np.sqrt(sizes * (len(cases) - sizes) / len(cases))
-    allowed = (np.minimum(sizes, len(cases) - sizes) >= FEWEST_IN_SLICE) & (ordered[:-1] > ordered[1:])
-    if not allowed.any():
-        return np.inf, 0.0
-    last = int(np.argmax(np.where(allowed, parting, -np.inf)))
-    return float(ordered[last] + ordered[last + 1]) / 2, float(parting[last])
-
-
-def at_least_midway(threshold: float, scores: np.ndarray, others: np.ndarray) -> float:
-    """Where other classes usually show the words, an item must come halfway towards them to count as showing them."""
-    if len(others) < 2 * FEWEST_IN_SLICE:
-        return threshold
-    midway = float(np.median(scores) + np.median(others)) / 2
-    usual = np.median(others) > threshold and np.count_nonzero(scores >= midway) >= FEWEST_IN_SLICE
-    return max(threshold, midway) if usual else threshold
-
-
-def independent(cases: Cases, groups: np.ndarray) -> np.ndarray:
-    """Marks one row of each group: a patient's pictures fail together, so they count as one piece of evidence."""
-    first = np.zeros(len(cases), bool)
-    first[np.unique(groups[cases.rows], return_index=True)[1]] = True
-    return first
+    Also gives the p-value of the clearest, allowing for the number of classes.
+    """
+    count = len(cases.names)
+    judged = ~cases.seen | (np.bincount(cases.classes, ~cases.seen, count) < FEWEST_IN_SLICE)[cases.classes]
+    items, wrong = (np.bincount(cases.classes, rows, count) for rows in (judged, judged & cases.wrong))
+    p_values = binom.sf(wrong - 1, items, 0.5) * np.count_nonzero(items)
+    return (p_values <= FALSE_ALARMS) & (items > 0), float(p_values[items > 0].min())

@@ -1,21 +1,56 @@
 """What an audit finds, and how it reads as a sentence."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, Self
 
-from pcbm.audit.conditions import Condition
-
-_WORDS_IN_A_SENTENCE = 3
+_WORDS_IN_A_SENTENCE, _CLASSES_IN_A_SENTENCE = 3, 4
 FEW_ITEMS = 30  # a slice smaller than this is too small to learn from
+
+# What the low and the high end of each measure are called. None is not worth trying.
+ENDS: dict[str, tuple[str | None, str | None]] = {
+    "brightness": ("dark", "bright"),
+    "sharpness": ("blurred", None),
+    "size": ("small", None),
+    "greyscale": ("in colour", "greyscale"),
+    "loudness": ("quiet", "loud"),
+    "length": ("short", "long"),
+    "pitch": ("low-pitched", "high-pitched"),
+    "tone": ("no steady tone sounds", "a steady tone sounds"),
+}
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A measure or column that equals `value`, or lies beyond a bound. If `negated`, one that does not."""
+
+    source: Literal["measure", "metadata"]
+    name: str
+    value: str | None = None
+    at_most: float | None = None
+    at_least: float | None = None
+    negated: bool = False
+
+    @property
+    def phrase(self) -> str:
+        if self.source == "measure":
+            return f"{'not ' * self.negated}{ENDS[self.name][self.at_most is None]}"
+        if self.value is not None:
+            return f"{self.name} {'=≠'[self.negated]} {self.value}"
+        if self.at_most is None:
+            return f"{self.name} {'≥<'[self.negated]} {self.at_least:g}"
+        return f"{self.name} {'≤>'[self.negated]} {self.at_most:g}"
 
 
 @dataclass(frozen=True)
 class Finding:
-    """A slice of one class, or of all, on which the model does worse.
+    """One cause of mistakes: a slice of some classes on which the model does worse.
 
     Attributes:
-        label: the class, or None where the slice cuts across all of them. Its JSON key is `class`.
-        kind: "fails" in the slice; "relies" on what the slice lacks; or the slice "resembles" another class.
+        label: the class, or None where the slice cuts across several. Its JSON key is `class`.
+        classes: those several, unless they are all of them.
+        kind: "fails" in the slice; "relies" on an attribute that goes with the label; the slice "resembles" another
+            class; or a "class" fails as a whole.
+        reverse: the other side of the same attribute, where other classes fail on that.
         fails_with: words for what the slice's items show, the most telling first.
         needs: words for what they lack. Both are empty where no word can be trusted.
         confirmed: the difference held on items that had no part in finding it, allowing for all that was tried.
@@ -27,20 +62,20 @@ class Finding:
         passing: ids of items outside it that the model gets right.
         wrong_examples: those of `examples` that the model gets wrong.
         mistaken_for: the commonest wrong answer in the slice.
-        relies: items of other classes that show the words of `needs` are drawn towards this class.
+        relies: the attribute goes with the label, and each class fails on the side that is rare for it.
         absent: the slice is of items that lack the label, in multi-label data, so its mistakes are false alarms.
         by_absence: the sentence speaks of `needs`, since what the slice lacks says most.
         estimated: the counts and rates come from a sample.
-        contextual: the slice is marked by a setting, a plain cause or metadata, and not by a variety of the class.
+        contextual: several classes have items on both sides, so the slice is no mere variety of one class.
         agrees_with: metadata values and plain causes that mark nearly the same items.
         condition: what marks the slice, where words do not.
-        shift: where the words tell the splits apart, the slice's share of the training items and of the others.
+        shift: where the splits differ in it, the slice's share of the training items and of the others.
         corrected: a person has drawn the slice again.
         number: the finding's place in its audit, from 1.
     """
 
     label: str | None
-    kind: Literal["fails", "relies", "resembles"]
+    kind: Literal["fails", "relies", "resembles", "class"]
     fails_with: list[str]
     needs: list[str]
     confirmed: bool
@@ -65,22 +100,36 @@ class Finding:
     shift: list[float] | None = None
     corrected: bool = False
     number: int = 0
+    classes: list[str] = field(default_factory=list)
+    reverse: "Finding | None" = field(default=None, repr=False)
 
     def __repr__(self) -> str:
         return f"Finding({self.number}, {self.sentence!r}{'' if self.confirmed else ', not confirmed'})"
 
     @property
     def subject(self) -> str:
-        return "Any class" if self.label is None else f"not {self.label}" if self.absent else self.label
+        if self.label is not None:
+            return f"not {self.label}" if self.absent else self.label
+        *first, last = self.classes or ["Any class"]
+        if len(first) >= _CLASSES_IN_A_SENTENCE:
+            first, last = first[: _CLASSES_IN_A_SENTENCE - 1], f"{len(first) + 2 - _CLASSES_IN_A_SENTENCE} more classes"
+        return f"{', '.join(first)} and {last}" if first else last
+
+    @property
+    def sides(self) -> list["Finding"]:
+        """This slice, and its reverse if it has one."""
+        return [self] if self.reverse is None else [self, self.reverse]
 
     @property
     def wordless(self) -> bool:
-        """The slice is real, but the words that drew it are probably not true of it."""
-        return not self.fails_with and not self.needs
+        """The slice is real, but no word is known to be true of it."""
+        return not self.fails_with and not self.needs and self.kind != "class"
 
     @property
     def where(self) -> str:
         """The slice in words, such as "with forest, jungle or leaves"."""
+        if self.kind == "class":
+            return "as a whole"
         if self.condition is not None:
             return f"{'when' if self.condition.source == 'measure' else 'where'} {self.condition.phrase}"
         if self.wordless:
@@ -90,7 +139,8 @@ class Finding:
     @property
     def near_misses(self) -> bool:
         """The slice has too few mistakes to quote, so its least certain items stand in."""
-        return self.error_rate * self.items < 3 and self.hard_rate > self.error_rate
+        few = self.error_rate * self.items < 3 or self.error_rate <= self.other_error_rate
+        return few and self.hard_rate > self.error_rate
 
     @property
     def rates(self) -> tuple[float, float]:
@@ -103,12 +153,9 @@ class Finding:
 
     @property
     def sentence(self) -> str:
-        if (
-            self.shift
-            and self.relies
-            and (self.error_rate * self.items < 3 or self.error_rate <= self.other_error_rate)
-        ):
-            return f"{self.subject}: relies on {either(self.needs)}, but is not yet clearly worse {self.where}"
+        if self.kind == "class":
+            others = f", against {percent(self.other_error_rate)} for other classes" if self.other_items else ""
+            return f"{self.subject}: {percent(self.error_rate)} wrong as a whole{others}"
         rates, outcome = self.rates, "wrong or least certain" if self.near_misses else "wrong"
         where = "in a slice that no word describes" if self.wordless else self.where
         return f"{self.subject}: {percent(rates[0])} {outcome} {where}, {percent(rates[1])} otherwise"
@@ -124,27 +171,29 @@ class Finding:
         if self.shift:
             trained, others = map(percent, self.shift)
             remarks.append(f"The slice holds {trained} of the class's training items, and {others} of its others.")
-        if self.relies:
-            remarks.append(
-                f"The model relies on {either(self.needs)} for {self.label}: with those, other items score higher "
-                f"as {self.label} too."
-            )
+        if self.needs and self.fails_with and not self.condition:
+            remarks.append(f"The others mostly show {either(self.needs)}.")
         if self.agrees_with:
             remarks.append(f"Nearly the same items are marked by: {'; '.join(self.agrees_with)}.")
-        if self.items < FEW_ITEMS and self.kind != "resembles":
-            remarks.append(f"The slice has only {self.items} items. Collect more of {self.subject} {self.where}.")
+        if self.items < FEW_ITEMS and self.kind in ("fails", "relies"):
+            remarks.append(f"The slice has only {self.items} items, so collect more like them.")
         return remarks
 
     def to_dict(self) -> dict[str, Any]:
         fields = asdict(self)
         words = {"sentence": self.sentence, "where": self.where, "remarks": self.remarks}
+        fields["reverse"] = self.reverse and self.reverse.to_dict()
         return {"number": fields.pop("number"), "class": fields.pop("label"), **words, **fields}
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
         fields = {name: value for name, value in saved.items() if name in cls.__dataclass_fields__}
         condition = saved["condition"] and Condition(**saved["condition"])
-        return cls(**{**fields, "label": saved["class"], "condition": condition})
+        reverse = saved.get("reverse") and cls.from_dict(saved["reverse"])
+        return cls(**{**fields, "label": saved["class"], "condition": condition, "reverse": reverse})
+
+    def numbered(self, number: int) -> Self:
+        return replace(self, number=number, reverse=self.reverse and self.reverse.numbered(number))
 
 
 def either(words: list[str]) -> str:

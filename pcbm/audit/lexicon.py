@@ -1,90 +1,143 @@
-"""The words that an audit may use, and how each relates to the classes."""
+"""The words that an audit may use, and how well each fits an item."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.resources import files
 from typing import Self
 
 import numpy as np
+import yaml
 
-from embedstore.concepts import Word, label_words, vocabulary_entries
+from embedstore.concepts import Word, label_words, phrase, vocabulary_entries
 from embedstore.core import ConceptBank, unit
 
-# The vocabulary's topics for what surrounds a thing, as against the thing itself and its parts.
-SETTINGS = (
-    "light and weather",
-    "water and shores",
-    "landscapes",
-    "towns and roads",
-    "indoor settings",
-    "marks of the picture itself",
-)
-_LIKENESS = 0.3  # the cosine from which a word of a class's own topic is a way to name that class
+# Scores are in standard deviations of an item's scores over all words, so that these hold for any describer.
+SHOWN = 1.28  # an item shows the tenth of the words that fit it best
+CLEAR = 2.0  # by how much a word must fit one side better than the other
+
+_PEOPLE, _THINGS = "people contrast", "things contrast"  # topics for the two lists of contrasts.yaml
+_OF_PEOPLE = ("people", "the body")  # the vocabulary's guesses at trades and looks
+_OF_ANY_PICTURE = ("kinds of picture",)
+_A_PERSON = ("man", "woman", "child", "baby")
+_PORTRAIT = 1.75  # the score for one of those words from which a picture is mainly of a person
+_SAME_MEANING = 0.5  # the cosine from which a contrast is that of the classes, as man and woman are of male and female
+_SAMPLE = 500  # items are enough for a mean or a median
+
+Embed = Callable[[list[str]], ConceptBank]
 
 
 @dataclass(frozen=True, eq=False)
 class Lexicon:
-    """Words as directions in the describer's space."""
+    """Words as directions in the describer's space. The last column of each is its intercept."""
 
     names: tuple[str, ...]
-    vectors: np.ndarray  # words × dim
-    intercepts: np.ndarray
-    kinds: Mapping[int, frozenset[int]]  # for each broad word, such as "person", its kinds at any depth
-    naming: Mapping[str, frozenset[str]]  # for each class, the words that only name it
-    exact: Mapping[str, frozenset[str]]  # those of them that the vocabulary lists as its synonyms and kinds
-    setting: np.ndarray  # marks words for what surrounds the thing that is classified, and the user's words
+    directions: np.ndarray
+    topics: np.ndarray
     own: np.ndarray  # marks the user's words
-
-    @cached_property
-    def names_a_class(self) -> np.ndarray:
-        return np.isin(self.names, list(set().union(*self.naming.values()))) & ~self.own
+    names_class: np.ndarray  # marks the classes' names and their like: a husky is not a dog "with wolf"
+    contrasts: list[tuple[int, int | None]]
+    classes: np.ndarray  # the direction of each class's name
 
     @classmethod
-    def of(cls, bank: ConceptBank, own: Sequence[str | Word], classes: Sequence[str], class_names: np.ndarray) -> Self:
-        """From a bank of the vocabulary and the user's `own` words. `class_names` is classes × dim."""
-        modality, names = bank.space.modality, np.array(bank.names)
-        entries = {word.name: word for word in vocabulary_entries(modality, own)}
-        words = [entries.get(name, Word(name)) for name in bank.names]
-        kinds = _kinds(words)
-        vectors, intercepts = _with_kinds(*bank.affine(), kinds)
+    def of(cls, bank: ConceptBank, embed: Embed, own: Sequence[str | Word], classes: Sequence[str]) -> Self:
+        """From the vocabulary's bank, which has the user's words too, and a way to embed more."""
+        modality = bank.space.modality
+        topic_of = {word.name: word.topic for word in vocabulary_entries(modality, own)}
+        sides = _contrast_sides() if modality == "image" else []
+        labels = [phrase(label) or label for label in classes]
+        more = embed(list(dict.fromkeys([*labels, *(one for *_, phrases in sides for one in phrases)])))
+        words, named = _directions(bank), np.array([mean_direction(more, [label]) for label in labels])
+
+        names = (*bank.names, *(name for _, name, _ in sides))
+        topics = np.array([*map(topic_of.__getitem__, bank.names), *(topic for topic, *_ in sides)])
         is_own = np.isin(names, [word if isinstance(word, str) else word.name for word in own])
+        exact = np.isin(names, [word for label in classes for word in label_words(label, modality)])
+        homes = {*topics[exact], *topics[(words[:, :-1] @ named[:, :-1].T).argmax(axis=0)]}
+        pairs = [(at, at + 1) for at in range(len(bank), len(names), 2)]
+        directions = np.vstack([words, *(mean_direction(more, phrases) for *_, phrases in sides)])
+        names_class, between = np.isin(topics, list(homes)), unit((named - named.mean(axis=0))[:, :-1])
+        for first, second in pairs:
+            difference = unit((directions[[first]] - directions[[second]])[:, :-1])
+            names_class[[first, second]] = np.abs(between @ difference.T).max() >= _SAME_MEANING
+        return cls(
+            names=names,
+            directions=directions,
+            topics=topics,
+            own=is_own,
+            names_class=names_class,
+            contrasts=[*pairs, *((int(at), None) for at in np.flatnonzero(is_own))],
+            classes=named,
+        )
 
-        topics = np.array([word.topic for word in words])
-        distinct = np.unique(topics[~is_own])
-        centres = unit(np.array([vectors[topics == topic].mean(axis=0) for topic in distinct]))
-        homes = distinct[(class_names @ centres.T).argmax(axis=1)]
+    def fitting(self, *, people: bool) -> np.ndarray:
+        """Marks the words for pictures of people, which are only for what is plainly visible, or for other pictures."""
+        topics = (
+            np.isin(self.topics, (_PEOPLE, *_OF_ANY_PICTURE))
+            if people
+            else ~np.isin(self.topics, (_PEOPLE, *_OF_PEOPLE))
+        )
+        return topics & np.array(list(map(bool, self.names)))
 
-        # A label that the vocabulary lacks is still named by the words of its topic that are nearest to it.
-        likeness = vectors @ unit(class_names).T
-        nearest = np.where(likeness.max(axis=1) >= _LIKENESS, likeness.argmax(axis=1), -1)
-        exact = {label: frozenset(label_words(label, modality)) for label in classes}
-        naming = {
-            label: exact[label].union(names[(nearest == at) & (topics == homes[at])].tolist())
-            for at, label in enumerate(classes)
-        }
-        setting = np.isin(topics, SETTINGS) & ~np.isin(topics, homes)  # unless the classes are settings themselves
-        return cls(bank.names, vectors, intercepts, kinds, naming, exact, setting | is_own, is_own)
+    def allowed(self, *, people: bool) -> np.ndarray:
+        """Marks the words that may name a slice."""
+        return self.own | (self.fitting(people=people) & ~self.names_class)
 
 
-def _kinds(words: Sequence[Word]) -> dict[int, frozenset[int]]:
-    positions, kinds = {word.name: at for at, word in enumerate(words)}, dict[int, set[int]]()
-    for at, word in enumerate(words):
-        pending = list(word.broader)
-        while pending:
-            broader = positions.get(pending.pop(), at)
-            if broader != at and at not in kinds.setdefault(broader, set()):
-                kinds[broader].add(at)
-                pending += words[broader].broader
-    return {broader: frozenset(members) for broader, members in kinds.items()}
+def _contrast_sides() -> list[tuple[str, str, list[str]]]:
+    """The topic, name and phrases of each contrast's first side, and then of its second."""
+    lists = yaml.safe_load(files("pcbm.audit.sources").joinpath("contrasts.yaml").read_text("utf-8"))
+    topics = {"people": _PEOPLE, "things": _THINGS}
+    return [
+        (topics[kind], name, pair[name]) for kind, contrasts in lists.items() for pair in contrasts for name in pair
+    ]
 
 
-def _with_kinds(
-    vectors: np.ndarray, intercepts: np.ndarray, kinds: Mapping[int, frozenset[int]]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Captions say "man" or "cyclist" more often than "person", so a word becomes the mean of itself and its kinds."""
-    own = np.column_stack([vectors, intercepts])
-    merged = own.copy()
-    for broader, members in kinds.items():
-        mean = own[[broader, *members]].mean(axis=0)
-        merged[broader] = mean / max(float(np.linalg.norm(mean[:-1])), 1e-12)
-    return merged[:, :-1], merged[:, -1]
+def _directions(bank: ConceptBank) -> np.ndarray:
+    return np.column_stack([bank.vectors, bank.intercepts]).astype(np.float32)
+
+
+def mean_direction(bank: ConceptBank, phrases: Sequence[str]) -> np.ndarray:
+    """Of those of the phrases that a bank has."""
+    total = _directions(bank)[[bank.index(one) for one in phrases if one in bank]].sum(axis=0)
+    return total / max(float(np.linalg.norm(total[:-1])), 1e-12)
+
+
+@dataclass(frozen=True, eq=False)
+class Descriptions:
+    """How well each word fits each described item."""
+
+    lexicon: Lexicon
+    described: np.ndarray  # a mask over the audited items
+    vectors: np.ndarray  # of the described items
+
+    def take(self, chosen: np.ndarray) -> "Descriptions":
+        return Descriptions(self.lexicon, self.described[chosen], self.vectors[chosen[self.described]])
+
+    @cached_property
+    def _points(self) -> np.ndarray:
+        """Each item, scaled so that its scores for all words have a standard deviation of 1."""
+        points, words = unit(np.column_stack([self.vectors, np.ones(len(self.vectors), np.float32)])), self._words
+        variances = np.einsum("ij,ij->i", points @ (words.T @ words / len(words)), points)
+        return points / np.sqrt(np.maximum(variances, 1e-12))[:, None]
+
+    @cached_property
+    def _words(self) -> np.ndarray:
+        return self.lexicon.directions - self.lexicon.directions.mean(axis=0)
+
+    def along(self, rows: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        """The scores of described items, given by a mask or by their rows, for any directions."""
+        positions = (np.cumsum(self.described) - 1)[rows]
+        return self._points[positions] @ (directions - self.lexicon.directions.mean(axis=0)).T
+
+    def scores(self, rows: np.ndarray, words: Sequence[int] | slice = slice(None)) -> np.ndarray:
+        return self.along(rows, self.lexicon.directions[words])
+
+    def show_people(self, rows: np.ndarray) -> bool:
+        words = [at for at, name in enumerate(self.lexicon.names) if name in _A_PERSON]
+        return bool(words) and bool(np.median(self.scores(spread(rows), words).max(axis=1)) >= _PORTRAIT)
+
+
+def spread(rows: np.ndarray) -> np.ndarray:
+    """Some hundreds of the rows, from all over."""
+    return rows[:: 1 + len(rows) // _SAMPLE]

@@ -1,5 +1,6 @@
 """An audit, as it is shown, printed as JSON and saved."""
 
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
@@ -10,10 +11,12 @@ from embedstore.errors import InputError, StoreError, counted
 from pcbm.audit.coverage import Gap
 from pcbm.audit.findings import Finding
 from pcbm.audit.labels import LabelIssue
-from pcbm.audit.notebook import Thumbnails, findings_html
+from pcbm.pages.rendering import data_uri, render_html
 from pcbm.subjects.subject import SubjectKind
 
-FORMAT = 1
+Thumbnails = Callable[[Sequence[str]], list[bytes | None]]
+_IN_A_NOTEBOOK = 6  # findings
+FORMAT = 2  # an audit of format 1 has no `keys` or `depths`
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +55,20 @@ class Audit:
     tests: int
     notes: list[str]
     space: Space = field(repr=False)
-    boundaries: np.ndarray = field(repr=False)  # findings × (dim + 1): where each slice of words begins, in `space`
+    boundaries: np.ndarray = field(repr=False)  # findings × (dim + 1): where each slice begins in `space`, for any item
+    keys: np.ndarray = field(repr=False)  # of the audited items' ids
+    depths: np.ndarray = field(
+        repr=False
+    )  # findings × those items: 0 or more inside the slice; NaN to use the boundary
     thumbnails: Thumbnails | None = field(default=None, repr=False)  # from its store, for a notebook
 
     def __repr__(self) -> str:
         return f"Audit({self.name!r} of {self.subject!r}, {counted(len(self.confirmed), 'confirmed finding')})"
 
     def _repr_html_(self) -> str:
-        return findings_html(self.headline, self.findings, self.thumbnails)
+        sides = [side for finding in self.findings[:_IN_A_NOTEBOOK] for side in finding.sides]
+        pictures = pictures_of((id for side in sides for id in side.examples), self.thumbnails)
+        return render_html("pcbm.audit", "findings.html", headline=self.headline, sides=sides, pictures=pictures)
 
     @property
     def confirmed(self) -> list[Finding]:
@@ -72,14 +81,9 @@ class Audit:
 
     @property
     def worth_repairing(self) -> list[Finding]:
-        """What a repair takes by default. Contexts come first: weight on a class's hard variety mostly fits its noise.
-
-        Without a trusted finding the leads are tried. A remedy still has to prove itself on held-out items.
-        """
-        possible = [finding for finding in self.findings if finding.kind != "resembles"]
-        confirmed = [finding for finding in possible if finding.confirmed]
-        usual = [finding for finding in confirmed if finding.contextual] or confirmed
-        return [finding for finding in self.findings if finding in usual or finding.corrected] or possible
+        """What a repair starts from. Without a trusted finding that is the leads, as a remedy must prove itself."""
+        possible = [finding for finding in self.findings if finding.kind != "resembles" or finding.corrected]
+        return [finding for finding in possible if finding.confirmed or finding.corrected] or possible
 
     @property
     def likely_wrong_labels(self) -> list[LabelIssue]:
@@ -92,6 +96,8 @@ class Audit:
 
     @property
     def headline(self) -> str:
+        if self.confirmed and self.confirmed[0].kind == "class":
+            return f"{self.subject} is wrong on most items of {self.confirmed[0].subject} in {self.dataset!r}."
         if self.confirmed:
             return f"{self.subject} does clearly worse on {counted(len(self.confirmed), 'slice')} of {self.dataset!r}."
         return f"No slice of {self.dataset!r} was confirmed on which {self.subject} does worse."
@@ -117,11 +123,24 @@ class Audit:
     @classmethod
     def from_artifact(cls, saved: Artifact) -> Self:
         meta = saved.meta
-        if meta.get("format") != FORMAT:
+        if meta.get("format") not in (1, FORMAT):
             raise StoreError(f"The audit {saved.name!r} has format {meta.get('format')}, not {FORMAT}. Upgrade pcbm.")
         fields = {name: value for name, value in meta.items() if name in cls.__dataclass_fields__}
         fields["findings"] = list(map(Finding.from_dict, meta["findings"]))
         fields["gaps"] = [Gap(gap["label"], gap["words"], gap["items"], gap["counterexamples"]) for gap in meta["gaps"]]
         fields["label_issues"] = [LabelIssue(**issue) for issue in meta["label_issues"]]
         fields["duplicates"] = list(map(tuple, meta["duplicates"]))
+        fields["keys"] = saved.arrays.get("keys", np.zeros(0, np.int64))
+        fields["depths"] = saved.arrays.get("depths", np.zeros((len(meta["findings"]), 0), np.float16))
         return cls(**fields, name=saved.name, space=saved.space, boundaries=saved.arrays["boundaries"])
+
+    def to_saved(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        meta = {name: value for name, value in self.to_dict().items() if name != "audit"} | {"format": FORMAT}
+        return meta, {"boundaries": self.boundaries, "keys": self.keys, "depths": self.depths}
+
+
+def pictures_of(ids: Iterable[str], thumbnails: Thumbnails | None) -> dict[str, str]:
+    """A data URI for each of these items that has a picture."""
+    distinct = list(dict.fromkeys(ids))
+    jpegs = zip(distinct, thumbnails(distinct), strict=True) if thumbnails else ()
+    return {id: data_uri(jpeg, "image/jpeg") for id, jpeg in jpegs if jpeg}

@@ -10,14 +10,16 @@ import numpy as np
 from embedstore.core import Artifact, Embeddings
 from embedstore.errors import InputError, NotFoundError, listing
 from embedstore.feedback import warn
-from embedstore.spelling import advice
+from embedstore.spelling import advice, option
 from pcbm.audit.findings import Finding
 from pcbm.audit.properties import measure
-from pcbm.audit.result import FORMAT, Audit
+from pcbm.audit.result import Audit
+from pcbm.audit.sources.conditions import depths_of
+from pcbm.core.seen import content_keys
 from pcbm.core.tasks import Task
 from pcbm.stats.cells import Region
 from pcbm.stats.slices import Slice, Slices
-from pcbm.subjects.columns import Columns, column_values, slices_by
+from pcbm.subjects.columns import column_values
 from pcbm.subjects.heads import of_saved_head, subject_to_saved
 from pcbm.subjects.opening import open_subject
 from pcbm.subjects.seen import TrainedOn
@@ -27,14 +29,14 @@ if TYPE_CHECKING:
     from embedstore import StoreLike
 
 
-def save_audit(store: "StoreLike", audit: Audit, subject: Subject, *, replace: bool = False) -> None:
+def save_audit(
+    store: "StoreLike", audit: Audit, subject: Subject, *, replace: bool = False, renumber: bool = False
+) -> Audit:
     """An audit keeps its own copy of a head, so that a repair starts from the very layer that was audited."""
     assert audit.name is not None
-    meta = {name: value for name, value in audit.to_dict().items() if name != "audit"} | {"format": FORMAT}
-    arrays = {"boundaries": audit.boundaries}
-    subject_meta, subject_arrays = subject_to_saved(subject)
-    meta, arrays = meta | subject_meta, arrays | subject_arrays
-    store.artifacts.save("audit", Artifact(audit.name, audit.space, meta, arrays), replace=replace)
+    (meta, arrays), (subject_meta, subject_arrays) = audit.to_saved(), subject_to_saved(subject)
+    saved = Artifact(audit.name, audit.space, meta | subject_meta, arrays | subject_arrays)
+    return dataclasses.replace(audit, name=store.artifacts.save("audit", saved, replace=replace, renumber=renumber))
 
 
 def load_audit(store: "StoreLike", name: str | None = None) -> Audit:
@@ -58,52 +60,45 @@ def audited_subject(store: "StoreLike", audit: Audit, trained_on: TrainedOn = No
     if audit.subject_kind == "predictions":
         raise InputError(
             f"{audit.subject} is a table of predictions, so there is no model here to repair. Audit the checkpoint "
-            "itself, or add items like those of the findings to the system's training data."
+            f"itself, or get weights for your own training with {option('weights')}."
         )
     if audit.subject_kind == "pcbm":
         return open_subject(store, audit.dataset, {"model": audit.subject, "trained_on": trained_on})
     return of_saved_head(store, store.artifacts.load("audit", str(audit.name)), audit.subject, None, trained_on)
 
 
-def finding_regions(store: "StoreLike", audit: Audit, findings: Sequence[Finding], data: Embeddings) -> list[Region]:
-    """Where each finding's slice lies among these items, which may be of another split, dataset or space."""
-    ids, regions = data.ids.tolist(), []
-    sources = {finding.condition.source if finding.condition else "words" for finding in findings}
-    items = store.items(data.dataset, ids=ids) if "metadata" in sources else []
-    measures = measure(store, data.dataset, ids, data.space.modality) if "measure" in sources else {}
-    if "words" in sources and not audit.space.matches(data.space):
-        data = store.embeddings(data.dataset, audit.space, ids=ids)
-    for finding in findings:
-        condition, depths = finding.condition, None
-        if condition is None:
-            boundary = audit.boundaries[finding.number - 1]
-            depths = data.vectors @ boundary[:-1] + boundary[-1]
-            inside = depths >= 0
-        else:
-            measured = measures.get(condition.name, [None] * len(ids))
-            inside = condition.holds(
-                measured if condition.source == "measure" else column_values(items, condition.name)
-            )
-        regions.append(Region(finding.label, finding.where, inside, finding.absent, depths))
+def finding_depths(store: "StoreLike", audit: Audit, finding: Finding, data: Embeddings) -> np.ndarray:
+    """The log-odds that each item has a finding's attribute. They may be of another split, dataset or space."""
+    ids, rule = data.ids.tolist(), finding.condition
+    if rule is not None and rule.source == "metadata":
+        return depths_of(rule, column_values(store.items(data.dataset, ids=ids), rule.name))
+    if rule is not None:
+        return depths_of(rule, measure(store, data.dataset, ids, data.space.modality)[rule.name])
+    vectors = (
+        data.vectors
+        if audit.space.matches(data.space)
+        else store.embeddings(data.dataset, audit.space, ids=ids).vectors
+    )
+    boundary = audit.boundaries[finding.number - 1]
+    depths = vectors @ boundary[:-1] + boundary[-1]
+    if data.dataset == audit.dataset and len(audit.keys):
+        _, rows, audited = np.intersect1d(content_keys(ids), audit.keys, return_indices=True)
+        stored = audit.depths[finding.number - 1, audited]
+        depths[rows] = np.where(np.isnan(stored), depths[rows], stored)
+    return depths
+
+
+def regions_of(finding: Finding, depths: np.ndarray) -> list[Region]:
+    """A finding's slice in each of its classes, and then that of its reverse."""
+    regions = []
+    for side, inside in zip(finding.sides if finding.kind != "class" else (), (depths >= 0, depths < 0), strict=False):
+        labels: Sequence[str | None] = side.classes if side.classes else (side.label,)
+        regions += [Region(label, side.where, inside, side.absent) for label in labels]
     return regions
 
 
-def column_regions(store: "StoreLike", columns: Sequence[str], data: Embeddings) -> list[Region]:
-    """A region for each combination of values in these metadata columns."""
-    if not columns:
-        return []
-    items = store.items(data.dataset, ids=data.ids.tolist())
-    named = [[f"{column} = {value}" for value in column_values(items, column)] for column in columns]
-    distinct, codes = np.unique(list(map(", ".join, zip(*named, strict=True))), return_inverse=True)
-    return [Region(None, f"where {name}", codes == code) for code, name in enumerate(distinct)]
-
-
-def named_slices(
-    store: "StoreLike", data: Embeddings, task: Task, truth: np.ndarray, by: Columns, audit: str | None
-) -> Slices:
-    """Each label × value of some metadata columns, and the slices of a saved audit."""
-    slices = slices_by(store, data.dataset, data.ids, task, truth, by)
-    return slices if audit is None else slices + audit_slices(store, audit, data, task, truth)
+def finding_regions(store: "StoreLike", audit: Audit, findings: Sequence[Finding], data: Embeddings) -> list[Region]:
+    return [region for one in findings for region in regions_of(one, finding_depths(store, audit, one, data))]
 
 
 def audit_slices(store: "StoreLike", name: str, data: Embeddings, task: Task, truth: np.ndarray) -> Slices:

@@ -1,6 +1,5 @@
 """Find where a classifier fails, and say it in words."""
 
-import dataclasses
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -8,23 +7,23 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from embedstore.core import Embeddings, unit
+from embedstore.core import Embeddings
 from embedstore.errors import BackboneError, InputError
 from embedstore.feedback import warn
 from embedstore.spelling import option
-from pcbm.audit.carrying import Carrier
-from pcbm.audit.cases import Cases, cases_of, choose_sample, pooled
-from pcbm.audit.conditions import column_conditions, measure_conditions
+from pcbm.audit.cases import Cases, cases_of, choose_sample, half_of
 from pcbm.audit.coverage import find_gaps
-from pcbm.audit.describing import Described, Words, describe
+from pcbm.audit.describing import MOST_SEARCHED, Described, describe
 from pcbm.audit.duplicates import find_duplicates
-from pcbm.audit.labels import LabelIssue, find_label_issues
+from pcbm.audit.finder import Items, find
+from pcbm.audit.labels import find_label_issues, with_conflicts
+from pcbm.audit.options import AuditOptions
 from pcbm.audit.properties import fingerprints, measure, metadata_columns
 from pcbm.audit.result import Audit
 from pcbm.audit.saved import save_audit
-from pcbm.audit.search import Candidate, condition_candidates, word_candidates
-from pcbm.audit.selection import Outputs, select
-from pcbm.subjects.columns import column_values
+from pcbm.core.options import part, with_defaults
+from pcbm.core.seen import content_keys
+from pcbm.subjects.columns import column_names
 from pcbm.subjects.data import TRAINING_SPLITS, dataset_info, split_names
 from pcbm.subjects.opening import default_describer, ingest_for, open_subject
 from pcbm.subjects.options import SubjectOptions
@@ -33,46 +32,24 @@ from pcbm.subjects.subject import Subject
 if TYPE_CHECKING:
     from embedstore import DatasetInfo, StoreLike
 
-__all__ = ["audit_model"]
-
 _MOST_MEASURED = 3000
-_SMALL_SIDE = 100  # pixels
 
 
 def audit_model(
     store: "StoreLike",
     source: str | Path | None = None,
     *,
-    dataset: str | None = None,
-    split: str | None = None,
-    by: str | Sequence[str] = (),
-    words: Words = (),
-    describer: str | None = None,
-    sample: int | None = None,
-    name: str | None = None,
-    replace: bool = False,
-    seed: int = 0,
     read_options: Mapping[str, Any] | None = None,
-    **subject: Unpack[SubjectOptions],
+    **given: Unpack[AuditOptions],
 ) -> Audit:
     """Find the slices on which a model does worse, and list doubtful labels and duplicates.
 
     Args:
         store: local or served. The audit is saved in it, unless it is read-only.
         source: a folder or manifest of labelled items, to ingest first.
-        dataset: the items' dataset, where more than one fits.
-        split: "train", "val", "test" or "all". By default train and val, so that test can judge a repair.
-        by: more slices to check, such as "split" or "age:4". Every metadata column is checked anyway.
-        words: more words to try, or a file of them.
-        describer: the joint image-text model that puts words to items. By default one whose vectors the store
-            holds, or else CLIP ViT-B/32.
-        sample: how many items to describe. By default 1,000, and more for many classes.
-        name: what to save the audit as. By default a fresh name.
-        replace: overwrite an audit of that name.
-        seed: fixes the sample and the halves.
         read_options: how to read `source`, as for `Store.ingest`.
-        **subject: the model under audit, as `model`, or `backbone` with `checkpoint` and `classes`, or
-            `predictions`. By default, the head of the dataset's backbone.
+        **given: the model under audit, as `model`, or `backbone` with `checkpoint` and `classes`, or `predictions`,
+            and the audit's other options.
 
     Returns:
         The findings, the worst first, with the label issues and duplicates.
@@ -82,50 +59,77 @@ def audit_model(
         NotFoundError: there is no such dataset, model or column.
         ConflictError: the name is taken.
     """
-    if sample is not None and sample < 50:
+    options = with_defaults(AuditOptions, given)
+    name, dataset, split = options["name"], options["dataset"], options["split"]
+    if options["sample"] is not None and options["sample"] < 50:
         raise InputError(f"{option('sample')} must be at least 50, or no slice could be confirmed.")
     if name is not None:
-        store.artifacts.claim("audit", name, "", replace=replace)
+        store.artifacts.claim("audit", name, "", replace=options["replace"])
     if source is not None:
-        dataset = ingest_for(store, source, dataset, subject, **(read_options or {}))
-    audited = open_subject(store, dataset, subject)
-    info, task = dataset_info(store, audited.dataset), audited.task
+        dataset = ingest_for(store, source, dataset, part(SubjectOptions, given), **(read_options or {}))
+    subject = open_subject(store, dataset, part(SubjectOptions, given))
+    info, notes = dataset_info(store, subject.dataset), list[str]()
     if store.writable:
-        name = store.artifacts.claim("audit", name, f"{info.name}-audit", replace=replace)
-    notes: list[str] = []
-    data = audited.items(store, split_names(split) if split else _default_splits(store, audited, info, notes))
-    in_training = (data.splits == "train") & audited.graded
-    outputs = Outputs(task, data.ids, task.encode(data.labels), audited.logits(data), in_training)
-    by_class = cases_of(task, outputs.truth, outputs.logits, in_training)
-    all_cases = [*by_class, pooled(by_class)]
+        name = store.artifacts.claim("audit", name, f"{info.name}-audit", replace=options["replace"])
+    data = subject.items(store, split_names(split) if split else _default_splits(store, subject, info, notes))
+    audit = _audit(store, info, subject, data, options, name, notes)
+    if not store.writable:
+        warn("The store is read-only, so the audit is not saved.")
+        return audit
+    return save_audit(store, audit, subject, replace=options["replace"], renumber=options["name"] is None)
+
+
+def cases_for(subject: Subject, data: Embeddings, logits: np.ndarray) -> list[Cases]:
+    """No item is taken for a training item unless it is known to be one."""
+    seen = subject.seen(data)
+    seen = np.zeros(len(data), bool) if seen is None else seen
+    return cases_of(subject.task, subject.task.encode(data.labels), logits, seen, data.groups)
+
+
+def _audit(
+    store: "StoreLike",
+    info: "DatasetInfo",
+    subject: Subject,
+    data: Embeddings,
+    options: AuditOptions,
+    name: str | None,
+    notes: list[str],
+) -> Audit:
+    task, seed, logits = subject.task, options["seed"], subject.logits(data)
+    truth, all_cases = task.encode(data.labels), cases_for(subject, data, logits)
+    searched = choose_sample(all_cases, np.ones(len(data), bool), MOST_SEARCHED, seed)
 
     def sampler(available: np.ndarray, size: int) -> np.ndarray:
-        return choose_sample(by_class, available, size, seed)
+        return choose_sample(all_cases, available & searched, size, seed)
 
+    columns = metadata_columns(store, data.dataset, data.ids.tolist(), column_names(options["by"]))
     measures = _measures(store, data, sampler(np.full(len(data), bool(info.with_media)), _MOST_MEASURED))
-    candidates, tests = _plain_candidates(store, data, all_cases, [by] if isinstance(by, str) else by, measures)
     described = None
     try:
-        described = describe(store, info, data, task.classes, sampler, describer=describer, words=words, sample=sample)
+        how = options["describer"], options["words"], options["sample"]
+        described = describe(store, info, data, task.classes, sampler, describer=how[0], words=how[1], sample=how[2])
     except BackboneError as error:
-        if describer is not None:
+        if options["describer"] is not None:
             raise
-        notes.append(f"No words could reach these items, so only plain causes and metadata were checked. {error}")
-    sizes = measures.get("size", np.zeros(0))
-    small = bool(np.sum(sizes < _SMALL_SIDE) > np.sum(sizes >= _SMALL_SIDE))
-    descriptions = dataclasses.replace(described.descriptions, small=small) if described else None
-    if descriptions is not None:
-        worded, more_tests = word_candidates(all_cases, descriptions, data.groups, seed)
-        candidates, tests = [*worded, *candidates], tests + more_tests
-    selected = select(candidates, tests, outputs, descriptions)
+        notes.append(f"No words could reach these items, so slices have no names. {error}")
+    descriptions = described.descriptions if described and described.trusted else None
+    other_view = None
+    if described is not None and not described.space.matches(data.space):
+        other_view = described.descriptions.described, described.descriptions.vectors
+    half = half_of(all_cases[0], seed)
+    found, tests = find(
+        all_cases, Items(data.ids, data.vectors, searched, half, columns, measures, descriptions, other_view)
+    )
 
-    right = (task.decide(outputs.logits) == outputs.truth).all(axis=1)
+    # A model that was trained on a wrong label has learnt it, so another model's vectors tell more.
+    vectors = other_view[1] if other_view and other_view[0].all() else data.vectors
+    issues = find_label_issues(task, data.ids, truth, data.groups, vectors, seed)
+    right = (task.decide(logits) == truth).all(axis=1)
     in_split = {one: data.splits == one for one in ("train", "val", "test") if (data.splits == one).any()}
-    notes += _limits(audited, info, by_class, described, data, small=small)
-    audit = Audit(
+    return Audit(
         name=name,
-        subject=audited.name,
-        subject_kind=audited.kind,
+        subject=subject.name,
+        subject_kind=subject.kind,
         dataset=info.name,
         splits=list(in_split),
         items=len(data),
@@ -133,22 +137,19 @@ def audit_model(
             one: {"items": int(rows.sum()), "accuracy": float(right[rows].mean())} for one, rows in in_split.items()
         },
         describer=described.name if described else None,
-        described=len(described.vectors) if described else 0,
-        findings=[finding for finding, _ in selected],
-        gaps=list(find_gaps(by_class, descriptions)) if descriptions else [],
-        label_issues=_label_issues(outputs, data, described, seed),
+        described=len(described.descriptions.vectors) if described else 0,
+        findings=[one.finding for one in found],
+        gaps=[gap for cases in all_cases for gap in find_gaps(cases, descriptions, half)] if descriptions else [],
+        label_issues=with_conflicts(issues, data.ids, data.hashes, data.labels),
         duplicates=_duplicates(store, info, data),
         tests=tests,
-        notes=notes,
+        notes=[*notes, *_limits(subject, info, all_cases, described, data)],
         space=data.space,
         thumbnails=partial(store.thumbnails, dataset=info.name),
-        boundaries=_boundaries([candidate for _, candidate in selected], all_cases, data, described),
+        boundaries=np.array([one.boundary for one in found], np.float32).reshape(-1, data.space.dim + 1),
+        keys=content_keys(data.ids.tolist()),
+        depths=np.array([one.depths for one in found], np.float16).reshape(-1, len(data)),
     )
-    if name is not None:
-        save_audit(store, audit, audited, replace=replace)
-    else:
-        warn("The store is read-only, so the audit is not saved.")
-    return audit
 
 
 def _default_splits(store: "StoreLike", subject: Subject, info: "DatasetInfo", notes: list[str]) -> Sequence[str]:
@@ -167,43 +168,6 @@ def _measures(store: "StoreLike", data: Embeddings, measured: np.ndarray) -> dic
     return measures
 
 
-def _plain_candidates(
-    store: "StoreLike", data: Embeddings, all_cases: list[Cases], by: Sequence[str], measures: dict[str, np.ndarray]
-) -> tuple[list[Candidate], int]:
-    columns: dict[str, Any] = metadata_columns(store, data.dataset, data.ids.tolist())
-    if by:
-        items = store.items(data.dataset, ids=data.ids.tolist())
-        columns |= {column: column_values(items, column) for column in by}
-    values: dict[tuple[str, str], Any] = {("metadata", name): column for name, column in columns.items()}
-    values |= {("measure", name): column for name, column in measures.items()}
-    conditions = [*measure_conditions(measures), *column_conditions(columns)]
-    return condition_candidates(all_cases, conditions, values, data.groups)
-
-
-def _boundaries(
-    candidates: list[Candidate], all_cases: list[Cases], data: Embeddings, described: Described | None
-) -> np.ndarray:
-    boundaries = np.zeros((len(candidates), data.space.dim + 1), np.float32)
-    if described is None or not any(candidate.theme for candidate in candidates):
-        return boundaries
-    descriptions = described.descriptions
-    carrier, rows = Carrier(data.vectors, descriptions.described), np.flatnonzero(descriptions.described)
-    classes = {(cases.label, cases.absent): cases.rows for cases in all_cases}
-    for position, candidate in enumerate(candidates):
-        if candidate.theme is not None:
-            members = classes[candidate.cases.label, candidate.cases.absent]
-            boundaries[position] = carrier.boundary(candidate, candidate.theme.scores(descriptions, rows), members)
-    return boundaries
-
-
-def _label_issues(outputs: Outputs, data: Embeddings, described: Described | None, seed: int) -> list[LabelIssue]:
-    views, by_name = [data.vectors], None
-    if described is not None and len(described.vectors) == len(data):
-        by_name = unit(described.vectors) @ described.class_names.T
-        views += [] if described.space.matches(data.space) else [described.vectors]
-    return find_label_issues(outputs.task, data.ids, outputs.truth, data.groups, views, by_name, seed)
-
-
 def _duplicates(store: "StoreLike", info: "DatasetInfo", audited: Embeddings) -> list[tuple[str, str]]:
     """Among all the splits: this reads the test items' pictures, but neither their labels nor the model's answers."""
     if len(info.splits) < 2:
@@ -215,29 +179,28 @@ def _duplicates(store: "StoreLike", info: "DatasetInfo", audited: Embeddings) ->
 
 
 def _limits(
-    subject: Subject,
-    info: "DatasetInfo",
-    by_class: list[Cases],
-    described: Described | None,
-    data: Embeddings,
-    *,
-    small: bool,
+    subject: Subject, info: "DatasetInfo", all_cases: list[Cases], described: Described | None, data: Embeddings
 ) -> list[str]:
-    notes = []
-    if any((cases.hard & ~cases.wrong).any() for cases in by_class):
+    notes, mistakes = [], sum(int(cases.wrong.sum()) for cases in all_cases)
+    if subject.trained_on is None:
         notes.append(
-            f"{subject.name} gets nearly all the training items right, so the least certain ones were searched too. "
-            "Expect higher error rates on items that it has not seen."
+            f"Nothing says which of these items {subject.name} was trained on, and it does better on any that it was. "
+            f"With {option('trained_on', 'all')}, its least certain items are searched too. A repair needs to be told "
+            f"that, or {option('trained_on', 'none')}."
         )
-    elif not any(cases.wrong.any() for cases in by_class):
-        notes.append(f"{subject.name} makes no mistake on these items. Audit it on items that it has not seen.")
+    elif all_cases[0].seen.all():
+        notes.append(
+            f"{subject.name} was trained on these items, so its least certain ones were searched too. Expect higher "
+            "error rates on items that it has not seen."
+        )
+    if not mistakes:
+        notes.append(f"{subject.name} makes no mistake on these items. Audit it on others.")
     if described is not None and described.space.matches(data.space) and described.name != data.space.name:
+        how = "is less exact than a joint model" if described.trusted else "is too poor to name a slice"
         notes.append(
-            "The words come through a text map, which is less exact than a joint model. For better ones, ingest the "
-            f"items' files, or their vectors from {default_describer(info.modality)}."
+            f"Words reach these items only through a text map, which {how}. For better ones, ingest the items' files, "
+            f"or their vectors from {default_describer(info.modality)}."
         )
-    if described is not None and small:
-        notes.append("The pictures are small, so only the clearest words are given. Check the examples.")
     if not info.with_media:
         notes.append("The items have no files, so plain causes such as darkness and blur were not checked.")
     return notes

@@ -1,19 +1,18 @@
 """`pcbm audit`."""
 
 import copy
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 from typer import Argument, Option
 
-from embedstore.cli import READ_FLAGS, AllowCode, Dataset, Device, Name, Output, Replace, Seed, open_store
+from embedstore.cli import READ_FLAGS, AllowCode, Device, Output, open_store
 from embedstore.errors import counted
+from pcbm.audit.options import AuditOptions
 from pcbm.cli.options import FromStore, flags
 from pcbm.cli.pasting import command
 from pcbm.core.options import part
-from pcbm.subjects.options import SubjectOptions
 
 if TYPE_CHECKING:
     from pcbm.audit.findings import Finding
@@ -30,29 +29,12 @@ def _unlisted(name: str) -> Any:
     return Annotated[kind, option]
 
 
-@flags(SubjectOptions, **{name: _unlisted(name) for name in READ_FLAGS if name != "split"})
+@flags(AuditOptions, **{name: _unlisted(name) for name in READ_FLAGS if name != "split"})
 def audit(
     source: Annotated[str | None, Argument(help="A folder or manifest of labelled items, to ingest first.")] = None,
     *,
-    store: FromStore = None,
-    dataset: Dataset = None,
-    split: Annotated[
-        str | None, Option("--split", metavar="SPLIT", help="train, val, test or all. Default: train and val.")
-    ] = None,
-    by: Annotated[
-        list[str] | None,
-        Option("--by", metavar="COLUMN", help="More slices to check, such as age:4. Metadata is always checked."),
-    ] = None,
-    words: Annotated[Path | None, Option(metavar="FILE", help="More words to try, one a line.")] = None,
-    describer: Annotated[
-        str | None,
-        Option(metavar="SPEC", help="The model that puts words to items. Default: one in the store, or CLIP ViT-B/32."),
-    ] = None,
-    sample: Annotated[int | None, Option(metavar="N", help="Items to describe. Default: 1,000 or more.")] = None,
-    name: Name = None,
-    replace: Replace = False,
     out: Annotated[Path | None, Option("--out", "-o", metavar="FILE", help="The page. Default: NAME.html.")] = None,
-    seed: Seed = 0,
+    store: FromStore = None,
     device: Device = None,
     allow_code: AllowCode = False,
     **given: Any,
@@ -63,36 +45,25 @@ def audit(
     """
     from pcbm.audit.page import audit_page
     from pcbm.audit.workflow import audit_model
-    from pcbm.pages.files import check_destination, write
+    from pcbm.pages.files import check_destination, default_path, write
+    from pcbm.pages.names import isolated
 
     if out is not None:
         check_destination(out)
-    opened = open_store(store, given.get("backbone"), allow_code or (describer or "").startswith("py:"), device)
-    result = audit_model(
-        opened,
-        source,
-        dataset=dataset,
-        split=split,
-        by=by or (),
-        words=words or (),
-        describer=describer,
-        sample=sample,
-        name=name,
-        replace=replace,
-        seed=seed,
-        read_options={flag: value for flag, value in given.items() if flag in READ_FLAGS},
-        **part(SubjectOptions, given),
-    )
+    allow_code = allow_code or given.get("describer", "").startswith("py:")
+    opened, options = open_store(store, given.get("backbone"), allow_code, device), part(AuditOptions, given)
+    reading = {flag: value for flag, value in given.items() if flag not in options}
+    result = audit_model(opened, source, read_options=reading, **options)
 
-    def repair_command(finding: "Finding | None" = None) -> str:
-        return command(
-            "repair", str(result.name), options={"--finding": str(finding.number) if finding else None}, store=store
-        )
+    def on_the_page(finding: "Finding") -> str:
+        return command("repair", str(result.name), options={"--finding": str(finding.number)}, store=None)
 
-    out = out or Path(re.sub(r"[^\w.+-]", "_", result.name or "audit") + ".html")
-    write(out, audit_page(opened, result, repair_command))
-    ending = [f"Pictures and detail: {out}", *([f"Repair it: {repair_command()}"] if result.repairable else [])]
-    return Output(result.to_dict() | {"page": out}, *_view(result), "", *ending)
+    out = out or default_path(result.name or "audit", ".html", "audit")
+    write(out, audit_page(opened, result, on_the_page))
+    ending = [f"Pictures and detail: {out}"]
+    if result.repairable:
+        ending.append(f"Repair it: {command('repair', str(result.name), store=store)}")
+    return Output(result.to_dict() | {"page": out}, *map(isolated, _view(result)), "", *ending)
 
 
 def _view(result: "Audit") -> Iterator[str]:
@@ -103,6 +74,8 @@ def _view(result: "Audit") -> Iterator[str]:
         yield ""
         yield f"{finding.number}. {finding.sentence} ({finding.size})"
         yield from (f"   {remark}" for remark in finding.remarks)
+        if finding.reverse is not None:
+            yield f"   The other way round, {finding.reverse.sentence} ({finding.reverse.size})"
     if len(result.confirmed) > _CONFIRMED_SHOWN:
         yield f"The page has {len(result.confirmed) - _CONFIRMED_SHOWN} more."
     leads = result.findings[len(result.confirmed) :][:_OTHERS_SHOWN]

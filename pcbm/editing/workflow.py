@@ -124,7 +124,7 @@ def edit(
 def apply_stored(store: "StoreLike", model: PCBM, edit: Edit, *, warn_of_test_items: bool = False) -> PCBM:
     """`apply_edit`, with whichever items it needs read from the store."""
     if "findings" in edit.options:  # a repair's slices
-        from pcbm.repairing.replay import balancing_rows
+        from pcbm.repairing.targets import balancing_rows
 
         return apply_edit(model, edit, balancing_rows(store, model, edit.options))
     rows = training_rows(store, model) if needs_training(model, edit.method) else None

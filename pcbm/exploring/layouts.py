@@ -9,7 +9,7 @@ import numpy as np
 from embedstore.core import Artifact, Embeddings, Space
 from embedstore.errors import InputError, NotFoundError, counted
 from pcbm.audit.describing import describe
-from pcbm.audit.descriptions import Descriptions
+from pcbm.audit.lexicon import SHOWN, Descriptions
 from pcbm.exploring.layout import clusters_of, lay_out
 from pcbm.subjects.data import dataset_info
 
@@ -103,19 +103,17 @@ def name_clusters(store: "StoreLike", dataset: str, space: Space, seed: int = 0)
 
 
 def _names(descriptions: Descriptions, clusters: np.ndarray, count: int) -> list[str]:
-    rows, kinds = np.flatnonzero(descriptions.described), descriptions.lexicon.kinds
-    scores, shown = descriptions.scores - descriptions.scores.mean(axis=0), descriptions.heights(rows) >= 0
-    names: list[str] = []
+    """The words that most set each cluster apart, of those that it shows. People get only an audit's words for them."""
+    lexicon, rows = descriptions.lexicon, np.flatnonzero(descriptions.described)
+    scores, names = descriptions.scores(rows), list[str]()
     for cluster in range(count):
-        members, words = clusters[rows] == cluster, list[int]()
+        members, words = clusters[rows] == cluster, dict[str, None]()
         if members.any():
-            rare = shown[members].mean(axis=0) < _SHOWN_BY
-            for at in np.lexsort((-scores[members].mean(axis=0), rare)).tolist():
-                if not any(at in kinds.get(word, ()) or word in kinds.get(at, ()) for word in words):
-                    words.append(at)
-                if len(words) == _WORDS:
-                    break
-        names.append(", ".join(descriptions.lexicon.names[at] for at in words))
+            people = descriptions.show_people(rows[members])
+            rare = (scores[members] >= SHOWN).mean(axis=0) < _SHOWN_BY
+            order = np.lexsort((scores.mean(axis=0) - scores[members].mean(axis=0), rare))
+            words = dict.fromkeys(lexicon.names[at] for at in order[lexicon.fitting(people=people)[order]])
+        names.append(", ".join(list(words)[:_WORDS]))
     return names
 
 

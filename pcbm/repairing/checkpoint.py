@@ -1,7 +1,7 @@
 """Hand a user's own model back with its repaired weights, in the format that it came in."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace as changed
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,8 +22,6 @@ from pcbm.subjects.original import require_head, with_layer
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
-
-LAYERS = "layers."  # starts the names of a saved model's arrays that lie below its head
 
 
 def check_destination(
@@ -70,11 +68,24 @@ def export_checkpoint(
     if checkpoint is not None:
         settings = {"layer": spec.layer, "precision": spec.precision, **spec.preprocessing}
         spec = backbones.parse_spec(spec.name, checkpoint=checkpoint, **settings)
+    return write_classifier(store, changed(classifier, spec=spec), folder, replace=replace, allow_code=allow_code)
+
+
+def write_classifier(
+    store: "StoreLike",
+    classifier: Classifier,
+    folder: str | Path,
+    *,
+    layers: Mapping[str, np.ndarray] | None = None,
+    replace: bool = False,
+    allow_code: bool = False,
+) -> Path:
+    """The classifier's own checkpoint with its head, and with any new `layers` below that."""
+    spec = classifier.spec
     _require_writable(spec, Path(folder), replace, allow_code)
     if spec.checkpoint or (backbones.local_stamp(spec) and not backbones.runs_code(spec)):
-        _require_same_body(store, classifier, spec, model)
-    layers = {name.removeprefix(LAYERS): values for name, values in saved.arrays.items() if name.startswith(LAYERS)}
-    return backbones.write_model(spec, classifier.head, folder, layers=layers)
+        _require_same_body(store, classifier)
+    return backbones.write_model(spec, classifier.head, folder, layers=layers or {})
 
 
 def _of_pcbm(store: "StoreLike", saved: Artifact, name: str) -> Classifier:
@@ -87,11 +98,12 @@ def _of_pcbm(store: "StoreLike", saved: Artifact, name: str) -> Classifier:
     return Classifier(dataset, space, head, saved.space.spec)
 
 
-def _require_same_body(store: "StoreLike", classifier: Classifier, spec: BackboneSpec, model: str) -> None:
+def _require_same_body(store: "StoreLike", classifier: Classifier) -> None:
+    spec = classifier.spec
     plain = changed(spec, layer=None, precision="float32") == spec  # only a stored name can say more than that
     name = spec.name if plain else classifier.space.name
     found = store.find_classifier(name, checkpoint=spec.checkpoint, dataset=classifier.dataset, **spec.preprocessing)
-    classifier.space.require(found.space, f"the model {model!r}", f"the checkpoint {spec.checkpoint or spec.name}")
+    classifier.space.require(found.space, "the repaired model", f"the checkpoint {spec.checkpoint or spec.name}")
 
 
 def _require_writable(spec: BackboneSpec, folder: Path, replace: bool, allow_code: bool) -> None:

@@ -1,147 +1,163 @@
 """Remedies for a backbone's own head: ways to fit its last layer again."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.optimize import minimize_scalar
+from scipy.special import logsumexp
 
 from embedstore.feedback import track
 from pcbm.core.bottleneck import Linear
-from pcbm.repairing.trials import CONTROL, Bench, Trial
+from pcbm.core.tasks import Task
+from pcbm.repairing.problems import Problem, Target
+from pcbm.repairing.trials import Bench, Trial
 from pcbm.solvers import ridge_path
-from pcbm.stats.cells import Region, balancing_weights
 
-_PENALTIES = 2.0 / 4 ** np.arange(8)  # on vectors of unit variance, the strongest first
-_SHIFTS = np.linspace(-1.5, 1.5, 31)  # of a class's logit, once the logits are calibrated
-_MOST_SHIFTED = 10  # classes; with more, the shifts would fit the judging items' noise
+# Against the mean loss, on vectors of unit variance. The search starts from the strongest.
+_PENALTIES = 1 / 3.0 ** np.arange(8)
+_USUAL_PENALTY = 0.1
 
 
 @dataclass(frozen=True)
 class Recipe:
     name: str
-    summary: str
-    balanced: bool = False  # each slice of a class weighs as much as the rest of it
-    projected: bool = False  # the layer cannot see the directions that tell the slices from the rest
-    val_only: bool = False
-    anchored: bool = False  # it learns a correction to the subject's own layer
+    power: float  # a cell of n items, of one class and the same attributes, gives each a weight of n ** -power
+    offset: bool  # what the attributes say of the class is added to the logits in training
+    targeted: bool = True  # false to look at the classes alone
+    anchored: bool = False  # it adds to the subject's own layer, and learns from unseen items only
+
+    def guidance(self, problem: Problem, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The weights and the offsets of the items under a mask."""
+        problem = problem if self.targeted else problem.without_targets()
+        weights = problem.weights(rows, self.power)
+        if self.offset:
+            return weights, problem.offsets(rows, weights)
+        return weights, np.zeros((len(weights), len(problem.outputs)), np.float32)
 
 
-RECIPES = [
-    Recipe(CONTROL, "Fits the last layer again as it is. This is the control."),
-    Recipe("project", "Removes what tells the slices apart from the vectors, and fits again.", projected=True),
-    Recipe("balance", "Fits again, with each slice weighing as much as the rest of its class.", balanced=True),
-    Recipe("balance+project", "Balances the slices, and removes what tells them apart.", balanced=True, projected=True),
-    Recipe("balance-val", "Balances the slices, and fits on the val split alone.", balanced=True, val_only=True),
-    Recipe(
-        "correct",
-        "Keeps the last layer, and adds a correction that is fitted on the balanced val split.",
-        balanced=True,
-        val_only=True,
-        anchored=True,
-    ),
-]
+REFIT = Recipe("refit", 0, offset=False, targeted=False)
+CONTROL = Recipe("balance-classes", 0.5, offset=True, targeted=False)
+USUAL = Recipe("balance", 0.5, offset=True)
+RECIPES = [CONTROL, USUAL, Recipe("offset", 0, offset=True), Recipe("correct", 0.5, offset=True, anchored=True)]
 
 
-def layer_trials(bench: Bench, subject: Linear, regions: Sequence[Region]) -> Iterator[Trial]:
-    """Each recipe that the items allow, at the penalty that does best on held-out items."""
+def layer_trials(bench: Bench, subject: Linear) -> Iterator[Trial]:
+    """Each recipe that the items allow."""
     for recipe in track(RECIPES, "Trying remedies"):
-        needs_more = recipe.val_only and not bench.unseen
-        if not (needs_more or (recipe.name == "balance-val" and not bench.in_training.any())):
-            yield _trial(bench, recipe, subject, regions)
+        if (bench.has_unseen or not recipe.anchored) and (bench.targets or recipe.anchored or not recipe.targeted):
+            yield bench.best(_along_penalties(bench, recipe, subject, bench.cost))
 
 
-def _trial(bench: Bench, recipe: Recipe, subject: Linear, regions: Sequence[Region]) -> Trial:
-    paths = [_path(bench, recipe, subject, regions, fitted) for fitted in bench.splits()]
-    tried: list[tuple[float, float, np.ndarray, float, np.ndarray]] = []
+def plain_refit(bench: Bench, subject: Linear) -> np.ndarray:
+    """The held-out logits of the most accurate layer that ignores the attributes."""
+
+    def error(logits: np.ndarray) -> float:
+        return -bench.accuracies(logits)[0]
+
+    return min((trial.logits for trial in _along_penalties(bench, REFIT, subject, error)), key=error)
+
+
+def useful_targets(bench: Bench, subject: Linear, kept: Sequence[Target]) -> list[Target]:
+    """Those beyond `kept` that lift the mean of the slices by more than they cost the earlier ones.
+
+    An attribute that is part of what makes a class does not.
+    """
+
+    def logits(targets: Sequence[Target], recipe: Recipe = USUAL) -> np.ndarray:
+        trying = replace(bench, targets=targets)
+        return trying.held_out_logits([_path(trying, recipe, subject, rows)(_USUAL_PENALTY) for rows in bench.splits()])
+
+    useful, candidates = list(kept), [target for target in bench.targets if target not in kept]
+    if len(bench.targets) == 1 or not candidates:
+        return list(bench.targets)
+    best = logits(useful) if useful else logits(bench.targets, CONTROL)
+    for target in track(candidates, "Trying attributes"):
+        tried, judge = logits([*useful, target]), replace(bench, targets=[*useful, target])
+        judges = [judge, *([replace(bench, targets=useful)] if useful else [])]
+        if sum(one.mean_error(best) - one.mean_error(tried) for one in judges) > 0:
+            useful, best = [*useful, target], tried
+    return useful or candidates[:1]
+
+
+def _along_penalties(bench: Bench, recipe: Recipe, subject: Linear, cost: Callable[[np.ndarray], float]) -> list[Trial]:
+    paths, trials, costs = (
+        [_path(bench, recipe, subject, rows) for rows in bench.splits()],
+        list[Trial](),
+        list[float](),
+    )
     for penalty in _PENALTIES:
         logits = bench.held_out_logits([path(penalty) for path in paths])
-        scale, shifts = _calibration(bench, recipe, logits)
-        logits = scale * logits + shifts
-        cost = -bench.accuracies(logits)[0] if recipe.name == CONTROL else bench.cost(logits)
-        tried.append((cost, penalty, logits, scale, shifts))
-        if len(tried) > 2 and min(entry[0] for entry in tried[:-2]) < min(entry[0] for entry in tried[-2:]):
+        trials.append(Trial(recipe.name, logits, partial(_finish, bench, recipe, subject, penalty, logits)))
+        costs.append(cost(logits))
+        if np.argmin(costs) < len(costs) - 2:
             break
-    _, penalty, logits, scale, shifts = min(tried, key=lambda entry: entry[0])
-
-    def finish() -> Linear:
-        layer = _path(bench, recipe, subject, regions, np.ones(len(logits), bool))(penalty)
-        return _spliced(bench, Linear(scale * layer.weights, scale * layer.bias + shifts), subject)
-
-    return Trial(recipe.name, logits, finish)
+    return trials
 
 
-def _path(
-    bench: Bench, recipe: Recipe, subject: Linear, regions: Sequence[Region], fitted: np.ndarray
-) -> Callable[[float], Linear]:
-    """The recipe's layer on the items under a mask, as a function of the penalty."""
-    task, used = bench.task, fitted & ~bench.in_training if recipe.val_only else fitted
-    vectors, truth = bench.vectors[used], bench.truth[used]
-    weights = bench.balancing_weights(used) if recipe.balanced else None
+def _finish(bench: Bench, recipe: Recipe, subject: Linear, penalty: float, held_out: np.ndarray) -> Linear:
+    """A penalty leaves logits too small, so the held-out ones set their scale. That changes no decision."""
+    layer = _path(bench, recipe, subject, np.ones(len(held_out), bool))(penalty)
+    if bench.task.kind == "multilabel":
+        return layer
+    classes = bench.truth[bench.judging].argmax(axis=1)
+    logits = _softmax_logits(bench.task, held_out[bench.judging])
+    scale = _temperature(logits, np.zeros_like(logits), classes, np.ones(len(classes)))
+    return Linear(scale * layer.weights, scale * layer.bias)
+
+
+def _path(bench: Bench, recipe: Recipe, subject: Linear, fitted: np.ndarray) -> Callable[[float], Linear]:
+    """The recipe's whole layer from the items under a mask, as a function of the penalty."""
+    rows = fitted & ~bench.seen if recipe.anchored else fitted
+    vectors, own = bench.vectors[rows], np.column_stack([subject.weights, subject.bias])
     mean, deviation = vectors.mean(axis=0), max(float(np.sqrt(vectors.var(axis=0).mean())), 1e-12)
-    features = (vectors - mean) / deviation
-    hidden = _directions(bench, features, regions, used) if recipe.projected else np.zeros((0, len(mean)), np.float32)
-    features -= (features @ hidden.T) @ hidden
-    own = subject.logits(vectors) if recipe.anchored else None
-    trust = 0.0 if own is None else _temperature(bench, own, truth, weights)
-    offset = None if own is None else trust * own
-    solve = ridge_path(features, task.by_row(truth), loss=task.loss, offset=offset, sample_weight=weights, tol=1e-4)
+    features, task = (vectors - mean) / deviation, bench.task
+    solvers = []
+    for problem in bench.problems:
+        (weights, offsets), trust = recipe.guidance(problem, rows), 0.0
+        if recipe.anchored:
+            logits = _softmax_logits(task, subject.logits(vectors), problem)
+            trust = _temperature(logits, offsets, problem.classes[rows], weights)
+            offsets = offsets + trust * logits
+        truth, loss = problem.one_hot(rows), task.loss
+        if loss == "sigmoid":
+            truth, offsets = truth[:, 1:], np.diff(offsets)
+        solve = ridge_path(features, truth, loss=loss, offset=offsets, sample_weight=weights, tol=1e-3)
+        solvers.append((problem.outputs if loss == "softmax" else [problem.label or 0], solve, trust))
 
     def layer(penalty: float) -> Linear:
-        fit = solve(penalty)
-        raw = (fit.weights - (fit.weights @ hidden.T) @ hidden) / deviation
-        return Linear(raw + trust * subject.weights, fit.bias - raw @ mean + trust * subject.bias)
+        table = own.copy()
+        for outputs, solve, trust in solvers:
+            fit = solve(penalty)
+            new = np.column_stack([fit.weights / deviation, fit.bias - fit.weights @ mean / deviation])
+            new += trust * own[outputs]
+            table[outputs] = _in_place_of(own[outputs], new, vectors) if 1 < len(outputs) < len(own) else new
+        return Linear(table[:, :-1], table[:, -1])
 
     return layer
 
 
-def _directions(bench: Bench, features: np.ndarray, regions: Sequence[Region], used: np.ndarray) -> np.ndarray:
-    """An orthonormal basis of how items in the regions differ from others of the same class."""
-    labels = np.column_stack([bench.truth[used], np.ones(len(features))]).astype(np.float32)
-    marks = np.column_stack([region.inside[used] for region in regions]).astype(np.float32)
-    marks -= labels @ np.linalg.lstsq(labels, marks, rcond=None)[0]
-    _, sizes, basis = np.linalg.svd(marks.T @ features, full_matrices=False)
-    return basis[sizes > 0.25 * sizes[0]]  # regions that are each other's opposite share one direction
+def _in_place_of(old: np.ndarray, new: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """The new rows, shifted and scaled to compete as the old ones did with those of the classes that have no items."""
+    shared, new = old.mean(axis=0), new - new.mean(axis=0)
+    leads = [(vectors @ rows[:, :-1].T + rows[:, -1]).max(axis=1).mean() for rows in (old - shared, new)]
+    return shared + new * leads[0] / max(leads[1], 1e-12)
 
 
-def _temperature(bench: Bench, logits: np.ndarray, truth: np.ndarray, weights: np.ndarray | None) -> float:
-    """The factor that makes these logits' probabilities fit the labels best."""
-    step = 1 + logits.size // 200_000
-    logits, targets, weights = (
-        logits[::step],
-        truth[::step].astype(np.float32),
-        None if weights is None else weights[::step],
-    )
+def _softmax_logits(task: Task, logits: np.ndarray, problem: Problem | None = None) -> np.ndarray:
+    """With a column for each class, or for each of a problem's."""
+    if task.kind == "multiclass":
+        return logits if problem is None else logits[:, problem.outputs]
+    return logits[:, [(problem and problem.label) or 0]] * np.array([-0.5, 0.5], np.float32)
+
+
+def _temperature(logits: np.ndarray, offsets: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> float:
+    """The factor for these logits that makes the classes likeliest."""
+    sample = slice(None, None, 1 + logits.size // 200_000)
 
     def loss(log_factor: float) -> float:
-        return float(np.average(bench.task.losses(targets, np.exp(log_factor) * logits), weights=weights))
+        scaled = np.exp(log_factor) * logits[sample] + offsets[sample]
+        return float(weights[sample] @ (logsumexp(scaled, axis=1) - scaled[np.arange(len(scaled)), classes[sample]]))
 
-    return float(np.exp(minimize_scalar(loss, bounds=(-5, 4), method="bounded", options={"xatol": 0.02}).x))
-
-
-def _calibration(bench: Bench, recipe: Recipe, logits: np.ndarray) -> tuple[float, np.ndarray]:
-    """A strong penalty leaves logits too small, and a small slice is fitted better than it is predicted.
-
-    So the held-out logits set a factor for all of them, and a shift for each class that has a slice.
-    """
-    task, judging = bench.task, bench.judging
-    shifts = np.zeros(task.rows, np.float32)
-    if task.kind == "multilabel":
-        return 1.0, shifts
-    weights = balancing_weights(bench.parts, judging) if recipe.balanced else None
-    scale = _temperature(bench, logits[judging], bench.truth[judging], weights)
-    sliced = sorted({task.row(part.label)[0] for part in bench.parts if part.value != "all"})
-    for row in sliced if recipe.name != CONTROL and len(sliced) <= _MOST_SHIFTED and logits.size < 10**6 else ():
-        steps = _SHIFTS[:, None] * (np.arange(task.rows) == row)
-        shifts += min(steps, key=lambda step: bench.cost(scale * logits + shifts + step)).astype(np.float32)
-    return scale, shifts
-
-
-def _spliced(bench: Bench, layer: Linear, subject: Linear) -> Linear:
-    """In multi-label data, labels that have no slice keep the subject's rows."""
-    refitted = np.isin(bench.task.classes, [part.label for part in bench.parts])
-    if bench.task.kind != "multilabel":
-        return layer
-    return Linear(
-        np.where(refitted[:, None], layer.weights, subject.weights), np.where(refitted, layer.bias, subject.bias)
-    )
+    return float(np.exp(minimize_scalar(loss, bounds=(-4, 3), method="bounded", options={"xatol": 0.02}).x))

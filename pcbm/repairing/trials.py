@@ -1,123 +1,30 @@
 """Trying remedies on held-out items, and choosing one or none."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Protocol
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Protocol, Self
 
 import numpy as np
 from scipy.special import expit
+from scipy.stats import binom
 
 from embedstore.core import folds
-from pcbm.audit.cases import ENOUGH_UNSEEN, leads
+from pcbm.audit.cases import ENOUGH_UNSEEN, contests
 from pcbm.core.tasks import Task
-from pcbm.stats.cells import Region, balancing_weights, cells, with_cores
-from pcbm.stats.paired import share_change, tally, worst_change
-from pcbm.stats.slices import Slices
+from pcbm.repairing.problems import Problem, Target, problems_of
+from pcbm.stats.cells import cells
+from pcbm.stats.paired import Z95, tally
+from pcbm.stats.slices import Slice, Slices
 
-CONTROL = "refit"
 FEWEST_FOR_WORST = 10
+_SOFTNESS = 0.15  # of the mean margin: an item this near the boundary counts as partly wrong, so that a few tell more
+_SURE = 1.645  # standard errors, for a one-sided 5%
+_SACRIFICED = 0.05  # the loss of a class from which it is looked into
 
 
 class Scorer(Protocol):
     def logits(self, vectors: np.ndarray, /) -> np.ndarray: ...
-
-
-@dataclass(frozen=True, eq=False)
-class Bench:
-    """The items that a repair learns from, and which of them judge it.
-
-    With a val split, only its items judge, since the subject has not seen them. Each is scored by a fit without it.
-    """
-
-    task: Task
-    vectors: np.ndarray
-    truth: np.ndarray
-    in_training: np.ndarray  # marks the train split
-    parts: Slices
-    fold: np.ndarray  # the fold that holds each item out, or -1 for one that never judges
-
-    @classmethod
-    def of(
-        cls,
-        task: Task,
-        vectors: np.ndarray,
-        truth: np.ndarray,
-        in_training: np.ndarray,
-        groups: np.ndarray,
-        regions: Sequence[Region],
-        seed: int,
-    ) -> "Bench":
-        has_val = (~in_training).sum() >= ENOUGH_UNSEEN
-        judging = ~in_training if has_val else np.ones(len(truth), bool)
-        # In biased training data a true slice is small, so much of a found one is its edge.
-        parts = cells(task, truth, regions if has_val else with_cores(task, truth, regions))
-        strata = np.zeros(len(truth), int)
-        for number, part in sorted(enumerate(parts), key=lambda entry: -len(entry[1])):
-            strata[part.rows] = number
-        fold = np.full(len(truth), -1)
-        count = 5 if truth.size < 200_000 else 2
-        fold[judging] = folds([(str(stratum),) for stratum in strata[judging]], groups[judging], count, seed)
-        return cls(task, vectors, truth, in_training, parts, fold)
-
-    @property
-    def judging(self) -> np.ndarray:
-        return self.fold >= 0
-
-    @property
-    def unseen(self) -> bool:
-        """Whether the judging items are all new to the subject."""
-        return not self.in_training[self.judging].any()
-
-    def splits(self) -> list[np.ndarray]:
-        """The mask of the fitted items, for each fold."""
-        return [self.fold != number for number in np.unique(self.fold[self.judging])]
-
-    def balancing_weights(self, used: np.ndarray) -> np.ndarray:
-        """Of the items under a mask. Train and val get half of the weight each: val shows what the model will meet."""
-        weights = np.zeros(len(used), np.float32)
-        for split in (used & self.in_training, used & ~self.in_training) if self.unseen else (used,):
-            if split.any():
-                weights[split] = balancing_weights(self.parts, split) / split.sum()
-        return weights[used] / weights[used].mean()
-
-    def held_out_logits(self, scorers: Sequence[Scorer]) -> np.ndarray:
-        logits = np.zeros((len(self.truth), self.task.rows), np.float32)
-        for fitted, scorer in zip(self.splits(), scorers, strict=True):
-            logits[~fitted] = scorer.logits(self.vectors[~fitted])
-        return logits
-
-    def margins(self, logits: np.ndarray) -> list[np.ndarray]:
-        """For each part that has judging items, by how much the right answer leads on them."""
-        by_class, columns = self.task.by_class(logits), {label: at for at, label in enumerate(self.task.classes)}
-        if self.task.kind != "multilabel":
-            by_class = leads(by_class, self.truth)
-        judged = [(part, part.rows[self.judging[part.rows]]) for part in self.parts]
-        return [by_class[rows, columns[part.label]] * (2 * part.has_label - 1) for part, rows in judged if len(rows)]
-
-    def cost(self, logits: np.ndarray) -> float:
-        """The mean error of the parts plus the worst one's. Errors are softened, so that a few items tell more."""
-        margins = self.margins(logits)
-        softness = 0.15 * max(float(np.mean([np.abs(part).mean() for part in margins])), 1e-9)
-        errors = np.array([expit(-part / softness).mean() for part in margins])
-        return float(errors.mean() + errors[self._sizeable(margins)].max())
-
-    def accuracies(self, logits: np.ndarray) -> tuple[float, float]:
-        """The share of right answers on the judging items, and in the worst part of them."""
-        margins = self.margins(logits)
-        shares = np.array([np.mean(part > 0) for part in margins])
-        return float(np.mean(np.concatenate(margins) > 0)), float(shares[self._sizeable(margins)].min())
-
-    def helps(self, before: np.ndarray, after: np.ndarray) -> bool:
-        """Whether the worst part and the mean of the parts both gain, and at least one of them clearly."""
-        pairs = list(zip(self.margins(before), self.margins(after), strict=True))
-        counts = np.concatenate([tally(old > 0, new > 0) for old, new in pairs])
-        gains = share_change(counts), worst_change(counts[self._sizeable([old for old, _ in pairs])], 0)
-        return all(gain.change > 0 for gain in gains) and any(gain.low > 0 for gain in gains)
-
-    @staticmethod
-    def _sizeable(margins: list[np.ndarray]) -> np.ndarray:
-        sizes = np.array([len(part) for part in margins])
-        return sizes >= min(FEWEST_FOR_WORST, sizes.max())
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,17 +36,179 @@ class Trial:
     finish: Callable[[], Scorer] = field(repr=False)
 
 
-def baseline(bench: Bench, subject_logits: np.ndarray, trials: Sequence[Trial]) -> tuple[np.ndarray, bool]:
-    """The logits that a remedy has to beat, and whether the plain refit stands in for the subject.
+@dataclass(frozen=True, eq=False)
+class Bench:
+    """The items that a repair learns from. Each is scored by a fit without it, and those under `judging` count."""
 
-    It does where the subject's score is flattered by its own training items.
-    """
-    control = next(trial.logits for trial in trials if trial.method == CONTROL)
-    flattered = not bench.unseen and bench.accuracies(subject_logits)[0] > bench.accuracies(control)[0]
-    return (control, True) if flattered else (subject_logits, False)
+    task: Task
+    vectors: np.ndarray
+    truth: np.ndarray
+    seen: np.ndarray  # marks the items that the subject was trained on
+    targets: Sequence[Target]
+    fold: np.ndarray
+    judging: np.ndarray
+
+    @classmethod
+    def of(
+        cls,
+        task: Task,
+        vectors: np.ndarray,
+        truth: np.ndarray,
+        seen: np.ndarray,
+        groups: np.ndarray,
+        targets: Sequence[Target],
+        seed: int,
+    ) -> Self:
+        strata = seen.astype(int)
+        parts = cells(task, truth, [region for target in targets for region in target.regions])
+        for number, part in sorted(enumerate(parts, 1), key=lambda entry: -len(entry[1])):
+            strata[part.rows] = 2 * number + seen[part.rows]
+        count = 5 if truth.size < 100_000 else 2
+        groups = groups if len(np.unique(groups)) >= 2 * count else np.arange(len(groups))
+        fold = folds([(str(stratum),) for stratum in strata], groups, count, seed)
+        return cls(task, vectors, truth, seen, targets, fold, np.ones(len(truth), bool))
+
+    @cached_property
+    def parts(self) -> Slices:
+        """Every class in slices. In multi-label data, only the labels that have a target."""
+        return cells(self.task, self.truth, [region for target in self.targets for region in target.regions])
+
+    @cached_property
+    def problems(self) -> list[Problem]:
+        return problems_of(self.task, self.truth, self.targets, ~self.judging)
+
+    @property
+    def has_unseen(self) -> bool:
+        return bool(np.sum(~self.seen) >= ENOUGH_UNSEEN)
+
+    def judged_fairly(self, refit_logits: np.ndarray) -> Self:
+        """Only unseen items judge if even a fresh layer does clearly better on the subject's training items.
+
+        Then the layers below have learnt those items by heart, or the others come from somewhere else.
+        """
+        if not (self.has_unseen and self.seen.any()):
+            return self
+        wrong = (self.task.decide(refit_logits) != self.truth).any(axis=1)
+        error = np.sqrt(wrong.var() * (1 / self.seen.sum() + 1 / np.sum(~self.seen)))
+        flattered = wrong[~self.seen].mean() - wrong[self.seen].mean() > Z95 * error
+        return replace(self, judging=~self.seen) if flattered else self
+
+    def splits(self) -> list[np.ndarray]:
+        """The mask of the fitted items, for each fold. Items that do not judge are always fitted."""
+        return [(self.fold != number) | ~self.judging for number in np.unique(self.fold[self.judging])]
+
+    def held_out_logits(self, scorers: Sequence[Scorer]) -> np.ndarray:
+        logits = np.zeros((len(self.truth), self.task.rows), np.float32)
+        for fitted, scorer in zip(self.splits(), scorers, strict=True):
+            logits[~fitted] = scorer.logits(self.vectors[~fitted])
+        return logits
+
+    @cached_property
+    def _judged(self) -> list[tuple[Slice, np.ndarray]]:
+        """Each part that has judging items, with those."""
+        return [(part, part.rows[self.judging[part.rows]]) for part in self.parts if self.judging[part.rows].any()]
+
+    @cached_property
+    def _sizeable(self) -> np.ndarray:
+        sizes = np.array([len(rows) for _, rows in self._judged])
+        return sizes >= min(FEWEST_FOR_WORST, sizes.max())
+
+    def margins(self, logits: np.ndarray) -> list[np.ndarray]:
+        """For each part, by how much the right answer leads on its judging items."""
+        if self.task.kind == "multilabel":
+            return [logits[rows, self.task.index(part.label)] * (2 * part.has_label - 1) for part, rows in self._judged]
+        leads = contests(self.task.by_class(logits), self.truth.argmax(axis=1))[1]
+        return [leads[rows] for _, rows in self._judged]
+
+    def _softened(self, logits: np.ndarray) -> list[np.ndarray]:
+        """For each part, how wrong each judging item is, from 0 to 1."""
+        margins = self.margins(logits)
+        softness = _SOFTNESS * max(float(np.mean([np.abs(part).mean() for part in margins])), 1e-9)
+        return [expit(-part / softness) for part in margins]
+
+    def _errors(self, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Parts × folds: the softened count of errors, and of items."""
+        count = self.fold.max() + 1
+        pairs = [
+            (self.fold[rows], wrong) for (_, rows), wrong in zip(self._judged, self._softened(logits), strict=True)
+        ]
+        errors = np.array([np.bincount(fold, wrong, count) for fold, wrong in pairs])
+        return errors, np.array([np.bincount(fold, minlength=count) for fold, _ in pairs])
+
+    def _cost(self, errors: np.ndarray, items: np.ndarray) -> float:
+        rates = errors / np.maximum(items, 1)
+        return float(rates[items > 0].mean() + rates[self._sizeable].max()) / 2 if items.any() else 0.0
+
+    def cost(self, logits: np.ndarray) -> float:
+        """The figure that decides: halfway between the mean error of the slices and the worst one's."""
+        return self._cost(*(table.sum(axis=1) for table in self._errors(logits)))
+
+    def mean_error(self, logits: np.ndarray) -> float:
+        errors, items = self._errors(logits)
+        return float(np.mean(errors.sum(axis=1) / items.sum(axis=1)))
+
+    def best(self, trials: Sequence[Trial]) -> Trial:
+        """The trial of the lowest cost. Each fold keeps the logits of the one that the other folds would choose."""
+        tables = [self._errors(trial.logits) for trial in trials]
+        costs = [self._cost(errors.sum(axis=1), items.sum(axis=1)) for errors, items in tables]
+        logits = np.zeros_like(trials[0].logits)
+        for number in np.unique(self.fold[self.judging]):
+            others = [self._cost(*(table.sum(axis=1) - table[:, number] for table in pair)) for pair in tables]
+            logits[self.fold == number] = trials[int(np.argmin(others))].logits[self.fold == number]
+        return replace(trials[int(np.argmin(costs))], logits=logits)
+
+    def accuracies(self, logits: np.ndarray) -> tuple[float, float]:
+        """The share of right answers on the judging items, and in the worst part of them."""
+        shares = np.array([np.mean(part > 0) for part in self.margins(logits)])
+        right = (self.task.decide(logits) == self.truth).all(axis=1)
+        return float(right[self.judging].mean()), float(shares[self._sizeable].min())
+
+    def objection(self, before: np.ndarray, after: np.ndarray, guarded: Sequence[Target]) -> str | None:
+        """Why a remedy must not be saved, or None if it helps. It must not sacrifice a slice of `guarded` either."""
+        if self.accuracies(after)[1] <= self.accuracies(before)[1] or self._surety(before, after) < _SURE:
+            return "it does not clearly lift the worst slice by more than it costs the others"
+        if self.has_unseen and self.seen[self.judging].any():
+            unseen = replace(self, judging=~self.seen)
+            if unseen.cost(after) >= unseen.cost(before):
+                return "it is no better on the items that the model has never seen"
+        for bench in (self, *(replace(self, targets=[target]) for target in guarded)):
+            if sacrificed := bench._sacrificed(before, after):
+                return f"it would sacrifice {sacrificed}"
+        return None
+
+    def _surety(self, before: np.ndarray, after: np.ndarray) -> float:
+        """The fall in cost, in its standard errors."""
+
+        def weighted(logits: np.ndarray) -> list[np.ndarray]:
+            parts = self._softened(logits)
+            worst = np.argmax(np.where(self._sizeable, [part.mean() for part in parts], -1))
+            return [part * (1 / len(parts) + (at == worst)) for at, part in enumerate(parts)]
+
+        gains = [old - new for old, new in zip(weighted(before), weighted(after), strict=True)]
+        return sum(gain.mean() for gain in gains) / np.sqrt(sum(gain.var() / len(gain) for gain in gains) + 1e-12)
+
+    def _sacrificed(self, before: np.ndarray, after: np.ndarray) -> str | None:
+        """A class, however small, or a slice that falls to well below the former worst one.
+
+        A class that clearly falls must not end well below the former average either.
+        """
+        pairs = zip(self.margins(before), self.margins(after), strict=True)
+        counts = np.concatenate([tally(old > 0, new > 0) for old, new in pairs])
+        old, new = (counts[:, kinds].sum(axis=1) / counts.sum(axis=1) for kinds in ([2, 3], [1, 3]))
+        fixed, broken = counts[:, 1], counts[:, 2]
+        lost = _clearly_fall(fixed, broken) & (new < old[self._sizeable].min() - _SACRIFICED)
+        if lost.any():
+            part = self._judged[np.argmax(lost)][0]
+            return f"{part.label} {part.value}".removesuffix(" all")
+
+        subjects = [part.label if part.has_label else f"not {part.label}" for part, _ in self._judged]
+        names, classes = np.unique(subjects, return_inverse=True)
+        old, new = (np.bincount(classes, shares) / np.bincount(classes) for shares in (old, new))
+        clear = _clearly_fall(np.bincount(classes, fixed), np.bincount(classes, broken))
+        lost = (new < old.min() - _SACRIFICED) | (clear & (new < np.minimum(old, old.mean()) - _SACRIFICED))
+        return f"the class {names[lost][0]}" if lost.any() else None
 
 
-def choose(bench: Bench, before: np.ndarray, trials: Sequence[Trial]) -> Trial | None:
-    """The best remedy among those that help."""
-    helpful = [trial for trial in trials if bench.helps(before, trial.logits)]
-    return min(helpful, key=lambda trial: bench.cost(trial.logits), default=None)
+def _clearly_fall(fixed: np.ndarray, broken: np.ndarray) -> np.ndarray:
+    """McNemar's exact test, allowing for how many are tested."""
+    return binom.cdf(fixed, fixed + broken, 0.5) * len(fixed) < 0.05

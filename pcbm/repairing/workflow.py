@@ -1,30 +1,38 @@
 """Try the remedies for an audit's findings, and save the one that helps most."""
 
-import dataclasses
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from embedstore.core import Embeddings
 from embedstore.errors import InputError
 from embedstore.feedback import warn
-from pcbm.audit.findings import FEW_ITEMS
-from pcbm.audit.notebook import changes_html
+from embedstore.spelling import option
+from pcbm.audit.findings import FEW_ITEMS, Finding
 from pcbm.audit.result import Audit
-from pcbm.audit.saved import audited_subject, column_regions, finding_regions, load_audit
+from pcbm.audit.saved import audited_subject, load_audit
 from pcbm.core.bottleneck import Linear
-from pcbm.core.brief import brief
+from pcbm.core.options import with_defaults
+from pcbm.core.tasks import Task
 from pcbm.model.fitted import FittedModel
-from pcbm.repairing.edits import edit_trials
-from pcbm.repairing.layers import layer_trials
-from pcbm.repairing.trials import FEWEST_FOR_WORST, Bench, Scorer, Trial, baseline, choose
-from pcbm.stats.cells import Region, cells
+from pcbm.pages import files
+from pcbm.repairing import checkpoint, edits, layers
+from pcbm.repairing.deep import Deepened, DeepRepair
+from pcbm.repairing.options import RepairOptions
+from pcbm.repairing.problems import Target
+from pcbm.repairing.result import Repaired, Tried
+from pcbm.repairing.targets import column_targets, finding_target
+from pcbm.repairing.trials import FEWEST_FOR_WORST, Bench, Scorer, Trial
+from pcbm.repairing.weights import write_weights
+from pcbm.stats.cells import cells
 from pcbm.stats.paired import Change, share_change, tally
 from pcbm.stats.slices import SliceChange
-from pcbm.subjects.columns import Columns, column_names
-from pcbm.subjects.data import TRAINING_SPLITS
+from pcbm.subjects.columns import categorical_columns, column_names
+from pcbm.subjects.data import TRAINING_SPLITS, batches, concatenate
 from pcbm.subjects.heads import save_repaired
 from pcbm.subjects.models import save_model
 from pcbm.subjects.scored import scored_items
@@ -33,171 +41,213 @@ from pcbm.subjects.subject import Subject
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
-__all__ = ["Repaired", "Tried", "repair"]
-
-
-@dataclass(frozen=True)
-class Tried:
-    """A remedy's accuracy on held-out items, overall and in its worst slice."""
-
-    method: str
-    score: float
-    worst_slice: float
-
-
-@brief
-@dataclass(frozen=True)
-class Repaired:
-    """What a repair tried, and what it chose.
-
-    Attributes:
-        model: the name that the repaired model is saved under. None if nothing helped, or nothing was to be saved.
-        method: the remedy that helped most, or None.
-        kind: "head" or "pcbm", as the subject is.
-        findings: the numbers of the findings that were repaired.
-        judged_on: the items that chose the remedy, in words. Test items never do.
-        before: the subject on those items, or the plain refit where the subject has been trained on them.
-        tried: every remedy on those items.
-        slices: what each class and slice gains or pays there, under the chosen remedy or else the best one.
-        worst, accuracy: the change in the lowest of those scores, and in the overall one.
-        test_slices, test_worst, test_accuracy: the same on the test split, scored once the choice was made.
-        notes: why nothing helped, which items to collect, and other caveats.
-    """
-
-    model: str | None
-    method: str | None
-    audit: str
-    kind: str
-    findings: list[int]
-    judged_on: str | None = None
-    before: Tried | None = None
-    tried: list[Tried] = field(default_factory=list)
-    slices: list[SliceChange] = field(default_factory=list)
-    worst: Change | None = None
-    accuracy: Change | None = None
-    test_slices: list[SliceChange] | None = None
-    test_worst: Change | None = None
-    test_accuracy: Change | None = None
-    notes: list[str] = field(default_factory=list)
-
-    def _repr_html_(self) -> str:
-        items = "the test split" if self.test_slices else self.judged_on
-        chosen = [f"The remedy is {self.method}. Its accuracy on {items}:"] if self.method else []
-        return changes_html([*self.notes, *chosen], self.test_slices or self.slices)
-
 
 def repair(
     store: "StoreLike",
     audit: Audit | str | None = None,
     *,
-    findings: Sequence[int] = (),
-    by: Columns = None,
-    name: str | None = None,
-    replace: bool = False,
     save: bool = True,
-    seed: int = 0,
+    allow_code: bool = False,
+    **given: Unpack[RepairOptions],
 ) -> Repaired:
-    """Fit an audited model's last layer again so that its worst slices improve, or decline if nothing helps.
+    """Fit an audited model again so that its worst slices improve, or decline if nothing helps.
 
     Args:
         store: local or served.
         audit: an audit or its name. By default, the store's only one.
-        findings: their numbers. By default the audit's `worth_repairing`.
-        by: metadata columns whose values are the slices, in place of the findings.
-        name: what to save the model as. By default a fresh name.
-        replace: overwrite a model of that name.
         save: false to preview the repair and save nothing.
-        seed: fixes the folds.
+        allow_code: let a `py:` model's code run, to write its checkpoint.
+        **given: the findings to repair, the files to write, and the name to save under.
 
     Returns:
         Every remedy's held-out scores, and the choice. Its `model` is None if nothing was saved.
 
     Raises:
-        InputError: the audit is of a table of predictions, or has no such finding.
-        ConflictError: the name is taken.
+        InputError: the audit has no such finding, or nothing says which items the model was trained on.
+        ConflictError: the name or the destination is taken.
     """
+    options = with_defaults(RepairOptions, given)
     audit = audit if isinstance(audit, Audit) else load_audit(store, audit)
-    subject, columns = audited_subject(store, audit), column_names(by)
-    if name is not None and name == subject.name and subject.kind == "pcbm":
-        raise InputError(f"A repair makes a new model, and {name!r} stays as it is. Choose another name.")
-    name = store.artifacts.claim("model", name, f"{audit.dataset}-repaired", replace=replace) if save else None
-    chosen = [audit.finding(number) for number in findings] or ([] if columns else audit.worth_repairing)
+    columns = column_names(options["by"])
+    chosen = [audit.finding(number) for number in options["findings"]] or ([] if columns else audit.worth_repairing)
     chosen.sort(key=lambda finding: not finding.corrected)  # an item belongs to the first slice that holds it
-    result = Repaired(None, None, str(audit.name), subject.kind, [finding.number for finding in chosen])
+    result = Repaired(None, None, str(audit.name), audit.subject_kind, [finding.number for finding in chosen])
+    if options["weights"] is not None:
+        files.check_destination(Path(options["weights"]), [".csv"])
+        if audit.subject_kind == "predictions" and (chosen or columns):
+            return _only_weights(store, audit, chosen, columns, result, Path(options["weights"]))
+    subject = audited_subject(store, audit, options["trained_on"])
+    name = _claim(store, audit, subject, options, allow_code) if save else None
     if not chosen and not columns:
-        return dataclasses.replace(result, notes=["The audit found no slice to repair."])
+        return replace(result, notes=["The audit found no slice to repair."])
+    subject.require_known()
     if "test" in audit.splits:
         warn("The audit read the test split, so scores there no longer judge the repair fairly.")
 
-    def regions_in(data: Embeddings) -> list[Region]:
-        return [*finding_regions(store, audit, chosen, data), *column_regions(store, columns, data)]
+    data = subject.items(store, _fitted_splits(audit))
+    targets = _targets(store, audit, chosen, columns, subject.task, data)
+    asked = {None, *options["findings"], *(one.number for one in chosen if one.corrected)}
+    required = [one for one in targets if one.finding in asked]
+    bench, before = _bench(subject, data, targets, required, options["seed"])
+    chosen = [one for one in chosen if one.kind == "class" or one.number in {kept.finding for kept in bench.targets}]
+    origin = {"audit": audit.name, "findings": [one.number for one in chosen if one.kind != "class"], "by": columns}
+    guarded = _targets(store, audit, audit.trusted, [], subject.task, data)
+    guarded += [column_targets(store, [one], subject.task, data)[0] for one in categorical_columns(store, data.dataset)]
+    test = scored_items(store, subject, fitted=data) if store.count(subject.dataset, split="test") else None
+    test = test if test and test.held_out else None
 
-    data = subject.items(store, [one for one in audit.splits if one != "test"] or TRAINING_SPLITS)
-    origin = {"audit": audit.name, "findings": result.findings, "by": columns}
-    result, best = _choose(result, subject, data, regions_in(data), origin, seed)
-    if best is None:
-        return result
-    fitted = best.finish()
-    if store.count(subject.dataset, split="test"):
-        test = scored_items(store, subject, fitted=data).data
-        truth, logits = subject.task.encode(test.labels), fitted.logits(test.vectors)
-        slices, worst, accuracy = _changes(subject, truth, regions_in(test), subject.logits(test), logits)
-        result = dataclasses.replace(result, test_slices=slices, test_worst=worst, test_accuracy=accuracy)
-    if name is not None:
-        _save(store, name, subject, fitted, data, {"method": best.method, **origin}, replace)
-    return dataclasses.replace(result, model=name)
+    with ExitStack() as stack:
+        trials = _trials(bench, subject, data, origin)
+        if options["deep"]:
+            deep = stack.enter_context(DeepRepair(store, subject, bench, data, test.data if test else None))
+            bench, trials = deep.bench, [*trials, deep.trial(options["seed"])]
+        result, best = _choose(
+            replace(result, findings=[one.number for one in chosen]), subject, bench, before, trials, guarded
+        )
+        if options["weights"] is not None and save:
+            write_weights(Path(options["weights"]), subject.task, data, bench.targets, result.method)
+            result = replace(result, weights=str(options["weights"]))
+        if best is None:
+            return result
+        fitted = best.finish()
+        if test is not None:
+            logits = fitted.logits(deep.test_rows if isinstance(fitted, Deepened) else test.data.vectors)
+            there = _targets(store, audit, chosen, columns, subject.task, test.data)
+            slices, worst, accuracy = _changes(subject.task, test.truth, there, test.logits, logits)
+            result = replace(result, test_slices=slices, test_worst=worst, test_accuracy=accuracy)
+            if worst.high < 0:
+                result.notes.append("The worst slice clearly fell on the test split. Keep the model that you have.")
+        if name is None:
+            return result
+        out, overwrite = options["out"], options["replace"]
+        if isinstance(fitted, Deepened):
+            path = deep.write(fitted, Path(str(out)), overwrite=overwrite, allow_code=allow_code)
+            return replace(result, checkpoint=str(path))
+    name = _save(store, name, subject, fitted, data, {"method": best.method, **origin}, options)
+    written = out and str(checkpoint.export_checkpoint(store, name, out, replace=overwrite, allow_code=allow_code))
+    return replace(result, model=name, checkpoint=written or None)
+
+
+def _claim(store: "StoreLike", audit: Audit, subject: Subject, options: RepairOptions, allow_code: bool) -> str:
+    """The name to save under, once it is known that all that was asked for can be written."""
+    name, out = options["name"], options["out"]
+    if name is not None and name == subject.name and subject.kind == "pcbm":
+        raise InputError(f"A repair makes a new model, and {name!r} stays as it is. Choose another name.")
+    if options["deep"] and out is None:
+        raise InputError(f"{option('deep', True)} makes a new checkpoint. Name a folder for it with {option('out')}.")
+    if out is not None:
+        if subject.classifier is None:
+            raise InputError(f"{subject.name} is a concept model, and has no checkpoint. Leave out {option('out')}.")
+        checkpoint.check_destination(subject.classifier, Path(out), replace=options["replace"], allow_code=allow_code)
+    return store.artifacts.claim("model", name, f"{audit.dataset}-repaired", replace=options["replace"])
+
+
+def _fitted_splits(audit: Audit) -> Sequence[str]:
+    return [one for one in audit.splits if one != "test"] or TRAINING_SPLITS
+
+
+def _targets(
+    store: "StoreLike", audit: Audit, findings: Sequence[Finding], columns: Sequence[str], task: Task, data: Embeddings
+) -> list[Target]:
+    """Every remedy balances the classes, so a class that fails as a whole needs no target, unless it is a label."""
+    sliced = [one for one in findings if one.kind != "class" or task.kind == "multilabel"]
+    return [
+        *(finding_target(store, audit, one, task, data) for one in sliced),
+        *column_targets(store, columns, task, data),
+    ]
+
+
+def _only_weights(
+    store: "StoreLike", audit: Audit, chosen: Sequence[Finding], columns: Sequence[str], result: Repaired, path: Path
+) -> Repaired:
+    data = concatenate(list(batches(store, audit.dataset, audit.space, _fitted_splits(audit))))
+    task = Task.from_labels(data.labels)
+    data = data if task.kind == "multilabel" else data.take(np.array(list(map(bool, data.labels))))
+    write_weights(path, task, data, _targets(store, audit, chosen, columns, task, data), None)
+    note = f"{audit.subject} is a table of predictions, so these weights could not be tried. Compare after training."
+    return replace(result, weights=str(path), notes=[note])
+
+
+def _bench(
+    subject: Subject, data: Embeddings, targets: list[Target], required: list[Target], seed: int
+) -> tuple[Bench, Trial]:
+    """The bench with the targets that help, and what a remedy has to beat."""
+    seen, before, task = subject.seen(data), subject.logits(data), subject.task
+    assert seen is not None
+    bench = Bench.of(task, data.vectors, task.encode(data.labels), seen, data.groups, targets, seed)
+    model, layer = subject.model, subject.source
+    if not isinstance(layer, Linear):
+        layer = Linear(np.zeros((task.rows, data.space.dim), np.float32), np.zeros(task.rows, np.float32))
+    refit = before
+    if seen.any():
+        refit = edits.plain_refit(bench, model, model.rows(data)) if model else layers.plain_refit(bench, layer)
+        bench = bench.judged_fairly(refit)
+    bench = replace(bench, targets=layers.useful_targets(bench, layer, required))
+    # Training items flatter the subject, so a refit stands in for it on those, unless it is worse even so.
+    stand_in = np.where(seen[:, None], refit, before)
+    flattered = bench.cost(stand_in) > bench.cost(before)
+    return bench, Trial(
+        layers.REFIT.name if flattered else subject.name, stand_in if flattered else before, lambda: layer
+    )
+
+
+def _trials(bench: Bench, subject: Subject, data: Embeddings, origin: dict[str, Any]) -> list[Trial]:
+    if subject.model is not None:
+        return list(edits.edit_trials(bench, subject.model, subject.model.rows(data), origin))
+    assert isinstance(subject.source, Linear)
+    return list(layers.layer_trials(bench, subject.source))
 
 
 def _choose(
-    result: Repaired, subject: Subject, data: Embeddings, regions: list[Region], origin: dict[str, Any], seed: int
+    result: Repaired,
+    subject: Subject,
+    bench: Bench,
+    baseline: Trial,
+    trials: Sequence[Trial],
+    guarded: Sequence[Target],
 ) -> tuple[Repaired, Trial | None]:
-    """Every remedy's held-out scores, and the best of those that help."""
-    truth = subject.task.encode(data.labels)
-    bench = Bench.of(subject.task, data.vectors, truth, data.splits == "train", data.groups, regions, seed)
-    if isinstance(subject.source, FittedModel):
-        trials = list(edit_trials(bench, subject.source, subject.source.rows(data), regions, origin))
-    else:
-        assert isinstance(subject.source, Linear)
-        trials = list(layer_trials(bench, subject.source, regions))
-    before, stands_in = baseline(bench, subject.logits(data), trials)
-    best = choose(bench, before, trials)
+    """Every remedy's held-out scores, and the best of them if it helps."""
+    best, judging, before = bench.best(trials), bench.judging, baseline.logits
+    objection = bench.objection(before, best.logits, guarded)
+    judged = [
+        replace(one, regions=[replace(at, inside=at.inside[judging]) for at in one.regions]) for one in bench.targets
+    ]
+    slices, worst, accuracy = _changes(
+        subject.task, bench.truth[judging], judged, before[judging], best.logits[judging]
+    )
 
-    shown, judging = best or min(trials, key=lambda trial: bench.cost(trial.logits)), bench.judging
-    judged = [Region(one.label, one.name, one.inside[judging], one.absent) for one in regions]
-    slices, worst, accuracy = _changes(subject, truth[judging], judged, before[judging], shown.logits[judging])
-    return dataclasses.replace(
-        result,
-        method=best.method if best else None,
-        judged_on=f"{judging.sum():,} {'val' if bench.unseen else 'training'} items, each scored by a fit without it",
-        before=Tried("refit" if stands_in else subject.name, *bench.accuracies(before)),
-        tried=[Tried(trial.method, *bench.accuracies(trial.logits)) for trial in trials],
-        slices=slices,
-        worst=worst,
-        accuracy=accuracy,
-        notes=_notes(subject, bench, stands_in, helped=best is not None),
-    ), best
+    def tried(method: str, logits: np.ndarray) -> Tried:
+        return Tried(method, *bench.accuracies(logits), bench.cost(logits))
 
-
-def _changes(
-    subject: Subject, truth: np.ndarray, regions: Sequence[Region], before: np.ndarray, after: np.ndarray
-) -> tuple[list[SliceChange], Change, Change]:
-    old, new = subject.task.decide(before), subject.task.decide(after)
-    changes = cells(subject.task, truth, regions).changes(old, new, fewest=FEWEST_FOR_WORST)
-    return changes.slices, changes.worst, share_change(tally((old == truth).all(axis=1), (new == truth).all(axis=1)))
-
-
-def _notes(subject: Subject, bench: Bench, stands_in: bool, *, helped: bool) -> list[str]:
-    notes = []
-    if not helped:
-        notes.append("No remedy clearly helped the worst slice without harming the others more, so nothing was saved.")
-    if stands_in:
+    notes = [] if objection is None else [f"The best remedy is {best.method}, but {objection}, so nothing was saved."]
+    if baseline.method == layers.REFIT.name and bench.seen[judging].any():
         notes.append(
-            f"{subject.name} is taken to have been trained on these items, which flatters its scores, so the plain "
-            "refit stands in for it. If it never saw them, ingest them as the val split and audit again."
+            f"{subject.name} was trained on {bench.seen[judging].sum():,} of the judging items, which flatters its "
+            "scores, so on those a plain refit stands in for it."
         )
     few = [part for part in bench.parts if len(part) < FEW_ITEMS and part.value not in ("all", "otherwise")]
     notes += [f"There are only {len(part)} items of {part.label} {part.value}. Collect more." for part in few[:5]]
-    return notes
+    items = "items" if bench.seen[judging].any() else f"items that {subject.name} has never seen"
+    return replace(
+        result,
+        method=None if objection else best.method,
+        judged_on=f"{judging.sum():,} {items}, each scored by a fit without it",
+        before=tried(baseline.method if bench.seen[judging].any() else subject.name, before),
+        tried=[tried(trial.method, trial.logits) for trial in trials],
+        slices=slices,
+        worst=worst,
+        accuracy=accuracy,
+        notes=notes,
+    ), None if objection else best
+
+
+def _changes(
+    task: Task, truth: np.ndarray, targets: Sequence[Target], before: np.ndarray, after: np.ndarray
+) -> tuple[list[SliceChange], Change, Change]:
+    old, new = task.decide(before), task.decide(after)
+    parts = cells(task, truth, [region for target in targets for region in target.regions])
+    changes = parts.changes(old, new, fewest=FEWEST_FOR_WORST)
+    return changes.slices, changes.worst, share_change(tally((old == truth).all(axis=1), (new == truth).all(axis=1)))
 
 
 def _save(
@@ -207,11 +257,11 @@ def _save(
     fitted: Scorer,
     data: Embeddings,
     origin: dict[str, Any],
-    replace: bool,
-) -> None:
+    options: RepairOptions,
+) -> str:
+    how = {"replace": options["replace"], "renumber": options["name"] is None}
     if isinstance(fitted, FittedModel):
         fitted.seen_ = subject.exposure.after_fitting(data).record
-        save_model(store, fitted, name, replace=replace)
-        return
+        return save_model(store, fitted, name, **how)
     assert isinstance(fitted, Linear)
-    save_repaired(subject, fitted, data, name, origin, replace=replace)
+    return save_repaired(subject, fitted, data, name, origin, **how)

@@ -8,11 +8,8 @@ import numpy as np
 from scipy.stats import false_discovery_control
 
 from embedstore.core import Embeddings
-from embedstore.errors import BackboneError, InputError, listing
-from embedstore.feedback import note
-from pcbm.audit.cases import cases_of, choose_sample
+from embedstore.errors import InputError, listing
 from pcbm.audit.changes import changed_slices
-from pcbm.audit.describing import describe
 from pcbm.core.brief import brief
 from pcbm.core.options import with_defaults
 from pcbm.core.tasks import Task
@@ -22,7 +19,6 @@ from pcbm.scoring.slicing import Slicer
 from pcbm.stats.paired import Change, hits_change, score_change
 from pcbm.stats.slices import SliceChange
 from pcbm.subjects.columns import column_names
-from pcbm.subjects.data import dataset_info
 from pcbm.subjects.opening import named_subject
 from pcbm.subjects.scored import ScoredItems, scored_items
 from pcbm.subjects.subject import Subject
@@ -117,7 +113,7 @@ def compare(
     slices = differences(store, pair, [first, second], column_names(options["by"]), options["audit"])
     decided = task.decide(pair.before), task.decide(pair.after)
     if options["concepts"] and (decided[0] != decided[1]).any():
-        slices += _by_concept(store, replace(first, task=task), pair, options["describer"], options["seed"])
+        slices += _by_concept(store, pair, options["describer"], options["seed"])
     ordered = sorted(slices, key=lambda one: -abs(one.change))
     before, after = ((chosen == pair.truth).all(axis=1) for chosen in decided)
     accuracy = hits_change(before, after, groups)[0]
@@ -229,23 +225,6 @@ def _once(changes: Sequence[Difference]) -> list[Difference]:
     return list(found.values())
 
 
-def _by_concept(store: "StoreLike", old: Subject, pair: Paired, describer: str | None, seed: int) -> list[Difference]:
-    task, data, untrained = old.task, pair.data, np.zeros(len(pair.data), bool)
-    before, after = (cases_of(task, pair.truth, logits, untrained) for logits in (pair.before, pair.after))
-    changed = [ours.with_mistakes(ours.wrong != theirs.wrong) for ours, theirs in zip(before, after, strict=True)]
-    try:
-        described = describe(
-            store,
-            dataset_info(store, old.dataset),
-            data,
-            task.classes,
-            lambda available, size: choose_sample(changed, available, size, seed),
-            describer=describer,
-        )
-    except BackboneError as error:
-        if describer is not None:
-            raise
-        note(f"No words could reach these items, so they are compared by class and slice only. {error}")
-        return []
-    found = changed_slices(before, after, described.descriptions, data.groups, seed)
+def _by_concept(store: "StoreLike", pair: Paired, describer: str | None, seed: int) -> list[Difference]:
+    found = changed_slices(store, pair.task, pair.data, (pair.before, pair.after), describer, seed)
     return [Difference(**vars(change), kind="concept", clear=True) for change in found]

@@ -1,7 +1,7 @@
 """Cutting each class into the slices that a repair balances."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,7 +9,6 @@ from pcbm.core.tasks import Task
 from pcbm.stats.slices import Slice, Slices
 
 _FEWEST = 5  # a smaller part of a class stays with the rest, or a few items would decide the fit
-_FEWEST_IN_CORE = 40
 _MOST_WEIGHT = 50  # of one item, against the mean of its class
 
 
@@ -21,18 +20,6 @@ class Region:
     name: str
     inside: np.ndarray  # a mask over the items of all classes
     absent: bool = False  # it matters among the items that lack the label, in multi-label data
-    depths: np.ndarray | None = None  # how far inside it each item lies, where that is a matter of degree
-
-
-def with_cores(task: Task, truth: np.ndarray, regions: Sequence[Region]) -> list[Region]:
-    """Each region after its deeper half. The edge of a slice of words holds items that do not belong in it."""
-    refined = []
-    for region in regions:
-        members = region.inside if region.label is None else region.inside & truth[:, task.index(region.label)]
-        if region.depths is not None and not region.absent and members.sum() >= 2 * _FEWEST_IN_CORE:
-            refined.append(replace(region, inside=region.depths >= np.median(region.depths[members])))
-        refined.append(region)
-    return refined
 
 
 def cells(task: Task, truth: np.ndarray, regions: Sequence[Region]) -> Slices:

@@ -15,7 +15,6 @@ from embedstore.io import portable
 from pcbm.model.estimator import PCBM
 from pcbm.model.saving import bank_of
 from pcbm.repairing.checkpoint import as_one_layer, require_room
-from pcbm.repairing.checkpoint import export_checkpoint as export_checkpoint
 
 if TYPE_CHECKING:
     from embedstore import StoreLike

@@ -9,14 +9,15 @@ from pydantic import BaseModel, Field
 from embedstore.cli import jsonable
 from embedstore.core import Artifact, Classifier
 from embedstore.errors import InputError
-from embedstore.server import ItemId, Job, Seed, Served, Strict, Text, read_upload
+from embedstore.server import ItemId, Job, Served, Strict, Text, read_upload
 from pcbm.audit.correct import Corrected, correct_slice, describer_space
+from pcbm.audit.options import AuditOptions
 from pcbm.audit.result import Audit
 from pcbm.audit.saved import load_audit
 from pcbm.audit.workflow import audit_model
 from pcbm.concepts.saliency.heat_maps import heat_maps
 from pcbm.server.results import as_job, schema, start
-from pcbm.server.schemas import Splits
+from pcbm.server.schemas import fields, options_in
 from pcbm.server.subjects import OfSubject, as_file, dataset_heads, known_dataset, options_of
 from pcbm.subjects.data import dataset_info
 from pcbm.subjects.heads import head_id
@@ -46,13 +47,10 @@ class Uploaded(BaseModel):
     table: str
 
 
+@fields(AuditOptions, without=["replace"])
 class Auditing(OfSubject):
     table: Text | None = Field(None, description="In place of a model, what POST /audits/table answered.")
-    prediction_column: Text | None = None
-    split: Splits | None = Field(None, description="Default: train and val, so that test can judge a repair.")
     words: Words = Field([])
-    name: Text | None = Field(None, description="Default: a fresh one.")
-    seed: Seed = 0
 
 
 class OfAudit(Strict):
@@ -83,7 +81,7 @@ class AuditSummary(BaseModel):
     headline: str
     confirmed: int
     corrected: bool
-    sentences: list[str] = Field(description="Of its first confirmed findings.")
+    sentences: list[str] = Field(description="Of its first corrected and confirmed findings.")
 
 
 class Audits(BaseModel):
@@ -124,6 +122,7 @@ def describe_audit(service: Served, query: Annotated[OfAudit, Query()]) -> dict[
     return jsonable(audit.to_dict()) | {
         "worth_repairing": [finding.number for finding in audit.worth_repairing],
         "repairable": audit.repairable,
+        "trained_on": saved.meta.get("trained_on"),
         "model": audit.subject if audit.subject_kind == "pcbm" else None,
         "head": head_id(audit.space, Classifier.from_saved(saved).head) if audit.subject_kind == "head" else None,
     }
@@ -141,8 +140,8 @@ def start_audit(service: Served, request: Request, body: Auditing) -> Job[Any]:
     """Find the slices on which a classifier fails, describe them in words, and save the audit."""
     service.require_writable()
     store, title = service.store, f"Auditing {body.dataset}"
-    store.artifacts.claim("audit", body.name, "audit")
-    options = body.model_dump(include={"dataset", "split", "words", "name", "seed"})
+    options: dict[str, Any] = {**options_in(body, AuditOptions, without=["replace"]), "words": body.words}
+    store.artifacts.claim("audit", options["name"], "audit")
     if body.table is None:
         subject = options_of(service, body.dataset, body)
         return start(service, "audit", lambda: audit_model(store, **options, **subject).to_dict(), title)
@@ -153,7 +152,7 @@ def start_audit(service: Served, request: Request, body: Auditing) -> Job[Any]:
 
     def work() -> dict[str, Any]:
         with as_file(*table) as path:
-            return audit_model(store, predictions=path, prediction_column=body.prediction_column, **options).to_dict()
+            return audit_model(store, predictions=path, **options).to_dict()
 
     return start(service, "audit", work, title)
 
@@ -163,7 +162,7 @@ def light_finding(service: Served, body: Lighting) -> Job[Any]:
     """Where the describer sees a finding's first word: in its examples, or if they lack it, in the passing items."""
     store, audit = service.store, load_audit(service.store, body.audit)
     finding, space = audit.finding(body.finding), describer_space(store, audit) or audit.space
-    if finding.condition is not None or finding.wordless:
+    if finding.condition is not None or not (finding.fails_with or finding.needs):
         raise InputError("This slice is a rule, or no word describes it, so there is no word to show.")
     words, ids = (finding.needs, finding.passing) if finding.by_absence else (finding.fails_with, finding.examples)
 
@@ -198,8 +197,12 @@ def check_upload(saved: Artifact) -> None:
 
 def _summary(saved: Artifact) -> AuditSummary:
     sentences = [finding["sentence"] for finding in saved.meta["findings"] if finding["confirmed"]]
+    redrawn = [finding["sentence"] for finding in saved.meta["findings"] if finding.get("corrected")]
     facts = {key: saved.meta[key] for key in ("subject", "dataset", "headline")}
-    corrected = any(finding.get("corrected") for finding in saved.meta["findings"])
     return AuditSummary(
-        name=saved.name, confirmed=len(sentences), corrected=corrected, sentences=sentences[:2], **facts
+        name=saved.name,
+        confirmed=len(sentences),
+        corrected=bool(redrawn),
+        sentences=[*redrawn, *sentences][:2],
+        **facts,
     )

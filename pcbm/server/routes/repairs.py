@@ -12,26 +12,25 @@ from starlette.background import BackgroundTask
 
 from embedstore import Classifier, backbones
 from embedstore.errors import NotAllowedError
-from embedstore.server import Job, Seed, Served, Strict, Text
+from embedstore.server import Job, Served, Strict, Text
 from pcbm.audit.saved import load_audit
 from pcbm.repairing.checkpoint import export_checkpoint
-from pcbm.repairing.workflow import Repaired, repair
+from pcbm.repairing.options import RepairOptions
+from pcbm.repairing.result import Repaired
+from pcbm.repairing.workflow import repair
 from pcbm.server.results import as_job, schema, start
+from pcbm.server.schemas import fields, options_in
 from pcbm.subjects.heads import known_checkpoints, stored_heads
 
 router = APIRouter(tags=["audits"])
 
-Columns = Annotated[list[Text], Field(max_length=10, description="Metadata columns.")]
 _FILE: dict[int | str, dict[str, Any]] = {200: {"content": {"application/octet-stream": {}}}}
 
 
+@fields(RepairOptions, without=["replace"])
 class Repairing(Strict):
     audit: Text
-    findings: list[int] = Field([], max_length=1000, description="Their numbers. Default: those worth repairing.")
-    by: Columns = Field([])
-    name: Text | None = Field(None, description="Of the new model. Default: a fresh one.")
     dry_run: bool = Field(False, description="Save nothing. Works when read-only.")
-    seed: Seed = 0
 
 
 class WhichModel(Strict):
@@ -66,11 +65,10 @@ def list_repairs(service: Served) -> RepairedHeads:
 def start_repair(service: Served, body: Repairing) -> Job[Any]:
     """Try the remedies for an audit's findings, and save the best one as a new model if it helps."""
     store, save = service.store, not body.dry_run
-    audit = load_audit(store, body.audit)
+    audit, options = load_audit(store, body.audit), options_in(body, RepairOptions, without=["replace"])
     if save:
         service.require_writable()
-        store.artifacts.claim("model", body.name, "repaired")
-    options = body.model_dump(exclude={"audit", "dry_run"})
+        store.artifacts.claim("model", options["name"], "repaired")
     title = f"{'Repairing' if save else 'Previewing the repair of'} {audit.subject}"
     return start(service, "repair", lambda: repair(store, audit, save=save, **options), title)
 

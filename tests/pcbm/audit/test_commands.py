@@ -33,23 +33,36 @@ def repaired(pets):
     return pcbm_json(pets, "repair", "first", "--name", "fixed")
 
 
-def test_the_audit_names_the_setting_with_true_figures(pets, tmp_path):
-    audit = pcbm_json(pets, "audit", *HEAD, "--dataset", "pets", "--out", tmp_path / "a.html")
+def test_the_audit_names_the_setting_with_true_figures(pets):
     items = [item for item in world.planted_items() if item.split != "test"]
     wrong = head_answers(items)[0] != [item.labels[0] for item in items]
-    confirmed = {finding["class"]: finding for finding in audit["findings"] if finding["confirmed"]}
-    assert len(confirmed) == sum(finding["confirmed"] for finding in audit["findings"]) == 2
+    (first,) = pcbm.load_audit(pets, "first").confirmed
+    sides = {side.label: side for side in first.sides}
     for label, place, shows, lacks in (
         ("cat", "sea", world.SEA, world.FOREST),
         ("dog", "forest", world.FOREST, world.SEA),
     ):
+        finding = sides[label]
+        away = np.array([item.labels == (label,) and item.metadata["place"] == place for item in items])
+        assert set() < {*finding.fails_with} <= {*shows} and set() < {*finding.needs} <= {*lacks}
+        assert finding.items == pytest.approx(away.sum(), rel=0.02)
+        assert finding.error_rate == pytest.approx(wrong[away].mean(), abs=0.02)
+        assert set(finding.examples) <= {item.id for item, inside in zip(items, away, strict=True) if inside}
+
+
+def test_a_column_speaks_for_the_slice_that_it_marks(pets, tmp_path):
+    audit = pcbm_json(pets, "audit", *HEAD, "--dataset", "pets", "--out", tmp_path / "a.html")
+    items = [item for item in world.planted_items() if item.split != "test"]
+    wrong = head_answers(items)[0] != [item.labels[0] for item in items]
+    (first,) = [finding for finding in audit["findings"] if finding["confirmed"]]
+    confirmed = {finding["class"]: finding for finding in (first, first["reverse"])}
+    assert first["relies"]
+    for label, place in (("cat", "sea"), ("dog", "forest")):
         finding = confirmed[label]
         away = np.array([item.labels == (label,) and item.metadata["place"] == place for item in items])
-        assert {*finding["fails_with"]} <= {*shows} and {*finding["needs"]} <= {*lacks} and finding["relies"]
-        assert finding["items"] == pytest.approx(away.sum(), rel=0.15)
-        assert finding["error_rate"] == pytest.approx(wrong[away].mean(), abs=0.15)
+        assert finding["where"] == f"where place = {place}"
+        assert (finding["items"], finding["error_rate"]) == (away.sum(), pytest.approx(wrong[away].mean()))
         assert set(finding["examples"]) <= {item.id for item, inside in zip(items, away, strict=True) if inside}
-        assert finding["agrees_with"] == [f"place = {place}"]
         assert finding["sentence"] in (tmp_path / "a.html").read_text()
 
 
@@ -62,7 +75,7 @@ def test_the_repair_lifts_the_worst_group_without_the_column(pets, repaired):
     scores = {(one["label"], one["value"]): one["score"] for one in before["slices"]}
     assert scores["cat", "sea"] == pytest.approx(np.mean(head_answers(cats)[0] == "cat"))
     assert before["worst_slice"] < 0.45 and after["worst_slice"] > 0.95
-    assert "refit" in [tried["method"] for tried in repaired["tried"]] and repaired["model"] == "fixed"
+    assert "balance-classes" in [tried["method"] for tried in repaired["tried"]] and repaired["model"] == "fixed"
     assert pcbm_json(pets, "evaluate", *HEAD, "--dataset", "pets", "--audit", "first")["worst_slice"] < 0.45
 
 
@@ -76,7 +89,7 @@ def test_a_repaired_head_labels_new_items(pets, repaired, tmp_path):
 def test_test_items_have_no_part_in_the_repair(pets, repaired):
     swapped = {"cat": ("dog",), "dog": ("cat",)}
     items = [replace(one, labels=swapped[one.labels[0]]) if one.split == "test" else one for one in pets.items("pets")]
-    pets.derive("spoilt", "pets", items)
+    pets.derive("spoilt", "pets", world.without_place(items))
     again = pcbm.repair(pets, pcbm.audit_model(pets, dataset="spoilt", backbone=world.SPEC), name="again")
     ours, theirs = (pets.artifacts.load("model", name).arrays["head.weights"] for name in ("fixed", again.model))
     np.testing.assert_allclose(ours, theirs, atol=1e-5)
@@ -100,7 +113,7 @@ def test_a_pcbm_is_repaired_into_a_pcbm_whose_edit_replays(pets):
     leaning.lineage_ = replace(leaning.lineage_, dataset="pets", version=pets.version("pets"))
     pcbm.save(pets, leaning, "concepts")
     result = pcbm.repair(pets, pcbm.audit_model(pets, model="concepts"), name="concepts-fixed")
-    assert {"refit", "balance", "project"} <= {tried.method for tried in result.tried}
+    assert {"balance-classes", "balance", "project"} <= {tried.method for tried in result.tried}
     assert result.test_worst.before < 0.6 and result.test_worst.after > 0.9
     replayed = pcbm.edit(pets, "concepts", replay="concepts-fixed", save=False).estimator
     np.testing.assert_allclose(replayed.coef_, pcbm.load(pets, "concepts-fixed").coef_, rtol=0.05, atol=0.02)
@@ -129,8 +142,9 @@ def test_a_table_of_predictions_is_audited_like_the_head(pets, tmp_path, form):
     table = world.write_table(
         tmp_path / "p.csv", ["id", *columns], zip([item.id for item in items], *columns.values(), strict=True)
     )
-    audit = pcbm.audit_model(pets, dataset="pets", predictions=table)
-    assert {finding.label: finding.fails_with[0] in world.SEA for finding in audit.confirmed} == {
+    audit = pcbm.audit_model(pets, dataset="blind", predictions=table)
+    (first,) = audit.confirmed
+    assert {side.label: side.fails_with[0] in world.SEA for side in first.sides} == {
         "cat": True,
         "dog": False,
     }
@@ -160,7 +174,7 @@ def test_multi_label_data_has_misses_and_false_alarms(pets, tmp_path):
         replace(one, labels=(*one.labels, "tagged") if one.metadata["camera"] == "a" else one.labels)
         for one in pets.items("pets")
     ]
-    pets.derive("tagged", "pets", items)
+    pets.derive("tagged", "pets", world.without_place(items))
     answers = dict(
         zip([item.id for item in world.planted_items()], head_answers(world.planted_items())[0], strict=True)
     )
@@ -168,7 +182,7 @@ def test_multi_label_data_has_misses_and_false_alarms(pets, tmp_path):
     audit = pcbm.audit_model(
         pets, dataset="tagged", predictions=world.write_table(tmp_path / "p.csv", ["id", "pred"], rows)
     )
-    by_sea = {finding.subject for finding in audit.confirmed if set(finding.fails_with) & set(world.SEA)}
+    by_sea = {side.subject for one in audit.confirmed for side in one.sides if set(side.fails_with) & set(world.SEA)}
     assert by_sea == {"cat", "not dog"}
 
 
@@ -232,7 +246,7 @@ def test_check_fails_with_status_three(pets, repaired, old, tmp_path):
 
 def test_a_served_store_gives_the_same_audit_and_repair(pets, repaired):
     with client_of(create_app(Store(pets.path))) as http, Client(str(http.base_url)) as client:
-        audit = pcbm.audit_model(client, dataset="pets", backbone=world.SPEC)
+        audit = pcbm.audit_model(client, dataset="blind", backbone=world.SPEC)
         assert [one.sentence for one in audit.findings] == [
             one.sentence for one in pcbm.load_audit(pets, "first").findings
         ]
@@ -240,6 +254,6 @@ def test_a_served_store_gives_the_same_audit_and_repair(pets, repaired):
 
 
 def test_an_audit_shows_in_a_notebook_with_users_text_escaped(pets):
-    pets.derive("<b>odd</b>", "pets", pets.items("pets"))
+    pets.derive("<b>odd</b>", "pets", pets.items("blind"))
     shown = pcbm.audit_model(pets, dataset="<b>odd</b>", backbone=world.SPEC)._repr_html_()
     assert "wrong with" in shown and "<b>odd" not in shown

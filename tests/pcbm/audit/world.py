@@ -58,6 +58,10 @@ def planted_items(seed=0, counts=(("train", 600), ("val", 200), ("test", 400)), 
     return items
 
 
+def without_place(items):
+    return [replace(item, metadata={"camera": item.metadata["camera"]}) for item in items]
+
+
 def ingest(store, items, dataset="pets"):
     items = [replace(item, content_hash=None) for item in items]
     store.ingest(Source(dataset, None, items, ready_vectors=True, space=PlantedBackbone().space), dataset=dataset)

@@ -34,7 +34,8 @@ def test_a_repaired_checkpoint_differs_only_in_its_last_layer(data, tmp_path, mo
     run_json(embedstore.cli.app, "ingest", data / "vectors/waterbirds-resnet18.npz")
     subject = "--backbone", RESNET, "--checkpoint", "birds.pt", "--classes", "classes.txt"
     monkeypatch.setattr("pcbm.audit.workflow.describe", _no_words)  # the column finds the slices here, and is quick
-    assert "where place = water" in [finding["where"] for finding in run_json(app, "audit", *subject)["findings"]]
+    first = run_json(app, "audit", *subject)["findings"][0]
+    assert {first["where"], first["reverse"]["where"]} == {"where place = water", "where place = land"}
     run_json(app, "repair", "--name", "fixed")
     run_json(app, "export", "fixed", "out", "--state-dict")
 

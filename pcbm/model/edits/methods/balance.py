@@ -50,6 +50,6 @@ BALANCE = Method(
     apply=_balance,
     needs_concepts=False,
     removes=False,
-    options=("audit", "findings", "by", "with_val"),
+    options=("audit", "findings", "by", "with_val", "apart"),
     cautions=_cautions,
 )

@@ -8,7 +8,16 @@ import { badge, figure } from "../parts/layout.js";
 import { gallery, tile } from "../parts/tiles.js";
 
 const SHOWN = 6;
-const KINDS = { fails: "Fails here", relies: "Relies on what is missing", resembles: "Looks like another class" };
+const KINDS = {
+  fails: "Fails here",
+  relies: "A shortcut",
+  resembles: "Looks like another class",
+  class: "Fails as a whole",
+};
+
+/** A corrected slice need not be any worse. */
+const kindOf = (finding) =>
+  finding.corrected && finding.error_rate <= finding.other_error_rate ? "No worse here" : KINDS[finding.kind];
 
 export const wordList = (text) => [...new Set(text.split(",").map((word) => word.trim()))].filter(Boolean);
 
@@ -36,7 +45,9 @@ export function findingBox(owner, audit, dataset, finding, actions) {
     return shown.length > 0 && h("div", {}, h("h3", {}, title), gallery(dataset, content, "six"));
   };
   const context = { model: audit.model };
-  const verdict = (id) => (finding.wrong_examples.includes(id) ? h("span", { class: "wrong" }, "wrong") : "right");
+  const { reverse } = finding;
+  const wrong = [...finding.wrong_examples, ...(reverse?.wrong_examples ?? [])];
+  const verdict = (id) => (wrong.includes(id) ? h("span", { class: "wrong" }, "wrong") : "right");
   const canLight = dataset.with_media > 0 && !finding.condition && [...finding.fails_with, ...finding.needs].length > 0;
   const lighter = button("Heat maps", () => act(lighter, status, "Drawing heat maps", light), { hidden: !canLight });
 
@@ -67,11 +78,12 @@ export function findingBox(owner, audit, dataset, finding, actions) {
     h(
       "div",
       { class: "stack" },
-      h("p", { class: "eyebrow" }, `${finding.number} · ${KINDS[finding.kind]}`),
+      h("p", { class: "eyebrow" }, `${finding.number} · ${kindOf(finding)}`),
       h("h2", {}, finding.sentence),
       h("p", {}, standing(finding)),
       findingFigures(finding),
       finding.remarks.map((remark) => h("small", {}, remark)),
+      reverse && h("p", {}, h("b", {}, `The other way round, ${reverse.sentence}`)),
       h("div", { class: "row" }, lighter, actions),
     ),
     // The maps go under the pictures that they are of.
@@ -79,6 +91,7 @@ export function findingBox(owner, audit, dataset, finding, actions) {
       "div",
       { class: "stack" },
       finding.by_absence ? [inSlice, otherwise, status.node] : [inSlice, status.node, otherwise],
+      reverse && row("The other way round", reverse.examples, verdict),
     ),
   );
 }

@@ -7,17 +7,21 @@ import { act, empty, loaded, note, region } from "../lib/states.js";
 import { changeFigure, changesTable } from "../parts/changes.js";
 import { checkbox, chooser, field, form, saveButton } from "../parts/fields.js";
 import { badge, more, pageHead, section, table } from "../parts/layout.js";
-import { loadColumns, subjectKey } from "../parts/subjects.js";
+import { loadColumns, subjectKey, TRAINED_ON, trainedOn } from "../parts/subjects.js";
 import { backToAudit } from "./audit.js";
 import { checkpointButton } from "./checkpoint.js";
 import { standing } from "./finding.js";
+
+const COST = "The lowest cost wins: it lies halfway between the mean error of the slices and that of the worst one.";
 
 export async function repairPage({ api, catalog, params }) {
   const audit = await api.get("/audit", { audit: params.get("audit") ?? "" });
   const columns = await loadColumns(api, catalog.dataset(audit.dataset));
   const by = params.get("by") ?? "";
   const numbers = params.has("chosen") ? params.getAll("finding").map(Number) : by ? [] : audit.worth_repairing;
-  const request = { audit: audit.audit, findings: numbers, by: by ? [by] : [] };
+  const seen = params.get("trained_on") ?? "";
+  const findings = params.has("chosen") ? numbers : []; // by default the repair keeps only those that help
+  const request = { audit: audit.audit, findings, by: by ? [by] : [], trained_on: trainedOn(seen) };
 
   function choice(finding) {
     const { number, sentence } = finding;
@@ -42,7 +46,10 @@ export async function repairPage({ api, catalog, params }) {
       eyebrow: backToAudit(audit.audit),
       title: `Repair ${audit.subject}`,
       about: "Only the last layer is fitted again. The remedy is chosen without test items.",
-      actions: chooser("Balance by", [["", "the findings"], ...columns], by, balanceBy),
+      actions: [
+        audit.trained_on === null && chooser("Trained on", TRAINED_ON, seen, (one) => go(amended({ trained_on: one }))),
+        chooser("Balance by", [["", "the findings"], ...columns], by, balanceBy),
+      ],
     }),
     h("section", {}, h("fieldset", {}, h("legend", {}, "Slices to repair"), audit.findings.map(choice))),
     numbers.length || by
@@ -63,14 +70,14 @@ function outcome(found) {
       changesTable(slices),
     ]);
   const remark = ({ method }) =>
-    method === found.method ? badge("chosen", "sound") : method === "refit" && badge("control");
-  const asItIs = found.tried.some((one) => one.method === found.before.method) ? [] : [found.before];
+    method === found.method ? badge("chosen", "sound") : method === "balance-classes" && badge("control");
   const remedies = table(
-    ["Remedy", "Accuracy", "Accuracy of the worst slice"],
-    [...asItIs, ...found.tried].map((one) => [
+    ["Remedy", "Cost", "Worst slice", "Accuracy"],
+    [found.before, ...found.tried].map((one) => [
       [one.method, " ", remark(one)],
-      percent(one.score),
+      percent(one.cost),
       percent(one.worst_slice),
+      percent(one.score),
     ]),
   );
   const heldOut = changes(
@@ -80,7 +87,7 @@ function outcome(found) {
     found.worst,
     found.slices,
   );
-  const tried = section("Remedies tried", `On ${found.judged_on}.`, remedies);
+  const tried = section("Remedies tried", `On ${found.judged_on}. ${COST}`, remedies);
   if (!found.test_worst) return [heldOut, tried];
   const caveat =
     "It had no part in choosing the remedy. If you choose slices by these figures, they no longer judge fairly.";

@@ -51,7 +51,9 @@ def _item(split, colour, number):
 def _plant_audit(store):
     """Fixed findings, so that these tests do not depend on how the search words them: 1 is blue on grass."""
     found = audit_model(store, backbone=JOINT, name="first")
-    common = replace(found.findings[0], kind="fails", condition=None, confirmed=True, mistaken_for=None, relies=False)
+    common = replace(
+        found.findings[0], kind="fails", condition=None, confirmed=True, mistaken_for=None, relies=False, reverse=None
+    )
     examples = [f"train-blue-{at:03}" for at in range(0, 40, 4)]
     findings = [
         replace(common, number=1, label="blue", fails_with=["grass"], needs=[], by_absence=False, examples=examples),
@@ -59,6 +61,7 @@ def _plant_audit(store):
     ]
     on_grass = np.append(AXES["grass"], np.float32(-0.45))
     planted = {"findings": findings, "boundaries": np.stack([on_grass, -on_grass])}
+    planted["depths"] = np.full((2, len(found.keys)), np.nan, np.float16)
     planted["label_issues"] = [LabelIssue(MISLABELLED, "blue", "red", 0.9)]
     save_audit(store, replace(found, **planted), open_subject(store, "things", {"backbone": JOINT}), replace=True)
 

@@ -9,8 +9,8 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from embedstore.errors import InputError
 from pcbm.audit.correct import correct_slice
-from pcbm.audit.correcting import moved_boundary
 from pcbm.audit.saved import finding_regions, load_audit
+from pcbm.audit.sources.marks import moved_boundary
 from pcbm.exploring.layout import lay_out
 from pcbm.repairing.workflow import repair
 from pcbm.scoring.evaluate import evaluate
@@ -32,12 +32,12 @@ def result(http, path, **body):
 def test_marks_move_a_boundary_for_items_that_are_not_marked():
     vectors = np.random.default_rng(0).normal(3, 1, (2000, 6)).astype(np.float32)
     truth, start = vectors[:, 0] + vectors[:, 1] > 6, np.array([1, 0, 0, 0, 0, 0, -3], np.float32)
-    moved = moved_boundary(start, vectors, vectors[:40], truth[:40])
+    moved = moved_boundary(start, vectors, vectors[:40], vectors[:40, 0] - 3, truth[:40])
     before, after = (((vectors @ one[:-1] + one[-1] >= 0) == truth)[40:].mean() for one in (start, moved))
     assert before < 0.8 < 0.88 < after
 
     clear = vectors[np.abs(vectors[:, 0] - 3) > 1][:10]
-    assert np.array_equal(moved_boundary(start, vectors, clear, clear[:, 0] > 3), start)
+    assert np.array_equal(moved_boundary(start, vectors, clear, clear[:, 0] - 3, clear[:, 0] > 3), start)
 
 
 def test_a_corrected_slice_has_the_figures_of_its_saved_boundary_and_no_confirmation(store, backbone):

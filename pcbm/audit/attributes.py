@@ -1,0 +1,42 @@
+"""An attribute: one number for each item, which may mark a slice on either of its sides."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.special import expit
+
+from pcbm.audit.cases import Cases, standardized
+from pcbm.audit.findings import Condition
+
+Source = Literal["metadata", "words", "measure", "mode"]  # the plainest first
+CERTAIN = 10.0  # the log-odds of what a rule says
+
+
+@dataclass(frozen=True, eq=False)
+class Attribute:
+    source: Source
+    depths: np.ndarray  # the log-odds that each item has it, or NaN where that is unknown
+    rules: tuple[Condition, Condition] | None = None  # for a column or a measure: what each side satisfies
+    words: tuple[str, str] = ("", "")  # for a contrast: what each side shows, where that has a name
+    clarity: float = np.inf  # for a mode: by how much two clusters fit an item better than one, in log-likelihood
+    names_group: bool = False  # it is a value of the column that groups the items, such as one speaker
+
+    @property
+    def known(self) -> np.ndarray:
+        return ~np.isnan(self.depths)
+
+
+def likeness(cases: Cases, first: Attribute, second: Attribute) -> float:
+    """How nearly two attributes mark the same items or the opposite ones: their correlation within classes."""
+    both = first.known & second.known
+    if not both.any():
+        return 0.0
+    shares = expit(np.column_stack([first.depths[both], second.depths[both]]))
+    return float(abs(standardized(cases.take(both).centred(shares)).prod(axis=1).mean()))
+
+
+def orientation(first: Attribute, second: Attribute) -> int:
+    """1 if two alike attributes mark the same items, and -1 if they mark the opposite ones."""
+    both = first.known & second.known
+    return 1 if np.cov(first.depths[both] >= 0, second.depths[both] >= 0)[0, 1] >= 0 else -1

@@ -1,0 +1,1 @@
+"""Where attributes come from. Each file is one source."""

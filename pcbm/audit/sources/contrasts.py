@@ -1,0 +1,48 @@
+"""Contrasts of words, such as water against woodland. They suit what is a matter of degree, and forms no cluster."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pcbm.audit.attributes import Attribute
+from pcbm.audit.evidence import FEWEST_IN_SLICE
+from pcbm.audit.lexicon import CLEAR, SHOWN, Descriptions
+
+
+def contrast_attributes(descriptions: Descriptions) -> Iterator[Attribute]:
+    """Those of the lexicon's contrasts, and of the user's own words, that clearly part the items."""
+    lexicon = descriptions.lexicon
+    people = descriptions.show_people(np.flatnonzero(descriptions.described))
+    for first, second in lexicon.contrasts:
+        if lexicon.allowed(people=people)[first]:
+            sides = descriptions.scores(descriptions.described, [first] if second is None else [first, second])
+            names = lexicon.names[first], "" if second is None else lexicon.names[second]
+            attribute = contrast(descriptions.described, sides[:, 0], None if second is None else sides[:, 1], names)
+            yield from [attribute] if attribute else []
+
+
+def contrast(
+    described: np.ndarray, shows: np.ndarray, lacks: np.ndarray | None, names: tuple[str, str]
+) -> Attribute | None:
+    """The attribute of scoring higher for one side than for the other. None if the items do not show the difference."""
+    scores = shows - (SHOWN if lacks is None else lacks)
+    cut = max(natural_cut(scores), 0)
+    inside = scores >= cut
+    if min(inside.sum(), (~inside).sum()) < FEWEST_IN_SLICE:
+        return None
+    high, low = scores[inside].mean(), scores[~inside].mean()
+    if high - low < CLEAR or np.median(shows[inside]) < 0:
+        return None
+    other_shown = lacks is not None and low < 0 and np.median(lacks[~inside]) > 0
+    depths = np.full(len(described), np.nan, np.float32)
+    depths[described] = (scores - cut) * (high - low) / max(np.var(scores - np.where(inside, high, low)), 1e-6)
+    return Attribute("words", depths, words=(names[0], names[1] if other_shown else ""))
+
+
+def natural_cut(scores: np.ndarray) -> float:
+    """Otsu's threshold, which leaves the least variance on its two sides."""
+    ordered, sizes = np.sort(scores.astype(float)), np.arange(1, len(scores))
+    if not len(sizes):
+        return np.inf
+    last = np.argmax(np.cumsum(ordered - ordered.mean())[:-1] ** 2 / (sizes * (len(scores) - sizes)))
+    return float(ordered[last : last + 2].mean())

@@ -1,0 +1,115 @@
+"""Modes: two clusters that lie the same way apart in every class, though each class has its own share of them.
+
+An item is modelled as its class's mean, plus a shift if it has the attribute, plus Gaussian noise. Sharing the shift
+is what makes a dozen counterexamples enough. EM fits many such models at once, each from another guess.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import expit, logit, rel_entr
+
+from embedstore.core import unit
+from pcbm.audit.attributes import Attribute
+from pcbm.audit.cases import NEAR_SHARE, Cases, standardized
+
+_COMPONENTS = 48
+_LEADING = 8  # components that are guesses themselves
+_FEW_STEPS, _MANY_STEPS = 3, 25  # a matter of degree, such as age, is lost if EM runs until it has two clusters
+_RATE_STEPS = 10
+_MOST_CLASSES = 20  # whose mistakes are guesses
+_REPLICATES = 0.7  # the correlation from which two halves of the mistakes have led to one mode
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """Some of the items as points, less their classes' means."""
+
+    known: np.ndarray  # marks those items
+    cases: Cases
+    points: np.ndarray
+    independent: bool  # of the subject, in whose own vectors the mistakes are trivially a direction
+
+    @classmethod
+    def of(cls, cases: Cases, known: np.ndarray, vectors: np.ndarray, *, independent: bool) -> Self:
+        """Whitening stops short, or EM would settle on small tight clusters."""
+        cases = cases.take(known)
+        centred = cases.centred(unit(vectors))
+        variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))
+        variances, axes = np.maximum(variances[-_COMPONENTS:], 0), axes[:, -_COMPONENTS:]
+        return cls(known, cases, centred @ (axes / np.sqrt(variances + variances.mean() / 3 + 1e-12)), independent)
+
+    def natural_modes(self) -> Iterator[Attribute]:
+        """From guesses that no mistake has a part in: the leading components, and each class's unseen items."""
+        leading, cases = self.points[:, -_LEADING:], self.cases
+        low, high = np.quantile(leading, [NEAR_SHARE, 1 - NEAR_SHARE], axis=0)
+        yield from self._attributes(*self._settle(np.hstack([leading > 0, leading < low, leading > high]), _MANY_STEPS))
+        if cases.seen.any() and not cases.seen.all():
+            unseen = (cases.classes[:, None] == _troubled(cases, cases.near)) & ~cases.seen[:, None]
+            yield from self._attributes(*self._settle(unseen, _FEW_STEPS))
+
+    def modes_of_mistakes(self, unexplained: np.ndarray, half: np.ndarray) -> Iterator[Attribute]:
+        """From the near misses under a mask. Each half of the items gets its values from the other half's mistakes."""
+        cases, half = self.cases, half[self.known]
+        near = cases.near & unexplained[self.known]
+        if not near.any() or half.all() or not half.any():
+            return
+        troubled = _troubled(cases, near)
+        own = cases.classes[:, None] == troubled
+        taken_for = np.where(near[:, None], cases.rivals[:, None] == troubled, own)
+        guesses = np.column_stack([near, own & near[:, None], taken_for])
+        for steps in (_FEW_STEPS, _MANY_STEPS) if self.independent else (_MANY_STEPS,):
+            (first, clear), (second, also_clear) = (self._settle(guesses, steps, rows) for rows in (half, ~half))
+            agreement = (standardized(cases.centred(expit(first))) * standardized(cases.centred(expit(second)))).mean(0)
+            kept = agreement >= _REPLICATES
+            yield from self._attributes(np.where(half[:, None], second, first)[:, kept], (clear + also_clear)[kept] / 2)
+
+    def _settle(self, guesses: np.ndarray, steps: int, told: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Each item's log-odds and each mode's clarity. Only the guesses for the items under `told` are read."""
+        shares, classes = guesses.astype(np.float32), self.cases.classes
+        for step in range(steps):
+            cases, points = self.cases, self.points
+            if step == 0 and told is not None:
+                cases, points, shares = cases.take(told), points[told], shares[told]
+            rates = class_rates(cases, shares)
+            variance = cases.sizes @ (rates * (1 - rates)) / len(cases)
+            shifts = points.T @ cases.centred(shares) / len(cases) / variance
+            lengths, along = (shifts**2).sum(axis=0), self.points @ shifts
+            spread = (along**2).mean(axis=0) + 1e-12
+            noise = np.maximum(spread - variance * lengths**2, spread / 50)
+            depths = lengths / noise * (along + (rates[classes] - 0.5) * lengths) + logit(rates)[classes]
+            shares = expit(depths)
+        doubt = (rel_entr(shares, rates[classes]) + rel_entr(1 - shares, 1 - rates[classes])).mean(axis=0)
+        residual = ((along - (shares - rates[classes]) * lengths) ** 2 + shares * (1 - shares) * lengths**2).mean(
+            axis=0
+        )
+        return depths, np.log(spread / np.maximum(residual, spread / 50)) / 2 - doubt
+
+    def _attributes(self, depths: np.ndarray, clarities: np.ndarray) -> Iterator[Attribute]:
+        for values, clarity in zip(depths.T, clarities, strict=True):
+            everyone = np.full(len(self.known), np.nan, np.float32)
+            everyone[self.known] = values
+            yield Attribute("mode", everyone, clarity=float(clarity))
+
+
+def class_rates(cases: Cases, shares: np.ndarray) -> np.ndarray:
+    """The share of each class that has an attribute, which is never quite none or all."""
+    return ((cases.by_class @ shares + 0.5).T / (cases.sizes + 1)).T
+
+
+def with_class_rates(cases: Cases, evidence: np.ndarray) -> np.ndarray:
+    """Log-odds that allow for how common the attribute is in each class, from ones that take no class into account."""
+    known, depths = ~np.isnan(evidence), evidence.copy()
+    part = cases.take(known)
+    for _ in range(_RATE_STEPS):
+        depths[known] = evidence[known] + logit(class_rates(part, expit(depths[known])))[part.classes]
+    return depths
+
+
+def _troubled(cases: Cases, near: np.ndarray) -> np.ndarray:
+    """The classes that most mistakes are of, or are taken for."""
+    counted = cases.classes[near], cases.classes[near & cases.wrong], cases.rivals[near & cases.wrong]
+    counts = np.bincount(np.concatenate(counted), minlength=len(cases.names)) * (cases.sizes > 0)
+    return np.argsort(-counts, kind="stable")[: min(_MOST_CLASSES, np.count_nonzero(counts))]

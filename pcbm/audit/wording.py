@@ -1,0 +1,175 @@
+"""From causes to findings: each slice's figures, examples and words."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pcbm.audit import naming
+from pcbm.audit.attributes import orientation
+from pcbm.audit.cases import Cases
+from pcbm.audit.evidence import FEWEST_IN_SLICE, WORSE, failing_classes
+from pcbm.audit.findings import Finding
+from pcbm.audit.lexicon import Descriptions
+from pcbm.audit.search import Cause
+
+EXAMPLES = 10
+_SHIFTED = 0.3  # by how much a slice's share must differ between the training items and the others to be worth saying
+
+
+def measured(cases: Cases, ids: np.ndarray, members: np.ndarray, depths: np.ndarray) -> Finding:
+    """A wordless, unconfirmed finding for the items at a depth of 0 or more, in the classes that `members` marks."""
+    weights = cases.weights(~np.isnan(depths)) * members[cases.classes]
+    inside, outside = (weights > 0) & (depths >= 0), (weights > 0) & (depths < 0)
+
+    def rate(marks: np.ndarray, among: np.ndarray) -> float:
+        return float(np.average(marks[among], weights=weights[among])) if among.any() else 0.0
+
+    # Mistakes come first, but only those in the deeper half: at the slice's edge they may have another cause.
+    sure = depths >= min(np.median(depths[inside]), 5) if inside.any() else inside
+    order = np.lexsort((-depths, ~cases.hard, ~cases.wrong, ~sure))
+    examples = order[inside[order]][:EXAMPLES]
+    shares = [rate(inside, (inside | outside) & rows) for rows in (cases.seen, ~cases.seen)]
+    both = all(np.sum((inside | outside) & rows) >= FEWEST_IN_SLICE for rows in (cases.seen, ~cases.seen))
+    rivals = Counter(cases.rivals[inside & cases.wrong].tolist() if cases.of_label is None else ())
+    usual = [cases.names[rival] for rival, count in rivals.most_common(1) if 2 * count > rivals.total()]
+    labels = [cases.names[at] for at in np.flatnonzero(members)]
+    return Finding(
+        label=cases.names[1] if cases.of_label is not None else labels[0] if len(labels) == 1 else None,
+        classes=labels if 1 < len(labels) < np.count_nonzero(cases.sizes) else [],
+        absent=cases.of_label is not None and not members[1],
+        kind="fails",
+        fails_with=[],
+        needs=[],
+        confirmed=False,
+        p_value=1.0,
+        items=round(weights[inside].sum()),
+        other_items=round(weights[outside].sum()),
+        error_rate=rate(cases.wrong, inside),
+        other_error_rate=rate(cases.wrong, outside),
+        hard_rate=rate(cases.hard, inside),
+        other_hard_rate=rate(cases.hard, outside),
+        examples=ids[examples].tolist(),
+        passing=ids[_passing(cases, outside, depths, examples)].tolist(),
+        wrong_examples=ids[examples[cases.wrong[examples]]].tolist(),
+        mistaken_for=usual[0] if usual else None,
+        estimated=bool(np.isnan(depths[members[cases.classes]]).any()),
+        shift=shares if both and abs(shares[0] - shares[1]) >= _SHIFTED else None,
+    )
+
+
+def _passing(cases: Cases, outside: np.ndarray, depths: np.ndarray, examples: np.ndarray) -> np.ndarray:
+    """Typical items outside the slice, of the examples' own classes, so that the pictures differ in little else."""
+    rows = np.flatnonzero(outside & ~cases.near)
+    rows = rows[np.argsort(np.abs(depths[rows] - np.quantile(depths[rows], 0.25)))] if len(rows) else rows
+    queues = {label: iter(rows[cases.classes[rows] == label]) for label in set(cases.classes[examples].tolist())}
+    matched = [next(queues[label], -1) for label in cases.classes[examples].tolist()]
+    return np.array([row for row in matched if row >= 0] or rows[:EXAMPLES], np.intp)
+
+
+def whole_classes(cases: Cases, ids: np.ndarray) -> list[Finding]:
+    """The finding that some classes fail as a whole, if they do. Unseen items speak for them, where there are any."""
+    failing, p_value = failing_classes(cases)
+    if not failing.any():
+        return []
+    unseen = np.sum(failing[cases.classes] & ~cases.seen) >= FEWEST_IN_SLICE
+    part, ids = (cases.take(~cases.seen), ids[~cases.seen]) if unseen else (cases, ids)
+    others = ~failing[part.classes]
+    finding = replace(
+        measured(part, ids, failing, np.zeros(len(part))),
+        kind="class",
+        confirmed=True,
+        p_value=p_value,
+        other_items=int(others.sum()),
+        other_error_rate=float(part.wrong[others].mean()) if others.any() else 0.0,
+        passing=ids[others & ~part.wrong][:EXAMPLES].tolist(),
+    )
+    return [finding]
+
+
+@dataclass(frozen=True, eq=False)
+class Wording:
+    """Words the causes of one set of cases."""
+
+    cases: Cases
+    ids: np.ndarray
+    descriptions: Descriptions | None
+    half: np.ndarray
+
+    def finding(self, cause: Cause, depths: np.ndarray) -> tuple[Finding, np.ndarray]:
+        """A cause's finding, and its attribute's depths turned so that the finding's own slice is at 0 or more."""
+        sides, cases = cause.evidence.sides, self.cases
+        if cases.of_label is not None:  # misses and false alarms are told apart
+            groups = [(int(sides[at]), np.arange(2) == at) for at in np.flatnonzero(sides)]
+        else:
+            groups = [(sign, sides == sign) for sign in (1, -1) if (sides == sign).any()]
+        found = [(sign, self._side(cause, sign, members, sign * depths)) for sign, members in groups]
+        found.sort(key=lambda side: -_excess(side[1]))
+        sign, finding = found[0]
+        opposite = [
+            other for other_sign, other in found if other_sign != sign and other.rates[0] > WORSE * other.rates[1]
+        ]
+        finding = replace(finding, reverse=opposite[0] if opposite else None)
+        if finding.reverse is not None and finding.kind == "fails":
+            finding = replace(finding, kind="relies", relies=True)
+        return finding, sign * depths
+
+    def _side(self, cause: Cause, sign: int, members: np.ndarray, depths: np.ndarray) -> Finding:
+        attribute, cases = cause.evidence.attribute, self.cases
+        inside, outside = (members[cases.classes] & side for side in (depths >= 0, depths < 0))
+        finding = replace(
+            measured(cases, self.ids, members, depths),
+            confirmed=cause.confirmed,
+            p_value=cause.evidence.p_value,
+            contextual=is_shared(cases.classes, depths >= 0, depths < 0),
+            agrees_with=self._agreeing(cause, sign),
+        )
+        if attribute.rules is not None:
+            rule = attribute.rules[sign < 0]
+            return replace(finding, condition=rule, fails_with=[rule.phrase])
+        if self.descriptions is None:
+            return finding
+        if attribute.source == "words":
+            shows, lacks = ([word] if word else [] for word in attribute.words[::sign])
+        else:
+            rows = members[cases.classes]
+            shows, lacks = (
+                naming.name(self.descriptions, cases.classes, to * depths, rows, self.half) for to in (1, -1)
+            )
+        finding = replace(finding, fails_with=shows, needs=lacks, by_absence=bool(lacks) and not shows)
+        return replace(finding, kind="resembles") if self._resembles(inside, outside, finding) else finding
+
+    def _agreeing(self, cause: Cause, sign: int) -> list[str]:
+        own, phrases = cause.evidence.attribute, dict[str, str]()
+        for other in cause.agrees_with:
+            assert other.rules is not None
+            if own.rules is None or other.rules[0].name != own.rules[0].name:
+                phrases.setdefault(other.rules[0].name, other.rules[orientation(own, other) * sign < 0].phrase)
+        return list(phrases.values())
+
+    def _resembles(self, inside: np.ndarray, outside: np.ndarray, finding: Finding) -> bool:
+        """Whether the describer, which tells the classes by their names, mostly takes the slice for its rival too."""
+        descriptions, cases = self.descriptions, self.cases
+        if descriptions is None or finding.mistaken_for is None:
+            return False
+        rival = cases.names.index(finding.mistaken_for)
+
+        def share_taken(rows: np.ndarray) -> float:
+            rows = np.flatnonzero(rows & descriptions.described)
+            scores = descriptions.along(rows, descriptions.lexicon.classes)
+            return (
+                float(np.mean(scores[:, rival] > scores[np.arange(len(rows)), cases.classes[rows]])) if len(rows) else 0
+            )
+
+        return share_taken(inside) > 0.75 and share_taken(outside) < 0.25
+
+
+def _excess(finding: Finding) -> float:
+    """How many more of the slice's items fail than would at the others' rate."""
+    return finding.items * (finding.hard_rate - finding.other_hard_rate)
+
+
+def is_shared(classes: np.ndarray, inside: np.ndarray, outside: np.ndarray) -> bool:
+    """Whether several classes have real members on both sides. Otherwise the attribute is a variety of one class."""
+    counts = [np.bincount(classes, side) for side in (inside, outside)]
+    return bool(np.count_nonzero(np.minimum(*counts) >= FEWEST_IN_SLICE) >= 2)

@@ -1,0 +1,81 @@
+"""An audit's findings and metadata columns as the targets of a repair, among any items."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.special import expit
+
+from embedstore.core import Embeddings
+from embedstore.errors import InputError, quoted
+from pcbm.audit.findings import Finding
+from pcbm.audit.result import Audit
+from pcbm.audit.saved import finding_depths, load_audit, regions_of
+from pcbm.audit.wording import is_shared
+from pcbm.core.tasks import Task
+from pcbm.model.fitted import FittedModel
+from pcbm.model.fitting import Rows
+from pcbm.model.fitting.inputs import learnable
+from pcbm.repairing.problems import Problem, Target, problems_of
+from pcbm.stats.cells import Region
+from pcbm.subjects.columns import column_values
+from pcbm.subjects.targets import training_items
+
+if TYPE_CHECKING:
+    from embedstore import StoreLike
+
+_MOST_VALUES = 200
+
+
+def finding_target(store: "StoreLike", audit: Audit, finding: Finding, task: Task, data: Embeddings) -> Target:
+    """Every class is judged on both sides, since a remedy may cost it on either."""
+    depths = np.nan_to_num(finding_depths(store, audit, finding, data), nan=-np.inf)
+    inside, truth = depths >= 0, task.encode(data.labels)
+    label = task.index(finding.label) if task.kind == "multilabel" and finding.label else None
+    classes = truth.argmax(axis=1) if label is None else truth[:, label].astype(np.intp)
+    sides = (False, True) if task.kind == "multilabel" else (False,)
+    where = "all" if finding.kind == "class" else finding.where
+    others = [Region(None if label is None else finding.label, where, inside, absent) for absent in sides]
+    shares = np.column_stack([expit(-depths), expit(depths)])
+    regions = [*regions_of(finding, depths), *others]
+    return Target(shares, regions, is_shared(classes, inside, ~inside), label, finding.number)
+
+
+def column_targets(store: "StoreLike", columns: Sequence[str], task: Task, data: Embeddings) -> list[Target]:
+    """One target, whose values are the combinations of those in these metadata columns."""
+    if not columns:
+        return []
+    items = store.items(data.dataset, ids=data.ids.tolist())
+    named = [[f"{column} = {value}" for value in column_values(items, column)] for column in columns]
+    distinct, codes = np.unique(list(map(", ".join, zip(*named, strict=True))), return_inverse=True)
+    if len(distinct) > _MOST_VALUES:
+        raise InputError(
+            f"{', '.join(map(quoted, columns))} has {len(distinct):,} values, too many to balance. Choose another "
+            f"column, or cut numbers into parts, as in {quoted(f'{columns[0]}:4')}."
+        )
+    shares, sides = codes[:, None] == np.arange(len(distinct)), (False, True)[: 1 + (task.kind == "multilabel")]
+    regions = [
+        Region(None, f"where {name}", shares[:, at], absent) for at, name in enumerate(distinct) for absent in sides
+    ]
+    return [Target(shares, regions)]
+
+
+def balancing_weights(problems: Sequence[Problem], rows: np.ndarray) -> np.ndarray:
+    """For a fit that takes one weight an item and no offsets, so that the weights must do all the work."""
+    return np.mean([problem.weights(rows, 1) for problem in problems] or [np.ones(rows.sum(), np.float32)], axis=0)
+
+
+def balancing_rows(store: "StoreLike", model: FittedModel, options: Mapping[str, Any]) -> Rows:
+    """A model's training rows, weighted as a repair weighted them, so that its edit can be replayed."""
+    data, task = training_items(store, model), model.task_
+    data = data.take(learnable(data))
+    targets, everything = column_targets(store, options.get("by", ()), task, data), np.ones(len(data), bool)
+    if options.get("findings"):
+        audit = load_audit(store, options["audit"])
+        targets = [
+            *(finding_target(store, audit, audit.finding(one), task, data) for one in options["findings"]),
+            *targets,
+        ]
+    apart = data.splits == "train" if options.get("apart") else ~everything
+    problems = problems_of(task, task.encode(data.labels), targets, apart) if targets or "audit" in options else []
+    return model.rows(data, sample_weight=balancing_weights(problems, everything))

@@ -1,0 +1,157 @@
+"""A repair never hands back a worse model, and its weights and offsets are what they claim to be."""
+
+import csv
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression
+
+import pcbm
+from embedstore import Artifact, Classifier, Head, Store
+from embedstore.errors import InputError
+from pcbm.core.tasks import Task
+from pcbm.repairing.problems import Target, problems_of
+from pcbm.repairing.trials import Bench, Trial
+from pcbm.stats.cells import Region
+from tests.pcbm.audit import world
+
+TASK = Task("multiclass", ("a", "b", "c"))
+
+
+def test_weights_and_offsets_follow_the_cells():
+    generator, everything = np.random.default_rng(0), np.ones(3000, bool)
+    classes = generator.choice(3, 3000, p=[0.6, 0.3, 0.1])
+    has = generator.random(3000) < np.array([0.9, 0.1, 0.3])[classes]
+    (problem,) = problems_of(
+        TASK, np.eye(3, dtype=bool)[classes], [Target(np.column_stack([~has, has]), [])], ~everything
+    )
+    weights, sizes = problem.weights(everything, 0.5), np.bincount(2 * classes + has)
+    totals = np.bincount(2 * classes + has, weights)
+    np.testing.assert_allclose(totals / totals[0], np.sqrt(sizes / sizes[0]), rtol=0.02)
+    given = totals.reshape(3, 2) / totals.reshape(3, 2).sum(axis=0)
+    np.testing.assert_allclose(softmax(problem.offsets(everything, weights), axis=1), given.T[has * 1], atol=0.005)
+
+
+def bench_of(classes, inside):
+    target = Target(np.column_stack([~inside, inside]), [Region("a", "inside", inside)])
+    rows = np.arange(len(classes))
+    return Bench.of(TASK, np.zeros((len(rows), 1)), np.eye(3, dtype=bool)[classes], rows < 0, rows, [target], 0)
+
+
+def answering(classes, wrong):
+    return np.eye(3, dtype=np.float32)[(classes + wrong) % 3]
+
+
+def test_a_rare_class_is_not_sacrificed_for_a_slice():
+    classes, rows = np.repeat([0, 1, 2], [500, 490, 7]), np.arange(997)
+    bench, before = bench_of(classes, rows < 100), answering(classes, (rows < 60) | (rows >= 995))
+    assert bench.objection(before, answering(classes, rows >= 995), []) is None
+    assert bench.objection(before, answering(classes, rows >= 993), []) == "it would sacrifice the class c"
+
+
+def test_a_slice_that_was_not_repaired_is_not_sacrificed_either():
+    classes, rows = np.repeat([0, 1, 2], 500), np.arange(1500)
+    bench, other = bench_of(classes, rows < 100), (rows >= 500) & (rows < 530)
+    guarded = [Target(np.column_stack([~other, other]), [Region("b", "at night", other)])]
+    before, after = answering(classes, rows < 50), answering(classes, other)
+    assert bench.objection(before, after, []) is None
+    assert bench.objection(before, after, guarded) == "it would sacrifice b at night"
+
+
+def test_the_best_of_many_useless_trials_scores_no_better_than_chance():
+    classes, generator = np.arange(300) % 3, np.random.default_rng(0)
+    bench, chosen, luckiest = bench_of(classes, np.arange(300) < 60), [], []
+    for _ in range(20):
+        trials = [Trial("noise", answering(classes, generator.random(300) < 0.5), None) for _ in range(30)]
+        chosen.append(bench.mean_error(bench.best(trials).logits))
+        luckiest.append(bench.mean_error(min((one.logits for one in trials), key=bench.cost)))
+    assert np.mean(luckiest) < 0.46 and np.mean(chosen) == pytest.approx(0.5, abs=0.02)
+
+
+@pytest.fixture
+def store(tmp_path, monkeypatch):
+    monkeypatch.setattr("embedstore.backbones.load_backbone", world.PlantedBackbone().load)
+    return Store(tmp_path / "store")
+
+
+def save_head(store, head):
+    space = world.PlantedBackbone().space
+    meta, arrays = Classifier("pets", space, head, space.spec).to_saved()
+    return store.artifacts.save(
+        "model", Artifact("mine", space, meta | {"format": 1, "kind": "head", "dataset": "pets"}, arrays)
+    )
+
+
+@pytest.mark.slow
+def test_a_plain_folder_is_audited_but_its_repair_must_be_told_what_the_model_saw(store):
+    world.ingest(store, [replace(item, split=None) for item in world.planted_items(counts=[("val", 400)])])
+    audit = pcbm.audit_model(store, backbone=world.SPEC)
+    assert audit.confirmed
+    with pytest.raises(InputError, match="trained_on"):
+        pcbm.repair(store, audit)
+    assert "never seen" in pcbm.repair(store, audit, trained_on="none").judged_on
+
+
+@pytest.mark.slow
+def test_a_model_that_no_refit_can_match_is_left_alone(store):
+    """It has learnt a faint signal in many dimensions from far more items than the store has."""
+    generator, items = np.random.default_rng(0), world.planted_items(counts=[("val", 150)])
+    signal = generator.choice([-1, 1], world.DIM).astype("f4") / 7
+    noisy = [
+        replace(
+            one, vector=generator.normal(size=world.DIM).astype("f4") + signal * (1 if one.labels == ("dog",) else -1)
+        )
+        for one in items
+    ]
+    world.ingest(store, noisy)
+    audit = pcbm.audit_model(store, model=save_head(store, Head(signal[None], np.zeros(1, "f4"), ("dog",))))
+    result = pcbm.repair(store, audit, by="camera")
+    assert result.model is None and result.before.score > max(
+        one.score for one in result.tried if one.method != "correct"
+    )
+
+
+@pytest.mark.slow
+def test_the_whole_layer_is_scored_and_a_class_without_items_keeps_its_place(store):
+    items, own = world.planted_items(), world.PlantedBackbone().head
+    world.ingest(store, items)
+    head = Head(
+        np.vstack([own.weights, 3 * np.eye(1, world.DIM, 5, dtype="f4")]), np.float32([0, 0, -1]), ("cat", "dog", "owl")
+    )
+    result = pcbm.repair(store, pcbm.audit_model(store, model=save_head(store, head)))
+    assert result.model, result.tried
+    new = Classifier.from_saved(store.artifacts.load("model", result.model)).head
+    vectors = np.array([one.vector for one in items if one.split == "test"])
+    truth = [one.labels == ("dog",) for one in items if one.split == "test"]
+    scores = [np.mean(one.logits(vectors).argmax(axis=1) == truth) for one in (head, new)]
+    assert (result.test_accuracy.before, result.test_accuracy.after) == pytest.approx(scores) and scores[1] > scores[
+        0
+    ] + 0.2
+    owls = np.random.default_rng(0).normal(0, 0.25, (200, world.DIM)) + 1.5 * np.eye(world.DIM)[[2, 5]].sum(axis=0)
+    assert np.mean(new.logits(owls).argmax(axis=1) == 2) >= np.mean(head.logits(owls).argmax(axis=1) == 2) - 0.05
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("table", [False, True])
+def test_the_weights_serve_in_another_training_loop(store, tmp_path, table):
+    items = world.planted_items(counts=[("train", 800), ("test", 10)])
+    world.ingest(store, items)
+    items = items[:800]
+    vectors, dog = np.array([one.vector for one in items]), np.array([one.labels == ("dog",) for one in items])
+    answers = np.array(["cat", "dog"])[world.PlantedBackbone().head.logits(vectors).argmax(axis=1)]
+    path = world.write_table(
+        tmp_path / "p.csv", ["id", "prediction"], zip([one.id for one in items], answers, strict=True)
+    )
+    audit = pcbm.audit_model(store, **({"predictions": path} if table else {"backbone": world.SPEC}))
+    assert pcbm.repair(store, audit, weights=tmp_path / "w.csv").weights == str(tmp_path / "w.csv")
+
+    with (tmp_path / "w.csv").open(encoding="utf-8-sig") as file:
+        rows = list(csv.DictReader(file))
+    assert [row["id"] for row in rows] == [one.id for one in items]
+    weights = np.array([float(row["weight"]) for row in rows])
+    offsets = np.array([float(row["offset_dog"]) - float(row["offset_cat"]) for row in rows])
+    place = np.array([[one.metadata["place"] == "sea"] for one in items])
+    expected = LogisticRegression(C=1e4).fit(place, dog, weights).decision_function(place)
+    np.testing.assert_allclose(offsets, expected, atol=0.05)
