@@ -99,7 +99,7 @@ def holder(contents: Contents, loader: Loader, signature: Signature, dataset: st
     fitting = [record for record in order if loader.gives(signature, record)]
     held = {name: one for one in reversed(fitting) for name in names if one.table in contents.datasets[name].spaces}
     if not held:
-        raise _not_ingested(signature.space.spec, dataset)
+        raise _not_ingested(signature.space.spec, dataset, [record.space.spec for record in order])
     name = only_choice("dataset", held, "")
     return name, held[name]
 
@@ -157,10 +157,14 @@ def _pictures(tables: Tables, dataset: str) -> list[Item]:
     return items.items(np.flatnonzero(items.rows["has_media"].to_numpy()))
 
 
-def _not_ingested(spec: BackboneSpec, dataset: str | None) -> NotFoundError:
+def _not_ingested(spec: BackboneSpec, dataset: str | None, stored: Sequence[BackboneSpec]) -> NotFoundError:
     subject = "No dataset has" if dataset is None else f"The dataset {dataset!r} has no"
     options = option("backbone", spec.name) + (
         f" and {option('checkpoint', spec.checkpoint)}" if spec.checkpoint else ""
     )
     options = f"{options} {Preprocessing.of(**spec.preprocessing).as_options()}".rstrip()
-    return NotFoundError(f"{subject} vectors from this model. Ingest its files with {options} first.")
+    message = f"{subject} vectors from this model. Ingest its files with {options} first."
+    alike = [other.preprocessing for other in stored if other.name == spec.name and other.preprocessing]
+    if alike and not spec.preprocessing:
+        message += f" If it was trained like the stored one, add {Preprocessing.of(**alike[-1]).as_options()}."
+    return NotFoundError(message)

@@ -106,6 +106,8 @@ def test_a_changed_file_is_noticed_whatever_its_size_and_time(stripes, ingest, t
     torch.save(state | {"bn1.bias": state["bn1.bias"] + 1}, path)
     with pytest.raises(NotFoundError, match="Ingest its files"):
         store.find_classifier()
+    with pytest.raises(NotFoundError, match="trained like the stored one, add `size='64'` `resize='squash'`"):
+        store.find_classifier(NAME, checkpoint=path)
 
 
 def test_the_default_classifier_is_the_users_own_under_its_own_name(ingest, stripes, tmp_path):
