@@ -32,10 +32,10 @@ _SAVE_ALONE = "torch.save(model.state_dict(), path)"
 # Where timm, torchvision's scripts, Lightning and others keep their settings. Later ones override earlier ones.
 _SECTIONS = ("pretrained_cfg", "meta", "cfg", "config", "hparams", "hyper_parameters", "args", "data_config")
 _PREPROCESSING_KEYS = {
-    "size": ("input_size", "img_size", "image_size", "val_crop_size"),
-    "resize": ("val_resize_size",),
-    "mean": ("mean", "image_mean"),
-    "std": ("std", "image_std"),
+    **dict.fromkeys(("input_size", "img_size", "image_size", "val_crop_size"), "size"),
+    "val_resize_size": "resize",
+    **dict.fromkeys(("mean", "image_mean"), "mean"),
+    **dict.fromkeys(("std", "image_std"), "std"),
 }
 
 
@@ -88,20 +88,23 @@ class Checkpoint:
         top = {key: _parsed(text) for key, text in self.metadata().items()} or self._saved
         sections = [*(_fields(_fields(top).get(name)) for name in _SECTIONS), _fields(top)]
         return {
-            key: value
+            key: value.flatten().tolist() if isinstance(value, Tensor) else value
             for section in sections
             for key, value in section.items()
-            if value is not None and not isinstance(value, Tensor | _Ignored)
+            if not (value is None or isinstance(value, _Ignored) or (isinstance(value, Tensor) and value.numel() != 3))
         }
 
     def preprocessing(self) -> Preprocessing:
+        found = {name: value for key, value in self.settings.items() if (name := _PREPROCESSING_KEYS.get(key))}
+        size = found.get("size")
+        if isinstance(size, list | tuple) and len(size) == 3:
+            found["size"] = size[1:] if size[0] in (1, 3) else size[:2]  # without the channels
+        # A bare number may be the mean of some score, and a mean that cannot be used takes its deviation along.
+        scaling = {name: value for name in ("mean", "std") if isinstance(value := found.pop(name, None), list | tuple)}
         said = Preprocessing()
-        for name, keys in _PREPROCESSING_KEYS.items():
-            value = next((self.settings[key] for key in keys if key in self.settings), None)
-            if name == "size" and isinstance(value, list | tuple) and len(value) == 3:
-                value = value[1:] if value[0] in (1, 3) else value[:2]  # without the channels
+        for settings in (*({name: value} for name, value in found.items()), scaling):
             with suppress(InputError):  # a script may mean something else by the same word
-                said |= Preprocessing.of(**{name: value})
+                said |= Preprocessing.of(**settings)
         return said
 
     def classes(self) -> list[str] | None:

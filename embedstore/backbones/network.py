@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
+from PIL import Image
 from torch import Tensor, nn
 
 from embedstore.backbones.checkpoints import Checkpoint
@@ -94,6 +95,9 @@ def load_network(spec: BackboneSpec, averaged: bool = True) -> Network:
             raise InputError(f"{spec.name} has preprocessing of its own kind. Leave out {given.as_options()}.")
         return network
     recipe = network.frontend.following(stated)
+    interpolation = str(checkpoint.settings.get("interpolation")) if checkpoint and not given.resize else ""
+    if interpolation.upper() in Image.Resampling.__members__:
+        recipe = replace(recipe, interpolation=interpolation.lower())
     unstated = {name: value for name, value in recipe.settings().given().items() if name not in stated.given()}
     assumed = Preprocessing(**unstated) if checkpoint else Preprocessing()
     return replace(network, frontend=recipe, own_frontend=network.frontend, stated=stated, assumed=assumed)

@@ -29,13 +29,12 @@ def load(target: str, checkpoint: Checkpoint | None, size: tuple[int, int] | Non
     saved, source = "/" in target or Path(target).is_absolute(), target.removeprefix("hf-hub:")
     if not saved:
         _require_known(target)
-    said = checkpoint.settings if checkpoint else {}
     if checkpoint and saved:
         folder = hub.model_folder(source, hub.CONFIG)
         config = read_config(folder / "config.json")
         model = _from_checkpoint(f"local-dir:{folder}", config.get("pretrained_cfg", config), checkpoint, size)
     elif checkpoint:
-        trained_as = str(said.get("model"))
+        trained_as = str(checkpoint.settings.get("model"))
         name = trained_as if trained_as.startswith(f"{target}.") and timm.is_model_pretrained(trained_as) else target
         model = _from_checkpoint(name, vars(timm.get_pretrained_cfg(name) or PretrainedCfg()), checkpoint, size)
     elif saved:
@@ -51,12 +50,16 @@ def load(target: str, checkpoint: Checkpoint | None, size: tuple[int, int] | Non
     # A distilled or normalised head is not one linear layer on `_pre_logits`, so its own inputs are read instead.
     composite = (checkpoint or saved) and model.num_classes and not isinstance(model.get_classifier(), nn.Linear)
     features, logits = None if composite else _pre_logits, forward if model.num_classes else None
-    return Network(model, _frontend(model, said), features, logits, classes, imagenet=imagenet, save=_save)
+    return Network(model, _frontend(model, checkpoint), features, logits, classes, imagenet=imagenet, save=_save)
 
 
-def _frontend(model: nn.Module, said: dict[str, Any]) -> Frontend:
-    sizing = {key: said[key] for key in ("crop_pct", "crop_mode", "interpolation") if said.get(key)}
-    config = resolve_model_data_config(model, sizing)
+def _frontend(model: nn.Module, checkpoint: Checkpoint | None) -> Frontend:
+    arguments = {}
+    if checkpoint:
+        said = checkpoint.preprocessing()
+        arguments = {key: checkpoint.settings.get(key) for key in ("crop_pct", "crop_mode", "interpolation")}
+        arguments |= {"input_size": said.size and (3, *said.size), "mean": said.mean, "std": said.std}
+    config = resolve_model_data_config(model, {key: value for key, value in arguments.items() if value})
     frontend = image_frontend(create_transform(**config))
     return replace(frontend, crop_share=config["crop_pct"]) if isinstance(frontend, Recipe) else frontend
 

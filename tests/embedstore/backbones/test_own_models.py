@@ -37,7 +37,13 @@ def file(tmp_path):
     return save
 
 
+def assert_same_inputs(backbone, preprocess):
+    for image in PICTURES:
+        assert_allclose(backbone.view(image).input, preprocess(image), atol=1e-5)
+
+
 def assert_same_logits(backbone, model, preprocess):
+    assert_same_inputs(backbone, preprocess)  # a random model's logits hardly depend on them
     expected = model(torch.stack([preprocess(image) for image in PICTURES]))
     assert_allclose(backbone.head.logits(embed(backbone, PICTURES)), expected, rtol=1e-3, atol=1e-4)
 
@@ -51,6 +57,8 @@ def timm_transform(model, **settings):
     [
         ("test_resnet", "max", {"img_size": 48, "mean": [0.4] * 3, "std": [0.2, 0.3, 0.4]}),
         ("test_resnet", None, {"input_size": [3, 40, 40], "crop_pct": 0.8, "interpolation": "bilinear"}),
+        ("test_resnet", None, {"img_size": 96, "crop_mode": "squash"}),
+        ("test_resnet", None, {"input_size": [3, 40, 56], "crop_mode": "border"}),
         ("test_vit", "avg", {"img_size": 64}),
     ],
 )
@@ -96,6 +104,15 @@ def test_options_are_torchvisions_own_transforms(file, options, steps):
 def test_bad_preprocessing_names_its_remedy(options, advice):
     with pytest.raises(InputError, match=advice):
         load_backbone(saved("timm checkpoint").spec(**options))
+
+
+def test_torchvisions_saved_arguments_are_followed_and_a_score_is_no_mean(file):
+    model = as_if_trained(models.shufflenet_v2_x0_5(num_classes=3))
+    arguments = argparse.Namespace(val_resize_size=52, val_crop_size=48, train_crop_size=40, interpolation="bicubic")
+    path = file({"model": model.state_dict(), "args": arguments, "mean": 0.83, "std": 0.01})
+    steps = [transforms.Resize(52, Image.BICUBIC), transforms.CenterCrop(48), transforms.ToTensor(), IMAGENET]
+    backbone = load_backbone(parse_spec("torchvision:shufflenet_v2_x0_5", checkpoint=path))
+    assert_same_inputs(backbone, transforms.Compose(steps))
 
 
 def test_a_function_keeps_its_own_preprocessing(file):
