@@ -5,8 +5,10 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
+from embedstore.core import BackboneSpec, Head, Item, Space
+from embedstore.core.records import unstored_embeddings
 from embedstore.errors import InputError
-from pcbm.subjects.class_order import require_right_order
+from pcbm.subjects.class_order import check_class_order, require_right_order
 
 NAMES = ["ant", "bee", "cat", "dog", "eel", "fox"]
 
@@ -34,3 +36,12 @@ def test_weak_constant_and_merging_models_pass():
             require_right_order(NAMES[: truth.max() + 1], truth, decided)
             passed += 1
     assert passed == len(cases)
+
+
+def test_named_outputs_are_matched_to_the_labels_before_their_order_is_judged():
+    truth = np.arange(60) % 3
+    items = [Item(str(at), labels=(NAMES[row].upper(),), vector=np.eye(4)[row]) for at, row in enumerate(truth)]
+    data = unstored_embeddings(items, Space(BackboneSpec("vectors:test"), 4), "items")
+    check_class_order(Head(np.eye(4), np.zeros(4), ("ant", "bee", "cat", "dog")), data)
+    with pytest.raises(InputError, match="'bee' is called 'cat'"):
+        check_class_order(Head(np.eye(4), np.zeros(4), ("ant", "cat", "bee", "dog")), data)

@@ -93,6 +93,8 @@ def test_a_request_cannot_name_a_file_of_the_server(http, store, tmp_path):
     store.artifacts.save("model", replace(saved, name="sent", meta=saved.meta | {"checkpoint": str(table)}))
     refused = http.get("/v1/repairs/checkpoint", params={"model": "sent"})
     assert (refused.status_code, refused.json()["kind"]) == (403, "NotAllowedError")
+    store.artifacts.save("model", replace(saved, name="code", meta=saved.meta | {"spec": {"name": f"py:{table}:run"}}))
+    assert http.get("/v1/repairs/checkpoint", params={"model": "code"}).status_code == 403
 
 
 def test_only_models_of_the_datasets_labels_are_offered(http, store):
