@@ -10,18 +10,19 @@ import numpy as np
 
 from embedstore.core import Embeddings, unit
 from embedstore.errors import counted
-from embedstore.feedback import note
+from embedstore.feedback import note, progress
 from pcbm.subjects.data import TRAINING_SPLITS, batches, split_names
 from pcbm.subjects.seen import Exposure
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
-_WIDTH = 64  # random directions, along which neighbours are sought
-_NEAR = 0.8  # the cosine of centred vectors from which two pictures are compared
+_WIDTH = 128  # random directions, along which neighbours are sought
+_NEIGHBOURS = 2  # however far: recompression alone can halve the cosine of two vectors
 _SIDE = 16
 _SAME_PICTURE = 0.2  # no cell of two copies differs by more, in standard deviations of the picture
-_MOST_PAIRS = 4 * 10**9
+_MOST_PAIRS = 2 * 10**9
+_AT_ONCE = 2000  # pictures
 _BLOCK = 2**24  # similarities held at once
 
 
@@ -96,24 +97,32 @@ def _saved_again(exposure: Exposure, scored: Sequence[tuple[np.ndarray, np.ndarr
         note(f"Among {counted(len(points) + len(known))}, only exact copies of training items are looked for.")
         return []
     points, known = unit(points - known.mean(axis=0)), unit(known - known.mean(axis=0))
-    copies, step = [], max(1, _BLOCK // len(known))
-    for start in range(0, len(points), min(step, 1000)):
-        cosines = points[start : start + min(step, 1000)] @ known.T
-        near = np.flatnonzero(cosines.max(axis=1) >= _NEAR)
-        if len(near):
-            pairs = ids[start + near].tolist(), taught_ids[cosines[near].argmax(axis=1)].tolist()
-            ours, theirs = (exposure.store.thumbnails(side, exposure.dataset) for side in pairs)
-            copies += [id for id, one, other in zip(pairs[0], ours, theirs, strict=True) if _same_picture(one, other)]
+    copies, step = [], int(np.clip(_BLOCK // len(known), 1, _AT_ONCE))
+    with progress("Looking for copies", len(points)) as advance:
+        for start in range(0, len(points), step):
+            cosines, block = points[start : start + step] @ known.T, ids[start : start + step]
+            ours, same = _grids(exposure, block), np.zeros(len(block), bool)
+            for _ in range(_NEIGHBOURS):
+                nearest = cosines.argmax(axis=1)
+                cosines[np.arange(len(block)), nearest] = -np.inf
+                furthest = np.abs(ours - _grids(exposure, taught_ids[nearest])).max(axis=(1, 2))
+                same |= furthest < _SAME_PICTURE * ours.std(axis=1).mean(axis=1)
+            copies += block[same].tolist()
+            advance(len(block))
     return copies
 
 
-def _same_picture(one: bytes | None, other: bytes | None) -> bool:
+def _grids(exposure: Exposure, ids: np.ndarray) -> np.ndarray:
+    """Items × cells × colours. An item without a picture is NaN, and so like no other."""
     from PIL import Image
 
-    if one is None or other is None:
-        return False
-    ours, theirs = (
-        np.asarray(Image.open(io.BytesIO(jpeg)).convert("RGB").resize((_SIDE, _SIDE), Image.Resampling.BILINEAR), float)
-        for jpeg in (one, other)
-    )
-    return bool(np.abs(ours - theirs).max() < _SAME_PICTURE * ours.std(axis=(0, 1)).mean())
+    distinct, rows = np.unique(ids, return_inverse=True)
+    grids = np.full((len(distinct), _SIDE**2, 3), np.nan, np.float32)
+    for at, jpeg in enumerate(exposure.store.thumbnails(distinct.tolist(), exposure.dataset)):
+        if jpeg is not None:
+            picture = Image.open(io.BytesIO(jpeg))
+            picture.draft("RGB", (2 * _SIDE, 2 * _SIDE))
+            grids[at] = np.asarray(picture.convert("RGB").resize((_SIDE, _SIDE), Image.Resampling.BILINEAR)).reshape(
+                -1, 3
+            )
+    return grids[rows]

@@ -110,7 +110,7 @@ def _labels(
     table: Table, column: str, cells: list[str], classes: Sequence[str], *, multilabel: bool, indexed: bool
 ) -> list[tuple[str, ...]]:
     """Each cell's labels. With `indexed`, a whole number may be a position among the `classes`."""
-    known, spelt = set(classes), {plain(label): label for label in classes}
+    known, spelt = set(classes), {plain(label).rstrip("."): label for label in classes}
     parts = {
         cell: [part.strip() for part in (cell.split("|") if multilabel else [cell]) if part.strip()]
         for cell in set(cells)
@@ -127,7 +127,7 @@ def _labels(
     else:
         spelt |= {word: str(at) for word, at in whole.items() if str(at) in known}  # 1.0 for 1
         names = {
-            word: word if word in known else spelt.get(plain(word), unicodedata.normalize("NFC", word))
+            word: word if word in known else spelt.get(plain(word).rstrip("."), unicodedata.normalize("NFC", word))
             for word in words
         }
     of_cell = {cell: tuple(names[word] for word in found) for cell, found in parts.items()}
