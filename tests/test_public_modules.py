@@ -7,7 +7,7 @@ from pathlib import Path
 from embedstore import Item
 
 ROOT = Path(__file__).parents[1]
-PACKAGES = ("embedstore",)
+PACKAGES = ("embedstore", "pcbm")
 
 
 def found(pattern, *globs):

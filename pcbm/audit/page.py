@@ -11,7 +11,6 @@ from pcbm.pages.rendering import render_page
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
-__all__ = ["audit_page"]
 
 _OPEN = 3  # findings on the first screen
 _PICTURED, _LISTED = 24, 100  # findings with pictures, and findings in all

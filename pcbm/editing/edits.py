@@ -1,27 +1,3 @@
 """The edits themselves, as `pcbm.editing` exports them. They are defined beside the model, which applies them too."""
 
-from pcbm.model.edits import (
-    DEFAULT_METHOD,
-    METHODS,
-    RECORDS,
-    REMOVALS,
-    Edit,
-    apply_edit,
-    cautions,
-    edit_model,
-    edits_of,
-    needs_training,
-)
-
-__all__ = [
-    "DEFAULT_METHOD",
-    "METHODS",
-    "RECORDS",
-    "REMOVALS",
-    "Edit",
-    "apply_edit",
-    "cautions",
-    "edit_model",
-    "edits_of",
-    "needs_training",
-]
+from pcbm.model.edits import *  # noqa: F403 (a lazy stub can only name modules of its own package)

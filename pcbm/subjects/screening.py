@@ -121,7 +121,7 @@ def _grids(exposure: Exposure, ids: np.ndarray) -> np.ndarray:
     for at, jpeg in enumerate(exposure.store.thumbnails(distinct.tolist(), exposure.dataset)):
         if jpeg is not None:
             picture = Image.open(io.BytesIO(jpeg))
-            picture.draft("RGB", (2 * _SIDE, 2 * _SIDE))
+            picture.draft("RGB", (4 * _SIDE, 4 * _SIDE))
             grids[at] = np.asarray(picture.convert("RGB").resize((_SIDE, _SIDE), Image.Resampling.BILINEAR)).reshape(
                 -1, 3
             )

@@ -100,7 +100,7 @@ def test_cards_give_the_scores_and_caveats_of_evaluate(page, http, store):
         layer = "Concepts only" if name == "tuned" else "With the residual"
         expect(card).to_contain_text(f"Accuracy on the test split{found.score:.1%}{layer}")
         expect(card.locator(".caveat")).to_have_count(len(found.caveats))
-    expect(card).to_contain_text("Fine-tuning has seen")
+    expect(card).to_contain_text("leaves out items that the model was trained on")
 
     visit(page, http, "model", name="pruned", concept="grass")
     before = page.locator("main .figure", has_text="Before the edits")

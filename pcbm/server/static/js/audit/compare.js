@@ -30,7 +30,7 @@ export async function comparePage({ api, catalog, params }) {
   const [split, by, audit] = [params.get("split") ?? splitsOf(dataset)[0], params.get("by"), params.get("audit")];
   const concepts = params.has("words");
   const request = { dataset: dataset.name, old: old.request, new: other.request, split, audit, concepts };
-  request.trained_on = trainedOn(params.get("trained"));
+  request.trained_on = trainedOn(params.get("trained_on"));
   const set = (name) => (value) => go(amended({ [name]: value }));
   const ownAudits = names(audits.filter((one) => one.dataset === dataset.name));
   return [
@@ -41,7 +41,7 @@ export async function comparePage({ api, catalog, params }) {
       select("Old", subjects.choices, old.key, set("old")),
       select("New", subjects.choices, other.key, set("new")),
       select("Split", splitsOf(dataset), split, set("split")),
-      select("Trained on", TRAINED_ON, params.get("trained") ?? "", set("trained")),
+      select("Trained on", TRAINED_ON, params.get("trained_on") ?? "", set("trained_on")),
       chooser("By column", [["", "None"], ...columns], by, set("by")),
       chooser("Slices of audit", [["", "None"], ...ownAudits], audit, set("audit")),
       checkbox("Find words for the changes", {
@@ -77,7 +77,8 @@ function comparison({ metric, score, accuracy, items, better, worse, possibly_wo
     ),
     clear("Better", better),
     (worse.length > 0 || !doubtful.length) && clear("Worse", worse),
-    doubtful.length > 0 && section("Possibly worse", "Among this many slices, these falls may be chance.", changesTable(doubtful)),
+    doubtful.length > 0 &&
+      section("Possibly worse", "Among this many slices, these falls may be chance.", changesTable(doubtful)),
     more(`All ${count(slices.length, "slice")}`, changesTable(slices)),
   ];
 }

@@ -6,7 +6,7 @@ import { go, link } from "../lib/route.js";
 import { act, note, region } from "../lib/states.js";
 import { openDialog } from "../parts/dialog.js";
 import { button, field, form, saveButton, select } from "../parts/fields.js";
-import { loadSubjects, splitsOf } from "../parts/subjects.js";
+import { loadSubjects, splitsOf, TRAINED_ON, trainedOn } from "../parts/subjects.js";
 import { wordList } from "./finding.js";
 
 const TABLE = "table";
@@ -49,6 +49,7 @@ export function openAuditing(owner, catalog) {
             "",
             (split) => (chosen.split = split),
           ),
+          select("Trained on", TRAINED_ON, "", (seen) => (chosen.seen = seen)),
         ];
       });
     }
@@ -66,7 +67,7 @@ export function openAuditing(owner, catalog) {
       const addressOf = (found) => link("audit", { name: found.audit });
       act(start, status, "Auditing", async (api) => {
         const body = { dataset, split, words: wordList(given.get("words")), name: given.get("name").trim() };
-        Object.assign(body, await subjectOf(api));
+        Object.assign(body, { trained_on: trainedOn(chosen.seen) }, await subjectOf(api));
         background.hidden = false;
         const running = api.job("/audits", body, { saves: true, address: addressOf });
         address = addressOf(await running.finally(() => (background.hidden = true)));

@@ -43,7 +43,8 @@ export async function modelPage({ api, catalog, params }) {
     // The server prefers items that leave the test split to judge an edit. With none such, it has to be named.
     const { val, train } = catalog.dataset(name).splits;
     const spare = val || (train && name !== model.dataset);
-    const target = { model: model.name, dataset: name, split: (name === dataset && params.get("split")) || (spare ? null : "test") };
+    const named = (name === dataset && params.get("split")) || (spare ? null : "test");
+    const target = { model: model.name, dataset: name, split: named };
     suspects.load("Looking for shortcuts", (api) => suspectsView(api, view, target));
   }
   lookIn(dataset);

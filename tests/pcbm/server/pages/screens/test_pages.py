@@ -70,7 +70,7 @@ def test_a_slice_is_corrected_and_repaired_and_its_checkpoint_downloaded(page, h
         run_json(app, "evaluate", *subject, "--store", store.path)["accuracy"]
         for subject in (["--backbone", JOINT], ["fixed"])
     )
-    expect(figure(page, "Accuracy")).to_have_text(f"{before:.1%} → {after:.1%}")
+    expect(figure(page, "Accuracy")).to_have_text(f"{before + 1e-9:.1%} → {after + 1e-9:.1%}")  # ties round up
 
 
 def test_an_uploaded_table_is_audited(page, http, store):
@@ -87,6 +87,7 @@ def test_an_uploaded_table_is_audited(page, http, store):
 
 def test_the_confusion_matrix_opens_its_items(page, http, store, backbone):
     data = store.embeddings("things", split="test")
+    data = data.take(data.ids != "test-copy")  # of a training picture
     truth, said = [labels == ("red",) for labels in data.labels], backbone.head.logits(data.vectors).argmax(axis=1) == 1
     visit(page, http, "mistakes", by="ground")
     expect(page.locator(".confusion button")).to_have_text([str(n) for n in confusion_matrix(truth, said).flat if n])
