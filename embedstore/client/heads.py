@@ -13,9 +13,11 @@ from embedstore.core.spaces import BackboneSpec, Space
 from embedstore.errors import InputError, NotFoundError
 from embedstore.feedback import note
 from embedstore.io import wire
+from embedstore.protocol.contents import Contents
 from embedstore.resolve.classifiers import require_head
+from embedstore.resolve.fit import check_fit
 from embedstore.resolve.origins import same_layer
-from embedstore.resolve.preprocessing import announce, inherited
+from embedstore.resolve.preprocessing import announce, inherited, unstated_settings
 from embedstore.spelling import option
 
 
@@ -30,6 +32,7 @@ def head(connection: Connection, backbone: str | Space | None, key: str | None, 
 
 
 def find_classifier(
+    store: Contents,
     connection: Connection,
     backbone: str | None,
     checkpoint: str | Path | None,
@@ -48,6 +51,7 @@ def find_classifier(
     spec = backbones.parse_spec(backbone, checkpoint=checkpoint, **wanted.given())
     note(f"Loading {spec}")
     loaded = backbones.load_backbone(spec, device=device, classes=classes)
+    unstated = unstated_settings(loaded)
     relatives = (
         space.spec
         for space in map(Space.from_dict, connection.get("/spaces")["spaces"])
@@ -60,7 +64,18 @@ def find_classifier(
     found = connection.post("/classifier", signature=asdict(signature_of(loaded)), dataset=dataset)
     space = Space.from_dict(found["space"])
     named = head(connection, space, None, None) if own.classes is None else None
-    return Classifier(found["dataset"], space, named if named and same_layer(named, own) else own, spec)
+    classifier = Classifier(found["dataset"], space, named if named and same_layer(named, own) else own, spec)
+    if unstated and not _is_stored(connection, classifier):
+        items = store.items(classifier.dataset)
+        check_fit(loaded, classifier.head, unstated, items, lambda item: store.media(item.id, classifier.dataset))
+    return classifier
+
+
+def _is_stored(connection: Connection, classifier: Classifier) -> bool:
+    try:
+        return head(connection, classifier.space, classifier.head.key, None) is not None
+    except NotFoundError:
+        return False
 
 
 def _stored(connection: Connection, backbone: str | None, dataset: str | None) -> Classifier | None:

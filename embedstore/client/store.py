@@ -163,7 +163,9 @@ class Client(StoreLike):
         wanted: Preprocessing,
         dataset: str | None,
     ) -> Classifier:
-        return heads.find_classifier(self._connection, backbone, checkpoint, classes, wanted, dataset, self._device)
+        return heads.find_classifier(
+            self, self._connection, backbone, checkpoint, classes, wanted, dataset, self._device
+        )
 
     def _export(self, path: Path, scope: Scope) -> int:
         data = self._embeddings(scope)

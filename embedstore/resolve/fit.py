@@ -20,6 +20,7 @@ from embedstore.feedback import progress
 from embedstore.media.images import decode_image
 
 _CHOOSING, _CONFIRMING = 36, 120  # pictures
+_MOST_READ = 2 * (_CHOOSING + _CONFIRMING)  # some items may have no file
 _LEAST_ERROR_RATE = 0.06  # below this, no alternative could be shown to be better
 _CHANCE = 0.001  # of a false stop, at most
 _SIZES = (32, 64, 96, 128, 160, 224, 256, 299, 384, 448)
@@ -43,7 +44,7 @@ def check_fit(
     usable = [item for item in items if len(item.labels) == 1 and item.labels[0] in outputs]
     # Training pictures come first: the model knows them best, and no choice should rest on test items.
     order = sorted(np.random.default_rng(0).permutation(len(usable)), key=lambda at: usable[at].split == "test")
-    pictures = _decoded((usable[at] for at in order), outputs, read)
+    pictures = _decoded((usable[at] for at in order[:_MOST_READ]), outputs, read)
     first = list(islice(pictures, min(_CHOOSING, len(usable) // 3)))
     if len({output for _, output in first}) < 2:
         return

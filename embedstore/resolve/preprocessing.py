@@ -53,7 +53,7 @@ def load_as_known(
         if signature_of(backbone).same_weights(record.space, loader.origins.head(record, FIRST))
         for other in loader.origins.of(record).loadable(record)
     )
-    unstated = _unstated(backbone)
+    unstated = unstated_settings(backbone)
     known = inherited(backbone, relatives) if unstated else spec
     return backbone if known == spec else loader.load(known, preferred, **options), unstated
 
@@ -61,11 +61,11 @@ def load_as_known(
 def inherited(backbone: Backbone, relatives: Iterable[BackboneSpec]) -> BackboneSpec:
     """A loaded model's spec with the settings of its relatives, where its own checkpoint leaves those open."""
     spec = backbone.space.spec
-    free = {*spec.preprocessing, *_unstated(backbone)}
+    free = {*spec.preprocessing, *unstated_settings(backbone)}
     return _with_settings_of((other for other in relatives if other.preprocessing.keys() <= free), spec)
 
 
-def _unstated(backbone: Backbone) -> Collection[str]:
+def unstated_settings(backbone: Backbone) -> Collection[str]:
     return getattr(backbone, "assumed", Preprocessing()).given().keys()
 
 

@@ -86,6 +86,15 @@ def test_later_commands_find_the_preprocessing(stripes, ingest, tmp_path, serve,
     assert len(ingest().spaces()) == len(ingest(checkpoint=repaired).spaces()) == 1
 
 
+@pytest.mark.parametrize("served", [False, True])
+def test_a_head_on_vectors_of_other_preprocessing_is_not_scored_on_them(ingest, tmp_path, serve, served):
+    wrong = {"size": 160, "resize": "crop", "mean": 0.5, "std": 0.5}
+    store = ingest(checkpoint=with_bias(tmp_path / "model.pt", tmp_path / "other.pt", 1), **wrong)
+    asked = Client(str(serve(store).base_url)) if served else store
+    with pytest.raises(InputError, match="does not fit"):
+        asked.find_classifier(NAME, checkpoint=tmp_path / "model.pt")
+
+
 def test_two_earlier_answers_are_not_chosen_between(ingest):
     ingest(**RIGHT)
     ingest(size=32, resize="crop", mean=0.5, std=0.5)
