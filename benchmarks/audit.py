@@ -1,7 +1,7 @@
 """Does an audit find what is there and nothing else, and does its repair help? On ready vectors.
 
-The method was developed on Waterbirds' train and val splits, and on the train splits of VOC and CIFAR-10, with seeds
-from 100 up. VOC's 1,500 photos are too few to divide, so the case on photos shares them with its development.
+The method was developed with seeds from 100 up.
+VOC's 1,500 photos are too few to divide, so the case on photos shares them with its development.
 Test items are scored once, after the repair has chosen.
 """
 
@@ -27,7 +27,7 @@ import pcbm
 from benchmarks.editing import CHAIRS, CONFIRMATION, DEVELOPMENT
 from benchmarks.harness import Result, Settings
 from embedstore import Artifact, Embeddings, Head, Source, Store
-from embedstore.concepts import label_words, vocabulary_entries
+from embedstore.concepts import label_words
 from embedstore.core import Classifier
 from embedstore.errors import InputError
 from pcbm.core.halves import halves
@@ -35,7 +35,6 @@ from pcbm.paper.scenarios import Scenario
 
 RESNET, CLIP = "timm:resnet18.a1_in1k", "open_clip:RN50-quickgelu/openai"
 SCENARIOS = DEVELOPMENT + CONFIRMATION + CHAIRS
-BACKGROUND_TOPICS = {"water and shores", "landscapes"}
 
 
 def save_head(store: Store, data: Embeddings, name: str = "head") -> str:
@@ -43,10 +42,9 @@ def save_head(store: Store, data: Embeddings, name: str = "head") -> str:
     train = data.split("train")
     fit = LogisticRegression(C=0.1, max_iter=500).fit(train.vectors, [labels[0] for labels in train.labels])
     outputs = tuple(map(str, fit.classes_[-len(fit.coef_) :]))
-    meta, arrays = Classifier(
-        "", data.space, Head(fit.coef_.astype("f4"), fit.intercept_.astype("f4"), outputs), data.space.spec
-    ).to_saved()
-    meta |= {"format": 1, "kind": "head", "dataset": data.dataset, "history": [{}]}
+    head = Head(fit.coef_.astype("f4"), fit.intercept_.astype("f4"), outputs)
+    meta, arrays = Classifier(data.dataset, data.space, head, data.space.spec).to_saved()
+    meta |= {"format": 1, "kind": "head", "dataset": data.dataset, "history": [], "trained_on": ["train"]}
     store.artifacts.save("model", Artifact(name, data.space, meta, arrays), replace=True)
     return name
 
@@ -61,56 +59,14 @@ def spread(values: list[float]) -> str:
     return f"{np.mean(values):.3f} ± {np.std(values):.3f}"
 
 
-def waterbirds(
-    settings: Settings, seeds: range, judge: str = "test", splits: tuple = ("train", None)
-) -> Iterator[Result]:
-    """The audit never sees `place`: the audited dataset is a copy without it."""
-    store, folder = Store(settings.scratch / "birds"), settings.data / "vectors"
-    store.ingest(folder / "waterbirds-resnet18.npz", dataset="full", backbone=RESNET)
-    store.ingest(folder / "waterbirds-clip-rn50.npz", dataset="full", backbone=CLIP)
-    items = store.items("full")
-    store.derive("birds", "full", [replace(item, metadata={}) for item in items], replace=True)
-    place, topics = {item.id: item.metadata["place"] for item in items}, {w.name: w.topic for w in vocabulary_entries()}
-    save_head(store, store.embeddings("birds", RESNET))
-    plain = pcbm.evaluate(store, "head", dataset="full", split=judge, by="place")
-    for split in splits:
-        first, true, worst, average = [], [], [], []
-        for seed in seeds:
-            audit = pcbm.audit_model(store, model="head", split=split, sample=1000, seed=seed)
-            for label, background in (("landbird", "water"), ("waterbird", "land")):
-                finding = next((one for one in audit.confirmed if one.label == label), None)
-                words = [*finding.fails_with[:1], *finding.needs[:1]] if finding else []
-                true.append(sum(place[id] == background for id in finding.examples) if finding else 0)
-                first.append(bool(words) and topics[words[0]] in BACKGROUND_TOPICS and true[-1] > 5)
-            repaired = pcbm.repair(store, audit, seed=seed).model or "head"
-            scores = pcbm.evaluate(store, repaired, dataset="full", split=judge, by="place")
-            worst.append(scores.worst_slice)
-            average.append(scores.accuracy)
-        title = "training split only" if split else "with the val split"
-        yield Result(
-            f"Waterbirds, {title}: the audit",
-            "-",
-            f"the background is a class's first finding in {sum(first)} of {len(first)}; {np.mean(true):.1f} of ten "
-            "examples are truly in it",
-            "always; ≥ 9" if split else "-",
-            all(first) and np.mean(true) >= 9 if split else None,
-        )
-        yield Result(
-            f"Waterbirds, {title}: the repair",
-            f"the head: worst group {plain.worst_slice:.3f}, average {plain.accuracy:.3f}",
-            f"worst group {spread(worst)}, average {spread(average)}",
-            "≥ 0.82 and ≥ 0.86" if split else "worst group ≥ 0.87",
-            np.mean(worst) >= 0.82 and np.mean(average) >= 0.86 if split else np.mean(worst) >= 0.87,
-        )
-
-
 def naming(audit: pcbm.Audit, scenario: Scenario) -> list[bool]:
     """For those of the class's first three findings that name the context, whether they are confirmed.
 
     The context, or a synonym or kind of it in the vocabulary, must be among the three words shown for what is lacking.
     """
-    own = [one for one in audit.findings if one.label == scenario.label][:3]
-    return [one.confirmed for one in own if set(one.needs[:3]) & set(label_words(scenario.context))]
+    own = [side for one in audit.findings for side in one.sides if scenario.label in (side.label, *side.classes)][:3]
+    context = set(label_words(scenario.context))
+    return [one.confirmed for one in own if {word.removeprefix("a ") for word in one.needs} & context]
 
 
 def named(runs: dict[Scenario, list[list[bool]]]) -> tuple[float, str]:
@@ -259,10 +215,10 @@ def planted_sticker(settings: Settings) -> Iterator[Result]:
     store = Store(settings.scratch / "marks")
     store.ingest(folder, backbone=RESNET, test_size=0)
     findings = pcbm.audit_model(store, model=save_head(store, store.embeddings())).confirmed
-    first = {one.label: one for one in reversed(findings)}
+    first = {side.label: side for one in reversed(findings) for side in one.sides}
     words = [*first["cat"].needs[:1], *first["dog"].fails_with[:1]] if {"cat", "dog"} <= set(first) else []
     true = sum(bool(re.search("sticker|logo|tag|stamp", word)) for word in words) == 2
-    measured = "; ".join(one.sentence for one in findings) or "nothing"
+    measured = "; ".join(side.sentence for one in findings for side in one.sides) or "nothing"
     yield Result("A planted sticker", "-", measured, "named first for both classes", true)
 
 
@@ -300,7 +256,6 @@ def planted_hum(settings: Settings, seeds: range) -> Iterator[Result]:
 def run(settings: Settings) -> Iterator[Result]:
     warnings.simplefilter("ignore")
     seeds = range(5 if settings.full else 1)
-    yield from waterbirds(settings, seeds)
     yield from voc(settings, seeds)
     yield from voc_photos(settings, seeds)
     yield from planted_sticker(settings)

@@ -9,10 +9,10 @@ from pcbm.audit import naming
 from pcbm.audit.cases import Cases
 from pcbm.audit.evidence import FEWEST_IN_SLICE
 from pcbm.audit.findings import either
-from pcbm.audit.lexicon import Descriptions
+from pcbm.audit.lexicon import SCENES, Descriptions
 
-# The vocabulary's topics for what surrounds a thing. That a class always comes with its own parts is no news.
-SURROUNDINGS = ("water and shores", "landscapes", "towns and roads", "indoor settings", "marks of the picture itself")
+# Of all words, those for a class's look-alikes tell it best from the others: a bus would come with "passenger cabin".
+SURROUNDINGS = (SCENES, "marks of the picture itself")
 _FEWEST = 15  # described items of the class, and of the others
 
 

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 Words = str | Path | Sequence[str | Word]  # a file of words, or the words
 Sampler = Callable[[np.ndarray, int], np.ndarray]  # from a mask of available items and a size to a mask of chosen ones
 
+# Items that are not described get their attributes from the subject's own vectors, which serves a repair less well.
+_SAMPLE = 5000
 MOST_SEARCHED = 20_000  # vectors that cost nothing to get still cost time to search
 _TRUSTED_MAP = 0.5  # the held-out quality from which an aligned text map may name a slice
 
@@ -40,11 +42,6 @@ class Described:
 class _Quiet(Reporter):
     def warn(self, message: str) -> None:
         pass
-
-
-def sample_size(classes: int) -> int:
-    """A thousand items tell a slice in a few classes. Many classes need some dozens each."""
-    return int(np.clip(60 * classes, 1000, 6000))
 
 
 def describe(
@@ -73,7 +70,7 @@ def describe(
         if backbones.has_text_encoder(wanted) is False:
             raise InputError(f"{describer} has no text encoder. Give {option('describer')} a model such as CLIP.")
         joint = [space for space in joint if space.spec == wanted]
-    name, size = describer or default_describer(info.modality), sample or sample_size(len(classes))
+    name, size = describer or default_describer(info.modality), sample or _SAMPLE
 
     held = _held(store, data, joint[0]) if joint else None
     # Without files, a few held vectors do more good as the pairs of a text map, which reaches every item.

@@ -35,10 +35,10 @@ class Evidence:
         return _holds(cases, self.attribute, self.sides)
 
     def is_worse(self, cases: Cases) -> bool:
-        """Whether the slice's plain rate of failures is much higher than that of the rest of its classes."""
-        inside = self.holds(cases)
-        outside = ~inside & self.attribute.known & (self.sides[cases.classes] != 0)
-        return bool(cases.hard[inside].mean() > WORSE * cases.hard[outside].mean())
+        """Whether, on either side, the slice's plain rate of failures is much higher than the rest of its classes'."""
+        inside, sides = self.holds(cases), np.where(self.attribute.known, self.sides[cases.classes], 0)
+        pairs = [(cases.hard[inside & (sides == sign)], cases.hard[~inside & (sides == sign)]) for sign in (1, -1)]
+        return any(len(ours) and len(others) and ours.mean() > WORSE * others.mean() for ours, others in pairs)
 
 
 def _holds(cases: Cases, attribute: Attribute, sides: np.ndarray) -> np.ndarray:
@@ -59,16 +59,15 @@ def weigh(cases: Cases, attributes: Sequence[Attribute], among: np.ndarray) -> l
     """
     if not attributes or not among.any():
         return []
-    table, rates = _tally(cases.take(among), np.column_stack([one.depths[among] for one in attributes]))
-    present, count = ~np.isnan(rates), len(cases.names)
-    rarer = rates < np.nansum(rates, axis=0) / np.maximum(present.sum(axis=0), 1)
-    pooled = np.stack([table[:, 0], table[:, 1], np.where(rarer, table[:, 0], table[:, 1])], axis=1).sum(axis=2)
+    depths, count = np.column_stack([one.depths[among] for one in attributes]), len(cases.names)
+    table, rare = _tally(cases.take(among), depths), rare_sides(cases.take(among), depths)
+    pooled = np.stack([table[:, 0], table[:, 1], np.where(rare > 0, table[:, 0], table[:, 1])], axis=1).sum(axis=2)
     slices = np.concatenate([pooled, table[:, 0], table[:, 1]], axis=1)
     strengths, found = _strengths(*slices), []
     for at, best in enumerate(strengths.argmax(axis=0)):
         if strengths[best, at] > 0:
             if best < 3:
-                sides = (1, -1, 2 * rarer[:, at] - 1)[best] * present[:, at]
+                sides = (1, -1, rare[:, at])[best] * (rare[:, at] != 0)
             else:
                 sides = (np.arange(count) == (best - 3) % count) * (1 if best - 3 < count else -1)
             effect = _design_effect(cases, attributes[at], sides, among)
@@ -80,8 +79,19 @@ def weigh(cases: Cases, attributes: Sequence[Attribute], among: np.ndarray) -> l
     return sorted(found, key=lambda one: -one.strength)
 
 
-def _tally(cases: Cases, depths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The arguments of `_strengths` × sides × classes × attributes, and the share of each class that has each."""
+def rare_sides(cases: Cases, depths: np.ndarray) -> np.ndarray:
+    """Classes × attributes: 1 where having it is rarer than in other classes, -1 where lacking it is, 0 without items.
+
+    A shortcut is learnt from the training items, so those decide where there are any.
+    """
+    counted = (cases.seen | (np.bincount(cases.classes, cases.seen) == 0)[cases.classes])[:, None]
+    known = cases.by_class @ (~np.isnan(depths) & counted)
+    rates = cases.by_class @ ((depths >= 0) & counted) / np.maximum(known, 1)
+    return np.where(rates < rates.sum(axis=0) / np.maximum((known > 0).sum(axis=0), 1), 1, -1) * (known > 0)
+
+
+def _tally(cases: Cases, depths: np.ndarray) -> np.ndarray:
+    """The arguments of `_strengths` × sides × classes × attributes."""
     strata, count = summing(cases.strata, 2 * len(cases.names)), len(cases.names)
     sides = depths >= 0, depths < 0
     sizes = np.array([strata @ side for side in sides], float)
@@ -89,9 +99,7 @@ def _tally(cases: Cases, depths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     items, all_failed = sizes.sum(axis=0), failed.sum(axis=0)
     figures = failed, sizes * all_failed / np.maximum(items, 1), np.minimum(sizes, all_failed), sizes, all_failed, items
     table = np.stack(np.broadcast_arrays(*figures)) * (sizes > 0).all(axis=0)
-    with np.errstate(invalid="ignore"):
-        rates = sizes[0].reshape(count, 2, -1).sum(axis=1) / items.reshape(count, 2, -1).sum(axis=1)
-    return table.reshape(len(figures), 2, count, 2, -1).sum(axis=3), rates
+    return table.reshape(len(figures), 2, count, 2, -1).sum(axis=3)
 
 
 def _strengths(

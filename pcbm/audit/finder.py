@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from embedstore.feedback import track
-from pcbm.audit.attributes import orientation
+from pcbm.audit.attributes import Attribute
 from pcbm.audit.carrying import boundary_of, completed
 from pcbm.audit.cases import Cases
 from pcbm.audit.evidence import FEWEST_IN_SLICE
@@ -54,7 +54,7 @@ def find(all_cases: Sequence[Cases], items: Items) -> tuple[list[Found], int]:
         name: values if searched.all() else [values[row] for row in rows] for name, values in items.columns.items()
     }
     measured = list(measure_attributes({name: values[searched] for name, values in items.measures.items()}))
-    contrasts = list(contrast_attributes(items.descriptions.take(searched))) if items.descriptions else []
+    contrasts = list(contrast_attributes(items.descriptions)) if items.descriptions else []
     known, vectors = items.other_view or (searched, items.vectors[searched])
     nowhere, everywhere = np.full(len(searched), np.nan), np.zeros(items.vectors.shape[1] + 1, np.float32)
 
@@ -65,26 +65,28 @@ def find(all_cases: Sequence[Cases], items: Items) -> tuple[list[Found], int]:
             continue
         by_column, tried = column_attributes(sample, columns)
         view = View.of(sample, known[searched], vectors, independent=items.other_view is not None)
-        others = [*measured, *(replace(one, depths=with_class_rates(sample, one.depths)) for one in contrasts)]
+        others = [
+            *measured,
+            *(replace(one, depths=with_class_rates(sample, one.depths[searched])) for one in contrasts),
+        ]
         half = items.half[searched]
         causes, count = find_causes(sample, [*by_column, *others], view, half, tried + len(others), len(all_cases))
-        found += [_located(cause, cases, items) for cause in causes]
+        found += [_located(cause, cases, items, contrasts) for cause in causes]
         tests = max(tests, count)
 
     found.sort(key=lambda one: (not one.finding.confirmed, one.finding.kind == "resembles", -one.merit))
     return [replace(one, finding=one.finding.numbered(at)) for at, one in enumerate(found, 1)], tests
 
 
-def _located(cause: Cause, cases: Cases, items: Items) -> Found:
+def _located(cause: Cause, cases: Cases, items: Items, contrasts: Sequence[Attribute]) -> Found:
     attribute, depths = cause.evidence.attribute, np.full(len(cases), np.nan, np.float32)
     depths[items.searched] = attribute.depths
     if attribute.rules is not None and attribute.source == "metadata":
         depths = depths_of(attribute.rules[0], items.columns[attribute.rules[0].name])
-    finding, depths = Wording(cases, items.ids, items.descriptions, items.half).finding(cause, depths)
-    if finding.wordless and cause.agrees_with:  # then a rule that marks the same items says more
-        rule, evidence = cause.agrees_with[0], cause.evidence
-        evidence = replace(evidence, attribute=rule, sides=evidence.sides * orientation(attribute, rule))
-        return replace(_located(replace(cause, evidence=evidence), cases, items), merit=merit(cause.evidence))
+    finding, depths = Wording(cases, items.ids, items.descriptions, contrasts, items.half).finding(cause, depths)
+    if finding.wordless and cause.plainer is not None:
+        located = _located(replace(cause, evidence=cause.plainer, plainer=None), cases, items, contrasts)
+        return replace(located, merit=merit(cause.evidence))
     boundary = np.zeros(items.vectors.shape[1] + 1, np.float32)
     if attribute.rules is not None:
         return Found(finding, merit(cause.evidence), np.full(len(cases), np.nan), boundary)

@@ -16,9 +16,9 @@ from embedstore.core import ConceptBank, unit
 SHOWN = 1.28  # an item shows the tenth of the words that fit it best
 CLEAR = 2.0  # by how much a word must fit one side better than the other
 
-_PEOPLE, _THINGS = "people contrast", "things contrast"  # topics for the two lists of contrasts.yaml
+_PEOPLE, SCENES = "people contrast", "scene contrast"  # topics for the two lists of contrasts.yaml
 _OF_PEOPLE = ("people", "the body")  # the vocabulary's guesses at trades and looks
-_OF_ANY_PICTURE = ("kinds of picture",)
+_OF_ANY_PICTURE = (SCENES, "kinds of picture")
 _A_PERSON = ("man", "woman", "child", "baby")
 _PORTRAIT = 1.75  # the score for one of those words from which a picture is mainly of a person
 _SAME_MEANING = 0.5  # the cosine from which a contrast is that of the classes, as man and woman are of male and female
@@ -87,7 +87,7 @@ class Lexicon:
 def _contrast_sides() -> list[tuple[str, str, list[str]]]:
     """The topic, name and phrases of each contrast's first side, and then of its second."""
     lists = yaml.safe_load(files("pcbm.audit.sources").joinpath("contrasts.yaml").read_text("utf-8"))
-    topics = {"people": _PEOPLE, "things": _THINGS}
+    topics = {"people": _PEOPLE, "scenes": SCENES}
     return [
         (topics[kind], name, pair[name]) for kind, contrasts in lists.items() for pair in contrasts for name in pair
     ]
@@ -110,9 +110,6 @@ class Descriptions:
     lexicon: Lexicon
     described: np.ndarray  # a mask over the audited items
     vectors: np.ndarray  # of the described items
-
-    def take(self, chosen: np.ndarray) -> "Descriptions":
-        return Descriptions(self.lexicon, self.described[chosen], self.vectors[chosen[self.described]])
 
     @cached_property
     def _points(self) -> np.ndarray:

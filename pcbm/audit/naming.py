@@ -1,14 +1,17 @@
 """The one namer: words for what a slice's items show and others of their classes do not."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.stats import rankdata
 
+from pcbm.audit.attributes import Attribute
 from pcbm.audit.lexicon import CLEAR, SHOWN, Descriptions, spread
 
 _FEWEST = 3  # items on each side, to check a word on
 _PARTS = 0.9  # the chance that a word fits an item of the slice better than one outside it
+_AGREES = 0.5  # by how much more of a slice than of the rest must lie on one side of a contrast
 _MOST_WORDS = 2
 
 
@@ -41,6 +44,19 @@ def name(
         return []
     alike = candidates[true[candidates] & (lexicon.topics[candidates] == lexicon.topics[candidates[0]])]
     return list(dict.fromkeys(lexicon.names[at] for at in alike))[:_MOST_WORDS]
+
+
+def name_by_contrast(contrasts: Sequence[Attribute], inside: np.ndarray, outside: np.ndarray) -> list[str]:
+    """The side of a contrast on which most of a slice lies and most of the rest does not. No item chose its cut."""
+    found = {}
+    for one in contrasts:
+        ours, others = (
+            np.mean(one.depths[rows & one.known] >= 0) if (rows & one.known).any() else 0.5
+            for rows in (inside, outside)
+        )
+        for word, lead in zip(one.words, (ours - others, others - ours), strict=True):
+            found[word] = lead
+    return sorted((word for word, lead in found.items() if word and lead >= _AGREES), key=found.__getitem__)[-1:]
 
 
 class _Contrast(NamedTuple):

@@ -45,7 +45,7 @@ class AuditOptions(SubjectOptions, total=False):
             served=False,
         ),
     ]
-    sample: Annotated[int | None, Option("Items to describe. Default: 1,000 or more.", metavar="N", served=False)]
+    sample: Annotated[int | None, Option("The most items to describe. Default: 5,000.", metavar="N", served=False)]
     name: Name
     replace: Replace
     seed: Seed

@@ -1,7 +1,7 @@
 """From attributes to causes: the slices that explain most failures, each spoken for by its plainest source."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -30,6 +30,7 @@ class Cause:
     evidence: Evidence
     confirmed: bool
     agrees_with: list[Attribute]  # rules that mark nearly the same items
+    plainer: Evidence | None  # a related rule that stands too, to speak for a mode that has no name
 
 
 def find_causes(
@@ -49,7 +50,7 @@ def find_causes(
     tried += len(pool) - len(attributes)
     unexplained, causes = np.ones(len(cases), bool), list[Cause]()
 
-    def explain(level: float, most: int, *, confirmed: bool) -> int:
+    def explain(cases: Cases, level: float, most: int, *, confirmed: bool) -> int:
         nonlocal pool
         for count in range(most):
             standing = [one for one in weigh(cases, pool, unexplained) if one.p_value <= level]
@@ -58,7 +59,8 @@ def find_causes(
                 return count
             alike = {one: likeness(cases, one, best.attribute) for one in pool}
             rules = [one for one in pool if one.rules and alike[one] >= _NEARLY_THE_SAME]
-            causes.append(Cause(best, confirmed, rules))
+            plainer = next((one for one in standing if one.attribute.rules and alike[one.attribute] >= _SAME), None)
+            causes.append(Cause(best, confirmed, rules, plainer))
             pool = [one for one in pool if alike[one] < (_NEARLY_THE_SAME if one.rules else _SAME)]
             unexplained[best.holds(cases)] = False
         return most
@@ -70,9 +72,12 @@ def find_causes(
         ]
         tried += len(guessed)
         tests = max(tried, 1) * slices_tried(cases) * searches
-        if not explain(FALSE_ALARMS / tests, _MOST_CAUSES - len(causes), confirmed=True):
+        if not explain(cases, FALSE_ALARMS / tests, _MOST_CAUSES - len(causes), confirmed=True):
             break
-    explain(_LEAD / searches, _MOST_LEADS, confirmed=False)
+    # A lead may also be what sets the unseen items apart, though a model does worse on those in any case.
+    explain(
+        replace(cases, seen=np.zeros_like(cases.seen), hard=cases.wrong), _LEAD / searches, _MOST_LEADS, confirmed=False
+    )
     return causes, tests
 
 

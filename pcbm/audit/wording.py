@@ -1,14 +1,15 @@
 """From causes to findings: each slice's figures, examples and words."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pcbm.audit import naming
-from pcbm.audit.attributes import orientation
+from pcbm.audit.attributes import Attribute, orientation
 from pcbm.audit.cases import Cases
-from pcbm.audit.evidence import FEWEST_IN_SLICE, WORSE, failing_classes
+from pcbm.audit.evidence import FEWEST_IN_SLICE, WORSE, failing_classes, rare_sides
 from pcbm.audit.findings import Finding
 from pcbm.audit.lexicon import Descriptions
 from pcbm.audit.search import Cause
@@ -94,21 +95,23 @@ class Wording:
     cases: Cases
     ids: np.ndarray
     descriptions: Descriptions | None
+    contrasts: Sequence[Attribute]
     half: np.ndarray
 
     def finding(self, cause: Cause, depths: np.ndarray) -> tuple[Finding, np.ndarray]:
         """A cause's finding, and its attribute's depths turned so that the finding's own slice is at 0 or more."""
         sides, cases = cause.evidence.sides, self.cases
+        rare = rare_sides(cases, depths[:, None])[:, 0]
+        if np.count_nonzero(sides) == 1 and sides @ rare > 0:  # a class's rare side may be half of a shortcut
+            sides = np.where(sides + rare == -sides.sum(), rare, sides)
         if cases.of_label is not None:  # misses and false alarms are told apart
             groups = [(int(sides[at]), np.arange(2) == at) for at in np.flatnonzero(sides)]
         else:
             groups = [(sign, sides == sign) for sign in (1, -1) if (sides == sign).any()]
         found = [(sign, self._side(cause, sign, members, sign * depths)) for sign, members in groups]
         found.sort(key=lambda side: -_excess(side[1]))
-        sign, finding = found[0]
-        opposite = [
-            other for other_sign, other in found if other_sign != sign and other.rates[0] > WORSE * other.rates[1]
-        ]
+        sign, finding = next(side for side in found if side[0] in cause.evidence.sides)
+        opposite = [other for other_sign, other in found if other_sign != sign and _is_worse(other)]
         finding = replace(finding, reverse=opposite[0] if opposite else None)
         if finding.reverse is not None and finding.kind == "fails":
             finding = replace(finding, kind="relies", relies=True)
@@ -134,7 +137,9 @@ class Wording:
         else:
             rows = members[cases.classes]
             shows, lacks = (
-                naming.name(self.descriptions, cases.classes, to * depths, rows, self.half) for to in (1, -1)
+                naming.name(self.descriptions, cases.classes, sign * depths, rows, self.half)
+                or naming.name_by_contrast(self.contrasts, *sides)
+                for sign, sides in ((1, (inside, outside)), (-1, (outside, inside)))
             )
         finding = replace(finding, fails_with=shows, needs=lacks, by_absence=bool(lacks) and not shows)
         return replace(finding, kind="resembles") if self._resembles(inside, outside, finding) else finding
@@ -162,6 +167,10 @@ class Wording:
             )
 
         return share_taken(inside) > 0.75 and share_taken(outside) < 0.25
+
+
+def _is_worse(finding: Finding) -> bool:
+    return finding.items * finding.rates[0] >= FEWEST_IN_SLICE / 2 and finding.rates[0] > WORSE * finding.rates[1]
 
 
 def _excess(finding: Finding) -> float:

@@ -20,7 +20,7 @@ from pcbm.stats.slices import Slice, Slices
 FEWEST_FOR_WORST = 10
 _SOFTNESS = 0.15  # of the mean margin: an item this near the boundary counts as partly wrong, so that a few tell more
 _SURE = 1.645  # standard errors, for a one-sided 5%
-_SACRIFICED = 0.05  # the loss of a class from which it is looked into
+_WELL_BELOW = 0.05  # in accuracy
 
 
 class Scorer(Protocol):
@@ -171,10 +171,13 @@ class Bench:
             unseen = replace(self, judging=~self.seen)
             if unseen.cost(after) >= unseen.cost(before):
                 return "it is no better on the items that the model has never seen"
-        for bench in (self, *(replace(self, targets=[target]) for target in guarded)):
-            if sacrificed := bench._sacrificed(before, after):
-                return f"it would sacrifice {sacrificed}"
-        return None
+        benches = [self, *(replace(self, targets=[target]) for target in guarded)]
+        worst = min(bench.accuracies(before)[1] for bench in benches)
+        lost = [
+            self._sacrificed_class(before, after),
+            *(one._sacrificed_slice(before, after, worst) for one in benches),
+        ]
+        return next((f"it would sacrifice {name}" for name in lost if name), None)
 
     def _surety(self, before: np.ndarray, after: np.ndarray) -> float:
         """The fall in cost, in its standard errors."""
@@ -187,26 +190,28 @@ class Bench:
         gains = [old - new for old, new in zip(weighted(before), weighted(after), strict=True)]
         return sum(gain.mean() for gain in gains) / np.sqrt(sum(gain.var() / len(gain) for gain in gains) + 1e-12)
 
-    def _sacrificed(self, before: np.ndarray, after: np.ndarray) -> str | None:
-        """A class, however small, or a slice that falls to well below the former worst one.
-
-        A class that clearly falls must not end well below the former average either.
-        """
+    def _changes(self, before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, ...]:
+        """For each part: its accuracy before and after, and how many of its items are fixed and broken."""
         pairs = zip(self.margins(before), self.margins(after), strict=True)
-        counts = np.concatenate([tally(old > 0, new > 0) for old, new in pairs])
-        old, new = (counts[:, kinds].sum(axis=1) / counts.sum(axis=1) for kinds in ([2, 3], [1, 3]))
-        fixed, broken = counts[:, 1], counts[:, 2]
-        lost = _clearly_fall(fixed, broken) & (new < old[self._sizeable].min() - _SACRIFICED)
-        if lost.any():
-            part = self._judged[np.argmax(lost)][0]
-            return f"{part.label} {part.value}".removesuffix(" all")
+        wrong, fixed, broken, right = np.concatenate([tally(old > 0, new > 0) for old, new in pairs]).T
+        items = wrong + fixed + broken + right
+        return (broken + right) / items, (fixed + right) / items, fixed, broken
 
+    def _sacrificed_slice(self, before: np.ndarray, after: np.ndarray, worst: float) -> str | None:
+        """One that clearly falls to well below the former worst."""
+        _, new, fixed, broken = self._changes(before, after)
+        lost = np.flatnonzero(_clearly_fall(fixed, broken) & (new < worst - _WELL_BELOW))
+        return next((f"{self._judged[at][0].label} {self._judged[at][0].value}" for at in lost), None)
+
+    def _sacrificed_class(self, before: np.ndarray, after: np.ndarray) -> str | None:
+        """One, however small, that ends well below the former worst, or that clearly falls far below the average."""
         subjects = [part.label if part.has_label else f"not {part.label}" for part, _ in self._judged]
-        names, classes = np.unique(subjects, return_inverse=True)
-        old, new = (np.bincount(classes, shares) / np.bincount(classes) for shares in (old, new))
-        clear = _clearly_fall(np.bincount(classes, fixed), np.bincount(classes, broken))
-        lost = (new < old.min() - _SACRIFICED) | (clear & (new < np.minimum(old, old.mean()) - _SACRIFICED))
-        return f"the class {names[lost][0]}" if lost.any() else None
+        names, classes, parts = np.unique(subjects, return_inverse=True, return_counts=True)
+        old, new, fixed, broken = (np.bincount(classes, values) for values in self._changes(before, after))
+        old, new = old / parts, new / parts
+        far_below = new < min(old.mean(), new.mean()) - 3 * _WELL_BELOW
+        lost = (new < old.min() - _WELL_BELOW) | (_clearly_fall(fixed, broken) & far_below)
+        return next((f"the class {name}" for name in names[lost]), None)
 
 
 def _clearly_fall(fixed: np.ndarray, broken: np.ndarray) -> np.ndarray:

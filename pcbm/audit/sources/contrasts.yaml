@@ -1,5 +1,5 @@
 # Model-written. Things that often mislead a classifier, each as two sides with the phrases that stand for them.
-# A side named "" has no word of its own. People are described by the words under `people` and by no others.
+# A side named "" has no word of its own. No word of the wider vocabulary is used for people.
 
 people:
   - a child: [a baby, a child, a toddler]
@@ -19,7 +19,7 @@ people:
   - a smile: [a smiling face, a laughing person]
     "": [a serious face, a neutral face]
 
-things:
+scenes:
   - water: [the sea, a lake, a beach, a harbour]
     woodland: [a forest, a forest floor, a clearing, bamboo]
   - a room: [a living room, a bedroom, a kitchen, an office]
