@@ -24,11 +24,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 
 import pcbm
+from benchmarks import _heads
 from benchmarks.editing import CHAIRS, CONFIRMATION, DEVELOPMENT
 from benchmarks.harness import Result, Settings
-from embedstore import Artifact, Embeddings, Head, Source, Store
+from embedstore import Embeddings, Head, Source, Store
 from embedstore.concepts import label_words
-from embedstore.core import Classifier
 from embedstore.errors import InputError
 from pcbm.core.halves import halves
 from pcbm.paper.scenarios import Scenario
@@ -43,10 +43,7 @@ def save_head(store: Store, data: Embeddings, name: str = "head") -> str:
     fit = LogisticRegression(C=0.1, max_iter=500).fit(train.vectors, [labels[0] for labels in train.labels])
     outputs = tuple(map(str, fit.classes_[-len(fit.coef_) :]))
     head = Head(fit.coef_.astype("f4"), fit.intercept_.astype("f4"), outputs)
-    meta, arrays = Classifier(data.dataset, data.space, head, data.space.spec).to_saved()
-    meta |= {"format": 1, "kind": "head", "dataset": data.dataset, "history": [], "trained_on": ["train"]}
-    store.artifacts.save("model", Artifact(name, data.space, meta, arrays), replace=True)
-    return name
+    return _heads.save_head(store, head, train, name)
 
 
 def write_predictions(path: Path, ids: np.ndarray, columns: dict[str, np.ndarray]) -> Path:

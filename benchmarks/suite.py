@@ -15,9 +15,9 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 import pcbm
-from benchmarks import _peers
+from benchmarks import _heads, _peers
 from benchmarks.harness import Result, Settings
-from embedstore import Artifact, Classifier, Head, Item, Source, Store
+from embedstore import Classifier, Head, Item, Source, Store
 
 RESNET, CLIP = "timm:resnet18.a1_in1k", "open_clip:ViT-B-32-quickgelu/openai"
 
@@ -93,11 +93,7 @@ class Drawn:
                 for id, label, split, group, vector in columns
             ]
             store.ingest(Source(dataset, None, items, ready_vectors=True), dataset=dataset, backbone=backbone)
-        space = store.embeddings(dataset, RESNET, split="test").space
-        meta, arrays = Classifier(dataset, space, self.head, space.spec).to_saved()
-        meta |= {"format": 1, "kind": "head", "dataset": dataset, "history": [], "trained_on": ["train"]}
-        meta |= {"classes": sorted(set(self.labels.tolist()))}
-        return store.artifacts.save("model", Artifact(f"{dataset}-head", space, meta, arrays), replace=True)
+        return _heads.save_head(store, self.head, store.embeddings(dataset, RESNET, split="train"), f"{dataset}-head")
 
 
 def one_run(store: Store, drawn: Drawn, dataset: str, seed: int) -> tuple[dict[str, float], pcbm.Audit]:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from embedstore.feedback import track
-from pcbm.audit.attributes import Attribute
 from pcbm.audit.carrying import boundary_of, completed
 from pcbm.audit.cases import Cases
 from pcbm.audit.evidence import FEWEST_IN_SLICE
@@ -71,21 +70,21 @@ def find(all_cases: Sequence[Cases], items: Items) -> tuple[list[Found], int]:
         ]
         half = items.half[searched]
         causes, count = find_causes(sample, [*by_column, *others], view, half, tried + len(others), len(all_cases))
-        found += [_located(cause, cases, items, contrasts) for cause in causes]
+        found += [_located(cause, cases, items) for cause in causes]
         tests = max(tests, count)
 
     found.sort(key=lambda one: (not one.finding.confirmed, one.finding.kind == "resembles", -one.merit))
     return [replace(one, finding=one.finding.numbered(at)) for at, one in enumerate(found, 1)], tests
 
 
-def _located(cause: Cause, cases: Cases, items: Items, contrasts: Sequence[Attribute]) -> Found:
+def _located(cause: Cause, cases: Cases, items: Items) -> Found:
     attribute, depths = cause.evidence.attribute, np.full(len(cases), np.nan, np.float32)
     depths[items.searched] = attribute.depths
     if attribute.rules is not None and attribute.source == "metadata":
         depths = depths_of(attribute.rules[0], items.columns[attribute.rules[0].name])
-    finding, depths = Wording(cases, items.ids, items.descriptions, contrasts, items.half).finding(cause, depths)
+    finding, depths = Wording(cases, items.ids, items.descriptions, items.half).finding(cause, depths)
     if finding.wordless and cause.plainer is not None:
-        located = _located(replace(cause, evidence=cause.plainer, plainer=None), cases, items, contrasts)
+        located = _located(replace(cause, evidence=cause.plainer, plainer=None), cases, items)
         return replace(located, merit=merit(cause.evidence))
     boundary = np.zeros(items.vectors.shape[1] + 1, np.float32)
     if attribute.rules is not None:

@@ -1,17 +1,15 @@
 """The one namer: words for what a slice's items show and others of their classes do not."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.stats import rankdata
 
-from pcbm.audit.attributes import Attribute
 from pcbm.audit.lexicon import CLEAR, SHOWN, Descriptions, spread
 
 _FEWEST = 3  # items on each side, to check a word on
 _PARTS = 0.9  # the chance that a word fits an item of the slice better than one outside it
-_AGREES = 0.5  # by how much more of a slice than of the rest must lie on one side of a contrast
+_PARTS_A_CONTRAST, _FAINT = 0.8, SHOWN / 2
 _MOST_WORDS = 2
 
 
@@ -46,17 +44,33 @@ def name(
     return list(dict.fromkeys(lexicon.names[at] for at in alike))[:_MOST_WORDS]
 
 
-def name_by_contrast(contrasts: Sequence[Attribute], inside: np.ndarray, outside: np.ndarray) -> list[str]:
-    """The side of a contrast on which most of a slice lies and most of the rest does not. No item chose its cut."""
-    found = {}
-    for one in contrasts:
-        ours, others = (
-            np.mean(one.depths[rows & one.known] >= 0) if (rows & one.known).any() else 0.5
-            for rows in (inside, outside)
-        )
-        for word, lead in zip(one.words, (ours - others, others - ours), strict=True):
-            found[word] = lead
-    return sorted((word for word, lead in found.items() if word and lead >= _AGREES), key=found.__getitem__)[-1:]
+def name_by_contrast(
+    descriptions: Descriptions, classes: np.ndarray, inside: np.ndarray, outside: np.ndarray
+) -> tuple[list[str], list[str]]:
+    """What a slice shows and what it lacks, by the shipped contrast that parts it best from the rest.
+
+    There are only a few of those, so a fainter difference is enough.
+    """
+    sides, lexicon = (
+        [spread(np.flatnonzero(rows & descriptions.described)) for rows in (inside, outside)],
+        descriptions.lexicon,
+    )
+    if min(map(len, sides)) < 2 * _FEWEST:
+        return [], []
+    people = descriptions.show_people(np.concatenate(sides))
+    allowed, best, words = lexicon.allowed(people=people), CLEAR / 2, ("", "")
+    for pair in ([first, second] for first, second in lexicon.contrasts if second is not None and allowed[first]):
+        ours, others = (descriptions.scores(rows, pair) for rows in sides)
+        differences = np.diff(np.concatenate([ours, others]))
+        gap, parts = (one[0] for one in _against_others(differences, classes[np.concatenate(sides)], len(ours)))
+        high, low = (1, 0) if gap > 0 else (0, 1)
+        if abs(gap) > best and max(parts, 1 - parts) >= _PARTS_A_CONTRAST:
+            shown = np.median(ours[:, high]) > _FAINT, np.median(others[:, low]) > _FAINT
+            best, words = (
+                abs(gap),
+                (lexicon.names[pair[high]] * shown[0].item(), lexicon.names[pair[low]] * shown[1].item()),
+            )
+    return [words[0]] if words[0] else [], [words[1]] if words[1] else []
 
 
 class _Contrast(NamedTuple):
@@ -71,12 +85,15 @@ def _contrast(descriptions: Descriptions, classes: np.ndarray, inside: np.ndarra
     rows, count = np.concatenate([spread(inside), spread(outside)]), len(spread(inside))
     scores = descriptions.scores(rows)
     shown = np.median(scores[:count], axis=0) >= SHOWN
-    usual = scores[count:].mean(axis=0)
-    for label in np.unique(classes[rows]):  # each item is set against the others of its own class
-        members = classes[rows] == label
-        others = scores[count:][members[count:]]
-        scores[members] -= others.mean(axis=0) if len(others) else usual
-    gaps, parts = scores[:count].mean(axis=0), np.zeros(len(shown))
-    worth = shown & (gaps > 0)
-    parts[worth] = (rankdata(scores[:, worth], axis=0)[:count].mean(axis=0) - (count + 1) / 2) / (len(rows) - count)
+    gaps, parts = np.zeros((2, len(shown)))
+    gaps[shown], parts[shown] = _against_others(scores[:, shown], classes[rows], count)
     return _Contrast(gaps, shown, parts)
+
+
+def _against_others(scores: np.ndarray, classes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The mean lead of the first `count` rows over the later ones of their own classes, and the chance of a lead."""
+    leads = scores - scores[count:].mean(axis=0)
+    for label in np.unique(classes[count:]):
+        leads[classes == label] -= leads[count:][classes[count:] == label].mean(axis=0)
+    ranks = rankdata(leads, axis=0)[:count].mean(axis=0)
+    return leads[:count].mean(axis=0), (ranks - (count + 1) / 2) / (len(scores) - count)

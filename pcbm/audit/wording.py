@@ -1,13 +1,12 @@
 """From causes to findings: each slice's figures, examples and words."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pcbm.audit import naming
-from pcbm.audit.attributes import Attribute, orientation
+from pcbm.audit.attributes import orientation
 from pcbm.audit.cases import Cases
 from pcbm.audit.evidence import FEWEST_IN_SLICE, WORSE, failing_classes, rare_sides
 from pcbm.audit.findings import Finding
@@ -95,7 +94,6 @@ class Wording:
     cases: Cases
     ids: np.ndarray
     descriptions: Descriptions | None
-    contrasts: Sequence[Attribute]
     half: np.ndarray
 
     def finding(self, cause: Cause, depths: np.ndarray) -> tuple[Finding, np.ndarray]:
@@ -137,10 +135,10 @@ class Wording:
         else:
             rows = members[cases.classes]
             shows, lacks = (
-                naming.name(self.descriptions, cases.classes, sign * depths, rows, self.half)
-                or naming.name_by_contrast(self.contrasts, *sides)
-                for sign, sides in ((1, (inside, outside)), (-1, (outside, inside)))
+                naming.name(self.descriptions, cases.classes, to * depths, rows, self.half) for to in (1, -1)
             )
+            if not shows and not lacks:
+                shows, lacks = naming.name_by_contrast(self.descriptions, cases.classes, inside, outside)
         finding = replace(finding, fails_with=shows, needs=lacks, by_absence=bool(lacks) and not shows)
         return replace(finding, kind="resembles") if self._resembles(inside, outside, finding) else finding
 

@@ -18,7 +18,7 @@ from pcbm.core.tasks import Task
 DIM, ITEMS = 256, 400
 SPACE = Space(BackboneSpec("open_clip:ViT-B-32-quickgelu/planted"), DIM, "image", "planted", "none")
 AXES = [
-    ("sea", "lake", "the sea", "a lake"),
+    ("sea", "lake", "the sea", "a lake", "a beach", "a harbour"),
     ("man", "woman", "a man", "a woman"),
     ("falafel", "chinese characters", "waiter"),
     ("a baby", "a child", "a toddler"),

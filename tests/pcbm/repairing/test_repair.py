@@ -9,7 +9,8 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
 import pcbm
-from embedstore import Artifact, Classifier, Head, Store
+from benchmarks import _heads
+from embedstore import Classifier, Head, Store
 from embedstore.errors import InputError
 from pcbm.core.tasks import Task
 from pcbm.repairing.problems import Target, problems_of
@@ -77,11 +78,7 @@ def store(tmp_path, monkeypatch):
 
 
 def save_head(store, head):
-    space = world.PlantedBackbone().space
-    meta, arrays = Classifier("pets", space, head, space.spec).to_saved()
-    return store.artifacts.save(
-        "model", Artifact("mine", space, meta | {"format": 1, "kind": "head", "dataset": "pets"}, arrays)
-    )
+    return _heads.save_head(store, head, store.embeddings("pets", split="train"))
 
 
 @pytest.mark.slow
@@ -97,7 +94,7 @@ def test_a_plain_folder_is_audited_but_its_repair_must_be_told_what_the_model_sa
 @pytest.mark.slow
 def test_a_model_that_no_refit_can_match_is_left_alone(store):
     """It has learnt a faint signal in many dimensions from far more items than the store has."""
-    generator, items = np.random.default_rng(0), world.planted_items(counts=[("val", 150)])
+    generator, items = np.random.default_rng(0), world.planted_items(counts=[("train", 60), ("val", 150), ("test", 10)])
     signal = generator.choice([-1, 1], world.DIM).astype("f4") / 7
     noisy = [
         replace(
