@@ -1,5 +1,6 @@
 """What marked items do for a concept: make it, correct it, or verify it."""
 
+import threading
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
@@ -17,6 +18,7 @@ from pcbm.server.results import as_job, schema, start
 router = APIRouter(prefix="/concepts", tags=["concepts"])
 
 Marked = Annotated[list[ItemId], Field(max_length=MAX_K)]
+_saving = threading.Lock()  # marks are read, changed and written back
 
 
 class Making(InDataset):
@@ -43,6 +45,8 @@ class Sampling(OfConcept):
 class Verifying(OfConcept):
     positives: Marked = Field([])
     negatives: Marked = Field([])
+    add: bool = Field(False, description="Keep the saved marks of other items.")
+    forget: Marked = Field([], description="With `add`, the items whose saved marks go.")
 
 
 @dataclass(frozen=True)
@@ -89,13 +93,15 @@ def sample_to_verify(service: Served, request: Request, body: Sampling) -> Sampl
 
 @router.post("/verify")
 def verify_concept(service: Served, request: Request, body: Verifying) -> Sample:
-    """Replace the marks that verify a concept. Its report card then gives their verdict."""
+    """Replace the marks that verify a concept, or add to them. Its report card then gives their verdict."""
     service.require_writable()
     if set(body.positives) & set(body.negatives):
         raise InputError("An item is marked both yes and no. Mark each item once.")
-    bank, marks, within = _saved_marks(service, request, body)
     shown = dict.fromkeys(body.positives, True) | dict.fromkeys(body.negatives, False)
-    marks.save(bank, body.concept, shown, within)
+    with _saving:
+        bank, marks, within = _saved_marks(service, request, body)
+        kept = {id: side for id, side in marks.of(bank, body.concept).items() if body.add and id not in body.forget}
+        marks.save(bank, body.concept, kept | shown, within)
     return _sample(marks, bank, body.concept, [])
 
 

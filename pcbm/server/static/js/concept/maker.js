@@ -3,7 +3,7 @@
 import { names } from "../lib/catalog.js";
 import { fill, h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
-import { amended, go, link, remember } from "../lib/route.js";
+import { amended, currentRoute, go, link, remember } from "../lib/route.js";
 import { act, empty, LOADS_A_MODEL, region } from "../lib/states.js";
 import { button, chooser, field, form, saveButton, select } from "../parts/fields.js";
 import { pageHead } from "../parts/layout.js";
@@ -32,6 +32,7 @@ export function makerPage({ api, catalog, params }) {
     params.get("words"),
   );
   const words = typed("words", { maxlength: 190, placeholder: "optional" });
+  words.addEventListener("input", () => remember({ own: words.value.trim() && "yes" }));
   const name = typed("name", { maxlength: 190 });
   const [tally, recipe] = [h("p", { role: "status" }), h("small")];
   const refit = button("Refit", () => show(fromMarks));
@@ -91,8 +92,9 @@ export function makerPage({ api, catalog, params }) {
   }
 
   function search() {
-    // Until something is marked, a search tries out words for the concept. After that it only finds more to mark.
-    if (!origin && !marks.size) remember({ words: (words.value = query.value.trim()) });
+    // A search tries out words for the concept, until the user has typed its words or marked something.
+    const hasOwnWords = currentRoute().params.has("own");
+    if (!origin && !marks.size && !hasOwnWords) remember({ words: (words.value = query.value.trim()) });
     update();
     show(fromQuery);
   }

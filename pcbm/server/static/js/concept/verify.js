@@ -13,47 +13,44 @@ export function openVerifying(owner, catalog, { bank, concept, dataset }, onsave
   openDialog(owner, { title: `Which of these ${verb} “${concept}”?`, kind: "drawer", keeps: true }, (api, close) => {
     const [items, saving, tally] = [region(api, { class: "stack body" }), region(api), h("span", { role: "status" })];
     const save = Object.assign(saveButton("Save the marks", catalog), { disabled: true });
-    let given; // the marks to save, with those of earlier rounds
+    // Only what changes is sent, since another tab may be marking this concept too.
+    const change = (api, marks) => api.post("/concepts/verify", { ...scope, ...marks, add: true }).then(onsaved);
+    const marks = new Marks(dataset, null);
 
-    async function draw(api) {
-      const sample = await api.post("/concepts/sample", scope);
-      const earlier = sample.positives.length + sample.negatives.length;
-      const marks = new Marks(dataset, null, update);
+    /** `forgotten` has the marks that have just been deleted. */
+    async function draw(api, forgotten) {
+      const { positives, negatives, unmarked } = await api.post("/concepts/sample", scope);
+      const earlier = [...positives, ...negatives];
+      const offered = [...new Set([...marks.yes, ...marks.no, ...unmarked])].map((id) => ({ id }));
       function update() {
-        given = { positives: [...sample.positives, ...marks.yes], negatives: [...sample.negatives, ...marks.no] };
-        fill(tally, `${marks.size} of ${sample.unmarked.length} marked`);
+        fill(tally, `${marks.size} of ${offered.length} marked`);
         save.disabled = !catalog.writable || !marks.size;
       }
+      marks.onchange = update;
       update();
-      const unlabelled = sample.unmarked.map((id) => ({ id }));
+      const changer = (text, changes, gone) =>
+        button(text, () => items.load("Choosing items", (api) => change(api, changes).then(() => draw(api, gone))), {
+          class: "quiet",
+          disabled: !catalog.writable,
+        });
       return [
         !catalog.writable && note("The server is read-only, so it cannot save marks."),
         h(
           "p",
           { class: "muted" },
           "Half are its top items and half score low, in a random order. Leave out any that you cannot tell. ",
-          earlier > 0 && [
-            `These add to ${earlier} earlier marks. `,
-            button("Forget those", forget, { class: "quiet" }),
+          forgotten && ["The earlier marks are forgotten. ", changer("Undo", forgotten), " "],
+          earlier.length > 0 && [
+            `These add to ${earlier.length} earlier marks. `,
+            changer("Forget those", { forget: earlier }, { positives, negatives }),
           ],
         ),
-        unlabelled.length ? marks.gallery(unlabelled) : empty("Nothing is left to mark", "Every item has been used."),
+        offered.length ? marks.gallery(offered) : empty("Nothing is left to mark", "Every item has been used."),
       ];
     }
 
-    function forget() {
-      items.load("Choosing items", async (api) => {
-        await api.post("/concepts/verify", scope);
-        onsaved();
-        return draw(api);
-      });
-    }
-
     function store() {
-      act(save, saving, "Saving", async (api) => {
-        await api.post("/concepts/verify", { ...scope, ...given }).then(onsaved);
-        close();
-      });
+      act(save, saving, "Saving", (api) => change(api, { positives: marks.yes, negatives: marks.no }).then(close));
     }
 
     items.load("Choosing items", draw);

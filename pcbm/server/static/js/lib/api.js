@@ -3,6 +3,9 @@
 import { toQuery } from "./route.js";
 
 const BUSY_TRIES = 12;
+const RETRY_MS = 1000;
+
+const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 /** The reason to abort with when the user has dismissed the work, and not just walked away from it. */
 export const DISCARDED = new DOMException("Discarded", "AbortError");
@@ -40,9 +43,13 @@ export class Api {
     return this.#send(path, json(body));
   }
 
-  upload(path, query, file, field = "file") {
+  async upload(path, query, file, field = "file") {
+    // A browser refuses to read a file that has changed since it was chosen, which would look like an outage.
+    const bytes = await file.arrayBuffer().catch(() => {
+      throw new ApiError({ error: `“${file.name}” has changed since you chose it. Choose it again.` });
+    });
     const body = new FormData();
-    body.append(field, file);
+    body.append(field, new File([bytes], file.name));
     return this.#send(path + toQuery(query), { method: "POST", body });
   }
 
@@ -68,10 +75,17 @@ export class Api {
     return job.result;
   }
 
+  /** A job goes on through an outage, so this waits for the server to come back and say how it ended. */
   async finished(job) {
     while (isRunning(job)) {
-      job = await this.get(`/jobs/${job.id}`, { wait: 0.7 });
-      this.onprogress(job);
+      try {
+        job = await this.get(`/jobs/${job.id}`, { wait: 0.7 });
+        this.onprogress(job);
+      } catch (error) {
+        if (this.signal.aborted || error.status <= 500) throw error;
+        this.onprogress({ progress: [{ description: "The server does not answer. Waiting for it" }] });
+        await pause(RETRY_MS);
+      }
     }
     return job;
   }
@@ -93,7 +107,7 @@ export class Api {
       } catch (error) {
         if (error.status !== 429 || tries === BUSY_TRIES) throw error;
         this.onprogress({ state: "queued", progress: [] });
-        await new Promise((resolve) => setTimeout(resolve, 500 * tries));
+        await pause(500 * tries);
       }
     }
   }

@@ -1,7 +1,7 @@
 // The items that the address asks for.
 
 import { fill, h } from "../lib/dom.js";
-import { count, dotted, signed } from "../lib/format.js";
+import { count, dotted } from "../lib/format.js";
 import { link, remember } from "../lib/route.js";
 import { empty, region } from "../lib/states.js";
 import { button } from "../parts/fields.js";
@@ -64,7 +64,9 @@ export async function resultsView(api, catalog, query, { onclear, onweigh }) {
 function describe({ text, concept, like, file, terms }) {
   const example = file?.name ?? like;
   const first = example ? `Like ${example}` : concept ? `The concept “${concept}”` : text && `“${text}”`;
-  const weighted = terms.map((term) => `${signed(term.weight, 1)} × ${term.like ?? `“${term.text}”`}`);
+  const weighted = terms.map(
+    (term) => `${term.weight < 0 ? "−" : "+"}${Math.abs(term.weight)} × ${term.like ?? `“${term.text}”`}`,
+  );
   return [first, ...weighted].filter(Boolean).join(" ");
 }
 

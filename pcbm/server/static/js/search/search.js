@@ -51,7 +51,9 @@ export async function searchPage({ api, catalog, params }) {
       { dataset: dataset.name, backbone: dataset.backbones.length > 1 && backbone, ...typed(), ...changes },
       { push: true },
     );
-    refresh();
+    // Pressing a result commits the field that was being edited. That result has to stay until its click is over.
+    if (!results.node.matches(":active") || !document.activeElement.matches("body")) return refresh();
+    addEventListener("mouseup", () => setTimeout(refresh), { once: true, signal: api.signal });
   }
 
   function clear() {

@@ -50,7 +50,7 @@ export class Terms {
   }
 
   #add({ text, like, weight: value }) {
-    const weight = h("input", { type: "number", step: 0.5, min: -1000, max: 1000, value, "aria-label": "Weight" });
+    const weight = h("input", { type: "number", step: "any", min: -1000, max: 1000, value, "aria-label": "Weight" });
     const subject = like
       ? gallery(this.dataset, [tile(this.dataset, { id: like })], "tiny")
       : h("input", { value: text, placeholder: "a phrase", "aria-label": "Weighted phrase" });
