@@ -57,13 +57,18 @@ def spread(values: list[float]) -> str:
 
 
 def naming(audit: pcbm.Audit, scenario: Scenario) -> list[bool]:
-    """For those of the class's first three findings that name the context, whether they are confirmed.
+    """For those of the first three findings that name the context as the class's cause, whether they are confirmed.
 
-    The context, or a synonym or kind of it in the vocabulary, must be among the three words shown for what is lacking.
+    Either the class fails without the context, or another class is taken for it with the context.
     """
-    own = [side for one in audit.findings for side in one.sides if scenario.label in (side.label, *side.classes)][:3]
     context = set(label_words(scenario.context))
-    return [one.confirmed for one in own if {word.removeprefix("a ") for word in one.needs} & context]
+
+    def names(side: pcbm.Finding) -> bool:
+        own = scenario.label in (side.label, *side.classes)
+        words = side.needs if own else side.fails_with if side.mistaken_for == scenario.label else []
+        return any(word.removeprefix("a ") in context for word in words)
+
+    return [one.confirmed for one in audit.findings[:3] if any(map(names, one.sides))]
 
 
 def named(runs: dict[Scenario, list[list[bool]]]) -> tuple[float, str]:

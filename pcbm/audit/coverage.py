@@ -43,7 +43,8 @@ def find_gaps(cases: Cases, descriptions: Descriptions, half: np.ndarray) -> Ite
         if min(ours.sum(), theirs.sum()) < _FEWEST:
             continue
         if words := naming.name(descriptions, alike, np.where(ours, 1, -1), descriptions.described, half, allowed):
-            own, other = (descriptions.scores(rows, [lexicon.names.index(words[0])]) for rows in (ours, theirs))
+            word = np.flatnonzero(allowed & (np.array(lexicon.names) == words[0]))[:1].tolist()
+            own, other = (descriptions.scores(rows, word) for rows in (ours, theirs))
             without = int(np.sum(own < (np.median(own) + np.median(other)) / 2))
             if without < FEWEST_IN_SLICE:
                 yield Gap(cases.names[at], words, len(own), without)

@@ -13,7 +13,9 @@ from pcbm.audit.cases import Cases, summing
 FALSE_ALARMS = 0.02  # the chance that an audit of a model whose mistakes are random confirms anything
 FEWEST_IN_SLICE = 5
 WORSE = 1.5  # how many times as often a slice must fail; among many items any trifle is significant
-_LARGEST = 0.75  # of its classes; a larger slice is the rule, and not an exception
+KINDS_OF_SLICE = 5  # that `weigh` tries for each attribute
+_SIZE = 4  # its place among the figures of `_strengths`
+_LARGEST = 0.75  # of a class; a larger slice is the rule, and not an exception
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +26,7 @@ class Evidence:
     sides: np.ndarray
     strength: float  # about -log(p_value), but it does not run out of digits
     p_value: float
+    among: int  # how many slices like it were tried: 1, or the number of classes for a slice of one
     excess: float  # by how much the slice's rate of failures exceeds what its strata would give
 
     @property
@@ -46,11 +49,6 @@ def _holds(cases: Cases, attribute: Attribute, sides: np.ndarray) -> np.ndarray:
     return (own > 0) & (attribute.depths >= 0) | (own < 0) & (attribute.depths < 0)
 
 
-def slices_tried(cases: Cases) -> int:
-    """How many `weigh` tries for each attribute."""
-    return 3 + 2 * len(np.unique(cases.classes))
-
-
 def weigh(cases: Cases, attributes: Sequence[Attribute], among: np.ndarray) -> list[Evidence]:
     """Each attribute's worst slice among the items under a mask, where it has one. The strongest come first.
 
@@ -63,19 +61,21 @@ def weigh(cases: Cases, attributes: Sequence[Attribute], among: np.ndarray) -> l
     table, rare = _tally(cases.take(among), depths), rare_sides(cases.take(among), depths)
     pooled = np.stack([table[:, 0], table[:, 1], np.where(rare > 0, table[:, 0], table[:, 1])], axis=1).sum(axis=2)
     slices = np.concatenate([pooled, table[:, 0], table[:, 1]], axis=1)
-    strengths, found = _strengths(*slices), []
+    strengths, found = _strengths(slices), []
     for at, best in enumerate(strengths.argmax(axis=0)):
         if strengths[best, at] > 0:
             if best < 3:
-                sides = (1, -1, rare[:, at])[best] * (rare[:, at] != 0)
+                sides = (1, -1, rare[:, at])[best] * np.ones(count, int)
+                sides *= np.where(sides > 0, table[_SIZE, 0, :, at], table[_SIZE, 1, :, at]) > 0
             else:
                 sides = (np.arange(count) == (best - 3) % count) * (1 if best - 3 < count else -1)
             effect = _design_effect(cases, attributes[at], sides, among)
             failed, expected, most = slices[:3, best, at] / effect
             # A binomial count varies more than the strata's draws without replacement, so this errs towards silence.
             p_value = binom.sf(np.floor(failed) - 1, np.ceil(most), min(expected / most, 1))
-            excess = (failed - expected) * effect / slices[3, best, at]
-            found.append(Evidence(attributes[at], sides, strengths[best, at] / effect, float(p_value), excess))
+            like_it = 1 if best < 3 else np.count_nonzero(cases.sizes)
+            excess = (failed - expected) * effect / slices[_SIZE, best, at]
+            found.append(Evidence(attributes[at], sides, strengths[best, at] / effect, float(p_value), like_it, excess))
     return sorted(found, key=lambda one: -one.strength)
 
 
@@ -87,32 +87,32 @@ def rare_sides(cases: Cases, depths: np.ndarray) -> np.ndarray:
     counted = (cases.seen | (np.bincount(cases.classes, cases.seen) == 0)[cases.classes])[:, None]
     known = cases.by_class @ (~np.isnan(depths) & counted)
     rates = cases.by_class @ ((depths >= 0) & counted) / np.maximum(known, 1)
-    return np.where(rates < rates.sum(axis=0) / np.maximum((known > 0).sum(axis=0), 1), 1, -1) * (known > 0)
+    midway = (rates.max(axis=0) + np.where(known > 0, rates, 1).min(axis=0)) / 2
+    return np.where(rates < midway, 1, -1) * (known > 0)
 
 
 def _tally(cases: Cases, depths: np.ndarray) -> np.ndarray:
-    """The arguments of `_strengths` × sides × classes × attributes."""
+    """The figures of `_strengths` × sides × classes × attributes."""
     strata, count = summing(cases.strata, 2 * len(cases.names)), len(cases.names)
     sides = depths >= 0, depths < 0
     sizes = np.array([strata @ side for side in sides], float)
     failed = np.array([strata @ (side & cases.hard[:, None]) for side in sides], float)
     items, all_failed = sizes.sum(axis=0), failed.sum(axis=0)
-    figures = failed, sizes * all_failed / np.maximum(items, 1), np.minimum(sizes, all_failed), sizes, all_failed, items
+    # Some failures must fall in a slice that is large or whose stratum mostly fails. Only the others are up to chance.
+    certain, expected = np.maximum(sizes + all_failed - items, 0), sizes * all_failed / np.maximum(items, 1)
+    chance = failed - certain, expected - certain, np.minimum(sizes, all_failed) - certain
+    figures = *chance, certain, sizes, all_failed, items
     table = np.stack(np.broadcast_arrays(*figures)) * (sizes > 0).all(axis=0)
-    return table.reshape(len(figures), 2, count, 2, -1).sum(axis=3)
+    shares = sizes.reshape(2, count, 2, -1).sum(axis=2) / np.maximum(items.reshape(count, 2, -1).sum(axis=1), 1)
+    return table.reshape(len(figures), 2, count, 2, -1).sum(axis=3) * (shares <= _LARGEST)
 
 
-def _strengths(
-    failed: np.ndarray,
-    expected: np.ndarray,
-    most: np.ndarray,
-    size: np.ndarray,
-    all_failed: np.ndarray,
-    items: np.ndarray,
-) -> np.ndarray:
+def _strengths(figures: np.ndarray) -> np.ndarray:
     """Chernoff's exponent, for the slices that are large enough and much worse."""
-    worse = failed * (all_failed - expected) > WORSE * expected * (all_failed - failed)
-    allowed = worse & (np.minimum(size, items - size) >= FEWEST_IN_SLICE) & (size <= _LARGEST * items)
+    failed, expected, most, certain, size, all_failed, items = figures
+    inside, usual = failed + certain, expected + certain
+    worse = inside * (all_failed - usual) > WORSE * usual * (all_failed - inside)
+    allowed = worse & (np.minimum(size, items - size) >= FEWEST_IN_SLICE)
     return np.where(allowed, rel_entr(failed, expected) + rel_entr(most - failed, most - expected), 0)
 
 

@@ -14,7 +14,7 @@ from pcbm.audit.findings import Finding
 from pcbm.audit.lexicon import Descriptions
 from pcbm.audit.search import Cause, find_causes, merit
 from pcbm.audit.sources.conditions import column_attributes, depths_of, measure_attributes
-from pcbm.audit.sources.contrasts import contrast_attributes
+from pcbm.audit.sources.contrasts import contrast_attributes, shift_attributes
 from pcbm.audit.sources.modes import View, with_class_rates
 from pcbm.audit.wording import Wording, whole_classes
 
@@ -68,6 +68,8 @@ def find(all_cases: Sequence[Cases], items: Items) -> tuple[list[Found], int]:
             *measured,
             *(replace(one, depths=with_class_rates(sample, one.depths[searched])) for one in contrasts),
         ]
+        shifts = shift_attributes(cases, items.descriptions) if items.descriptions else ()
+        others += [replace(one, depths=one.depths[searched]) for one in shifts]
         half = items.half[searched]
         causes, count = find_causes(sample, [*by_column, *others], view, half, tried + len(others), len(all_cases))
         found += [_located(cause, cases, items) for cause in causes]

@@ -35,7 +35,7 @@ class Lexicon:
     directions: np.ndarray
     topics: np.ndarray
     own: np.ndarray  # marks the user's words
-    names_class: np.ndarray  # marks the classes' names and their like: a husky is not a dog "with wolf"
+    withheld: np.ndarray  # marks words that name no slice, such as the classes' like: a husky is not a dog "with wolf"
     contrasts: list[tuple[int, int | None]]
     classes: np.ndarray  # the direction of each class's name
 
@@ -56,16 +56,18 @@ class Lexicon:
         homes = {*topics[exact], *topics[(words[:, :-1] @ named[:, :-1].T).argmax(axis=0)]}
         pairs = [(at, at + 1) for at in range(len(bank), len(names), 2)]
         directions = np.vstack([words, *(mean_direction(more, phrases) for *_, phrases in sides)])
-        names_class, between = np.isin(topics, list(homes)), unit((named - named.mean(axis=0))[:, :-1])
+        withheld, between = np.isin(topics, list(homes)), unit((named - named.mean(axis=0))[:, :-1])
+        if bank.origin.get("map"):  # among thousands of words, a text map always finds a wrong one that fits
+            withheld[: len(bank)] = True
         for first, second in pairs:
             difference = unit((directions[[first]] - directions[[second]])[:, :-1])
-            names_class[[first, second]] = np.abs(between @ difference.T).max() >= _SAME_MEANING
+            withheld[[first, second]] = np.abs(between @ difference.T).max() >= _SAME_MEANING
         return cls(
             names=names,
             directions=directions,
             topics=topics,
             own=is_own,
-            names_class=names_class,
+            withheld=withheld,
             contrasts=[*pairs, *((int(at), None) for at in np.flatnonzero(is_own))],
             classes=named,
         )
@@ -81,7 +83,7 @@ class Lexicon:
 
     def allowed(self, *, people: bool) -> np.ndarray:
         """Marks the words that may name a slice."""
-        return self.own | (self.fitting(people=people) & ~self.names_class)
+        return self.own | (self.fitting(people=people) & ~self.withheld)
 
 
 def _contrast_sides() -> list[tuple[str, str, list[str]]]:

@@ -10,6 +10,7 @@ from pcbm.audit.lexicon import CLEAR, SHOWN, Descriptions, spread
 _FEWEST = 3  # items on each side, to check a word on
 _PARTS = 0.9  # the chance that a word fits an item of the slice better than one outside it
 _PARTS_A_CONTRAST, _FAINT = 0.8, SHOWN / 2
+_HELD = 0.75  # the share of the needed lead that must remain on other items, where the best of many always does worse
 _MOST_WORDS = 2
 
 
@@ -30,14 +31,14 @@ def name(
         descriptions.lexicon,
         *(descriptions.described & side for side in (depths >= 0, depths < 0)),
     )
-    sides = [[np.flatnonzero(side & part) for side in (inside, outside)] for part in (half, ~half, ~half & members)]
+    sides = [_comparable(classes, inside & part, outside & part) for part in (half, ~half, ~half & members)]
     if min(len(rows) for part in sides for rows in part) < _FEWEST:
         return []
     chosen, held, own = (_contrast(descriptions, classes, *part) for part in sides)
     people = descriptions.show_people(np.flatnonzero(inside & members))
     candidates = np.flatnonzero(lexicon.allowed(people=people) & allowed & chosen.shown & (chosen.gaps >= CLEAR))
     candidates = candidates[np.argsort(-chosen.gaps[candidates])]
-    true = (held.gaps >= CLEAR) & own.shown & (own.parts >= _PARTS)
+    true = (held.gaps >= _HELD * CLEAR) & own.shown & (own.parts >= _PARTS)
     if not len(candidates) or not true[candidates[0]]:
         return []
     alike = candidates[true[candidates] & (lexicon.topics[candidates] == lexicon.topics[candidates[0]])]
@@ -52,7 +53,7 @@ def name_by_contrast(
     There are only a few of those, so a fainter difference is enough.
     """
     sides, lexicon = (
-        [spread(np.flatnonzero(rows & descriptions.described)) for rows in (inside, outside)],
+        _comparable(classes, inside & descriptions.described, outside & descriptions.described),
         descriptions.lexicon,
     )
     if min(map(len, sides)) < 2 * _FEWEST:
@@ -73,6 +74,12 @@ def name_by_contrast(
     return [words[0]] if words[0] else [], [words[1]] if words[1] else []
 
 
+def _comparable(classes: np.ndarray, inside: np.ndarray, outside: np.ndarray) -> list[np.ndarray]:
+    """Some rows from each mask, of the classes that have both. Otherwise a word would only tell the classes apart."""
+    both = (np.bincount(classes, inside) > 0) & (np.bincount(classes, outside) >= _FEWEST)
+    return [spread(np.flatnonzero(side & both[classes])) for side in (inside, outside)]
+
+
 class _Contrast(NamedTuple):
     """For each word."""
 
@@ -82,7 +89,7 @@ class _Contrast(NamedTuple):
 
 
 def _contrast(descriptions: Descriptions, classes: np.ndarray, inside: np.ndarray, outside: np.ndarray) -> _Contrast:
-    rows, count = np.concatenate([spread(inside), spread(outside)]), len(spread(inside))
+    rows, count = np.concatenate([inside, outside]), len(inside)
     scores = descriptions.scores(rows)
     shown = np.median(scores[:count], axis=0) >= SHOWN
     gaps, parts = np.zeros((2, len(shown)))

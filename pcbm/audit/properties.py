@@ -53,7 +53,7 @@ def measure(store: "StoreLike", dataset: str, ids: Sequence[str], modality: str)
         return np.array([[row.get(name, np.nan) for name in names] for row in rows], np.float32)
 
     # The store's cache takes only finite numbers, and a file that was missing may have come back.
-    table = store.cached_texts(f"measures: {names}", hashes, lambda new: np.nan_to_num(measured(new), nan=_UNKNOWN))
+    table = store.cached_texts(f"measures 2: {names}", hashes, lambda new: np.nan_to_num(measured(new), nan=_UNKNOWN))
     unknown = np.flatnonzero((table == _UNKNOWN).any(axis=1))
     if len(unknown):
         table[unknown] = measured([hashes[row] for row in unknown])

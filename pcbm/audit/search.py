@@ -7,7 +7,7 @@ import numpy as np
 
 from pcbm.audit.attributes import Attribute, likeness
 from pcbm.audit.cases import Cases
-from pcbm.audit.evidence import FALSE_ALARMS, Evidence, slices_tried, weigh
+from pcbm.audit.evidence import FALSE_ALARMS, KINDS_OF_SLICE, Evidence, weigh
 from pcbm.audit.sources.modes import View
 
 _ROUNDS = 3  # of new guesses, from the failures that are still unexplained
@@ -30,7 +30,7 @@ class Cause:
     evidence: Evidence
     confirmed: bool
     agrees_with: list[Attribute]  # rules that mark nearly the same items
-    plainer: Evidence | None  # a related rule that stands too, to speak for a mode that has no name
+    plainer: Evidence | None  # a related rule, to speak for a mode that has no name
 
 
 def find_causes(
@@ -53,13 +53,15 @@ def find_causes(
     def explain(cases: Cases, level: float, most: int, *, confirmed: bool) -> int:
         nonlocal pool
         for count in range(most):
-            standing = [one for one in weigh(cases, pool, unexplained) if one.p_value <= level]
+            weighed = weigh(cases, pool, unexplained)
+            standing = [one for one in weighed if one.p_value * (one.among if confirmed else 1) <= level]
             best = _best(cases, standing, unexplained, first=confirmed and not causes)
             if best is None:
                 return count
             alike = {one: likeness(cases, one, best.attribute) for one in pool}
             rules = [one for one in pool if one.rules and alike[one] >= _NEARLY_THE_SAME]
-            plainer = next((one for one in standing if one.attribute.rules and alike[one.attribute] >= _SAME), None)
+            related = (one for one in weighed if one.attribute.rules and alike[one.attribute] >= _SAME)
+            plainer = next((one for one in related if one.p_value <= _LEAD), None)
             causes.append(Cause(best, confirmed, rules, plainer))
             pool = [one for one in pool if alike[one] < (_NEARLY_THE_SAME if one.rules else _SAME)]
             unexplained[best.holds(cases)] = False
@@ -71,7 +73,7 @@ def find_causes(
             mode for mode in guessed if all(likeness(cases, mode, one.evidence.attribute) < _SAME for one in causes)
         ]
         tried += len(guessed)
-        tests = max(tried, 1) * slices_tried(cases) * searches
+        tests = max(tried, 1) * KINDS_OF_SLICE * searches
         if not explain(cases, FALSE_ALARMS / tests, _MOST_CAUSES - len(causes), confirmed=True):
             break
     # A lead may also be what sets the unseen items apart, though a model does worse on those in any case.

@@ -45,8 +45,9 @@ RECIPES = [CONTROL, USUAL, Recipe("offset", 0, offset=True), Recipe("correct", 0
 
 def layer_trials(bench: Bench, subject: Linear) -> Iterator[Trial]:
     """Each recipe that the items allow."""
+    unseen = not bench.seen[bench.judging].any()  # on its training items, the subject would flatter what builds on it
     for recipe in track(RECIPES, "Trying remedies"):
-        if (bench.has_unseen or not recipe.anchored) and (bench.targets or recipe.anchored or not recipe.targeted):
+        if (unseen or not recipe.anchored) and (bench.targets or recipe.anchored or not recipe.targeted):
             yield bench.best(_along_penalties(bench, recipe, subject, bench.cost))
 
 

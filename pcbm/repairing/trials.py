@@ -14,7 +14,7 @@ from pcbm.audit.cases import ENOUGH_UNSEEN, contests
 from pcbm.core.tasks import Task
 from pcbm.repairing.problems import Problem, Target, problems_of
 from pcbm.stats.cells import cells
-from pcbm.stats.paired import Z95, tally
+from pcbm.stats.paired import Z95, share_change, tally
 from pcbm.stats.slices import Slice, Slices
 
 FEWEST_FOR_WORST = 10
@@ -81,17 +81,19 @@ class Bench:
     def has_unseen(self) -> bool:
         return bool(np.sum(~self.seen) >= ENOUGH_UNSEEN)
 
-    def judged_fairly(self, refit_logits: np.ndarray) -> Self:
-        """Only unseen items judge if even a fresh layer does clearly better on the subject's training items.
+    def judged_fairly(self, own: np.ndarray, refit: np.ndarray) -> Self:
+        """Only unseen items judge, unless a plain refit can stand in for the subject on the others.
 
-        Then the layers below have learnt those items by heart, or the others come from somewhere else.
+        It cannot if it does clearly better on those, which the layers below have then learnt by heart, or if it does
+        clearly worse than the subject on the unseen ones.
         """
         if not (self.has_unseen and self.seen.any()):
             return self
-        wrong = (self.task.decide(refit_logits) != self.truth).any(axis=1)
+        was_wrong, wrong = ((self.task.decide(logits) != self.truth).any(axis=1) for logits in (own, refit))
         error = np.sqrt(wrong.var() * (1 / self.seen.sum() + 1 / np.sum(~self.seen)))
         flattered = wrong[~self.seen].mean() - wrong[self.seen].mean() > Z95 * error
-        return replace(self, judging=~self.seen) if flattered else self
+        weaker = share_change(tally(~was_wrong[~self.seen], ~wrong[~self.seen])).high < 0
+        return replace(self, judging=~self.seen) if flattered or weaker else self
 
     def splits(self) -> list[np.ndarray]:
         """The mask of the fitted items, for each fold. Items that do not judge are always fitted."""
@@ -167,10 +169,8 @@ class Bench:
         """Why a remedy must not be saved, or None if it helps. It must not sacrifice a slice of `guarded` either."""
         if self.accuracies(after)[1] <= self.accuracies(before)[1] or self._surety(before, after) < _SURE:
             return "it does not clearly lift the worst slice by more than it costs the others"
-        if self.has_unseen and self.seen[self.judging].any():
-            unseen = replace(self, judging=~self.seen)
-            if unseen.cost(after) >= unseen.cost(before):
-                return "it is no better on the items that the model has never seen"
+        if self.has_unseen and replace(self, judging=~self.seen)._surety(before, after) < -1:
+            return "it does worse on the items that the model has never seen"
         benches = [self, *(replace(self, targets=[target]) for target in guarded)]
         worst = min(bench.accuracies(before)[1] for bench in benches)
         lost = [

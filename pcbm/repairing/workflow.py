@@ -181,7 +181,7 @@ def _bench(
     refit = before
     if seen.any():
         refit = edits.plain_refit(bench, model, model.rows(data)) if model else layers.plain_refit(bench, layer)
-        bench = bench.judged_fairly(refit)
+        bench = bench.judged_fairly(before, refit)
     bench = replace(bench, targets=layers.useful_targets(bench, layer, required))
     # Training items flatter the subject, so a refit stands in for it on those, unless it is worse even so.
     stand_in = np.where(seen[:, None], refit, before)

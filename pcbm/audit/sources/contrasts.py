@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from pcbm.audit.attributes import Attribute
+from pcbm.audit.cases import Cases
 from pcbm.audit.evidence import FEWEST_IN_SLICE
-from pcbm.audit.lexicon import CLEAR, SHOWN, Descriptions
+from pcbm.audit.lexicon import CLEAR, SCENES, SHOWN, Descriptions
 
 
 def contrast_attributes(descriptions: Descriptions) -> Iterator[Attribute]:
@@ -21,6 +22,23 @@ def contrast_attributes(descriptions: Descriptions) -> Iterator[Attribute]:
             yield from [attribute] if attribute else []
 
 
+def shift_attributes(cases: Cases, descriptions: Descriptions) -> Iterator[Attribute]:
+    """The contrasts on which a class's training items clearly differ from its others, cut halfway between the two."""
+    lexicon, part = descriptions.lexicon, cases.take(descriptions.described)
+    sizes = np.bincount(part.strata, minlength=2 * len(part.names)).reshape(-1, 2)
+    for first, second in lexicon.contrasts:
+        if second is None or lexicon.topics[first] != SCENES or lexicon.withheld[first]:
+            continue
+        shows, lacks = descriptions.scores(descriptions.described, [first, second]).T
+        means = (np.bincount(part.strata, shows - lacks, sizes.size).reshape(-1, 2) / np.maximum(sizes, 1))[
+            sizes.min(axis=1) >= 2 * FEWEST_IN_SLICE
+        ]
+        for pair in means[np.ptp(means, axis=1) >= CLEAR / 2]:
+            yield _cut_at(
+                descriptions.described, shows, lacks, pair.mean(), (lexicon.names[first], lexicon.names[second])
+            )
+
+
 def contrast(
     described: np.ndarray, shows: np.ndarray, lacks: np.ndarray | None, names: tuple[str, str]
 ) -> Attribute | None:
@@ -30,13 +48,22 @@ def contrast(
     inside = scores >= cut
     if min(inside.sum(), (~inside).sum()) < FEWEST_IN_SLICE:
         return None
-    high, low = scores[inside].mean(), scores[~inside].mean()
-    if high - low < CLEAR or np.median(shows[inside]) < 0:
+    if scores[inside].mean() - scores[~inside].mean() < CLEAR or np.median(shows[inside]) < 0:
         return None
-    other_shown = lacks is not None and low < 0 and np.median(lacks[~inside]) > 0
+    return _cut_at(described, shows, lacks, cut, names)
+
+
+def _cut_at(
+    described: np.ndarray, shows: np.ndarray, lacks: np.ndarray | None, cut: float, names: tuple[str, str]
+) -> Attribute:
+    """A side keeps its name only if the name fits its items better than the average word does."""
+    scores = shows - (SHOWN if lacks is None else lacks)
+    inside = scores >= cut
+    high, low = scores[inside].mean(), scores[~inside].mean()
+    true = np.median(shows[inside]) > 0, lacks is not None and low < 0 and np.median(lacks[~inside]) > 0
     depths = np.full(len(described), np.nan, np.float32)
     depths[described] = (scores - cut) * (high - low) / max(np.var(scores - np.where(inside, high, low)), 1e-6)
-    return Attribute("words", depths, words=(names[0], names[1] if other_shown else ""))
+    return Attribute("words", depths, words=(names[0] if true[0] else "", names[1] if true[1] else ""))
 
 
 def natural_cut(scores: np.ndarray) -> float:

@@ -10,6 +10,7 @@ CLIP_MEASURES = ("loudness", "length", "pitch", "tone")
 _GREY = 2.0  # the mean distance from neutral, in levels of 255, that JPEG leaves in a greyscale picture
 _FRAME = 0.25  # seconds, which parts mains hum from its neighbours
 _NEARBY = 25  # frequencies, 4 Hz apart, that a tone must stand above
+_AUDIBLE = 25.0  # decibels below the whole sound, from which a tone is lost in it
 _TONE = 12.0  # decibels by which it must; noise reaches about half of that
 
 
@@ -45,6 +46,7 @@ def clip_measures(samples: np.ndarray, rate: int) -> dict[str, float]:
     frames = np.lib.stride_tricks.sliding_window_view(samples, width)[:: max(width // 2, len(samples) // 200)]
     spectra = np.abs(np.fft.rfft(frames * np.hanning(width))) ** 2 + 1e-9 * width
     steady = 10 * np.log10(np.quantile(spectra, 0.25, axis=0))  # what sounds for three quarters of the time
-    peak = (steady - median_filter(steady, _NEARBY))[int(20 * _FRAME) :].max()  # of those that can be heard
+    audible = steady > 10 * np.log10(spectra.mean(axis=0).sum()) - _AUDIBLE
+    peak = ((steady - median_filter(steady, _NEARBY)) * audible)[int(20 * _FRAME) :].max()
     centre = np.average(np.fft.rfftfreq(width, 1 / rate), weights=spectra.mean(axis=0))
     return measures | {"pitch": float(centre), "tone": float(peak >= _TONE)}

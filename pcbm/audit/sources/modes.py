@@ -91,7 +91,8 @@ class View:
         for values, clarity in zip(depths.T, clarities, strict=True):
             everyone = np.full(len(self.known), np.nan, np.float32)
             everyone[self.known] = values
-            yield Attribute("mode", everyone, clarity=float(clarity))
+            # In the subject's own vectors, a cluster is often no more than its hard items.
+            yield Attribute("mode", everyone, clarity=float(clarity) / (1 if self.independent else 2))
 
 
 def class_rates(cases: Cases, shares: np.ndarray) -> np.ndarray:
