@@ -23,7 +23,7 @@ from embedstore.storage.corrections import net_changes
 class Changes(ABC):
     def ingest(
         self,
-        source: str | Path | Source,
+        source: str | Path | Source | Any,
         *,
         dataset: str | None = None,
         backbone: str | Backbone | None = None,
@@ -51,7 +51,7 @@ class Changes(ABC):
         A client uploads the files, which the store then keeps. Its `backbone` must be one that the store holds.
 
         Args:
-            source: A path, or what a reader returned.
+            source: A path, what a reader returned, or data in memory, as for `read_objects`.
             dataset: The name to store it under. The default is the source's own.
             backbone: A spec such as "timm:resnet18.a1_in1k", or a loaded backbone. The default is the stored one.
             checkpoint: A file of weights for that architecture.
@@ -72,7 +72,7 @@ class Changes(ABC):
             engine: "local", or "ray" to embed in Ray's workers.
             ray_address: A running Ray cluster.
             ray_workers: How many workers Ray starts.
-            **read_options: The fields of `ReadOptions`.
+            **read_options: The fields of `ReadOptions`, and `sample_rate` for arrays of sound.
 
         Returns:
             How many items were embedded and reused, and which were left out.
@@ -90,7 +90,7 @@ class Changes(ABC):
         policy = Policy(strict, prune, replace, retry_failed, seed, test_size, ray)
         wanted = Preprocessing.of(size, resize, mean, std)
         choice = BackboneChoice(backbone, str(checkpoint) if checkpoint else None, layer, precision, classes, wanted)
-        return self._ingest(as_source(source, read_options), dataset, choice, policy)
+        return self._ingest(as_source(source, read_options, classes), dataset, choice, policy)
 
     @abstractmethod
     def derive(self, name: str, dataset: str | None, items: Iterable[Item], *, replace: bool = False) -> None:

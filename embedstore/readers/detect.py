@@ -1,7 +1,7 @@
 """Work out what a source is, and hand it to its reader."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from embedstore.readers.card import chooses_files
 from embedstore.readers.datasets import cifar, coco, cub, skin, sounds
 from embedstore.readers.locate import absolute
 from embedstore.readers.names import key, storable
+from embedstore.readers.objects.reading import Objects, read_parts
 from embedstore.readers.options import DEFAULT_OPTIONS, ReadOptions
 from embedstore.readers.reader import Reader, Request
 from embedstore.spelling import option
@@ -119,9 +120,34 @@ def _warn_of_idle_options(layout: str, options: ReadOptions) -> None:
             warn(f"{option(name)} has no effect on this source, whose layout is {layout!r}.")
 
 
-def as_source(source: str | Path | Source, options: Mapping[str, Any]) -> Source:
+def read_objects(
+    data: Any,
+    options: ReadOptions = DEFAULT_OPTIONS,
+    *,
+    classes: Sequence[str] | None = None,
+    sample_rate: int | None = None,
+) -> Objects:
+    """Find the items of data that is held in memory. The objects are never changed.
+
+    Args:
+        data: A torch Dataset or DataLoader, a Hugging Face dataset, a pandas or Polars DataFrame, an Arrow table, a
+            tuple of inputs and labels, a list of such pairs, or a path. Or a dict of these by split.
+        options: As for `read_source`. A column may also be a key of a Dataset's samples.
+        classes: The names of a model's outputs, which numbered labels then stand for.
+        sample_rate: The rate of arrays that are sound.
+
+    Raises:
+        InputError: The object is none of these, is empty, or is ambiguous.
+    """
+    return read_parts(data, options, classes, sample_rate, read_source)
+
+
+def as_source(source: Any, options: Mapping[str, Any], classes: Sequence[str] | None = None) -> Source:
+    if isinstance(source, str | os.PathLike):
+        return read_source(os.fspath(source), ReadOptions(**options))
     if not isinstance(source, Source):
-        return read_source(source, ReadOptions(**options))
+        reading = ReadOptions(**{name: value for name, value in options.items() if name != "sample_rate"})
+        return read_objects(source, reading, classes=classes, sample_rate=options.get("sample_rate")).source()
     if ReadOptions(**options) != DEFAULT_OPTIONS:
         raise InputError(f"A Source has been read already, so {listing(options)} cannot apply. Give its path instead.")
     return source

@@ -145,11 +145,9 @@ def _open_shard(path: Path, relative: Path, options: ReadOptions, by_card: dict[
             f"Name one with {option('path_column')}."
         )
     class_names = _class_names(path)
-    table = _with_names(parquet_table(path, without=[*media, *vector_columns(path)]), class_names)
+    table = with_names(parquet_table(path, without=[*media, *vector_columns(path)]), class_names)
     options = replace(options, path_column="", label_separator=options.label_separator or "|")
-    if not options.label_column and class_names:  # the hub's own typing says more than a column's name
-        usual = [name for name in class_names if key(name) in SYNONYMS["label"].split()] or list(class_names)
-        options = replace(options, label_column=usual if len(usual) == 1 else None)
+    options = replace(options, label_column=options.label_column or typed_label(class_names))
     columns = assign_columns(table, options, needs_files=False)
 
     given = {} if columns.split else names_by_code(options.split_names, "split_names")
@@ -169,7 +167,7 @@ def _open_shard(path: Path, relative: Path, options: ReadOptions, by_card: dict[
 
 def with_class_names(file: VectorFile) -> VectorFile:
     """Vectors in a Parquet file from the hub have numbered labels too."""
-    return replace(file, table=file.table and _with_names(file.table, _class_names(file.path)))
+    return replace(file, table=file.table and with_names(file.table, _class_names(file.path)))
 
 
 def _bytes(cell: Any) -> bytes | None:
@@ -177,11 +175,20 @@ def _bytes(cell: Any) -> bytes | None:
     return data if isinstance(data, bytes) else None
 
 
+def typed_label(class_names: dict[str, list[str]]) -> list[str] | None:
+    """The column of labels by the hub's own typing, which says more than a column's name."""
+    usual = [name for name in class_names if key(name) in SYNONYMS["label"].split()] or list(class_names)
+    return usual if len(usual) == 1 else None
+
+
 def _class_names(path: Path) -> dict[str, list[str]]:
-    """The hub stores labels as numbers, and their names in the schema's metadata."""
     with open_parquet(path) as file:
-        described = (file.schema_arrow.metadata or {}).get(b"huggingface", b"{}")
-        columns = file.schema_arrow.names
+        return class_names_in(file.schema_arrow, path)
+
+
+def class_names_in(schema: Any, path: Path) -> dict[str, list[str]]:
+    """The hub stores labels as numbers, and their names in the schema's metadata."""
+    described, columns = (schema.metadata or {}).get(b"huggingface", b"{}"), schema.names
     names = {}
     try:
         for column, feature in json.loads(described).get("info", {}).get("features", {}).items():
@@ -193,14 +200,15 @@ def _class_names(path: Path) -> dict[str, list[str]]:
     return names
 
 
-def _with_names(table: Table, class_names: dict[str, list[str]]) -> Table:
+def with_names(table: Table, class_names: dict[str, list[str]]) -> Table:
     def named(value: Any, names: list[str], line: int) -> Any:
         if isinstance(value, list):
             return [named(entry, names, line) for entry in value]
+        value = int(value) if isinstance(value, float) and value.is_integer() else value
         if not isinstance(value, int):
             return value
         if value >= len(names):
-            raise InputError(f"{table.where(line)} has the class {value}, which has no name. Download it again.")
+            raise InputError(f"{table.where(line)} has the class {value}, but only {len(names):,} are named, from 0.")
         return names[value] if value >= 0 else None  # the hub hides a test split's labels as -1
 
     def batches() -> Iterator[Batch]:
