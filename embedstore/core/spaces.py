@@ -8,6 +8,7 @@ from typing import Any, Literal
 from embedstore.errors import SpaceMismatchError
 
 Modality = Literal["image", "audio"]
+_PREPROCESSING = ("size", "resize", "mean", "std")
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class BackboneSpec:
     @property
     def preprocessing(self) -> dict[str, Any]:
         """Those of the four settings that were given, as `Store.ingest` takes them."""
-        return {name: value for name in ("size", "resize", "mean", "std") if (value := getattr(self, name))}
+        return {name: value for name in _PREPROCESSING if (value := getattr(self, name))}
 
     @property
     def scheme(self) -> str:
@@ -87,7 +88,9 @@ class Space:
             )
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        """Preprocessing that was not given is left out, so that a reader which knows of none can take the rest."""
+        spec = {name: value for name, value in asdict(self.spec).items() if value or name not in _PREPROCESSING}
+        return asdict(self) | {"spec": spec}
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Space":

@@ -95,6 +95,7 @@ class Origins:
         return stored if stored and stored.classes and same_layer(stored, head) else head
 
     def _save(self, record: SpaceRecord, origin: Origin) -> None:
+        self._tables.catalog.raise_format()
         self._artifacts.save("origin", Artifact(record.table, record.space, asdict(origin), {}), replace=True)
 
     def _save_head(self, record: SpaceRecord, head: Head) -> None:

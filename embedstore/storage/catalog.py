@@ -1,7 +1,7 @@
 """The record of what a store holds. A change takes effect when its catalog row is written, which comes last."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
@@ -13,7 +13,7 @@ from embedstore.spelling import advice
 from embedstore.storage import compaction
 from embedstore.storage.database import Database, key_field, new_table_name
 
-FORMAT_VERSION = 2  # format 1 with the optional fields below. A store that uses none of them is written as format 1.
+FORMAT_VERSION = 3  # A store is written in the lowest format that holds it. See docs/store.md.
 _FIELDS_OF_FORMAT_2 = ("added_table", "added_digest", "previous_added_table")
 CATALOG = "catalog"
 _SCHEMA = pa.schema([key_field(), pa.field("value", pa.string(), False)])
@@ -118,7 +118,13 @@ class Catalog:
     def forget(self, record: DatasetRecord | SpaceRecord) -> None:
         self._write(_key(record), None)
 
-    def _write(self, key: str, record: DatasetRecord | SpaceRecord | None) -> None:
+    def raise_format(self) -> None:
+        """Call before writing, to another table, what only the newest format has."""
+        with self.database.writing():
+            if self.read().format < FORMAT_VERSION:
+                self._write("format", None, newest=True)
+
+    def _write(self, key: str, record: DatasetRecord | SpaceRecord | None, *, newest: bool = False) -> None:
         """Each version is written whole, so that damage to one file costs only the last change."""
         with self.database.writing():
             contents = self.read()
@@ -126,7 +132,10 @@ class Catalog:
             records = {_key(one): one for one in held} | {key: record}
             fields = {key: _fields(one) for key, one in records.items() if one}
             newer = any(name in one for one in fields.values() for name in _FIELDS_OF_FORMAT_2)
-            values = {"format": 2 if newer else 1} | fields
+            newest |= contents.format == 3 or (
+                isinstance(record, SpaceRecord) and bool(record.space.spec.preprocessing)
+            )
+            values = {"format": 3 if newest else 2 if newer else 1} | fields
             rows = [{"key": key, "value": json.dumps(value)} for key, value in values.items()]
             self.database.overwrite(CATALOG, [pa.Table.from_pylist(rows, _SCHEMA)])
             if contents.version % 64 == 63:
@@ -144,7 +153,7 @@ class Catalog:
 
 
 def _fields(record: DatasetRecord | SpaceRecord) -> dict[str, Any]:
-    fields = asdict(record) if isinstance(record, SpaceRecord) else vars(record)
+    fields = vars(record) | ({"space": record.space.to_dict()} if isinstance(record, SpaceRecord) else {})
     return {name: value for name, value in fields.items() if value is not None or name not in _FIELDS_OF_FORMAT_2}
 
 

@@ -139,7 +139,7 @@ def read_frame(frame: Any, options: ReadOptions, classes: Sequence[str] | None, 
 def _are_numbers(table: Table, column: str, classes: Sequence[str] | None) -> bool:
     """Whether the labels are positions among the model's outputs, and not their names."""
     cells = {code(part) for cell in table.distinct(column) for part in cell.split("|") if part}
-    return bool(classes) and all(cell.removeprefix("-").isdecimal() for cell in cells) and not cells <= {*classes or ()}
+    return bool(classes and cells - set(classes)) and all(cell.removeprefix("-").isdecimal() for cell in cells)
 
 
 def holds_media(dataset: Any) -> bool:

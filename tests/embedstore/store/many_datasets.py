@@ -119,7 +119,7 @@ def _datasets(shell, names):
     last = f"--dataset {names[-1]}"
     assert [one["name"] for one in shell("embedstore info")["datasets"]] == names
     assert shell(f"embedstore ingest {names[-1]}")["embedded"] == 0
-    assert shell("embedstore doctor")["store"]["format"] == shell("pcbm doctor")["store"]["format"] == 1
+    assert shell("embedstore doctor")["store"]["format"] == shell("pcbm doctor")["store"]["format"] == 3
     shell(f"embedstore concepts text --word red --word blue --name colours {last}")
     assert shell(f"embedstore search --concept red -k 1 {last}")["hits"][0]["labels"] == ["red"]
     assert shell(f"embedstore similar --like blue/000.png {last}")["hits"][0]["concept"] == "blue"

@@ -187,3 +187,14 @@ def test_work_on_one_dataset_reads_no_other(store, tmp_path):
     assert run_json(pcbm.cli.app, "train", "--dataset", "photos", "--bank", "cavs", "--store", store.path)["scores"]
     with pytest.raises(StoreError, match="verify"):
         store.datasets()
+
+
+def test_the_format_rises_only_with_what_an_earlier_reader_would_misread(tmp_path, photos, tiny):
+    store = Store(tmp_path / "s")
+    store.ingest(source(range(20), True))
+    rows = lancedb.connect(store.path).open_table("catalog").to_arrow().to_pylist()
+    (space,) = (json.loads(row["value"])["space"] for row in rows if row["key"].startswith("space/"))
+    assert stored_format(store) == 1 and set(space["spec"]) == {"name", "checkpoint", "layer", "precision"}
+    store.ingest(photos, backbone=tiny.space.name)
+    store.remove(dataset="d")
+    assert stored_format(store) == 3

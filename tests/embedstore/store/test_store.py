@@ -26,10 +26,10 @@ def test_reading_a_missing_store_creates_nothing(tmp_path):
 
 
 def test_newer_format_is_refused_untouched(store, photos, tmp_path):
-    lancedb.connect(store.path).open_table("catalog").update("key = 'format'", {"value": json.dumps(3)})
+    lancedb.connect(store.path).open_table("catalog").update("key = 'format'", {"value": json.dumps(4)})
     before, newer = files_of(tmp_path / "store"), Store(store.path)
     for call in (newer.info, newer.compact, lambda: newer.ingest(photos), lambda: newer.verify(repair=True)):
-        with pytest.raises(StoreError, match="format 3"):
+        with pytest.raises(StoreError, match="format 4"):
             call()
     assert files_of(tmp_path / "store") == before
 
