@@ -8,9 +8,11 @@ import numpy as np
 
 from embedstore.core import Artifact, Space
 from embedstore.errors import InputError, StoreError, counted
+from pcbm.audit.answers import Answers
 from pcbm.audit.coverage import Gap
 from pcbm.audit.findings import Finding
 from pcbm.audit.labels import LabelIssue
+from pcbm.core.frames import Columns, Library, frame
 from pcbm.pages.rendering import data_uri, render_html
 from pcbm.subjects.subject import SubjectKind
 
@@ -61,6 +63,8 @@ class Audit:
         repr=False
     )  # findings × those items: 0 or more inside the slice; NaN to use the boundary
     thumbnails: Thumbnails | None = field(default=None, repr=False)  # from its store, for a notebook
+    answers: Answers | None = field(default=None, repr=False)
+    tabulate: "Callable[[Audit], Columns] | None" = field(default=None, repr=False)  # likewise from its store
 
     def __repr__(self) -> str:
         return f"Audit({self.name!r} of {self.subject!r}, {counted(len(self.confirmed), 'confirmed finding')})"
@@ -107,6 +111,17 @@ class Audit:
             raise InputError(f"There is no finding {number}: the audit has {counted(len(self.findings), 'finding')}.")
         return self.findings[number - 1]
 
+    def to_frame(self, library: Library | None = None) -> Any:
+        """A row for each audited item, in pandas, or else in the first of Polars and Arrow that is installed.
+
+        The columns are `id`, `split`, `file`, `label`, `prediction`, `correct`, `margin` (the lead of the item's own
+        class in logits, below zero for a mistake), `findings` (the numbers of those whose slice holds it),
+        `label_doubt` (0 unless the label is among `label_issues`), `suggested_label`, and then the metadata.
+        """
+        if self.answers is None or self.tabulate is None:
+            raise InputError("This audit did not keep the model's answer for each item. Run it again.")
+        return frame(self.tabulate(self), library)
+
     def to_dict(self) -> dict[str, Any]:
         """What `pcbm audit --json` prints."""
         plain = ("subject", "subject_kind", "dataset", "splits", "items", "scores", "describer", "described")
@@ -132,11 +147,13 @@ class Audit:
         fields["duplicates"] = list(map(tuple, meta["duplicates"]))
         fields["keys"] = saved.arrays.get("keys", np.zeros(0, np.int64))
         fields["depths"] = saved.arrays.get("depths", np.zeros((len(meta["findings"]), 0), np.float16))
+        fields["answers"] = Answers.from_saved(meta, saved.arrays)
         return cls(**fields, name=saved.name, space=saved.space, boundaries=saved.arrays["boundaries"])
 
     def to_saved(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         meta = {name: value for name, value in self.to_dict().items() if name != "audit"} | {"format": FORMAT}
-        return meta, {"boundaries": self.boundaries, "keys": self.keys, "depths": self.depths}
+        more, arrays = self.answers.to_saved() if self.answers else ({}, {})
+        return meta | more, {"boundaries": self.boundaries, "keys": self.keys, "depths": self.depths, **arrays}
 
 
 def pictures_of(ids: Iterable[str], thumbnails: Thumbnails | None) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from embedstore.errors import InputError, NotFoundError, listing
 from embedstore.feedback import warn
 from embedstore.spelling import advice, option
 from pcbm.audit.findings import Finding
-from pcbm.audit.properties import measure
+from pcbm.audit.properties import measure, metadata_columns
 from pcbm.audit.result import Audit
 from pcbm.audit.sources.conditions import depths_of
 from pcbm.core.seen import content_keys
@@ -53,7 +53,8 @@ def load_audit(store: "StoreLike", name: str | None = None) -> Audit:
     if len(names) > 1:
         raise InputError(f"The store has more than one audit: {listing(names, 20)}. Name one.")
     audit = Audit.from_artifact(store.artifacts.load("audit", names[0]))
-    return dataclasses.replace(audit, thumbnails=partial(store.thumbnails, dataset=audit.dataset))
+    thumbnails = partial(store.thumbnails, dataset=audit.dataset)
+    return dataclasses.replace(audit, thumbnails=thumbnails, tabulate=partial(item_columns, store))
 
 
 def audited_subject(store: "StoreLike", audit: Audit, trained_on: TrainedOn = None) -> Subject:
@@ -114,3 +115,37 @@ def audit_slices(store: "StoreLike", name: str, data: Embeddings, task: Task, tr
             left[label, region.absent] = left.get((label, region.absent), members) & ~region.inside
     rests = [Slice(label, "otherwise", rest, not absent) for (label, absent), rest in left.items()]
     return Slices(task, [*slices, *rests])
+
+
+def item_columns(store: "StoreLike", audit: Audit) -> dict[str, Any]:
+    """See `Audit.to_frame`. Items that have left the dataset since are left out."""
+    answers, everything = audit.answers, store.embeddings(audit.dataset, audit.space)
+    assert answers is not None
+    _, rows, audited = np.intersect1d(content_keys(everything.ids.tolist()), audit.keys, return_indices=True)
+    data, audited = everything.take(np.sort(rows)), audited[np.argsort(rows)]
+    labels, predicted = (
+        [named[at] for at in audited] for named in map(answers.names, (answers.labels, answers.predicted))
+    )
+    findings: list[list[int]] = [[] for _ in labels]
+    for finding in audit.findings:
+        whole_class = [Region(finding.label, "", np.ones(len(data), bool), finding.absent)]
+        for region in whole_class if finding.kind == "class" else finding_regions(store, audit, [finding], data):
+            for row in np.flatnonzero(region.inside):
+                in_class = region.label is None or (region.label in labels[row]) != region.absent
+                findings[row] += [finding.number] if in_class and finding.number not in findings[row] else []
+    items = store.items(audit.dataset, ids=data.ids.tolist())
+    issues = {issue.id: issue for issue in reversed(audit.label_issues)}
+    columns = {
+        "id": [item.id for item in items],
+        "split": [item.split for item in items],
+        "file": [item.source for item in items],
+        "label": labels if answers.multilabel else [names[0] for names in labels],
+        "prediction": predicted if answers.multilabel else [names[0] for names in predicted],
+        "correct": [ours == theirs for ours, theirs in zip(labels, predicted, strict=True)],
+        "margin": answers.margins[audited],
+        "findings": findings,
+        "label_doubt": [issues[item.id].doubt if item.id in issues else 0.0 for item in items],
+        "suggested_label": [issues[item.id].suggested if item.id in issues else None for item in items],
+    }
+    metadata = metadata_columns(store, audit.dataset, data.ids.tolist())
+    return columns | {f"metadata {name}" if name in columns else name: values for name, values in metadata.items()}

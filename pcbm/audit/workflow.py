@@ -11,6 +11,7 @@ from embedstore.core import Embeddings
 from embedstore.errors import BackboneError, InputError
 from embedstore.feedback import warn
 from embedstore.spelling import option
+from pcbm.audit.answers import Answers
 from pcbm.audit.cases import Cases, cases_of, choose_sample, half_of
 from pcbm.audit.coverage import find_gaps
 from pcbm.audit.describing import MOST_SEARCHED, Described, describe
@@ -20,7 +21,7 @@ from pcbm.audit.labels import find_label_issues, with_conflicts
 from pcbm.audit.options import AuditOptions
 from pcbm.audit.properties import fingerprints, measure, metadata_columns
 from pcbm.audit.result import Audit
-from pcbm.audit.saved import save_audit
+from pcbm.audit.saved import item_columns, save_audit
 from pcbm.core.options import part, with_defaults
 from pcbm.core.seen import content_keys
 from pcbm.subjects.columns import column_names
@@ -146,6 +147,8 @@ def _audit(
         notes=[*notes, *_limits(subject, info, all_cases, described, data)],
         space=data.space,
         thumbnails=partial(store.thumbnails, dataset=info.name),
+        answers=Answers.of(task, truth, logits, all_cases),
+        tabulate=partial(item_columns, store),
         boundaries=np.array([one.boundary for one in found], np.float32).reshape(-1, data.space.dim + 1),
         keys=content_keys(data.ids.tolist()),
         depths=np.array([one.depths for one in found], np.float16).reshape(-1, len(data)),

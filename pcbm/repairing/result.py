@@ -1,8 +1,10 @@
 """What a repair tried, and what it chose."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from pcbm.core.brief import brief
+from pcbm.core.frames import Library, columns_of, frame
 from pcbm.pages.rendering import render_html
 from pcbm.stats.paired import Change
 from pcbm.stats.slices import SliceChange
@@ -59,6 +61,11 @@ class Repaired:
     notes: list[str] = field(default_factory=list)
     checkpoint: str | None = None
     weights: str | None = None
+
+    def to_frame(self, library: Library | None = None) -> Any:
+        """A row for each slice, on the test split where there is one. The library is as for `Audit.to_frame`."""
+        names = ("label", "value", "has_label", "items", "before", "after", "change", "low", "high")
+        return frame(columns_of(self.test_slices or self.slices, names), library)
 
     def _repr_html_(self) -> str:
         items = "the test split" if self.test_slices else self.judged_on

@@ -1,7 +1,8 @@
 """A repair's weights and offsets as a table, for the user's own training loop."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -27,10 +28,14 @@ def guidance(
     return np.mean(weights or [everything], axis=0), offsets
 
 
-def write_weights(path: Path, task: Task, data: Embeddings, targets: Sequence[Target], method: str | None) -> None:
+def weight_columns(task: Task, data: Embeddings, targets: Sequence[Target], method: str | None) -> dict[str, list[Any]]:
     """Those of the chosen remedy, or where that has none, of the usual one."""
     recipe = next((one for one in RECIPES if one.name == method), USUAL)
     weights, offsets = guidance(task, task.encode(data.labels), targets, recipe)
-    rows = zip(data.ids.tolist(), data.splits.tolist(), weights.tolist(), *offsets.T.tolist(), strict=True)
+    columns = {"id": data.ids.tolist(), "split": data.splits.tolist(), "weight": weights.tolist()}
+    return columns | {f"offset_{label}": one for label, one in zip(task.classes, offsets.T.tolist(), strict=True)}
+
+
+def write_weights(path: Path, columns: Mapping[str, Sequence[Any]]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    Sheet(["id", "split", "weight", *(f"offset_{label}" for label in task.classes)], rows).save(path)
+    Sheet(list(columns), zip(*columns.values(), strict=True)).save(path)

@@ -27,7 +27,7 @@ from pcbm.repairing.problems import Target
 from pcbm.repairing.result import Repaired, Tried
 from pcbm.repairing.targets import column_targets, finding_target
 from pcbm.repairing.trials import FEWEST_FOR_WORST, Bench, Scorer, Trial
-from pcbm.repairing.weights import write_weights
+from pcbm.repairing.weights import weight_columns, write_weights
 from pcbm.stats.cells import cells
 from pcbm.stats.paired import Change, share_change, tally
 from pcbm.stats.slices import SliceChange
@@ -40,6 +40,8 @@ from pcbm.subjects.subject import Subject
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
+
+_NO_SLICE = "The audit found no slice to repair."
 
 
 def repair(
@@ -68,18 +70,15 @@ def repair(
     """
     options = with_defaults(RepairOptions, given)
     audit = audit if isinstance(audit, Audit) else load_audit(store, audit)
-    columns = column_names(options["by"])
-    chosen = [audit.finding(number) for number in options["findings"]] or ([] if columns else audit.worth_repairing)
-    chosen.sort(key=lambda finding: not finding.corrected)  # an item belongs to the first slice that holds it
-    result = Repaired(None, None, str(audit.name), audit.subject_kind, [finding.number for finding in chosen])
+    chosen, columns, result = _chosen(audit, options)
     if options["weights"] is not None:
         files.check_destination(Path(options["weights"]), [".csv"])
-        if audit.subject_kind == "predictions" and (chosen or columns):
-            return _only_weights(store, audit, chosen, columns, result, Path(options["weights"]))
+        if audit.subject_kind == "predictions":
+            return only_weights(store, audit, options)[0]
     subject = audited_subject(store, audit, options["trained_on"])
     name = _claim(store, audit, subject, options, allow_code) if save else None
     if not chosen and not columns:
-        return replace(result, notes=["The audit found no slice to repair."])
+        return replace(result, notes=[_NO_SLICE])
     subject.require_known()
     if "test" in audit.splits:
         warn("The audit read the test split, so scores there no longer judge the repair fairly.")
@@ -105,7 +104,7 @@ def repair(
             replace(result, findings=[one.number for one in chosen]), subject, bench, before, trials, guarded
         )
         if options["weights"] is not None and save:
-            write_weights(Path(options["weights"]), subject.task, data, bench.targets, result.method)
+            write_weights(Path(options["weights"]), weight_columns(subject.task, data, bench.targets, result.method))
             result = replace(result, weights=str(options["weights"]))
         if best is None:
             return result
@@ -126,6 +125,14 @@ def repair(
     name = _save(store, name, subject, fitted, data, {"method": best.method, **origin}, options)
     written = out and str(checkpoint.export_checkpoint(store, name, out, replace=overwrite, allow_code=allow_code))
     return replace(result, model=name, checkpoint=written or None)
+
+
+def _chosen(audit: Audit, options: RepairOptions) -> tuple[list[Finding], list[str], Repaired]:
+    """The findings and columns to repair, and the result before anything is tried."""
+    columns = column_names(options["by"])
+    chosen = [audit.finding(number) for number in options["findings"]] or ([] if columns else audit.worth_repairing)
+    chosen.sort(key=lambda finding: not finding.corrected)  # an item belongs to the first slice that holds it
+    return chosen, columns, Repaired(None, None, str(audit.name), audit.subject_kind, [one.number for one in chosen])
 
 
 def _claim(store: "StoreLike", audit: Audit, subject: Subject, options: RepairOptions, allow_code: bool) -> str:
@@ -157,15 +164,24 @@ def _targets(
     ]
 
 
-def _only_weights(
-    store: "StoreLike", audit: Audit, chosen: Sequence[Finding], columns: Sequence[str], result: Repaired, path: Path
-) -> Repaired:
+def only_weights(
+    store: "StoreLike", audit: Audit, options: RepairOptions
+) -> tuple[Repaired, dict[str, list[Any]] | None]:
+    """The repair of a subject that cannot be fitted here: a weight for each item, also in any file that is named."""
+    chosen, columns, result = _chosen(audit, options)
+    if not chosen and not columns:
+        return replace(result, notes=[_NO_SLICE]), None
     data = concatenate(list(batches(store, audit.dataset, audit.space, _fitted_splits(audit))))
     task = Task.from_labels(data.labels)
     data = data if task.kind == "multilabel" else data.take(np.array(list(map(bool, data.labels))))
-    write_weights(path, task, data, _targets(store, audit, chosen, columns, task, data), None)
-    note = f"{audit.subject} is a table of predictions, so these weights could not be tried. Compare after training."
-    return replace(result, weights=str(path), notes=[note])
+    weights, path = (
+        weight_columns(task, data, _targets(store, audit, chosen, columns, task, data), None),
+        options["weights"],
+    )
+    if path is not None:
+        write_weights(Path(path), weights)
+    note = f"Only the answers of {audit.subject} are here, so these weights could not be tried. Compare after training."
+    return replace(result, weights=None if path is None else str(path), notes=[note]), weights
 
 
 def _bench(

@@ -4,12 +4,13 @@ import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, TypeVar, Unpack
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, Unpack
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from embedstore.errors import InputError, counted, listing, quoted
 from pcbm.core.brief import brief
+from pcbm.core.frames import Library, columns_of, frame
 from pcbm.core.options import with_defaults
 from pcbm.scoring.compare import Difference, differences, informed, paired
 from pcbm.scoring.options import CheckOptions
@@ -67,13 +68,20 @@ class Checked:
     rules: list[Verdict]
     caveats: list[str]
 
+    def to_frame(self, library: Library | None = None) -> Any:
+        """A row for each rule. The library is as for `Audit.to_frame`."""
+        return frame(columns_of(self.rules, ("rule", "ok", "value", "limit", "detail")), library)
 
-def check(store: "StoreLike", rules: str | Path | Rules, **given: Unpack[CheckOptions]) -> Checked:
+
+def check(
+    store: "StoreLike", rules: str | Path | Rules, *, baseline: Subject | None = None, **given: Unpack[CheckOptions]
+) -> Checked:
     """Hold a model to floors for its score and its worst slice, and to a baseline.
 
     Args:
         store: local or served.
         rules: a TOML file with the keys of `Rules`. A baseline's path starts from that file's folder.
+        baseline: in place of the one that the rules name.
         **given: the model to check.
 
     Returns:
@@ -85,25 +93,27 @@ def check(store: "StoreLike", rules: str | Path | Rules, **given: Unpack[CheckOp
     """
     folder = Path() if isinstance(rules, Rules) else Path(rules).parent
     rules = rules if isinstance(rules, Rules) else read_rules(Path(rules))
-    if (rules.min_score, rules.min_accuracy, rules.min_worst_slice, rules.baseline) == (None,) * 4:
+    if (rules.min_score, rules.min_accuracy, rules.min_worst_slice, baseline or rules.baseline) == (None,) * 4:
         raise InputError("There is no rule to check. Set min_score, min_accuracy, min_worst_slice or baseline.")
-    if rules.max_drop is not None and rules.baseline is None:
+    if rules.max_drop is not None and (baseline or rules.baseline) is None:
         raise InputError("max_drop needs a baseline to drop from. Name a model, checkpoint or table as baseline.")
     options = with_defaults(CheckOptions, given)
     options["trained_on"] = options["trained_on"] or rules.trained_on
     subjects = [open_subject(store, options["dataset"] or rules.dataset, options)]
-    if rules.baseline is not None:
+    if baseline is not None:
+        subjects.append(baseline)
+    elif rules.baseline is not None:
         beside = folder / rules.baseline
         options["backbone"] = options["backbone"] or subjects[0].space.spec.name
         subjects.append(
             named_subject(store, subjects[0].dataset, str(beside) if beside.exists() else rules.baseline, options)
         )
-    scored, *baseline = (scored_items(store, subject, rules.split) for subject in informed(*subjects))
+    scored, *earlier = (scored_items(store, subject, rules.split) for subject in informed(*subjects))
     scored.require_fair()
-    verdicts = [*_answers(scored, baseline), *_floors(scored, rules)]
+    verdicts = [*_answers(scored, earlier), *_floors(scored, rules)]
     if rules.min_worst_slice is not None:
         verdicts.append(_worst_slice(store, scored, subjects, rules, rules.min_worst_slice))
-    verdicts += [_against(store, old, scored, rules) for old in baseline]
+    verdicts += [_against(store, old, scored, rules) for old in earlier]
     subject, ok = scored.subject, all(one.ok for one in verdicts)
     return Checked(ok, subject.name, subject.dataset, rules.split, len(scored.data), verdicts, scored.caveats)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import numpy as np
 from scipy.stats import false_discovery_control
@@ -11,6 +11,7 @@ from embedstore.core import Embeddings
 from embedstore.errors import InputError, listing
 from pcbm.audit.changes import changed_slices
 from pcbm.core.brief import brief
+from pcbm.core.frames import Library, columns_of, frame
 from pcbm.core.options import with_defaults
 from pcbm.core.tasks import Task
 from pcbm.pages.rendering import render_html
@@ -60,6 +61,11 @@ class Compared:
     slices: list[Difference]
     possibly_worse: list[Difference]  # falls whose own interval lies below zero, but that are not `clear`
     caveats: list[str]
+
+    def to_frame(self, library: Library | None = None) -> Any:
+        """A row for each slice. The library is as for `Audit.to_frame`."""
+        names = ("kind", "label", "value", "has_label", "items", "before", "after", "change", "low", "high", "clear")
+        return frame(columns_of(self.slices, names), library)
 
     def _repr_html_(self) -> str:
         old, new = self.accuracy.before, self.accuracy.after

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from embedstore.errors import InputError
 from embedstore.feedback import note, warn
 from embedstore.spelling import option
 from pcbm.core.brief import brief
+from pcbm.core.frames import Library, frame
 from pcbm.core.options import part, with_defaults
 from pcbm.core.tasks import Task
 from pcbm.model.fitted import FittedModel
@@ -65,6 +66,17 @@ class Evaluation:
     model: str | None = None
     held_out: bool | None = None  # the model has seen none of the items; None where that is unknown
     left_out: LeftOut | None = None
+
+    def to_frame(self, library: Library | None = None) -> Any:
+        """A row for the whole, for each class and for each slice. The library is as for `Audit.to_frame`."""
+        rows: list[tuple[Any, ...]] = [("all", None, None, self.items, self.score, *self.interval)]
+        rows += [
+            ("class", one, None, self.class_items[one], score, None, None) for one, score in self.per_class.items()
+        ]
+        for kind, slices in (("slice", self.slices), ("absent", self.absent_slices), ("total", self.totals)):
+            rows += [(kind, one.label, one.value, one.items, one.score, *one.interval) for one in slices or ()]
+        names = ("kind", "label", "value", "items", "score", "low", "high")
+        return frame(dict(zip(names, map(list, zip(*rows, strict=True)), strict=True)), library)
 
 
 def evaluate(

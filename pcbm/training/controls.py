@@ -1,7 +1,7 @@
 """A model's test score beside what it should be measured against."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from embedstore.errors import InputError
 from embedstore.feedback import warn
 from pcbm.core.bottleneck import Linear
 from pcbm.core.brief import brief
+from pcbm.core.frames import Library, frame
 from pcbm.core.tasks import Task
 from pcbm.model.estimator import PCBM
 from pcbm.model.fitting import fit_probe
@@ -51,6 +52,13 @@ class Comparison:
     flipped: float | None = None  # the share of decisions that a hybrid's residual changes
     fidelity: float | None = None  # the share of items on which the concepts alone decide as the original does
     fidelities: dict[str, Estimate] | None = None
+
+    def to_frame(self, library: Library | None = None) -> Any:
+        """A row for the model and for each control. The library is as for `Audit.to_frame`."""
+        low, high = ([self.intervals[name][end] for name in self.scores] for end in (0, 1))
+        return frame(
+            {"model": list(self.scores), "score": list(self.scores.values()), "low": low, "high": high}, library
+        )
 
 
 @brief
