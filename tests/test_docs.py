@@ -47,8 +47,9 @@ def demo(tmp_path_factory):
 
 @pytest.mark.hub
 def test_the_demo_finds_and_repairs_its_shortcut(demo):
-    found = {one["class"]: one for one in demo["audit"]["findings"][:2] if one["confirmed"]}
-    assert "sand" in " ".join(found["ladybird"]["fails_with"]) and "sand" in " ".join(found["beach ball"]["needs"])
+    first = demo["audit"]["findings"][0]
+    found = {one["class"]: one["fails_with"][0] for one in (first, first["reverse"])}
+    assert first["confirmed"] and found == {"ladybird": "sand", "beach ball": "grass"}
     assert demo["repair"]["test_worst"]["before"] < 0.5 and demo["repair"]["test_worst"]["after"] > 0.9
     assert Path(demo["page"]).read_text().count("data:image/jpeg") >= 20
 

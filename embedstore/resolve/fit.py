@@ -42,7 +42,10 @@ def check_fit(
         head = Head(np.outer([-0.5, 0.5], head.weights), np.array([-0.5, 0.5]) * head.bias)
     outputs = _outputs(head, {label for item in items for label in item.labels})
     usable = [item for item in items if len(item.labels) == 1 and item.labels[0] in outputs]
-    # Training pictures come first: the model knows them best, and no choice should rest on test items.
+    # A model fits its training pictures best as it was shown them. On shifted ones, another size may win by luck.
+    trained = [item for item in usable if item.split == "train"]
+    known = len(trained) >= _CHOOSING
+    usable = trained if known else usable
     order = sorted(np.random.default_rng(0).permutation(len(usable)), key=lambda at: usable[at].split == "test")
     pictures = _decoded((usable[at] for at in order[:_MOST_READ]), outputs, read)
     first = list(islice(pictures, min(_CHOOSING, len(usable) // 3)))
@@ -75,7 +78,8 @@ def check_fit(
             rows.append([one[1], *(np.argmax(logits([one], settings)) for settings in (in_use, best))])
             advance(1)
     truth, before, after = np.array(rows, int).reshape(-1, 3).T
-    if clearly_better(truth, before, after):
+    halved = 2 * np.sum(after != truth) <= np.sum(before != truth)
+    if (known or halved) and clearly_better(truth, before, after):
         raise _misfit(backbone, in_use, best, np.sum(before == truth), np.sum(after == truth), len(truth))
 
 

@@ -1,7 +1,7 @@
 """Audits in the store, and their slices on any items."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -102,13 +102,16 @@ def finding_regions(store: "StoreLike", audit: Audit, findings: Sequence[Finding
     return [region for one in findings for region in regions_of(one, finding_depths(store, audit, one, data))]
 
 
-def audit_slices(store: "StoreLike", name: str, data: Embeddings, task: Task, truth: np.ndarray) -> Slices:
-    """The slice of each confirmed or corrected finding, or else of each lead, and what is left of their classes."""
+def audit_slices(
+    store: "StoreLike", name: str, data: Embeddings, task: Task, truth: np.ndarray, also: Collection[int] = ()
+) -> Slices:
+    """The slice of each trusted finding and of those numbered in `also`, or else of each lead, with their rests."""
     audit = load_audit(store, name)
     if not audit.findings:
         warn(f"The audit {name!r} has no findings, so it gives no slices.")
+    chosen = [one for one in audit.findings if one in audit.trusted or one.number in also]
     slices, left = [], dict[tuple[str, bool], np.ndarray]()
-    for region in finding_regions(store, audit, audit.trusted or audit.findings, data):
+    for region in finding_regions(store, audit, chosen or audit.findings, data):
         for label in task.classes if region.label is None else set(task.classes) & {region.label}:
             members = truth[:, task.index(label)] != region.absent
             slices.append(Slice(label, region.name, members & region.inside, not region.absent))

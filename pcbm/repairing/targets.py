@@ -1,6 +1,7 @@
 """An audit's findings and metadata columns as the targets of a repair, among any items."""
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -33,12 +34,16 @@ def finding_target(store: "StoreLike", audit: Audit, finding: Finding, task: Tas
     inside, truth = depths >= 0, task.encode(data.labels)
     label = task.index(finding.label) if task.kind == "multilabel" and finding.label else None
     classes = truth.argmax(axis=1) if label is None else truth[:, label].astype(np.intp)
-    sides = (False, True) if task.kind == "multilabel" else (False,)
-    where = "all" if finding.kind == "class" else finding.where
-    others = [Region(None if label is None else finding.label, where, inside, absent) for absent in sides]
+    own, where = regions_of(finding, depths), "all" if finding.kind == "class" else finding.where
+    labels = task.classes if label is None else [task.classes[label]]
+    sides, covered = (False, True) if task.kind == "multilabel" else (False,), {(one.label, one.absent) for one in own}
+    others = [
+        Region(name, where, inside, absent)
+        for name, absent in product(labels, sides)
+        if covered.isdisjoint([(name, absent), (None, absent)])
+    ]
     shares = np.column_stack([expit(-depths), expit(depths)])
-    regions = [*regions_of(finding, depths), *others]
-    return Target(shares, regions, is_shared(classes, inside, ~inside), label, finding.number)
+    return Target(shares, [*own, *others], is_shared(classes, inside, ~inside), label, finding.number)
 
 
 def column_targets(store: "StoreLike", columns: Sequence[str], task: Task, data: Embeddings) -> list[Target]:

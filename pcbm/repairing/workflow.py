@@ -248,7 +248,7 @@ def _choose(
         result,
         method=None if objection else best.method,
         judged_on=f"{judging.sum():,} {items}, each scored by a fit without it",
-        before=tried(baseline.method if bench.seen[judging].any() else subject.name, before),
+        before=tried(baseline.method if bench.seen[judging].all() else subject.name, before),
         tried=[tried(trial.method, trial.logits) for trial in trials],
         slices=slices,
         worst=worst,

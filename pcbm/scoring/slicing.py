@@ -63,7 +63,9 @@ class Slicer:
             for name in dict.fromkeys(name for name in names if name not in given):
                 try:
                     slices += (
-                        self._of_audit(name)
+                        self._of_audit(
+                            name, [at for one in origins if one.get("audit") == name for at in one.get("findings", ())]
+                        )
                         if kind == "audit"
                         else self._by_class(name, column_values(self._items, name))
                     )
@@ -75,10 +77,10 @@ class Slicer:
     def _items(self) -> list[Item]:
         return self._store.items(self._data.dataset, ids=self._data.ids.tolist())
 
-    def _of_audit(self, name: str) -> Slices:
+    def _of_audit(self, name: str, also: Sequence[int] = ()) -> Slices:
         from pcbm.audit.saved import audit_slices  # slow to import
 
-        return audit_slices(self._store, name, self._data, self._task, self._truth)
+        return audit_slices(self._store, name, self._data, self._task, self._truth, also)
 
     def _by_class(self, column: str, values: Sequence[str]) -> Slices:
         return Slices.by_value(self._task, self._truth, [f"{column}={one}" for one in values], absent=True)
