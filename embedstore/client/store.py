@@ -214,8 +214,11 @@ class Client(StoreLike):
         query = {name: getattr(policy, name) for name in ("seed", "test_size", "strict", "replace")}
         return uploads.ingest(self._connection, source, query | {"dataset": dataset or source.name, "backbone": stored})
 
-    def derive(self, name: str, dataset: str | None, items: Iterable[Item], *, replace: bool = False) -> None:
-        uploads.derive(self._connection, {"name": name, "dataset": dataset, "replace": replace}, list(items))
+    def derive(
+        self, name: str, dataset: str | None, items: Iterable[Item], *, replace: bool = False, add: bool = False
+    ) -> None:
+        query = {"name": name, "dataset": dataset, "replace": replace, "add": add}
+        uploads.derive(self._connection, query, list(items))
 
     def relabel(self, labels: NewLabels, dataset: str | None = None) -> Relabelling:
         return Relabelling.from_dict(self._connection.post("/labels", labels=label_lists(labels), dataset=dataset))

@@ -93,17 +93,21 @@ class Changes(ABC):
         return self._ingest(as_source(source, read_options, classes), dataset, choice, policy)
 
     @abstractmethod
-    def derive(self, name: str, dataset: str | None, items: Iterable[Item], *, replace: bool = False) -> None:
-        """Save some items of a dataset as a new dataset. Nothing is embedded or copied.
+    def derive(
+        self, name: str, dataset: str | None, items: Iterable[Item], *, replace: bool = False, add: bool = False
+    ) -> None:
+        """Save some items of a dataset as a new dataset, or add them to another. Nothing is embedded or copied.
 
         Args:
             name: The new dataset.
             dataset: The dataset that has the items.
             items: Its items, with the labels, splits, groups and metadata that they are to have.
             replace: Overwrite a dataset of that name. A server does so only where that one was derived too.
+            add: Add the items to the stored dataset `name`, each with the id "DATASET/ID". Its own items stay as
+                they are.
 
         Raises:
-            ConflictError: The name is taken.
+            ConflictError: The name is taken, or with `add` one of the ids is.
         """
 
     @abstractmethod

@@ -85,8 +85,10 @@ class Store(StoreLike):
     def _ingest(self, source: Source, dataset: str | None, choice: BackboneChoice, policy: Policy) -> IngestResult:
         return ingest(self._tables, self._loader, source, dataset, choice, policy)
 
-    def derive(self, name: str, dataset: str | None, items: Iterable[Item], *, replace: bool = False) -> None:
-        upkeep.derive(self._tables, name, self._dataset(dataset), list(items), replace)
+    def derive(
+        self, name: str, dataset: str | None, items: Iterable[Item], *, replace: bool = False, add: bool = False
+    ) -> None:
+        upkeep.derive(self._tables, name, self._dataset(dataset), list(items), replace, add)
 
     # What is stored
 

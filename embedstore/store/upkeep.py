@@ -122,20 +122,37 @@ def delete_unused(tables: Tables, table: str, keys: pa.ChunkedArray) -> None:
     tables.database.delete(table, pc.unique(keys).drop_null().to_pylist())
 
 
-def derive(tables: Tables, name: str, parent: str, items: list[Item], overwrite: bool) -> None:
+def derive(tables: Tables, name: str, parent: str, items: list[Item], overwrite: bool, add: bool) -> None:
     if not items:
         raise InputError(f"The dataset {name!r} would be empty. Give it at least one item.")
     if unknown := {item.split for item in items} - {None, *SPLITS}:
         raise not_found("split", str(unknown.pop()), SPLITS)
     with tables.database.writing():
-        if check_name("dataset", name) in tables.catalog.require().datasets and not overwrite:
+        if check_name("dataset", name) in tables.catalog.require().datasets and not (overwrite or add):
             raise name_taken("dataset", name)
         record, stored = tables.dataset(parent)
         originals = stored.rows.take(stored.find([item.id for item in items]))
         rows = to_rows(items, originals["content_hash"], originals["has_media"], originals["imports"])
         rows = merge(None, with_column(rows, "source", originals["source"]).sort_by("id"), {}, False).rows
-        tables.write_dataset(replace(record, name=name, layout="derived"), rows)
-        Corrections(tables, name).forget()
+        if add:
+            _add(tables, name, record, rows)
+        else:
+            tables.write_dataset(replace(record, name=name, layout="derived"), rows)
+            Corrections(tables, name).forget()
+
+
+def _add(tables: Tables, name: str, parent: DatasetRecord, rows: pa.Table) -> None:
+    if name not in tables.catalog.read().datasets:
+        raise not_found("dataset", name, tables.catalog.read().datasets)
+    record, stored = tables.dataset(name)
+    if set(record.spaces).isdisjoint(parent.spaces):
+        raise InputError(f"{parent.name!r} shares no backbone with {name!r}. Ingest it with one of that dataset's.")
+    rows = with_column(rows, "id", [f"{parent.name}/{id}" for id in rows["id"].to_pylist()])
+    if taken := rows["id"].filter(pc.is_in(rows["id"], stored.rows["id"])).to_pylist():
+        raise ConflictError(f"{name!r} has {listing(taken, 3)} already. Leave those out.")
+    if stored.given_splits == {None}:  # or the dataset would seem to have come with its splits
+        rows = with_column(rows, "given_split", [None] * len(rows))
+    tables.write_dataset(record, pa.concat_tables([stored.rows, rows]).sort_by("id"))
 
 
 def remove_artifact(tables: Tables, kind: str, name: str) -> Removal:

@@ -22,7 +22,7 @@ from pcbm.audit.saved import audited_subject, finding_depths, load_audit
 from pcbm.audit.sources.contrasts import contrast
 from pcbm.audit.sources.marks import moved_boundary
 from pcbm.audit.wording import is_shared, measured
-from pcbm.audit.workflow import cases_for
+from pcbm.audit.workflow import cases_for, with_mistakes
 from pcbm.core.brief import brief
 from pcbm.core.seen import content_keys
 from pcbm.subjects.data import dataset_info
@@ -129,7 +129,7 @@ def correct_slice(
             replace(original, name=claimed), new, boundary, content_keys(data.ids.tolist()), depths
         )
         saved = store.artifacts.load("audit", str(original.name))  # which also holds the audited head
-        meta, arrays = copy.to_saved()
+        meta, arrays = with_mistakes(store, copy, subject, data).to_saved()
         artifact = Artifact(claimed, original.space, saved.meta | meta, saved.arrays | arrays)
         claimed = store.artifacts.save("audit", artifact, renumber=name is None)
     ids, depths = data.ids[of_class], depths[of_class]

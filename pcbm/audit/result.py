@@ -12,6 +12,7 @@ from pcbm.audit.answers import Answers
 from pcbm.audit.coverage import Gap
 from pcbm.audit.findings import Finding
 from pcbm.audit.labels import LabelIssue
+from pcbm.audit.mistakes import Mistakes
 from pcbm.core.frames import Columns, Library, frame
 from pcbm.pages.rendering import data_uri, render_html
 from pcbm.subjects.subject import SubjectKind
@@ -30,7 +31,8 @@ class Audit:
         subject: the name of the model, checkpoint or table that was audited.
         subject_kind: "head", "pcbm" or "predictions".
         dataset, splits, items: what it was audited on.
-        scores: for each split, the number of items and the share that the subject gets right.
+        scores: for each split, the number of items, the share that the subject gets right, and how many it has
+            `seen`. A repaired model that has seen all the audited items is scored on the test split instead.
         describer: the backbone that put words to the items, or None where no words could reach them.
         described: how many items it described.
         findings: confirmed ones, the worst first, and then leads that could not be confirmed.
@@ -39,6 +41,7 @@ class Audit:
         duplicates: pairs of ids of near-identical items in different splits.
         tests: how many tests the confirmations allow for.
         notes: what the audit could not check, and why.
+        mistakes: each class's scores, the commonest confusions and some wrong items. None in an audit of format 1.
     """
 
     name: str | None
@@ -62,6 +65,7 @@ class Audit:
     depths: np.ndarray = field(
         repr=False
     )  # findings × those items: 0 or more inside the slice; NaN to use the boundary
+    mistakes: Mistakes | None = None
     thumbnails: Thumbnails | None = field(default=None, repr=False)  # from its store, for a notebook
     answers: Answers | None = field(default=None, repr=False)
     tabulate: "Callable[[Audit], Columns] | None" = field(default=None, repr=False)  # likewise from its store
@@ -133,6 +137,7 @@ class Audit:
             "gaps": [{**asdict(gap), "sentence": gap.sentence} for gap in self.gaps],
             "label_issues": list(map(asdict, self.label_issues)),
             "duplicates": list(map(list, self.duplicates)),
+            "mistakes": self.mistakes and {**asdict(self.mistakes), "sentence": self.mistakes.sentence},
         }
 
     @classmethod
@@ -145,6 +150,7 @@ class Audit:
         fields["gaps"] = [Gap(gap["label"], gap["words"], gap["items"], gap["counterexamples"]) for gap in meta["gaps"]]
         fields["label_issues"] = [LabelIssue(**issue) for issue in meta["label_issues"]]
         fields["duplicates"] = list(map(tuple, meta["duplicates"]))
+        fields["mistakes"] = meta.get("mistakes") and Mistakes.from_dict(meta["mistakes"])
         fields["keys"] = saved.arrays.get("keys", np.zeros(0, np.int64))
         fields["depths"] = saved.arrays.get("depths", np.zeros((len(meta["findings"]), 0), np.float16))
         fields["answers"] = Answers.from_saved(meta, saved.arrays)

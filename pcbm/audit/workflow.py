@@ -1,33 +1,36 @@
 """Find where a classifier fails, and say it in words."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from embedstore.core import Embeddings
+from embedstore.core import SPLITS, Embeddings
 from embedstore.errors import BackboneError, InputError
 from embedstore.feedback import warn
 from embedstore.spelling import option
 from pcbm.audit.answers import Answers
-from pcbm.audit.cases import Cases, cases_of, choose_sample, half_of
+from pcbm.audit.cases import ENOUGH_UNSEEN, Cases, cases_of, choose_sample, half_of
 from pcbm.audit.coverage import find_gaps
 from pcbm.audit.describing import MOST_SEARCHED, Described, describe
 from pcbm.audit.duplicates import find_duplicates
 from pcbm.audit.finder import Items, find
 from pcbm.audit.labels import find_label_issues, with_conflicts
+from pcbm.audit.mistakes import mistakes_of
 from pcbm.audit.options import AuditOptions
 from pcbm.audit.properties import fingerprints, measure, metadata_columns
 from pcbm.audit.result import Audit
-from pcbm.audit.saved import item_columns, save_audit
+from pcbm.audit.saved import finding_regions, item_columns, save_audit
 from pcbm.core.options import part, with_defaults
 from pcbm.core.seen import content_keys
 from pcbm.subjects.columns import column_names
 from pcbm.subjects.data import TRAINING_SPLITS, dataset_info, split_names
 from pcbm.subjects.opening import default_describer, ingest_for, open_subject
 from pcbm.subjects.options import SubjectOptions
+from pcbm.subjects.scored import scored_items
 from pcbm.subjects.subject import Subject
 
 if TYPE_CHECKING:
@@ -61,19 +64,24 @@ def audit_model(
         ConflictError: the name is taken.
     """
     options = with_defaults(AuditOptions, given)
-    name, dataset, split = options["name"], options["dataset"], options["split"]
+    name, dataset = options["name"], options["dataset"]
     if options["sample"] is not None and options["sample"] < 50:
         raise InputError(f"{option('sample')} must be at least 50, or no slice could be confirmed.")
     if name is not None:
         store.artifacts.claim("audit", name, "", replace=options["replace"])
     if source is not None:
         dataset = ingest_for(store, source, dataset, part(SubjectOptions, given), **(read_options or {}))
-    subject = open_subject(store, dataset, part(SubjectOptions, given))
-    info, notes = dataset_info(store, subject.dataset), list[str]()
+    return audit_subject(store, open_subject(store, dataset, part(SubjectOptions, given)), options)
+
+
+def audit_subject(store: "StoreLike", subject: Subject, options: AuditOptions, splits: Sequence[str] = ()) -> Audit:
+    """Audit and save. `options` has every option, and `splits` goes before its split."""
+    info, notes, name, split = dataset_info(store, subject.dataset), list[str](), options["name"], options["split"]
     if store.writable:
         name = store.artifacts.claim("audit", name, f"{info.name}-audit", replace=options["replace"])
-    data = subject.items(store, split_names(split) if split else _default_splits(store, subject, info, notes))
-    audit = _audit(store, info, subject, data, options, name, notes)
+    splits = splits or (split_names(split) if split else _default_splits(store, subject, info, notes))
+    data = subject.items(store, splits)
+    audit = with_mistakes(store, _audit(store, info, subject, data, options, name, notes), subject, data)
     if not store.writable:
         warn("The store is read-only, so the audit is not saved.")
         return audit
@@ -85,6 +93,26 @@ def cases_for(subject: Subject, data: Embeddings, logits: np.ndarray) -> list[Ca
     seen = subject.seen(data)
     seen = np.zeros(len(data), bool) if seen is None else seen
     return cases_of(subject.task, subject.task.encode(data.labels), logits, seen, data.groups)
+
+
+def with_mistakes(store: "StoreLike", audit: Audit, subject: Subject, data: Embeddings) -> Audit:
+    """The audit with its scores and its error analysis, which counts unseen items where there are enough."""
+    seen = subject.exposure.surely_seen(data)
+    if subject.history and seen.all() and store.count(subject.dataset, split="test"):  # a repair has used up val
+        test = scored_items(store, subject)
+        if test.held_out:
+            data, seen = test.data, np.zeros(len(test.data), bool)
+    logits = subject.logits(data)
+    right = (subject.task.decide(logits) == subject.task.encode(data.labels)).all(axis=1)
+    scores = {
+        one: {"items": int(rows.sum()), "accuracy": float(right[rows].mean()), "seen": int(seen[rows].sum())}
+        for one in SPLITS
+        if (rows := data.splits == one).any()
+    }
+    if np.sum(~seen) >= ENOUGH_UNSEEN:
+        data, logits, seen = data.take(~seen), logits[~seen], seen[~seen]
+    slices = {one.number: finding_regions(store, audit, [one], data) for one in audit.trusted}
+    return replace(audit, scores=scores, mistakes=mistakes_of(subject.task, data, logits, int(seen.sum()), slices))
 
 
 def _audit(
@@ -125,18 +153,14 @@ def _audit(
     # A model that was trained on a wrong label has learnt it, so another model's vectors tell more.
     vectors = other_view[1] if other_view and other_view[0].all() else data.vectors
     issues = find_label_issues(task, data.ids, truth, data.groups, vectors, seed)
-    right = (task.decide(logits) == truth).all(axis=1)
-    in_split = {one: data.splits == one for one in ("train", "val", "test") if (data.splits == one).any()}
     return Audit(
         name=name,
         subject=subject.name,
         subject_kind=subject.kind,
         dataset=info.name,
-        splits=list(in_split),
+        splits=[one for one in SPLITS if (data.splits == one).any()],
         items=len(data),
-        scores={
-            one: {"items": int(rows.sum()), "accuracy": float(right[rows].mean())} for one, rows in in_split.items()
-        },
+        scores={},
         describer=described.name if described else None,
         described=len(described.descriptions.vectors) if described else 0,
         findings=[one.finding for one in found],

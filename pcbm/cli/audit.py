@@ -85,6 +85,8 @@ def _view(result: "Audit") -> Iterator[str]:
     ):
         yield from ["", title, *lines] if lines else ()
     yield ""
+    if result.mistakes and result.mistakes.wrong:
+        yield result.mistakes.sentence
     doubtful = counted(len(result.likely_wrong_labels), "likely wrong label")
     yield f"It also found {doubtful} and {counted(len(result.duplicates), 'duplicate')} across splits."
     yield from result.notes

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from embedstore.errors import EmbedstoreError, InputError, NotFoundError, listing
+from embedstore.errors import EmbedstoreError, InputError, NotFoundError
 from embedstore.feedback import note, warn
 from pcbm.concepts.cards import concept_cards
 from pcbm.concepts.evidence import Evidence
@@ -20,6 +20,7 @@ from pcbm.core.options import with_defaults
 from pcbm.model.estimator import PCBM
 from pcbm.model.fitting import Rows
 from pcbm.model.saving import bank_of
+from pcbm.pages.clips import read_clips
 from pcbm.reporting.mistakes import Mistake, explain_slip, worst_slips
 from pcbm.reporting.options import ReportOptions
 from pcbm.scoring.evaluate import Evaluation, evaluate
@@ -43,7 +44,6 @@ _ITEMS = 6  # top and bottom items on a card
 _SUSPECTS, _EVIDENCE = 5, 4  # shortcuts, and items of each kind for each
 _NOTABLE_SHIFT = 0.5  # in standard deviations
 _LOCATED, _LOCATED_ITEMS = 6, 3  # concepts with heat maps, and top items for each
-_CLIP_BYTES = 6_000_000
 
 
 @brief
@@ -211,16 +211,8 @@ def _add_media(store: "StoreLike", result: Report) -> None:
     result.thumbnails = {id: thumbnail for id, thumbnail in found if thumbnail}
     if bank_of(result.model).space.modality != "audio":
         return
-    room, gone = _CLIP_BYTES, []
-    for id in filter(result.thumbnails.__contains__, dict.fromkeys(first)):
-        try:
-            clip = store.media(id, result.dataset)
-        except NotFoundError:
-            gone.append(id)
-            continue
-        size = len(clip) * first.count(id)
-        if size <= room:
-            result.clips[id], room = clip, room - size
-    if gone:
-        result.notes.append(f"The files of {listing(gone, 3)} have gone or changed, so they cannot be played.")
-        warn(result.notes[-1])
+    played = [id for id in first if id in result.thumbnails]
+    result.clips, gone = read_clips(played, partial(store.media, dataset=result.dataset))
+    for text in gone:
+        result.notes.append(text)
+        warn(text)

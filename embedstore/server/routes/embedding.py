@@ -59,6 +59,7 @@ class Deriving(Strict):
     name: Text
     dataset: Text | None = Field(None, description="The dataset that has the items.")
     replace: bool = Field(False, description="Overwrite a derived dataset of that name.")
+    add: bool = Field(False, description="Add the items to the stored dataset of that name, as DATASET/ID.")
 
 
 class Derived(BaseModel):
@@ -143,7 +144,7 @@ def derive(service: Served, query: Annotated[Deriving, Query()], items: UploadFi
     if query.replace and any(one.layout != "derived" for one in store.datasets(query.name)):
         raise ConflictError(f"{query.name!r} was ingested, so it cannot be replaced over HTTP. Choose another name.")
     chosen = [one.item() for one in _parsed(items.file.read())]
-    store.derive(query.name, query.dataset, chosen, replace=query.replace)
+    store.derive(query.name, query.dataset, chosen, replace=query.replace, add=query.add)
     return Derived(name=query.name)
 
 

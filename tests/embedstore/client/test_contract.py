@@ -201,6 +201,15 @@ def test_a_derived_dataset_has_the_given_facts_and_the_same_vectors(either):
     either.derive("reds", "photos", either.items("photos", limit=2), replace=True)
     assert either.count("reds") == 2
 
+    before, last = either.items("reds"), dataclasses.replace(either.items("photos")[-1], labels=("new",), split="val")
+    either.derive("reds", "photos", [last], add=True)
+    (added,) = either.items("reds", ids=[f"photos/{last.id}"])
+    assert (added.labels, added.split) == (("new",), "val")
+    assert [item for item in either.items("reds") if item != added] == before
+    assert either.media(added.id, "reds") == either.media(last.id, "photos")
+    with pytest.raises(ConflictError, match="already"):
+        either.derive("reds", "photos", [last], add=True)
+
 
 def test_any_backbone_describes_stored_items_and_then_texts(either, photos, monkeypatch):
     other = TinyBackbone("hf:test/describer", "other weights")
