@@ -33,6 +33,14 @@ def pool(path: Path) -> dict[str, np.ndarray]:
         return dict(zip(file["id"].tolist(), file["vectors"].astype(np.float32), strict=True))
 
 
+def fit_head(vectors: np.ndarray, labels: np.ndarray) -> Head:
+    mean, deviation = vectors.mean(axis=0), (vectors - vectors.mean(axis=0)).std()
+    fit = LogisticRegression(C=0.01, max_iter=500).fit((vectors - mean) / deviation, labels)
+    weights = (fit.coef_ / deviation).astype(np.float32)
+    outputs = tuple(map(str, fit.classes_[-len(weights) :]))
+    return Head(weights, (fit.intercept_ - weights @ mean).astype(np.float32), outputs)
+
+
 @dataclass(frozen=True)
 class Drawn:
     ids: np.ndarray
@@ -50,12 +58,7 @@ class Drawn:
         resnet = data / ("vectors" if task.pool == "waterbirds" else "suite") / f"{task.pool}-resnet18.npz"
         vectors, train = np.array([pool(resnet)[id] for id in ids]), splits == "train"
         described = np.array([pool(data / "suite" / f"{task.pool}-clip-b32.npz")[id] for id in ids[splits != "test"]])
-        mean, deviation = vectors[train].mean(axis=0), (vectors[train] - vectors[train].mean(axis=0)).std()
-        fit = LogisticRegression(C=0.01, max_iter=500).fit((vectors[train] - mean) / deviation, labels[train])
-        weights = (fit.coef_ / deviation).astype(np.float32)
-        outputs = tuple(map(str, fit.classes_[-len(weights) :]))
-        head = Head(weights, (fit.intercept_ - weights @ mean).astype(np.float32), outputs)
-        return cls(ids, labels, splits, hidden, vectors, described, head)
+        return cls(ids, labels, splits, hidden, vectors, described, fit_head(vectors[train], labels[train]))
 
     def answers(self, head: Head) -> np.ndarray:
         logits = head.logits(self.vectors)

@@ -12,7 +12,7 @@ from embedstore.errors import InputError, counted, listing
 from embedstore.feedback import warn
 from pcbm.audit.carrying import boundary_of, completed
 from pcbm.audit.cases import Cases, choose_sample
-from pcbm.audit.describing import describe
+from pcbm.audit.describing import Described, describe
 from pcbm.audit.evidence import FEWEST_IN_SLICE
 from pcbm.audit.finder import DEEPEST
 from pcbm.audit.findings import Finding, either
@@ -25,6 +25,7 @@ from pcbm.audit.wording import is_shared, measured
 from pcbm.audit.workflow import cases_for, with_mistakes
 from pcbm.core.brief import brief
 from pcbm.core.seen import content_keys
+from pcbm.core.tasks import Task
 from pcbm.subjects.data import dataset_info
 from pcbm.subjects.subject import Subject
 
@@ -142,6 +143,25 @@ def describer_space(store: "StoreLike", audit: Audit) -> Space | None:
     return next((space for space in named if backbones.has_text_encoder(space.spec)), None)
 
 
+def describer_name(store: "StoreLike", audit: Audit) -> str | None:
+    """What asks for an audit's describer again, where a spec can."""
+    joint = describer_space(store, audit)
+    return joint.name if joint and joint.name == joint.spec.name else None
+
+
+def describe_again(store: "StoreLike", audit: Audit, task: Task, data: Embeddings, all_cases: list[Cases]) -> Described:
+    """The audited items as the audit described them. The store has kept their vectors."""
+    return describe(
+        store,
+        dataset_info(store, audit.dataset),
+        data,
+        task.classes,
+        lambda available, size: choose_sample(all_cases, available, size, 0),
+        describer=describer_name(store, audit),
+        sample=audit.described or None,
+    )
+
+
 def _check(
     audit: Audit, finding: Finding, reworded: bool, inside: Sequence[str], outside: Sequence[str], save: bool
 ) -> None:
@@ -186,16 +206,7 @@ def _worded_depths(
     needs: Sequence[str],
 ) -> np.ndarray:
     """The contrast of the words on the described items. Each side must be true of its items, as in an audit."""
-    joint = describer_space(store, audit)
-    described = describe(
-        store,
-        dataset_info(store, audit.dataset),
-        data,
-        subject.task.classes,
-        lambda available, size: choose_sample(all_cases, available, size, 0),
-        describer=joint.name if joint and joint.name == joint.spec.name else None,
-        sample=audit.described or None,
-    )
+    described = describe_again(store, audit, subject.task, data, all_cases)
     descriptions, sides = described.descriptions, [list(words) for words in (fails_with, needs) if words]
     bank = described.embed(list(dict.fromkeys([*fails_with, *needs])))
     scores = descriptions.along(descriptions.described, np.array([mean_direction(bank, words) for words in sides])).T

@@ -11,7 +11,7 @@ from embedstore.core import unit
 _SIDE = 16
 FINGERPRINT_SIZE = _SIDE**2
 _SAME_PICTURE = 0.2  # no cell of two copies differs by more, in standard deviations of the picture's brightness
-_SAME_VECTOR = 0.98  # the cosine of centred vectors
+SAME_VECTOR = 0.98  # the cosine of centred vectors
 _BLOCK = 2**24  # similarities held at once
 
 
@@ -31,7 +31,7 @@ def find_duplicates(splits: np.ndarray, vectors: np.ndarray, fingerprints: np.nd
     directions = unit(vectors - vectors.mean(axis=0))
     for earlier, later in combinations([np.flatnonzero(splits == name) for name in ("train", "val", "test")], 2):
         for ours, theirs in _nearest(directions, earlier, later):
-            close = np.einsum("ij,ij->i", directions[ours], directions[theirs]) >= _SAME_VECTOR
+            close = np.einsum("ij,ij->i", directions[ours], directions[theirs]) >= SAME_VECTOR
             pairs.update(zip(ours[close].tolist(), theirs[close].tolist(), strict=True))
         if fingerprints is not None:
             for ours, theirs in _nearest(fingerprints, earlier, later):

@@ -17,7 +17,7 @@ from pcbm.solvers import ridge_path
 
 # Against the mean loss, on vectors of unit variance. The search starts from the strongest.
 _PENALTIES = 1 / 3.0 ** np.arange(8)
-_USUAL_PENALTY = 0.1
+USUAL_PENALTY = 0.1
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def useful_targets(bench: Bench, subject: Linear, kept: Sequence[Target]) -> lis
 
     def logits(targets: Sequence[Target], recipe: Recipe = USUAL) -> np.ndarray:
         trying = replace(bench, targets=targets)
-        return trying.held_out_logits([_path(trying, recipe, subject, rows)(_USUAL_PENALTY) for rows in bench.splits()])
+        return trying.held_out_logits([_path(trying, recipe, subject, rows)(USUAL_PENALTY) for rows in bench.splits()])
 
     useful, candidates = list(kept), [target for target in bench.targets if target not in kept]
     if len(bench.targets) == 1 or not candidates:
@@ -104,7 +104,7 @@ def _finish(bench: Bench, recipe: Recipe, subject: Linear, penalty: float, held_
         return layer
     classes = bench.truth[bench.judging].argmax(axis=1)
     logits = _softmax_logits(bench.task, held_out[bench.judging])
-    scale = _temperature(logits, np.zeros_like(logits), classes, np.ones(len(classes)))
+    scale = temperature(logits, np.zeros_like(logits), classes, np.ones(len(classes)))
     return Linear(scale * layer.weights, scale * layer.bias)
 
 
@@ -119,7 +119,7 @@ def _path(bench: Bench, recipe: Recipe, subject: Linear, fitted: np.ndarray) -> 
         (weights, offsets), trust = recipe.guidance(problem, rows), 0.0
         if recipe.anchored:
             logits = _softmax_logits(task, subject.logits(vectors), problem)
-            trust = _temperature(logits, offsets, problem.classes[rows], weights)
+            trust = temperature(logits, offsets, problem.classes[rows], weights)
             offsets = offsets + trust * logits
         truth, loss = problem.one_hot(rows), task.loss
         if loss == "sigmoid":
@@ -153,7 +153,7 @@ def _softmax_logits(task: Task, logits: np.ndarray, problem: Problem | None = No
     return logits[:, [(problem and problem.label) or 0]] * np.array([-0.5, 0.5], np.float32)
 
 
-def _temperature(logits: np.ndarray, offsets: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> float:
+def temperature(logits: np.ndarray, offsets: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> float:
     """The factor for these logits that makes the classes likeliest."""
     sample = slice(None, None, 1 + logits.size // 200_000)
 

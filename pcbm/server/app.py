@@ -12,6 +12,7 @@ from pcbm.concepts.verification import check_marks
 from pcbm.exploring import layouts
 from pcbm.server.routes import (
     audits,
+    collecting,
     concepts,
     decisions,
     editing,
@@ -25,7 +26,7 @@ from pcbm.server.routes import (
 )
 from pcbm.server.subjects import Tables
 
-_ROUTES = (audits, repairs, scoring, models, decisions, editing, concepts, marking, saliency, study, maps)
+_ROUTES = (audits, repairs, collecting, scoring, models, decisions, editing, concepts, marking, saliency, study, maps)
 
 
 def create_app(store: Store, access: server.Access | None = None, limits: server.Limits | None = None) -> FastAPI:
