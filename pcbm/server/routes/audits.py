@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from embedstore.cli import jsonable
 from embedstore.core import Artifact, Classifier
 from embedstore.errors import InputError
-from embedstore.server import ItemId, Job, Served, Strict, Text, read_upload
+from embedstore.server import MAX_CONCEPTS, ItemId, Job, Served, Service, Strict, Text, read_upload
 from pcbm.audit.correct import Corrected, correct_slice, describer_space
 from pcbm.audit.options import AuditOptions
 from pcbm.audit.result import Audit
@@ -51,6 +51,7 @@ class Uploaded(BaseModel):
 class Auditing(OfSubject):
     table: Text | None = Field(None, description="In place of a model, what POST /audits/table answered.")
     words: Words = Field([])
+    classes: list[Text] = Field([], max_length=MAX_CONCEPTS, description="Of a table's scores or indexes, in order.")
 
 
 class OfAudit(Strict):
@@ -118,14 +119,27 @@ def list_audits(service: Served) -> Audits:
 def describe_audit(service: Served, query: Annotated[OfAudit, Query()]) -> dict[str, Any]:
     """A saved audit, with the numbers of the findings `worth_repairing`, and the audited `model` or `head`."""
     saved = service.store.artifacts.load("audit", query.audit)
-    audit = Audit.from_artifact(saved)
+    audit, named = Audit.from_artifact(saved), dict[str, str | None](model=None, head=None)
+    if audit.subject_kind == "pcbm" or _is_of_repaired_head(service, audit, saved):
+        named["model"] = audit.subject
+    elif audit.subject_kind == "head":
+        named["head"] = head_id(audit.space, Classifier.from_saved(saved).head)
     return jsonable(audit.to_dict()) | {
         "worth_repairing": [finding.number for finding in audit.worth_repairing],
         "repairable": audit.repairable,
         "trained_on": saved.meta.get("trained_on"),
-        "model": audit.subject if audit.subject_kind == "pcbm" else None,
-        "head": head_id(audit.space, Classifier.from_saved(saved).head) if audit.subject_kind == "head" else None,
+        **named,
     }
+
+
+def _is_of_repaired_head(service: Service, audit: Audit, saved: Artifact) -> bool:
+    """Whether the stored model of that name is still the very head that was audited."""
+    if audit.subject_kind != "head" or audit.subject not in service.store.artifacts.names("model"):
+        return False
+    model = service.store.artifacts.load("model", audit.subject)
+    if model.meta.get("kind") != "head":
+        return False
+    return Classifier.from_saved(model).head.key == Classifier.from_saved(saved).head.key
 
 
 @router.post("/audits/table")
@@ -152,7 +166,7 @@ def start_audit(service: Served, request: Request, body: Auditing) -> Job[Any]:
 
     def work() -> dict[str, Any]:
         with as_file(*table) as path:
-            return audit_model(store, predictions=path, **options).to_dict()
+            return audit_model(store, predictions=path, classes=body.classes or None, **options).to_dict()
 
     return start(service, "audit", work, title)
 

@@ -13,6 +13,7 @@ from pcbm.model.saving import bank_of
 from pcbm.scoring.predict import Predictions, predictions_for
 from pcbm.server.results import schema
 from pcbm.server.schemas import OfModel, OnDataset
+from pcbm.server.subjects import WhichSubject, options_of
 from pcbm.subjects.models import load_model, model_name
 from pcbm.subjects.opening import open_subject, subject_for_new_items
 from pcbm.subjects.subject import Subject
@@ -30,6 +31,7 @@ class PredictFiles(OfModel, Layers):
 
 
 class PredictItems(OnDataset, Layers):
+    head: Text | None = Field(None, description="In place of a model, the `head` of an entry of GET /subjects.")
     ids: list[ItemId] = Field(min_length=1, max_length=MAX_K)
 
 
@@ -59,7 +61,8 @@ def explain_upload(service: Served, query: Annotated[ExplainFile, Query()], file
 @router.post("/predict", response_model=schema(Predictions))
 def predict_items(service: Served, body: PredictItems) -> Any:
     """Labels for stored items."""
-    subject = _layers(open_subject(service.store, body.dataset, {"model": model_name(service.store, body.model)}), body)
+    named = WhichSubject(model=body.model if body.head else model_name(service.store, body.model), head=body.head)
+    subject = _layers(open_subject(service.store, body.dataset, options_of(service, body.dataset, named)), body)
     found = service.store.embeddings(subject.dataset, subject.space, ids=body.ids)
     return jsonable(Predictions(predictions_for(subject, found), []))
 

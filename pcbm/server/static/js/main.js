@@ -13,6 +13,7 @@ import { modelsPage } from "./model/list.js";
 import { modelPage } from "./model/model.js";
 import { watchJobs } from "./parts/jobs.js";
 import { stopPlaying } from "./parts/player.js";
+import { clearSelection } from "./parts/relabelling.js";
 import { SCREENS } from "./screens.js";
 import { searchPage } from "./search/search.js";
 import { resultsPage } from "./study/results.js";
@@ -37,6 +38,7 @@ let leaving = new AbortController();
 async function show() {
   leaving.abort();
   stopPlaying();
+  clearSelection();
   const { signal } = (leaving = new AbortController());
   const { page, params } = currentRoute();
   const [draw, tab] = PAGES.get(page) ?? [unknownPage];

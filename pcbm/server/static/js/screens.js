@@ -5,6 +5,7 @@ import { comparePage } from "./audit/compare.js";
 import { auditsPage } from "./audit/list.js";
 import { repairPage } from "./audit/repair.js";
 import { slicePage } from "./audit/slice.js";
+import { collectPage } from "./collect/collect.js";
 import { mapPage } from "./map/map.js";
 import { labelsPage } from "./mistakes/labels.js";
 import { mistakesPage } from "./mistakes/mistakes.js";
@@ -14,6 +15,7 @@ export const SCREENS = [
   ["audit", [auditPage, "audits"]],
   ["slice", [slicePage, "audits"]],
   ["repair", [repairPage, "audits"]],
+  ["collect", [collectPage, "audits"]],
   ["compare", [comparePage, "audits"]],
   ["mistakes", [mistakesPage, "mistakes"]],
   ["labels", [labelsPage, "mistakes"]],

@@ -7,6 +7,7 @@ import { empty } from "../lib/states.js";
 import { facts, figure, more, pageHead, section } from "../parts/layout.js";
 import { subjectKey } from "../parts/subjects.js";
 import { findingBox } from "./finding.js";
+import { mistakesSection } from "./mistakes.js";
 
 const OPEN = 6; // findings. The others fold away
 
@@ -22,6 +23,7 @@ export async function auditPage({ api, catalog, params }) {
   const box = (finding) =>
     findingBox(api, audit, dataset, finding, [
       subject && action("Correct the slice", "slice", { finding: finding.number }),
+      action("Collect more like these", "collect", { finding: finding.number }),
     ]);
   const stands = (finding) => finding.confirmed || finding.corrected;
   const [main, leads] = [audit.findings.filter(stands), audit.findings.filter((finding) => !stands(finding))];
@@ -36,14 +38,19 @@ export async function auditPage({ api, catalog, params }) {
       actions: [
         subject &&
           h("a", { class: "button", href: link("mistakes", { dataset: dataset.name, subject }) }, "See its mistakes"),
+        action("Collect more data", "collect"),
         audit.repairable && action("Preview a repair", "repair", {}, "primary"),
       ],
     }),
     h(
       "section",
       { class: "figures" },
-      Object.entries(audit.scores).map(([split, { items, accuracy }]) =>
-        figure(`Accuracy on ${split}`, percent(accuracy), count(items, "item")),
+      Object.entries(audit.scores).map(([split, { items, accuracy, seen }]) =>
+        figure(
+          `Accuracy on ${split}`,
+          percent(accuracy),
+          dotted(count(items, "item"), seen > 0 && `it was trained on ${seen < items ? seen : "them"}`),
+        ),
       ),
       figure("Likely wrong labels", String(likely), queue("Review the labels")),
       figure("Duplicates across splits", String(audit.duplicates.length), queue("Review the pairs")),
@@ -53,6 +60,7 @@ export async function auditPage({ api, catalog, params }) {
     folded(count(main.length - OPEN, "more finding"), main.slice(OPEN), box),
     folded(`${count(leads.length, "lead")} that could be chance`, leads, box),
     audit.gaps.length > 0 && section("Too few counterexamples to tell", null, sentences(audit.gaps.map(sentenceOf))),
+    audit.mistakes && mistakesSection(audit, dataset),
     section("How it was done", null, [
       sentences(audit.notes),
       facts([

@@ -5,6 +5,7 @@ import { count, percent } from "../lib/format.js";
 import { act, region } from "../lib/states.js";
 import { button } from "../parts/fields.js";
 import { badge, figure } from "../parts/layout.js";
+import { subjectKey } from "../parts/subjects.js";
 import { gallery, tile } from "../parts/tiles.js";
 
 const SHOWN = 6;
@@ -20,6 +21,9 @@ const kindOf = (finding) =>
   finding.corrected && finding.error_rate <= finding.other_error_rate ? "No worse here" : KINDS[finding.kind];
 
 export const wordList = (text) => [...new Set(text.split(",").map((word) => word.trim()))].filter(Boolean);
+
+/** For links to items, which then show the audited model. */
+export const contextOf = (audit) => ({ subject: subjectKey(audit) ?? "table" });
 
 export function standing({ confirmed, corrected }) {
   return confirmed ? badge("confirmed", "fails") : badge(`${corrected ? "corrected, " : ""}not confirmed`, "doubtful");
@@ -44,7 +48,7 @@ export function findingBox(owner, audit, dataset, finding, actions) {
     const content = shown.map((id) => tiles.get(id));
     return shown.length > 0 && h("div", {}, h("h3", {}, title), gallery(dataset, content, "six"));
   };
-  const context = { model: audit.model };
+  const context = contextOf(audit);
   const { reverse } = finding;
   const wrong = [...finding.wrong_examples, ...(reverse?.wrong_examples ?? [])];
   const verdict = (id) => (wrong.includes(id) ? h("span", { class: "wrong" }, "wrong") : "right");

@@ -1,6 +1,7 @@
 // Audits: all that the store holds, and the heads that were repaired from them.
 
-import { h } from "../lib/dom.js";
+import { jobEvents } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
 import { count, dotted } from "../lib/format.js";
 import { link } from "../lib/route.js";
 import { empty } from "../lib/states.js";
@@ -10,8 +11,19 @@ import { checkpointButton } from "./checkpoint.js";
 import { openAuditing } from "./starting.js";
 
 export async function auditsPage({ api, catalog }) {
-  const [{ audits }, { heads }] = await Promise.all([api.get("/audits"), api.get("/repairs")]);
   const start = button("Start an audit", () => openAuditing(api, catalog), { class: "primary" });
+  const node = h("div");
+  let shown;
+  async function refresh() {
+    const lists = await Promise.all([api.get("/audits"), api.get("/repairs")]);
+    if (shown !== (shown = JSON.stringify(lists))) fill(node, listsView(api, Object.assign(...lists), start));
+  }
+  await refresh();
+  jobEvents.addEventListener("gone", () => refresh().catch(() => {}), { signal: api.signal }); // the old list may stay
+  return node;
+}
+
+function listsView(api, { audits, heads }, start) {
   const compare = h("a", { class: "button", href: link("compare") }, "Compare two models");
   if (!audits.length && !heads.length) {
     const text = "An audit finds where a classifier fails, and says it in words and pictures. It needs only labels.";
@@ -30,7 +42,7 @@ export async function auditsPage({ api, catalog }) {
       section(
         "Repaired heads",
         "Each is the audited checkpoint with only its last layer changed.",
-        table(["Name", "Repaired from", "Remedy", "File"], heads.map(repaired), 3),
+        table(["Name", "Repaired from", "Remedy", "File"], heads.map(repaired), 3, [1, 2]),
       ),
   ];
 }

@@ -49,6 +49,7 @@ export async function repairPage({ api, catalog, params }) {
       actions: [
         audit.trained_on === null && chooser("Trained on", TRAINED_ON, seen, (one) => go(amended({ trained_on: one }))),
         chooser("Balance by", [["", "the findings"], ...columns], by, balanceBy),
+        h("a", { class: "button", href: link("collect", { audit: audit.audit }) }, "Collect more data"),
       ],
     }),
     h("section", {}, h("fieldset", {}, h("legend", {}, "Slices to repair"), audit.findings.map(choice))),

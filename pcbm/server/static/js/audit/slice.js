@@ -39,7 +39,7 @@ export async function slicePage({ api, catalog, params }) {
   }
 
   async function draw(api) {
-    if (old.condition && !isReworded())
+    if ((old.condition || old.kind === "class") && !isReworded())
       return empty("This slice is a rule", `It holds the items ${old.where}. Give it words to draw it again.`);
     const changed = isReworded() || marks.size > 0;
     const { finding, inside, outside } = await api.job("/audits/correct", { ...request(), dry_run: true });
@@ -52,9 +52,20 @@ export async function slicePage({ api, catalog, params }) {
     return [
       h("div", { class: "row summary" }, h("h2", {}, finding.sentence), changed && standing(finding)),
       findingFigures(finding),
-      h("small", {}, `Counted on all ${count(finding.items + finding.other_items, "audited item")} of the class.`),
+      h(
+        "small",
+        {},
+        drawnBy(),
+        `Counted on all ${count(finding.items + finding.other_items, "audited item")} of the class.`,
+      ),
       tiles,
     ];
+  }
+
+  function drawnBy() {
+    const [shown, lacked] = [shows, lacks].map((input) => wordList(input.value).join(", "));
+    const sides = [shown && `show ${shown}`, lacked && `lack ${lacked}`].filter(Boolean);
+    return isReworded() && `The slice has the items that ${sides.join(" and ")}. `;
   }
 
   const show = () => preview.load("Drawing the slice", draw, { slow: isReworded() && LOADS_A_MODEL });

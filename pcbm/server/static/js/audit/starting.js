@@ -19,13 +19,20 @@ export function openAuditing(owner, catalog) {
     const start = saveButton("Audit", catalog);
     const background = button("Run in the background", leaveRunning, { hidden: true });
     const file = h("input", { type: "file", accept: ".csv,.tsv,.txt,.json,.jsonl,.parquet,.xlsx" });
-    const column = h("input", { placeholder: "found by its name" });
+    // Named as the server's messages name them.
+    const optional = (label, name, placeholder) => field(label, h("input", { name, placeholder }));
     const upload = h(
       "div",
       { class: "stack" },
       field("Table", file),
       h("small", {}, "A row for each item: its id or path, then a predicted label or a probability for each class."),
-      field("Column of predicted labels", column),
+      h(
+        "div",
+        { class: "row halves" },
+        optional("Prediction column", "prediction_column", "found by its name"),
+        optional("Positive class", "positive_class", "of a single score"),
+      ),
+      optional("Classes", "classes", "if numbered: first, second, …"),
     );
     let chosen;
 
@@ -54,10 +61,17 @@ export function openAuditing(owner, catalog) {
       });
     }
 
-    async function subjectOf(api) {
+    async function subjectOf(api, given) {
       if (chosen.subject) return chosen.subject.request;
       if (!file.files.length) throw new Error("Choose the table of predictions.");
-      return { ...(await api.upload("/audits/table", {}, file.files[0])), prediction_column: column.value.trim() };
+      const uploaded = await api.upload("/audits/table", {}, file.files[0]).catch((error) => {
+        if (error.kind === "Changed") file.value = "";
+        throw error;
+      });
+      const [prediction_column, positive_class] = ["prediction_column", "positive_class"].map((name) =>
+        given.get(name).trim(),
+      );
+      return { ...uploaded, prediction_column, positive_class, classes: wordList(given.get("classes")) };
     }
 
     function audit({ target }) {
@@ -67,7 +81,7 @@ export function openAuditing(owner, catalog) {
       const addressOf = (found) => link("audit", { name: found.audit });
       act(start, status, "Auditing", async (api) => {
         const body = { dataset, split, words: wordList(given.get("words")), name: given.get("name").trim() };
-        Object.assign(body, { trained_on: trainedOn(chosen.seen) }, await subjectOf(api));
+        Object.assign(body, { trained_on: trainedOn(chosen.seen) }, await subjectOf(api, given));
         background.hidden = false;
         const running = api.job("/audits", body, { saves: true, address: addressOf });
         address = addressOf(await running.finally(() => (background.hidden = true)));

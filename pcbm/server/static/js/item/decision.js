@@ -1,6 +1,6 @@
 // A model's prediction for one item, and the parts that one class's logit is the sum of.
 
-import { h } from "../lib/dom.js";
+import { fill, h } from "../lib/dom.js";
 import { count, fixed, labelList, layered, percent, ranked, signed } from "../lib/format.js";
 import { link, remember } from "../lib/route.js";
 import { region } from "../lib/states.js";
@@ -8,6 +8,7 @@ import { barScale } from "../parts/bars.js";
 import { conceptAddress } from "../parts/concepts.js";
 import { button } from "../parts/fields.js";
 import { badge, more, section } from "../parts/layout.js";
+import { labelEvents } from "../parts/relabelling.js";
 
 const CLASSES = 5;
 const CONCEPTS = 10;
@@ -22,19 +23,14 @@ export async function decisionView(api, catalog, name, { dataset, id }, item, wa
   const [prediction] = predictions;
   const likeliest = ranked(prediction.probabilities);
   const shown = likeliest.filter(([label], at) => at < CLASSES || label === wanted || item.labels.includes(label));
-  const [reasons, bar] = [region(api), barScale([1])];
+  const reasons = region(api);
   const choices = new Map(
     shown.map(([label, probability]) => [
       label,
-      button(
-        [
-          h("span", { class: "clip" }, label),
-          bar(probability),
-          h("span", { class: "number" }, percent(probability, 0)),
-        ],
-        () => (remember({ class: label }), explain(label)),
-        { class: "bar-row", "aria-label": `Explain ${label}: ${percent(probability, 0)}` },
-      ),
+      button(classRow(label, probability), () => (remember({ class: label }), explain(label)), {
+        class: "bar-row",
+        "aria-label": `Explain ${label}: ${percent(probability, 0)}`,
+      }),
     ]),
   );
 
@@ -48,8 +44,6 @@ export async function decisionView(api, catalog, name, { dataset, id }, item, wa
   }
 
   explain(wanted ?? likeliest[0][0]);
-  const known = item.labels.filter((label) => model.classes.includes(label));
-  const right = known.length === prediction.labels.length && known.every((label) => prediction.labels.includes(label));
   const seen = dataset === model.dataset && item.split !== "test" && "Training has seen this item. ";
   return [
     section(
@@ -63,10 +57,41 @@ export async function decisionView(api, catalog, name, { dataset, id }, item, wa
         "Click a class for its reasons.",
       ],
       [...choices.values()],
-      known.length > 0 && (right ? badge("right", "sound") : badge("wrong", "fails")),
+      verdict(api, dataset, item, prediction),
     ),
     reasons.node,
   ];
+}
+
+/** For a head, which has no concepts to explain by. */
+export async function predictionView(api, head, { dataset, id }, item) {
+  const [prediction] = (await api.post("/models/predict", { ...head.request, dataset, ids: [id] })).predictions;
+  const shown = ranked(prediction.probabilities).filter(([label], at) => at < CLASSES || item.labels.includes(label));
+  return section(
+    `Predicted: ${labelList(prediction.labels)}`,
+    `By ${head.name}. Train a concept model to see reasons.`,
+    shown.map((one) => h("div", { class: "bar-row" }, classRow(...one))),
+    verdict(api, dataset, item, prediction),
+  );
+}
+
+const classRow = (label, probability) => [
+  h("span", { class: "clip" }, label),
+  barScale([1])(probability),
+  h("span", { class: "number" }, percent(probability, 0)),
+];
+
+/** Right or wrong, by the item's label as it is now. */
+function verdict({ signal }, dataset, { id, labels }, { labels: said, probabilities }) {
+  const node = h("span");
+  function judge(given) {
+    const known = given.filter((label) => Object.hasOwn(probabilities, label));
+    const right = known.length === said.length && known.every((label) => said.includes(label));
+    return fill(node, known.length > 0 && (right ? badge("right", "sound") : badge("wrong", "fails")));
+  }
+  const follow = ({ detail }) => detail.dataset === dataset && detail.labels.has(id) && judge(detail.labels.get(id));
+  labelEvents.addEventListener("change", follow, { signal });
+  return judge(labels);
 }
 
 function contributionsView({ label, contributions, features, weights, bias, residual, logit }, model, addressOf) {

@@ -1,16 +1,16 @@
 // Item: the image or clip, a model's prediction with its contributions, and saliency on request.
 
-import { names } from "../lib/catalog.js";
-import { fill, h } from "../lib/dom.js";
-import { labelList } from "../lib/format.js";
+import { h } from "../lib/dom.js";
 import { amended, go, link } from "../lib/route.js";
 import { empty, loaded } from "../lib/states.js";
 import { conceptList } from "../parts/concepts.js";
 import { chooser } from "../parts/fields.js";
 import { facts, pageHead, section } from "../parts/layout.js";
-import { mediaAddress } from "../parts/player.js";
+import { mediaView } from "../parts/media.js";
+import { labelsOf, relabelButton } from "../parts/relabelling.js";
+import { loadSubjects, subjectKey } from "../parts/subjects.js";
 import { thumbnail } from "../parts/thumbnails.js";
-import { decisionView } from "./decision.js";
+import { decisionView, predictionView } from "./decision.js";
 import { saliencySection } from "./saliency.js";
 
 export async function itemPage({ api, catalog, params }) {
@@ -19,11 +19,17 @@ export async function itemPage({ api, catalog, params }) {
     items: [item],
   } = await api.post("/items/lookup", { dataset: dataset.name, ids: [params.get("id") ?? ""] });
   const fitting = catalog.models.filter((model) => model.datasets.includes(dataset.name));
-  // A link may name a repaired last layer, which has no concepts to show here.
-  const model =
-    fitting.find((one) => one.name === params.get("model")) ??
-    fitting.find((one) => one.dataset === dataset.name) ??
-    fitting[0];
+  const heads = (await loadSubjects(api, dataset)).all.filter((one) => one.kind !== "pcbm");
+  // The model that a link names is never swapped for another, whose verdict might be the opposite.
+  const usual = fitting.find((one) => one.dataset === dataset.name) ?? fitting[0];
+  const key = params.get("subject") ?? subjectKey({ model: params.get("model") ?? usual?.name }) ?? heads[0]?.key;
+  const model = fitting.find(({ name }) => subjectKey({ model: name }) === key);
+  const head = heads.find((one) => one.key === key);
+  const offered = [
+    ...fitting.map(({ name }) => [subjectKey({ model: name }), name]),
+    ...heads.map((one) => [one.key, one.name]),
+  ];
+  const choices = model || head ? offered : [[key, "None"], ...offered];
   const [bank] = catalog.banksOf(dataset).toSorted((a, b) => b.size - a.size);
   const picture = await thumbnail(dataset, item.id);
   const subject = { dataset: dataset.name, id: item.id };
@@ -31,15 +37,11 @@ export async function itemPage({ api, catalog, params }) {
     picture &&
     (model || bank) &&
     saliencySection(api, { ...subject, model: model?.name, banks: model ? [] : [bank.name] });
-  const decision = model
-    ? loaded(api, "Predicting", (api) =>
-        decisionView(api, catalog, model.name, subject, item, params.get("class"), saliency?.follow),
-      )
-    : empty(
-        "No model fits this dataset",
-        "Train one to see a prediction and its reasons.",
-        h("a", { class: "button", href: link("models") }, "Go to models"),
-      );
+  const predict = (api) =>
+    model
+      ? decisionView(api, catalog, model.name, subject, item, params.get("class"), saliency?.follow)
+      : predictionView(api, head, subject, item);
+  const decision = model || head ? loaded(api, "Predicting", predict) : noModel(key);
   const nearest =
     bank &&
     loaded(api, "Finding concepts", async (api) =>
@@ -53,7 +55,8 @@ export async function itemPage({ api, catalog, params }) {
       eyebrow: ["Item of ", h("a", { href: link("search", { dataset: dataset.name }) }, dataset.name)],
       title: item.id,
       actions: [
-        chooser("Model", names(fitting), model?.name, (name) => go(amended({ model: name, class: null }))),
+        chooser("Model", choices, key, (to) => go(amended({ subject: to, model: null, class: null }))),
+        relabelButton("Change its label", dataset, [item.id]),
         h(
           "a",
           { class: "button", href: link("search", { dataset: dataset.name, like: item.id }) },
@@ -67,7 +70,7 @@ export async function itemPage({ api, catalog, params }) {
       h(
         "div",
         {},
-        h("section", {}, mediaView(dataset, item.id, picture), itemFacts(item)),
+        h("section", {}, mediaView(dataset, item.id, picture), itemFacts(dataset, item)),
         nearest && section("Nearest concepts", `In the bank “${bank.name}”, by cosine.`, nearest),
       ),
       h("div", {}, decision, saliency?.node),
@@ -75,22 +78,15 @@ export async function itemPage({ api, catalog, params }) {
   ];
 }
 
-function mediaView(dataset, id, picture) {
-  if (!picture) return empty("Only a vector", "Ingest this item's file to see it here.");
-  const caption = h("small");
-  const gone = (text) => () => fill(caption, `Its file has gone, or this browser cannot ${text}`);
-  const image = h("img", { src: picture, alt: id });
-  const src = mediaAddress(dataset, id);
-  const isClip = dataset.modality === "audio";
-  // The thumbnail shows at once, and stays if the file itself cannot.
-  if (!isClip) h("img", { src, onload: () => (image.src = src), onerror: gone("show it. This is its thumbnail.") });
-  const player = isClip && h("audio", { src, controls: true, "aria-label": id, onerror: gone("play it.") });
-  return h("div", { class: `media ${dataset.modality}` }, image, player, caption);
+function noModel(key) {
+  if (key) return empty("That model's answer is not stored", "It was a table of predictions, or it has been removed.");
+  const models = h("a", { class: "button", href: link("models") }, "Go to models");
+  return empty("No model fits this dataset", "Train one to see a prediction and its reasons.", models);
 }
 
-function itemFacts({ labels, split, group, metadata }) {
+function itemFacts(dataset, { id, labels, split, group, metadata }) {
   return facts([
-    ["Labels", labelList(labels)],
+    ["Labels", labelsOf(dataset, { id, labels })],
     split && ["Split", split],
     group && ["Group", group],
     ...Object.entries(metadata).map(([name, value]) => [name, metadataText(value)]),

@@ -10,7 +10,10 @@ const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, mil
 /** The reason to abort with when the user has dismissed the work, and not just walked away from it. */
 export const DISCARDED = new DOMException("Discarded", "AbortError");
 
-/** Tells of this tab's jobs: "started", "ended", and "left" for one that saves and has lost its page. */
+/**
+ * Tells of this tab's jobs: "started", "ended", and "left" for one that saves and has lost its page. "gone" says that
+ * a job which the header followed is over, whoever started it.
+ */
 export const jobEvents = new EventTarget();
 const announce = (type, detail) => jobEvents.dispatchEvent(new CustomEvent(type, { detail }));
 
@@ -43,10 +46,15 @@ export class Api {
     return this.#send(path, json(body));
   }
 
+  /** The Response of a route that gives a file. With a `body` it is a POST. */
+  file(path, body) {
+    return this.#fetch(path, body && json(body));
+  }
+
   async upload(path, query, file, field = "file") {
     // A browser refuses to read a file that has changed since it was chosen, which would look like an outage.
     const bytes = await file.arrayBuffer().catch(() => {
-      throw new ApiError({ error: `“${file.name}” has changed since you chose it. Choose it again.` });
+      throw new ApiError({ error: `“${file.name}” has changed since you chose it. Choose it again.`, kind: "Changed" });
     });
     const body = new FormData();
     body.append(field, new File([bytes], file.name));
@@ -113,12 +121,16 @@ export class Api {
   }
 
   async #send(path, options) {
+    return (await this.#fetch(path, options)).json();
+  }
+
+  async #fetch(path, options) {
     const response = await fetch(`/v1${path}`, { signal: this.signal, ...options }).catch(() => {
       throw new ApiError({ error: "The server does not answer. Check that it is still running." });
     });
     if (response.status === 401) location.assign(`/login${toQuery({ next: `/${location.hash}` })}`);
     this.#hear(JSON.parse(response.headers.get("embedstore-messages") ?? "[]"));
-    if (response.ok) return response.json();
+    if (response.ok) return response;
     const problem = await response.json().catch(() => ({ error: `The server answered ${response.status}.` }));
     throw Object.assign(new ApiError(problem), { status: response.status });
   }

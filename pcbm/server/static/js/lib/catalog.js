@@ -2,7 +2,9 @@
 
 export async function loadCatalog(api) {
   const [server, info, { models }] = await Promise.all([api.get("/server"), api.get("/info"), api.get("/models")]);
-  const datasets = info.datasets.toSorted((a, b) => (a.role === "examples") - (b.role === "examples"));
+  const datasets = info.datasets
+    .map((one) => ({ ...one, writable: server.writable }))
+    .sort((a, b) => (a.role === "examples") - (b.role === "examples"));
   const built = info.banks.length ? (await api.get("/banks")).banks : [];
   const banks = info.banks.map((bank) => ({ ...built.find((one) => one.name === bank.name), ...bank }));
   const madeFrom = (dataset, bank) => dataset.name === bank.origin?.dataset;

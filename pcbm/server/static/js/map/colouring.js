@@ -8,7 +8,7 @@ import { loadSubjects } from "../parts/subjects.js";
 import { withoutWords } from "../parts/words.js";
 import { byCategory, byValue } from "./colours.js";
 
-/** `onpaint` gets each new colouring, and `onselect` the rows of an entry of its legend. */
+/** `onpaint` gets each new colouring with the model that it judges, and `onselect` the rows of an entry of its legend. */
 export async function colouring(owner, { catalog, dataset, scope, params, size }, { onpaint, onselect }) {
   const [subjects, { columns }] = await Promise.all([
     loadSubjects(owner, dataset),
@@ -50,7 +50,7 @@ export async function colouring(owner, { catalog, dataset, scope, params, size }
     const painted = found.codes
       ? byCategory(found, onselect, { verdicts: colour === "mistake" })
       : byValue(found, colour === "concept" ? `Score of “${concept}”` : column);
-    onpaint(painted);
+    onpaint(painted, colour === "mistake" ? subjects.pick(subject).key : null);
     return painted.legend;
   }
 

@@ -78,14 +78,17 @@ async function mapView(api, context) {
   const placed = (values) => Float32Array.from(values, (value, row) => (map.clusters[row] < 0 ? NaN : value));
   const aside = h("aside", { class: "box stack", "aria-label": "Selection" });
   const tip = h("div", { class: "map-tip", hidden: true });
-  let [painted, hovering] = [plain(context.size)];
+  let [painted, hovering, subject] = [plain(context.size)];
 
   function choose(title, rows, name) {
-    plot.highlight(rows?.length ? rows : null);
+    // Too long for the address, so it is kept with this step of the history, where Back finds it.
+    const selection = rows?.length ? { title, rows: [...rows], name, size: context.size } : null;
+    history.replaceState({ ...history.state, selection }, "");
+    plot.highlight(selection?.rows ?? null);
     const hint =
       "Draw a loop around some points, or press a cluster's name or an entry of the legend. Scroll to zoom, and drag with Shift to move.";
     if (!rows?.length) return fill(aside, h("h3", {}, "Nothing is selected"), h("small", {}, hint));
-    fill(aside, selectionView(api, context, { title, rows, name, onclear: () => choose() }));
+    fill(aside, selectionView(api, context, { title, rows, name, subject, onclear: () => choose() }));
   }
 
   function onhover(row, event) {
@@ -101,9 +104,16 @@ async function mapView(api, context) {
     }, HOVER_MS);
   }
 
-  function onpaint(next) {
+  function restore() {
+    const kept = history.state?.selection;
+    if (kept?.size === context.size) choose(kept.title, kept.rows, kept.name);
+    else choose();
+  }
+
+  function onpaint(next, judged) {
     painted = next;
     plot.paint(next);
+    if (subject !== (subject = judged ?? undefined)) restore(); // its items link to the model that is shown
   }
 
   function name(names) {
@@ -125,7 +135,7 @@ async function mapView(api, context) {
   plot.node.append(tip);
   onpaint(painted);
   name(map.names);
-  choose();
+  restore();
   const { controls, legend } = await colouring(api, context, { onpaint, onselect: choose });
   const tools = [
     select(

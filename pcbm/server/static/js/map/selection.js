@@ -7,6 +7,7 @@ import { go, link } from "../lib/route.js";
 import { act, region } from "../lib/states.js";
 import { button, field, form, freshName, saveButton } from "../parts/fields.js";
 import { inPortions } from "../parts/portions.js";
+import { relabelButton } from "../parts/relabelling.js";
 import { gallery, tile } from "../parts/tiles.js";
 
 const SHOWN = 15;
@@ -15,7 +16,7 @@ const MOST_EXAMPLES = 300; // that a concept is learnt from
 /** The rows in an order whose every beginning is spread over them all. */
 const spread = (rows) => rows.toSorted((a, b) => Math.imul(a, 0x9e3779b1) - Math.imul(b, 0x9e3779b1));
 
-export function selectionView(owner, { catalog, dataset, scope, map }, { title, rows, name, onclear }) {
+export function selectionView(owner, { catalog, dataset, scope, map }, { title, rows, name, subject, onclear }) {
   const ordered = spread(rows);
   // A concept may not learn from test items.
   const examples = ordered.filter((row) => map.splits[row] !== "test").slice(0, MOST_EXAMPLES);
@@ -32,13 +33,18 @@ export function selectionView(owner, { catalog, dataset, scope, map }, { title, 
     go(address(await api.job("/banks/items", body, { saves: true, address })));
   }
 
-  const tiles = (shown) => shown.map((row) => tile(dataset, { id: map.ids[row] }));
+  const tiles = (shown) => shown.map((row) => tile(dataset, { id: map.ids[row] }, { context: { subject } }));
   return [
     h("header", {}, h("h3", {}, `${title}: ${count(rows.length, "item")}`), button("Clear", onclear)),
     h(
       "div",
       { class: "selected" },
       inPortions(ordered, SHOWN, (shown) => gallery(dataset, tiles(shown), "strip")),
+    ),
+    relabelButton(
+      "Change their labels",
+      dataset,
+      rows.map((row) => map.ids[row]),
     ),
     form(
       { class: "stack ruled" },

@@ -8,6 +8,7 @@ import { act, empty, loaded, note, region } from "../lib/states.js";
 import { button, chooser } from "../parts/fields.js";
 import { more, pageHead, section, table } from "../parts/layout.js";
 import { inPortions } from "../parts/portions.js";
+import { labelEvents, relabel } from "../parts/relabelling.js";
 import { gallery, tile } from "../parts/tiles.js";
 
 const EACH = 24;
@@ -36,16 +37,20 @@ export async function labelsPage({ api, catalog, params }) {
   ];
 }
 
-/** The steps of relabelling that are in effect. It sends "change" after each new one, and after each undo. */
+/** The steps of relabelling that are in effect. It sends "change" when they have changed, here or anywhere else. */
 class Changes extends EventTarget {
   node = h("section");
+  steps = [];
   #history = more("");
 
   static async load(api, catalog, dataset) {
-    const changes = Object.assign(new Changes(), { api, catalog, scope: { dataset: dataset.name } });
-    const href = `/v1/labels/export${toQuery(changes.scope)}`;
+    const changes = Object.assign(new Changes(), { api, catalog, dataset });
+    const href = `/v1/labels/export${toQuery({ dataset: dataset.name })}`;
     changes.exporter = h("a", { class: "button", href, download: "label-changes.csv" }, "Export changes");
     await changes.#reload(api);
+    const follow = () => changes.#reload(api).catch(() => {}); // the next press of a button reports an outage
+    labelEvents.addEventListener("change", follow, { signal: api.signal });
+    addEventListener("focus", follow, { signal: api.signal }); // for other browsers, and the command line
     return changes;
   }
 
@@ -53,29 +58,27 @@ class Changes extends EventTarget {
     return this.steps.findLast((step) => step.changes.some((change) => change.id === id));
   }
 
-  /** A button that posts to a route of /labels, with any failure shown in `status`. */
-  control(text, status, path, body, props) {
-    const post = async (api) => {
-      const step = await api.post(path, { ...this.scope, ...body });
-      await this.#reload(this.api);
-      const side = path === "/labels" ? "after" : "before";
-      this.dispatchEvent(
-        new CustomEvent("change", { detail: new Map(step.changes.map((one) => [one.id, one[side]])) }),
-      );
-    };
+  /** A button that gives `labels` or undoes a step's `number`, with any failure shown in `status`. */
+  control(text, status, body, props) {
+    const post = (api) => relabel(api, this.dataset, body).then(() => this.#reload(this.api));
     const node = button(text, () => act(node, status, "Saving", post), { disabled: !this.catalog.writable, ...props });
     return node;
   }
 
   async #reload(api) {
-    this.steps = (await api.get("/labels", this.scope)).relabellings;
-    this.exporter.hidden = this.node.hidden = !this.steps.length;
+    const { relabellings } = await api.get("/labels", { dataset: this.dataset.name });
+    this.exporter.hidden = this.node.hidden = !relabellings.length;
+    if (JSON.stringify(relabellings) === JSON.stringify(this.steps)) return;
+    const sides = (steps, side) => steps.flatMap((step) => step.changes.map((one) => [one.id, one[side]]));
+    const detail = new Map([...sides(this.steps.toReversed(), "before"), ...sides(relabellings, "after")]);
+    this.steps = relabellings;
+    this.dispatchEvent(new CustomEvent("change", { detail }));
     const status = region(this.api);
     const row = ({ number, changes: [first, ...others] }) => [
       others.length ? `${first.id} and ${count(others.length, "other")}` : first.id,
       labelList(first.before),
       labelList(first.after),
-      this.control("Undo", status, "/labels/undo", { number }, { "aria-label": `Undo change ${number}` }),
+      this.control("Undo", status, { number }, { "aria-label": `Undo change ${number}` }),
     ];
     const rows = inPortions(this.steps.toReversed(), EACH, (shown) =>
       table(["Item", "Was", "Is", ""], shown.map(row), 3),
@@ -111,7 +114,7 @@ function issueTile(api, dataset, { id, label, suggested, doubt }, item, changes)
     const isOpen = label ? labels.includes(label) : !labels.includes(suggested);
     const wanted = [...new Set([...labels, suggested])].filter((one) => one && one !== label);
     const step = changes.lastOf(id);
-    const control = (text, path, body) => changes.control(text, status, path, body, { "aria-label": `${text}: ${id}` });
+    const control = (text, body) => changes.control(text, status, body, { "aria-label": `${text}: ${id}` });
     const hadFocus = controls.contains(document.activeElement);
     node.dataset.mark = isOpen ? "" : "yes";
     fill(
@@ -119,8 +122,8 @@ function issueTile(api, dataset, { id, label, suggested, doubt }, item, changes)
       h("span", { class: "clip" }, `Label: ${labelList(labels)}`),
       h("b", { class: "clip", title: proposal }, isOpen ? `${proposal}?` : "changed"),
     );
-    if (isOpen) fill(controls, control("Accept", "/labels", { labels: Object.fromEntries([[id, wanted]]) }));
-    else fill(controls, step && control("Undo", "/labels/undo", { number: step.number }));
+    if (isOpen) fill(controls, control("Accept", { labels: Object.fromEntries([[id, wanted]]) }));
+    else fill(controls, step && control("Undo", { number: step.number }));
     if (hadFocus) controls.firstChild?.focus();
   }
 

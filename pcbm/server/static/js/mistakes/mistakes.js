@@ -35,7 +35,7 @@ export async function mistakesPage({ api, catalog, params }) {
   }
 
   const scope = { dataset: dataset.name, ...subject.request, split };
-  const open = answersOpener(api, dataset, scope, { model: subject.kind === "pcbm" && subject.name });
+  const open = answersOpener(api, dataset, scope, { subject: subject.key });
   async function scores(api) {
     const found = await api.job("/models/evaluate", { ...scope, by: by ? [by] : [] });
     const byColumn = section(
@@ -100,7 +100,7 @@ function slicesTable({ slices, absent_slices }, column, open) {
     ];
   };
   return inPortions(all, 20, (shown) =>
-    table(["Class", column, "Items", "Accuracy", "95% interval"], shown.map(row), 2),
+    table(["Class", column, "Items", "Accuracy", "95% interval"], shown.map(row), 2, [4]),
   );
 }
 

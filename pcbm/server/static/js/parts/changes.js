@@ -5,6 +5,7 @@ import { count, percent, points } from "../lib/format.js";
 import { figure, more, table } from "./layout.js";
 
 const SHOWN = 24;
+const MINOR = [2, 6];
 
 const toneOf = ({ low, high }) => (low > 0 ? "sound" : high < 0 && "fails");
 
@@ -30,10 +31,10 @@ export function changesTable(slices) {
     h("b", { class: classes("toned", one.clear !== false && toneOf(one)) }, points(one.change)),
     `${points(one.low)} to ${points(one.high)}`,
   ];
-  const columns = ["Class", "Slice", "Items", "Accuracy before", "Accuracy after", "Points", "95% interval"];
+  const columns = ["Class", "Slice", "Items", "Right before", "Right after", "Points", "95% interval"];
   const [first, rest] = [slices.slice(0, SHOWN), slices.slice(SHOWN)];
   return [
-    table(columns, first.map(row), 2),
-    rest.length > 0 && more(count(rest.length, "more slice"), table(columns, rest.map(row), 2)),
+    table(columns, first.map(row), 2, MINOR),
+    rest.length > 0 && more(count(rest.length, "more slice"), table(columns, rest.map(row), 2, MINOR)),
   ];
 }

@@ -23,6 +23,7 @@ export async function watchJobs() {
     if (unfinished.has(id)) continue;
     row.node.remove();
     running.delete(id);
+    jobEvents.dispatchEvent(new Event("gone"));
   }
   for (const [id, job] of unfinished) {
     if (!running.has(id)) running.set(id, runningRow(job));
@@ -59,6 +60,7 @@ function runningRow(job) {
 async function reportEnding({ job: left, cancelled, address }) {
   const job = await api.finished(left).catch((error) => ({ state: "failed", error: { error: error.message } }));
   watchJobs();
+  jobEvents.dispatchEvent(new Event("gone"));
   if (job.state === "cancelled") return;
   const outcome = job.error?.error ?? (cancelled ? "It was saved before it could be cancelled." : "Finished.");
   const warnings = (job.messages ?? []).filter(({ level }) => level === "warning").map(({ text }) => note(text));

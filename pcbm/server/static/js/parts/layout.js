@@ -44,9 +44,12 @@ export function figure(name, value, detail, { tone, chart } = {}) {
 
 export const badge = (text, tone) => h("span", { class: classes("badge", tone) }, text);
 
-/** Each row's first cell is its heading. Columns from `numbersFrom` on are aligned as numbers. */
-export function table(columns, rows, numbersFrom = 1) {
-  const align = (at) => at >= numbersFrom && "number";
+/**
+ * Each row's first cell is its heading. Columns from `numbersFrom` on are aligned as numbers, and a phone has no room
+ * for those at the places in `minor`.
+ */
+export function table(columns, rows, numbersFrom = 1, minor = []) {
+  const align = (at) => classes(at >= numbersFrom && "number", minor.includes(at) && "minor");
   const cell = (content, at) => h(at ? "td" : "th", { class: align(at), scope: !at && "row" }, content);
   return h(
     "div",

@@ -4,6 +4,7 @@ import { classes, fill, h } from "../lib/dom.js";
 import { dotted, fixed, labelList } from "../lib/format.js";
 import { link } from "../lib/route.js";
 import { playButton } from "./player.js";
+import { makeSelectable } from "./relabelling.js";
 import { thumbnail } from "./thumbnails.js";
 
 /** `context` goes into the link to the item's page. A `plain` tile has no link, and does not give away its id. */
@@ -16,7 +17,9 @@ export function tile(dataset, item, { caption, context, skipTab, plain } = {}) {
     fill(anchor, src ? h("img", { src, alt: "" }) : h("span", { class: "bare" }, item.id));
     if (src && dataset.modality === "audio") frame.append(playButton(dataset, item.id));
   });
-  return h("figure", { class: "tile" }, frame, caption && h("figcaption", {}, caption));
+  const node = h("figure", { class: "tile" }, frame, caption && h("figcaption", {}, caption));
+  if (dataset.writable && !plain) makeSelectable(node, dataset, item.id);
+  return node;
 }
 
 export function hitCaption(hit) {

@@ -1,0 +1,22 @@
+// The labels that are not added yet. The browser keeps them, so that neither a reload nor a second tab loses one.
+
+export class Drafts extends EventTarget {
+  constructor({ dataset, pool }, signal) {
+    super();
+    this.key = JSON.stringify(["collected", dataset, pool]);
+    addEventListener("storage", ({ key }) => key === this.key && this.dispatchEvent(new Event("change")), { signal });
+  }
+
+  /** Each item's labels, by id. */
+  read() {
+    return new Map(JSON.parse(localStorage.getItem(this.key)));
+  }
+
+  /** Null takes the items' labels away. */
+  write(ids, labels) {
+    const all = this.read();
+    for (const id of ids) labels ? all.set(id, labels) : all.delete(id);
+    localStorage.setItem(this.key, JSON.stringify([...all]));
+    this.dispatchEvent(new Event("change"));
+  }
+}
