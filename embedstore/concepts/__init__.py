@@ -7,6 +7,7 @@ from embedstore.concepts.cav.recognition import Recognizer, sketches_of
 from embedstore.concepts.conceptnet import conceptnet_terms
 from embedstore.concepts.controls import random_bank
 from embedstore.concepts.facade import Concepts
+from embedstore.concepts.knowledge import Knowledge, Properties
 from embedstore.concepts.saved_banks import SavedConcept
 from embedstore.concepts.text.lexicon import (
     Word,
@@ -21,7 +22,9 @@ from embedstore.concepts.words import ESC10_ATTRIBUTES, name_key, phrase, stems
 __all__ = [
     "ESC10_ATTRIBUTES",
     "Concepts",
+    "Knowledge",
     "Pool",
+    "Properties",
     "Recognizer",
     "SavedConcept",
     "Word",

@@ -3,20 +3,21 @@
 A vocabulary file is YAML. Each topic holds lists of words, each under the broader term that they are kinds of, or under
 `other`. Synonyms follow a word after `=`, and a phrase that fixes its sense follows a colon:
 
-    vehicles:
+    vehicles (thing):
       vehicle: [car = automobile, crane: a construction crane]
       car: [taxi, hatchback]
       other: [vehicle, parachute]
 
-A topic whose words have no broader terms may be a plain list.
+A topic whose words have no broader terms may be a plain list. The role of its words may follow its name in brackets.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, cast, get_args
 
 from embedstore.concepts.words import DATA, name_key, packaged, phrase
 from embedstore.core.bank import ConceptBank
@@ -25,7 +26,9 @@ from embedstore.errors import InputError, NotFoundError, not_found
 from embedstore.readers import read_lines, read_yaml
 from embedstore.readers.names import tidy_name
 
+Role = Literal["part", "look", "pose", "setting", "thing"]
 OWN_TOPIC = "your words"
+_TOPIC_WITH_ROLE = re.compile(rf"(.+?) *\(({'|'.join(get_args(Role))})s?\)")
 _NO_BROADER_TERM = "other"
 
 
@@ -39,6 +42,8 @@ class Word:
         topic: Such as "materials" or "marks of the picture itself".
         synonyms: Other names for the same thing.
         broader: What it is a kind of, one step up: "dog" for "puppy".
+        role: What the word can say of a class: "part", "look", "pose" or "setting". A "thing" is an object in its own
+            right, which never explains a class that only resembles it. A word without a role may explain any class.
     """
 
     name: str
@@ -46,6 +51,7 @@ class Word:
     topic: str = OWN_TOPIC
     synonyms: tuple[str, ...] = ()
     broader: tuple[str, ...] = ()
+    role: Role | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "phrase", self.phrase or self.name)
@@ -159,6 +165,7 @@ def word_details(entries: Iterable[Word], modality: Modality) -> dict[str, dict[
         details[word.name] = {} if word.phrase == word.name else {"phrase": word.phrase}
         if word not in built_in:
             details[word.name].update(topic=word.topic, synonyms=list(word.synonyms), broader=list(word.broader))
+            details[word.name].update({"role": word.role} if word.role else {})
     return details
 
 
@@ -187,12 +194,14 @@ def _built_in(modality: Modality) -> tuple[Word, ...]:
 
 
 def _words_in(content: Any, path: Path) -> Iterator[Word]:
-    for topic, lists in _by_name(content, OWN_TOPIC, path).items():
+    for title, lists in _by_name(content, OWN_TOPIC, path).items():
+        with_role = _TOPIC_WITH_ROLE.fullmatch(title)
+        topic, role = (with_role[1], cast(Role, with_role[2])) if with_role else (title, None)
         for broader, entries in _by_name(lists, _NO_BROADER_TERM, path).items():
             if not isinstance(entries, list):
                 raise _misshapen(path, entries)
             for entry in entries:
-                yield _word(entry, topic, () if broader == _NO_BROADER_TERM else (broader,), path)
+                yield _word(entry, topic, role, () if broader == _NO_BROADER_TERM else (broader,), path)
 
 
 def _by_name(content: Any, default: str, path: Path) -> dict[str, Any]:
@@ -201,14 +210,14 @@ def _by_name(content: Any, default: str, path: Path) -> dict[str, Any]:
     return content if isinstance(content, dict) else {default: content}
 
 
-def _word(entry: Any, topic: str, broader: tuple[str, ...], path: Path) -> Word:
+def _word(entry: Any, topic: str, role: Role | None, broader: tuple[str, ...], path: Path) -> Word:
     names, sense = next(iter(entry.items())) if isinstance(entry, dict) and len(entry) == 1 else (entry, "")
     if not isinstance(names, str) or not isinstance(sense, str):
         raise _misshapen(path, entry)
     name, *synonyms = map(tidy_name, names.split("="))
     if not (name and all(synonyms)):
         raise _misshapen(path, entry)
-    return Word(name, sense, topic, tuple(synonyms), broader)
+    return Word(name, sense, topic, tuple(synonyms), broader, role)
 
 
 def _misshapen(path: Path, part: Any) -> InputError:

@@ -1,6 +1,6 @@
 # Model-written. The format is described in embedstore/concepts/text/lexicon.py.
 
-loudness and pitch:
+loudness and pitch (look):
   other: [
     loud: a loud sound, quiet: a quiet sound, silence, high-pitched, low-pitched, rising pitch, falling pitch,
     wavering pitch, steady tone, deep bass, getting louder, fading away, faint: a faint sound, deafening, piercing,
@@ -8,7 +8,7 @@ loudness and pitch:
     approaching, receding
     ]
 
-timing:
+timing (look):
   other: [
     continuous: a continuous sound, intermittent: an intermittent sound, rhythmic, irregular: an irregular sound,
     repetitive, fast: a fast rhythm, slow: a slow rhythm, sudden: a sudden sound, a single short sound,
@@ -16,7 +16,7 @@ timing:
     staccato, a rapid series of hits, an abrupt stop, overlapping sounds, call and response
     ]
 
-timbre:
+timbre (look):
   other: [
     tonal, noisy, harsh: a harsh sound, soft: a soft sound, shrill, muffled, bright: a bright sound, dull: a dull sound,
     hollow: a hollow sound, metallic: a metallic sound, wooden: a wooden sound, breathy, raspy, nasal, melodic,
@@ -25,7 +25,7 @@ timbre:
     soothing
     ]
 
-kinds of sound:
+kinds of sound (look):
   other: [
     bang, beep, boom, bubbling, buzzing, chime, clang, clatter, click, crackling, crash, creaking, crunching, dripping,
     drone: a droning sound, fluttering, grinding, gurgling, hissing, humming, jingling, knocking, popping, rattling,
@@ -37,7 +37,7 @@ kinds of sound:
     whipping, ratcheting, blaring, puffing
     ]
 
-marks of the recording itself:
+marks of the recording itself (setting):
   other: [
     nearby: a sound close to the microphone, distant: a distant sound, echo, reverberation = reverb, background noise,
     static: static noise, white noise, mains hum = electrical hum, wind on the microphone, handling noise, distortion,
@@ -50,7 +50,7 @@ marks of the recording itself:
     a voice-over, a jingle: an advertising jingle, canned laughter, digital silence
     ]
 
-settings:
+settings (setting):
   other: [
     indoors, outdoors, a small room, a large hall, a city street, the countryside, a forest, a farm, a beach, a kitchen,
     an office, a restaurant, a factory, a building site = construction site, a station: a railway station,

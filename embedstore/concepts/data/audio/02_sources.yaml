@@ -1,6 +1,6 @@
 # Model-written. The format is described in embedstore/concepts/text/lexicon.py.
 
-people:
+people (thing):
   speech: [
     a man speaking, a woman speaking, a child speaking, conversation, whispering, mumbling, an announcement, narration,
     a lecture, an argument, sports commentary, a synthetic voice, a deep voice, a high voice, fast speech, slow speech,
@@ -22,7 +22,7 @@ people:
     a rumbling stomach, beatboxing, shushing
     ]
 
-animals:
+animals (thing):
   an animal call: [
     a dog, a cat, a cow, a sheep, a goat, a horse, a pig, a bird, a frog, insects, growling, howling, whimpering,
     grunting, snorting, braying, a lion, a wolf, a monkey, an elephant, whale song, dolphin clicks, a mouse,
@@ -50,7 +50,7 @@ animals:
     an animal call = animal, flapping wings, hoofbeats, pattering paws, lapping: an animal lapping water, a cowbell
     ]
 
-nature:
+nature (thing):
   wind: [a gust, a breeze, howling wind, leaves in the wind]
   rain: [heavy rain, light rain, rain on a roof, rain on a window]
   running water: [a stream, a river, a waterfall, a fountain]
@@ -61,7 +61,7 @@ nature:
     shifting pebbles, escaping steam
     ]
 
-vehicles:
+vehicles (thing):
   an engine: [
     an idling engine = engine idling, a revving engine, an engine starting, a diesel engine, a two-stroke engine,
     a jet engine
@@ -80,7 +80,7 @@ vehicles:
     a level crossing
     ]
 
-machines and tools:
+machines and tools (thing):
   sawing: [a chainsaw, a hand saw, a circular saw]
   drilling: [a dentist's drill, a hammer drill]
   an alarm: [an alarm clock = clock alarm, a smoke alarm, a car alarm, a fire alarm]
@@ -99,7 +99,7 @@ machines and tools:
     a referee's whistle
     ]
 
-at home:
+at home (thing):
   a door: [a creaking door, a slamming door, a knock at the door = door knock, a sliding door]
   glass: [breaking glass = glass breaking, clinking glasses]
   paper: [turning pages]
@@ -114,7 +114,7 @@ at home:
     a bouncing ball, a racket hitting a ball, a dropped object, wind chimes
     ]
 
-music:
+music (thing):
   music: [
     background music, a dance beat, classical music, jazz, blues: blues music, rock music,
     heavy metal: heavy metal music, pop music, hip hop, reggae, country music, folk music, electronic music,

@@ -1,6 +1,6 @@
 # Model-written. The format is described in embedstore/concepts/text/lexicon.py.
 
-colours:
+colours (look):
   other: [
     red: the colour red, orange: the colour orange, yellow: the colour yellow, green: the colour green,
     blue: the colour blue, purple = violet: the colour purple, pink: the colour pink, brown: the colour brown,
@@ -19,7 +19,7 @@ colours:
   purple: [lilac: the colour lilac]
   grey: [light grey, dark grey]
 
-patterns:
+patterns (look):
   stripes: [horizontal stripes, vertical stripes, diagonal stripes, pinstripes, black and white stripes, hazard stripes]
   spots: [polka dots, white spots, black spots, rosettes: rosette markings on fur, eyespots]
   other: [
@@ -31,7 +31,7 @@ patterns:
     stained glass, embroidery, engraving, filigree
     ]
 
-textures:
+textures (look):
   other: [
     furry, fluffy, shaggy, hairy, woolly, scaly, spiky, smooth, rough, bumpy, wrinkled, cracked, shiny = glossy,
     matte: a matte surface, transparent, wet, dusty, muddy, rusty, woven, knitted, braided, porous, veined, ribbed,
@@ -41,7 +41,7 @@ textures:
     coiled, cobwebbed, rippled, studded, tufted, serrated, embossed, crocheted, charred, gnarled, juicy, creamy
     ]
 
-condition:
+condition (look):
   other: [
     brand new, worn out, antique = vintage, modern, futuristic, broken, shattered, dented, scratched, torn, burnt,
     melted, frozen, rotten, mouldy = moldy, wilted, ripe, unripe, dried, peeled, sliced, dirty, clean, stained,
@@ -49,7 +49,7 @@ condition:
     wrapped, inflated, upside down, toppled, hanging, snow-covered, handmade, luxurious, decorated, painted
     ]
 
-shapes:
+shapes (look):
   other: [
     round = circular, oval, square: a square shape, triangular, cylindrical, pointed, curved, spiral,
     flat: a flat shape, long and thin, boxy, streamlined, branching, symmetrical, irregular outline, tiny, huge,
@@ -60,7 +60,7 @@ shapes:
     pair of objects, single object, scattered objects
     ]
 
-materials:
+materials (look):
   wood: [
     plywood, bamboo: bamboo stalks, driftwood, planks, logs: wooden logs, dark wood, light wood, wood grain,
     cork: cork material, sawdust, wood chips
@@ -84,7 +84,7 @@ materials:
     thatch, oil: liquid oil, paint, ink, gel: clear gel, powder, liquid, steam: rising steam, dust, mother of pearl
     ]
 
-light and weather:
+light and weather (setting):
   clouds: [storm clouds, fluffy clouds, wispy clouds]
   sky: [blue sky, overcast sky, night sky, orange sky, starry sky]
   rain: [drizzle, downpour]

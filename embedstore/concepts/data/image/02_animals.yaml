@@ -1,6 +1,6 @@
 # Model-written. The format is described in embedstore/concepts/text/lexicon.py.
 
-parts of animals:
+parts of animals (part):
   fur: [
     brown fur, black fur, white fur, grey fur, ginger fur = orange fur, golden fur, striped fur, spotted fur, curly fur,
     long fur, short fur, thick fur, wet fur, wiry coat: an animal's wiry coat, glossy coat: an animal's glossy coat,
@@ -37,7 +37,7 @@ parts of animals:
     warty skin, segmented body, long body, round body, muscular body, legless body, skeleton, skull, footprints
     ]
 
-mammals:
+mammals (thing):
   animal: [mammal, bird, fish, reptile, amphibian, insect = bug, arachnid, crustacean, mollusc = mollusk]
   mammal: [
     dog = canine, cat = feline, horse = equine, cow = cattle = bovine, sheep, goat, pig = hog = swine, donkey,
@@ -74,7 +74,7 @@ mammals:
     dinosaur, fossil: a fossil in rock
     ]
 
-birds:
+birds (thing):
   bird: [waterbird, landbird, chick: a fluffy baby bird]
   waterbird: [seabird, wading bird = shorebird, duck, goose, swan, grebe, loon: a loon bird, coot: a coot bird]
   seabird: [gull = seagull, tern, albatross, pelican, cormorant, puffin, penguin, gannet]
@@ -92,7 +92,7 @@ birds:
   parrot: [macaw, cockatoo, budgerigar = parakeet]
   chicken: [hen, rooster = cockerel]
 
-other animals:
+other animals (thing):
   fish: [
     shark, stingray = ray, eel, salmon, trout, carp = koi, goldfish, clownfish, tropical fish, tuna, catfish, seahorse,
     pufferfish, flounder, sardine, swordfish
@@ -115,7 +115,7 @@ other animals:
   mollusc: [snail, slug: a garden slug, octopus, squid, clam, mussel, oyster, scallop]
   animal: [jellyfish, starfish, sea urchin, sea anemone, coral: sea coral, worm, centipede = millipede, plankton]
 
-things kept with animals:
+things kept with animals (setting):
   other: [
     collar: a pet's collar, leash, saddle, bridle, cage, nest: a nest of twigs, bird feeder, hay, aquarium,
     net: a mesh net, harness: an animal harness, reins, stirrup, horseshoe, kennel, hutch, coop, beehive, birdhouse,

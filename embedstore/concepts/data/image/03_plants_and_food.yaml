@@ -1,6 +1,6 @@
 # Model-written. The format is described in embedstore/concepts/text/lexicon.py.
 
-parts of plants:
+parts of plants (part):
   leaves: [
     autumn leaves, green leaves, red leaves, yellow leaves, fallen leaves, broad leaves, narrow leaves, lobed leaves,
     glossy leaves, variegated leaves, palm fronds, lily pads
@@ -16,7 +16,7 @@ parts of plants:
     mushroom cap, cactus spines, leaf veins, leaf spots, blight: blight on a plant, mildew, yellowing leaves
     ]
 
-plants:
+plants (thing):
   plant: [
     tree, bush = shrub, flowers, grass, potted plant = houseplant, fern, cactus, succulent, vine, ivy: ivy leaves,
     reeds, hedge, weeds, clover, heather: heather plants, nettles, brambles, seaweed = kelp, algae, herbs, crops,
@@ -38,7 +38,7 @@ plants:
   mushroom: [toadstool]
   other: [plant = vegetation, fungus, undergrowth, wreath, garland, flower bed, hay bale, compost]
 
-fruit and vegetables:
+fruit and vegetables (thing):
   food: [fruit, vegetables, nuts]
   fruit: [
     apple: an apple fruit, pear, banana, citrus fruit, peach, plum, apricot, cherry, grapes, strawberry, raspberry,
@@ -55,7 +55,7 @@ fruit and vegetables:
     ]
   nuts: [peanut, almond, walnut, hazelnut, chestnut, pistachio]
 
-dishes:
+dishes (thing):
   food: [
     bread, meat, cake, dessert, seafood, pasta, noodles, rice, soup, stew, curry: a curry dish, salad, sandwich, pizza,
     taco, burrito, dumplings, spring roll, kebab, omelette, egg, cheese, butter, yoghurt = yogurt, cereal,

@@ -1,6 +1,6 @@
 # Model-written. The format is described in embedstore/concepts/text/lexicon.py.
 
-water and shores:
+water and shores (setting):
   water: [
     sea = ocean, lake, river, pond, stream = creek: a flowing stream, waterfall, canal, lagoon, bay: a coastal bay,
     estuary, fjord, reservoir, rapids: river rapids, rock pool = tide pool, hot spring, calm water, murky water,
@@ -12,7 +12,7 @@ water and shores:
     ice floe, glacier, geyser, oasis, whirlpool
     ]
 
-landscapes:
+landscapes (setting):
   forest: [jungle = rainforest, pine forest, bamboo forest, broadleaf forest, misty forest]
   mountains: [mountain range, snowy peak, volcano, summit: a mountain summit]
   field: [ploughed field = plowed field, rice paddy, terraced fields, stubble field]
@@ -26,7 +26,7 @@ landscapes:
     bare ground, leaf litter, cracked earth, ditch, landscape, tree line, stalactites
     ]
 
-towns and roads:
+towns and roads (setting):
   road: [motorway = highway = freeway, street, country road, mountain road, alley, avenue, dirt road, wet road]
   bridge: [suspension bridge, arch bridge, footbridge, viaduct, overpass]
   other: [
@@ -43,7 +43,7 @@ towns and roads:
     residential area, solar farm, wind farm
     ]
 
-buildings:
+buildings (thing):
   building: [
     house, skyscraper, apartment block, office block, tower, castle, palace, fortress, church, mosque, temple,
     synagogue, pagoda, monastery, barn, factory, warehouse, hangar, stable: a stable for animals, shed, hut, greenhouse,
@@ -55,7 +55,7 @@ buildings:
   tower: [lighthouse, clock tower, water tower, control tower, cooling tower, minaret, watchtower]
   other: [building, ruins, monument, statue = sculpture, obelisk, pyramid, shrine, amphitheatre, gazebo, aqueduct]
 
-parts of buildings:
+parts of buildings (part):
   roof: [tiled roof, thatched roof, flat roof, gable]
   wall: [brick wall, stone wall, white wall, tiled wall, wood panelling]
   floor: [wooden floor, tiled floor, concrete floor]
@@ -70,7 +70,7 @@ parts of buildings:
     carvings, gargoyle, mural, graffiti
     ]
 
-indoor settings:
+indoor settings (setting):
   shop: [supermarket, bakery, butcher's shop, bookshop, clothes shop, pharmacy, florist]
   restaurant: [cafe, canteen = cafeteria, diner]
   other: [
@@ -83,7 +83,7 @@ indoor settings:
     underground station, vehicle interior, passenger cabin, aisle, exhibition hall, ballroom, sauna
     ]
 
-street furniture:
+street furniture (setting):
   fence: [picket fence, chain-link fence, wooden fence, barbed wire]
   sign: [road sign, billboard, neon sign, shop sign, warning sign, signpost]
   road sign: [stop sign, speed limit sign]

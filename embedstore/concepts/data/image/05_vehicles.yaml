@@ -1,6 +1,6 @@
 # Model-written. The format is described in embedstore/concepts/text/lexicon.py.
 
-vehicles:
+vehicles (thing):
   vehicle: [
     car = automobile = motorcar, bus, truck = lorry, van, bicycle = bike, motorcycle = motorbike, train,
     tram = streetcar, boat = watercraft, aircraft, spacecraft, tractor, ambulance, camper van = motorhome, caravan,
@@ -38,7 +38,7 @@ vehicles:
   spacecraft: [rocket, space shuttle, satellite, space station]
   other: [vehicle, parachute, pram = stroller = pushchair, wheelchair, shopping trolley = shopping cart, wheelbarrow]
 
-parts of vehicles:
+parts of vehicles (part):
   wheels: [alloy wheels, large wheels, two wheels, many wheels, spare wheel]
   other: [
     wheels, tyres = tires, spokes, handlebars, pedals, headlights, windscreen = windshield, bumper: a vehicle's bumper,

@@ -1,6 +1,6 @@
 # Model-written. The format is described in embedstore/concepts/text/lexicon.py.
 
-people:
+people (thing):
   person: [
     man, woman = lady, child = kid, baby = infant, teenager, elderly person, crowd, couple, family, group of people,
     rider, driver: a person driving, athlete, pedestrian, passenger, spectators = audience, tourist, student, worker,
@@ -14,7 +14,7 @@ people:
   worker: [builder: a construction worker, mechanic, office worker]
   other: [person = human, mannequin, robot]
 
-the body:
+the body (part):
   hair: [
     long hair, short hair, curly hair, straight hair, wavy hair, blond hair = blonde hair, black hair, brown hair,
     red hair, grey hair, dyed hair, ponytail, plaits, hair bun, fringe = bangs: a fringe of hair, dreadlocks
@@ -29,7 +29,7 @@ the body:
     selfie, lap: a person's lap
     ]
 
-clothing:
+clothing (thing):
   clothing: [
     shirt, jacket, coat, dress, skirt, trousers = pants, shorts: a pair of shorts, jumper = sweater: a knitted sweater,
     suit: a business suit, uniform, waistcoat = vest, swimsuit, wetsuit, pyjamas = pajamas, bathrobe, underwear,
@@ -64,7 +64,7 @@ clothing:
     long sleeves, short sleeves, sleeveless, knee pads, walking stick
     ]
 
-poses and actions:
+poses and actions (pose):
   other: [
     standing, sitting, lying down, sleeping, walking, running, jumping, flying, swimming, floating, perching, grazing,
     eating, riding, parked, crouching, kneeling, leaning, stretching, crawling, climbing, diving, wading, soaring,
@@ -75,7 +75,7 @@ poses and actions:
     thumbs up, petting, feeding, driving, towing, speeding, moored, queueing, marching
     ]
 
-activities:
+activities (pose):
   sport: [
     football = soccer: a soccer match, american football, rugby, basketball, baseball, tennis, table tennis: ping pong,
     badminton, volleyball, golf, hockey, cricket match, boxing: a boxing match, wrestling, martial arts,

@@ -1,6 +1,6 @@
 # Model-written. The format is described in embedstore/concepts/text/lexicon.py.
 
-furniture:
+furniture (thing):
   furniture: [
     chair, table, desk, sofa = couch = settee, bed, cupboard = cabinet, wardrobe = closet, chest of drawers = dresser,
     bookcase = bookshelf, sideboard, stool, footstool = ottoman, beanbag, hammock, sun lounger, coat rack,
@@ -11,7 +11,7 @@ furniture:
   bed: [bunk bed, cot = crib, double bed, four-poster]
   other: [furniture, worktop = countertop, kitchen island, counter: a shop counter, mantelpiece]
 
-furnishings:
+furnishings (thing):
   lamp: [desk lamp, floor lamp, chandelier, lantern, ceiling light]
   carpet: [rug, doormat]
   blanket: [duvet = quilt]
@@ -23,7 +23,7 @@ furnishings:
     coat hanger, light switch, power socket, radiator: a room radiator, ceiling fan, smoke alarm, baubles
     ]
 
-kitchen and table:
+kitchen and table (thing):
   bottle: [wine bottle, beer bottle, plastic bottle, water bottle, baby bottle, spray bottle, perfume bottle]
   cup: [mug, teacup, paper cup]
   cutlery: [fork: a table fork, spoon, knife, chopsticks]
@@ -42,7 +42,7 @@ kitchen and table:
     milk carton
     ]
 
-bathroom and cleaning:
+bathroom and cleaning (thing):
   other: [
     toilet, bathtub = bath, shower, shower curtain, washbasin, tap = faucet: a water tap, toilet paper, soap, shampoo,
     toothbrush, toothpaste, razor, comb: a hair comb, hairbrush, cosmetics, sponge, bucket, mop, broom, dustpan,
@@ -50,7 +50,7 @@ bathroom and cleaning:
     nappy = diaper
     ]
 
-electronics:
+electronics (thing):
   computer: [laptop, desktop computer, tablet: a tablet computer]
   phone: [mobile phone = smartphone = cell phone, landline, rotary phone]
   camera: [video camera, webcam]
@@ -63,7 +63,7 @@ electronics:
     virtual reality headset
     ]
 
-paper and stationery:
+paper and stationery (thing):
   other: [
     book, magazine, newspaper, notebook, envelope, postcard, postage stamp, greeting card, map, document, receipt,
     ticket, passport, bank card, banknote, coins, folder: a paper folder, clipboard, sticky note, pen, pencil, crayons,
@@ -72,7 +72,7 @@ paper and stationery:
     scroll: a paper scroll, book cover, open pages
     ]
 
-toys and sports gear:
+toys and sports gear (thing):
   toy: [
     teddy bear, soft toy = stuffed animal, doll, action figure, puppet, toy car, building blocks, jigsaw puzzle, kite,
     spinning top, rubber duck, rocking horse, scale model
@@ -86,7 +86,7 @@ toys and sports gear:
     snowman, sandcastle, confetti, gift = present, origami
     ]
 
-musical instruments:
+musical instruments (thing):
   musical instrument: [
     guitar, piano, violin, cello, double bass, harp, banjo, ukulele, drum, cymbals, tambourine, xylophone, trumpet,
     trombone, tuba, french horn, saxophone, clarinet, flute, harmonica, accordion, bagpipes, pipe organ, synthesizer
@@ -94,7 +94,7 @@ musical instruments:
   guitar: [electric guitar, acoustic guitar]
   other: [musical instrument, piano keys, fretboard, music stand, bell, whistle]
 
-parts of things:
+parts of things (part):
   other: [
     handle, lid, blade, buttons, screen, keyboard, dial: a round dial, lens: a glass lens, cable: an electric cable,
     strap, zip = zipper, pocket, sleeve, armrest, backrest, cushion, drawer, shelf, frame: a rigid frame, knob, lever,
@@ -104,7 +104,7 @@ parts of things:
     roman numerals, aerial: a radio aerial, rows of keys, handset, padding: soft padding, label: a product label
     ]
 
-containers:
+containers (thing):
   box: [cardboard box, toolbox, gift box]
   other: [
     box, basket, crate, barrel, pallet, parcel, packaging, wrapper, pouch bag, tube: a tube container, canister,

@@ -1,6 +1,6 @@
 # Model-written. The format is described in embedstore/concepts/text/lexicon.py.
 
-tools:
+tools (thing):
   tool: [
     hammer, mallet, screwdriver, spanner = wrench, pliers, saw: a hand saw, chainsaw, circular saw,
     drill: a power drill, chisel, axe, pickaxe, crowbar, clamp, vice: a bench vice, angle grinder, soldering iron,
@@ -16,7 +16,7 @@ tools:
     megaphone, stopwatch
     ]
 
-industry:
+industry (thing):
   machine: [
     lathe, milling machine, hydraulic press, robot arm, conveyor belt, generator: an electric generator, electric motor,
     pump: a mechanical pump, turbine, compressor, loom: a weaving loom, printing press, 3d printer, winch
@@ -30,7 +30,7 @@ industry:
     machined part, screw thread, weld seam, insulation, sandbags, safety tape
     ]
 
-defects:
+defects (look):
   defect: [
     hairline crack, deep crack, scratch mark, dent: a dent in metal, chipped edge, corrosion, pinhole,
     burr: a burr on a metal edge, blistered paint, scorch mark, discolouration = discoloration, water stain, oil stain,
@@ -40,7 +40,7 @@ defects:
     ]
   other: [defect = damage]
 
-medicine:
+medicine (thing):
   medical image: [
     x-ray = radiograph, ct scan, mri scan, ultrasound scan, mammogram, dermoscopy, endoscopy, retinal photograph,
     histology slide, blood smear, angiogram

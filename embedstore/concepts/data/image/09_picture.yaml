@@ -1,6 +1,6 @@
 # Model-written. The format is described in embedstore/concepts/text/lexicon.py.
 
-viewpoint and background:
+viewpoint and background (setting):
   aerial view: [satellite image]
   close-up: [macro photograph]
   plain background: [
@@ -15,7 +15,7 @@ viewpoint and background:
     mirror image, empty space
     ]
 
-marks of the picture itself:
+marks of the picture itself (setting):
   text: [
     caption, subtitles, handwriting, headline, printed text, numbers: printed digits, date stamp = timestamp,
     web address, copyright notice, signature: a handwritten signature, chinese characters, arabic script,
@@ -35,7 +35,7 @@ marks of the picture itself:
     finger over the lens, collage, split screen
     ]
 
-kinds of picture:
+kinds of picture (setting):
   drawing: [sketch, line art, doodle, technical drawing = blueprint]
   painting: [oil painting, watercolour = watercolor, abstract art]
   cartoon: [comic strip, anime, clip art]

@@ -1,6 +1,6 @@
 # Model-written. The format is described in embedstore/concepts/text/lexicon.py.
 
-surfaces and finishes:
+surfaces and finishes (look):
   other: [
     red paint, blue paint, white paint, black paint, yellow paint, green paint, silver paint, gold trim, chrome trim,
     brushed metal, riveted metal, hammered metal, galvanised metal, enamel, varnished wood, carved wood, painted wood,
@@ -11,7 +11,7 @@ surfaces and finishes:
     red flesh: red fruit flesh, white flesh: white fruit flesh, glaze: a shiny glaze, patina
     ]
 
-markings and build of animals:
+markings and build of animals (part):
   other: [
     black head, white head, red head: an animal's red head, green head: an animal's green head, striped back, dark back,
     pale underside, spotted belly, streaked breast: a bird's streaked breast, neck ring, red throat, yellow throat,
@@ -22,14 +22,14 @@ markings and build of animals:
     tongue out, bared teeth, neck frill, dewlap, ridged back, eye stalks, shaggy coat: an animal's shaggy coat
     ]
 
-land seen from above:
+land seen from above (setting):
   other: [
     patchwork of fields, crop rows, irrigation circles, street grid, dense housing, scattered houses, road interchange,
     river delta, meandering river, cleared forest, burn scar, cloud cover, sea ice, contour lines, industrial roofs,
     parked vehicles, hedgerows, snowfield, dry riverbed, sediment plume
     ]
 
-things underfoot and overhead:
+things underfoot and overhead (setting):
   other: [
     paving stones, decking, artificial turf, linoleum, stepping stones, straw bedding, muddy ground, stony ground,
     sandy ground, snowy ground, wet ground, grassy slope, tree-lined path, overhanging branches,

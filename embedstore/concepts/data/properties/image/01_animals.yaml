@@ -1,0 +1,195 @@
+# Model-written. The format is described in embedstore/concepts/knowledge.py.
+
+other:
+  animal: ""
+  mammal: four legs, furry
+  fish: fins, gills, scales, tail fin of a swimmer, swimming | underwater, water
+  reptile: scaly, long tail | bare ground, rocks
+  amphibian: moist skin, bulging eyes, four legs | pond, moss, leaf litter
+  insect = bug: six legs, antennae, jointed legs, exoskeleton, tiny | leaves
+  arachnid: eight legs, jointed legs, exoskeleton
+  crustacean: jointed legs, exoskeleton, antennae, hard shell | seabed, underwater
+  mollusc = mollusk: soft body
+  dinosaur: scaly, long tail, sharp teeth, huge, claws, bony plates, long neck, skeleton | museum
+
+mammal:
+  dog = canine = puppy: wet nose, floppy ears, long snout, tongue out, panting, paws, wagging tail, black nose, muzzle, short fur, long fur | collar, leash, lawn, chew toy, kennel
+  cat = feline = kitten = kitty: whiskers, pointed ears, slit pupils, paws, pink nose, long tail, striped fur, soft fur, curled up, green eyes | sofa, blanket, windowsill, scratching post
+  horse = equine = pony = foal = stallion = mare: mane, hooves, long legs, long face, flowing tail, arched neck, glossy coat, galloping, trotting, muscular body, not furry | saddle, bridle, reins, paddock, stable, rider
+  cow = cattle = calf = bovine: hooves, udder, horns, broad muzzle, black and white patches, brown hide, grazing, bulky, not furry | pasture, ear tag, barn, farm
+  sheep = lamb = ewe: woolly, thick white fleece, hooves, black face, grazing, thin legs | pasture, flock, hills, ear tag
+  goat: curved horns, chin beard, hooves, short tail, coarse coat, climbing | rocks, farmyard
+  pig = hog = piglet = swine: flat round snout, pink skin, curled tail, hooves, plump, bristly, not furry | mud, straw bedding, farmyard
+  donkey, mule: long ears, grey fur, hooves, short upright mane, white muzzle | paddock, cart
+  zebra: black and white stripes, short upright mane, hooves, grazing, not furry | savanna, herd
+  deer = stag = fawn = doe: antlers, brown fur, thin legs, hooves, large ears, white rump, white spots, slender build, grazing | forest, meadow, tall grass, clearing
+  antelope: curved horns, thin legs, hooves, tawny fur, slender build, white belly, grazing | savanna, dry grass, herd
+  bear: thick fur, stocky build, round ears, claws, long snout, large paws, brown fur, black fur, shaggy coat | forest, river
+  rodent: whiskers, beady eyes, buck teeth, round ears, small paws, brown fur
+  primate: grasping hands, long arms, bare face, climbing, forward-facing eyes, not four legs | branches, jungle
+  big cat: whiskers, large paws, long tail, fangs, round ears, prowling, muscular body
+  marsupial: pouch, grey fur
+  marine mammal: smooth wet skin, flippers, streamlined, swimming, not furry, not four legs | sea, water
+  elephant = african elephant = indian elephant = tusker: trunk, tusks, large ears, wrinkled grey skin, thick legs, huge, not furry | savanna, herd
+  rhinoceros = rhino: horn on the nose, thick hide, grey skin, bulky, short legs, not furry | savanna
+  hippopotamus = hippo: barrel-shaped body, huge open mouth, grey skin, small ears, not furry | river, murky water
+  giraffe: long neck, patchwork coat, long legs, brown patches, short knobbed horns, tall, hooves, not furry | savanna, acacia
+  camel = dromedary = arabian camel: hump, long curved neck, long legs, sandy brown coat, drooping lips | desert, sand dunes, saddle
+  llama, alpaca: long neck, woolly, upright ears, thin legs | mountains, pasture
+  bison = buffalo, yak, musk ox: shaggy coat, hump, curved horns, large head, dark brown fur | grassland, herd
+  wolf = timber wolf = grey wolf: grey fur, pointed ears, long snout, yellow eyes, thick fur, bushy tail, howling | snow, forest
+  fox = red fox: ginger fur, bushy tail, pointed ears, narrow snout, white throat, white tail tip | forest, meadow, snow
+  coyote, jackal, dingo, dhole: tawny fur, pointed ears, narrow snout, bushy tail, slender build | scrubland
+  hyena, african hunting dog: spotted fur, round ears, sloping back, dark muzzle | savanna
+  raccoon: masked face, ringed tail, grey fur, pointed snout, grasping hands | tree trunk, night
+  badger: black and white striped face, grey fur, short legs, claws, stocky build | burrow
+  otter: wet fur, whiskers, webbed feet, long body, brown fur, swimming, flat head | river, riverbank
+  weasel, ferret, mink, polecat, stoat, marten, mongoose: long body, short legs, small head, brown fur, pale underside
+  skunk: black and white fur, white stripe down the back, bushy tail, short legs | grass
+  meerkat: standing upright, dark eye patches, tawny fur, pointed snout | sandy ground, burrow
+  rabbit = bunny, hare: long ears, short tail, hind legs, soft fur, whiskers, crouching | grass, hutch
+  hedgehog, echidna: short spines, pointed snout, round body, short legs, not furry | leaf litter
+  mole (animal): velvety black fur, digging claws, pink nose, tiny eyes | soil
+  shrew: long pointed snout, tiny eyes, velvety grey fur, thin tail, tiny, whiskers | leaf litter, soil
+  bat (animal): leathery wings, large ears, hanging upside down, flying, not four legs | cave, night
+  sloth: long arms, long claws, shaggy coat, hanging | branches, jungle
+  armadillo, pangolin: bony plates, banded, pointed snout, claws, not furry | bare ground
+  anteater, aardvark, tapir: long snout, claws, coarse coat
+  platypus: flat bill, webbed feet, flat tail, wet fur | stream
+  red panda = lesser panda: reddish brown, ringed tail, white face markings | branches
+  lynx = bobcat, caracal: tufted ears, short tail, spotted fur, large paws | snow, forest
+
+dog:
+  terrier, airedale, schnauzer, affenpinscher, griffon, cairn, dandie dinmont, wheaten: wiry coat, bearded muzzle, bushy eyebrows, short legs
+  yorkshire terrier, silky terrier: long silky coat, tan face, pointed ears, tiny, not floppy ears
+  bull terrier, pit bull, staffordshire: muscular body, broad chest, large head, not long fur
+  retriever, labrador: golden fur, black fur, broad head, thick tail
+  spaniel, setter: long feathered ears, silky wavy coat, brown and white
+  hound, beagle, foxhound, coonhound, bloodhound, basset, bluetick, redbone: long drooping ears, drooping jowls, brown and white, sniffing, not long fur
+  greyhound, whippet, saluki, borzoi, deerhound, wolfhound, afghan hound: slender build, long legs, narrow head, deep chest
+  poodle, bichon: curly fur, clipped coat, fluffy
+  bulldog, pug, boxer: flat face, wrinkled face, stocky build, drooping jowls, not long snout, not long fur
+  husky, malamute, eskimo dog, elkhound, keeshond: thick fur, pointed ears, grey and white face, blue eyes, curled tail, not floppy ears | snow, sledge
+  collie = sheepdog, kelpie, briard, bouvier, komondor: shaggy coat, black and white fur, white blaze | pasture
+  german shepherd = alsatian, malinois, groenendael: black and tan coat, pointed ears, bushy tail, not floppy ears
+  dachshund, corgi, pembroke: short legs, long body
+  chihuahua, papillon, miniature pinscher: tiny, large ears, big eyes, not floppy ears
+  dalmatian: black spots, white fur, not long fur
+  pomeranian, samoyed, chow, spitz, shiba inu, akita, basenji: fluffy, curled tail, pointed ears, not floppy ears
+  maltese, shih tzu, pekinese, lhasa, havanese, japanese chin: long silky coat, flat face, tiny, white fur, not long snout
+  mastiff, great dane, saint bernard, newfoundland, leonberger, great pyrenees, mountain dog, kuvasz: large head, drooping jowls, broad chest, huge
+  rottweiler, doberman: black and tan coat, muscular body, glossy coat, not long fur
+  pointer, vizsla, weimaraner, ridgeback: sleek short coat, long legs, slender build, not long fur
+cat:
+  tabby, tiger cat, bengal, egyptian mau, egyptian cat, abyssinian: spotted fur, brown fur, short fur
+  siamese, birman, ragdoll: blue eyes, dark face, cream fur, not striped fur, not green eyes
+  persian, maine coon: long fur, fluffy, bushy tail
+  sphynx: hairless wrinkled skin, large ears, not furry, not soft fur, not striped fur
+  british shorthair, russian blue: grey fur, round face, short fur, not striped fur
+cow:
+  bull, ox, water buffalo: curved horns, muscular body, thick neck, not udder
+sheep:
+  ram, bighorn, ibex: curved horns, spiral horns | rocks, mountains
+pig:
+  wild boar = boar, warthog: tusks, coarse dark coat, not pink skin, not curled tail | forest
+deer:
+  elk, moose, reindeer = caribou: broad antlers, dark brown fur, long face, not white spots | snow, tundra
+antelope:
+  gazelle, impala, springbok, oryx, kudu, hartebeest, wildebeest: ringed horns, side stripe
+bear:
+  polar bear = ice bear: white fur, black nose, not brown fur, not black fur | snow, ice floe
+  panda = giant panda: black and white fur, dark eye patches, not brown fur | bamboo
+  brown bear = grizzly, black bear, sloth bear: hump
+rodent:
+  mouse (animal), rat: hairless tail, pointed snout, grey fur, pink nose, large ears, tiny
+  hamster, gerbil: cheek pouches, golden fur, round body, pink nose, fluffy, tiny | sawdust, cage, held in a hand
+  guinea pig, chinchilla: round body, patchy coat, short legs | hay, cage
+  squirrel: bushy tail, grey fur, sitting upright, climbing, tufted ears | tree trunk, acorn, branches
+  chipmunk: striped back, cheek pouches | rocks
+  beaver, muskrat: flat tail, wet fur, webbed feet, stocky build, swimming | river, gnawed logs, pond
+  porcupine: quills, spiky, round body, short legs | bare ground
+  marmot, groundhog, prairie dog, capybara: stocky build, short legs, sitting upright | burrow, grassland
+primate:
+  monkey, macaque, baboon, langur, colobus, guenon, capuchin, marmoset, patas, titi: long tail, brown fur, sitting
+  ape, gibbon, siamang: black fur, flat nose
+  gorilla: black fur, broad chest, silver back, heavy brow, knuckle walking
+  chimpanzee = chimp, bonobo: black fur, large ears, wrinkled face, heavy brow, knuckle walking
+  orangutan: long orange hair, cheek pads, hanging
+  lemur, indri: ringed tail, big eyes, grey fur
+big cat:
+  lion = lioness: mane, tawny fur, broad muzzle, tufted tail, lying down | savanna, dry grass
+  tiger: orange and black, striped fur, white cheeks, stripes | jungle
+  leopard, jaguar, snow leopard, ocelot: rosettes, spotted fur, golden fur | branches
+  cheetah: black spots, slender build, tear marks on the face, long legs | savanna
+  cougar = puma = mountain lion, panther: tawny fur, small head | rocks
+marsupial:
+  kangaroo, wallaby: hind legs, thick long tail, standing upright, long ears, short arms, hopping, brown fur | grassland, scrubland
+  koala: fluffy round ears, large black nose, climbing | eucalyptus, tree trunk
+  wombat: stocky build, short legs, brown fur | burrow
+  opossum = possum: white face, pointed snout, hairless tail, pink nose, black ears, beady eyes | night, branches
+marine mammal:
+  whale, humpback: tail flukes, blowhole, huge, breaching, dark back, spray | open water, deep blue water
+  orca = killer whale: black and white, tall dorsal fin, breaching
+  dolphin, porpoise: dorsal fin, beak-like snout, grey skin, leaping, blowhole | turquoise water, splash
+  seal (animal), sea lion: whiskers, plump, big dark eyes, wet fur, basking | rocky shore, beach, ice floe
+  walrus: tusks, whiskers, wrinkled | ice floe
+  manatee, dugong: grey skin, round body, blunt snout | underwater
+
+fish:
+  shark, hammerhead: dorsal fin, sharp teeth, pointed snout, grey skin, white belly, streamlined, gill slits, not scales | deep blue water
+  ray = stingray = manta: flat diamond-shaped body, wing-like fins, thin whip tail, gliding, not scales | seabed, sandy bottom
+  eel, moray: long body, smooth wet skin, jaws, not scales | rocks
+  trout, salmon, coho, char: speckled skin, silvery scales, pink side stripe, streamlined | river, held in a hand, fishing rod, landing net
+  carp = koi, tench, bass, perch, pike, bream, barracouta, gar, sturgeon, catfish: large scales, olive green, dorsal fin | held in a hand, lake, fisherman
+  aquarium fish = tropical fish, goldfish, guppy, betta, cichlid, angelfish, rock beauty: colourful, flowing fins, orange, bright stripes | aquarium, water plants, gravel
+  clownfish = anemone fish: orange and white bands | sea anemone, coral reef
+  tuna, mackerel, sardine, herring, cod, anchovy, swordfish: silvery scales, forked tail, streamlined | shoal, crushed ice
+  flatfish, flounder, plaice, halibut, sole (fish): flat oval body, mottled, both eyes on one side, fringe of fins, camouflage | seabed, sandy bottom
+  pufferfish = puffer, lionfish: spiky, spots, round body | coral reef
+  seahorse: curled tail, long snout, bony plates, not scales | seaweed
+reptile:
+  snake = serpent, python, boa = boa constrictor, viper, adder, mamba, rattlesnake, diamondback, sidewinder: legless body, coiled, forked tongue, patterned scales, long and thin, slithering
+  cobra: flared hood, raised head, coiled, forked tongue
+  lizard, gecko, iguana, skink, agama, anole, whiptail, komodo dragon, gila monster: four legs, long toes, green scales, basking, ridged back, splayed legs | branches
+  chameleon: curled tail, bulging eyes, green skin | branches
+  turtle, terrapin, loggerhead: domed shell, flippers, patterned shell plates, wrinkled neck, swimming, not long tail | underwater, pond
+  tortoise: domed shell, stumpy legs, wrinkled neck, not long tail | grass
+  crocodile, alligator, caiman: long toothy jaws, ridged back, bony plates, short legs, basking | swamp, murky water, riverbank
+amphibian:
+  frog, bullfrog, tree frog: green skin, hind legs, webbed feet, wide mouth, crouching, sticky toes, mottled, warty skin | lily pads
+  toad: warty skin, brown, crouching, wide mouth
+  salamander, newt, axolotl, eft: long tail, long body, spots
+insect:
+  butterfly, monarch, admiral, ringlet, lycaenid, swallowtail: patterned wings, orange wings, eyespots, colourful, outspread wings, proboscis | flowers
+  moth: patterned wings, fuzzy, feathery antennae, brown
+  bee, bumblebee, honeybee: black and yellow, striped abdomen, fuzzy, transparent wings | flowers, pollen, honeycomb
+  wasp, hornet: black and yellow, narrow waist, stinger, transparent wings
+  ant, termite: segmented body, narrow waist, mandibles | soil, anthill
+  beetle, weevil: wing cases, shiny black shell, iridescent, oval, mandibles
+  ladybird = ladybug: red shell, black spots, round body
+  fly = housefly, mosquito, lacewing: transparent wings, compound eyes, thin legs
+  dragonfly, damselfly: transparent wings, long thin abdomen, compound eyes | reeds, pond
+  grasshopper, locust, cricket (insect), mantis, stick insect, leafhopper, cicada, aphid: hind legs, green, long body | grass, stem
+  cockroach: flat oval body, glossy reddish brown shell, long feelers, spiny legs | floor
+  caterpillar, larva, grub: segmented body, many legs, bristly, soft body, crawling, long body, not six legs, not antennae, not jointed legs, not exoskeleton | stem
+arachnid:
+  spider, tarantula, black widow, harvestman: long thin legs, round abdomen, hairy, fangs | spider web
+  scorpion: pincers, stinger, curled tail | sand
+  tick, mite: flat oval body, tiny | skin
+crustacean:
+  crab: pincers, wide flat shell, eye stalks, orange legs | sand, rock pool
+  lobster, crayfish: pincers, segmented tail, long feelers, red shell | plate
+  shrimp = prawn, krill: curled segmented body, long feelers, translucent body, pink
+  woodlouse = isopod: segmented body, many legs, grey | soil
+mollusc:
+  snail: spiral shell, eye stalks, slimy, crawling | leaves
+  slug, sea slug: slimy, eye stalks, long body | leaves
+  octopus, squid, cuttlefish: tentacles, suckers, big eyes | underwater
+  clam, mussel, oyster, scallop, conch, nautilus, chiton, seashell: ridged shell, mother of pearl | sand
+animal:
+  jellyfish: translucent body, tentacles, bell-shaped, glow | deep blue water
+  starfish: five arms, star-shaped, bumpy | rock pool, sand
+  sea urchin: spiky, spherical | seabed
+  sea anemone, coral, sea cucumber: tentacles, branching, colourful | coral reef, underwater
+  worm = earthworm, flatworm, nematode, leech: legless body, long and thin, segmented body, slimy, coiled, soft body, pink skin | soil
+  centipede, millipede: many legs, segmented body, long body | leaf litter

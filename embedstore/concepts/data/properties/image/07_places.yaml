@@ -1,0 +1,80 @@
+# Model-written. The format is described in embedstore/concepts/knowledge.py.
+
+other:
+  building: wall, window, roof, door, facade | sky, street
+  room = indoors: wall, floor, ceiling
+  landscape: "| sky"
+  bridge, viaduct, suspension bridge, footbridge, overpass: long span, arch, suspension cables, support piers, railing, girders | river, water
+  road = highway = motorway = freeway: asphalt, road markings, lanes, vanishing point, crash barrier, kerb, winding | tree line, traffic
+  street, alley, city, downtown, town, village, plaza, crosswalk, intersection: pavement, shopfront, rows of buildings, street lamp, traffic, pedestrian
+  residential = residential area = suburb: dense housing, street grid, rooftops, driveway
+  industrial = industrial area, factory, refinery, power station, warehouse: industrial roofs, smokestack, pipes, storage tank
+  parking lot = car park, gas station = petrol station: parked vehicles, asphalt, painted bays
+  airport, runway, airfield: long paved strip, control tower, parked aircraft, road markings
+  railway = railroad = train station = railway station: rails, platform, railway sleepers, overhead wires
+  harbour = harbor = port, marina, pier, dock: moored boats, masts, wooden planks, crane | water
+  stadium, sports field, tennis court, baseball field, golf course, racetrack: grandstand, painted lines, floodlights, turf
+  playground, amusement park: swing, slide, climbing frame, ferris wheel, colourful
+  swimming pool: turquoise water, tiled edge, lane ropes, sun lounger
+  park, garden, yard, courtyard: lawn, flower bed, footpath, hedge, bench
+  cemetery = graveyard: gravestone, cross shape, lawn
+  fountain, statue, monument, obelisk: carved stone, pedestal, bronze, spray | town square
+  dam: concrete wall, spillway | reservoir
+  cloud: fluffy, white billows, wispy, grey overcast, soft edges, sunbeams | blue sky, sky, sunset
+  sky, sunrise, sunset, sunshine = shine: horizon, sun, orange glow, clouds, blue
+  rain, storm, lightning: raindrops, storm clouds, wet ground, puddle, umbrella
+  snow, ice, frost: white, snowdrift, icicles, crystalline
+  fog = mist, haze, smoke: low contrast, grey veil, billowing plume
+  fire = wildfire: flames, smoke, embers, orange glow
+  skin lesion = lesion, mole (skin) = nevus = naevus: brown patch, even pigment, sharp border, round, pigment network, symmetrical, dots and globules | skin, body hair
+  x ray = radiograph = chest x ray: rib cage, lungs, spine, clear dark lung fields
+
+building:
+  house = home, cottage, bungalow, farmhouse, villa, mansion, cabin: pitched roof, chimney, porch, front door, gable, shutters, brick wall | front garden, driveway, lawn, picket fence
+  skyscraper, office building, apartment building, tower block: glass facade, rows of windows, tall, steel and glass, not roof, not door | skyline, city
+  castle, fortress, palace: turret, battlements, stone wall, stone towers, moat, gatehouse | hills
+  church, cathedral, chapel, abbey, monastery: spire, stained glass, pointed arch, bell tower, cross shape
+  mosque: dome, minaret, arch
+  temple, pagoda, shrine, stupa: tiered roof, column, carvings
+  tower, lighthouse = beacon, water tower, windmill: tall, cylindrical, lantern room, sails | coast
+  barn, shed, stable, hut, boathouse: wooden planks, large doors, pitched roof | farm
+  greenhouse: glass panes, rows of plants
+  ruin: crumbling walls, column, rubble, not roof
+room:
+  kitchen: worktop, stove, cupboard, sink, fridge, kitchen tiles
+  bedroom, hotel room, nursery: bed, pillow, bedside table, wardrobe, curtain
+  bathroom: toilet, washbasin, bathtub, tiled wall, mirror, towel
+  living room = lounge, lobby, waiting room: sofa, coffee table, television, rug, fireplace
+  dining room, restaurant, cafe, cafeteria, bar, pub: dining table, rows of chairs, tablecloth, counter, bottles on shelves
+  office, meeting room = conference room, computer room: desk, monitor, office chair, whiteboard
+  classroom, lecture hall, auditorium, theatre = theater, cinema: rows of seats, blackboard, stage, desk
+  library, bookshop = bookstore: bookcase, rows of books, aisle
+  shop = store, supermarket = grocery store, bakery, market, mall: shelves of goods, aisle, counter, price tag
+  gym: treadmill, dumbbell, exercise machines, mirror
+  hospital, operating room, laboratory: hospital bed, medical equipment, fluorescent light
+  corridor = hallway, staircase, elevator: doorway, vanishing point, stairs, railing
+  museum, gallery: framed pictures, display case, statue
+  garage, workshop, basement: workbench, tools on a wall, concrete floor
+landscape:
+  forest = woodland = woods, jungle = rainforest: tree trunk, dense trees, treetops, undergrowth, dappled light, green leaves, forest floor, autumn leaves
+  mountain = alp, hill, valley, volcano: snowy peak, rocky slopes, ridge, summit, steep slope, crag | clouds
+  glacier, iceberg, tundra, snowfield: blue ice, snow, crevasses | mountains
+  sea = ocean: waves, horizon, open water, sea foam, deep blue water, ripples | sunset, shore
+  beach, coast = seashore, sandbar, island: sand, waves, shore, turquoise water
+  lake = lakeside, pond, reservoir: calm water, reflection, shore, reeds
+  river, stream, canal, waterfall: flowing water, riverbank, rapids, winding, rocks
+  swamp, marsh, wetland: reeds, murky water, mud
+  desert, dune: sand dunes, rippled, cracked earth, barren ground
+  plain = prairie = grassland, meadow, pasture, savanna, field, herbaceous vegetation: flat open land, horizon, dry grass, tall grass, wide sky, wildflowers
+  farmland = farm, crop, orchard, vineyard: crop rows, patchwork of fields, hedgerows, soil
+  cliff, canyon, cave, promontory: rock formation, layered rock, steep rock face
+  coral reef: branching coral, colourful, tropical fish | underwater
+skin lesion:
+  melanoma: uneven pigment, ragged border, asymmetric, blue-white veil, dark pigment, radial streaks, not even pigment, not sharp border, not symmetrical, not round
+  basal cell carcinoma: pearly pink nodule, branching blood vessels, ulcer, not brown patch, not even pigment, not pigment network
+  keratosis, wart: scaly plaque, rough, crusty, waxy, not pigment network
+  dermatofibroma: central white patch, nodule
+  vascular lesion, angioma: red and purple blobs, blood vessels, not brown patch, not pigment network
+  rash, eczema, psoriasis, acne: redness, scaly plaque, dry skin, swelling, not brown patch, not pigment network, not even pigment
+x ray:
+  pneumonia: lung opacity, hazy white patches, pleural effusion, not clear dark lung fields
