@@ -24,6 +24,7 @@ from .scoring.predict import predict
 from .stats.slices import Slice, SliceChange, SliceChanges, Slices, SliceScore
 from .subjects.models import load, save
 from .training.export import export_model
+from .training.naming import rename_concept
 from .training.workflow import Trained, train
 
 __version__: str
@@ -62,6 +63,7 @@ __all__ = [
     "load",
     "load_audit",
     "predict",
+    "rename_concept",
     "repair",
     "report",
     "report_page",

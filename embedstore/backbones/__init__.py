@@ -14,6 +14,7 @@ from embedstore.backbones.protocols import Backbone, Differentiable, Locating, T
 from embedstore.backbones.specs import (
     declared_dim,
     default_backbone,
+    default_describer,
     guess_modality,
     has_text_encoder,
     local_stamp,
@@ -38,6 +39,7 @@ __all__ = [
     "View",
     "declared_dim",
     "default_backbone",
+    "default_describer",
     "export_module",
     "file_on_disk",
     "from_module",

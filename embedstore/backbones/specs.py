@@ -65,6 +65,11 @@ def default_backbone(modality: Modality) -> str:
     return _DEFAULTS[modality]
 
 
+def default_describer(modality: str) -> str:
+    """The joint model that lends its words to other backbones. CLIP embeds words ten times as fast as SigLIP."""
+    return _DEFAULTS["audio"] if modality == "audio" else "open_clip:ViT-B-32-quickgelu/openai"
+
+
 def parse_spec(
     text: str,
     *,

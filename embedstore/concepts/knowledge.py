@@ -16,7 +16,7 @@ of one word apart. A noun with no broader term may also stand at the top, and it
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -89,24 +89,29 @@ class Knowledge:
         """Each sense of a class's name, or none if the table lacks it.
 
         A name that is not there whole is looked up by its last words, unless `exact`: a "Laysan albatross" is an
-        albatross.
+        albatross. A "maple tree" is a maple, since that is a kind of tree.
         """
         for words in [stems(label)] if exact else _readings(label):
             if senses := self._senses.get("".join(words)):
-                return [self._inherited(entry) for entry in senses]
+                first = self._senses.get("".join(stems(label)[: -len(words)]), ())
+                kinds = [entry for entry in first if set(senses) & set(self._line(entry))]
+                return [self._inherited(entry) for entry in kinds or senses]
         return []
 
     def _broader(self, entry: _Entry) -> _Entry | None:
         key = name_key(entry.broader or "")
         return self._entries.get(key) or next(iter(self._senses.get(key, ())), None)
 
-    def _inherited(self, entry: _Entry) -> Properties:
+    def _line(self, entry: _Entry) -> list[_Entry]:
         line = [entry]
         while (broader := self._broader(line[-1])) and broader not in line:
             line.append(broader)
+        return line
+
+    def _inherited(self, entry: _Entry) -> Properties:
         own: list[str] = []
         settings: list[str] = []
-        for step in reversed(line):
+        for step in reversed(self._line(entry)):
             dropped = {word.removeprefix("not ") for word in (*step.own, *step.settings) if word.startswith("not ")}
             own, settings = (
                 [word for word in dict.fromkeys([*new, *old]) if word.removeprefix("not ") not in dropped]
@@ -123,7 +128,7 @@ def _readings(label: str) -> Iterator[list[str]]:
         yield from (ending for ending in endings if len("".join(ending)) >= _SHORTEST_NOUN)
 
 
-def _by_word(entries: "tuple[_Entry, ...] | list[_Entry]") -> dict[str, list[_Entry]]:
+def _by_word(entries: Sequence[_Entry]) -> dict[str, list[_Entry]]:
     senses = defaultdict(list)
     for entry in entries:
         for key in {name_key(spelling) for name in entry.names for spelling in (name, _SENSE.sub("", name))}:
@@ -134,7 +139,9 @@ def _by_word(entries: "tuple[_Entry, ...] | list[_Entry]") -> dict[str, list[_En
 @cache
 def _built_in(modality: Modality) -> tuple[_Entry, ...]:
     files = sorted((DATA / "properties" / modality).glob("*.yaml"))
-    return tuple(entry for file in files for entry in _entries(packaged(f"properties/{modality}/{file.stem}"), file.name))
+    return tuple(
+        entry for file in files for entry in _entries(packaged(f"properties/{modality}/{file.stem}"), file.name)
+    )
 
 
 def _entries(table: Any, source: str) -> Iterator[_Entry]:

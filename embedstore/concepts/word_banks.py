@@ -140,7 +140,7 @@ class WordBanks(SavedBanks):
             route: "aligned" to a joint model, or through the classifier's "head". By default the best that is at hand.
             dataset: Whose training items to fit on.
             backbone: The space that text should reach.
-            joint: The model to align to. By default one that the store holds, or else SigLIP or CLAP.
+            joint: The model to align to. By default one that the store holds, or else CLIP ViT-B/32 or CLAP.
             sample: How many training items to embed with it, from 20 to 5,000. By default 500.
             seed: Draws those items.
 

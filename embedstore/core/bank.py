@@ -24,11 +24,13 @@ class ConceptDetails(TypedDict, total=False):
     A concept from ConceptNet also has `class`, `relation` and `links`, and one from an ontology `id` and `parents`.
     """
 
-    # From words. The last three are kept only for words that are not built in.
+    explains: dict[str, str]  # the only classes that it may explain, each with its role there, such as "setting"
+    # From words. All but the phrase are kept only for words that are not built in.
     phrase: str
     topic: str
     synonyms: list[str]
     broader: list[str]
+    role: str
     # From examples. The scores are on `held_out` examples, and None where there were too few.
     auroc: float | None
     accuracy: float | None

@@ -13,7 +13,7 @@ from embedstore.cli import AllowCode, Device, Output, open_store, table
 from embedstore.errors import InputError
 from pcbm.cli.concepts import draw_decision
 from pcbm.cli.options import Class, ConceptsOnly, FromStore, ModelDataset, OnlyModel
-from pcbm.cli.views import applicable, bar, written
+from pcbm.cli.views import applicable, bar, titled, written
 
 if TYPE_CHECKING:
     from pcbm.training.explain import Decision, Weights
@@ -65,7 +65,9 @@ def weights_view(result: "Weights", top: int) -> Iterator[RenderableType]:
     for label, weights in list(result.weights.items())[:_CLASSES_SHOWN]:
         shown = set(sorted(weights, key=lambda concept: -abs(weights[concept]))[:top])
         lines: list[tuple[object, ...]] = [
-            (concept, weight, bar(weight, largest)) for concept, weight in weights.items() if concept in shown
+            (titled(concept, result.settings[label]), weight, bar(weight, largest))
+            for concept, weight in weights.items()
+            if concept in shown
         ]
         if len(weights) > top or not weights:
             lines.append((f"({len(weights) - top} smaller)" if weights else "(no concepts)", "", ""))
@@ -89,8 +91,8 @@ def decision_view(result: "Decision", top: int, standardized: bool = True) -> It
     yield ""
     concepts = list(result.contributions)
     parts: list[tuple[str, object, object, float]] = [
-        (concept, result.features[concept], result.weights[concept], result.contributions[concept])
-        for concept in concepts[:top]
+        (titled(name, result.settings), result.features[name], result.weights[name], result.contributions[name])
+        for name in concepts[:top]
     ]
     rest = concepts[top:]
     if rest:

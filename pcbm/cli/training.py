@@ -11,9 +11,9 @@ from typer import Argument, Option
 from embedstore.cli import AllowCode, Device, Name, Output, Replace, open_store, table
 from embedstore.errors import InputError, listing
 from embedstore.feedback import note
-from pcbm.cli.options import Csv, FromStore, OnlyModel, Plots, check_outputs, flags
+from pcbm.cli.options import Csv, FromStore, Model, OnlyModel, Plots, check_outputs, flags
 from pcbm.cli.pasting import command
-from pcbm.cli.views import METRIC_NAMES, applicable, interval, spread, written
+from pcbm.cli.views import METRIC_NAMES, applicable, interval, spread, titled, written
 from pcbm.core.options import part, with_defaults
 from pcbm.training.options import PathOptions, SweepOptions, TrainOptions
 
@@ -30,6 +30,7 @@ _NAMES = {
     "original": "Original model",
 }
 _CLASSES_SHOWN, _CONCEPTS_SHOWN = 12, 5
+_NOTABLE_GAIN = 0.005
 
 
 @flags(TrainOptions)
@@ -38,14 +39,45 @@ def train(
 ) -> Output:
     """Train a model, and score it beside a linear probe and random directions.
 
-    With none of --nec, --lam and --lam-raw it takes the sparsest model within one point of the best on validation
-    items. A store with no bank gets one from the built-in vocabulary.
+    By default a class gets about five concepts, none of them its own label. A store with no bank gets one from the
+    built-in vocabulary, of which a class may use the words that are true of it and that its items show.
     """
     from pcbm.training.workflow import train
 
     result = train(open_store(store, allow_code=allow_code, device=device), **options)
     next_step = command("explain", str(result.model), store=store)
-    return Output(applicable(result), *training_view(result), "", f"See all weights: {next_step}")
+    steps = [f"See all weights: {next_step}"]
+    if result.unnamed:
+        look = command("name", str(result.model), result.unnamed[0], store=store)
+        steps.append(f"No true word fits the unnamed concepts. See the items of one, and then name it: {look}")
+    return Output(applicable(result), *training_view(result), "", *steps)
+
+
+def name_concept(
+    model: Model,
+    concept: Annotated[str, Argument(metavar="CONCEPT", help="One of the model's concepts, such as 'unnamed 3'.")],
+    name: Annotated[str | None, Argument(metavar="[NAME]", help="Without it, list the concept's top items.")] = None,
+    store: FromStore = None,
+) -> Output:
+    """Show a concept's top items, or give it a name. The model's weights stay as they are."""
+    from pcbm.model.saving import bank_of
+    from pcbm.subjects.data import model_dataset
+    from pcbm.subjects.models import load_fitted
+    from pcbm.training.naming import rename_concept
+
+    opened = open_store(store)
+    if name is not None:
+        rename_concept(opened, model, concept, name)
+        return Output({"model": model, "concept": name.strip()}, f"In {model!r}, {concept!r} is now {name.strip()!r}.")
+    loaded = load_fitted(opened, model)
+    hits = opened.top_items(bank_of(loaded).select([concept]), k=10, dataset=model_dataset(opened, loaded)[0])[concept]
+    return Output(
+        {"model": model, "concept": concept, "hits": hits},
+        table(["item", "labels", "feature"], [(hit.id, ", ".join(hit.labels), hit.score) for hit in hits]),
+        "",
+        f"See or hear them: {command('report', model, store=store)}",
+        f"Name it: {command('name', model, concept, 'NAME', store=store)}",
+    )
 
 
 def training_view(result: "Trained") -> Iterator[RenderableType]:
@@ -72,16 +104,16 @@ def training_view(result: "Trained") -> Iterator[RenderableType]:
         weights = result.estimator.bottleneck_.class_weights(label)
         if result.task == "binary":  # what speaks against one class is listed for the other
             weights = {concept: weight for concept, weight in weights.items() if weight > 0}
-        strongest.append((label, _strongest(weights)))
+        strongest.append((label, _strongest(weights, result.settings[label])))
     if len(result.classes) > _CLASSES_SHOWN:
         strongest.append((f"and {len(result.classes) - _CLASSES_SHOWN:,} more", ""))
     yield table(["class", "strongest concepts"], strongest)
 
 
-def _strongest(weights: dict[str, float]) -> str:
+def _strongest(weights: dict[str, float], settings: list[str]) -> str:
     """What speaks for a class comes first, then what speaks against it."""
     ranked = sorted(weights, key=lambda concept: (weights[concept] < 0, -abs(weights[concept])))[:_CONCEPTS_SHOWN]
-    return ", ".join(concept if weights[concept] > 0 else f"not {concept}" for concept in ranked) or "-"
+    return ", ".join(titled(name, settings) if weights[name] > 0 else f"not {name}" for name in ranked) or "-"
 
 
 def _findings(result: "Trained") -> Iterator[str]:
@@ -91,6 +123,9 @@ def _findings(result: "Trained") -> Iterator[str]:
         )
     if result.verdict:
         yield result.verdict.text
+    if more := result.more:
+        points = f"gain {100 * more.gain:.1f} points" if more.gain >= _NOTABLE_GAIN else "gain next to nothing"
+        yield f"On validation items, four times as many concepts (--nec {more.nec:g}) would {points}."
     if result.fidelities:
         ours, random = result.fidelities["pcbm"], result.fidelities["random"]
         yield (

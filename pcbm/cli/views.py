@@ -45,3 +45,7 @@ def points(change: "Change | SliceChange") -> tuple[str, str]:
     if math.isnan(change.change):
         return "-", "-"
     return f"{100 * change.change:+6.1f}", f"{100 * change.low:+.1f} to {100 * change.high:+.1f}"
+
+
+def titled(concept: str, settings: list[str]) -> str:
+    return f"{concept} (setting)" if concept in settings else concept

@@ -1,5 +1,6 @@
 """What a fitted model is: a few frozen arrays that predict and explain with NumPy alone."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -34,6 +35,7 @@ class Rule:
     seed: int = 0
     positive: bool = False  # a class has only positive weights, on concepts that its items show
     candidates: int | None = None  # and chooses them among this many that it shows most
+    limits: Mapping[str, Sequence[str]] | None = None  # these concepts may speak only for these classes
 
 
 @brief

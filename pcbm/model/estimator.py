@@ -22,6 +22,7 @@ from pcbm.model.fitted import Data, FittedModel
 from pcbm.model.fitting import Rows, fit_bottleneck, inputs, paper
 from pcbm.model.fitting.blinding import BlindFeatures, example_ids
 from pcbm.model.fitting.dense import embeddings_of
+from pcbm.model.reasons import limits_of
 
 _FLOATS = [np.float64, np.float32]
 
@@ -44,7 +45,8 @@ class PCBM(FittedModel, ClassifierMixin, BaseEstimator):
         recipe: "paper" runs the paper's own optimisers, on raw features.
         seed: fixes the validation folds and the paper's optimisers.
         positive: give a class only positive weights, on concepts that its items show. In a binary task's one row,
-            a negative weight is then evidence for the first class.
+            a negative weight is then evidence for the first class. A concept that the bank ties to some classes, as
+            ConceptNet's are, then speaks only for those.
 
     Attributes:
         bottleneck_: the fitted arrays.
@@ -172,7 +174,8 @@ class PCBM(FittedModel, ClassifierMixin, BaseEstimator):
         penalty = self.lam_raw or (None if lam is None else task.penalty(lam, concepts))
         standardize = bool(self.standardize) and self.recipe != "paper"
         positive = bool(self.positive)
-        return Rule(self.nec, penalty, self.l1_ratio, standardize, self.recipe, seed=self.seed, positive=positive)
+        rule = Rule(self.nec, penalty, self.l1_ratio, standardize, self.recipe, seed=self.seed, positive=positive)
+        return replace(rule, limits=limits_of(self.bank, task.classes)) if positive and self.bank else rule
 
     def _blind(self, X: Data, rows: Rows) -> BlindFeatures | None:
         if self.bank and isinstance(X, Embeddings) and any(map(example_ids, self.bank.details.values())):

@@ -14,6 +14,7 @@ from PIL import Image
 from embedstore import __version__
 from embedstore.io import Sheet
 from embedstore.media import mime_type
+from pcbm.model.reasons import settings_of
 from pcbm.model.saving import bank_of
 from pcbm.pages.figures import save_both
 from pcbm.pages.files import PLOT_SUFFIXES, check_folder
@@ -73,6 +74,7 @@ def report_page(report: Report, edit_command: Callable[[Suspect], str] | None = 
         most_rows=_MOST_ROWS,
         matrix=_confusion_matrix(report),
         weights=weights,
+        settings=settings_of(model),
         weight_range=(min(values), max(values)),
         users=_users(weights),
         strongest=strongest,

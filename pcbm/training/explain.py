@@ -11,6 +11,7 @@ from embedstore.spelling import advice
 from pcbm.core.bottleneck import Explanation
 from pcbm.core.brief import brief
 from pcbm.model.fitted import FittedModel
+from pcbm.model.reasons import settings_of, unnamed_of
 from pcbm.model.saving import bank_of
 from pcbm.subjects.data import model_dataset
 
@@ -28,6 +29,8 @@ class Weights:
     nec: float
     standardized: bool  # a weight is then the change in the logit per standard deviation of the feature
     hybrid: bool
+    settings: dict[str, list[str]]  # by class: the concepts that only surround it
+    unnamed: list[str]  # the concepts that no word fits
 
 
 @brief
@@ -40,6 +43,7 @@ class Decision(Explanation):
     labels: tuple[str, ...]  # the item's own, where it has any
     features: dict[str, float]  # as the weights see them: in standard deviations from the training mean by default
     weights: dict[str, float]
+    settings: list[str]  # those of the concepts that only surround the class
 
 
 def class_weights(model: FittedModel, label: str | None = None) -> Weights:
@@ -48,7 +52,9 @@ def class_weights(model: FittedModel, label: str | None = None) -> Weights:
     weights = {name: bottleneck.class_weights(name) for name in labels}
     by_class = task.by_class(bottleneck.bias[None])[0]
     biases = {name: float(by_class[task.index(name)]) for name in labels}
-    return Weights(weights, biases, bottleneck.nec, bottleneck.rule.standardize, model.hybrid)
+    settings = {name: found for name, found in settings_of(model).items() if name in labels}
+    standardized = bottleneck.rule.standardize
+    return Weights(weights, biases, bottleneck.nec, standardized, model.hybrid, settings, unnamed_of(model))
 
 
 def explain_stored(
@@ -87,4 +93,5 @@ def explain_vector(
         labels=tuple(labels),
         features={concept: features[concept] for concept in explanation.contributions},
         weights={concept: weights[concept] for concept in explanation.contributions},
+        settings=settings_of(model)[explanation.label],
     )

@@ -1,7 +1,8 @@
 """The options of train and sweep."""
 
-from collections.abc import Sequence
-from typing import Annotated, Literal, TypedDict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypedDict
 
 from pcbm.concepts.options import Attributes, Backbone, Banks, ConceptLabels, Projection
 from pcbm.core.options import Dataset, Name, Option, Replace, Seed
@@ -22,7 +23,7 @@ class FitOptions(TypedDict, total=False):
 class ModelOptions(FitOptions, total=False):
     """The settings of a `PCBM`."""
 
-    nec: Annotated[float | None, Option("At most N weights a class, on average.", metavar="N", limit=1e6)]
+    nec: Annotated[float | None, Option("At most N weights a class, on average. Default: 5.", metavar="N", limit=1e6)]
     lam: Annotated[float | None, Option("The paper's λ, divided by concepts × classes.", metavar="L", limit=1e9)]
     lam_raw: Annotated[float | None, Option("The elastic net's strength, undivided.", metavar="L", limit=1e9)]
     positive: Annotated[
@@ -48,7 +49,19 @@ class TrainOptions(DataOptions, ModelOptions, total=False):
     """The options of `train`."""
 
     without: Annotated[Sequence[str], Option("Leave a concept out. Repeatable.", (), metavar="CONCEPT")]
-    without_labels: Annotated[bool, Option("Leave out the concepts that are just the task's labels.", False)]
+    without_labels: Annotated[
+        bool | None,
+        Option(
+            "Leave out the concepts that are just the task's labels. The default, unless λ is given.",
+            flag="--without-labels/--with-labels",
+        ),
+    ]
+    sparsest: Annotated[bool, Option("Take the fewest weights within one point of the best validation score.", False)]
+    properties: Annotated[
+        str | Path | Mapping[str, Any] | None,
+        Option("What is true of your classes, as `gull: grey back | beach`.", metavar="FILE", plain=Path, served=False),
+    ]
+    any_word: Annotated[bool, Option("Let any word of the vocabulary explain any class, look-alikes too.", False)]
     drop_failing: Annotated[
         bool, Option("Leave out the concepts whose report card fails on the training items.", False)
     ]

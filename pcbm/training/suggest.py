@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from embedstore.concepts import label_concepts, name_key, random_bank
+from embedstore.concepts import label_concepts, name_key, random_bank, vocabulary_entries
 from embedstore.core import ConceptBank
 from embedstore.errors import InputError
 from embedstore.feedback import track
@@ -58,12 +58,19 @@ class Suggestions:
 def candidate_bank(
     store: "StoreLike", model: PCBM, banks: Sequence[str | ConceptBank] = (), words: Sequence[str] = ()
 ) -> ConceptBank:
-    """These banks and words, or else the built-in vocabulary, less what the model has, left out or predicts."""
+    """These banks and words, less what the model has, left out or predicts.
+
+    By default they are the vocabulary's words for anything but whole things, which would be look-alikes.
+    """
     own, (dataset, space) = bank_of(model), model_dataset(store, model)
     parts = [store.concepts.get(bank) if isinstance(bank, str) else bank for bank in banks]
     if words:
         parts.append(store.concepts.from_text(words, name="words", dataset=dataset, backbone=space, save=False))
-    merged = ConceptBank.merge(parts or [store.concepts.from_vocabulary(dataset=dataset, backbone=space, save=False)])
+    if not parts:
+        built_in = store.concepts.from_vocabulary(dataset=dataset, backbone=space, save=False)
+        things = {word.name for word in vocabulary_entries(space.modality) if word.role == "thing"}
+        parts = [built_in.select(name for name in built_in.names if name not in things)]
+    merged = ConceptBank.merge(parts)
     merged.space.require(own.space, f"the bank {merged.name!r}", "the model")
     known = {*map(name_key, (*own.names, *model.lineage_.left_out, *label_concepts(merged, model.task_.classes)))}
     new = [name for name in merged.names if name_key(name) not in known]

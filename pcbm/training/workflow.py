@@ -7,12 +7,14 @@ from dataclasses import asdict, dataclass, field
 from dataclasses import replace as changed
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
-from embedstore.concepts import label_concepts, vocabulary
+import numpy as np
+
+from embedstore.concepts import Knowledge, label_concepts, vocabulary
 from embedstore.core import ConceptBank, Space
 from embedstore.errors import InputError, listing, not_found
 from embedstore.feedback import duration, note, warn
 from embedstore.spelling import advice, option
-from pcbm.concepts.banks import bank_and_dataset
+from pcbm.concepts.banks import bank_and_dataset, load_banks
 from pcbm.concepts.cards import failing_concepts
 from pcbm.core.brief import brief
 from pcbm.core.lineage import Results
@@ -21,20 +23,33 @@ from pcbm.editing.workflow import apply_stored
 from pcbm.model.edits import Edit
 from pcbm.model.estimator import PCBM
 from pcbm.model.fitting import fit_probe
+from pcbm.model.fitting.fit import gain_at
 from pcbm.model.fitting.rows import CHOOSING_ROWS
+from pcbm.model.reasons import settings_of, unnamed_of
 from pcbm.model.saving import bank_of
 from pcbm.subjects.data import Sample, batches, training_sample
 from pcbm.subjects.models import claim_name, save_model
 from pcbm.subjects.targets import UNLABELLED, Targets
 from pcbm.training.controls import Comparison, random_control, score_with_controls
 from pcbm.training.large import refit_on_all, sample_limit
+from pcbm.training.offer import Offer, Offering, is_vocabulary
 from pcbm.training.options import ModelOptions, TrainOptions
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
 
+DEFAULT_NEC = 5
+_MORE = 4  # times as many concepts, whose gain the user is told
 _LONG = 10  # seconds of fitting, after which the user hears what is still to come
+
+
+@dataclass(frozen=True)
+class More:
+    """What a model with more concepts would gain on validation items."""
+
+    nec: float
+    gain: float
 
 
 @brief
@@ -57,6 +72,10 @@ class Trained(Comparison):
     random_nec: float | None
     no_original: str | None  # why the backbone's head has no score
     failing: dict[str, str] | None = None  # the concepts that `drop_failing` left out, with the reasons
+    settings: dict[str, list[str]] = field(default_factory=dict)  # by class: the concepts that only surround it
+    unnamed: list[str] = field(default_factory=list)  # the concepts in use that no word fits
+    recognised: dict[str, str] = field(default_factory=dict)  # what the classes that no table has were taken for
+    more: More | None = None  # where the number of concepts was left to the default
     estimator: PCBM = field(repr=False)
 
 
@@ -74,7 +93,8 @@ def train(
         edits: applied before the model is saved and scored.
         save: keep the model in the store. It is saved before the controls are fitted.
         **given: the data, the concepts and the `PCBM`'s settings. Without `banks`, the concepts are those of the only
-            bank, or of a new one from the built-in vocabulary.
+            bank, or of a new one from the built-in vocabulary. Of the vocabulary, a class gets only words that are true
+            of it.
 
     Returns:
         The scores and their intervals, with the fitted `PCBM` as `estimator`.
@@ -86,33 +106,31 @@ def train(
     """
     options = with_defaults(TrainOptions, given)
     name, replace, mimic, backbone = options["name"], options["replace"], options["mimic"], options["backbone"]
-    without, mapping, attributes = options["without"], options["mapping"], options["attributes"]
-    settings: dict[str, Any] = dict(part(ModelOptions, options))
-    model = PCBM(**settings)
-    as_in_the_paper = model.lam is not None or model.lam_raw is not None or model.recipe == "paper"
-    model.positive = not as_in_the_paper if options["positive"] is None else options["positive"]
-    model.check_settings()
-    if (mapping or attributes) and not options["drop_failing"]:
-        needless = option("mapping" if mapping else "attributes")
-        raise InputError(f"{needless} only serves to judge concepts. Add {option('drop_failing', True)}.")
-    bank, dataset, space = _choose_inputs(store, options["dataset"], backbone, options["banks"])
+    model = _unfitted(options)
+    banks, dataset, space = _choose_inputs(store, options["dataset"], backbone, options["banks"])
+    knowledge = _knowledge(options, model, banks, space)
     if save:
         claim_name(store, name, dataset, replace=replace)
-    offered = bank.names if bank else vocabulary(space.modality)
-    _check_left_out(without, offered)
-    sample = training_sample(store, dataset, space, model.seed, most_items=sample_limit(len(offered)))
+    width = sum(map(len, banks)) or len(vocabulary(space.modality))
+    sample = training_sample(store, dataset, space, model.seed, most_items=sample_limit(width))
     head = store.head(space, model=backbone if isinstance(backbone, str) else None)
     targets = Targets.of(sample.data, head, mimic=mimic)
 
-    built = bank is None
-    bank = bank or _vocabulary_bank(store, dataset, space, claim=save)
-    failing = None
+    with_labels = options["without_labels"] is False
+    offering = Offering(store, targets.labelled(sample.data), targets.task.classes, knowledge, with_labels, model.seed)
+    fresh = store.artifacts.claim("bank", None, "vocabulary") if save and not banks else "vocabulary"
+    offer = offering.of(banks) if banks else offering.anew(fresh)
+    bank, failing = offer.bank, None
     if options["drop_failing"]:
+        mapping, attributes = options["mapping"], options["attributes"]
         failing = failing_concepts(store, dataset, bank, mapping=mapping, attributes=attributes, seed=model.seed)
-    labels = label_concepts(bank, targets.task.classes) if options["without_labels"] else []
-    left_out = dict.fromkeys([*without, *labels, *(failing or ())])
-    _check_left_out(list(left_out), bank.names)
+    labels = _labels_to_drop(bank, targets.task.classes, model, options["without_labels"])
+    left_out = dict.fromkeys([*options["without"], *labels, *(failing or ())])
+    _check_left_out(list(left_out), offer)
     model.bank = bank.select(concept for concept in bank.names if concept not in left_out)
+    by_default = model.nec is None and not (options["sparsest"] or _as_in_the_paper(model))
+    if by_default:  # the two classes of a binary task share one row
+        model.nec = DEFAULT_NEC * len(targets.task.classes) // targets.task.rows
     _describe_data(sample, targets)
     started = time.monotonic()
     model = _fit(store, model, sample, targets)
@@ -123,16 +141,17 @@ def train(
     for edit in edits:
         model = apply_stored(store, model, edit)
     _warn_about_concepts(model)
-    if save and built and not store.concepts.names(space):  # another run may have built it meanwhile
-        store.concepts.save(bank, renumber=True)
+    if save and offer.words:
+        _keep_words(store, offer.words, built=not banks)
     name = save_model(store, model, name, replace=replace) if save else None
 
-    control = probe = None
+    control = probe = more = None
     if options["controls"]:
         if seconds > _LONG:
             _announce_controls(name, seconds)
         probe = fit_probe(model.rows(targets.labelled(sample.data) if mimic else None), model.seed)
         control = _fit(store, random_control(model), sample, targets)
+        more = _more(model) if by_default and not edits else None
     comparison = score_with_controls(store, model, control, probe, targets, dataset)
     if math.isnan(comparison.scores["pcbm"]):
         warn(f"The test split of {dataset!r} has too few labelled items for a score. Add some of each class.")
@@ -158,6 +177,10 @@ def train(
         random_nec=control.nec_ if control else None,
         no_original=targets.no_original,
         failing=failing,
+        settings=settings_of(model),
+        unnamed=unnamed_of(model),
+        recognised=offer.recognised,
+        more=more,
         estimator=model,
     )
 
@@ -176,28 +199,77 @@ def _val_items(store: "StoreLike", sample: Sample) -> int:
     return held if held < sample.total else 0
 
 
+def _as_in_the_paper(model: PCBM) -> bool:
+    return model.lam is not None or model.lam_raw is not None or model.recipe == "paper"
+
+
+def _unfitted(options: TrainOptions) -> PCBM:
+    settings: dict[str, Any] = dict(part(ModelOptions, options))
+    model = PCBM(**settings)
+    model.positive = not _as_in_the_paper(model) if options["positive"] is None else options["positive"]
+    model.check_settings()
+    if options["sparsest"] and (model.nec is not None or _as_in_the_paper(model)):
+        raise InputError(f"{option('sparsest', True)} chooses the sparsity itself. Leave out it, or the NEC or λ.")
+    if (options["mapping"] or options["attributes"]) and not options["drop_failing"]:
+        needless = option("mapping" if options["mapping"] else "attributes")
+        raise InputError(f"{needless} only serves to judge concepts. Add {option('drop_failing', True)}.")
+    return model
+
+
 def _choose_inputs(
-    store: "StoreLike", dataset: str | None, backbone: str | Space | None, banks: Sequence[str | ConceptBank]
-) -> tuple[ConceptBank | None, str, Space]:
-    if banks:
-        return bank_and_dataset(store, banks, dataset, backbone)
+    store: "StoreLike", dataset: str | None, backbone: str | Space | None, named: Sequence[str | ConceptBank]
+) -> tuple[list[ConceptBank], str, Space]:
+    if named:
+        banks = load_banks(store, named, dataset, backbone)
+        return banks, *bank_and_dataset(store, banks[:1], dataset, backbone)[1:]
     dataset, space = store.resolve(dataset, backbone)
-    return store.concepts.get(None, space) if store.concepts.names(space) else None, dataset, space
+    return [store.concepts.get(None, space)] if store.concepts.names(space) else [], dataset, space
 
 
-def _check_left_out(without: Sequence[str], concepts: Sequence[str]) -> None:
+def _knowledge(options: TrainOptions, model: PCBM, banks: Sequence[ConceptBank], space: Space) -> Knowledge | None:
+    """None where nothing limits which words explain a class."""
+    if model.positive and not options["any_word"] and (not banks or any(map(is_vocabulary, banks))):
+        return Knowledge(space.modality, options["properties"])
+    if options["properties"] is not None:
+        raise InputError(
+            f"{option('properties')} says which words join the vocabulary's for each class. It needs a bank of the "
+            f"vocabulary and positive weights, and does not go with {option('any_word', True)}."
+        )
+    return None
+
+
+def _labels_to_drop(bank: ConceptBank, classes: Sequence[str], model: PCBM, wanted: bool | None) -> list[str]:
+    if wanted is False or (wanted is None and _as_in_the_paper(model)):
+        return []
+    labels = label_concepts(bank, classes)
+    return labels if wanted or 2 * len(labels) <= len(bank) else []  # a bank of labels was made on purpose
+
+
+def _check_left_out(without: Sequence[str], offer: Offer) -> None:
+    concepts = {*offer.bank.names, *offer.known}
     for concept in without:
         if concept not in concepts:
             raise not_found("concept", concept, concepts)
-    if set(concepts) <= set(without):
+    if set(offer.bank.names) <= set(without):
         raise InputError("Every concept of the bank is left out. Keep at least one.")
 
 
-def _vocabulary_bank(store: "StoreLike", dataset: str, space: Space, *, claim: bool) -> ConceptBank:
-    name = store.artifacts.claim("bank", None, "vocabulary") if claim else "vocabulary"
-    size = len(vocabulary(space.modality))
-    note(f"The store has no bank for {space.name}. Building {name!r} from the {size:,} built-in concepts.")
-    return store.concepts.from_vocabulary(name=name, backbone=space, dataset=dataset, save=False)
+def _keep_words(store: "StoreLike", words: ConceptBank, *, built: bool) -> None:
+    """So that the new words can be searched for and verified. A stored vocabulary only ever gains words."""
+    stored = store.concepts.names(words.space)
+    if built and not stored:  # another run may have built it meanwhile
+        store.concepts.save(words, renumber=True)
+    elif not built and words.name in stored:
+        held = store.concepts.get(words.name)
+        if held.names == words.names[: len(held)] and np.array_equal(held.vectors, words.vectors[: len(held)]):
+            store.concepts.save(words, replace=True)
+
+
+def _more(model: PCBM) -> More | None:
+    assert model.nec is not None
+    if model.nec_ < model.nec - 1:  # it has no use for all that it may have
+        return None
+    return More(_MORE * model.nec, gain_at(model.bottleneck_, model.rows(), _MORE * model.nec))
 
 
 def _describe_data(sample: Sample, targets: Targets) -> None:

@@ -50,6 +50,17 @@ def held_pairs(
     return store.embeddings(dataset, space, ids=ids), store.embeddings(name, other, ids=ids)
 
 
+def usual_joint(store: VectorStore, space: Space) -> str:
+    """The joint model to align to: one that the store has already, or else the default describer."""
+    default = backbones.default_describer(space.modality)
+    held = [
+        other
+        for other in store.spaces()
+        if other.modality == space.modality and not other.matches(space) and _is_joint(other, None)
+    ]
+    return default if not held or any(_is_joint(other, default) for other in held) else held[0].name
+
+
 def _is_joint(space: Space, wanted: str | None) -> bool:
     if wanted is None:
         return bool(backbones.has_text_encoder(space.spec))

@@ -29,7 +29,7 @@ _AMPLE_PAIRS = 200  # with these, alignment is taken unasked over the other opti
 class Alignment:
     """How to align, where a map has to be built that way."""
 
-    joint: str | None = None  # None takes one that the store holds, or else the modality's default backbone
+    joint: str | None = None  # None takes one that the store holds, or else the modality's default describer
     sample: int | None = None  # how many pairs; None is content with fewer where the store holds them
     seed: int = 0
 
@@ -129,16 +129,20 @@ class TextRoutes:
             pairs = anchors.held_pairs(store, space, datasets, alignment.joint, alignment.seed, alignment.sample or 0)
             if pairs and len(pairs[0]) >= max(_AMPLE_PAIRS, alignment.sample or 0):
                 return _aligned(pairs)
-        head = None if route == "aligned" else anchors.named_head(store, space)
-        if route != "head" and not (head and head.imagenet):
             count = alignment.sample or _SAMPLE
             samples = {name: anchors.embeddable(store, name, count, alignment.seed) for name in datasets}
             dataset = max(samples, key=lambda name: len(samples[name]))
             if len(samples[dataset]) >= max(_FEWEST_PAIRS, len(pairs[0]) + 1 if pairs else 0):
-                joint = alignment.joint or backbones.default_backbone(space.modality)
-                pairs = self._embedded_pairs(store.embeddings(dataset, space, ids=samples[dataset]), joint)
+                joint = alignment.joint or anchors.usual_joint(store, space)
+                try:
+                    pairs = self._embedded_pairs(store.embeddings(dataset, space, ids=samples[dataset]), joint)
+                except BackboneError:
+                    if route == "aligned" or not anchors.named_head(store, space):
+                        raise
+                    warn(f"{joint} cannot be loaded, so words go through the head's classes, and are less exact.")
             if pairs and len(pairs[0]) >= _FEWEST_PAIRS:
                 return _aligned(pairs)
+        head = None if route == "aligned" else anchors.named_head(store, space)
         if head is None:
             raise _no_route(space, route)
         note(f"{space.name} has no text encoder: mapping text through the classes of its head, once.")

@@ -1,5 +1,7 @@
 """Fits of the concepts' weights on one set of rows, which share one standardised copy of them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.sparse import csc_array
 
@@ -17,7 +19,19 @@ _BLOCK = 256
 _RANKED_CONCEPTS = 1000  # an even sample of this many places an item's top share well enough
 
 
-def shown_concepts(rows: Rows, fitted: np.ndarray) -> np.ndarray:
+def eligible_concepts(rule: Rule, classes: Sequence[str], concepts: Sequence[str]) -> np.ndarray | None:
+    """Classes × concepts: where the rule's limits let a concept speak for a class. None if there are none."""
+    if not rule.limits:
+        return None
+    eligible, rows = np.ones((len(classes), len(concepts)), bool), {label: at for at, label in enumerate(classes)}
+    for column, concept in enumerate(concepts):
+        if concept in rule.limits:
+            eligible[:, column] = False
+            eligible[[rows[label] for label in rule.limits[concept] if label in rows], column] = True
+    return eligible
+
+
+def shown_concepts(rows: Rows, fitted: np.ndarray, eligible: np.ndarray | None = None) -> np.ndarray:
     """Rows of weights × concepts: how far a class's mean feature exceeds the overall mean, or 0 if it is not shown.
 
     Only the rows listed in `fitted` count. A binary task has one row, which is negative for the first class.
@@ -44,6 +58,8 @@ def shown_concepts(rows: Rows, fitted: np.ndarray) -> np.ndarray:
         level += members[:, block] @ features
         overall += shares[block].astype(np.float32) @ features
     often = showing >= SHOWING_ITEMS - 1e-6 if top < concepts else members.sum(axis=1)[:, None] > 0
+    if eligible is not None:  # a concept that is tied to its classes need not outscore the rest of the bank
+        often = eligible & (often | ~eligible.all(axis=0))
     excess = np.maximum(level - overall, 0) * often
     if rows.task.kind != "binary":
         return excess
@@ -68,6 +84,7 @@ class ConceptFits:
     def __init__(
         self,
         rows: Rows,
+        concepts: Sequence[str],
         fitted: np.ndarray,
         rule: Rule,
         tol: float,
@@ -79,9 +96,12 @@ class ConceptFits:
         self._l1_ratio, self._allowed, self._signs = rule.l1_ratio, allowed, None
         self._searches: dict[int | None, SupportSearch] = {}
         if rule.positive:
-            spread = np.sqrt(self.problem.variance) * self.problem.scale
-            self._excess = shown_concepts(rows, listed) / np.where(spread > 0, spread, 1) if signs is None else signs
-            self._excess = self._excess if allowed is None else self._excess * allowed
+            excess = signs
+            if excess is None:
+                spread = np.sqrt(self.problem.variance) * self.problem.scale
+                eligible = eligible_concepts(rule, rows.task.classes, concepts)
+                excess = shown_concepts(rows, listed, eligible) / np.where(spread > 0, spread, 1)
+            self._excess = excess if allowed is None else excess * allowed
             self._allowed, self._signs = self._excess != 0, np.sign(self._excess).astype(np.int8)
 
     @property

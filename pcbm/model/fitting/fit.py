@@ -33,11 +33,11 @@ class _Trial:
     loss: float
 
 
-def choose_sparsity(rows: Rows, rule: Rule) -> Rule:
+def choose_sparsity(rows: Rows, concepts: Sequence[str], rule: Rule) -> Rule:
     """The rule with `breadth`, `ridge` and `candidates` chosen, and `nec` too unless it has one."""
     # How many concepts tell a class from the rest depends on all the rest, so a sample cannot choose the NEC.
     sample = rows if rule.nec is None else rows.of_fewer_classes(rule.seed)
-    trials = _Trials(sample, rule)
+    trials = _Trials(sample, concepts, rule)
     if rule.nec is None:
         best = _sparsest(trials, rule, rows.features.shape[1])
     else:
@@ -48,13 +48,22 @@ def choose_sparsity(rows: Rows, rule: Rule) -> Rule:
     return replace(chosen, ridge=chosen.ridge * (len(sample) / len(rows)))
 
 
+def gain_at(bottleneck: Bottleneck, rows: Rows, nec: float) -> float:
+    """By how much the validation score would rise if a model that has a set NEC had this one."""
+    rule = bottleneck.rule
+    assert rule.ridge is not None
+    trials = _Trials(rows, bottleneck.concepts, rule)
+    now, then = (next(trials.at(one, [rule.ridge])) for one in (rule, replace(rule, nec=nec, candidates=None)))
+    return then.score - now.score
+
+
 class _Trials:
     """Fits on each validation split, scored on its held-out rows."""
 
-    def __init__(self, rows: Rows, rule: Rule) -> None:
+    def __init__(self, rows: Rows, concepts: Sequence[str], rule: Rule) -> None:
         self._validation = Validation(rows, rule.seed)
         self._folds = [
-            (ConceptFits(own, fitted, rule, SEARCH_TOL), own.features[held])
+            (ConceptFits(own, concepts, fitted, rule, SEARCH_TOL), own.features[held])
             for own, fitted, held in self._validation.seen_by(rows)
         ]
         variance = 1.0 if rule.standardize else self._folds[0][0].problem.unit_variance
@@ -119,7 +128,7 @@ def fit_bottleneck(rows: Rows, concepts: Sequence[str], rule: Rule, *, hybrid: b
         The fitted arrays, whose rule holds what was chosen.
     """
     if rule.penalty is None and (rule.nec is None or rule.ridge is None):
-        rule = choose_sparsity(rows, rule)
+        rule = choose_sparsity(rows, concepts, rule)
     with progress("Fitting the concepts' weights", 100) as advance:
         done = 0
 
@@ -188,7 +197,7 @@ def _fit_concepts(
         return Bottleneck(rows.task, concepts, mean, scale, *layer, rule)
     training = np.ones(len(rows), bool) if rows.validation is None else ~rows.validation
     signs = None if kept is None else np.sign(kept.weights).astype(np.int8)
-    fits = ConceptFits(rows, training, rule, TOL, allowed, signs)
+    fits = ConceptFits(rows, concepts, training, rule, TOL, allowed, signs)
     if rule.penalty is not None:
         fit = fits.elastic_net(rule.penalty)
     else:

@@ -9,7 +9,7 @@ from embedstore import DatasetInfo, Store
 from embedstore.concepts import vocabulary
 from embedstore.core import Artifact, Classifier, ConceptBank, Hit, Space
 from embedstore.errors import NotFoundError
-from embedstore.server import Count, InDataset, Job, Served, Texts, check_hits
+from embedstore.server import Count, InDataset, Job, Served, Text, Texts, check_hits
 from pcbm.model.edits.methods import DEFAULT_METHOD, METHODS, RECORDS, REMOVALS
 from pcbm.model.estimator import PCBM
 from pcbm.model.saving import bank_of, from_artifact
@@ -19,6 +19,8 @@ from pcbm.subjects.data import model_dataset
 from pcbm.subjects.models import claim_name, load_model, model_name, unedited_name
 from pcbm.training.controls import Refitted, compare_stored
 from pcbm.training.explain import class_weights
+from pcbm.training.naming import rename_concept
+from pcbm.training.offer import ADDED
 from pcbm.training.options import ModelOptions, TrainOptions
 from pcbm.training.workflow import Trained, train
 
@@ -49,6 +51,8 @@ class ModelDetails(ModelSummary):
     weights: dict[str, dict[str, float]] = Field(description="By class, then concept.")
     biases: dict[str, float]
     standardized: bool
+    settings: dict[str, list[str]] = Field(description="By class, the concepts that only surround it.")
+    unnamed: list[str] = Field(description="The concepts that no word fits.")
     concepts: int = Field(description="How many it could choose from.")
     lineage: dict[str, Any]
     merged_from: dict[str, dict[str, str]] = Field(description="Each concept's `bank` and its `name` there, if merged.")
@@ -67,6 +71,11 @@ class WhichExamples(OnDataset):
 class ClassExamples(BaseModel):
     dataset: str
     hits: dict[str, dict[str, list[Hit]]] = Field(description="By class, then concept.")
+
+
+class Naming(OfModel):
+    concept: Text
+    name: Text
 
 
 class Judged(OnDataset):
@@ -123,6 +132,14 @@ def class_examples(service: Served, body: WhichExamples) -> ClassExamples:
         own = top({concept for concept, weight in row.items() if weight > 0}, label) if label in known else {}
         hits[label] = {concept: own.get(concept, anywhere[concept]) for concept in row}
     return ClassExamples(dataset=dataset, hits=hits)
+
+
+@router.post("/models/name")
+def name_concept(service: Served, body: Naming) -> ModelDetails:
+    """Give one of a model's concepts a name. Its weights stay as they are."""
+    service.require_writable()
+    rename_concept(service.store, body.model, body.concept, body.name)
+    return describe_model(service, body)
 
 
 @router.post("/models/compare", **as_job(schema(Refitted)))
@@ -194,7 +211,8 @@ def train_model(service: Served, body: Training) -> Job[Any]:
 
     def work() -> Trained:
         banks = list(options["banks"])
-        if body.vocabulary:  # last, so that a corrected word keeps its plain name
+        if body.vocabulary and (banks or store.concepts.names(store.resolve(body.dataset, space)[1])):
+            # Last, so that a corrected word keeps its plain name. In a store with no bank, training builds it.
             banks.append(_vocabulary_bank(store, *store.resolve(body.dataset, space), save=save))
         return train(store, save=save, **(options | {"banks": banks}))
 
@@ -205,7 +223,8 @@ def _saved_vocabulary(store: Store, space: Space) -> str | None:
     words = set(vocabulary(space.modality))
     for saved in store.artifacts.describe("bank"):
         from_vocabulary = saved.meta["origin"].get("source") == "vocabulary"
-        if from_vocabulary and saved.space.matches(space) and set(saved.meta["names"]) == words:
+        built_in = set(saved.meta["names"]).difference(saved.meta["origin"].get(ADDED, ()))
+        if from_vocabulary and saved.space.matches(space) and built_in == words:
             return saved.name
     return None
 

@@ -3,7 +3,7 @@
 other:
   animal: ""
   mammal: four legs, furry
-  fish: fins, gills, scales, tail fin of a swimmer, swimming | underwater, water
+  fish: fins, gills, scales, swimming | underwater, water
   reptile: scaly, long tail | bare ground, rocks
   amphibian: moist skin, bulging eyes, four legs | pond, moss, leaf litter
   insect = bug: six legs, antennae, jointed legs, exoskeleton, tiny | leaves
@@ -13,9 +13,9 @@ other:
   dinosaur: scaly, long tail, sharp teeth, huge, claws, bony plates, long neck, skeleton | museum
 
 mammal:
-  dog = canine = puppy: wet nose, floppy ears, long snout, tongue out, panting, paws, wagging tail, black nose, muzzle, short fur, long fur | collar, leash, lawn, chew toy, kennel
-  cat = feline = kitten = kitty: whiskers, pointed ears, slit pupils, paws, pink nose, long tail, striped fur, soft fur, curled up, green eyes | sofa, blanket, windowsill, scratching post
-  horse = equine = pony = foal = stallion = mare: mane, hooves, long legs, long face, flowing tail, arched neck, glossy coat, galloping, trotting, muscular body, not furry | saddle, bridle, reins, paddock, stable, rider
+  dog = canine = puppy: wet nose, floppy ears, long snout, tongue out, panting, paws, black nose, muzzle, short fur, long fur | collar, leash, lawn
+  cat = feline = kitten = kitty: whiskers, pointed ears, slit pupils, paws, pink nose, long tail, striped fur, soft fur, curled up, green eyes | sofa, blanket, windowsill
+  horse = equine = pony = foal = stallion = mare: mane, hooves, long legs, long face, flowing tail, arched neck, glossy coat, galloping, trotting, muscular body, not furry | saddle, bridle, reins, paddock, rider
   cow = cattle = calf = bovine: hooves, udder, horns, broad muzzle, black and white patches, brown hide, grazing, bulky, not furry | pasture, ear tag, barn, farm
   sheep = lamb = ewe: woolly, thick white fleece, hooves, black face, grazing, thin legs | pasture, flock, hills, ear tag
   goat: curved horns, chin beard, hooves, short tail, coarse coat, climbing | rocks, farmyard
@@ -47,7 +47,7 @@ mammal:
   weasel, ferret, mink, polecat, stoat, marten, mongoose: long body, short legs, small head, brown fur, pale underside
   skunk: black and white fur, white stripe down the back, bushy tail, short legs | grass
   meerkat: standing upright, dark eye patches, tawny fur, pointed snout | sandy ground, burrow
-  rabbit = bunny, hare: long ears, short tail, hind legs, soft fur, whiskers, crouching | grass, hutch
+  rabbit = bunny, hare: long ears, short tail, hind legs, soft fur, whiskers, crouching | grass
   hedgehog, echidna: short spines, pointed snout, round body, short legs, not furry | leaf litter
   mole (animal): velvety black fur, digging claws, pink nose, tiny eyes | soil
   shrew: long pointed snout, tiny eyes, velvety grey fur, thin tail, tiny, whiskers | leaf litter, soil
@@ -104,9 +104,9 @@ rodent:
   mouse (animal), rat: hairless tail, pointed snout, grey fur, pink nose, large ears, tiny
   hamster, gerbil: cheek pouches, golden fur, round body, pink nose, fluffy, tiny | sawdust, cage, held in a hand
   guinea pig, chinchilla: round body, patchy coat, short legs | hay, cage
-  squirrel: bushy tail, grey fur, sitting upright, climbing, tufted ears | tree trunk, acorn, branches
+  squirrel: bushy tail, grey fur, sitting upright, climbing, tufted ears | tree trunk, branches
   chipmunk: striped back, cheek pouches | rocks
-  beaver, muskrat: flat tail, wet fur, webbed feet, stocky build, swimming | river, gnawed logs, pond
+  beaver, muskrat: flat tail, wet fur, webbed feet, stocky build, swimming | river, pond
   porcupine: quills, spiky, round body, short legs | bare ground
   marmot, groundhog, prairie dog, capybara: stocky build, short legs, sitting upright | burrow, grassland
 primate:
@@ -139,7 +139,7 @@ fish:
   shark, hammerhead: dorsal fin, sharp teeth, pointed snout, grey skin, white belly, streamlined, gill slits, not scales | deep blue water
   ray = stingray = manta: flat diamond-shaped body, wing-like fins, thin whip tail, gliding, not scales | seabed, sandy bottom
   eel, moray: long body, smooth wet skin, jaws, not scales | rocks
-  trout, salmon, coho, char: speckled skin, silvery scales, pink side stripe, streamlined | river, held in a hand, fishing rod, landing net
+  trout, salmon, coho, char: speckled skin, silvery scales, pink side stripe, streamlined | river, held in a hand, fishing rod
   carp = koi, tench, bass, perch, pike, bream, barracouta, gar, sturgeon, catfish: large scales, olive green, dorsal fin | held in a hand, lake, fisherman
   aquarium fish = tropical fish, goldfish, guppy, betta, cichlid, angelfish, rock beauty: colourful, flowing fins, orange, bright stripes | aquarium, water plants, gravel
   clownfish = anemone fish: orange and white bands | sea anemone, coral reef
@@ -162,7 +162,7 @@ amphibian:
 insect:
   butterfly, monarch, admiral, ringlet, lycaenid, swallowtail: patterned wings, orange wings, eyespots, colourful, outspread wings, proboscis | flowers
   moth: patterned wings, fuzzy, feathery antennae, brown
-  bee, bumblebee, honeybee: black and yellow, striped abdomen, fuzzy, transparent wings | flowers, pollen, honeycomb
+  bee, bumblebee, honeybee: black and yellow, striped abdomen, fuzzy, transparent wings | flowers, pollen
   wasp, hornet: black and yellow, narrow waist, stinger, transparent wings
   ant, termite: segmented body, narrow waist, mandibles | soil, anthill
   beetle, weevil: wing cases, shiny black shell, iridescent, oval, mandibles

@@ -6,9 +6,9 @@ other:
   flower = blossom: petals, stem, stamens, bud | green leaves, garden
   mushroom = fungus = toadstool, agaric, bolete, stinkhorn, earthstar, chanterelle, morel: domed cap, pale stalk, gills under a cap, white spots, fleshy | forest floor, moss, leaf litter
   food = dish = meal: "| plate, table"
-  fruit: ripe, juicy, smooth peel | bowl, market
-  vegetable: fresh and raw | market, chopping board
-  nut, peanut, almond, walnut, hazelnut, chestnut, pistachio, cashew, acorn, buckeye: hard brown shell, oval, kernel, pile
+  fruit: ripe, juicy, smooth peel | bowl
+  vegetable: fresh and raw | chopping board
+  nut, peanut, almond, walnut, hazelnut, chestnut, pistachio, cashew, buckeye: hard brown shell, oval, kernel, pile
   drink = beverage: liquid, drinking glass | table
   diseased leaf = leaf disease, blight, leaf spot, leaf rust, mildew, leaf mould = leaf mold, black rot, leaf scorch, mosaic virus, apple scab: brown spots, yellowing leaves, dry curled edges, dark lesions, powdery coating, leaf veins, wilted
   healthy leaf = leaf: even green colour, leaf veins, smooth edges, glossy leaves
@@ -22,7 +22,7 @@ plant:
   moss, lichen, algae, seaweed: green mat, fuzzy, not stem, not leaves | rocks
   seedling = sprout: pair of small leaves, tiny | soil
 tree:
-  oak: broad rounded crown, thick trunk, lobed leaves, gnarled, dense green foliage, spreading branches | field, acorn
+  oak: broad rounded crown, thick trunk, lobed leaves, gnarled, dense green foliage, spreading branches | field
   maple: red leaves, autumn leaves, lobed leaves, orange foliage, rounded crown | park
   willow: drooping branches, narrow leaves, hanging foliage, light green | riverbank, pond
   palm: palm fronds, tall bare trunk, coconut, not branches | beach, tropics, blue sky
@@ -47,7 +47,7 @@ flower:
   magnolia, cherry blossom, frangipani, jasmine: white petals, pale pink | branches
   thistle: spiky, purple tuft
 fruit:
-  apple, granny smith: round, shiny red skin, green skin, short stalk, dimple at the top, white flesh | orchard
+  apple, granny smith: round, shiny red skin, green skin, short stalk, dimple at the top, white flesh
   pear, quince: tapered neck, bulbous base, yellow-green skin, short stalk, speckled, white flesh
   orange (fruit), tangerine, mandarin, clementine, grapefruit, citrus: dimpled peel, round, juicy segments, rind, white pith, sliced, not smooth peel
   lemon, lime: dimpled peel, oval, yellow, juicy segments, sliced, not smooth peel
@@ -78,7 +78,7 @@ vegetable:
   pea, bean, asparagus, celery, okra, artichoke, soybean: green, seed pod, long and thin
   radish, beetroot, turnip: round root, leafy top, dark red
 food:
-  bread, baguette, loaf, bread roll, toast, bagel, pretzel, garlic bread, naan: golden crust, crumbs, flour dusting, sliced | bakery
+  bread, baguette, loaf, bread roll, toast, bagel, pretzel, garlic bread, naan: golden crust, crumbs, flour dusting, sliced
   pastry, croissant, baklava, strudel, cannoli, churro, beignet: flaky, golden crust, powdered sugar, layered
   cake, cupcake, muffin, cheesecake, tiramisu, brownie, trifle: icing, sponge layers, whipped cream, sprinkles, wedge | candle, fork
   pie, tart, quiche, potpie, bread pudding: golden crust, crimped edge, filling, wedge

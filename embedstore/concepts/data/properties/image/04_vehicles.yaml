@@ -9,19 +9,19 @@ other:
 
 vehicle:
   car = automobile = motorcar, sedan, hatchback, coupe, station wagon, minivan, limousine: wheels, headlights, windscreen, bonnet, bumper, grille, side mirror, glossy paintwork, alloy wheels, number plate, low roofline, four doors | road, car park, street
-  truck = lorry, semi trailer, trailer truck, moving van: driver's cab, large wheels, trailer, cargo, many wheels, boxy, tall grille, chassis, mudguard | road, motorway, loading bay
+  truck = lorry, semi trailer, trailer truck, moving van: driver's cab, large wheels, trailer, cargo, many wheels, boxy, tall grille, chassis, mudguard | road, motorway
   van, minibus, camper van = motorhome = recreational vehicle, caravan: boxy, sliding door, wheels, windscreen, high roof | road
   ambulance: flashing lights, boxy, red cross, reflective stripes, wheels | street
   bus, coach, trolleybus: rows of windows, long boxy body, destination sign, large windscreen, folding doors, large wheels, livery | bus stop, street, passenger
-  bicycle = bike, mountain bike, tandem, tricycle, unicycle: spokes, two wheels, handlebars, pedals, drive chain, thin tubular frame, narrow seat | cycle lane, bike rack, cyclist
+  bicycle = bike, mountain bike, tandem, tricycle, unicycle: spokes, two wheels, handlebars, pedals, drive chain, thin tubular frame, narrow seat | cycle lane, cyclist
   motorcycle = motorbike, moped, scooter: two wheels, handlebars, fuel tank, exhaust pipe, engine, chrome, kickstand | crash helmet, road
   train, locomotive, railway carriage, freight car, subway, metro: long line of carriages, rows of windows, steel wheels, livery, driver's cab | rails, platform, railway station, overhead wires
   tram = streetcar: pantograph, rows of windows, destination sign, livery | rails, overhead wires, street
-  tractor, harvester, thresher: large rear wheels, tyre tread, driver's cab, upright exhaust stack, green paint, red paint | field, farm, plough
+  tractor, harvester, thresher: large rear wheels, tyre tread, driver's cab, upright exhaust stack, green paint, red paint | field, farm
   excavator = digger, bulldozer, loader, road roller, snowplough = snowplow: caterpillar tracks, hydraulic arm, loader bucket, yellow paint | building site
   crane (machine): lattice boom, hook, cable, tall | building site, sky
   forklift: lifting forks, safety cage, small wheels | pallet, warehouse
-  tank (vehicle), armoured vehicle, half track: gun turret, caterpillar tracks, long gun barrel, armour plating, camouflage, olive green | battlefield, muddy ground
+  tank (vehicle), armoured vehicle, half track: gun turret, caterpillar tracks, long gun barrel, armour plating, camouflage, olive green | muddy ground
   lawn mower = mower: small wheels, long push handle, grass catcher, engine, cutting deck | lawn
   golf cart, go kart, quad bike, snowmobile: open seat, steering wheel, small wheels
   cart, carriage, wagon, rickshaw, oxcart, wheelbarrow: spoked wheels, wooden shafts, open seat | dirt road

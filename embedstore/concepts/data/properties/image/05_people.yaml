@@ -18,7 +18,7 @@ other:
 person:
   man = male = men = gentleman: short hair, beard, stubble, moustache, broad shoulders, square jaw, receding hairline, suit, necktie
   woman = female = lady: long hair, makeup, lipstick, earrings, dress, blouse, necklace
-  child = kid: small stature, round cheeks, big eyes, youthful face, playing | toy, playground
+  child = kid: small stature, round cheeks, big eyes, youthful face, playing | toy
   baby = infant = toddler = newborn: chubby cheeks, bald head, tiny hands, baby clothes, crawling, lying down, big eyes, not standing, not walking | cot, blanket
   elderly person = old person = senior: wrinkled face, grey hair, eyeglasses, walking stick
   athlete, player, ballplayer, runner, footballer: sports jersey, shorts, running, muscles | stadium, sports field

@@ -8,6 +8,7 @@ import { button } from "../parts/fields.js";
 import { badge, more, section } from "../parts/layout.js";
 import { pagedGrid } from "../parts/paged.js";
 import { gallery, tile } from "../parts/tiles.js";
+import { openNaming } from "./naming.js";
 
 const SHOWN = 6; // concepts a class, before the fold
 
@@ -34,6 +35,7 @@ function classBoxes(api, view, labels) {
     const examples = dataset && gallery(dataset, [], "strip");
     slots.push({ label, concept, examples });
     const name = h("span", {}, concept);
+    if (mapOf(model.settings).get(label).includes(concept)) name.append(" ", badge("setting", "unverified"));
     view.suspects.promise.then((all) => {
       if (all.some((one) => one.confirmed && one.label === label && one.concept === concept))
         name.append(" ", badge("shortcut", "fails"));
@@ -45,6 +47,7 @@ function classBoxes(api, view, labels) {
       { class: "weight-row" },
       button(parts, () => view.edit({ concepts: [concept], label }), props),
       examples,
+      catalog.writable && model.unnamed.includes(concept) && button("Name it", () => openNaming(api, model, concept)),
     );
   }
 

@@ -55,7 +55,7 @@ export function openTraining(owner, catalog) {
     }
 
     choose();
-    const most = h("input", { name: "nec", type: "number", min: 1, max: 1e6, placeholder: "automatic" });
+    const most = h("input", { name: "nec", type: "number", min: 1, max: 1e6, placeholder: "5" });
     return form(
       { class: "stack" },
       train,
@@ -69,7 +69,7 @@ export function openTraining(owner, catalog) {
         field("Name", h("input", { name: "name", maxlength: 200, placeholder: "automatic" })),
       ),
       checkbox("Leave out concepts whose report cards fail", { name: "drop_failing" }),
-      checkbox("Leave out concepts that are just the labels", { name: "without_labels" }),
+      checkbox("Leave out concepts that are just the labels", { name: "without_labels", checked: true }),
       checkbox("Add a residual for what the concepts miss (PCBM-h)", { name: "hybrid" }),
       checkbox("Mimic the original model, not the labels", { name: "mimic" }),
       status.node,
