@@ -62,7 +62,7 @@ class Knowledge:
 
     Args:
         modality: "image" or "audio".
-        extra: A table of your own, as a YAML or JSON file or as a mapping. Its nouns replace built-in ones of their name.
+        extra: A table of your own, as a YAML or JSON file or a mapping. Its nouns replace built-in ones.
 
     Raises:
         NotFoundError: The file does not exist.
@@ -84,6 +84,10 @@ class Knowledge:
 
     def __len__(self) -> int:
         return len(self._entries)
+
+    def words(self) -> set[str]:
+        """Every property that any noun has."""
+        return {word for entry in self._entries.values() for word in (*entry.own, *entry.settings)}
 
     def of(self, label: str, *, exact: bool = False) -> list[Properties]:
         """Each sense of a class's name, or none if the table lacks it.

@@ -28,13 +28,22 @@ class Verification:
     text: str
 
 
-def items_to_mark(feature: np.ndarray, usable: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """Rows among the `usable`: half the highest, half random from below the median, in an order that hides which."""
+def items_to_mark(
+    feature: np.ndarray, usable: np.ndarray, count: int, seed: int, classes: Sequence[np.ndarray] = ()
+) -> np.ndarray:
+    """Rows among the `usable`: half the highest, half random from below the median, in an order that hides which.
+
+    `classes` are the masks of those that the concept spans. They take turns to give the highest.
+    """
     if not len(feature):
         return np.zeros(0, int)
     generator, high = np.random.default_rng(seed), feature > np.median(feature)
     top, low = np.flatnonzero(usable & high), np.flatnonzero(usable & ~high)
     top = top[np.argsort(-feature[top], kind="stable")]
+    turns = np.full(len(top), len(top))
+    for members in classes:
+        turns[members[top]] = np.arange(np.count_nonzero(members[top]))
+    top = top[np.argsort(turns, kind="stable")]
     return generator.permutation(np.concatenate([top[: count // 2], generator.permutation(low)[: count // 2]]))
 
 
@@ -57,7 +66,7 @@ def verification(
     elif as_few < _LEVEL:
         verdict, conclusion = "fails", "It mostly finds something else, or few items here show it."
     elif within and top_shown == top and low_shown == low:
-        verdict, conclusion = "doubtful", "Here the concept cannot be told from the class."
+        verdict, conclusion = "doubtful", "Here the concept cannot be told from the class. Add items that lack it."
     else:
         verdict, conclusion = "doubtful", "More marks may settle it."
     counts = f"{top_shown} of its {top} top items show it, against {low_shown} of {low} that score low"

@@ -11,7 +11,7 @@ from embedstore.errors import InputError
 from embedstore.feedback import track
 from pcbm.concepts.banks import kind_of, own_name
 from pcbm.concepts.evidence import Evidence, Match, Measurement, measure
-from pcbm.concepts.examples import one_class, stored_examples
+from pcbm.concepts.examples import one_class, spanned_classes, stored_examples
 from pcbm.concepts.likeness import ClassNames, Neighbour, Population
 from pcbm.concepts.separation import WithinClass, within_class
 from pcbm.concepts.stability import cav_stability, within_own_class
@@ -66,12 +66,14 @@ def concept_cards(
             separation=one.separation,
             unmeasured=one.reason,
             fitted_auroc=facts.get("auroc") if facts.get("held_out") else None,
+            held_out=facts.get("held_out") or 0,
             marked=marks.judge(bank, name, one.feature),
             within_class=label_sets.within(one, one.match) if one.match and one.separation else None,
             same_as_class=_same_as_class(evidence, one.match) if one.match else None,
             follows=followed[row],
             class_name=class_names.closest(own_name(bank, name)),
             class_text=class_texts[row],
+            spans=_spanned(evidence, one, examples),
             examples_class=own_class,
             among_classmates=_among_classmates(evidence, examples, own_class) if examples and own_class else None,
             stability=cav_stability(examples, population, evidence.seed) if examples else None,
@@ -106,6 +108,15 @@ def _population(evidence: Evidence) -> Population:
     rows = np.sort(np.random.default_rng(evidence.seed).permutation(len(data))[:_POPULATION])
     truth = np.array([pool.positive[rows] for pool in evidence.labels.values()], bool).reshape(-1, len(rows)).T
     return Population(data.vectors[rows], truth, list(evidence.labels))
+
+
+def _spanned(evidence: Evidence, measured: Measurement, examples: Examples | None) -> tuple[str, ...]:
+    if measured.match and measured.separation:
+        positive = measured.match.pool.positive
+        classes = tuple(label for label, pool in evidence.labels.items() if (pool.positive & positive).any())
+        return classes if len(classes) > 1 and not evidence.data.multilabel else ()
+    own = examples is not None and examples.positives.dataset == evidence.data.dataset
+    return spanned_classes(examples, evidence.labels) if examples and own else ()
 
 
 def _among_classmates(evidence: Evidence, examples: Examples, label: str) -> float | None:

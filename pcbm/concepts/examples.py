@@ -42,6 +42,13 @@ def one_class(examples: Examples, classes: Container[str]) -> str | None:
     return None
 
 
+def spanned_classes(examples: Examples, classes: Container[str]) -> tuple[str, ...]:
+    """The classes of the positives, where those are of several and no one class has nearly all of them."""
+    positives = examples.positives
+    shares = {label: positives.has_label(label).mean() for label in positives.classes if label in classes}
+    return tuple(shares) if len(shares) > 1 and max(shares.values()) <= _MOST else ()
+
+
 def blind_banks(store: "StoreLike", bank: ConceptBank, held_out: Sequence[np.ndarray]) -> list[ConceptBank]:
     """For each set of held-out vectors, the bank with its CAVs refitted without them."""
     examples = {name: found for name in bank.names if (found := stored_examples(store, bank, name))}

@@ -15,6 +15,8 @@ from embedstore.concepts import name_key, stems
 from embedstore.core import unit
 from pcbm.concepts.separation import FEWEST
 
+_NEARLY_AS_HIGH = 0.75
+
 
 @dataclass(frozen=True)
 class Neighbour:
@@ -30,6 +32,7 @@ class FollowedClass:
     label: str
     auroc: float  # of the feature, taken as a detector of that class
     correlation: float  # with the direction from the other items' mean to the class's
+    alike: tuple[str, ...] = ()  # the other classes that it scores nearly as high, so that it spans them
 
 
 @dataclass(frozen=True)
@@ -75,10 +78,22 @@ class Population:
         rank_sums = rankdata(directions @ self._centred.T, axis=1).astype(float) @ self._truth
         areas = (rank_sums - members * (members + 1) / 2) / (members * (len(self._truth) - members))
         correlations = self.correlations(directions, unit(self._truth.T @ self._centred))
+        levels = directions @ (self._truth.T @ self._centred).T / members
         return [
-            FollowedClass(self._classes[best], float(areas[row, best]), float(correlations[row, best]))
+            FollowedClass(
+                self._classes[best],
+                float(areas[row, best]),
+                float(correlations[row, best]),
+                self._alike(levels[row], best),
+            )
             for row, best in enumerate(areas.argmax(axis=1))
         ]
+
+    def _alike(self, levels: np.ndarray, best: int) -> tuple[str, ...]:
+        """A class's own direction lifts similar classes too, but not this far above the classes that score low."""
+        low = levels[levels <= np.median(levels)].mean()
+        high = (levels - low >= _NEARLY_AS_HIGH * (levels[best] - low)) & (levels > low)
+        return tuple(self._classes[at] for at in np.flatnonzero(high) if at != best)
 
 
 class ClassNames:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,7 +36,9 @@ class SavedMarks:
         rows = np.flatnonzero(np.isin(ids, list(marks))).tolist()
         return verification(feature[among], rows, [marks[ids[row]] for row in rows], within) if rows else None
 
-    def next_items(self, bank: ConceptBank, concept: str, count: int, within: str | None = None) -> list[str]:
+    def next_items(
+        self, bank: ConceptBank, concept: str, count: int, within: str | None = None, across: Sequence[str] = ()
+    ) -> list[str]:
         """Unmarked items that the concept was not fitted on. Marks can drop it from training, so they avoid `test`."""
         data, among = self._evidence.data, self._members(self._within(bank, concept, within))
         training, unseen = data.splits != "test", self._evidence.unseen(bank, concept)
@@ -46,7 +48,9 @@ class SavedMarks:
         if unseen is not None:
             usable &= unseen
         feature = data.vectors @ bank.vectors[bank.index(concept)]
-        return data.ids[among][items_to_mark(feature[among], usable[among], count, self._evidence.seed)].tolist()
+        classes = [data.has_label(label)[among] for label in across]
+        rows = items_to_mark(feature[among], usable[among], count, self._evidence.seed, classes)
+        return list(data.ids[among][rows].tolist())
 
     def save(self, bank: ConceptBank, concept: str, shown: Mapping[str, bool], within: str | None = None) -> None:
         """Replace the concept's marks. `within` is the class that their items were taken from."""

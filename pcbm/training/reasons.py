@@ -19,7 +19,9 @@ from pcbm.model.fitting.concepts import SHOWING_ITEMS
 # A word's fit to an item is in standard deviations of that item's scores for all words, so these suit any encoder.
 _POSSIBLE, _SHOWN, _PLAIN = 0.43, 0.84, 1.28  # it is in the best third, fifth and tenth of the words
 _APART = 1.2  # a word sets a class apart if it fits that much better than it fits the other classes
-_LEADING_SETTINGS = 6  # of all the vocabulary's, among which a backdrop must be
+# A backdrop must be among the settings that lead most. Mapped words only compare items, so they need to lead more.
+_LEADING_SETTINGS, _LEADING_MAPPED = 12, 3
+_AROUND = 0.9  # less for a backdrop: a false one can be seen through, but a missing one hides a shortcut
 _LIKELIEST_NOUNS, _AGREEING_NOUNS = 5, 2  # an unknown class has the properties that its likeliest nouns agree on
 _FEWEST_REASONS = 3
 _ITEMS_A_CLASS = 200
@@ -106,6 +108,7 @@ class _Lexicon:
         self.nouns = (self.things | self.settings) & described
         listed = yaml.safe_load(files("pcbm.training").joinpath("backdrops.yaml").read_text("utf-8"))
         self.backdrops = np.isin(self.names, listed[modality])
+        self.leading = _LEADING_MAPPED if vocabulary.origin.get("map") else _LEADING_SETTINGS
 
     def own_role(self, word: str) -> str:
         return role if (role := self._role.get(word, "")) in _OWN_ROLES else "look"
@@ -131,21 +134,20 @@ class _Judge:
         return held and np.array(held)[self._showing(_directions(words.select(held)), _POSSIBLE)].tolist()
 
     def surroundings(self, usual: Sequence[str], words: ConceptBank) -> list[str]:
-        """The `usual` settings, and any plain backdrop that stands out, where the items really show them.
+        """The `usual` settings that the items really show, and any plain backdrop that stands out.
 
-        Every horse brings a saddle to mind. So a setting must still show without what it shares with the word that
-        names the class's subject best.
+        Every horse brings a saddle to mind. So a usual setting must still show without what it shares with the word
+        that names the class's subject best.
         """
         lexicon, (fit, lead) = self.lexicon, self._fit(self.lexicon.directions)
-        leading = np.sort((fit + lead)[lexicon.settings])[-_LEADING_SETTINGS:].min(initial=np.inf)
-        backdrops = lexicon.names[lexicon.backdrops & self._standing_out() & (fit + lead >= leading)]
-        held = self._usable([*usual, *backdrops.tolist()], words)
-        if not held:
-            return []
-        subject = lexicon.directions[np.argmax(np.where(lexicon.things, fit + lead, -np.inf))]
-        settings = _directions(words.select(held))
-        settings -= np.outer(np.maximum(settings[:, :-1] @ subject[:-1], 0), subject)
-        return list(np.array(held)[self._showing(settings, _SHOWN)].tolist())
+        least = np.sort(lead[lexicon.settings])[-lexicon.leading :].min(initial=np.inf)
+        backdrops = lexicon.names[lexicon.backdrops & (fit >= _PLAIN) & (lead >= max(least, _AROUND))].tolist()
+        if held := self._usable(usual, words):
+            subject = lexicon.directions[np.argmax(np.where(lexicon.things, fit + lead, -np.inf))]
+            settings = _directions(words.select(held))
+            settings -= np.outer(np.maximum(settings[:, :-1] @ subject[:-1], 0), subject)
+            held = np.array(held)[self._showing(settings, _SHOWN)].tolist()
+        return [*held, *self._usable(backdrops, words)]
 
     def looks(self) -> list[str]:
         """The colours, textures and shapes that set the class apart."""
@@ -191,7 +193,7 @@ def _judges(lexicon: _Lexicon, data: Embeddings, classes: Sequence[str], seed: i
     members: dict[str, list[int]] = {label: [] for label in classes}
     for row in np.random.default_rng(seed).permutation(len(data)).tolist():
         for label in data.labels[row]:
-            if label in members and len(members[label]) < _ITEMS_A_CLASS:
+            if label in members and data.splits[row] == "train" and len(members[label]) < _ITEMS_A_CLASS:
                 members[label].append(row)
     centred, items = lexicon.directions - lexicon.centre, {}
     covariance = centred.T @ centred / len(centred)

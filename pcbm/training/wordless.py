@@ -1,7 +1,7 @@
 """Concepts that need no text encoder: a dataset's attributes, plain measures of its files, and unnamed ones."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -92,7 +92,7 @@ def measured_concepts(store: "StoreLike", data: Embeddings, seed: int) -> Concep
     if not store.datasets(data.dataset)[0].with_media:
         return None
     sample = data.take(np.random.default_rng(seed).permutation(len(data))[:_MEASURED_ITEMS])
-    directions = {}
+    directions: dict[str, np.ndarray] = {}
     for name, values in measure(store, data.dataset, sample.ids.tolist(), data.space.modality).items():
         known = np.isfinite(values)
         if name in _ENDS and known.sum() >= _FEWEST_MEASURED and np.ptp(values[known]):
@@ -119,7 +119,7 @@ def unnamed_concepts(data: Embeddings, classes: Sequence[str], seed: int) -> Con
 
 
 def _centred_bank(
-    kind: str, directions: dict[str, np.ndarray], data: Embeddings, facts: dict[str, object]
+    kind: str, directions: dict[str, np.ndarray], data: Embeddings, facts: Mapping[str, object]
 ) -> ConceptBank:
     vectors = unit(np.array(list(directions.values())))
     details = {name: {"kind": kind, **facts} for name in directions}

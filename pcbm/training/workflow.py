@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Unpack, cast
 
 import numpy as np
 
+from embedstore import backbones
 from embedstore.concepts import Knowledge, label_concepts, vocabulary
 from embedstore.core import ConceptBank, Space
 from embedstore.errors import InputError, listing, not_found
@@ -111,6 +112,8 @@ def train(
     knowledge = _knowledge(options, model, banks, space)
     if save:
         claim_name(store, name, dataset, replace=replace)
+    if not banks and backbones.has_text_encoder(space.spec) is not False:  # before minutes are spent on words
+        _check_known(options["without"], {*vocabulary(space.modality), *(knowledge.words() if knowledge else ())})
     width = sum(map(len, banks)) or len(vocabulary(space.modality))
     sample = training_sample(store, dataset, space, model.seed, most_items=sample_limit(width))
     head = store.head(space, model=backbone if isinstance(backbone, str) else None)
@@ -124,8 +127,11 @@ def train(
     if options["drop_failing"]:
         mapping, attributes = options["mapping"], options["attributes"]
         failing = failing_concepts(store, dataset, bank, mapping=mapping, attributes=attributes, seed=model.seed)
+        if failing:
+            first, reason = next(iter(failing.items()))
+            warn(f"Left out {listing(failing, 5)}, whose report cards fail. For {first!r}: {reason}")
     labels = _labels_to_drop(bank, targets.task.classes, model, options["without_labels"])
-    left_out = dict.fromkeys([*options["without"], *labels, *(failing or ())])
+    left_out = dict.fromkeys([*options["without"], *(failing or ()), *labels])
     _check_left_out(list(left_out), offer)
     model.bank = bank.select(concept for concept in bank.names if concept not in left_out)
     by_default = model.nec is None and not (options["sparsest"] or _as_in_the_paper(model))
@@ -245,11 +251,14 @@ def _labels_to_drop(bank: ConceptBank, classes: Sequence[str], model: PCBM, want
     return labels if wanted or 2 * len(labels) <= len(bank) else []  # a bank of labels was made on purpose
 
 
-def _check_left_out(without: Sequence[str], offer: Offer) -> None:
-    concepts = {*offer.bank.names, *offer.known}
+def _check_known(without: Sequence[str], concepts: set[str]) -> None:
     for concept in without:
         if concept not in concepts:
             raise not_found("concept", concept, concepts)
+
+
+def _check_left_out(without: Sequence[str], offer: Offer) -> None:
+    _check_known(without, {*offer.bank.names, *offer.known})
     if set(offer.bank.names) <= set(without):
         raise InputError("Every concept of the bank is left out. Keep at least one.")
 

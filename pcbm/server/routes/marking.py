@@ -12,6 +12,7 @@ from embedstore.errors import InputError
 from embedstore.server import MAX_K, InDataset, ItemId, Job, Served, Service, Text
 from pcbm.concepts.cards import concept_cards
 from pcbm.concepts.drafts import draft_concept
+from pcbm.concepts.verdicts import Card
 from pcbm.concepts.verification import SavedMarks
 from pcbm.server.results import as_job, schema, start
 
@@ -87,8 +88,9 @@ def make_concept(service: Served, body: Making) -> Job[Any]:
 @router.post("/sample")
 def sample_to_verify(service: Served, request: Request, body: Sampling) -> Sample:
     """The marks that verify a concept so far, and more items to mark."""
-    bank, marks, within = _saved_marks(service, request, body)
-    return _sample(marks, bank, body.concept, marks.next_items(bank, body.concept, body.count, within))
+    bank, marks, card = _saved_marks(service, request, body)
+    unmarked = marks.next_items(bank, body.concept, body.count, card.suspected_class, card.high_classes)
+    return _sample(marks, bank, body.concept, unmarked)
 
 
 @router.post("/verify")
@@ -99,20 +101,20 @@ def verify_concept(service: Served, request: Request, body: Verifying) -> Sample
         raise InputError("An item is marked both yes and no. Mark each item once.")
     shown = dict.fromkeys(body.positives, True) | dict.fromkeys(body.negatives, False)
     with _saving:
-        bank, marks, within = _saved_marks(service, request, body)
+        bank, marks, card = _saved_marks(service, request, body)
         kept = {id: side for id, side in marks.of(bank, body.concept).items() if body.add and id not in body.forget}
-        marks.save(bank, body.concept, kept | shown, within)
+        marks.save(bank, body.concept, kept | shown, card.suspected_class)
     return _sample(marks, bank, body.concept, [])
 
 
-def _saved_marks(service: Service, request: Request, body: OfConcept) -> tuple[ConceptBank, SavedMarks, str | None]:
-    """With the class to take items from: only its own items can show that a concept is more than that class."""
+def _saved_marks(service: Service, request: Request, body: OfConcept) -> tuple[ConceptBank, SavedMarks, Card]:
+    """With the card, which says what classes to take items from."""
     store = service.store
     bank = store.concepts.get(body.bank, service.space(body.backbone)).select([body.concept])
     dataset, space = store.resolve(body.dataset, bank.space)
     evidence = request.app.state.evidence(dataset, space, store.version(dataset))
     (card,) = concept_cards(evidence, bank, items=0)
-    return bank, SavedMarks(evidence), card.suspected_class
+    return bank, SavedMarks(evidence), card
 
 
 def _sample(marks: SavedMarks, bank: ConceptBank, concept: str, unmarked: list[str]) -> Sample:

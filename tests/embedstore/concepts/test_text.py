@@ -61,7 +61,7 @@ def models(monkeypatch):
     monkeypatch.setattr("embedstore.backbones.load_backbone", models.load)
     monkeypatch.setattr("embedstore.backbones.load_sentence_encoder", models.load_sentences)
     monkeypatch.setattr("embedstore.backbones.imagenet_classes", lambda: [(f"{name}, x", name) for name in PALETTE])
-    monkeypatch.setattr("embedstore.backbones.default_backbone", lambda modality: JOINT)
+    monkeypatch.setattr("embedstore.backbones.default_describer", lambda modality: JOINT)
     return models
 
 
@@ -175,7 +175,7 @@ def test_the_head_map_is_kernel_ridge_regression_scored_by_leaving_one_out():
 
 
 def test_files_are_aligned_once_on_training_items(tmp_path, photos, models):
-    models.plain.give_head()
+    models.plain.give_head(imagenet=True)
     store = plain_store(tmp_path, photos)
     with listening() as heard:
         bank = store.concepts.from_text(COLOURS)
@@ -190,15 +190,20 @@ def test_files_are_aligned_once_on_training_items(tmp_path, photos, models):
     assert finds_the_colours(Store(store.path)) and models.loaded == []
 
 
-@pytest.mark.parametrize("reason", ["imagenet", "no files"])
-def test_the_head_is_the_default_for_imagenet_or_without_files(reason, tmp_path, photos, models):
-    models.plain.give_head(imagenet=reason == "imagenet")
+@pytest.mark.parametrize("reason", ["no joint model", "no files"])
+def test_the_head_serves_without_files_or_a_joint_model(reason, tmp_path, photos, models, monkeypatch):
+    def refuse(spec):
+        raise BackboneError("It cannot be downloaded.")
+
+    models.plain.give_head(imagenet=True)
+    monkeypatch.setattr(models.joint, "load", refuse)
     store = plain_store(tmp_path, photos)
     if reason == "no files":
         shutil.rmtree(photos)
     with listening() as heard:
         assert finds_the_colours(store)
     assert "through the 10 classes of the head" in heard.notes and models.joint.embedded == 0
+    assert ("cannot be loaded" in heard.warnings) == (reason == "no joint model")
     np.testing.assert_allclose(store.concepts.text_center(), store.embeddings(split="train").vectors.mean(axis=0), 1e-5)
     models.loaded.clear()
     assert finds_the_colours(Store(store.path)) and models.loaded == []
@@ -208,8 +213,8 @@ def test_the_head_is_the_default_for_imagenet_or_without_files(reason, tmp_path,
 def test_the_user_chooses_the_route_and_rebuilds_in_place(tmp_path, photos, models):
     models.plain.give_head(imagenet=True)
     store = plain_store(tmp_path, photos)
-    routes = [route_of(store.concepts.from_text(["red"], route=route)) for route in (None, "aligned", None, "head")]
-    assert routes == ["head", "aligned", "aligned", "head"]
+    routes = [route_of(store.concepts.from_text(["red"], route=route)) for route in ("head", None, "aligned", None)]
+    assert routes == ["head", "head", "aligned", "aligned"]
     Store(store.path).concepts.build_map("aligned", sample=25)
     assert store.concepts.from_text(["red"]).origin["map"]["anchors"] == 25
     assert len(store.artifacts.names("map")) == 2

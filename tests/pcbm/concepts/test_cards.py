@@ -9,6 +9,7 @@ from embedstore.core.bank import ConceptBank
 from pcbm.cli import app
 from pcbm.concepts.cards import concept_cards
 from pcbm.concepts.evidence import Evidence
+from pcbm.concepts.verification import SavedMarks
 from pcbm.subjects.models import load_model
 from tests.helpers import run_error, run_json
 
@@ -71,8 +72,9 @@ def test_cavs_from_one_class_fail_and_cavs_from_noise_are_unstable(farm):
 
 def test_duplicates_and_class_names(farm, axis_bank):
     bank, evidence = axis_bank({"wool": 5, "fleece": 5, "Horses": 1, "cow bell": 8}), Evidence(farm)
-    wool, _, horses, bell = concept_cards(evidence, bank, explaining=True)
-    assert wool.verdict == "doubtful" and wool.duplicates == ["fleece"]
+    wool, fleece, horses, bell = concept_cards(evidence, bank, explaining=True)
+    assert wool.verdict == "sound" and wool.duplicates == ["fleece"]  # its labels outrank that
+    assert fleece.verdict == "doubtful" and "Keep one of them" in fleece.summary
     assert horses.verdict == "fails" and "class 'horse' itself" in horses.summary
     assert bell.verdict == "doubtful" and bell.class_name.label == "cow"
     assert concept_cards(evidence, bank, ["Horses"])[0].verdict == "sound"
@@ -86,12 +88,13 @@ def test_stored_class_names_are_compared_as_text(farm, axis_bank):
     assert card.class_text.name == "horse" and "name of the class 'horse'" in card.summary
 
 
-def test_attributes_by_class_cannot_be_told_from_the_classes(farm, axis_bank, tmp_path):
+def test_an_attribute_of_several_classes_is_sound_and_that_of_one_only_mirrors_it(farm, axis_bank, tmp_path):
     (tmp_path / "table.csv").write_text("class,hoofed,mane\ncow,1,0\nhorse,1,1\nsheep,0,0\n")
     bank = axis_bank({"hoofed": 2, "mane": 1})
     bank = replace(bank, vectors=bank.vectors * [[-1], [1]])
     hoofed, mane = concept_cards(Evidence(farm, attributes=tmp_path / "table.csv"), bank)
-    assert hoofed.auroc > 0.95 and hoofed.within_class is None and hoofed.verdict == "unverified"
+    assert hoofed.auroc > 0.95 and hoofed.within_class is None and hoofed.verdict == "sound"
+    assert hoofed.spans == ("cow", "horse")
     assert mane.verdict == "fails" and mane.same_as_class == "horse"
 
 
@@ -126,3 +129,21 @@ def test_a_concept_within_one_class_does_not_mirror_it(farm):
     assert shaggy.examples_class == any_horse.examples_class == "horse"
     assert shaggy.verdict == "sound" and any("a part of 'horse'" in one.text for one in shaggy.findings)
     assert any_horse.verdict == "fails" and "mirrors the class 'horse'" in any_horse.summary
+
+
+@pytest.mark.filterwarnings("ignore::embedstore.feedback.EmbedstoreWarning")
+def test_a_marked_concept_that_spans_classes_is_sound_and_is_verified_on_each(farm):
+    ids = {label: [item.id for item in farm.items(split="train", label=label)] for label in ("cow", "horse", "sheep")}
+    bank = farm.concepts.from_items({"tall": (ids["cow"][:20] + ids["horse"][:20], ids["sheep"][:40])})
+    evidence = Evidence(farm)
+    (card,) = concept_cards(evidence, bank)
+    assert card.verdict == "sound" and card.suspected_class is None and set(card.high_classes) == {"cow", "horse"}
+    shown = SavedMarks(evidence).next_items(bank, "tall", 12, across=card.high_classes)
+    assert min(len(set(shown) & set(ids[label])) for label in ("cow", "horse")) >= 3
+
+
+def test_every_doubt_comes_with_a_step(farm, axis_bank):
+    bank = axis_bank({"saddle": 1, "grass": 9, "sky": 10, "air": 10, "cow bell": 8, "cows": 0})
+    doubts = [one for card in concept_cards(Evidence(farm), bank, explaining=True) for one in card.findings]
+    assert {one.check for one in doubts if one.step} >= {"auroc", "within class", "name", "duplicate"}
+    assert all(one.step for one in doubts if one.verdict != "sound")

@@ -1,0 +1,61 @@
+import pytest
+
+from embedstore.concepts import Knowledge, read_words, vocabulary_entries
+from embedstore.concepts.knowledge import _built_in
+from embedstore.concepts.words import name_key
+from embedstore.errors import InputError
+
+
+def test_a_noun_inherits_all_but_what_it_denies():
+    (penguin,) = Knowledge().of("Penguins")
+    assert {"flippers", "webbed feet", "beak"} <= set(penguin.own) and {"ice", "sea"} <= set(penguin.settings)
+    assert not {"flying", "perching", "not flying"} & set(penguin.own)
+
+
+@pytest.mark.parametrize(
+    ("label", "nouns"),
+    [
+        ("200.Imaginary_Albatross", ["albatross"]),
+        ("maple_tree", ["maple"]),
+        ("sea lion", ["sea lion"]),
+        ("hot_dog", ["hot dog"]),
+        ("tench, Tinca tinca", ["tench"]),
+        ("Tomato___Late_blight", ["blight"]),
+        ("automobile", ["car"]),
+        ("crane", ["crane (bird)", "crane (machine)"]),
+        ("17", []),
+    ],
+)
+def test_class_names_are_found_as_datasets_write_them(label, nouns):
+    assert [sense.noun for sense in Knowledge().of(label)] == nouns
+
+
+@pytest.mark.parametrize("modality", ["image", "audio"])
+def test_the_built_in_table_is_consistent(modality):
+    knowledge, entries = Knowledge(modality), _built_in(modality)
+    keys = [name_key(entry.names[0]) for entry in entries]
+    assert [key for key in set(keys) if keys.count(key) > 1] == []
+    assert {
+        entry.broader for entry in entries if entry.broader and not knowledge.of(entry.broader, exact=True)
+    } == set()
+    assert all(word.role for word in vocabulary_entries(modality))
+
+
+def test_your_table_replaces_a_noun_and_can_inherit(tmp_path):
+    (tmp_path / "mine.yaml").write_text("dog: [spots]\nbird:\n  '17': red leg band, not flying | loft\n")
+    knowledge = Knowledge(extra=tmp_path / "mine.yaml")
+    assert [sense.own for sense in knowledge.of("dog")] == [("spots",)]
+    (mine,) = knowledge.of("17")
+    assert mine.own[:2] == ("red leg band", "beak") and "flying" not in mine.own and "loft" in mine.settings
+
+
+@pytest.mark.parametrize("table", [{}, {"dog": [["a"]]}, {"gizmoid": {"widget": "knob"}}])
+def test_a_misshapen_table_is_refused(table):
+    with pytest.raises(InputError, match=r"where properties belong|no table describes"):
+        Knowledge(extra=table)
+
+
+def test_your_words_can_have_a_role(tmp_path):
+    (tmp_path / "words.yaml").write_text("clinic (setting): [gel]\nsigns (early): [milia]\n")
+    found = [(word.topic, word.role) for word in read_words(tmp_path / "words.yaml")]
+    assert found == [("clinic", "setting"), ("signs (early)", None)]
