@@ -53,7 +53,7 @@ def world(tmp_path, monkeypatch):
 
 def test_a_class_gets_true_words_and_its_shortcut_but_no_look_alike(world):
     store = world({"sheep": SHEEP, "truck": TRUCK, "frog": FROG})
-    trained = train(store)
+    trained = train(store, controls=False)
     weights = trained.estimator.weights_
     assert {"woolly", "thick white fleece", "snow"} <= set(weights["sheep"]) and "snow" in trained.settings["sheep"]
     assert not {"cheetah", "megaphone", "sheep", "truck", "frog"} & set(trained.estimator.bank.names)
@@ -65,7 +65,7 @@ def test_a_class_gets_true_words_and_its_shortcut_but_no_look_alike(world):
     assert "thick white fleece" in refitted["sheep"] and "cargo" not in refitted["sheep"]
     world.embedded.clear()
     assert train(store, controls=False).estimator.weights_ == weights and not world.embedded
-    assert "cheetah" in train(store, any_word=True, nec=2, controls=False).estimator.weights_["sheep"]
+    assert "cheetah" in train(store, any_word=True, controls=False).estimator.weights_["sheep"]
 
 
 def test_classes_named_by_numbers_are_recognised_or_get_unnamed_concepts(world):
@@ -87,8 +87,9 @@ def test_your_own_table_and_the_datasets_attributes_say_what_is_true(world):
     classes = {"a": ["red wing", "red nape", "red tail"], "b": ["knurl", "flange bolt", "burnish", "jig"]}
     said = {"a": [f"has_{part}_color::red" for part in ("wing", "nape", "tail")], "b": []}
     trained = train(world(classes, said), properties={"b": "knurl, flange bolt, burnish, dewy | jig"}, controls=False)
-    listed = trained.estimator.bottleneck_.listed_weights()
-    assert all(set(classes[label]) <= set(listed[label]) for label in classes) and trained.settings["b"] == ["jig"]
+    ties = {word: facts["explains"] for word, facts in trained.estimator.bank.details.items()}
+    assert all(list(ties[word]) == [label] for label, words in classes.items() for word in words)
+    assert ties["jig"] == {"b": "setting"} and "dewy" not in ties  # which no item shows
     assert attribute_words("has_bill_shape::hooked_seabird") == "bill shape: hooked seabird"
 
 
