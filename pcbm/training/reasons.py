@@ -125,13 +125,16 @@ class _Judge:
     others: np.ndarray  # the mean of the other classes
 
     def borne_out(self, senses: Sequence[Properties], words: ConceptBank) -> Properties:
-        """The properties that the items show. Of a noun's several senses, the one counts that keeps the most."""
-        kept = [Properties(sense.noun, tuple(self.shown(sense.own, words)), sense.settings) for sense in senses]
-        return max(kept, key=lambda sense: len(sense.own), default=Properties(self.label, (), ()))
+        """The properties that the items show. Of a noun's several senses, the one counts that they show most."""
+        support = {sense: len(self.shown(sense.own, words, _SHOWN)) for sense in senses}
+        best = max(support, key=support.__getitem__, default=None)
+        if best is None or not support[best]:  # the name means something else here
+            return Properties(self.label, (), ())
+        return Properties(best.noun, tuple(self.shown(best.own, words)), best.settings)
 
-    def shown(self, names: Iterable[str], words: ConceptBank) -> list[str]:
+    def shown(self, names: Iterable[str], words: ConceptBank, least: float = _POSSIBLE) -> list[str]:
         held = self._usable(names, words)
-        return held and np.array(held)[self._showing(_directions(words.select(held)), _POSSIBLE)].tolist()
+        return held and np.array(held)[self._showing(_directions(words.select(held)), least)].tolist()
 
     def surroundings(self, usual: Sequence[str], words: ConceptBank) -> list[str]:
         """The `usual` settings that the items really show, and any plain backdrop that stands out.

@@ -210,7 +210,7 @@ def test_the_vocabulary_joins_other_banks_and_is_built_once(http, store, monkeyp
     monkeypatch.setattr("embedstore.concepts.word_banks.vocabulary_entries", lambda *_: words)
     monkeypatch.setattr("pcbm.server.routes.models.vocabulary", lambda _: [word.name for word in words])
     assert http.get("/v1/vocabulary").json() == {"size": 20, "bank": None}
-    request = {"vocabulary": True, "any_word": True, "nec": 1, "controls": False}
+    request = {"vocabulary": True, "any_word": True, "without_labels": False, "nec": 1, "controls": False}
     for banks, size in (([], 20), (["parts"], 24)):
         assert result(http, "models/train", banks=banks, **request)["concepts"] == size
     assert store.concepts.names() == ["parts", "vocabulary"]

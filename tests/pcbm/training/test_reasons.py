@@ -86,10 +86,11 @@ def test_classes_named_by_numbers_are_recognised_or_get_unnamed_concepts(world):
 def test_your_own_table_and_the_datasets_attributes_say_what_is_true(world):
     classes = {"a": ["red wing", "red nape", "red tail"], "b": ["knurl", "flange bolt", "burnish", "jig"]}
     said = {"a": [f"has_{part}_color::red" for part in ("wing", "nape", "tail")], "b": []}
-    trained = train(world(classes, said), properties={"b": "knurl, flange bolt, burnish, dewy | jig"}, controls=False)
+    store = world(classes | {"a": [*classes["a"], "dewy"]}, said)
+    trained = train(store, properties={"b": "knurl, flange bolt, burnish, dewy | jig"}, controls=False)
     ties = {word: facts["explains"] for word, facts in trained.estimator.bank.details.items()}
     assert all(list(ties[word]) == [label] for label, words in classes.items() for word in words)
-    assert ties["jig"] == {"b": "setting"} and "dewy" not in ties  # which no item shows
+    assert ties["jig"] == {"b": "setting"} and "dewy" not in ties  # which only the other class shows
     assert attribute_words("has_bill_shape::hooked_seabird") == "bill shape: hooked seabird"
 
 
