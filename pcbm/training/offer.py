@@ -9,6 +9,7 @@ from embedstore.core import ConceptBank, Embeddings
 from embedstore.errors import BackboneError, InputError, listing
 from embedstore.feedback import note, warn
 from embedstore.spelling import option
+from pcbm.training.borrowing import words_route
 from pcbm.training.reasons import Reasons, find_reasons
 from pcbm.training.wordless import OwnAttributes, measured_concepts, unnamed_concepts
 
@@ -54,7 +55,10 @@ class Offering:
         size = len(vocabulary(space.modality))
         note(f"The store has no bank for {space.name}. Building {name!r} from the {size:,} built-in concepts.")
         try:
-            words = self.store.concepts.from_vocabulary(name=name, backbone=space, dataset=dataset, save=False)
+            route = words_route(self.store, self.data, self.classes, self.seed) if self.knowledge else None
+            words = self.store.concepts.from_vocabulary(
+                name=name, backbone=space, dataset=dataset, route=route, save=False
+            )
         except BackboneError as error:
             warn(f"No words reach these items, so the concepts are attributes, measures and unnamed ones. {error}")
             attributes = OwnAttributes(self.store, self.data, self.classes).as_cavs(self.seed)

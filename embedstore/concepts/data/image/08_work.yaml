@@ -51,10 +51,8 @@ medicine (thing):
     nodule: a skin nodule, scaly plaque, birthmark, hives: hives on skin, insect bite
     ]
   other: [
-    medical image, skin lesion, redness: redness of the skin, swelling, bleeding = blood, dry skin, sunburn, pores,
-    body hair, dark pigment, uneven pigment, pale patch, pigment network, dots and globules, blue-white veil,
-    radial streaks, ragged border: a lesion with a ragged border, sharp border: a lesion with a sharp border,
-    blood vessels, sutures, lungs, rib cage, spine: the bones of the spine, pelvis, joint: a joint between bones, brain,
+    medical image, skin lesion,
+    sutures, lungs, rib cage, spine: the bones of the spine, pelvis, joint: a joint between bones, brain,
     heart: an anatomical heart, liver, kidney, fracture: a bone fracture, lung opacity, pleural effusion, calcification,
     tumour = tumor, cyst, polyp, optic disc, mucosa, gums, cells: cells under a microscope, cell nuclei,
     red blood cells, bacteria, glands: glands in stained tissue, fatty tissue, fibrous tissue, necrosis,
@@ -62,4 +60,11 @@ medicine (thing):
     ecg trace, bandage, sticking plaster, plaster cast, crutches, stretcher, hospital bed, drip stand, oxygen mask,
     stethoscope, syringe, scalpel, forceps, surgical drape, thermometer, pills, blister pack, dental braces,
     hearing aid, prosthesis, microscope, test tube, beaker, flask: a laboratory flask, petri dish, pipette, vial
+    ]
+
+medicine (look):
+  other: [
+    redness: redness of the skin, swelling, bleeding = blood, dry skin, sunburn, pores, body hair, dark pigment,
+    uneven pigment, pale patch, pigment network, dots and globules, blue-white veil, radial streaks,
+    ragged border: a lesion with a ragged border, sharp border: a lesion with a sharp border, blood vessels
     ]
