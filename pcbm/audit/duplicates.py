@@ -11,7 +11,8 @@ from embedstore.core import unit
 _SIDE = 16
 FINGERPRINT_SIZE = _SIDE**2
 _SAME_PICTURE = 0.2  # no cell of two copies differs by more, in standard deviations of the picture's brightness
-SAME_VECTOR = 0.98  # the cosine of centred vectors
+_SAME_VECTOR = 0.98  # the cosine of centred vectors
+_MUCH_NEARER, _SAMPLE = 10, 100  # a copy is this many times nearer than the nearest item usually is, in a sample
 _BLOCK = 2**24  # similarities held at once
 
 
@@ -22,7 +23,17 @@ def fingerprint(thumbnail: Image.Image) -> np.ndarray:
     return (cells - cells.mean()) / cells.std() if cells.std() > 1 else np.zeros_like(cells)
 
 
-def find_duplicates(splits: np.ndarray, vectors: np.ndarray, fingerprints: np.ndarray | None) -> list[tuple[int, int]]:
+def copy_cosine(vectors: np.ndarray) -> float:
+    """From which cosine of centred vectors a new item is a copy. It is higher where distinct items lie close."""
+    directions = unit(vectors - vectors.mean(axis=0))
+    cosines = directions[:: 1 + len(directions) // _SAMPLE] @ directions.T
+    nearest = np.partition(cosines, -2, axis=1)[:, -2] if len(directions) > 1 else np.zeros(1)
+    return float(np.clip(1 - (1 - np.median(nearest)) / _MUCH_NEARER, _SAME_VECTOR, 1 - 1e-6))
+
+
+def find_duplicates(
+    splits: np.ndarray, vectors: np.ndarray, fingerprints: np.ndarray | None, same_vector: float = _SAME_VECTOR
+) -> list[tuple[int, int]]:
     """Pairs of rows from different splits whose vectors or pictures all but agree, the earlier split's first.
 
     Every cell of two fingerprints must agree. A perceptual hash would also pair different things on one background.
@@ -31,7 +42,7 @@ def find_duplicates(splits: np.ndarray, vectors: np.ndarray, fingerprints: np.nd
     directions = unit(vectors - vectors.mean(axis=0))
     for earlier, later in combinations([np.flatnonzero(splits == name) for name in ("train", "val", "test")], 2):
         for ours, theirs in _nearest(directions, earlier, later):
-            close = np.einsum("ij,ij->i", directions[ours], directions[theirs]) >= SAME_VECTOR
+            close = np.einsum("ij,ij->i", directions[ours], directions[theirs]) >= same_vector
             pairs.update(zip(ours[close].tolist(), theirs[close].tolist(), strict=True))
         if fingerprints is not None:
             for ours, theirs in _nearest(fingerprints, earlier, later):

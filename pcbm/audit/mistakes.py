@@ -82,7 +82,8 @@ class Mistakes:
     def from_dict(cls, saved: Mapping[str, Any]) -> Self:
         kinds = {"classes": ClassScore, "confusions": Mixup, "examples": WrongItem}
         fields = {name: saved[name] for name in cls.__dataclass_fields__}
-        return cls(**fields | {name: [kind(**one) for one in saved[name]] for name, kind in kinds.items()})
+        fields.update({name: [kind(**one) for one in saved[name]] for name, kind in kinds.items()})
+        return cls(**fields)
 
 
 def mistakes_of(

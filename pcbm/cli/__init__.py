@@ -3,6 +3,7 @@
 from embedstore.cli import add_command, add_version, doctor, new_app
 from pcbm.cli import (
     audit,
+    collect,
     concepts,
     demo,
     editing,
@@ -26,6 +27,7 @@ add_version(app, "pcbm")
 add_command(app, demo.demo)
 add_command(app, audit.audit)
 add_command(app, repair.repair)
+add_command(app, collect.collect)
 add_command(app, scoring.compare)
 add_command(app, scoring.check)
 add_command(app, training.train)

@@ -11,7 +11,7 @@ from embedstore.errors import InputError, counted
 from embedstore.feedback import note, warn
 from embedstore.readers import ReadOptions, read_source
 from pcbm.audit.describing import Described
-from pcbm.audit.duplicates import find_duplicates
+from pcbm.audit.duplicates import copy_cosine, find_duplicates
 from pcbm.audit.properties import fingerprints
 from pcbm.audit.result import Audit
 from pcbm.subjects.data import dataset_info
@@ -48,7 +48,7 @@ def copies_among(store: "StoreLike", audit: Audit, pool: Embeddings) -> np.ndarr
     if audit.space.modality == "image" and all(dataset_info(store, one.dataset).with_media for one in (own, pool)):
         pictures = np.vstack([fingerprints(store, one.dataset, one.ids.tolist()) for one in (own, pool)])
     sides = np.repeat(["train", "test"], [len(own), len(pool)])
-    pairs = find_duplicates(sides, np.vstack([own.vectors, pool.vectors]), pictures)
+    pairs = find_duplicates(sides, np.vstack([own.vectors, pool.vectors]), pictures, copy_cosine(own.vectors))
     copies = np.isin(pool.hashes, own.hashes)
     copies[[row - len(own) for _, row in pairs]] = True
     groups = [item.group for item in store.items(pool.dataset, ids=ids)]

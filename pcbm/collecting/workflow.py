@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, NamedTuple, Unpack
 
 import numpy as np
 from scipy.special import expit
@@ -14,7 +14,7 @@ from embedstore.spelling import option
 from pcbm.audit.carrying import boundary_of
 from pcbm.audit.cases import cases_of
 from pcbm.audit.correct import describe_again
-from pcbm.audit.duplicates import SAME_VECTOR
+from pcbm.audit.duplicates import copy_cosine
 from pcbm.audit.findings import Finding
 from pcbm.audit.lexicon import Descriptions
 from pcbm.audit.result import Audit
@@ -65,12 +65,12 @@ def collect(
     copies = pools.copies_among(store, audit, items)
     items, task = items.take(~copies), judge.task
     if len(items) > most:  # the model's own vectors are at hand, and the describer's cost time
-        items = items.take(np.sort(np.argsort(-judge.judge(items, describe=False)[0], kind="stable")[:most]))
+        items = items.take(np.sort(np.argsort(-judge.judge(items, describe=False).merit, kind="stable")[:most]))
 
     candidates = []
     if len(items):
-        merit, opinion, chances, vectors = judge.judge(items)
-        rows = ranking.varied(merit, vectors, opinion.argmax(axis=1), options["k"], SAME_VECTOR)
+        merit, opinion, chances, vectors, same = judge.judge(items)
+        rows = ranking.varied(merit, vectors, opinion.argmax(axis=1), options["k"], same)
         decided = opinion > 0.5 if task.kind == "multilabel" else opinion == opinion.max(axis=1, keepdims=True)
         suggested = task.decode(decided[rows])
         said = judge.subject and task.decode(task.decide(judge.subject.logits(items.take(rows))))
@@ -93,6 +93,14 @@ def collect(
     )
 
 
+class _Judged(NamedTuple):
+    merit: np.ndarray
+    opinion: np.ndarray  # items × classes
+    chances: dict[int, np.ndarray]  # of lying in each finding's slice
+    vectors: np.ndarray  # centred, and the describer's where it reaches them
+    same: float  # the cosine from which two of those are copies
+
+
 class _Judge:
     """Learns from the audited items what to make of a pool's."""
 
@@ -110,10 +118,7 @@ class _Judge:
             self.task, self.data = self.subject.task, self.subject.items(store, audit.splits)
         self.truth = self.task.encode(self.data.labels)
 
-    def judge(
-        self, pool: Embeddings, *, describe: bool = True
-    ) -> tuple[np.ndarray, np.ndarray, dict[int, np.ndarray], np.ndarray]:
-        """Each item's merit, the second opinion, its chance of lying in each slice, and its centred vector."""
+    def judge(self, pool: Embeddings, *, describe: bool = True) -> _Judged:
         task, data, views = self.task, self.data, self._descriptions(pool) if describe else None
         known = views[0].described if views else np.ones(len(data), bool)
         ours, theirs = (unit(one.vectors) for one in views or (data, pool))
@@ -134,7 +139,7 @@ class _Judge:
             for one in self.findings
         }
         merit = ranking.disagreement(task, answers, opinion) * (sum(chances.values()) if self.only_slices else 1)
-        return merit, opinion, chances, theirs - ours.mean(axis=0)
+        return _Judged(merit, opinion, chances, theirs - ours.mean(axis=0), copy_cosine(ours))
 
     def _descriptions(self, pool: Embeddings) -> tuple[Descriptions, Descriptions] | None:
         """Of the audited items and of the pool's, where words can be trusted with both."""
