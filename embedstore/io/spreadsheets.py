@@ -15,6 +15,7 @@ from embedstore.io.drafts import drafting
 
 # A spreadsheet may also split at a semicolon, tab or line break, so what follows one could start a cell too.
 _FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\x00-\x1f\ufeff\"]*[=+\-@＝＋－＠])")
+_GUARDED = re.compile(_FORMULA.pattern.replace("(?=", "'(?="))
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,11 @@ class Sheet:
         text = io.StringIO()
         csv.writer(text).writerows([_cell(value) for value in row] for row in (self.columns, *self.rows))
         return text.getvalue().encode("utf-8-sig", errors="replace")
+
+    @staticmethod
+    def unguarded(cell: str) -> str:
+        """The text of a cell that `csv` wrote, without the apostrophes that kept it from being a formula."""
+        return _GUARDED.sub(r"\1", cell)
 
     def save(self, path: Path) -> Path:
         with drafting(path) as draft:

@@ -1,13 +1,14 @@
 """Add a pool's newly labelled items to the audited dataset, and audit the model again."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from embedstore.errors import InputError, counted, not_found
-from embedstore.readers import match_items, read_table
+from embedstore.io import Sheet
+from embedstore.readers import Batch, match_items, read_table
 from embedstore.spelling import option
 from pcbm.audit.correct import describer_name
 from pcbm.audit.options import AuditOptions
@@ -116,7 +117,13 @@ def _check(labels: Mapping[str, Sequence[str]], classes: Sequence[str], multilab
 
 def _read_labels(store: "StoreLike", pool: str, path: Path) -> dict[str, list[str]]:
     """From our own table once it is filled in, from Label Studio's CSV export, or from any table of ids and labels."""
-    table = read_table(path)
+    written = read_table(path)
+
+    def batches() -> Iterator[Batch]:
+        for batch in written.batches():
+            yield Batch(batch.lines, {name: list(map(Sheet.unguarded, batch.text(name))) for name in written.columns})
+
+    table = replace(written, batches=batches)
     column = table.require("label", "labels", "class")
     ids = match_items(table, store.items(pool), column=table.find(ID_COLUMN)).ids
     labels = {}
