@@ -12,20 +12,23 @@ from .core.lineage import HistoryEntry, Lineage, Results
 from .editing.workflow import Edited, edit
 from .model.edits.edit import Edit
 from .model.estimator import PCBM
+from .notebook.cache import cache_store
+from .notebook.diagnosis import Diagnosis, RepairedModel, diagnose
+from .notebook.jobs import check, compare, evaluate, train
 from .repairing.checkpoint import export_checkpoint
 from .repairing.result import Repaired
 from .repairing.workflow import repair
 from .reporting.page import report_page
 from .reporting.workflow import report
-from .scoring.check import Checked, check
-from .scoring.compare import Compared, compare
-from .scoring.evaluate import Evaluation, evaluate
+from .scoring.check import Checked
+from .scoring.compare import Compared
+from .scoring.evaluate import Evaluation
 from .scoring.predict import predict
 from .stats.slices import Slice, SliceChange, SliceChanges, Slices, SliceScore
 from .subjects.models import load, save
 from .training.export import export_model
 from .training.naming import rename_concept
-from .training.workflow import Trained, train
+from .training.workflow import Trained
 
 __version__: str
 __all__ = [
@@ -34,6 +37,7 @@ __all__ = [
     "Checked",
     "Compared",
     "Corrected",
+    "Diagnosis",
     "Edit",
     "Edited",
     "Evaluation",
@@ -43,6 +47,7 @@ __all__ = [
     "HistoryEntry",
     "Lineage",
     "Repaired",
+    "RepairedModel",
     "Results",
     "Slice",
     "SliceChange",
@@ -51,10 +56,12 @@ __all__ = [
     "Slices",
     "Trained",
     "audit_model",
+    "cache_store",
     "check",
     "compare",
     "concept_cards",
     "correct_slice",
+    "diagnose",
     "edit",
     "evaluate",
     "export_checkpoint",

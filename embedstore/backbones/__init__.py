@@ -1,6 +1,7 @@
 """Backbones turn images, clips and text into vectors. Importing this package imports no model library."""
 
 import copy
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from embedstore.backbones import hub
+from embedstore.backbones.batches import call_function
 from embedstore.backbones.heads import imagenet_classes
 from embedstore.backbones.hub import file_on_disk
 from embedstore.backbones.protocols import Backbone, Differentiable, Locating, TextEncoder, View
+from embedstore.backbones.recorded import Recorded
 from embedstore.backbones.specs import (
     declared_dim,
     default_backbone,
@@ -33,10 +36,12 @@ __all__ = [
     "Backbone",
     "Differentiable",
     "Locating",
+    "Recorded",
     "TextEncoder",
     "Tuned",
     "Tuner",
     "View",
+    "call_function",
     "declared_dim",
     "default_backbone",
     "default_describer",
@@ -46,6 +51,8 @@ __all__ = [
     "guess_modality",
     "has_text_encoder",
     "imagenet_classes",
+    "is_module",
+    "live_module",
     "load_backbone",
     "load_sentence_encoder",
     "local_stamp",
@@ -174,7 +181,7 @@ def write_model(
 def _spare_original(spec: BackboneSpec, path: Path) -> None:
     own_folder = Path(split_spec(spec)[1])
     originals = [Path(spec.checkpoint)] if spec.checkpoint else []
-    originals += [own_folder / path.name] if own_folder.is_absolute() else []
+    originals += [own_folder, own_folder / path.name] if own_folder.is_absolute() else []
     if path.exists() and any(file.exists() and path.samefile(file) for file in originals):
         raise InputError(f"{path} is the checkpoint itself, and would be lost. Write the new one somewhere else.")
 
@@ -219,6 +226,35 @@ def from_module(
         return assemble(network, spec, device, classes, None)
 
 
+def is_module(value: Any) -> bool:
+    """Whether this is a `torch.nn.Module`. If torch has not been imported, nothing is."""
+    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].nn.Module)
+
+
+def live_module(model: Any, *, device: str | None = None) -> Any:
+    """A copy of a module, or an `onnx:` spec's graph, to run on inputs that are already made.
+
+    Args:
+        model: A `torch.nn.Module`, which is left as it was, or a parsed `onnx:` spec.
+        device: Where to run. By default, where the module is.
+
+    Raises:
+        BackboneError: The module cannot be copied, or the graph ends in no linear layer.
+    """
+    with hub.quietly(f"use {model if isinstance(model, BackboneSpec) else type(model).__name__}"):
+        from embedstore.backbones.live import LiveModule
+
+        if not isinstance(model, BackboneSpec):
+            return LiveModule(model, device)
+        from embedstore.backbones.libraries.onnx_models import OnnxModel
+
+        file = Path(split_spec(model)[1])
+        graph = OnnxModel(file)
+        live = LiveModule(graph, None, graph.naming)
+        live.spec = BackboneSpec(f"module:{file.name}")
+        return live
+
+
 def export_module(backbone: Backbone, weights: np.ndarray, bias: np.ndarray, path: str | Path) -> dict[str, Any]:
     """Write `vector @ weights.T + bias` with its backbone as one file, for `torch.export.load(path).module()`.
 
@@ -238,7 +274,7 @@ def export_module(backbone: Backbone, weights: np.ndarray, bias: np.ndarray, pat
     with hub.quietly(f"export {backbone.space.name}"):
         from embedstore.backbones.backbone import TorchBackbone
 
-        if not isinstance(backbone, TorchBackbone):
+        if not isinstance(backbone, TorchBackbone) or backbone.space.spec.scheme == "onnx":
             raise BackboneError(f"{backbone.space.name} is not a torch model. Export without the backbone.")
         return backbone.export(np.asarray(weights), np.asarray(bias), Path(path))
 

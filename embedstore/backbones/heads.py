@@ -13,10 +13,10 @@ from embedstore.errors import InputError, listing
 from embedstore.spelling import option
 
 if TYPE_CHECKING:
-    from embedstore.backbones.network import Network
+    from embedstore.backbones.network import Naming
 
 
-def named_head(head: Head | None, network: "Network", classes: Sequence[str] | None, spec: BackboneSpec) -> Head | None:
+def named_head(head: Head | None, network: "Naming", classes: Sequence[str] | None, spec: BackboneSpec) -> Head | None:
     """The head with the user's classes, or else with those that the model names."""
     if head is None:
         if classes is not None:

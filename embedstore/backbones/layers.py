@@ -18,7 +18,7 @@ from embedstore.spelling import option
 
 # Hooks belong to the model, which threads share; what they see belongs to one call.
 _seen: ContextVar[list[Tensor] | None] = ContextVar("seen", default=None)
-_SQUASHES: dict[str, Callable[[Tensor], Tensor]] = {
+SQUASHES: dict[str, Callable[[Tensor], Tensor]] = {
     "none": lambda logits: logits,
     "sigmoid": torch.sigmoid,
     "softmax": lambda logits: logits.softmax(1),
@@ -83,11 +83,28 @@ def build_encoder(network: Network, layer: str | None, inputs: Tensor) -> tuple[
     elif network.features:
         encoder = Encoder(model, network.features, hooked=0, channel_axis=1)
     else:
-        for last in (_last_linears(steps)[-count:] for count in (1, 2)):
-            if found := _read_inputs(model, call, last, inputs, outputs):
-                return found
-        return _read_output(model, call, steps, outputs), None
+        return _read_head(model, call, steps, inputs, outputs) or (_read_output(model, call, steps, outputs), None)
     return encoder, _as_head(last, encoder(inputs), outputs) if last else None
+
+
+def head_encoder(model: nn.Module, call: Call, inputs: Tensor) -> tuple[Encoder, LastLayer] | None:
+    """The encoder of what enters the model's head, if it has one."""
+    steps, outputs = _trace(model, call, inputs)
+    return _read_head(model, call, steps, inputs, outputs)
+
+
+def remove_hooks(model: nn.Module) -> None:
+    """Those that `head_encoder` left on it."""
+    for layer in model.modules():
+        for key in [key for key, hook in layer._forward_pre_hooks.items() if hook is _keep_input]:
+            del layer._forward_pre_hooks[key]
+
+
+def _read_head(
+    model: nn.Module, call: Call, steps: list[_Step], inputs: Tensor, outputs: Tensor
+) -> tuple[Encoder, LastLayer] | None:
+    tried = (_read_inputs(model, call, _last_linears(steps)[-count:], inputs, outputs) for count in (1, 2))
+    return next(filter(None, tried), None)
 
 
 def _read_inputs(
@@ -149,17 +166,23 @@ def _last_linears(steps: list[_Step]) -> list[_Step]:
 
 def _as_head(last: list[_Step], vectors: Tensor, outputs: Tensor) -> LastLayer | None:
     layers = [step.layer for step in last]
-    weights = torch.cat([layer.weight.detach().flatten(1) for layer in layers], 1) / len(layers)
-    bias = sum((layer.bias.detach() for layer in layers if layer.bias is not None), torch.zeros(len(weights)))
+    rounding = 4 * torch.finfo(vectors.dtype).eps  # which only counts in half precision
+    vectors, outputs = _plain(vectors), _plain(outputs)
+    weights = torch.cat([_plain(layer.weight).flatten(1) for layer in layers], 1) / len(layers)
+    bias = sum((_plain(layer.bias) for layer in layers if layer.bias is not None), torch.zeros(len(weights)))
     bias = bias / len(layers)
     if weights.shape[1] != vectors.shape[1] or outputs.numel() != len(vectors) * len(weights):
         return None
-    logits = vectors @ weights.T + bias
-    for name, squash in _SQUASHES.items():
-        if torch.allclose(squash(logits), outputs.reshape(logits.shape), rtol=1e-3, atol=1e-4 * outputs.abs().max()):
+    logits, allowed = vectors @ weights.T + bias, max(1e-4, rounding) * outputs.abs().max()
+    for name, squash in SQUASHES.items():
+        if torch.allclose(squash(logits), outputs.reshape(logits.shape), rtol=1e-3, atol=allowed):
             head = Head(weights.numpy(), bias.numpy(), multilabel=name == "sigmoid" and len(bias) > 1)
             return LastLayer(tuple(step.name for step in last), head)
     return None
+
+
+def _plain(values: Tensor) -> Tensor:
+    return values.detach().float().cpu()
 
 
 def channel_axis(shape: tuple[int, ...], earlier: list[nn.Module]) -> int:

@@ -17,6 +17,7 @@ from embedstore.backbones.specs import KINDS, runs_code, split_spec
 from embedstore.core.preprocessing import Preprocessing
 from embedstore.core.spaces import BackboneSpec, Modality
 from embedstore.errors import BackboneError, InputError
+from embedstore.spelling import option
 
 Call = Callable[[Any, Tensor], Any]  # runs a model on a batch
 # Writes a model into a folder, with the names of its outputs and any `Recipe` that replaces its own preprocessing.
@@ -53,17 +54,23 @@ def forward(model: nn.Module, inputs: Tensor) -> Any:
     return model(inputs)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Naming:
+    """What a model says of its outputs."""
+
+    classes: Sequence[str] | None = None
+    multilabel: bool = False
+    imagenet: bool = False
+
+
 @dataclass(frozen=True)
-class Network:
+class Network(Naming):
     """A loaded model on the CPU. With neither a layer nor `features`, its vectors are its head's input."""
 
     model: nn.Module
     frontend: Frontend
     features: Call | None = None
     logits: Call | None = None  # None where the model is known to have no head
-    classes: Sequence[str] | None = None
-    multilabel: bool = False
-    imagenet: bool = False
     text: TextEncoder | None = None
     masked: bool = False  # an input's last row marks its real frames, and only those count in a mean over time
     untried: bool = False  # the user's own code, which may mix the items of a batch
@@ -72,6 +79,8 @@ class Network:
     variant: str = ""  # tells apart architectures that take the same weights
     upright: bool = False  # its library turns a picture as the EXIF data asks, which plain torch code does not
     save: Save | None = None  # for a library that keeps a model as a folder
+    write: Callable[[Any, Path], None] | None = None  # for one that keeps it as a file of its own kind
+    guessed: bool = False  # its preprocessing is a guess, as a checkpoint's is, but for what is `stated`
     own_frontend: Frontend | None = None  # the architecture's, where `frontend` follows other settings
     stated: Preprocessing = field(default_factory=Preprocessing)  # by the checkpoint or the user
     assumed: Preprocessing = field(default_factory=Preprocessing)  # the other settings of a checkpoint
@@ -84,20 +93,23 @@ def load_network(spec: BackboneSpec, averaged: bool = True) -> Network:
     kind = KINDS.get(scheme)
     if kind is None or kind.module is None:
         raise BackboneError(f"Cannot load {spec}: {kind.why_not_loadable if kind else 'no library has that name'}.")
+    if scheme == "onnx" and (spec.layer or spec.precision != "float32"):
+        raise InputError(f"{spec.name} runs as it is. Leave out {option('layer' if spec.layer else 'precision')}.")
     checkpoint = Checkpoint(Path(spec.checkpoint), averaged) if spec.checkpoint else None
     given = Preprocessing.of(**spec.preprocessing)
-    stated = (checkpoint.preprocessing() if checkpoint else Preprocessing()) | given
-    network = importlib.import_module(f"{__package__}.libraries.{kind.module}").load(target, checkpoint, stated.size)
+    asked = (checkpoint.preprocessing() if checkpoint else Preprocessing()) | given
+    network = importlib.import_module(f"{__package__}.libraries.{kind.module}").load(target, checkpoint, asked.size)
+    stated = network.stated | asked
     if checkpoint:
         network = replace(network, classes=checkpoint.classes() or network.classes)
     if runs_code(spec) or not isinstance(network.frontend, Recipe):
         if given.given():
             raise InputError(f"{spec.name} has preprocessing of its own kind. Leave out {given.as_options()}.")
         return network
-    recipe = network.frontend.following(stated)
+    recipe = network.frontend.following(asked)
     interpolation = str(checkpoint.settings.get("interpolation")) if checkpoint and not given.resize else ""
     if interpolation.upper() in Image.Resampling.__members__:
         recipe = replace(recipe, interpolation=interpolation.lower())
     unstated = {name: value for name, value in recipe.settings().given().items() if name not in stated.given()}
-    assumed = Preprocessing(**unstated) if checkpoint else Preprocessing()
+    assumed = Preprocessing(**unstated) if checkpoint or network.guessed else Preprocessing()
     return replace(network, frontend=recipe, own_frontend=network.frontend, stated=stated, assumed=assumed)

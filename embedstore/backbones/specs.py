@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 import time
 from dataclasses import dataclass
@@ -32,6 +33,7 @@ KINDS = {
     "timm": Kind("timm:resnet18.a1_in1k", "timm_models", "config.json"),
     "torchvision": Kind("torchvision:resnet18", "torchvision_models"),
     "open_clip": Kind("open_clip:RN50-quickgelu/openai", "open_clip_models", "open_clip_config.json"),
+    "onnx": Kind("onnx:model.onnx", "onnx_models"),
     "py": Kind("py:my_model.py:build", "user_models"),
     "module": Kind(
         "module:NAME",
@@ -48,6 +50,8 @@ PRECISIONS = ("float32", "float16", "int8", "bfloat16")
 JOINT_TYPES = ("siglip", "clip", "clap", "chinese_clip", "altclip", "metaclip_2")  # transformers' model types
 
 _CLOCK_TICK_NS = 2 * 10**9  # of the coarsest file systems
+_LARGEST_BARE_GRAPH = 2**25
+_LOCATION = re.compile(rb"\x0a\x08location\x12([\x01-\x7f])")  # in protobuf: this key, and the length of its value
 _DEFAULTS = {"image": KINDS["hf"].example, "audio": "hf:laion/clap-htsat-unfused"}
 _AUDIO_NAME = re.compile(r"clap|whisper|wav2vec|w2v|hubert|wavlm|audio|speech|(^|[/:_-])ast([_-]|$)", re.IGNORECASE)
 # Published widths, so that ready vectors can be checked against a model that was never downloaded.
@@ -87,6 +91,7 @@ def parse_spec(
         hint = ""
         if text.strip() and ":" not in text:
             guess = f"py:{text}:FUNCTION" if text.endswith(".py") else f"hf:{text}" if "/" in text else f"timm:{text}"
+            guess = f"onnx:{text}" if text.endswith(".onnx") else guess
             hint = f" Did you mean {guess}?"
         forms = ", ".join(kind.example for kind in KINDS.values() if kind.module)
         raise InputError(f"Unknown backbone {text!r}.{hint} A backbone starts with its library, as in {forms}.")
@@ -99,6 +104,8 @@ def parse_spec(
         if not file or not function.isidentifier():
             raise InputError(f"The backbone {text!r} needs a file and a function, as in {KINDS['py'].example}.")
         target = f"{_absolute(file)}:{function}"
+    elif scheme == "onnx":  # the file is its own checkpoint
+        target, checkpoint = _absolute(checkpoint or target), None
     elif _is_local(target, KINDS[scheme].folder_marker):
         target = _absolute(target)
     weights = Path(_absolute(checkpoint)) if checkpoint else None
@@ -126,11 +133,21 @@ def local_stamp(spec: BackboneSpec) -> str:
     """A hash of the contents of the local files that the spec names, or "" if it names none."""
     target = split_spec(spec)[1]
     named = [Path(target.rpartition(":")[0] if runs_code(spec) else target), Path(spec.checkpoint or "")]
+    named += _weights_beside(Path(target)) if spec.scheme == "onnx" else []
     hashes = [
         [_hash_of(file) for file in sorted(path.iterdir() if path.is_dir() else [path]) if file.is_file()]
         for path in filter(Path.is_absolute, named)
     ]
     return hashlib.sha256(repr(hashes).encode()).hexdigest()[:16] if hashes else ""
+
+
+def _weights_beside(file: Path) -> list[Path]:
+    """The files in which an ONNX graph keeps its weights. Such a graph is small, and its bytes show their names."""
+    if not file.is_file() or file.stat().st_size > _LARGEST_BARE_GRAPH:
+        return []
+    data = file.read_bytes()
+    names = {data[found.end() : found.end() + found[1][0]] for found in _LOCATION.finditer(data)}
+    return [file.parent / os.fsdecode(name) for name in sorted(names) if b".." not in name and b"/" not in name[:1]]
 
 
 def _hash_of(file: Path) -> str:
@@ -153,6 +170,8 @@ def model_files(spec: BackboneSpec) -> tuple[str, ...]:
     """The files in which `write_model` hands a model back. Several are a folder that its library loads."""
     scheme, target = split_spec(spec)
     file = Path(spec.checkpoint or "")
+    if scheme == "onnx":
+        return ("model.onnx",)
     if scheme == "hf" and (not spec.checkpoint or file.suffix == ".safetensors" or file.name in hub.WEIGHTS):
         return "model.safetensors", *hub.CONFIG, *hub.PROCESSOR
     if scheme == "timm" and not spec.checkpoint and ("/" in target or Path(target).is_absolute()):
@@ -164,7 +183,7 @@ def guess_modality(spec: BackboneSpec) -> Modality:
     """From the model's configuration where that is on disk, and otherwise from its name."""
     scheme, target = split_spec(spec)
     config = _config(spec)
-    if scheme in ("timm", "torchvision"):
+    if scheme in ("timm", "torchvision", "onnx"):
         return "image"
     if config and scheme == "open_clip":
         return "audio" if "audio_cfg" in config else "image"

@@ -43,7 +43,7 @@ class Tuner:
         self, backbone: Backbone, files: Iterable[bytes], *, total: int | None = None, whole: bool | None = None
     ) -> None:
         model: Any = backbone
-        if backbone.head is None or not hasattr(backbone, "trainer"):
+        if backbone.head is None or not hasattr(backbone, "trainer") or backbone.space.spec.scheme == "onnx":
             raise BackboneError(f"{backbone.space.name} is not a torch classifier, so it cannot be trained here.")
         self._dim, self._has_bias = backbone.space.dim, bool(backbone.head.bias.any())
         with hub.quietly(f"train {backbone.space.name}"):

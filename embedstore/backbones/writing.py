@@ -3,7 +3,7 @@
 import re
 import shutil
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from difflib import SequenceMatcher
@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import torch
 from safetensors.torch import save_file
-from torch import Tensor
+from torch import Tensor, nn
 
 from embedstore import feedback
 from embedstore.backbones.checkpoints import Checkpoint, State
@@ -43,9 +43,7 @@ class Rewrite:
             raise InputError(f"{spec} has no weights like {listing(unknown, 3)}. Name the model that was trained.")
         self._head = head = _in_order_of(named_head(last.head, network, None, spec), head)
         self._new = {name: torch.tensor(values) for name, values in layers.items()}
-        for name, part in zip(last.names, _parts(head, len(last.names)), strict=True):
-            layer = _as_layer(part, model.get_submodule(name).state_dict(), spec)
-            self._new |= {f"{name}.{key}": values for key, values in layer.items()}
+        self._new |= new_layers(model, last.names, head, spec)
         if not all(values.isfinite().all() for values in self._new.values()):
             raise InputError("The new weights are NaN or infinite. Fit them again, with a penalty.")
 
@@ -58,19 +56,24 @@ class Rewrite:
         with _staging(path) as staging:
             if self._checkpoint:
                 self._rewrite(self._checkpoint, staging / path.name)
+            elif self._network.write:
+                self._network.write(self._changed_model(), staging / path.name)
             else:
                 _save_weights(self._old | self._new, staging / path.name)
 
     def to_folder(self, folder: Path) -> None:
         """As the model's own library saves it."""
-        model, save, classes = self._network.model, self._network.save, self._head.classes
+        model, save, classes = self._changed_model(), self._network.save, self._head.classes
         assert save is not None
-        if any(values.shape != self._old[key].shape for key, values in self._new.items()):
-            raise InputError("The new head has another number of outputs than the model. Write it to a file instead.")
-        model.load_state_dict(self._new, strict=False)
         recipe = self._network.frontend if self._network.stated.given() else None
         with _staging(folder / "model") as staging:
             save(model, staging, classes, recipe)
+
+    def _changed_model(self) -> nn.Module:
+        if any(values.shape != self._old[key].shape for key, values in self._new.items()):
+            raise InputError("The new head has another number of outputs than the model. Only a torch file takes that.")
+        self._network.model.load_state_dict(self._new, strict=False)
+        return self._network.model
 
     def _changes(self, state: Mapping[str, Any]) -> State:
         """The new tensors under the file's own keys, in its own number formats."""
@@ -125,6 +128,15 @@ def _staging(target: Path) -> Iterator[Path]:
             file.replace(target.with_name(file.name))
     finally:
         shutil.rmtree(staging, ignore_errors=True)
+
+
+def new_layers(model: nn.Module, names: Sequence[str], head: Head, spec: BackboneSpec) -> State:
+    """The tensors that make these layers of the model this head, by their keys in its state dict."""
+    return {
+        f"{name}.{key}": values
+        for name, part in zip(names, _parts(head, len(names)), strict=True)
+        for key, values in _as_layer(part, model.get_submodule(name).state_dict(), spec).items()
+    }
 
 
 def _parts(head: Head, count: int) -> list[Head]:

@@ -1,7 +1,7 @@
 """The plain data that every layer shares. Nothing here reads or writes anything."""
 
 from embedstore.core.bank import ConceptBank, Projection, unit
-from embedstore.core.classes import output_named
+from embedstore.core.classes import names_in_order, output_named
 from embedstore.core.queries import Term
 from embedstore.core.records import (
     SPLITS,
@@ -16,7 +16,7 @@ from embedstore.core.records import (
     Source,
 )
 from embedstore.core.results import DatasetInfo, IngestResult, LabelChange, Relabelling, StoreInfo
-from embedstore.core.spaces import BackboneSpec, Space
+from embedstore.core.spaces import BackboneSpec, Modality, Space
 from embedstore.core.splits import folds, holdout
 
 __all__ = [
@@ -34,6 +34,7 @@ __all__ = [
     "IngestResult",
     "Item",
     "LabelChange",
+    "Modality",
     "Projection",
     "Relabelling",
     "Source",
@@ -42,6 +43,7 @@ __all__ = [
     "Term",
     "folds",
     "holdout",
+    "names_in_order",
     "output_named",
     "unit",
 ]

@@ -177,8 +177,10 @@ class Classifier:
 
     @property
     def name(self) -> str:
-        """The name of its file, or else its spec."""
-        return PurePath(self.checkpoint).name if self.checkpoint else self.spec.name
+        """The name of its file or module, or else its spec."""
+        scheme, _, target = self.spec.name.partition(":")
+        own = self.checkpoint or (target if scheme in ("onnx", "module") else None)
+        return PurePath(own).name if own else self.spec.name
 
     def to_saved(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """The `meta` and `arrays` of an artifact in its space."""

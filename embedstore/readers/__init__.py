@@ -6,6 +6,7 @@ from embedstore.readers.datasets.cub import cub_class_attributes
 from embedstore.readers.detect import read_objects, read_source
 from embedstore.readers.folders import read_examples
 from embedstore.readers.matching import Matches, match_items
+from embedstore.readers.names import split_named
 from embedstore.readers.objects.contents import as_numpy
 from embedstore.readers.objects.examples import Example
 from embedstore.readers.objects.frames import columns_in, is_frame, table_of
@@ -37,5 +38,6 @@ __all__ = [
     "read_source",
     "read_table",
     "read_yaml",
+    "split_named",
     "table_of",
 ]

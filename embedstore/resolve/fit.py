@@ -156,7 +156,7 @@ def _misfit(backbone: Any, in_use: Preprocessing, best: Preprocessing, before: i
     assumed = Preprocessing(**{name: old[name] for name in changed})
     better = Preprocessing.of(**spec.preprocessing) | Preprocessing(**changed)
     return InputError(
-        f"{spec.checkpoint} does not say how its pictures were prepared, and the assumed {assumed.as_options()} does "
-        f"not fit. The model is right on {before} of {of} pictures that way, and on {after} with "
-        f"{better.as_options()}. Pass that, or the values in your training code if they differ."
+        f"{spec.checkpoint or spec.name} does not say how its pictures were prepared, and the assumed "
+        f"{assumed.as_options()} does not fit. The model is right on {before} of {of} pictures that way, and on "
+        f"{after} with {better.as_options()}. Pass that, or the values in your training code if they differ."
     )

@@ -120,7 +120,8 @@ class Chooser:
                 known = named if named and not choice.changes_spec else self._loader.known(spec)
                 return known.space if known and (named or known.space.spec != spec) else spec, None
             backbone = loaded
-        check_agreement(backbone, _with_files(first, backbone))
+        if not isinstance(backbone, backbones.Recorded):
+            check_agreement(backbone, _with_files(first, backbone))
         backbone = self._loader.with_imported(backbone, self._own)
         if of_file and not of_file.matches(backbone.space):
             stored = [record.space for record in self._contents.spaces.values()]

@@ -13,7 +13,7 @@ Columns = Mapping[str, Any]  # each a list or an array
 
 def frame(columns: Columns, library: Library | None = None) -> Any:
     """The columns in that library's table. By default in pandas', or else in the first that is installed."""
-    name = library or next(filter(find_spec, get_args(Library)))
+    name = library or next(one for one in get_args(Library) if find_spec(one))
     if name not in get_args(Library):
         raise not_found("library", name, get_args(Library))
     if find_spec(name) is None:

@@ -1,7 +1,7 @@
 """Rules that a model must keep, for continuous integration."""
 
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, Unpack
@@ -120,15 +120,20 @@ def check(
 
 def read_rules(path: Path) -> Rules:
     try:
-        return Rules(**tomllib.loads(path.read_text("utf-8-sig")))
+        return rules_of(tomllib.loads(path.read_text("utf-8-sig")), path)
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path} is not TOML in UTF-8: {error}. Write each rule as in min_score = 0.9.") from error
+
+
+def rules_of(keys: Mapping[str, Any], source: str | Path) -> Rules:
+    try:
+        return Rules(**keys)
     except ValidationError as error:
         first = error.errors()[0]
         key = quoted(str(first["loc"][0]))
         if first["type"] == "extra_forbidden":
-            raise InputError(f"{path} has the unknown key {key}. Use {listing(Rules.model_fields, 20)}.") from error
-        raise InputError(f"{path} has a bad value for {key}. {first['msg']}.") from error
+            raise InputError(f"{source} has the unknown key {key}. Use {listing(Rules.model_fields, 20)}.") from error
+        raise InputError(f"{source} has a bad value for {key}. {first['msg']}.") from error
 
 
 def _answers(scored: ScoredItems, baseline: Sequence[ScoredItems]) -> Iterator[Verdict]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from embedstore import backbones
-from embedstore.core import Space
+from embedstore.core import Classifier, Source, Space
 from embedstore.errors import InputError, counted, listing
 from embedstore.feedback import note, warn
 from embedstore.readers import ReadOptions, read_source
@@ -18,8 +18,9 @@ from pcbm.subjects.data import dataset_info, model_dataset
 from pcbm.subjects.heads import of_head, of_saved_head, order_sample
 from pcbm.subjects.models import is_repaired_head, load_fitted
 from pcbm.subjects.options import Preprocessing, ReadingOptions, SubjectOptions
+from pcbm.subjects.original import require_head
 from pcbm.subjects.overlap import exposure_of
-from pcbm.subjects.predictions import read_predictions
+from pcbm.subjects.predictions import Predictions, read_predictions
 from pcbm.subjects.seen import Exposure, TrainedOn, trained_splits
 from pcbm.subjects.subject import Subject
 
@@ -35,7 +36,7 @@ def default_describer(modality: str) -> str:
 
 
 def ingest_for(
-    store: "StoreLike", source: str | Path, dataset: str | None, options: SubjectOptions, **read: Any
+    store: "StoreLike", source: str | Path | Source, dataset: str | None, options: SubjectOptions, **read: Any
 ) -> str:
     """Ingest labelled items with the backbone that the subject reads, and return the dataset's name.
 
@@ -44,11 +45,12 @@ def ingest_for(
     backbone, checkpoint, model = options.get("backbone"), options.get("checkpoint"), options.get("model")
     more: dict[str, Any] = {"classes": options.get("classes"), **part(Preprocessing, options)}
     if model is not None:
+        assert not isinstance(model, Subject)
         spec = (store.artifacts.load("model", model).space if isinstance(model, str) else bank_of(model).space).spec
         backbone, checkpoint = spec.name, spec.checkpoint
         more = {"layer": spec.layer, "precision": spec.precision, **spec.preprocessing}
     elif backbone is None and options.get("predictions"):
-        found = read_source(source, ReadOptions(**read))
+        found = source if isinstance(source, Source) else read_source(source, ReadOptions(**read))
         backbone, more = None if found.ready_vectors else default_describer(found.modality or "image"), {}
     elif backbone is None:
         raise InputError(
@@ -73,6 +75,8 @@ def open_subject(store: "StoreLike", dataset: str | None, options: SubjectOption
     """
     model, predictions, checkpoint = options.get("model"), options.get("predictions"), options.get("checkpoint")
     backbone, classes, trained_on = options.get("backbone"), options.get("classes"), options.get("trained_on")
+    if isinstance(model, Subject):
+        return model
     if (predictions and checkpoint) or (model is not None and (predictions or checkpoint or classes or backbone)):
         raise InputError(
             f"Name one subject: a stored model, {option('predictions')}, or {option('backbone')} with its "
@@ -86,9 +90,26 @@ def open_subject(store: "StoreLike", dataset: str | None, options: SubjectOption
         if is_repaired_head(store, model):
             return of_saved_head(store, store.artifacts.load("model", model), model, dataset, trained_on)
         return of_model(store, load_fitted(store, model), dataset, trained_on)
-    found = store.find_classifier(
-        backbone, checkpoint=checkpoint, classes=classes, dataset=dataset, **part(Preprocessing, options)
-    )
+    if backbone is None or isinstance(backbone, str):
+        settings = part(Preprocessing, options)
+        found = store.find_classifier(backbone, checkpoint=checkpoint, classes=classes, dataset=dataset, **settings)
+    else:
+        found = _in_hand(store, dataset, backbone, classes)
+    return of_classifier(store, found, trained_on)
+
+
+def _in_hand(
+    store: Any, dataset: str | None, backbone: backbones.Backbone, classes: Sequence[str] | None
+) -> Classifier:
+    """A backbone from `from_module` or `load_backbone`, on a dataset that has been ingested with it."""
+    head = require_head(backbone.head)
+    if classes is not None and tuple(classes) != head.classes:
+        raise InputError(f"A loaded backbone names its own outputs. Give {option('classes')} where you make it.")
+    dataset, space = store.resolve(dataset, store.load_backbone(backbone).space)
+    return Classifier(dataset, space, head, backbone.space.spec)
+
+
+def of_classifier(store: "StoreLike", found: Classifier, trained_on: TrainedOn) -> Subject:
     check_class_order(found.head, order_sample(store, found.dataset, found.space))
     return of_head(found.name, found, _outside(store, found.dataset, found.space, trained_on))
 
@@ -97,6 +118,8 @@ def named_subject(store: "StoreLike", dataset: str | None, name: str, options: R
     """The subject behind one word: a stored model, a table of predictions, or a checkpoint of `options`' backbone."""
     if name in store.artifacts.names("model") or not Path(name).exists():
         return open_subject(store, dataset, {"model": name, "trained_on": options.get("trained_on")})
+    if Path(name).suffix.lower() == ".onnx":
+        return open_subject(store, dataset, {**part(ReadingOptions, options), "backbone": f"onnx:{name}"})
     kind = "predictions" if Path(name).suffix.lower() in TABLE_SUFFIXES else "checkpoint"
     return open_subject(store, dataset, part(SubjectOptions, {**part(ReadingOptions, options), kind: name}))
 
@@ -138,9 +161,13 @@ def _of_table(store: "StoreLike", dataset: str | None, path: Path, options: Subj
         classes=options.get("classes"),
         positive_class=options.get("positive_class"),
     )
-    return Subject(
-        path.name, table.task, dataset, space, table, _outside(store, dataset, space, options.get("trained_on"))
-    )
+    return of_predictions(store, path.name, dataset, space, table, options.get("trained_on"))
+
+
+def of_predictions(
+    store: "StoreLike", name: str, dataset: str, space: Space, table: Predictions, trained_on: TrainedOn
+) -> Subject:
+    return Subject(name, table.task, dataset, space, table, _outside(store, dataset, space, trained_on))
 
 
 def _fullest(store: "StoreLike", dataset: str, spaces: Sequence[Space]) -> Space:

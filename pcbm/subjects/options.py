@@ -8,6 +8,7 @@ from pcbm.core.options import Option
 
 if TYPE_CHECKING:
     from pcbm.model.fitted import FittedModel
+    from pcbm.subjects.subject import Subject
 
 
 def _class_names(path: Path) -> list[str]:
@@ -42,7 +43,8 @@ class Description(TypedDict, total=False):
     """What a checkpoint or a table of predictions may not say of itself."""
 
     backbone: Annotated[
-        str | None, Option("The model's architecture, such as timm:resnet18.", metavar="SPEC", served=False)
+        Any,  # in Python also a backbone from `from_module`
+        Option("The model's architecture, such as timm:resnet18.", metavar="SPEC", plain=str, served=False),
     ]
     classes: Annotated[
         Sequence[str] | None,
@@ -81,4 +83,6 @@ class OutsideOptions(ReadingOptions, total=False):
 class SubjectOptions(OutsideOptions, total=False):
     """The model to score. With none of these, it is the head of the dataset's backbone."""
 
-    model: Annotated["str | FittedModel | None", Option("A stored model.", metavar="NAME", plain=str, served=False)]
+    model: Annotated[
+        "str | FittedModel | Subject | None", Option("A stored model.", metavar="NAME", plain=str, served=False)
+    ]

@@ -50,7 +50,9 @@ def load(target: str, checkpoint: Checkpoint | None, size: tuple[int, int] | Non
     # A distilled or normalised head is not one linear layer on `_pre_logits`, so its own inputs are read instead.
     composite = (checkpoint or saved) and model.num_classes and not isinstance(model.get_classifier(), nn.Linear)
     features, logits = None if composite else _pre_logits, forward if model.num_classes else None
-    return Network(model, _frontend(model, checkpoint), features, logits, classes, imagenet=imagenet, save=_save)
+    return Network(
+        model, _frontend(model, checkpoint), features, logits, classes=classes, imagenet=imagenet, save=_save
+    )
 
 
 def _frontend(model: nn.Module, checkpoint: Checkpoint | None) -> Frontend:

@@ -142,7 +142,8 @@ class _Rows:
 
     def part(self) -> Part:
         modality = modality_in(self._content(self._rows[0]))
-        return Part(self._root.name if self._root else "data", len(self._rows), modality, self._examples, self._own)
+        name = self._root.name if self._root else "data"
+        return Part(name, self._rows, modality, self._examples, self._own, self._in_files)
 
     def _samples(self, row: int) -> tuple[Sample, Sample]:
         """As the Dataset yields it, and as the model is to get it."""

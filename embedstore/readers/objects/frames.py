@@ -133,7 +133,8 @@ def read_frame(frame: Any, options: ReadOptions, classes: Sequence[str] | None, 
 
     first = next((row for row in range(size) if cell(row) is not None), 0)
     name = (frame.info.dataset_name if is_hub_dataset(frame) else None) or "data"
-    return Part(name, size, options.modality or modality_in(content(first)), examples, own)
+    modality, in_files = options.modality or modality_in(content(first)), isinstance(content(first), Path)
+    return Part(name, range(size), modality, examples, own, in_files)
 
 
 def _are_numbers(table: Table, column: str, classes: Sequence[str] | None) -> bool:

@@ -58,13 +58,17 @@ class Objects:
 
     def examples(self) -> Iterator[Example]:
         """Those of every part, with distinct ids."""
+        return (example for _, example in self.by_part())
+
+    def by_part(self) -> Iterator[tuple[str, Example]]:
+        """The same, each with the key of its part."""
         taken = set[str]()
         for split, part in self.parts.items():
             for example in part.examples():
                 id = storable(f"{split}/{example.item.id.lstrip('/')}" if split else example.item.id)
                 id = f"{id}#{example.row}" if id in taken else id
                 taken.add(id)
-                yield replace(example, item=replace(example.item, id=id, split=split or example.item.split))
+                yield split, replace(example, item=replace(example.item, id=id, split=split or example.item.split))
 
     def source(self) -> Source:
         """For `Store.ingest`."""
@@ -139,4 +143,4 @@ def _of_files(source: Source) -> Part:
         for row, item in enumerate(items):
             yield Example(replace(item, source=None, data=None), row, partial(content, item))
 
-    return Part(source.name, len(items), source.modality or "image", examples)
+    return Part(source.name, range(len(items)), source.modality or "image", examples, in_files=source.root is not None)

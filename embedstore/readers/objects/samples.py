@@ -47,7 +47,7 @@ class Sample:
         return None if is_array(self.main) else as_content(self.main, rate)
 
     def metadata(self) -> dict[str, Any]:
-        found = {}
+        found: dict[str, Any] = {}
         for name, value in self.others.items():
             if is_array(value):
                 values = as_numpy(value).ravel().tolist() if np.prod(value.shape) <= _MOST_EXTRAS else []

@@ -25,10 +25,11 @@ class Predictions:
     rows: dict[str, int]  # by item id
     logits: np.ndarray  # the table's rows × the task's rows
     graded: bool  # false where the table has only labels, so that the logits are just plus and minus one
+    columns: Sequence[str] = ()  # those of the table that hold its answers
 
 
 def read_predictions(
-    path: str | Path,
+    path: str | Path | Table,
     items: Sequence[Item],
     column: str | None = None,
     *,
@@ -38,13 +39,13 @@ def read_predictions(
     """Read a table of predictions for these items, and say in one line how it was read.
 
     Args:
-        path: the table.
+        path: the table, or its file.
         items: all those of the dataset.
         column: the column of predictions, where that is not clear.
         classes: the model's outputs in order, for indexes and for scores that have no names.
         positive_class: the class whose score it is, where there is one column of scores.
     """
-    table = read_table(Path(path), expect=["id", "path", *DECISIONS])
+    table = path if isinstance(path, Table) else read_table(Path(path), expect=["id", "path", *DECISIONS])
     distinct = {item.labels for item in items}
     labels, multilabel = sorted({label for one in distinct for label in one}), any(len(one) > 1 for one in distinct)
     spelt = {plain(label): label for label in labels}
@@ -83,7 +84,7 @@ def read_predictions(
     task = _task(layout, names, outputs, answered, multilabel)
     if layout.ranked:
         names, scores = list(task.classes), _spread(task, list(said.values()), scores)
-    logits, kind = _logits(table, task, names, scores) if names else (None, "")
+    logits, kind = _logits(table.path.name, task, names, scores) if names else (None, "")
     reading = f"{layout.description}{kind}"
     if layout.decisions and not (layout.ranked and multilabel):
         decided = task.encode(said[layout.decisions])
@@ -95,7 +96,25 @@ def read_predictions(
             )
     note(f"Read {counted(len(known), 'row')} of {table.path.name}: items from {quoted(matches.column)}, {reading}.")
     rows = {str(matches.ids[row]): position for position, row in enumerate(known)}
-    return Predictions(task, rows, 2 * task.by_row(decided) - 1 if logits is None else logits, logits is not None)
+    used = [name for name in (*texts, *numbers) if name not in naming]
+    return Predictions(task, rows, 2 * task.by_row(decided) - 1 if logits is None else logits, logits is not None, used)
+
+
+def from_scores(
+    name: str, ids: Sequence[str], scores: np.ndarray, classes: Sequence[str], items: Sequence[Item]
+) -> Predictions:
+    """Probabilities or logits, with a row for each id and a column for each class."""
+    if not np.isfinite(scores).all():
+        first = ids[int(np.isfinite(scores).all(axis=1).argmin())]
+        raise InputError(
+            f"The scores of {name} for {quoted(first)} are NaN or infinite. Give a number for every class."
+        )
+    distinct = {item.labels for item in items}
+    labels = {label for one in distinct for label in one}
+    spelt = {plain(label): label for label in labels}
+    outputs = [one if one in labels else spelt.get(plain(one), one) for one in classes]
+    task = Task.of(sorted(outputs), any(len(one) > 1 for one in distinct))
+    return Predictions(task, {id: row for row, id in enumerate(ids)}, _logits(name, task, outputs, scores)[0], True)
 
 
 def _task(layout: Layout, scored: Sequence[str], outputs: Sequence[str], answered: set[str], multilabel: bool) -> Task:
@@ -171,13 +190,13 @@ def _spread(task: Task, ranks: Sequence[Sequence[tuple[str, ...]]], scores: np.n
     return spread
 
 
-def _logits(table: Table, task: Task, names: Sequence[str], scores: np.ndarray) -> tuple[np.ndarray, str]:
+def _logits(source: str, task: Task, names: Sequence[str], scores: np.ndarray) -> tuple[np.ndarray, str]:
     one_each, least = task.kind == "multilabel" or len(names) == 1, scores.min()
     if least >= 0 and scores.max() <= 1:
         scores, kind = _log(scores) - _log(1 - scores) if one_each else _log(scores), ", as probabilities"
     elif least >= 0 and one_each:
         raise InputError(
-            f"The scores of {table.path.name} go above 1 and never below 0. Give probabilities from 0 to 1, or logits."
+            f"The scores of {source} go above 1 and never below 0. Give probabilities from 0 to 1, or logits."
         )
     else:
         kind = ", as logits"

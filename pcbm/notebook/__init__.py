@@ -1,0 +1,1 @@
+"""The jobs on a model and data that are held in memory, with no store to name."""
