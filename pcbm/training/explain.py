@@ -86,6 +86,7 @@ def explain_vector(
     (explanation,) = model.explain(vectors, label)
     features = dict(zip(bottleneck.concepts, bottleneck.standardize(model.features(vectors))[0].tolist(), strict=True))
     weights = bottleneck.class_weights(explanation.label)
+    settings, sides = settings_of(model), task.classes if task.kind == "binary" else [explanation.label]
     return Decision(
         **vars(explanation),
         item=item,
@@ -93,5 +94,5 @@ def explain_vector(
         labels=tuple(labels),
         features={concept: features[concept] for concept in explanation.contributions},
         weights={concept: weights[concept] for concept in explanation.contributions},
-        settings=settings_of(model)[explanation.label],
+        settings=[name for one in sides for name in settings[one]],
     )
