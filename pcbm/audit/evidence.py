@@ -15,7 +15,7 @@ FEWEST_IN_SLICE = 5
 WORSE = 1.5  # how many times as often a slice must fail; among many items any trifle is significant
 KINDS_OF_SLICE = 5  # that `weigh` tries for each attribute
 _SIZE = 4  # its place among the figures of `_strengths`
-_LARGEST = 0.75  # of a class; a larger slice is the rule, and not an exception
+LARGEST = 0.75  # of a class; a larger slice is the rule, and not an exception
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +104,7 @@ def _tally(cases: Cases, depths: np.ndarray) -> np.ndarray:
     figures = *chance, certain, sizes, all_failed, items
     table = np.stack(np.broadcast_arrays(*figures)) * (sizes > 0).all(axis=0)
     shares = sizes.reshape(2, count, 2, -1).sum(axis=2) / np.maximum(items.reshape(count, 2, -1).sum(axis=1), 1)
-    return table.reshape(len(figures), 2, count, 2, -1).sum(axis=3) * (shares <= _LARGEST)
+    return table.reshape(len(figures), 2, count, 2, -1).sum(axis=3) * (shares <= LARGEST)
 
 
 def _strengths(figures: np.ndarray) -> np.ndarray:

@@ -84,7 +84,9 @@ def _located(cause: Cause, cases: Cases, items: Items) -> Found:
     depths[items.searched] = attribute.depths
     if attribute.rules is not None and attribute.source == "metadata":
         depths = depths_of(attribute.rules[0], items.columns[attribute.rules[0].name])
-    finding, depths = Wording(cases, items.ids, items.descriptions, items.half).finding(cause, depths)
+    explained = np.zeros(len(cases), bool)
+    explained[items.searched] = cause.explained
+    finding, depths = Wording(cases, items.ids, items.descriptions, items.half, explained).finding(cause, depths)
     if finding.wordless and cause.plainer is not None:
         located = _located(replace(cause, evidence=cause.plainer, plainer=None), cases, items)
         return replace(located, merit=merit(cause.evidence))

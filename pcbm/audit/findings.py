@@ -6,15 +6,15 @@ from typing import Any, Literal, Self
 _WORDS_IN_A_SENTENCE, _CLASSES_IN_A_SENTENCE = 3, 4
 FEW_ITEMS = 30  # a slice smaller than this is too small to learn from
 
-# What the low and the high end of each measure are called. None is not worth trying.
+# What the low and the high end of each measure are called. None is not worth trying. A tail is only relative.
 ENDS: dict[str, tuple[str | None, str | None]] = {
-    "brightness": ("dark", "bright"),
-    "sharpness": ("blurred", None),
-    "size": ("small", None),
+    "brightness": ("darker than most", "brighter than most"),
+    "sharpness": ("less sharp than most", None),
+    "size": ("smaller than most", None),
     "greyscale": ("in colour", "greyscale"),
-    "loudness": ("quiet", "loud"),
-    "length": ("short", "long"),
-    "pitch": ("low-pitched", "high-pitched"),
+    "loudness": ("quieter than most", "louder than most"),
+    "length": ("shorter than most", "longer than most"),
+    "pitch": ("lower in pitch than most", "higher in pitch than most"),
     "tone": ("no steady tone sounds", "a steady tone sounds"),
 }
 

@@ -42,7 +42,9 @@ def name(
     if not len(candidates) or not true[candidates[0]]:
         return []
     alike = candidates[true[candidates] & (lexicon.topics[candidates] == lexicon.topics[candidates[0]])]
-    return list(dict.fromkeys(lexicon.names[at] for at in alike))[:_MOST_WORDS]
+    # Where "painting" holds, "oil painting" would claim more than is known.
+    words = list(dict.fromkeys(lexicon.names[at] for at in alike))
+    return [word for word in words if not any(word.endswith(f" {other}") for other in words)][:_MOST_WORDS]
 
 
 def name_by_contrast(

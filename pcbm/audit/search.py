@@ -16,12 +16,8 @@ _LEAD = 0.005  # the p-value, with no allowance for the other tests, from which 
 _SAME = 0.5  # the correlation from which two attributes are one cause
 _NEW = 2 / 3  # the share of a mode's failures that earlier causes must leave unexplained
 _DISTINCT = 0.2  # a mode's clarity; one skewed cluster can reach this
-_PLAINNESS = {
-    "metadata": 2,
-    "words": 1,
-    "mode": 1,
-    "measure": 0.5,
-}  # a clear mode may have a name, and a measure is vague
+# A plainer source wins unless it explains far less. A measure is vague, and speaks anyway for a mode without a name.
+_PLAINNESS = {"metadata": 2, "words": 1, "mode": 1, "measure": 0.1}
 _NEARLY_THE_SAME = 0.8
 
 
@@ -31,6 +27,7 @@ class Cause:
     confirmed: bool
     agrees_with: list[Attribute]  # rules that mark nearly the same items
     plainer: Evidence | None  # a related rule, to speak for a mode that has no name
+    explained: np.ndarray  # marks the items in the slices of earlier causes
 
 
 def find_causes(
@@ -62,8 +59,9 @@ def find_causes(
             rules = [one for one in pool if one.rules and alike[one] >= _NEARLY_THE_SAME]
             related = (one for one in weighed if one.attribute.rules and alike[one.attribute] >= _SAME)
             plainer = next((one for one in related if one.p_value <= _LEAD), None)
-            causes.append(Cause(best, confirmed, rules, plainer))
-            pool = [one for one in pool if alike[one] < (_NEARLY_THE_SAME if one.rules else _SAME)]
+            causes.append(Cause(best, confirmed, rules, plainer, ~unexplained))
+            pool = [one for one in pool if alike[one] < (_NEARLY_THE_SAME if one.source == "metadata" else _SAME)]
+            pool = [one for one in pool if not _same_scale(one, best.attribute)]
             unexplained[best.holds(cases)] = False
         return most
 
@@ -90,6 +88,15 @@ def _best(cases: Cases, standing: Sequence[Evidence], unexplained: np.ndarray, *
         if (first or new or one.attribute.source != "mode") and one.is_worse(cases):
             return one
     return None
+
+
+def _same_scale(first: Attribute, second: Attribute) -> bool:
+    """Whether both are bounds on the same end of one column or measure."""
+    ends = {
+        one.rules and one.rules[0].value is None and (one.rules[0].name, one.rules[0].at_most is None)
+        for one in (first, second)
+    }
+    return len(ends) == 1 and all(ends)
 
 
 def merit(evidence: Evidence) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from pcbm.audit import naming
 from pcbm.audit.attributes import orientation
 from pcbm.audit.cases import Cases
-from pcbm.audit.evidence import FEWEST_IN_SLICE, WORSE, failing_classes, rare_sides
+from pcbm.audit.evidence import FEWEST_IN_SLICE, LARGEST, WORSE, failing_classes, rare_sides
 from pcbm.audit.findings import Finding
 from pcbm.audit.lexicon import Descriptions
 from pcbm.audit.search import Cause
@@ -17,8 +17,13 @@ EXAMPLES = 10
 _SHIFTED = 0.3  # by how much a slice's share must differ between the training items and the others to be worth saying
 
 
-def measured(cases: Cases, ids: np.ndarray, members: np.ndarray, depths: np.ndarray) -> Finding:
-    """A wordless, unconfirmed finding for the items at a depth of 0 or more, in the classes that `members` marks."""
+def measured(
+    cases: Cases, ids: np.ndarray, members: np.ndarray, depths: np.ndarray, explained: np.ndarray | None = None
+) -> Finding:
+    """A wordless, unconfirmed finding for the items at a depth of 0 or more, in the classes that `members` marks.
+
+    Items under `explained` have another cause, and so are the last to be examples.
+    """
     weights = cases.weights(~np.isnan(depths)) * members[cases.classes]
     inside, outside = (weights > 0) & (depths >= 0), (weights > 0) & (depths < 0)
 
@@ -27,7 +32,9 @@ def measured(cases: Cases, ids: np.ndarray, members: np.ndarray, depths: np.ndar
 
     # Mistakes come first, but only those in the deeper half: at the slice's edge they may have another cause.
     sure = depths >= min(np.median(depths[inside]), 5) if inside.any() else inside
-    order = np.lexsort((-depths, ~cases.hard, ~cases.wrong, ~sure))
+    order = np.lexsort(
+        (-depths, ~cases.hard, ~cases.wrong, ~sure, np.zeros_like(sure) if explained is None else explained)
+    )
     examples = order[inside[order]][:EXAMPLES]
     shares = [rate(inside, (inside | outside) & rows) for rows in (cases.seen, ~cases.seen)]
     both = all(np.sum((inside | outside) & rows) >= FEWEST_IN_SLICE for rows in (cases.seen, ~cases.seen))
@@ -95,6 +102,7 @@ class Wording:
     ids: np.ndarray
     descriptions: Descriptions | None
     half: np.ndarray
+    explained: np.ndarray
 
     def finding(self, cause: Cause, depths: np.ndarray) -> tuple[Finding, np.ndarray]:
         """A cause's finding, and its attribute's depths turned so that the finding's own slice is at 0 or more."""
@@ -119,7 +127,7 @@ class Wording:
         attribute, cases = cause.evidence.attribute, self.cases
         inside, outside = (members[cases.classes] & side for side in (depths >= 0, depths < 0))
         finding = replace(
-            measured(cases, self.ids, members, depths),
+            measured(cases, self.ids, members, depths, self.explained),
             confirmed=cause.confirmed,
             p_value=cause.evidence.p_value,
             contextual=is_shared(cases.classes, depths >= 0, depths < 0),
@@ -168,7 +176,8 @@ class Wording:
 
 
 def _is_worse(finding: Finding) -> bool:
-    return finding.items * finding.rates[0] >= FEWEST_IN_SLICE / 2 and finding.rates[0] > WORSE * finding.rates[1]
+    (rate, other_rate), small = finding.rates, finding.items <= LARGEST * (finding.items + finding.other_items)
+    return small and finding.items * rate >= FEWEST_IN_SLICE / 2 and rate > WORSE * other_rate
 
 
 def _excess(finding: Finding) -> float:

@@ -26,7 +26,7 @@ def test_quiet_clips_are_found_without_a_describer(tmp_path, monkeypatch):
     table = write_table(tmp_path / "p.csv", ["id", "prediction"], zip(ids, answers, strict=True))
 
     audit = pcbm.audit_model(store, predictions=table)
-    assert [(finding.label, finding.where) for finding in audit.confirmed] == [(None, "when quiet")]
+    assert [(finding.label, finding.where) for finding in audit.confirmed] == [(None, "when quieter than most")]
     assert audit.describer is None and "No words could reach" in audit.notes[0]
 
 

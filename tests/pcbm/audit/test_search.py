@@ -71,7 +71,10 @@ def test_a_cause_of_all_classes_is_reported_once_and_one_of_a_class_for_that_cla
         one.finding.where: one.finding
         for one in search(cases_with(wrong), columns=columns, measures={"brightness": brightness})
     }
-    assert {where: one.label for where, one in found.items()} == {"when dark": None, "where site = east": "b"}
+    assert {where: one.label for where, one in found.items()} == {
+        "when darker than most": None,
+        "where site = east": "b",
+    }
     assert (found["where site = east"].items, found["where site = east"].error_rate) == (east.sum(), wrong[east].mean())
 
 
