@@ -70,6 +70,7 @@ class Finding:
         agrees_with: metadata values and plain causes that mark nearly the same items.
         condition: what marks the slice, where words do not.
         shift: where the splits differ in it, the slice's share of the training items and of the others.
+        unseen: where the slice also has training items, the number of its others and the error rate on those.
         corrected: a person has drawn the slice again.
         number: the finding's place in its audit, from 1.
     """
@@ -101,6 +102,7 @@ class Finding:
     corrected: bool = False
     number: int = 0
     classes: list[str] = field(default_factory=list)
+    unseen: list[float] | None = None
     reverse: "Finding | None" = field(default=None, repr=False)
 
     def __repr__(self) -> str:
@@ -168,6 +170,9 @@ class Finding:
             remarks.append(f"These look like the class {self.mistaken_for}. Check their labels first.")
         elif self.mistaken_for:
             remarks.append(f"Most often they are taken for {self.mistaken_for}.")
+        if self.unseen:
+            count, rate = self.unseen
+            remarks.append(f"Of its {count:,.0f} items that the model was not trained on, {percent(rate)} are wrong.")
         if self.shift:
             trained, others = map(percent, self.shift)
             remarks.append(f"The slice holds {trained} of the class's training items, and {others} of its others.")

@@ -17,9 +17,9 @@ from pcbm.stats.cells import cells
 from pcbm.stats.paired import Z95, share_change, tally
 from pcbm.stats.slices import Slice, Slices
 
-FEWEST_FOR_WORST = 10
+FEWEST_FOR_WORST = 3  # a biased val split has only a handful of the items that matter most
 _SOFTNESS = 0.15  # of the mean margin: an item this near the boundary counts as partly wrong, so that a few tell more
-_SURE = 1.645  # standard errors, for a one-sided 5%
+_SURE, _LIKELY = 1.645, 1.0  # the standard errors by which the cost must fall; less is asked for a confirmed cause
 _WELL_BELOW = 0.05  # in accuracy
 
 
@@ -165,9 +165,13 @@ class Bench:
         right = (self.task.decide(logits) == self.truth).all(axis=1)
         return float(right[self.judging].mean()), float(shares[self._sizeable].min())
 
-    def objection(self, before: np.ndarray, after: np.ndarray, guarded: Sequence[Target]) -> str | None:
+    def objection(
+        self, before: np.ndarray, after: np.ndarray, guarded: Sequence[Target], *, confirmed: bool = False
+    ) -> str | None:
         """Why a remedy must not be saved, or None if it helps. It must not sacrifice a slice of `guarded` either."""
-        if self.accuracies(after)[1] <= self.accuracies(before)[1] or self._surety(before, after) < _SURE:
+        if self.accuracies(after)[1] <= self.accuracies(before)[1] or self._surety(before, after) < (
+            _LIKELY if confirmed else _SURE
+        ):
             return "it does not clearly lift the worst slice by more than it costs the others"
         if self.has_unseen and replace(self, judging=~self.seen)._surety(before, after) < -1:
             return "it does worse on the items that the model has never seen"
@@ -182,13 +186,15 @@ class Bench:
     def _surety(self, before: np.ndarray, after: np.ndarray) -> float:
         """The fall in cost, in its standard errors."""
 
-        def weighted(logits: np.ndarray) -> list[np.ndarray]:
-            parts = self._softened(logits)
-            worst = np.argmax(np.where(self._sizeable, [part.mean() for part in parts], -1))
-            return [part * (1 / len(parts) + (at == worst)) for at, part in enumerate(parts)]
-
-        gains = [old - new for old, new in zip(weighted(before), weighted(after), strict=True)]
-        return sum(gain.mean() for gain in gains) / np.sqrt(sum(gain.var() / len(gain) for gain in gains) + 1e-12)
+        parts = [self._softened(logits) for logits in (before, after)]
+        worst = [np.argmax(np.where(self._sizeable, [part.mean() for part in one], -1)) for one in parts]
+        gain = variance = 0.0
+        for at, (old, new) in enumerate(zip(*parts, strict=True)):
+            weights = [1 / len(parts[0]) + (at == one) for one in worst]
+            gains = weights[0] * old - weights[1] * new
+            gain += gains.mean()
+            variance += (gains.var() + max(weights) ** 2 / (4 * len(gains))) / len(gains)  # a few may agree by chance
+        return gain / np.sqrt(variance)
 
     def _changes(self, before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, ...]:
         """For each part: its accuracy before and after, and how many of its items are fixed and broken."""

@@ -101,7 +101,13 @@ def repair(
             deep = stack.enter_context(DeepRepair(store, subject, bench, data, test.data if test else None))
             bench, trials = deep.bench, [*trials, deep.trial(options["seed"])]
         result, best = _choose(
-            replace(result, findings=[one.number for one in chosen]), subject, bench, before, trials, guarded
+            replace(result, findings=[one.number for one in chosen]),
+            subject,
+            bench,
+            before,
+            trials,
+            guarded,
+            any(one.confirmed for one in chosen),
         )
         if options["weights"] is not None and save:
             write_weights(Path(options["weights"]), weight_columns(subject.task, data, bench.targets, result.method))
@@ -221,10 +227,11 @@ def _choose(
     baseline: Trial,
     trials: Sequence[Trial],
     guarded: Sequence[Target],
+    confirmed: bool,
 ) -> tuple[Repaired, Trial | None]:
     """Every remedy's held-out scores, and the best of them if it helps."""
     best, judging, before = bench.best(trials), bench.judging, baseline.logits
-    objection = bench.objection(before, best.logits, guarded)
+    objection = bench.objection(before, best.logits, guarded, confirmed=confirmed)
     judged = [
         replace(one, regions=[replace(at, inside=at.inside[judging]) for at in one.regions]) for one in bench.targets
     ]
