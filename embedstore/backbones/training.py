@@ -23,7 +23,7 @@ from embedstore.core.records import Head
 from embedstore.errors import BackboneError
 
 _BATCH = 32
-_LEARNING_RATE = 1e-4  # of Adam, at its peak
+_LEARNING_RATE = 1e-3  # of Adam, at its peak
 
 
 @dataclass(frozen=True)

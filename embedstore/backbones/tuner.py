@@ -66,7 +66,7 @@ class Tuner:
         weights: np.ndarray | None = None,
         offsets: np.ndarray | None = None,
         seed: int = 0,
-        epochs: int = 3,
+        epochs: int = 2,
     ) -> Tuned:
         """Train the layers and the head together.
 

@@ -14,7 +14,7 @@ from embedstore.spelling import option
 from pcbm.audit.cases import ENOUGH_UNSEEN
 from pcbm.core.bottleneck import Linear
 from pcbm.repairing.checkpoint import write_classifier
-from pcbm.repairing.layers import USUAL
+from pcbm.repairing.layers import OFFSET, cautious_layer
 from pcbm.repairing.trials import Bench, Trial
 from pcbm.repairing.weights import guidance
 from pcbm.subjects.heads import order_sample
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from embedstore import StoreLike
 
 DEEP = "deep"
+_STRENGTH = 2  # of the offsets: a network can learn the few counterexamples by heart, and must be pushed further
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,10 +77,11 @@ class DeepRepair:
         task, truth, layer = self.bench.task, self.bench.truth[rows], self._subject.source
         assert isinstance(layer, Linear)
         targets = [replace(one, shares=one.shares[rows]) for one in self.bench.targets]
-        weights, offsets = guidance(task, truth, targets, USUAL, self._apart[rows])
+        weights, offsets = guidance(task, truth, targets, OFFSET, self._apart[rows])
+        layer = cautious_layer(self.bench, layer, rows)  # the subject's own is so sure that no gradient is left
         head = Head(layer.weights, layer.bias, None, task.kind == "multilabel")
         answers = truth if task.kind == "multilabel" else truth.argmax(axis=1)
-        offsets = np.diff(offsets) if task.kind == "binary" else offsets
+        offsets = _STRENGTH * (np.diff(offsets) if task.kind == "binary" else offsets)
         tuned = self._tuner.fit(np.flatnonzero(rows), answers, head, weights=weights, offsets=offsets, seed=seed)
         return Deepened(self._tuner, tuned)
 

@@ -40,7 +40,8 @@ class Recipe:
 REFIT = Recipe("refit", 0, offset=False, targeted=False)
 CONTROL = Recipe("balance-classes", 0.5, offset=True, targeted=False)
 USUAL = Recipe("balance", 0.5, offset=True)
-RECIPES = [CONTROL, USUAL, Recipe("offset", 0, offset=True), Recipe("correct", 0.5, offset=True, anchored=True)]
+OFFSET = Recipe("offset", 0, offset=True)
+RECIPES = [CONTROL, USUAL, OFFSET, Recipe("correct", 0.5, offset=True, anchored=True)]
 
 
 def layer_trials(bench: Bench, subject: Linear) -> Iterator[Trial]:
@@ -80,6 +81,11 @@ def useful_targets(bench: Bench, subject: Linear, kept: Sequence[Target]) -> lis
         if sum(one.mean_error(best) - one.mean_error(tried) for one in judges) > 0:
             useful, best = [*useful, target], tried
     return useful or candidates[:1]
+
+
+def cautious_layer(bench: Bench, subject: Linear, rows: np.ndarray) -> Linear:
+    """The offset's layer under the strongest penalty, from the items under a mask."""
+    return _path(bench, OFFSET, subject, rows)(_PENALTIES[0])
 
 
 def _along_penalties(bench: Bench, recipe: Recipe, subject: Linear, cost: Callable[[np.ndarray], float]) -> list[Trial]:
