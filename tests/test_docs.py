@@ -62,14 +62,23 @@ def test_the_tutorial_follows_the_demo(demo, monkeypatch):
     assert results["pcbm compare pcbm-demo/toys.safetensors"]["better"] and results["pcbm check rules.toml"]["ok"]
 
 
+@pytest.fixture(scope="module")
+def cached_demo(demo):
+    """The notebook's cache starts from the demo's store, so that no picture is described twice."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("pcbm.notebook.cache.cache_folder", lambda: Path("cache").resolve())
+        shutil.copytree(demo["store"], "cache/notebook/store-1")
+        yield
+
+
 @pytest.mark.hub
-def test_the_notebook_follows_the_demo(demo):
+def test_the_notebook_follows_the_demo(cached_demo):
     names = {}
     for cell in json.loads((ROOT / "examples/audit.ipynb").read_text())["cells"]:
         if cell["cell_type"] == "code":
             exec("".join(cell["source"]), names)
     assert "data:image/jpeg" in names["audit"]._repr_html_() and "ladybird" in names["repaired"]._repr_html_()
-    assert Path("pcbm-demo/from-notebook/checkpoint.safetensors").exists()
+    assert names["scores"].worst_slice > 0.9
 
 
 @pytest.mark.hub
