@@ -82,13 +82,14 @@ def test_the_notebook_follows_the_demo(cached_demo):
 
 
 @pytest.mark.hub
-def test_the_readme_follows_the_demo(demo, monkeypatch):
+def test_the_readme_follows_the_demo(demo, cached_demo, monkeypatch):
     for theirs, ours in (("photos", "pictures"), ("model.safetensors", "toys.safetensors"), ("classes.txt",) * 2):
         Path(theirs).symlink_to(Path("pcbm-demo", ours).resolve())
     shutil.copytree(demo["store"], "store")
     embedstore.Store("store").remove(dataset="pictures")  # the vectors stay, so nothing is embedded again
     results = run_examples(ROOT / "README.md")
     assert results["pcbm repair mine"]["model"] and Path("better/checkpoint.safetensors").exists()
+    assert results["python"]["better"] is not None
     model, edited = results["python"]["model"], results["python"]["edited"]
     assert "grass" in model.weights_["ladybird"] and "grass" not in edited.weights_["ladybird"]
 
