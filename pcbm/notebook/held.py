@@ -27,8 +27,8 @@ class Held:
     places: dict[str, tuple[str, int]]  # each id's part and its position there
     classes: Sequence[str] | None  # of the model's outputs, where the user or the model named them
     trained_on: TrainedOn
-    test_size: float | None
-    exact: bool
+    test_size: float | None  # 0 where no test split may be drawn
+    exact: bool  # pictures without a file are kept without loss
 
     @property
     def modality(self) -> Modality:

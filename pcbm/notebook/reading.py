@@ -55,7 +55,8 @@ def open_objects(given: Sequence[Any], data: Any, options: Mapping[str, Any], pu
             "names its column with read_options={'label_column': ...}."
         )
     examples, trained_on = _with_splits(examples, options.get("trained_on"), purpose)
-    exact, test_size = any(model.takes_files for model in models), None if purpose == "train" else 0
+    as_usual = purpose == "train" or any(example.item.split == "test" for example in examples)
+    exact, test_size = any(model.takes_files for model in models), None if as_usual else 0
     held = Held(store, objects, examples, keys, places, classes, trained_on, test_size, exact)
     for model in models:
         held = model.settle(held)
