@@ -27,6 +27,7 @@ TAKEN = (
     "a torch module, a function from a batch to scores, an array or DataFrame of predictions or a dict of those by "
     "split, the path of an .onnx file or of a table, or a backbone or its spec"
 )
+_ROUNDING = 0.03  # of the largest score; half precision rounds differently in batches of another size
 _SAME_LAYER = 4e-3  # of the largest weight: what half precision keeps
 
 
@@ -108,7 +109,21 @@ class Function(Answered):
         self._function, self._said = function, list[np.ndarray]()
 
     def feed(self, store: Store, inputs: Sequence[Any], keys: Sequence[str]) -> None:
-        self._said.append(backbones.call_function(self._function, inputs, self.options["batch_size"]))
+        if not self._said:
+            self._require_steady(inputs)
+        self._said.append(self._call(inputs))
+
+    def _call(self, inputs: Sequence[Any]) -> np.ndarray:
+        return backbones.call_function(self._function, inputs, self.options["batch_size"])
+
+    def _require_steady(self, inputs: Sequence[Any]) -> None:
+        """A model in training mode would give other scores than in use, and a whole pass would move its statistics."""
+        alone, among = self._call(inputs[:2]), self._call(inputs[:4])[:2]
+        if alone.dtype.kind == "f" and np.abs(alone - among).max() > _ROUNDING * np.abs(among).max():
+            raise InputError(
+                f"{self.name} scores the same input differently in another batch. Call eval() on its model, and "
+                "switch off whatever else is random."
+            )
 
     def settle(self, held: Held) -> Held:
         self._table = answers_of(self.name, np.concatenate(self._said), held, self.options, fed=True)

@@ -294,6 +294,7 @@ def test_bad_input_names_its_cause(net, folder):
         (logits, DataLoader(pictures, shuffle=True), {}, "The DataLoader shuffles"),
         (nn.Linear(5, 3), pictures, {}, r"fails on a Tensor of torch.float32 in the shape \(4, 3, 24, 24\)"),
         (lambda batch: batch, pictures, {}, "return a row of scores"),
+        (own.Net().forward, pictures, {}, r"Call eval\(\) on its model"),
         (closure, pictures, {}, "still calls the layers of the original"),
     ]:
         with pytest.raises((InputError, BackboneError), match=message):
