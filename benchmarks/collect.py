@@ -46,7 +46,9 @@ def one_run(store: Store, whole: Drawn, dataset: str, seed: int, *, none: bool) 
         return drawn.worst(drawn.answers(head))
 
     figures = {"subject": drawn.worst(drawn.answers(drawn.head)), "repair alone": worst_after_repair(audit.name)}
-    chosen = np.isin(whole.ids, [one.id for one in pcbm.collect(store, audit, pool=pool).items])
+    suggested = {one.id: one.suggested for one in pcbm.collect(store, audit, pool=pool).items}
+    chosen = np.isin(whole.ids, list(suggested))
+    figures["suggestions right"] = np.mean([suggested[id] for id in whole.ids[chosen]] == whole.labels[chosen])
     for way, rows in (("chosen", chosen), ("random", generator.permutation(np.flatnonzero(pooled))[:RANDOM])):
         labels = dict(zip(whole.ids[rows].tolist(), whole.labels[rows].tolist(), strict=True))
         added = pcbm.add_collected(store, audit, pool=pool, labels=labels)

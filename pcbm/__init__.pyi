@@ -3,6 +3,9 @@ from .audit.findings import Finding
 from .audit.result import Audit
 from .audit.saved import load_audit
 from .audit.workflow import audit_model
+from .collecting.adding import Added, add_collected
+from .collecting.result import Candidate, Collected
+from .collecting.workflow import collect
 from .concepts.cards import concept_cards
 from .concepts.evidence import Evidence
 from .concepts.saliency.heat_maps import heat_maps
@@ -33,8 +36,11 @@ from .training.workflow import Trained
 __version__: str
 __all__ = [
     "PCBM",
+    "Added",
     "Audit",
+    "Candidate",
     "Checked",
+    "Collected",
     "Compared",
     "Corrected",
     "Diagnosis",
@@ -55,9 +61,11 @@ __all__ = [
     "SliceScore",
     "Slices",
     "Trained",
+    "add_collected",
     "audit_model",
     "cache_store",
     "check",
+    "collect",
     "compare",
     "concept_cards",
     "correct_slice",

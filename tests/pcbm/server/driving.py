@@ -46,7 +46,7 @@ def visit(page, http, name, /, **params):
 def settle(page):
     expect(page.locator("main .page")).to_be_attached()
     expect(page.locator("[aria-busy]")).to_have_count(0)
-    assert faults(page) == []
+    assert not (found := faults(page)), found
 
 
 def faults(page):
@@ -59,6 +59,15 @@ def press(page, name):
 
 def choose(page, label, value):
     page.get_by_label(label, exact=True).select_option(value)
+
+
+def figure(page, name):
+    return page.locator(".figure").filter(has=page.get_by_text(name, exact=True)).locator("b").first
+
+
+def follow(page, name):
+    page.get_by_role("link", name=name).first.click()
+    settle(page)
 
 
 def expect_items(scope, hits):

@@ -97,3 +97,37 @@ def test_a_concept_is_verified_by_a_dozen_marks(page, http, store):
     expect(page.locator("article .badge")).to_be_visible()
     page.get_by_role("link", name="lawn").click()
     expect(page.locator(".findings .sound")).to_contain_text("6 of its 6 top items show it, against 0 of 6")
+
+
+def test_verifying_keeps_another_tabs_marks_and_forgetting_is_undone(page, http, store):
+    def saved():
+        return set(http.post("/v1/concepts/sample", json=scope).json()["positives"])
+
+    store.concepts.save(replace(store.concepts.get("parts").select(["grass"]), name="words", names=("lawn",)))
+    scope = {"bank": "words", "concept": "lawn"}
+    ours, *theirs = http.post("/v1/concepts/sample", json=scope).json()["unmarked"]
+    visit(page, http, "concepts", bank="words")
+    press(page, "Verify lawn")
+    press(page, f"Yes: {ours}")
+    http.post("/v1/concepts/verify", json=scope | {"positives": theirs})
+    press(page, "Save the marks")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    assert saved() == {ours, *theirs}
+
+    visit(page, http, "concept", bank="words", name="lawn")
+    page.get_by_role("button", name=re.compile("^(Verify|Mark)")).first.click()
+    press(page, "Forget those")
+    expect(page.get_by_text("The earlier marks are forgotten")).to_be_visible()
+    assert saved() == set()
+    press(page, "Undo")
+    expect(page.get_by_text("These add to 12 earlier marks")).to_be_visible()
+    assert saved() == {ours, *theirs}
+
+
+def test_a_search_leaves_the_words_that_were_typed(page, http, store):
+    visit(page, http, "new-concept")
+    page.get_by_label("Words").fill("navy")
+    page.get_by_label("Find items").fill("red")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", name="Top items for “red”")).to_be_visible()
+    expect(page.get_by_label("Words")).to_have_value("navy")

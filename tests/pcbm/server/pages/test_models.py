@@ -155,6 +155,12 @@ def test_closing_cancels_and_the_header_follows_what_runs_on(page, http, store, 
         page.keyboard.press("Escape")
     finish()
 
+    start_training("left")
+    with stopping():
+        page.go_back()
+    finish()
+
+    page.get_by_role("link", name="Models").click()
     start_training("cancelled")
     press(page, "Run in the background")
     page.get_by_role("link", name="Search").click()

@@ -78,6 +78,15 @@ def test_weighted_sums_and_metadata_filters(page, http, store):
     expect_items(page, store.search("blue", terms=terms[1:], k=48))
 
 
+def test_a_weight_reads_as_typed_and_the_next_click_counts(page, http, store):
+    visit(page, http, "search", text="blue", phrase="1:red")
+    page.get_by_label("Weight", exact=True).fill("0.25")
+    page.locator(".results .tile a").first.click(delay=100)
+    expect(page.get_by_role("link", name="Find similar items")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_role("heading", level=2)).to_have_text("“blue” +0.25 × “red”")
+
+
 def test_empty_missing_and_failed_states(page, serve, http, store, tmp_path):
     visit(page, serve(Store(tmp_path / "none")), "search")
     expect(page.locator("main")).to_contain_text("The store is empty")

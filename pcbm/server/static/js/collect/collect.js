@@ -65,7 +65,7 @@ export async function collectPage({ api, catalog, params }) {
           "aside",
           { class: "box stack sticky" },
           view.panel,
-          adder(api, catalog, found, drafts),
+          adder(api, catalog, found, drafts, (...outcome) => part.load("Loading", () => addedView(...outcome))),
           exporters(api, found, drafts),
         ),
       ),
@@ -78,7 +78,25 @@ export async function collectPage({ api, catalog, params }) {
   return [head, part.node];
 }
 
-function adder(owner, catalog, { audit, pool, dataset }, drafts) {
+function addedView({ dataset, split, ids, audit, notes }, warnings) {
+  const next = (text, href, kind = "") => h("a", { class: `button ${kind}`, href }, text);
+  const steps = audit && [
+    next("Repair again", link("repair", { audit }), "primary"),
+    next("Open the new audit", link("audit", { name: audit })),
+    next("Collect more", amended({ audit, finding: null })),
+  ];
+  const text = audit && "The model has been audited again with them.";
+  return [
+    [...warnings, ...notes].map(note),
+    empty(
+      `Added ${count(ids.length, "item")} to the ${split} split of ${dataset}`,
+      text,
+      h("div", { class: "row" }, steps),
+    ),
+  ];
+}
+
+function adder(owner, catalog, { audit, pool }, drafts, onadded) {
   const [status, add] = [region(owner, { class: "stack" }), saveButton("", catalog)];
   const address = (added) => (added.audit ? link("repair", { audit: added.audit }) : link("audit", { name: audit }));
   let split = "val";
@@ -93,17 +111,7 @@ function adder(owner, catalog, { audit, pool, dataset }, drafts) {
     const body = { audit, pool, split, labels: Object.fromEntries(labels) };
     const added = await api.job("/collections/add", body, { saves: true, address });
     drafts.write(labels.keys(), null);
-    const next = (text, href, kind) => added.audit && h("a", { class: `button ${kind}`, href }, text);
-    return [
-      h("b", {}, `Added ${count(added.ids.length, "item")} to ${dataset}.`),
-      added.notes.map(note),
-      h(
-        "div",
-        { class: "row" },
-        next("Repair again", address(added), "primary"),
-        next("Open the new audit", link("audit", { name: added.audit }), ""),
-      ),
-    ];
+    onadded(added, api.warnings);
   }
 
   drafts.addEventListener("change", update);

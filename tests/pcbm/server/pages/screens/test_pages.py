@@ -11,19 +11,10 @@ from sklearn.metrics import confusion_matrix
 from pcbm.audit.saved import load_audit
 from pcbm.cli import app
 from tests.helpers import run_json
-from tests.pcbm.server.driving import choose, press, settle, visit
+from tests.pcbm.server.driving import choose, figure, follow, press, visit
 from tests.pcbm.server.pages.screens.conftest import JOINT, MISLABELLED
 
 pytestmark = pytest.mark.slow
-
-
-def figure(page, name):
-    return page.locator(".figure").filter(has=page.get_by_text(name, exact=True)).locator("b").first
-
-
-def follow(page, name):
-    page.get_by_role("link", name=name).first.click()
-    settle(page)
 
 
 def test_a_slice_is_corrected_and_repaired_and_its_checkpoint_downloaded(page, http, store, monkeypatch):

@@ -170,6 +170,5 @@ def test_a_pcbm_is_audited_and_its_mistakes_listed(http, store):
 def test_no_request_gets_a_server_error(http, store, tmp_path, caplog):
     names = {"dataset": "things", "audit": "first", "finding": 1, "backbone": JOINT, "label": "red", "column": "ground"}
     names["head"] = http.get("/v1/audit?audit=first").json()["head"]
-    fuzz(
-        http, tmp_path, caplog, names, "--include-path-regex", "^/v1/(subjects|audit|repairs|comparisons|mistakes|map)"
-    )
+    paths = "^/v1/(subjects|audit|repairs|comparisons|collections|mistakes|map)"
+    fuzz(http, tmp_path, caplog, names | {"pool": "things"}, "--include-path-regex", paths)
