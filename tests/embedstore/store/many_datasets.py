@@ -184,6 +184,7 @@ def _models(shell):
     assert shell("pcbm suggest first --bank noise")
     assert shell("pcbm shortcuts first --tries 1 --split test")
     shell("pcbm edit first --concept crimson --name second")
+    assert shell("pcbm name first crimson")["hits"][0]["labels"] == ["red"]
     shell("pcbm report second --quick --out report.html")
     shell("pcbm export second exported")
     assert Path("report.html").is_file() and Path("exported/model.json").is_file()

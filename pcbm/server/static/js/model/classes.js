@@ -42,13 +42,12 @@ function classBoxes(api, view, labels) {
     });
     const parts = [name, bar(weight), h("span", { class: "number" }, signed(weight))];
     const props = { class: "weight", "aria-label": `Preview removing ${concept} from ${label}` };
-    return h(
-      "div",
-      { class: "weight-row" },
-      button(parts, () => view.edit({ concepts: [concept], label }), props),
-      examples,
-      catalog.writable && model.unnamed.includes(concept) && button("Name it", () => openNaming(api, model, concept)),
-    );
+    const preview = button(parts, () => view.edit({ concepts: [concept], label }), props);
+    const unnamed = catalog.writable && model.unnamed.includes(concept);
+    return [
+      h("div", { class: "weight-row" }, preview, examples),
+      unnamed && button("Name it", () => openNaming(api, model, concept), { class: "quiet" }),
+    ];
   }
 
   function box(label) {
