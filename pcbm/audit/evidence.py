@@ -73,7 +73,7 @@ def weigh(cases: Cases, attributes: Sequence[Attribute], among: np.ndarray) -> l
             failed, expected, most = slices[:3, best, at] / effect
             # A binomial count varies more than the strata's draws without replacement, so this errs towards silence.
             p_value = binom.sf(np.floor(failed) - 1, np.ceil(most), min(expected / most, 1))
-            like_it = 1 if best < 3 else np.count_nonzero(cases.sizes)
+            like_it = 1 if best < 3 else int(np.count_nonzero(cases.sizes))
             excess = (failed - expected) * effect / slices[_SIZE, best, at]
             found.append(Evidence(attributes[at], sides, strengths[best, at] / effect, float(p_value), like_it, excess))
     return sorted(found, key=lambda one: -one.strength)
