@@ -12,7 +12,7 @@ from pcbm.audit.findings import either
 from pcbm.audit.lexicon import SCENES, Descriptions
 
 # Of all words, those for a class's look-alikes tell it best from the others: a bus would come with "passenger cabin".
-SURROUNDINGS = (SCENES, "marks of the picture itself")
+SURROUNDINGS = (SCENES, "kinds of picture", "marks of the picture itself")
 _FEWEST = 15  # described items of the class, and of the others
 
 

@@ -32,7 +32,7 @@ class Evidence:
     @property
     def weight(self) -> float:
         """How much it matters. Of two slices that are as certain, the smaller and worse one matters more."""
-        return self.strength * self.excess**0.5
+        return self.strength * self.excess**0.75
 
     def holds(self, cases: Cases) -> np.ndarray:
         return _holds(cases, self.attribute, self.sides)

@@ -172,7 +172,9 @@ class Finding:
             remarks.append(f"Most often they are taken for {self.mistaken_for}.")
         if self.unseen:
             count, rate = self.unseen
-            remarks.append(f"Of its {count:,.0f} items that the model was not trained on, {percent(rate)} are wrong.")
+            remarks.append(
+                f"The model was not trained on {count:,.0f} of them, and is wrong on {percent(rate)} of those."
+            )
         if self.shift:
             trained, others = map(percent, self.shift)
             remarks.append(f"The slice holds {trained} of the class's training items, and {others} of its others.")

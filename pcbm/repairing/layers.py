@@ -18,6 +18,7 @@ from pcbm.solvers import ridge_path
 # Against the mean loss, on vectors of unit variance. The search starts from the strongest.
 _PENALTIES = 1 / 3.0 ** np.arange(8)
 USUAL_PENALTY = 0.1
+_WORTH_IT = 0.01  # in cost. A stronger penalty or a shorter list of targets serves better the groups that nobody found
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def layer_trials(bench: Bench, subject: Linear) -> Iterator[Trial]:
     unseen = not bench.seen[bench.judging].any()  # on its training items, the subject would flatter what builds on it
     for recipe in track(RECIPES, "Trying remedies"):
         if (unseen or not recipe.anchored) and (bench.targets or recipe.anchored or not recipe.targeted):
-            yield bench.best(_along_penalties(bench, recipe, subject, bench.cost))
+            yield bench.best(_along_penalties(bench, recipe, subject, bench.cost), _WORTH_IT)
 
 
 def plain_refit(bench: Bench, subject: Linear) -> np.ndarray:
@@ -62,7 +63,7 @@ def plain_refit(bench: Bench, subject: Linear) -> np.ndarray:
 
 
 def useful_targets(bench: Bench, subject: Linear, kept: Sequence[Target]) -> list[Target]:
-    """Those beyond `kept` that lift the mean of the slices by more than they cost the earlier ones.
+    """Those beyond `kept` that lift the mean of the slices, and do not harm those of the earlier ones.
 
     An attribute that is part of what makes a class does not.
     """
@@ -77,8 +78,9 @@ def useful_targets(bench: Bench, subject: Linear, kept: Sequence[Target]) -> lis
     best = logits(useful) if useful else logits(bench.targets, CONTROL)
     for target in track(candidates, "Trying attributes"):
         tried, judge = logits([*useful, target]), replace(bench, targets=[*useful, target])
-        judges = [judge, *([replace(bench, targets=useful)] if useful else [])]
-        if sum(one.mean_error(best) - one.mean_error(tried) for one in judges) > 0:
+        earlier = replace(bench, targets=useful)
+        harms = bool(useful) and earlier.cost(tried) > earlier.cost(best) + _WORTH_IT
+        if judge.mean_error(tried) < judge.mean_error(best) - _WORTH_IT * bool(useful) and not harms:
             useful, best = [*useful, target], tried
     return useful or candidates[:1]
 

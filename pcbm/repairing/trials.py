@@ -20,6 +20,7 @@ from pcbm.stats.slices import Slice, Slices
 FEWEST_FOR_WORST = 3  # a biased val split has only a handful of the items that matter most
 _SOFTNESS = 0.15  # of the mean margin: an item this near the boundary counts as partly wrong, so that a few tell more
 _SURE, _LIKELY = 1.645, 1.0  # the standard errors by which the cost must fall; less is asked for a confirmed cause
+_BY_LUCK = 1 / 8  # the chance of fixing three items of the worst slice and breaking none
 _WELL_BELOW = 0.05  # in accuracy
 
 
@@ -138,8 +139,9 @@ class Bench:
         return errors, np.array([np.bincount(fold, minlength=count) for fold, _ in pairs])
 
     def _cost(self, errors: np.ndarray, items: np.ndarray) -> float:
-        rates = errors / np.maximum(items, 1)
-        return float(rates[items > 0].mean() + rates[self._sizeable].max()) / 2 if items.any() else 0.0
+        if not items.any():
+            return 0.0
+        return float(np.mean(errors[items > 0] / items[items > 0]) + _shrunk(errors, items).max()) / 2
 
     def cost(self, logits: np.ndarray) -> float:
         """The figure that decides: halfway between the mean error of the slices and the worst one's."""
@@ -149,15 +151,18 @@ class Bench:
         errors, items = self._errors(logits)
         return float(np.mean(errors.sum(axis=1) / items.sum(axis=1)))
 
-    def best(self, trials: Sequence[Trial]) -> Trial:
-        """The trial of the lowest cost. Each fold keeps the logits of the one that the other folds would choose."""
-        tables = [self._errors(trial.logits) for trial in trials]
+    def best(self, trials: Sequence[Trial], handicap: float = 0) -> Trial:
+        """The trial of the lowest cost. Each fold keeps the logits of the one that the other folds would choose.
+
+        Each later trial must beat the one before by `handicap`.
+        """
+        tables, extra = [self._errors(trial.logits) for trial in trials], handicap * np.arange(len(trials))
         costs = [self._cost(errors.sum(axis=1), items.sum(axis=1)) for errors, items in tables]
         logits = np.zeros_like(trials[0].logits)
         for number in np.unique(self.fold[self.judging]):
             others = [self._cost(*(table.sum(axis=1) - table[:, number] for table in pair)) for pair in tables]
-            logits[self.fold == number] = trials[int(np.argmin(others))].logits[self.fold == number]
-        return replace(trials[int(np.argmin(costs))], logits=logits)
+            logits[self.fold == number] = trials[int(np.argmin(others + extra))].logits[self.fold == number]
+        return replace(trials[int(np.argmin(costs + extra))], logits=logits)
 
     def accuracies(self, logits: np.ndarray) -> tuple[float, float]:
         """The share of right answers on the judging items, and in the worst part of them."""
@@ -169,17 +174,18 @@ class Bench:
         self, before: np.ndarray, after: np.ndarray, guarded: Sequence[Target], *, confirmed: bool = False
     ) -> str | None:
         """Why a remedy must not be saved, or None if it helps. It must not sacrifice a slice of `guarded` either."""
-        if self.accuracies(after)[1] <= self.accuracies(before)[1] or self._surety(before, after) < (
-            _LIKELY if confirmed else _SURE
-        ):
+        *_, fixed, broken = self._changes(before, after)
+        worst = _worst_of(self._softened(before))
+        lifted = binom.cdf(broken[worst], fixed[worst] + broken[worst], 0.5) <= _BY_LUCK
+        if not lifted or self._surety(before, after) < (_LIKELY if confirmed else _SURE):
             return "it does not clearly lift the worst slice by more than it costs the others"
         if self.has_unseen and replace(self, judging=~self.seen)._surety(before, after) < -1:
             return "it does worse on the items that the model has never seen"
         benches = [self, *(replace(self, targets=[target]) for target in guarded)]
-        worst = min(bench.accuracies(before)[1] for bench in benches)
+        lowest = min(bench.accuracies(before)[1] for bench in benches)
         lost = [
             self._sacrificed_class(before, after),
-            *(one._sacrificed_slice(before, after, worst) for one in benches),
+            *(one._sacrificed_slice(before, after, lowest) for one in benches),
         ]
         return next((f"it would sacrifice {name}" for name in lost if name), None)
 
@@ -187,7 +193,7 @@ class Bench:
         """The fall in cost, in its standard errors."""
 
         parts = [self._softened(logits) for logits in (before, after)]
-        worst = [np.argmax(np.where(self._sizeable, [part.mean() for part in one], -1)) for one in parts]
+        worst = [_worst_of(one) for one in parts]
         gain = variance = 0.0
         for at, (old, new) in enumerate(zip(*parts, strict=True)):
             weights = [1 / len(parts[0]) + (at == one) for one in worst]
@@ -206,18 +212,27 @@ class Bench:
     def _sacrificed_slice(self, before: np.ndarray, after: np.ndarray, worst: float) -> str | None:
         """One that clearly falls to well below the former worst."""
         _, new, fixed, broken = self._changes(before, after)
-        lost = np.flatnonzero(_clearly_fall(fixed, broken) & (new < worst - _WELL_BELOW))
+        lost = np.flatnonzero(_clearly_fall(fixed, broken) & (new < worst - _WELL_BELOW)).tolist()
         return next((f"{self._judged[at][0].label} {self._judged[at][0].value}" for at in lost), None)
 
     def _sacrificed_class(self, before: np.ndarray, after: np.ndarray) -> str | None:
         """One, however small, that ends well below the former worst, or that clearly falls far below the average."""
         subjects = [part.label if part.has_label else f"not {part.label}" for part, _ in self._judged]
         names, classes, parts = np.unique(subjects, return_inverse=True, return_counts=True)
-        old, new, fixed, broken = (np.bincount(classes, values) for values in self._changes(before, after))
-        old, new = old / parts, new / parts
+        *shares, fixed, broken = (np.bincount(classes, values) for values in self._changes(before, after))
+        old, new = (total / parts for total in shares)
         far_below = new < min(old.mean(), new.mean()) - 3 * _WELL_BELOW
         lost = (new < old.min() - _WELL_BELOW) | (_clearly_fall(fixed, broken) & far_below)
-        return next((f"the class {name}" for name in names[lost]), None)
+        return next((f"the class {name}" for name in names[lost].tolist()), None)
+
+
+def _shrunk(errors: np.ndarray, items: np.ndarray) -> np.ndarray:
+    """Each part's rate of errors, as if it had a few more items of the usual rate. So luck makes no part the worst."""
+    return (errors + FEWEST_FOR_WORST * errors.sum() / items.sum()) / (items + FEWEST_FOR_WORST)
+
+
+def _worst_of(parts: Sequence[np.ndarray]) -> int:
+    return int(_shrunk(np.array([part.sum() for part in parts]), np.array(list(map(len, parts)))).argmax())
 
 
 def _clearly_fall(fixed: np.ndarray, broken: np.ndarray) -> np.ndarray:
