@@ -175,7 +175,7 @@ def _concepts(shell, store):
 
 
 def _models(shell):
-    assert shell("pcbm train --dataset main --bank words --nec 2 --name first")["scores"]["pcbm"] == 1
+    assert shell("pcbm train --dataset main --bank words --nec 2 --with-labels --name first")["scores"]["pcbm"] == 1
     assert shell("pcbm evaluate first")["score"] == 1
     assert "crimson" in str(shell("pcbm explain first red/000.png"))
     assert "red" in str(shell("pcbm predict first main/red/000.png"))
