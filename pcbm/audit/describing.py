@@ -14,7 +14,6 @@ from embedstore.errors import BackboneError, InputError, counted
 from embedstore.feedback import Reporter, note, reporting_to
 from embedstore.spelling import option
 from pcbm.audit.lexicon import Descriptions, Lexicon
-from pcbm.subjects.opening import default_describer
 
 if TYPE_CHECKING:
     from embedstore import DatasetInfo, StoreLike
@@ -70,7 +69,7 @@ def describe(
         if backbones.has_text_encoder(wanted) is False:
             raise InputError(f"{describer} has no text encoder. Give {option('describer')} a model such as CLIP.")
         joint = [space for space in joint if space.spec == wanted]
-    name, size = describer or default_describer(info.modality), sample or _SAMPLE
+    name, size = describer or backbones.default_describer(info.modality), sample or _SAMPLE
 
     held = _held(store, data, joint[0]) if joint else None
     # Without files, a few held vectors do more good as the pairs of a text map, which reaches every item.

@@ -10,7 +10,7 @@ from embedstore.core import Artifact, Space
 from embedstore.errors import InputError, StoreError, counted
 from pcbm.audit.answers import Answers
 from pcbm.audit.coverage import Gap
-from pcbm.audit.findings import Finding
+from pcbm.audit.findings import FEW_ITEMS, Finding
 from pcbm.audit.labels import LabelIssue
 from pcbm.audit.mistakes import Mistakes
 from pcbm.core.frames import Columns, Library, frame
@@ -91,7 +91,10 @@ class Audit:
     def worth_repairing(self) -> list[Finding]:
         """What a repair starts from. Without a trusted finding that is the leads, as a remedy must prove itself."""
         possible = [finding for finding in self.findings if finding.kind != "resembles" or finding.corrected]
-        return [finding for finding in possible if finding.confirmed or finding.corrected] or possible
+        trusted = [finding for finding in possible if finding.confirmed or finding.corrected] or possible
+        # A lesser slice of a few items cannot be learnt from, but as the worst one it would steer the choice.
+        sizes = [sum(side.items for side in finding.sides) for finding in trusted]
+        return [one for at, one in enumerate(trusted) if not at or one.corrected or sizes[at] >= FEW_ITEMS]
 
     @property
     def likely_wrong_labels(self) -> list[LabelIssue]:

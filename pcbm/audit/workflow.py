@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
+from embedstore.backbones import default_describer
 from embedstore.core import SPLITS, Embeddings
 from embedstore.errors import BackboneError, InputError
 from embedstore.feedback import warn
@@ -28,7 +29,7 @@ from pcbm.core.options import part, with_defaults
 from pcbm.core.seen import content_keys
 from pcbm.subjects.columns import column_names
 from pcbm.subjects.data import TRAINING_SPLITS, dataset_info, split_names
-from pcbm.subjects.opening import default_describer, ingest_for, open_subject
+from pcbm.subjects.opening import ingest_for, open_subject
 from pcbm.subjects.options import SubjectOptions
 from pcbm.subjects.scored import scored_items
 from pcbm.subjects.subject import Subject

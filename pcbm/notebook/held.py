@@ -12,7 +12,6 @@ from embedstore.core import Failure, Head, Item, Modality, Source, Space
 from embedstore.errors import MediaError, counted
 from embedstore.feedback import warn
 from embedstore.readers import Example, Objects
-from pcbm.subjects.opening import default_describer
 from pcbm.subjects.seen import TrainedOn
 
 
@@ -91,7 +90,7 @@ class Held:
 
     def described(self, describer: str | None) -> Space:
         """Store the items with the describer's vectors."""
-        spec = backbones.parse_spec(describer or default_describer(self.modality))
+        spec = backbones.parse_spec(describer or backbones.default_describer(self.modality))
         if not any(space.spec == spec for space in self._spaces()):
             self._ingest(self.source(), spec.name)
         return self.store.resolve(self.dataset, spec.name)[1]

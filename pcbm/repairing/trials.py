@@ -85,14 +85,15 @@ class Bench:
     def judged_fairly(self, own: np.ndarray, refit: np.ndarray) -> Self:
         """Only unseen items judge, unless a plain refit can stand in for the subject on the others.
 
-        It cannot if it does clearly better on those, which the layers below have then learnt by heart, or if it does
+        It cannot if it halves its errors on those, which the layers below have then learnt by heart, or if it does
         clearly worse than the subject on the unseen ones.
         """
         if not (self.has_unseen and self.seen.any()):
             return self
         was_wrong, wrong = ((self.task.decide(logits) != self.truth).any(axis=1) for logits in (own, refit))
         error = np.sqrt(wrong.var() * (1 / self.seen.sum() + 1 / np.sum(~self.seen)))
-        flattered = wrong[~self.seen].mean() - wrong[self.seen].mean() > Z95 * error
+        trained, others = wrong[self.seen].mean(), wrong[~self.seen].mean()
+        flattered = others - trained > max(Z95 * error, trained)
         weaker = share_change(tally(~was_wrong[~self.seen], ~wrong[~self.seen])).high < 0
         return replace(self, judging=~self.seen) if flattered or weaker else self
 

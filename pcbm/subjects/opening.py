@@ -27,12 +27,8 @@ from pcbm.subjects.subject import Subject
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
-IMAGE_DESCRIBER = "open_clip:ViT-B-32-quickgelu/openai"
+
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".parquet", ".xlsx")
-
-
-def default_describer(modality: str) -> str:
-    return backbones.default_backbone("audio") if modality == "audio" else IMAGE_DESCRIBER
 
 
 def ingest_for(
@@ -51,7 +47,7 @@ def ingest_for(
         more = {"layer": spec.layer, "precision": spec.precision, **spec.preprocessing}
     elif backbone is None and options.get("predictions"):
         found = source if isinstance(source, Source) else read_source(source, ReadOptions(**read))
-        backbone, more = None if found.ready_vectors else default_describer(found.modality or "image"), {}
+        backbone, more = None if found.ready_vectors else backbones.default_describer(found.modality or "image"), {}
     elif backbone is None:
         raise InputError(
             f"Name the model to audit: {option('backbone')} with its {option('checkpoint')}, a stored "

@@ -196,6 +196,8 @@ def _audits(shell, store):
     Path("rules.toml").write_text("min_accuracy = 0.9\n")
     assert shell(f"pcbm audit --model first --describer {TINY} --name checked")["audit"] == "checked"
     assert "tried" in shell("pcbm repair checked --name repaired")
+    write_colour_folder(Path("pool"), each=4, seed=2000)
+    assert len(shell("pcbm collect checked --from pool -k 3")["items"]) == 3
     assert shell("pcbm compare all-red.csv first --dataset main --no-concepts --trained-on none")["better"]
     assert shell("pcbm check rules.toml first")["ok"]
 
