@@ -62,9 +62,7 @@ class Audit:
     space: Space = field(repr=False)
     boundaries: np.ndarray = field(repr=False)  # findings × (dim + 1): where each slice begins in `space`, for any item
     keys: np.ndarray = field(repr=False)  # of the audited items' ids
-    depths: np.ndarray = field(
-        repr=False
-    )  # findings × those items: 0 or more inside the slice; NaN to use the boundary
+    depths: np.ndarray = field(repr=False)  # findings × those items: 0 or more inside; NaN to use the boundary
     mistakes: Mistakes | None = None
     thumbnails: Thumbnails | None = field(default=None, repr=False)  # from its store, for a notebook
     answers: Answers | None = field(default=None, repr=False)
