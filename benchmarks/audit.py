@@ -57,7 +57,7 @@ def spread(values: list[float]) -> str:
 
 
 def naming(audit: pcbm.Audit, scenario: Scenario) -> list[bool]:
-    """For those of the first three findings that name the context as the class's cause, whether they are confirmed.
+    """For those of the first three findings about the class that name the context, whether they are confirmed.
 
     Either the class fails without the context, or another class is taken for it with the context.
     """
@@ -68,7 +68,12 @@ def naming(audit: pcbm.Audit, scenario: Scenario) -> list[bool]:
         words = side.needs if own else side.fails_with if side.mistaken_for == scenario.label else []
         return any(word.removeprefix("a ") in context for word in words)
 
-    return [one.confirmed for one in audit.findings[:3] if any(map(names, one.sides))]
+    about = [
+        one
+        for one in audit.findings
+        if any(scenario.label in (side.label, side.mistaken_for, *side.classes) for side in one.sides)
+    ]
+    return [one.confirmed for one in about[:3] if any(map(names, one.sides))]
 
 
 def named(runs: dict[Scenario, list[list[bool]]]) -> tuple[float, str]:

@@ -9,15 +9,16 @@ import numpy as np
 from embedstore.feedback import track
 from pcbm.audit.carrying import boundary_of, completed
 from pcbm.audit.cases import Cases
-from pcbm.audit.evidence import FEWEST_IN_SLICE
+from pcbm.audit.evidence import FEWEST_IN_SLICE, Evidence
 from pcbm.audit.findings import Finding
 from pcbm.audit.lexicon import Descriptions
 from pcbm.audit.search import Cause, find_causes, merit
 from pcbm.audit.sources.conditions import column_attributes, depths_of, measure_attributes
-from pcbm.audit.sources.contrasts import contrast_attributes, shift_attributes
+from pcbm.audit.sources.contrasts import contrast_attributes, shifts
 from pcbm.audit.sources.modes import View, with_class_rates
 from pcbm.audit.wording import Wording, whole_classes
 
+_MOST_SHIFTS = 2
 DEEPEST = 1000.0  # log-odds; they are stored as float16
 
 
@@ -68,15 +69,26 @@ def find(all_cases: Sequence[Cases], items: Items) -> tuple[list[Found], int]:
             *measured,
             *(replace(one, depths=with_class_rates(sample, one.depths[searched])) for one in contrasts),
         ]
-        shifts = shift_attributes(cases, items.descriptions) if items.descriptions else ()
-        others += [replace(one, depths=one.depths[searched]) for one in shifts]
+        shifted = shifts(cases, items.descriptions) if items.descriptions else []
+        shifted = [(replace(one, depths=one.depths[searched]), sides) for one, sides in shifted]
+        others += [one for one, _ in shifted]
         half = items.half[searched]
         causes, count = find_causes(sample, [*by_column, *others], view, half, tried + len(others), len(all_cases))
         found += [_located(cause, cases, items) for cause in causes]
+        for attribute, sides in shifted[:_MOST_SHIFTS]:
+            lead = Evidence(attribute, sides, strength=0, p_value=1, among=1, excess=0)
+            located = _located(Cause(lead, False, [], None, np.zeros(len(sample), bool)), cases, items)
+            found += [located] if _is_news(located.finding, found) else []
         tests = max(tests, count)
 
     found.sort(key=lambda one: (not one.finding.confirmed, one.finding.kind == "resembles", -one.merit))
     return [replace(one, finding=one.finding.numbered(at)) for at, one in enumerate(found, 1)], tests
+
+
+def _is_news(lead: Finding, found: Sequence[Found]) -> bool:
+    """A shift between the splits is worth a lead where it costs mistakes, has a name, and no finding has said it."""
+    said = {(side.subject, side.where) for one in found for side in one.finding.sides}
+    return lead.error_rate > lead.other_error_rate and not lead.wordless and (lead.subject, lead.where) not in said
 
 
 def _located(cause: Cause, cases: Cases, items: Items) -> Found:

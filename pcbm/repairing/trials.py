@@ -178,7 +178,7 @@ class Bench:
         *_, fixed, broken = self._changes(before, after)
         worst = _worst_of(self._softened(before))
         lifted = binom.cdf(broken[worst], fixed[worst] + broken[worst], 0.5) <= _BY_LUCK
-        if not lifted or self._surety(before, after) < (_LIKELY if confirmed else _SURE):
+        if fixed[worst] <= broken[worst] or self._surety(before, after) < (_LIKELY if confirmed and lifted else _SURE):
             return "it does not clearly lift the worst slice by more than it costs the others"
         if self.has_unseen and replace(self, judging=~self.seen)._surety(before, after) < -1:
             return "it does worse on the items that the model has never seen"

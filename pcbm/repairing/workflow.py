@@ -100,15 +100,15 @@ def repair(
         if options["deep"]:
             deep = stack.enter_context(DeepRepair(store, subject, bench, data, test.data if test else None))
             bench, trials = deep.bench, [*trials, deep.trial(options["seed"])]
-        result, best = _choose(
-            replace(result, findings=[one.number for one in chosen]),
-            subject,
-            bench,
-            before,
-            trials,
-            guarded,
-            any(one.confirmed for one in chosen),
-        )
+        result = replace(result, findings=[one.number for one in chosen])
+        result, best = _choose(result, subject, bench, before, trials, guarded, any(one.confirmed for one in chosen))
+        if best is None and bench.has_unseen and bench.seen[bench.judging].any():
+            # Unseen items alone can also judge a correction to the subject's own layer. A second try must be sure.
+            bench = replace(bench, judging=~bench.seen)
+            second, best = _choose(
+                result, subject, bench, before, _trials(bench, subject, data, origin), guarded, False
+            )
+            result = result if best is None else second
         if options["weights"] is not None and save:
             write_weights(Path(options["weights"]), weight_columns(subject.task, data, bench.targets, result.method))
             result = replace(result, weights=str(options["weights"]))

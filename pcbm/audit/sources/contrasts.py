@@ -22,21 +22,23 @@ def contrast_attributes(descriptions: Descriptions) -> Iterator[Attribute]:
             yield from [attribute] if attribute else []
 
 
-def shift_attributes(cases: Cases, descriptions: Descriptions) -> Iterator[Attribute]:
-    """The contrasts on which a class's training items clearly differ from its others, cut halfway between the two."""
-    lexicon, part = descriptions.lexicon, cases.take(descriptions.described)
+def shifts(cases: Cases, descriptions: Descriptions) -> list[tuple[Attribute, np.ndarray]]:
+    """The contrasts on which a class's training items clearly differ from its others, the largest difference first.
+
+    Each is cut halfway between the two, and comes with the side of that class's unseen items, as `Evidence` has it.
+    """
+    lexicon, part, found = descriptions.lexicon, cases.take(descriptions.described), []
     sizes = np.bincount(part.strata, minlength=2 * len(part.names)).reshape(-1, 2)
     for first, second in lexicon.contrasts:
         if second is None or lexicon.topics[first] != SCENES or lexicon.withheld[first]:
             continue
         shows, lacks = descriptions.scores(descriptions.described, [first, second]).T
-        means = (np.bincount(part.strata, shows - lacks, sizes.size).reshape(-1, 2) / np.maximum(sizes, 1))[
-            sizes.min(axis=1) >= 2 * FEWEST_IN_SLICE
-        ]
-        for pair in means[np.ptp(means, axis=1) >= CLEAR / 2]:
-            yield _cut_at(
-                descriptions.described, shows, lacks, pair.mean(), (lexicon.names[first], lexicon.names[second])
-            )
+        unseen, seen = (np.bincount(part.strata, shows - lacks, sizes.size).reshape(-1, 2) / np.maximum(sizes, 1)).T
+        for at in np.flatnonzero((np.abs(unseen - seen) >= CLEAR / 2) & (sizes.min(axis=1) >= 2 * FEWEST_IN_SLICE)):
+            names, cut = (lexicon.names[first], lexicon.names[second]), (unseen[at] + seen[at]) / 2
+            sides = (np.arange(len(sizes)) == at) * (1 if unseen[at] > seen[at] else -1)
+            found.append((abs(unseen[at] - seen[at]), _cut_at(descriptions.described, shows, lacks, cut, names), sides))
+    return [(attribute, sides) for _, attribute, sides in sorted(found, key=lambda one: -one[0])]
 
 
 def contrast(
