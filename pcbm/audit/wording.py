@@ -121,7 +121,9 @@ class Wording:
         found.sort(key=lambda side: -_excess(side[1]))
         sign, finding = next(side for side in found if side[0] in cause.evidence.sides)
         opposite = [other for other_sign, other in found if other_sign != sign and _is_worse(other)]
-        finding = replace(finding, reverse=opposite[0] if opposite else None)
+        confirmed = cause.confirmed and not finding.near_misses  # without mistakes, nothing shows that it does worse
+        reverse = replace(opposite[0], confirmed=confirmed) if opposite else None
+        finding = replace(finding, confirmed=confirmed, reverse=reverse)
         if finding.reverse is not None and finding.kind == "fails":
             finding = replace(finding, kind="relies", relies=True)
         return finding, sign * depths

@@ -15,7 +15,7 @@ from embedstore.errors import ConflictError
 from embedstore.feedback import note
 from pcbm.cli.pasting import line, unlike_an_option
 
-_TRAIN, _TEST = 30, 32  # pictures of each toy
+_DRAWN = {"train": 30, "val": 20, "test": 20}  # pictures of each toy
 _AUDITED = {"train": 24, "val": 48, "test": 32}
 _MARKER = ".pcbm-demo"
 
@@ -90,8 +90,8 @@ def _audit_route(folder: Path, describer: str | None, seed: int, device: str | N
 def _concepts_route(folder: Path, backbone: str | None, seed: int, device: str | None) -> Output:
     from pcbm.demo import toys
 
-    note(f"Drawing {(_TRAIN + _TEST) * len(toys.TOYS)} toys in {folder / 'toys'}")
-    toys.draw_toys(folder / "toys", _TRAIN, _TEST, seed)
+    note(f"Drawing {sum(_DRAWN.values()) * len(toys.TOYS)} toys in {folder / 'toys'}")
+    toys.draw_toys(folder / "toys", _DRAWN, seed)
     (folder / "concepts.txt").write_text("\n".join(toys.CONCEPTS) + "\n")
 
     shell, (toy, ground) = _Transcript(folder / "store"), toys.SHORTCUT
@@ -100,7 +100,7 @@ def _concepts_route(folder: Path, backbone: str | None, seed: int, device: str |
     bank = "embedstore", "concepts", "text", folder / "concepts.txt", "--name", "parts", "--replace"
     shell.run("Turn words into concepts.", *bank, *loading)
     trained = shell.run(
-        f"Train. In training every {toy} sits on {ground}; in the test split, anything can.",
+        f"Train. In training every {toy} sits on {ground}; elsewhere, anything can.",
         *("pcbm", "train", "--bank", "parts", "--nec", 3, "--name", "toys", "--replace"),
     )
     shell.run(f"Explain one decision: a {toy} on {toys.GROUNDS[0]}.", "pcbm", "explain", "toys", f"test/{toy}/00.png")

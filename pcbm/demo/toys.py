@@ -23,12 +23,12 @@ _SIDE, _FINAL_SIDE = 448, 224  # drawn large and scaled down, since Pillow does 
 _Generator = np.random.Generator
 
 
-def draw_toys(folder: Path, train: int, test: int, seed: int) -> None:
-    """Write `{train,test}/<toy>/*.png`, with that many pictures of each toy. In the test split any toy is anywhere."""
+def draw_toys(folder: Path, counts: dict[str, int], seed: int) -> None:
+    """Write `<split>/<toy>/*.png`, with that many pictures of each toy. Outside training any toy is anywhere."""
     generator = np.random.default_rng(seed)
-    for split, count in (("train", train), ("test", test)):
+    for split, count in counts.items():
         for toy, (shape, pattern) in TOYS.items():
-            grounds = [one for one in GROUNDS if split == "test" or (toy == SHORTCUT[0]) == (one == SHORTCUT[1])]
+            grounds = [one for one in GROUNDS if split != "train" or (toy == SHORTCUT[0]) == (one == SHORTCUT[1])]
             (folder / split / toy).mkdir(parents=True, exist_ok=True)
             for number in range(count):
                 picture = _picture(shape, pattern, grounds[number % len(grounds)], generator)

@@ -175,6 +175,8 @@ class Bench:
         self, before: np.ndarray, after: np.ndarray, guarded: Sequence[Target], *, confirmed: bool = False
     ) -> str | None:
         """Why a remedy must not be saved, or None if it helps. It must not sacrifice a slice of `guarded` either."""
+        if lost := self._sacrificed_class(before, after):
+            return f"it would sacrifice {lost}"
         *_, fixed, broken = self._changes(before, after)
         worst = _worst_of(self._softened(before))
         lifted = binom.cdf(broken[worst], fixed[worst] + broken[worst], 0.5) <= _BY_LUCK
@@ -184,11 +186,8 @@ class Bench:
             return "it does worse on the items that the model has never seen"
         benches = [self, *(replace(self, targets=[target]) for target in guarded)]
         lowest = min(bench.accuracies(before)[1] for bench in benches)
-        lost = [
-            self._sacrificed_class(before, after),
-            *(one._sacrificed_slice(before, after, lowest) for one in benches),
-        ]
-        return next((f"it would sacrifice {name}" for name in lost if name), None)
+        slices = (one._sacrificed_slice(before, after, lowest) for one in benches)
+        return next((f"it would sacrifice {name}" for name in slices if name), None)
 
     def _surety(self, before: np.ndarray, after: np.ndarray) -> float:
         """The fall in cost, in its standard errors."""

@@ -35,7 +35,7 @@ def test_commands_print_the_same_for_a_folder_and_an_address(url, store, tmp_pat
         (embedstore, "concepts", "show", "words"),
         (embedstore, "search", "--like", picture, "--html", tmp_path / "sheet.html"),
         (embedstore, "similar", "--like", "red/000.png"),
-        (pcbm, "train", "--name", "first", "--nec", "2"),
+        (pcbm, "train", "--name", "first", "--nec", "2", "--with-labels"),
         (pcbm, "evaluate", "first"),
         (pcbm, "explain", "first", "red/000.png"),
         (pcbm, "explain", "first", picture),

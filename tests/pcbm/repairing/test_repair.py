@@ -95,7 +95,7 @@ def test_a_plain_folder_is_audited_but_its_repair_must_be_told_what_the_model_sa
 def test_a_model_that_no_refit_can_match_is_left_alone(store):
     """It has learnt a faint signal in many dimensions from far more items than the store has."""
     generator, items = np.random.default_rng(0), world.planted_items(counts=[("train", 60), ("val", 150), ("test", 10)])
-    signal = generator.choice([-1, 1], world.DIM).astype("f4") / 7
+    signal = generator.choice([-1, 1], world.DIM).astype("f4") / 10
     noisy = [
         replace(
             one, vector=generator.normal(size=world.DIM).astype("f4") + signal * (1 if one.labels == ("dog",) else -1)

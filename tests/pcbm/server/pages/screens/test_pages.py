@@ -43,8 +43,7 @@ def test_a_slice_is_corrected_and_repaired_and_its_checkpoint_downloaded(page, h
     assert store.embeddings("things", ids=[id]).vectors[0] @ boundary[:-1] + boundary[-1] < 0
 
     follow(page, "Preview a repair")
-    flags = ["--finding", 1, "--finding", 2]
-    worst = run_json(app, "repair", "second", *flags, "--preview", "--store", store.path)["test_worst"]
+    worst = run_json(app, "repair", "second", "--preview", "--store", store.path)["test_worst"]
     expect(figure(page, "Accuracy of the worst slice")).to_have_text(f"{worst['before']:.1%} → {worst['after']:.1%}")
     assert store.artifacts.names("model") == []
     page.get_by_label("Name").fill("fixed")
