@@ -1,12 +1,13 @@
 """An audit's search from end to end, on arrays: every source of attributes, the test, and the words."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from embedstore.feedback import track
+from pcbm.audit.attributes import Attribute
 from pcbm.audit.carrying import boundary_of, completed
 from pcbm.audit.cases import Cases
 from pcbm.audit.evidence import FEWEST_IN_SLICE, Evidence
@@ -74,21 +75,27 @@ def find(all_cases: Sequence[Cases], items: Items) -> tuple[list[Found], int]:
         others += [one for one, _ in shifted]
         half = items.half[searched]
         causes, count = find_causes(sample, [*by_column, *others], view, half, tried + len(others), len(all_cases))
-        found += [_located(cause, cases, items) for cause in causes]
-        for attribute, sides in shifted[:_MOST_SHIFTS]:
-            lead = Evidence(attribute, sides, strength=0, p_value=1, among=1, excess=0)
-            located = _located(Cause(lead, False, [], None, np.zeros(len(sample), bool)), cases, items)
-            found += [located] if _is_news(located.finding, found) else []
+        located, named = [_located(cause, cases, items) for cause in causes], np.zeros(len(sample), bool)
+        for cause, one in zip(causes, located, strict=True):
+            named |= cause.evidence.holds(sample) & (not one.finding.wordless)
+        found += [*located, *_shift_leads(shifted[:_MOST_SHIFTS], named, cases, items)]
         tests = max(tests, count)
 
     found.sort(key=lambda one: (not one.finding.confirmed, one.finding.kind == "resembles", -one.merit))
     return [replace(one, finding=one.finding.numbered(at)) for at, one in enumerate(found, 1)], tests
 
 
-def _is_news(lead: Finding, found: Sequence[Found]) -> bool:
-    """A shift between the splits is worth a lead where it costs mistakes, has a name, and no finding has said it."""
-    said = {(side.subject, side.where) for one in found for side in one.finding.sides}
-    return lead.error_rate > lead.other_error_rate and not lead.wordless and (lead.subject, lead.where) not in said
+def _shift_leads(
+    shifted: Sequence[tuple[Attribute, np.ndarray]], named: np.ndarray, cases: Cases, items: Items
+) -> Iterator[Found]:
+    """A shift between the splits is a lead where it costs mistakes, unless named findings already hold its items."""
+    sample = cases.take(items.searched)
+    for attribute, sides in shifted:
+        evidence = Evidence(attribute, sides, strength=0, p_value=1, among=1, excess=0)
+        if named[evidence.holds(sample)].mean() < 0.5:
+            lead = _located(Cause(evidence, False, [], None, named), cases, items)
+            if lead.finding.error_rate > lead.finding.other_error_rate and not lead.finding.wordless:
+                yield lead
 
 
 def _located(cause: Cause, cases: Cases, items: Items) -> Found:
