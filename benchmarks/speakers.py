@@ -26,7 +26,7 @@ def run(settings: Settings) -> Iterator[Result]:
     warnings.simplefilter("ignore")
     everything = Store(settings.scratch / "digits")
     everything.ingest(Path(os.environ["PCBM_PICTURES"], "digits"), backbone=BACKBONE, test_size=0)
-    ids, vectors, shares = everything.embeddings().ids, everything.embeddings().vectors, []
+    ids, vectors, shares = everything.embeddings().ids.astype(str), everything.embeddings().vectors, []
     digits, speakers, _ = np.array([id.split("_") for id in ids]).T
     for seed in range(5 if settings.full else 1):
         generator, rare = np.random.default_rng(seed), speakers == np.unique(speakers)[seed]
