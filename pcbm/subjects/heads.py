@@ -27,9 +27,10 @@ Saved = tuple[dict[str, Any], dict[str, np.ndarray]]  # an artifact's meta and a
 _ENOUGH_TO_CHECK_ORDER = 16_384
 
 
-def of_head(name: str, classifier: Classifier, exposure: Exposure) -> Subject:
+def of_head(name: str, classifier: Classifier, exposure: Exposure, sample: Embeddings | None = None) -> Subject:
+    """`sample` is the `order_sample`, where that has been read already."""
     store, dataset, space, head = exposure.store, exposure.dataset, exposure.space, classifier.head
-    sample = order_sample(store, dataset, space)
+    sample = order_sample(store, dataset, space) if sample is None else sample
     try:
         task = head_task(head, sorted(dataset_info(store, dataset).labels), multilabel=sample.multilabel)
         return Subject(name, task, dataset, space, original_model(head, task, sample), exposure, classifier)

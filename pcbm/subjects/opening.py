@@ -106,8 +106,9 @@ def _in_hand(
 
 
 def of_classifier(store: "StoreLike", found: Classifier, trained_on: TrainedOn) -> Subject:
-    check_class_order(found.head, order_sample(store, found.dataset, found.space))
-    return of_head(found.name, found, _outside(store, found.dataset, found.space, trained_on))
+    sample = order_sample(store, found.dataset, found.space)
+    check_class_order(found.head, sample)
+    return of_head(found.name, found, _outside(store, found.dataset, found.space, trained_on), sample)
 
 
 def named_subject(store: "StoreLike", dataset: str | None, name: str, options: ReadingOptions) -> Subject:
