@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from embedstore.core import Artifact, Embeddings
-from embedstore.errors import InputError, NotFoundError, listing
+from embedstore.errors import InputError
 from embedstore.feedback import warn
 from embedstore.spelling import advice, option
 from pcbm.audit.findings import Finding
@@ -21,6 +21,7 @@ from pcbm.stats.cells import Region
 from pcbm.stats.slices import Slice, Slices
 from pcbm.subjects.columns import column_values
 from pcbm.subjects.heads import of_saved_head, subject_to_saved
+from pcbm.subjects.models import saved_name
 from pcbm.subjects.opening import open_subject
 from pcbm.subjects.seen import TrainedOn
 from pcbm.subjects.subject import Subject
@@ -46,13 +47,8 @@ def load_audit(store: "StoreLike", name: str | None = None) -> Audit:
         NotFoundError: there is no such audit.
         InputError: no name is given, and the store has several.
     """
-    names = [name] if name is not None else store.artifacts.names("audit")
-    if not names:
-        remedy = advice(cli="Run `pcbm audit` first.", python="Call `pcbm.audit_model` first.", browser="Start one.")
-        raise NotFoundError(f"The store has no audit. {remedy}")
-    if len(names) > 1:
-        raise InputError(f"The store has more than one audit: {listing(names, 20)}. Name one.")
-    audit = Audit.from_artifact(store.artifacts.load("audit", names[0]))
+    remedy = advice(cli="Run `pcbm audit` first.", python="Call `pcbm.audit_model` first.", browser="Start one.")
+    audit = Audit.from_artifact(store.artifacts.load("audit", saved_name(store, "audit", name, remedy)))
     thumbnails = partial(store.thumbnails, dataset=audit.dataset)
     return dataclasses.replace(audit, thumbnails=thumbnails, tabulate=partial(item_columns, store))
 

@@ -12,7 +12,7 @@ import numpy as np
 from embedstore import Store, backbones
 from embedstore.core import BackboneSpec, Classifier, Head, Space
 from embedstore.errors import InputError, NotFoundError, quoted
-from embedstore.readers import Objects, is_frame, read_table
+from embedstore.readers import Objects, read_table
 from pcbm.core.options import part
 from pcbm.notebook.answers import answers_of, is_answers
 from pcbm.notebook.held import Held
@@ -73,7 +73,7 @@ def model_of(model: Any, options: Mapping[str, Any]) -> Model:
         raise InputError(
             f"{quoted(name)} is no model. Give {TAKEN}. A checkpoint goes beside its spec, as `checkpoint`."
         )
-    if is_frame(model) or is_answers(model):
+    if is_answers(model):
         return Answered(model, options, "the table")
     if callable(model) and not isinstance(model, type):
         return Function(model, options)

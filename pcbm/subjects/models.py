@@ -1,7 +1,7 @@
 """Models in the store."""
 
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from embedstore.errors import InputError, NotFoundError, listing
 from embedstore.feedback import warn
@@ -83,12 +83,17 @@ def claim_name(store: "StoreLike", name: str | None, dataset: str, *, replace: b
 
 def model_name(store: "StoreLike", name: str | None) -> str:
     """`name`, or the store's only model."""
-    names = [name] if name is not None else store.artifacts.names("model")
+    train = advice(cli="with `pcbm train`", python="with `pcbm.train(store)`", browser="first")
+    return saved_name(store, "model", name, f"Train one {train}.")
+
+
+def saved_name(store: "StoreLike", kind: Literal["model", "audit"], name: str | None, remedy: str) -> str:
+    """`name`, or the store's only one of that kind. `only_choice` would name a flag, but these are arguments."""
+    names = [name] if name is not None else store.artifacts.names(kind)
     if not names:
-        train = advice(cli="with `pcbm train`", python="with `pcbm.train(store)`", browser="first")
-        raise NotFoundError(f"The store has no model. Train one {train}.")
+        raise NotFoundError(f"The store has no {kind}. {remedy}")
     if len(names) > 1:
-        raise InputError(f"The store has more than one model: {listing(names, 20)}. Name one.")
+        raise InputError(f"The store has more than one {kind}: {listing(names, 20)}. Name one.")
     return names[0]
 
 

@@ -46,10 +46,7 @@ def read_predictions(
         positive_class: the class whose score it is, where there is one column of scores.
     """
     table = path if isinstance(path, Table) else read_table(Path(path), expect=["id", "path", *DECISIONS])
-    distinct = {item.labels for item in items}
-    labels, multilabel = sorted({label for one in distinct for label in one}), any(len(one) > 1 for one in distinct)
-    spelt = {plain(label): label for label in labels}
-    outputs = [name if name in labels else spelt.get(plain(name), name) for name in classes or labels]
+    outputs, multilabel = _outputs(classes, items)
     Task.of(outputs, multilabel=True)  # which refuses items without labels
     naming = [name for name in naming_columns(table) if name not in (column, *outputs)] or [table.columns[0]]
     layout = find_layout(
@@ -109,12 +106,18 @@ def from_scores(
         raise InputError(
             f"The scores of {name} for {quoted(first)} are NaN or infinite. Give a number for every class."
         )
-    distinct = {item.labels for item in items}
-    labels = {label for one in distinct for label in one}
-    spelt = {plain(label): label for label in labels}
-    outputs = [one if one in labels else spelt.get(plain(one), one) for one in classes]
-    task = Task.of(sorted(outputs), any(len(one) > 1 for one in distinct))
+    outputs, multilabel = _outputs(classes, items)
+    task = Task.of(sorted(outputs), multilabel)
     return Predictions(task, {id: row for row, id in enumerate(ids)}, _logits(name, task, outputs, scores)[0], True)
+
+
+def _outputs(classes: Sequence[str] | None, items: Sequence[Item]) -> tuple[list[str], bool]:
+    """The classes as the items' labels spell them, or else those labels. And whether an item has several."""
+    distinct = {item.labels for item in items}
+    labels = sorted({label for one in distinct for label in one})
+    spelt = {plain(label): label for label in labels}
+    outputs = [name if name in labels else spelt.get(plain(name), name) for name in classes or labels]
+    return outputs, any(len(one) > 1 for one in distinct)
 
 
 def _task(layout: Layout, scored: Sequence[str], outputs: Sequence[str], answered: set[str], multilabel: bool) -> Task:
