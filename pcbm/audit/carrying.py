@@ -6,6 +6,7 @@ from scipy.special import expit
 from pcbm.audit.cases import Cases
 from pcbm.audit.findings import FEW_ITEMS
 from pcbm.audit.sources.modes import with_class_rates
+from pcbm.core.scaling import mean_and_deviation
 from pcbm.solvers import Fit, fit_ridge
 
 _MOST_FITTED = 3000
@@ -23,7 +24,7 @@ def boundary_of(classes: np.ndarray, vectors: np.ndarray, depths: np.ndarray) ->
     turns = np.arange(len(order)) - np.searchsorted(cells[order], cells[order])
     kept = order[np.argsort(turns, kind="stable")[:_MOST_FITTED]]
     points, cells = vectors[known[kept]], cells[kept]
-    mean, deviation = points.mean(axis=0), max(float(np.sqrt(points.var(axis=0).mean())), 1e-12)
+    mean, deviation = mean_and_deviation(points)
     points, targets = (points - mean) / deviation, expit(depths[known[kept], None])
     weights = (1 / (np.bincount(cells) + FEW_ITEMS))[cells].astype(np.float32)
 

@@ -9,6 +9,7 @@ from scipy.special import expit, softmax
 
 from embedstore.core import folds, unit
 from embedstore.feedback import track
+from pcbm.core.scaling import mean_and_deviation
 from pcbm.core.tasks import Task
 from pcbm.solvers import fit_ridge
 
@@ -50,7 +51,7 @@ def find_label_issues(
     for number in track(np.unique(fold), "Checking labels"):
         known = drawn[fold[drawn] != number][:_MOST_FITTED]
         points = unit(vectors[known])
-        mean, deviation = points.mean(axis=0), max(float(np.sqrt(points.var(axis=0).mean())), 1e-12)
+        mean, deviation = mean_and_deviation(points)
         penalty = _PENALTY / len(known)
         fit = fit_ridge(
             (points - mean) / deviation, task.by_row(truth[known]), loss=task.loss, penalty=penalty, tol=1e-3

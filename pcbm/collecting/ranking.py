@@ -6,6 +6,7 @@ import numpy as np
 
 from embedstore.core import unit
 from pcbm.audit.findings import Finding
+from pcbm.core.scaling import mean_and_deviation
 from pcbm.core.tasks import Task
 from pcbm.repairing.layers import USUAL, USUAL_PENALTY, temperature
 from pcbm.repairing.problems import Target, problems_of
@@ -21,7 +22,7 @@ def probe_opinion(
     """The pool's items × classes: probabilities from a layer that is fitted as a repair of these targets would be."""
     everything = np.ones(len(truth), bool)
     problems = problems_of(task, truth, targets, ~everything)
-    mean, deviation = vectors.mean(axis=0), max(float(np.sqrt(vectors.var(axis=0).mean())), 1e-12)
+    mean, deviation = mean_and_deviation(vectors)
     if task.kind == "multilabel":
         outputs, weights, offsets = np.arange(len(task.classes)), balancing_weights(problems, everything), None
     else:

@@ -10,6 +10,7 @@ from scipy.special import logsumexp
 
 from embedstore.feedback import track
 from pcbm.core.bottleneck import Linear
+from pcbm.core.scaling import mean_and_deviation
 from pcbm.core.tasks import Task
 from pcbm.repairing.problems import Problem, Target
 from pcbm.repairing.trials import Bench, Trial
@@ -120,7 +121,7 @@ def _path(bench: Bench, recipe: Recipe, subject: Linear, fitted: np.ndarray) -> 
     """The recipe's whole layer from the items under a mask, as a function of the penalty."""
     rows = fitted & ~bench.seen if recipe.anchored else fitted
     vectors, own = bench.vectors[rows], np.column_stack([subject.weights, subject.bias])
-    mean, deviation = vectors.mean(axis=0), max(float(np.sqrt(vectors.var(axis=0).mean())), 1e-12)
+    mean, deviation = mean_and_deviation(vectors)
     features, task = (vectors - mean) / deviation, bench.task
     solvers = []
     for problem in bench.problems:
