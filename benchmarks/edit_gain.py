@@ -55,6 +55,12 @@ def run(settings: Settings) -> Iterator[Result]:
     store.ingest(settings.data / "vectors" / "voc2007-resnet18.parquet", backbone="timm:resnet18.a1_in1k")
     for (title, chosen), positive in product(banks(store, settings), (False, True)):
         table = editing_table(
-            store, DEVELOPMENT + CONFIRMATION, banks=chosen, seeds=seeds, methods=METHODS, positive=positive
+            store,
+            DEVELOPMENT + CONFIRMATION,
+            {"positive": positive},
+            banks=chosen,
+            seeds=len(seeds),
+            seed=seeds[0],
+            methods=METHODS,
         )
         yield describe(f"{title}, {'positive' if positive else 'unconstrained'} weights", table.runs)

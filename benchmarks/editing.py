@@ -117,7 +117,7 @@ def run(settings: Settings) -> Iterator[Result]:
     store, measured = Store(settings.scratch / "store"), Measured()
     store.ingest(settings.data / "vectors" / "voc2007-resnet18.parquet", backbone="timm:resnet18.a1_in1k")
     scenarios = DEVELOPMENT + CONFIRMATION + (CHAIRS if settings.full else [])
-    for drawn in shifts(store, scenarios, seeds=range(3 if settings.full else 1)):
+    for drawn in shifts(store, scenarios, range(3 if settings.full else 1)):
         measured.add(*drawn)
     yield from measured.describe("six person scenarios", DEVELOPMENT + CONFIRMATION, targets=settings.full)
     if settings.full:

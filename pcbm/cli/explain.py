@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from os.path import exists
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 from rich.console import RenderableType
 from typer import Argument, Option
@@ -12,8 +12,9 @@ from typer import Argument, Option
 from embedstore.cli import AllowCode, Device, Output, open_store, table
 from embedstore.errors import InputError
 from pcbm.cli.concepts import draw_decision
-from pcbm.cli.options import Class, ConceptsOnly, FromStore, ModelDataset, OnlyModel
+from pcbm.cli.options import FromStore, OnlyModel, flags
 from pcbm.cli.views import applicable, bar, titled, written
+from pcbm.training.options import ExplainOptions
 
 if TYPE_CHECKING:
     from pcbm.training.explain import Decision, Weights
@@ -21,19 +22,19 @@ if TYPE_CHECKING:
 _CLASSES_SHOWN = 100
 
 
+@flags(ExplainOptions)
 def explain(
     model: OnlyModel = None,
     item: Annotated[str | None, Argument(metavar="[FILE_OR_ID]", help="A file, or a stored item's id.")] = None,
     store: FromStore = None,
-    dataset: ModelDataset = None,
-    label: Class = None,
+    *,
     top: Annotated[int, Option(min=1, metavar="N", help="Concepts to show a class. --json has them all.")] = 10,
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="Draw where the item has its leading concepts, as a .png or .svg.")
     ] = None,
-    concepts_only: ConceptsOnly = False,
     allow_code: AllowCode = False,
     device: Device = None,
+    **options: Unpack[ExplainOptions],
 ) -> Output:
     """Show each class's concept weights, or why one item gets its label."""
     from pcbm.subjects.models import load_fitted, model_name
@@ -43,7 +44,8 @@ def explain(
         raise InputError("--plot draws where an item has its concepts. Give a file or an id too.")
     opened = open_store(store, allow_code=allow_code, device=device)
     model = model_name(opened, model)
-    loaded = load_fitted(opened, model, concepts_only=concepts_only)
+    loaded = load_fitted(opened, model, concepts_only=options["concepts_only"])
+    dataset, label = options.get("dataset"), options.get("label")
     if item is None:
         weights = class_weights(loaded, label)
         listed = replace(weights, weights=loaded.bottleneck_.listed_weights()) if label is None else weights

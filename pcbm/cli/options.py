@@ -16,26 +16,19 @@ from pcbm.pages.files import PLOT_SUFFIXES, check_destination
 FromStore = Annotated[str | None, Option("--from-store", "--store", metavar="PATH", help=STORE_HELP)]
 Model = Annotated[str, Argument(metavar="MODEL", help="The model's name, as `embedstore info` lists it.")]
 OnlyModel = Annotated[str | None, Argument(metavar="[MODEL]", help="The model, where the store has more than one.")]
-Banks = Annotated[list[str] | None, Option("--bank", metavar="NAME", help="A concept bank. Repeat to merge several.")]
-Class = Annotated[str | None, Option("--class", metavar="LABEL", help="Only this class.")]
-ModelDataset = Annotated[str | None, Option("--dataset", metavar="NAME", help="Default: the model's own dataset.")]
 ConceptsOnly = Annotated[bool, Option("--concepts-only", help="Leave out a hybrid's residual.")]
-Target = Annotated[str | None, Option("--dataset", metavar="NAME", help="The target data. Default: the model's own.")]
-TargetSplit = Annotated[
-    str | None, Option("--split", metavar="SPLIT", help="Default: test in the model's own dataset, all in another.")
-]
 Plots = Annotated[list[Path] | None, Option("--plot", metavar="FILE", help="Draw to a .png or .svg. Repeatable.")]
 Csv = Annotated[Path | None, Option("--csv", metavar="FILE", help="Write the table.")]
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
-def flags(record: type, *, without: Collection[str] = (), **more: Any) -> Callable[[Command], Command]:
-    """Give a command a flag for each option of a record, and any `more` that Typer can read as they are.
+def flags(*records: type, without: Collection[str] = (), **more: Any) -> Callable[[Command], Command]:
+    """Give a command a flag for each option of some records, and any `more` that Typer can read as they are.
 
     The command's `**options` then hold those that have a value, as the job takes them.
     """
-    options = {name: found for name, found in core.declared(record).items() if name not in without}
+    options = {name: found for one in records for name, found in core.declared(one).items() if name not in without}
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)

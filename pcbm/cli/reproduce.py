@@ -2,56 +2,43 @@
 
 import os
 from collections.abc import Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 from rich.console import RenderableType
 from typer import Argument, Option
 
-from embedstore.cli import Device, Output, Precision, is_served, open_store, table
+from embedstore.cli import Device, Output, is_served, open_store, table
 from embedstore.errors import InputError, counted, listing
+from pcbm.cli.options import flags
+from pcbm.paper.options import ReproduceOptions
 
 if TYPE_CHECKING:
     from pcbm.paper.reproduce.workflow import Checked, Coverage, Reproduced
 
 
+@flags(ReproduceOptions)
 def reproduce(
     config: Annotated[str, Argument(metavar="CONFIG", help="paper, small, or a TOML file.")],
-    data: Annotated[
-        Path | None, Option(metavar="DIR", help="Where the data is. Default: ./data, or the TOML file's folder.")
-    ] = None,
+    *,
     check: Annotated[bool, Option("--check", help="Only say what is missing and where to get it.")] = False,
-    out: Annotated[Path | None, Option(metavar="DIR", help="For the results. Default: results/CONFIG.")] = None,
-    seeds: Annotated[int | None, Option(min=1, max=1000, metavar="N", help="Run the seeds 0 to N - 1.")] = None,
-    only: Annotated[
-        list[str] | None, Option(metavar="EXHIBIT", help="A table or figure, such as table-1. Repeatable.")
-    ] = None,
-    answers: Annotated[
-        Path | None, Option(metavar="FILE", help="People's answers to the study, as for `pcbm study import`.")
-    ] = None,
     store: Annotated[
         str | None,
         Option("--from-store", "--store", metavar="PATH", help="Default: $EMBEDSTORE_PATH, then store/ in --out."),
     ] = None,
-    allow_code: Annotated[bool, Option("--allow-code", help="Run the py: backbones that the file names.")] = False,
     device: Device = None,
-    precision: Precision = None,
+    **options: Unpack[ReproduceOptions],
 ) -> Output:
     """Run the paper's experiments, and write its tables and figures. Finished runs are skipped."""
-    from pcbm.paper.reproduce.config import read_config
     from pcbm.paper.reproduce.workflow import Reproduction
 
-    settings = read_config(config, data, precision or "float32")
-    reproduction = Reproduction(settings, seeds=seeds, only=only or (), allow_code=allow_code)
+    reproduction = Reproduction(config, **options)
     if check:
         checked = reproduction.check()
         return Output(checked, *_check_view(checked))
     if is_served(store):
         raise InputError("A reproduction writes datasets, which a served store does not take. Give a folder.")
-    folder = out or Path("results", settings.name)
-    path = store or os.environ.get("EMBEDSTORE_PATH") or str(folder / "store")
-    opened = open_store(path, allow_code=allow_code or settings.shipped, device=device)
-    result = reproduction.run(opened, folder, answers)
+    path = store or os.environ.get("EMBEDSTORE_PATH") or str(reproduction.folder / "store")
+    result = reproduction.run(open_store(path, allow_code=reproduction.allow_code, device=device))
     return Output(result, *_result_view(result))
 
 

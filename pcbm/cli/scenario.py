@@ -1,16 +1,19 @@
 """`pcbm scenario`: tasks with a known shortcut."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from rich.console import RenderableType
 from typer import Argument, Option
 
-from embedstore.cli import Backbone, Dataset, Name, Output, Replace, Seed, add_command, new_app, open_store, table
+from embedstore.cli import Output, add_command, new_app, open_store, table
 from embedstore.errors import InputError
-from pcbm.cli.options import Banks, FromStore
+from pcbm.cli.options import FromStore, flags
 from pcbm.cli.pasting import command
 from pcbm.cli.views import with_error
+from pcbm.core.options import part
+from pcbm.paper.options import BuildOptions, TableOptions, TaskOptions
+from pcbm.training.options import ModelOptions
 
 if TYPE_CHECKING:
     from pcbm.paper.scenarios import Summary
@@ -18,28 +21,12 @@ if TYPE_CHECKING:
 app = new_app("Build tasks with a known shortcut from multi-label data, and compare the edits on them.")
 
 _SPEC = "Such as 'bed(dog)', which tests on beds without a dog, or 'bed(dog) -> bed(cat)'."
-_Classes = Annotated[
-    list[str] | None,
-    Option("--class", metavar="LABEL", help="A class to fill the task with. Repeatable. Default: the commonest."),
-]
-_Ways = Annotated[int, Option(min=2, metavar="N", help="Classes in a task, at most.")]
-_Each = Annotated[int, Option(min=2, metavar="N", help="Training items a class, at most.")]
 _SCORE_NAMES = {"balanced": "balanced accuracy", "accuracy": "accuracy", "shifted": "the shifted class's accuracy"}
 
 
+@flags(TaskOptions, BuildOptions)
 def build(
-    scenario: Annotated[str, Argument(metavar="SCENARIO", help=_SPEC)],
-    classes: _Classes = None,
-    ways: _Ways = 5,
-    each: _Each = 50,
-    name: Name = None,
-    store: FromStore = None,
-    dataset: Dataset = None,
-    backbone: Backbone = None,
-    banks: Banks = None,
-    with_bank: Annotated[bool, Option("--with-bank/--no-bank", help="Save a bank under the same name.")] = True,
-    seed: Seed = 0,
-    replace: Replace = False,
+    scenario: Annotated[str, Argument(metavar="SCENARIO", help=_SPEC)], store: FromStore = None, **options: Any
 ) -> Output:
     """Save one scenario as a dataset, without embedding anything again.
 
@@ -48,17 +35,8 @@ def build(
     from pcbm.paper.scenarios import Scenario
     from pcbm.paper.scenarios.workflow import build_scenario
 
-    built = build_scenario(
-        open_store(store),
-        Scenario.parse(scenario, classes or (), ways),
-        dataset=dataset,
-        backbone=backbone,
-        name=name,
-        replace=replace,
-        each=each,
-        banks=(banks or ()) if with_bank else None,
-        seed=seed,
-    )
+    parsed = Scenario.parse(scenario, **part(TaskOptions, options))
+    built = build_scenario(open_store(store), parsed, **part(BuildOptions, options))
     training = command("train", options={"--dataset": built.dataset, "--bank": built.bank}, store=store)
     counts = table(
         ["class", "train", "test"], [(label, count, built.test[label]) for label, count in built.train.items()]
@@ -66,54 +44,28 @@ def build(
     return Output(built, f"Saved {built.scenario} as {built.dataset!r}.", "", counts, "", f"Train on it: {training}")
 
 
+@flags(TaskOptions, TableOptions, ModelOptions, without=["projection", "l1_ratio", "positive"])
 def editing_table(
     scenarios: Annotated[list[str], Argument(metavar="SCENARIO...", help=_SPEC)],
-    classes: _Classes = None,
-    ways: _Ways = 5,
-    each: _Each = 50,
     store: FromStore = None,
-    dataset: Dataset = None,
+    *,
     ready: Annotated[
         list[str] | None,
         Option(metavar="DATASET", help="A dataset with its own shifted splits. Give one for each scenario, in order."),
     ] = None,
-    backbone: Backbone = None,
-    banks: Banks = None,
-    methods: Annotated[list[str] | None, Option("--method", metavar="NAME", help="Repeatable. Default: all.")] = None,
     score: Annotated[Literal["balanced", "accuracy", "shifted"], Option(help="--json has all three.")] = "balanced",
-    nec: Annotated[float | None, Option(metavar="N", help="As in `pcbm train`.")] = None,
-    lam: Annotated[float | None, Option(metavar="L", help="As in `pcbm train`.")] = None,
-    lam_raw: Annotated[float | None, Option(metavar="L", help="As in `pcbm train`.")] = None,
-    hybrid: Annotated[bool, Option("--hybrid", help="As in `pcbm train`.")] = False,
-    recipe: Annotated[Literal["default", "paper"], Option(help="As in `pcbm train`.")] = "default",
-    standardize: Annotated[bool, Option(help="As in `pcbm train`.")] = True,
-    seeds: Annotated[int, Option(min=1, metavar="N", help="Runs of each scenario, from --seed upwards.")] = 3,
-    seed: Seed = 0,
+    **options: Any,
 ) -> Output:
     """Train on each scenario, and score every edit and the oracles on the same test items. Saves nothing."""
     from pcbm.paper.scenarios import Scenario
-    from pcbm.paper.scenarios.tables import COLUMNS
     from pcbm.paper.scenarios.workflow import ReadyMade, editing_table
 
-    parsed = [Scenario.parse(text, classes or (), ways) for text in scenarios]
+    parsed = [Scenario.parse(text, **part(TaskOptions, options)) for text in scenarios]
     if ready and len(ready) != len(parsed):
         raise InputError(f"There are {len(parsed)} scenarios and {len(ready)} --ready datasets. Give one for each.")
     stored = [ReadyMade(name, one.label, one.context) for name, one in zip(ready or (), parsed, strict=False)]
     result = editing_table(
-        open_store(store),
-        stored or parsed,
-        dataset=dataset,
-        backbone=backbone,
-        banks=banks or (),
-        seeds=range(seed, seed + seeds),
-        each=each,
-        methods=methods or COLUMNS,
-        nec=nec,
-        lam=lam,
-        lam_raw=lam_raw,
-        hybrid=hybrid,
-        recipe=recipe,
-        standardize=standardize,
+        open_store(store), stored or parsed, part(ModelOptions, options), **part(TableOptions, options)
     )
     return Output(result, *table_view(result.summaries, score))
 

@@ -11,10 +11,10 @@ from typer import Argument
 from embedstore.cli import AllowCode, Device, Output, open_store, table
 from embedstore.errors import counted
 from embedstore.feedback import warn
-from pcbm.cli.options import ConceptsOnly, FromStore, Model, OnlyModel, flags
+from pcbm.cli.options import FromStore, Model, OnlyModel, flags
 from pcbm.cli.slice_views import scores_view
 from pcbm.cli.views import METRIC_NAMES, applicable, bar, interval, points
-from pcbm.scoring.options import CheckOptions, CompareOptions, EvaluateOptions
+from pcbm.scoring.options import CheckOptions, CompareOptions, EvaluateOptions, PredictOptions
 
 if TYPE_CHECKING:
     from pcbm.scoring.compare import Compared
@@ -147,21 +147,20 @@ def check(
     )
 
 
+@flags(PredictOptions)
 def predict(
     model: Model,
     source: Annotated[str, Argument(metavar="SOURCE", help="A file, a folder, a manifest or ready vectors.")],
     store: FromStore = None,
-    concepts_only: ConceptsOnly = False,
+    *,
     allow_code: AllowCode = False,
     device: Device = None,
+    **options: Unpack[PredictOptions],
 ) -> Output:
     """Label new files. They are not added to the store."""
     from pcbm.scoring.predict import predict
-    from pcbm.subjects.opening import subject_for_new_items
 
-    opened = open_store(store, allow_code=allow_code, device=device)
-    subject = subject_for_new_items(opened, model)
-    result = predict(opened, subject.concepts_only() if concepts_only else subject, source)
+    result = predict(open_store(store, allow_code=allow_code, device=device), model, source, **options)
     for failure in result.failed:
         warn(f"Skipped {failure.id}: {failure.reason}")
     rows = [

@@ -5,16 +5,17 @@ import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 from rich.console import Console, RenderableType
 from typer import Argument, Option
 
-from embedstore.cli import Output, Replace, Seed, add_command, new_app, open_store, printable, table
+from embedstore.cli import Output, Replace, add_command, new_app, open_store, printable, table
 from embedstore.errors import InputError
-from pcbm.cli.options import FromStore, OnlyModel, Target, TargetSplit
+from pcbm.cli.options import FromStore, OnlyModel, flags
 from pcbm.cli.pasting import command
 from pcbm.cli.views import bar, with_error
+from pcbm.paper.options import StudyOptions
 
 if TYPE_CHECKING:
     from pcbm.paper.study.answers import Question
@@ -89,25 +90,16 @@ def import_answers(
     return Output({"answers": given}, f"Answers saved: {len(given)}. Compare them: {results}")
 
 
+@flags(StudyOptions)
 def results(
     models: Annotated[list[str] | None, Argument(metavar="[MODEL...]", help="Default: all that have answers.")] = None,
-    labels: Annotated[
-        list[str] | None, Option("--class", metavar="LABEL", help="Repeatable. Default: those that have answers.")
-    ] = None,
-    method: Annotated[
-        str, Option(metavar="NAME", help="How a concept is removed: see `pcbm edit --methods`.")
-    ] = "prune",
     store: FromStore = None,
-    dataset: Target = None,
-    split: TargetSplit = None,
-    seed: Seed = 0,
+    **options: Unpack[StudyOptions],
 ) -> Output:
     """Score the answers beside random and greedy pruning of as many concepts, or of 1 to 6 where there are none."""
-    from pcbm.paper.study.workflow import study_results, study_tasks
+    from pcbm.paper.study.workflow import study_results
 
-    opened = open_store(store)
-    tasks = study_tasks(opened, models or (), labels or ())
-    result = study_results(opened, tasks, dataset=dataset, split=split, method=method, seed=seed)
+    result = study_results(open_store(store), models or (), **options)
     return Output(result, *results_view(result))
 
 

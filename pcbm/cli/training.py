@@ -2,20 +2,19 @@
 
 import math
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Unpack
 
 from rich.console import RenderableType
-from typer import Argument, Option
+from typer import Argument
 
-from embedstore.cli import AllowCode, Device, Name, Output, Replace, open_store, table
+from embedstore.cli import AllowCode, Device, Output, open_store, table
 from embedstore.errors import InputError, listing
 from embedstore.feedback import note
 from pcbm.cli.options import Csv, FromStore, Model, OnlyModel, Plots, check_outputs, flags
 from pcbm.cli.pasting import command
 from pcbm.cli.views import METRIC_NAMES, applicable, interval, spread, titled, written
 from pcbm.core.options import part, with_defaults
-from pcbm.training.options import PathOptions, SweepOptions, TrainOptions
+from pcbm.training.options import PathOptions, SuggestOptions, SweepOptions, TrainOptions
 
 if TYPE_CHECKING:
     from pcbm.training.suggest import Suggestions
@@ -197,51 +196,36 @@ def _sweep_view(result: "Sweep") -> Iterator[RenderableType]:
     yield "A λ picked from this table has seen the test items. `pcbm train` picks on validation items."
 
 
+@flags(SuggestOptions)
 def suggest(
     model: OnlyModel = None,
     store: FromStore = None,
-    banks: Annotated[list[str] | None, Option("--bank", metavar="NAME", help="A bank of candidates.")] = None,
-    words: Annotated[Path | None, Option(metavar="FILE", help="Candidates, one a line.")] = None,
-    k: Annotated[int, Option("-k", min=1, metavar="N", help="How many to list.")] = 10,
-    add: Annotated[int | None, Option(min=1, metavar="N", help="Train a new model with the best N added.")] = None,
-    concepts: Annotated[
-        list[str] | None, Option("--concept", metavar="NAME", help="Add this candidate instead. Repeatable.")
-    ] = None,
-    name: Name = None,
-    replace: Replace = False,
+    *,
     allow_code: AllowCode = False,
     device: Device = None,
+    **options: Unpack[SuggestOptions],
 ) -> Output:
     """Find what is missing from a model's bank: the concepts that close most of its gap to the probe.
 
     Candidates come from the built-in vocabulary, unless --bank or --words gives others. No test item is used.
     """
-    from embedstore.readers import read_lines
-    from pcbm.subjects.models import claim_name, load_model, model_name
-    from pcbm.training.suggest import add_concepts, candidate_bank, suggest
+    from pcbm.subjects.models import load_model, model_name
+    from pcbm.training.suggest import suggest
 
-    if add and concepts:
-        raise InputError("--add and --concept each say what to add. Give only one of them.")
-    if name and not (add or concepts):
-        raise InputError("--name is for the new model. Say what to add to it, with --add N or --concept NAME.")
     opened = open_store(store, allow_code=allow_code, device=device)
     model = model_name(opened, model)
     loaded = load_model(opened, model)
-    if add or concepts:
-        claim_name(opened, name, loaded.lineage_.dataset, replace=replace)
-    candidates = candidate_bank(opened, loaded, banks or (), read_lines(words) if words else ())
+    result = suggest(opened, loaded, **options)
     data: dict[str, object] = {"model": model}
     view: list[RenderableType] = []
-    if not concepts:
-        result = suggest(opened, loaded, candidates, k=max(k, add or 1))
-        concepts = [one.concept for one in result.suggestions[: add or 0]]
-        data, view = data | applicable(result), list(_suggestions_view(result, hint=not add))
-    if concepts:
-        trained = add_concepts(opened, loaded, candidates.select(dict.fromkeys(concepts)), name=name, replace=replace)
-        data |= {"added": concepts, "trained": applicable(trained)}
+    if result.ranking:
+        data |= applicable(result.ranking)
+        view += _suggestions_view(result.ranking, hint="add" not in options)
+    if result.trained:
+        data |= {"added": result.added, "trained": applicable(result.trained)}
         kept = f", and repeated the edits of {model!r}" if loaded.history_ else ""
-        view += ["", f"Added {', '.join(concepts)}{kept}.", *training_view(trained)]
-    elif add:
+        view += ["", f"Added {', '.join(result.added)}{kept}.", *training_view(result.trained)]
+    elif "add" in options:
         view.append("Nothing was added.")
     return Output(data, *view)
 

@@ -59,6 +59,8 @@ Seed = Annotated[int, Option("Fixes everything random.", 0, least=0, most=2**32 
 Name = Annotated[str | None, Option("The name to save under. Default: a fresh one.", metavar="NAME")]
 Replace = Annotated[bool, Option("Overwrite what has that name.", False)]
 Dataset = Annotated[str | None, Option("The dataset, where more than one fits.", metavar="NAME")]
+OwnDataset = Annotated[str | None, Option("Default: the model's own dataset.", metavar="NAME")]
+ConceptsOnly = Annotated[bool, Option("Leave out a hybrid's residual.", False)]
 Split = Annotated[str, Option("train, val, test or all.", "test", metavar="SPLIT", served=Splits)]
 By = Annotated[
     Columns,

@@ -6,6 +6,9 @@ from typing import Annotated, TypedDict
 from pcbm.core.options import By, Name, Option, Replace, Seed, Splits
 
 Target = Annotated[str | None, Option("The target data. Default: the model's own.", metavar="NAME")]
+TargetSplit = Annotated[
+    str | None, Option("Default: test in the model's own dataset, all in another.", metavar="SPLIT", served=Splits)
+]
 
 
 class PreviewOptions(TypedDict, total=False):
@@ -15,9 +18,7 @@ class PreviewOptions(TypedDict, total=False):
     method: Annotated[str | None, Option("How to edit. Default: project.", metavar="NAME")]
     replay: Annotated[str | None, Option("Instead, repeat that model's edits on this one.", metavar="MODEL")]
     dataset: Target
-    split: Annotated[
-        str | None, Option("Default: test in the model's own dataset, all in another.", metavar="SPLIT", served=Splits)
-    ]
+    split: TargetSplit
     by: By
     examples: Annotated[
         int | None, Option("Fixed and broken items to list.", 20, metavar="N", plain=int, least=0, limit=100)

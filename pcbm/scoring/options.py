@@ -1,8 +1,8 @@
-"""The options of evaluate, compare and check."""
+"""The options of evaluate, compare, check and predict."""
 
-from typing import Annotated
+from typing import Annotated, TypedDict
 
-from pcbm.core.options import By, Columns, Dataset, Option, Seed, Split
+from pcbm.core.options import By, Columns, ConceptsOnly, Dataset, Option, OwnDataset, Seed, Split
 from pcbm.subjects.options import OutsideOptions, ReadingOptions, SubjectOptions
 
 AuditSlices = Annotated[str | None, Option("Also score the slices that this audit found.", metavar="NAME")]
@@ -11,11 +11,11 @@ AuditSlices = Annotated[str | None, Option("Also score the slices that this audi
 class EvaluateOptions(OutsideOptions, total=False):
     """The options of `evaluate`."""
 
-    dataset: Annotated[str | None, Option("Default: the model's own dataset.", metavar="NAME")]
+    dataset: OwnDataset
     split: Split
     by: By
     audit: AuditSlices
-    concepts_only: Annotated[bool, Option("Leave out a hybrid's residual.", False)]
+    concepts_only: ConceptsOnly
 
 
 class CompareOptions(ReadingOptions, total=False):
@@ -45,3 +45,9 @@ class CheckOptions(SubjectOptions, total=False):
     """The options of `check`."""
 
     dataset: Annotated[str | None, Option("The items, in place of the rules' dataset.", metavar="NAME")]
+
+
+class PredictOptions(TypedDict, total=False):
+    """The options of `predict`."""
+
+    concepts_only: ConceptsOnly

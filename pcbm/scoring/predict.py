@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
@@ -11,8 +11,10 @@ from embedstore.core import Embeddings, Failure
 from embedstore.errors import InputError
 from embedstore.media import modality_of
 from pcbm.core.brief import brief
+from pcbm.core.options import with_defaults
 from pcbm.core.tasks import Task
 from pcbm.model.fitted import FittedModel
+from pcbm.scoring.options import PredictOptions
 from pcbm.subjects.opening import subject_for_new_items
 from pcbm.subjects.subject import Subject
 
@@ -39,13 +41,16 @@ class Predictions:
     failed: list[Failure]
 
 
-def predict(store: "StoreLike", model: Subject | FittedModel | str, source: str | Path) -> Predictions:
+def predict(
+    store: "StoreLike", model: FittedModel | str, source: str | Path, **given: Unpack[PredictOptions]
+) -> Predictions:
     """Label new items, without adding them to the store.
 
     Args:
         store: loads the model's backbone.
         model: a fitted model that has a bank, or the name of a saved model or repaired head.
         source: a file, a folder, a manifest or ready vectors.
+        **given: which of the model's layers answer.
 
     Returns:
         Each item's labels, probabilities and strongest concepts, and the files that could not be read.
@@ -53,7 +58,9 @@ def predict(store: "StoreLike", model: Subject | FittedModel | str, source: str 
     Raises:
         InputError: the source holds no readable item.
     """
-    subject = model if isinstance(model, Subject) else subject_for_new_items(store, model)
+    subject = subject_for_new_items(store, model)
+    if with_defaults(PredictOptions, given)["concepts_only"]:
+        subject = subject.concepts_only()
     # A table or an array need not say what its labels are, as it must for ingest.
     is_table = Path(source).is_file() and modality_of(str(source)) is None
     embedded, failed = store.embed(source, subject.space, unlabelled=is_table)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, TypeVar, cast, get_origin
 
 from pydantic import BaseModel, Field, create_model
 
-from embedstore.server import MAX_CONCEPTS, Seed, Strict, Text, Texts
+from embedstore.server import MAX_CONCEPTS, Strict, Text, Texts
 from pcbm.core import options
 from pcbm.core.options import Option, Record, declared
 from pcbm.model.edits import METHODS, REMOVALS
@@ -29,11 +29,6 @@ class OfModel(Strict):
 
 class OnDataset(OfModel):
     dataset: Text | None = Field(None, description="Default: the model's own dataset.")
-
-
-class OnTarget(OnDataset):
-    split: Splits | None = Field(None, description="Default: `test` of the model's own dataset, `all` of another.")
-    seed: Seed = 0
 
 
 Body = TypeVar("Body", bound=BaseModel)

@@ -1,11 +1,17 @@
-"""The options of train and sweep."""
+"""The options of train, sweep, suggest and explain."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypedDict
 
 from pcbm.concepts.options import Attributes, Backbone, Banks, ConceptLabels, Projection
-from pcbm.core.options import Dataset, Name, Option, Replace, Seed
+from pcbm.core.options import ConceptsOnly, Dataset, Name, Option, OwnDataset, Replace, Seed
+
+
+def _read_words(path: Path) -> list[str]:
+    from embedstore.readers import read_lines
+
+    return read_lines(path)
 
 
 class FitOptions(TypedDict, total=False):
@@ -82,3 +88,29 @@ class PathOptions(TypedDict, total=False):
 
 class SweepOptions(DataOptions, FitOptions, PathOptions, total=False):
     """The options of `sweep`."""
+
+
+class SuggestOptions(TypedDict, total=False):
+    """The options of `suggest`."""
+
+    banks: Banks
+    words: Annotated[
+        Sequence[str], Option("Candidates, one a line.", (), metavar="FILE", plain=Path, read=_read_words, served=False)
+    ]
+    k: Annotated[int, Option("How many to list.", 10, flag="-k", metavar="N", least=1)]
+    add: Annotated[int | None, Option("Train a new model with the best N added.", metavar="N", least=1)]
+    concepts: Annotated[
+        Sequence[str], Option("Add this candidate instead. Repeatable.", (), flag="--concept", metavar="NAME")
+    ]
+    name: Name
+    replace: Replace
+
+
+class ExplainOptions(TypedDict, total=False):
+    """The options of `explain`."""
+
+    dataset: OwnDataset
+    label: Annotated[
+        str | None, Option("Only this class. Default for an item: its likeliest.", flag="--class", metavar="LABEL")
+    ]
+    concepts_only: ConceptsOnly

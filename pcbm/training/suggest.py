@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from embedstore.feedback import track
 from embedstore.spelling import option
 from pcbm.concepts.examples import blind_banks
 from pcbm.core.brief import brief
+from pcbm.core.options import with_defaults
 from pcbm.model.edits import Edit
 from pcbm.model.edits.apply import as_edited
 from pcbm.model.estimator import PCBM
@@ -20,8 +21,10 @@ from pcbm.model.fitting import Validation
 from pcbm.model.fitting.dense import embeddings_of
 from pcbm.model.saving import bank_of
 from pcbm.subjects.data import model_dataset
+from pcbm.subjects.models import claim_name
 from pcbm.subjects.targets import training_rows
 from pcbm.training.missing import Extension
+from pcbm.training.options import SuggestOptions
 from pcbm.training.workflow import Trained, train
 
 if TYPE_CHECKING:
@@ -55,6 +58,34 @@ class Suggestions:
     random: Suggestion | None  # the best of as many random directions as there are candidates
 
 
+@dataclass(frozen=True)
+class Suggested:
+    ranking: Suggestions | None  # None where the concepts to add were named
+    added: list[str]
+    trained: Trained | None
+
+
+def suggest(store: "StoreLike", model: PCBM, **given: Unpack[SuggestOptions]) -> Suggested:
+    """Rank the candidates. With `add` or `concepts`, also save a model that has those."""
+    options = with_defaults(SuggestOptions, given)
+    add, concepts, name, replace = options["add"] or 0, list(options["concepts"]), options["name"], options["replace"]
+    by_rank, by_name = option("add"), option("concepts", flag="--concept")
+    if add and concepts:
+        raise InputError(f"{by_rank} and {by_name} each say what to add. Give only one of them.")
+    if add or concepts:
+        claim_name(store, name, model.lineage_.dataset, replace=replace)
+    elif name:
+        raise InputError(f"{option('name')} is for the new model. Say what to add to it, with {by_rank} or {by_name}.")
+    candidates, ranking = candidate_bank(store, model, options["banks"], options["words"]), None
+    if not concepts:
+        ranking = rank_candidates(store, model, candidates, max(options["k"], add))
+        concepts = [one.concept for one in ranking.suggestions[:add]]
+    if not concepts:
+        return Suggested(ranking, [], None)
+    chosen = candidates.select(dict.fromkeys(concepts))
+    return Suggested(ranking, concepts, add_concepts(store, model, chosen, name=name, replace=replace))
+
+
 def candidate_bank(
     store: "StoreLike", model: PCBM, banks: Sequence[str | ConceptBank] = (), words: Sequence[str] = ()
 ) -> ConceptBank:
@@ -82,15 +113,12 @@ def candidate_bank(
     return merged.select(new)
 
 
-def suggest(store: "StoreLike", model: PCBM, candidates: ConceptBank | None = None, *, k: int = 10) -> Suggestions:
+def rank_candidates(store: "StoreLike", model: PCBM, candidates: ConceptBank, k: int) -> Suggestions:
     """Rank candidates by how much of the gap to the probe each closes.
 
     A hybrid is judged without its residual. What an edit has erased is hidden from the candidates and the probe too,
     or the best candidate would be the shortcut under another name.
     """
-    if k < 1:
-        raise InputError(f"-k is the number of suggestions, so it must be at least 1, not {k}.")
-    candidates = candidates or candidate_bank(store, model)
     rows = training_rows(store, model)
     validation = Validation(rows, model.seed)
     held_out = [embeddings_of(rows)[held] for _, held in validation.splits]

@@ -1,16 +1,18 @@
 """Check what a configuration needs, or run whatever is present and write the results."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 from embedstore.errors import EmbedstoreError, InputError, NotFoundError, counted, listing, not_found
 from embedstore.feedback import note, track, warn
 from embedstore.spelling import advice, option
 from pcbm.core.brief import brief
+from pcbm.core.options import with_defaults
 from pcbm.pages.files import check_folder
-from pcbm.paper.reproduce.config import Config
+from pcbm.paper.options import ReproduceOptions
+from pcbm.paper.reproduce.config import read_config
 from pcbm.paper.reproduce.figures import FIGURES
 from pcbm.paper.reproduce.ledger import Ledger, Outcome
 from pcbm.paper.reproduce.plan import Job, Need, jobs_of, needs_of
@@ -73,16 +75,17 @@ class Reproduced:
 class Reproduction:
     """The runs behind a configuration's exhibits, or behind `only` some of them."""
 
-    def __init__(
-        self, config: Config, *, seeds: int | None = None, only: Sequence[str] = (), allow_code: bool = False
-    ) -> None:
+    def __init__(self, name: str, **given: Unpack[ReproduceOptions]) -> None:
+        options = with_defaults(ReproduceOptions, given)
+        config, only = read_config(name, options["data"], options["precision"]), options["only"]
         validate(config)
         exhibits = config.document.exhibits
         unknown = [name for name in only if name not in exhibits]
         if unknown:
             raise not_found("exhibit", unknown[0], exhibits)
-        self._config, self._seeds = config, seeds or config.document.seeds
-        self._allow_code = allow_code or config.shipped
+        self._config, self._seeds = config, options["seeds"] or config.document.seeds
+        self.allow_code = options["allow_code"] or config.shipped
+        self.folder, self._answers = options["out"] or Path("results", config.name), options["answers"]
         planned = {name: list(jobs_of(config, name, self._seeds)) for name in config.experiments}
         self._exhibits = {
             name: [job for job in planned[one.experiment] if not one.classes or job.case.name in one.classes]
@@ -94,13 +97,13 @@ class Reproduction:
         self._jobs = sorted(wanted, key=lambda job: job.seed)
 
     def check(self) -> Checked:
-        needs = needs_of(self._config, self._jobs, self._allow_code)
+        needs = needs_of(self._config, self._jobs, self.allow_code)
         coverage = self._coverage(job for job in self._jobs if not self._missing(job))
         ready = all(need.status != "missing" for need in needs)
         return Checked(ready, self._config.data, needs, coverage, self._config.differences)
 
-    def run(self, store: "StoreLike", folder: Path, answers: Path | None = None) -> Reproduced:
-        """`answers` is a table of people's answers to the study, as `import_answers` takes it."""
+    def run(self, store: "StoreLike") -> Reproduced:
+        folder, answers = self.folder, self._answers
         check_folder(folder, ["index.html", "README.md"], ours=["runs"])
         if answers and not answers.is_file():
             raise NotFoundError(
@@ -138,7 +141,7 @@ class Reproduction:
         )
 
     def _missing(self, job: Job) -> list[Need]:
-        return [need for need in needs_of(self._config, [job], self._allow_code) if need.status == "missing"]
+        return [need for need in needs_of(self._config, [job], self.allow_code) if need.status == "missing"]
 
     def _coverage(self, done: Iterable[Job]) -> list[Coverage]:
         jobs, exhibits = set(done), self._config.document.exhibits

@@ -11,10 +11,9 @@ import numpy as np
 from embedstore.core import Embeddings
 from embedstore.errors import InputError, listing, not_found
 from embedstore.spelling import option
+from pcbm.paper.options import EACH, WAYS
 
-EACH = 50  # training items a class
 FEWEST = 10  # of a class, in training and in the test
-WAYS = 5
 
 _DOMAIN = r"([^()]+?)\s*\(\s*([^()]+?)\s*\)"
 _SPEC = re.compile(rf"\s*{_DOMAIN}\s*(?:(?:->|→|:)\s*{_DOMAIN}\s*)?")

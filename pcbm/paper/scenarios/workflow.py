@@ -2,21 +2,23 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from dataclasses import replace as changed
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from embedstore.concepts import label_concepts
-from embedstore.core import ConceptBank, Embeddings, Space
+from embedstore.core import ConceptBank, Embeddings
 from embedstore.errors import InputError, not_found
 from embedstore.feedback import note, track
 from embedstore.spelling import option
 from pcbm.core.brief import brief
+from pcbm.core.options import part, with_defaults
 from pcbm.model.estimator import PCBM
+from pcbm.paper.options import BuildOptions, DrawOptions, TableOptions
 from pcbm.paper.scenarios import Run, Scenario, Shift, Summary, run_methods, summarise
-from pcbm.paper.scenarios.shifts import EACH, FEWEST
+from pcbm.paper.scenarios.shifts import FEWEST
 from pcbm.paper.scenarios.tables import COLUMNS
 
 if TYPE_CHECKING:
@@ -58,35 +60,26 @@ class EditingTable:
     runs: list[Run]
 
 
-def build_scenario(
-    store: "StoreLike",
-    scenario: Scenario,
-    *,
-    dataset: str | None = None,
-    backbone: str | Space | None = None,
-    name: str | None = None,
-    replace: bool = False,
-    each: int = EACH,
-    banks: Banks | None = (),
-    seed: int = 0,
-) -> Built:
-    """Save the scenario as a dataset, and its bank under the same name unless `banks` is None. Embeds nothing."""
-    data = store.embeddings(dataset, backbone)
+def build_scenario(store: "StoreLike", scenario: Scenario, **given: Unpack[BuildOptions]) -> Built:
+    """Save the scenario as a dataset, and its bank under the same name. Embeds nothing."""
+    options = with_defaults(BuildOptions, given)
+    banks, replace, seed = options["banks"], options["replace"], options["seed"]
+    data = store.embeddings(options["dataset"], options["backbone"])
     scenario = scenario.completed(data)
-    shift = _draw(scenario, data, seed, each, announce=True)
-    name = name or _fresh_name(store, f"{scenario.label}-{scenario.context}")
+    shift = _draw(scenario, data, seed, options["each"], announce=True)
+    name = options["name"] or _fresh_name(store, f"{scenario.label}-{scenario.context}")
     if name == data.dataset:
         raise InputError(
             f"The scenario would replace {name!r}, which it is drawn from. Choose another {option('name')}."
         )
     bank = None
-    if banks is not None:
+    if options["with_bank"]:
         store.artifacts.claim("bank", name, name, replace=replace)
         bank = _scenario_bank(store, _merged(store, banks, data), scenario, data, seed, own_cav=not banks)
     items = [
         changed(item, labels=labels, split=split)
-        for split, part in (("train", shift.train), ("test", shift.test))
-        for item, labels in zip(store.items(data.dataset, ids=part.ids.tolist()), part.labels, strict=True)
+        for split, side in (("train", shift.train), ("test", shift.test))
+        for item, labels in zip(store.items(data.dataset, ids=side.ids.tolist()), side.labels, strict=True)
     ]
     store.derive(name, data.dataset, items, replace=replace)
     if bank is not None:
@@ -98,26 +91,23 @@ def build_scenario(
 def editing_table(
     store: "StoreLike",
     scenarios: Sequence[Scenario | ReadyMade],
+    settings: Mapping[str, Any] | None = None,
     *,
-    dataset: str | None = None,
-    backbone: str | Space | None = None,
-    banks: Banks = (),
-    seeds: Sequence[int] = (0, 1, 2),
-    each: int = EACH,
-    methods: Sequence[str] = COLUMNS,
     fit: Fit | None = None,
-    **settings: Any,
+    **given: Unpack[TableOptions],
 ) -> EditingTable:
     """Train on each scenario and seed with `PCBM(bank, **settings)`, or with `fit`, and edit. Saves nothing."""
+    options, settings = with_defaults(TableOptions, given), settings or {}
+    methods, seeds = options["methods"] or COLUMNS, range(options["seed"], options["seed"] + options["seeds"])
     PCBM(**settings).check_settings()
     for method in methods:
         if method not in COLUMNS:
             raise not_found("method", method, COLUMNS)
 
     def train(bank: ConceptBank, seed: int, data: Embeddings) -> PCBM:
-        return fit(bank, data, seed) if fit else PCBM(bank, seed=seed, **settings).fit(data)
+        return fit(bank, data, seed) if fit else PCBM(bank, **{**settings, "seed": seed}).fit(data)
 
-    drawn = shifts(store, scenarios, dataset=dataset, backbone=backbone, banks=banks, seeds=seeds, each=each)
+    drawn = shifts(store, scenarios, seeds, **part(DrawOptions, options))
     runs = []
     for shift, bank, seed in track(drawn, "Editing", len(scenarios) * len(seeds)):
         runs += run_methods(shift, partial(train, bank, seed), seed, methods)
@@ -125,24 +115,19 @@ def editing_table(
 
 
 def shifts(
-    store: "StoreLike",
-    scenarios: Sequence[Scenario | ReadyMade],
-    *,
-    dataset: str | None = None,
-    backbone: str | Space | None = None,
-    banks: Banks = (),
-    seeds: Sequence[int] = (0,),
-    each: int = EACH,
+    store: "StoreLike", scenarios: Sequence[Scenario | ReadyMade], seeds: Sequence[int], **given: Unpack[DrawOptions]
 ) -> Iterator[tuple[Shift, ConceptBank, int]]:
     """Each scenario's items and bank for each seed, in memory.
 
     The bank is `banks`, or the built-in vocabulary, without the task's own labels. Unless `banks` have the context,
     it gets a CAV for it, from items that show none of the task's classes.
     """
+    options = with_defaults(DrawOptions, given)
+    backbone, banks, each = options["backbone"], options["banks"], options["each"]
     if not scenarios or not seeds:
         raise InputError("There is nothing to run. Give at least one scenario, such as 'horse(person)', and one seed.")
     drawn = [scenario for scenario in scenarios if isinstance(scenario, Scenario)]
-    source = store.embeddings(dataset, backbone) if drawn else None
+    source = store.embeddings(options["dataset"], backbone) if drawn else None
     for scenario in drawn:  # a short one fails before the long work starts
         assert source is not None
         _draw(scenario.completed(source), source, 0, each, announce=True)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
@@ -11,8 +11,10 @@ from embedstore.errors import InputError, counted, listing
 from embedstore.feedback import track, warn
 from embedstore.spelling import advice
 from pcbm.core.brief import brief
+from pcbm.core.options import with_defaults
 from pcbm.model.edits import needs_training
 from pcbm.model.estimator import PCBM
+from pcbm.paper.options import StudyOptions
 from pcbm.paper.scenarios import Average
 from pcbm.paper.study.answers import Answer, current_answers, saved_answers
 from pcbm.paper.study.choices import Trial, askable_classes, compare_pruning
@@ -52,7 +54,7 @@ class StudyResults:
     trials: dict[str, list[Trial]]  # by task
 
 
-def study_tasks(store: "StoreLike", models: Sequence[str] = (), labels: Sequence[str] = ()) -> list[tuple[str, str]]:
+def _tasks(store: "StoreLike", models: Sequence[str], labels: Sequence[str]) -> list[tuple[str, str]]:
     """Pairs of a model's name and a class. What is not named is taken from the saved answers."""
     answered = list(dict.fromkeys((answer.model, answer.label) for answer in saved_answers(store)))
     askable = cache(lambda model: askable_classes(load_fitted(store, model)))  # a retrain may have dropped a class
@@ -76,23 +78,17 @@ def study_tasks(store: "StoreLike", models: Sequence[str] = (), labels: Sequence
     ]
 
 
-def study_results(
-    store: "StoreLike",
-    tasks: Sequence[tuple[str, str]] = (),
-    *,
-    dataset: str | None = None,
-    split: str | None = None,
-    method: str = "prune",
-    seed: int = 0,
-) -> StudyResults:
-    """For these pairs of a model's name and a class; by default, for all that have answers."""
+def study_results(store: "StoreLike", models: Sequence[str] = (), **given: Unpack[StudyOptions]) -> StudyResults:
+    """For these models; by default, for all that have answers."""
+    options = with_defaults(StudyOptions, given)
+    method, seed = options["method"], options["seed"]
     saved = saved_answers(store)
     trials, used = {}, {}
-    for name, label in track(tasks or study_tasks(store), "Pruning"):
+    for name, label in track(_tasks(store, models, options["labels"]), "Pruning"):
         model, task = load_model(store, name), f"{name}: {label}"
         answers = used[task] = _current([one for one in saved if (one.model, one.label) == (name, label)], model)
         users, scripted = ([one.concepts for one in answers if one.scripted == side] for side in (False, True))
-        target, _ = target_items(store, model, dataset, split)
+        target, _ = target_items(store, model, options["dataset"], options["split"])
         rows = training_rows(store, model) if needs_training(model, method) else None
         trials[task] = compare_pruning(model, label, target, users, scripted, method=method, rows=rows, seed=seed)
     people = {task: [answer for answer in answers if not answer.scripted] for task, answers in used.items()}

@@ -8,54 +8,57 @@ from pydantic import Field
 
 from embedstore.cli import jsonable
 from embedstore.core import Failure, Item, Source
-from embedstore.server import MAX_K, ItemId, Served, Strict, Text, read_upload, read_uploads
+from embedstore.server import MAX_K, ItemId, Served, Text, read_upload, read_uploads
 from pcbm.model.saving import bank_of
+from pcbm.scoring.options import PredictOptions
 from pcbm.scoring.predict import Predictions, predictions_for
 from pcbm.server.results import schema
-from pcbm.server.schemas import OfModel, OnDataset
+from pcbm.server.schemas import OfModel, OnDataset, fields, options_in
 from pcbm.server.subjects import WhichSubject, options_of
 from pcbm.subjects.models import load_model, model_name
 from pcbm.subjects.opening import open_subject, subject_for_new_items
 from pcbm.subjects.subject import Subject
 from pcbm.training.explain import Decision, explain_stored, explain_vector
+from pcbm.training.options import ExplainOptions
 
 router = APIRouter(prefix="/models", tags=["decisions"])
 
 
-class Layers(Strict):
-    concepts_only: bool = Field(False, description="Leave out a hybrid's residual.")
-
-
-class PredictFiles(OfModel, Layers):
+@fields(PredictOptions)
+class Predicting(OfModel):
     pass
 
 
-class PredictItems(OnDataset, Layers):
+class PredictItems(OnDataset, Predicting):
     head: Text | None = Field(None, description="In place of a model, the `head` of an entry of GET /subjects.")
     ids: list[ItemId] = Field(min_length=1, max_length=MAX_K)
 
 
-class ExplainFile(OfModel, Layers):
-    label: Text | None = Field(None, description="Default: the likeliest class.")
+@fields(ExplainOptions, without=["dataset"])
+class ExplainFile(OfModel):
+    pass
 
 
-class ExplainItem(OnDataset, ExplainFile):
+@fields(ExplainOptions)
+class ExplainItem(OfModel):
     id: ItemId = Field(description="Of a stored item. Never a path.")
 
 
 @router.post("/explain", response_model=schema(Decision))
 def explain_item(service: Served, body: ExplainItem) -> Any:
     """How much each concept adds to a model's decision about one item."""
-    model = load_model(service.store, body.model, concepts_only=body.concepts_only)
-    return jsonable(explain_stored(service.store, model, body.id, dataset=body.dataset, label=body.label))
+    options = options_in(body, ExplainOptions)
+    model = load_model(service.store, body.model, concepts_only=options["concepts_only"])
+    return jsonable(explain_stored(service.store, model, body.id, dataset=options["dataset"], label=options["label"]))
 
 
 @router.post("/explain/file", response_model=schema(Decision))
 def explain_upload(service: Served, query: Annotated[ExplainFile, Query()], file: UploadFile) -> Any:
     """The same for an uploaded image or clip, which is not stored."""
-    model = load_model(service.store, query.model, concepts_only=query.concepts_only)
+    options = options_in(query, ExplainOptions)
+    model = load_model(service.store, query.model, concepts_only=options["concepts_only"])
     (vector,) = service.store.embed_media([read_upload(file, service.limits)], bank_of(model).space)
-    return jsonable(explain_vector(model, vector, file.filename or "upload", label=query.label))
+    return jsonable(explain_vector(model, vector, file.filename or "upload", label=options["label"]))
 
 
 @router.post("/predict", response_model=schema(Predictions))
@@ -68,7 +71,7 @@ def predict_items(service: Served, body: PredictItems) -> Any:
 
 
 @router.post("/predict/files", response_model=schema(Predictions))
-def predict_uploads(service: Served, query: Annotated[PredictFiles, Query()], files: list[UploadFile]) -> Any:
+def predict_uploads(service: Served, query: Annotated[Predicting, Query()], files: list[UploadFile]) -> Any:
     """Classify uploaded files, which are not stored. A file's name is its id."""
     subject = _layers(subject_for_new_items(service.store, model_name(service.store, query.model)), query)
     datas = read_uploads(files, service.limits, service.limits.embed_files)
@@ -79,5 +82,5 @@ def predict_uploads(service: Served, query: Annotated[PredictFiles, Query()], fi
     return jsonable(Predictions(predictions, [Failure(names[one.id], one.reason) for one in failed]))
 
 
-def _layers(subject: Subject, asked: Layers) -> Subject:
-    return subject.concepts_only() if asked.concepts_only else subject
+def _layers(subject: Subject, asked: Predicting) -> Subject:
+    return subject.concepts_only() if options_in(asked, PredictOptions)["concepts_only"] else subject

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from embedstore.errors import ConflictError
 from embedstore.server import Job, Served, Text
+from pcbm.paper.options import StudyOptions
 from pcbm.paper.study.answers import (
     Answer,
     Question,
@@ -17,9 +18,9 @@ from pcbm.paper.study.answers import (
     save_answers,
     saved_answers,
 )
-from pcbm.paper.study.workflow import StudyResults, study_results, study_tasks
+from pcbm.paper.study.workflow import StudyResults, study_results
 from pcbm.server.results import as_job, schema, start
-from pcbm.server.schemas import Concepts, OfModel, OnTarget, Removal
+from pcbm.server.schemas import Concepts, OfModel, Removal, fields, options_in
 from pcbm.subjects.models import load_fitted, model_name
 
 router = APIRouter(prefix="/study", tags=["study"])
@@ -43,8 +44,8 @@ class WhoseAnswers(OfModel):
     current: bool = Field(False, description="Leave out answers about an earlier model of this name.")
 
 
-class Comparing(OnTarget):
-    labels: Concepts = Field([], description="Default: the classes that have answers, or else all.")
+@fields(StudyOptions)
+class Comparing(OfModel):
     method: Removal = "prune"
 
 
@@ -82,6 +83,5 @@ def list_answers(service: Served, query: Annotated[WhoseAnswers, Query()]) -> An
 @router.post("/results", **as_job(schema(StudyResults)))
 def compare_answers(service: Served, body: Comparing) -> Job[Any]:
     """Compare the pruning that people chose with random and greedy pruning."""
-    tasks = study_tasks(service.store, [model_name(service.store, body.model)], body.labels)
-    options = body.model_dump(exclude={"model", "labels"})
-    return start(service, "study", lambda: study_results(service.store, tasks, **options), "Scoring the study")
+    name, options = model_name(service.store, body.model), options_in(body, StudyOptions)
+    return start(service, "study", lambda: study_results(service.store, [name], **options), "Scoring the study")

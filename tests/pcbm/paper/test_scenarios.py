@@ -104,8 +104,8 @@ def test_summaries_pair_each_run_with_its_own_unedited_model():
 
 
 def test_a_table_runs_on_a_read_only_store_with_any_trainer(source):
-    store, options = Store(source.path, read_only=True), {"dataset": "scenes", "banks": ["parts"], "seeds": [0]}
-    table = editing_table(store, [CAT], **options, nec=2)
+    store, options = Store(source.path, read_only=True), {"dataset": "scenes", "banks": ["parts"], "seeds": 1}
+    table = editing_table(store, [CAT], {"nec": 2}, **options)
     gains = {row.method: row.gains["balanced"].mean for row in table.summaries}
     assert list(gains) == ["unedited", *REMOVALS, "fine-tune", "retrained"] and table.runs[0].suspect_rank == 1
     assert min(gains["project"], gains["fine-tune"], gains["retrained"]) > 0.05
@@ -114,13 +114,13 @@ def test_a_table_runs_on_a_read_only_store_with_any_trainer(source):
         return PCBM(bank, recipe="paper", seed=seed).fit(data)
 
     own = editing_table(store, [CAT], **options, methods=["prune"], fit=fit)
-    assert own.runs == editing_table(store, [CAT], **options, methods=["prune"], recipe="paper").runs
+    assert own.runs == editing_table(store, [CAT], {"recipe": "paper"}, **options, methods=["prune"]).runs
 
 
 def test_ready_made_splits_are_used_as_they_are(tmp_path):
     store = snow_store(tmp_path / "store")
     ready = [ReadyMade("planted", "cat", "snow")]
-    unedited, _ = editing_table(store, ready, banks=["parts"], seeds=[0], methods=["prune", "retrained"], nec=3).runs
+    unedited, _ = editing_table(store, ready, {"nec": 3}, banks=["parts"], seeds=1, methods=["prune", "retrained"]).runs
     assert unedited.accuracy == pytest.approx(PCBM(snow_bank(), nec=3).fit(snowy()).score(snowy(split="test")))
     options = "--ready", "planted", "--bank", "parts", "--nec", 3, "--seeds", 1, "--store", store.path
     assert run_json(app, "scenario", "table", "cat(snow)", *options)["runs"][0]["accuracy"] == unedited.accuracy

@@ -57,7 +57,7 @@ def test_the_missing_concept_ranks_first_whatever_the_test_items_say(farm, candi
     model = load_model(farm, "m")
     offered = candidate_bank(farm, model, [candidates])
     assert "Moo" not in offered and "horses" not in offered
-    result = suggest(farm, model, offered)
+    result = suggest(farm, model, banks=[offered]).ranking
     best, *rest = result.suggestions
     # The horses' axis is withheld, so no candidate can close more than about four fifths of the gap.
     data = farm.embeddings(split="train")
@@ -71,11 +71,11 @@ def test_the_missing_concept_ranks_first_whatever_the_test_items_say(farm, candi
     scrambled = [replace(item, labels=("cow",)) if item.split == "test" else item for item in farm.items()]
     farm.derive("scrambled", "farm", scrambled)
     other = train(farm, dataset="scrambled", banks=[model.bank], nec=2, save=False).estimator
-    assert suggest(farm, other, offered) == result
+    assert suggest(farm, other, banks=[offered]).ranking == result
 
 
 def test_meaningless_candidates_gain_no_more_than_their_control(farm, candidates):
-    result = suggest(farm, load_model(farm, "m"), random_bank(farm.space(), 30, seed=0), k=1)
+    result = suggest(farm, load_model(farm, "m"), banks=[random_bank(farm.space(), 30, seed=0)], k=1).ranking
     assert result.suggestions[0].gain == result.random.gain > 0
 
 
