@@ -27,7 +27,8 @@ class ServedQueries:
                 dataset, backbone or (self._store.concepts.get(bank).space if bank else None)
             )
             if not (isinstance(like, str) and self._has_item(like, dataset)):
-                like = self._store.embed_media([like if isinstance(like, bytes) else media.read_file(like)], space)[0]
+                data = like if isinstance(like, bytes) else media.read_file(like)
+                like = self._store.embed_media([self._store.with_picture_range(data, dataset)], space)[0]
         return {"text": term.text, "weight": term.weight, "like" if isinstance(like, str) else "vector": like}
 
     def _has_item(self, id: str, dataset: str) -> bool:

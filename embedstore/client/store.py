@@ -35,6 +35,7 @@ from embedstore.errors import ConflictError, MediaError
 from embedstore.ingest.publishing import Policy
 from embedstore.io import wire
 from embedstore.io.hits import Hits
+from embedstore.media.ranges import Range
 from embedstore.resolve.ingesting import BackboneChoice
 from embedstore.spelling import option
 from embedstore.store.protocol import StoreLike
@@ -151,6 +152,13 @@ class Client(StoreLike):
 
     def media(self, id: str, dataset: str | None = None) -> bytes:
         return self._connection.send("GET", "/media", {"id": id, "dataset": dataset}).content
+
+    def deleted(self, dataset: str | None = None, *, split: str | None = None) -> list[str]:
+        return self._connection.get("/items/deleted", dataset=dataset, split=split)["ids"]
+
+    def picture_range(self, dataset: str | None = None) -> Range | None:
+        span = self._connection.get("/picture-range", dataset=dataset)["range"]
+        return span and (span[0], span[1])
 
     def head(self, backbone: Which = None, *, key: str | None = None, model: str | None = None) -> Head | None:
         return heads.head(self._connection, backbone, key, model)

@@ -1,9 +1,10 @@
 """One range for all the deep pictures of a dataset, so that one value is one grey."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import TypeVar
 
 from embedstore import media
@@ -85,13 +86,23 @@ class DatasetRange:
             )
 
 
+def range_of(tables: Tables, dataset: str) -> Range | None:
+    return next((one.span for one in _stored(tables, dataset)), None)
+
+
+def scaled_to(span: Callable[[], Range | None], entries: Iterable[Item | Failure]) -> Iterator[Item | Failure]:
+    """New files with a dataset's range, which is asked for only if one of them is deep."""
+    span = cache(span)
+    return (_with_range(one, span()) if isinstance(one, Item) and has_deep_picture(one) else one for one in entries)
+
+
 def scaled_like(tables: Tables, space_table: str, items: list[Item]) -> list[Item]:
     """New files with the range of the pictures that a space holds, or else with their own common one."""
     deep = {position: item for position, item in enumerate(items) if has_deep_picture(item)}
     if not deep:
         return items
     names = [name for name, record in tables.catalog.read().datasets.items() if space_table in record.spaces]
-    held = {one.span for name in names if (one := next(_stored(tables, name), None))}
+    held = {span for name in names if (span := range_of(tables, name))}
     own = None if len(held) == 1 else spanning(own_range(_bytes(item) or b"") for item in deep.values())
     span = min((one for one in held if spanning([one, own]) == one), default=own)
     return [

@@ -14,7 +14,6 @@ from typing import Protocol
 from embedstore.core.records import Artifact
 from embedstore.core.spaces import Space
 from embedstore.protocol.changes import Changes
-from embedstore.protocol.contents import Contents
 from embedstore.protocol.queries import Queries
 
 
@@ -70,7 +69,7 @@ class ArtifactStore(Protocol):
         """Remove an artifact."""
 
 
-class VectorStore(Contents, Queries, Changes):
+class VectorStore(Queries, Changes):
     """Datasets, their vectors and saved artifacts. `StoreLike` adds the concept banks that are built on these.
 
     Attributes:

@@ -9,6 +9,8 @@ from embedstore.core.queries import Scope, Where, Which
 from embedstore.core.records import Classifier, Embeddings, Head, Item
 from embedstore.core.results import DatasetInfo, StoreInfo
 from embedstore.core.spaces import Space
+from embedstore.media.images import is_deep
+from embedstore.media.ranges import Range, with_range
 
 
 class Contents(ABC):
@@ -132,6 +134,19 @@ class Contents(ABC):
         Raises:
             NotFoundError: The item has no file, or the file has gone or changed.
         """
+
+    @abstractmethod
+    def deleted(self, dataset: str | None = None, *, split: str | None = None) -> list[str]:
+        """The sorted ids of the items whose file has gone. If all have, their folder has moved, and none count."""
+
+    @abstractmethod
+    def picture_range(self, dataset: str | None = None) -> Range | None:
+        """The values of black and white in the dataset's pictures of more than 8 bits, if it has any."""
+
+    def with_picture_range(self, data: bytes, dataset: str | None = None) -> bytes:
+        """A new file as `media` would give it, so that a value is the same grey as in the dataset's own pictures."""
+        span = self.picture_range(dataset) if is_deep(data) else None
+        return with_range(data, span) if span else data
 
     @abstractmethod
     def head(self, backbone: Which = None, *, key: str | None = None, model: str | None = None) -> Head | None:

@@ -1,7 +1,9 @@
 """The calls that embed and search, and add nothing to a dataset."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +13,13 @@ from embedstore.backbones.protocols import Backbone
 from embedstore.core.bank import ConceptBank
 from embedstore.core.queries import Example, Scope, Search, Term, Where, Which, require_one_subject
 from embedstore.core.records import ConceptHit, Embeddings, Failure, Hit, Source
+from embedstore.ingest.ranges import scaled_to
 from embedstore.io.hits import Hits
-from embedstore.readers.detect import as_source
+from embedstore.protocol.contents import Contents
+from embedstore.readers.detect import absolute_items, as_source
 
 
-class Queries(ABC):
+class Queries(Contents):
     @abstractmethod
     def load_backbone(self, backbone: Which | Backbone = None) -> Backbone:
         """The backbone of a stored space, which stays loaded. Pass a `Backbone` to supply one that no spec can load.
@@ -27,19 +31,23 @@ class Queries(ABC):
         """
 
     def embed(
-        self, source: str | Path | Source, backbone: Which = None, **read_options: Any
+        self, source: str | Path | Source, backbone: Which = None, *, dataset: str | None = None, **read_options: Any
     ) -> tuple[Embeddings, list[Failure]]:
         """Embed files without storing them. Content that the space holds is not embedded again.
 
         Args:
             source: A file, folder or manifest.
             backbone: A stored backbone's spec, or its space.
+            dataset: Whose `picture_range` the files get. By default, that of a dataset in the space.
             **read_options: The fields of `ReadOptions`.
 
         Returns:
             The vectors, and the items that could not be read.
         """
-        return self._embed(as_source(source, read_options), backbone)
+        source = as_source(source, read_options)
+        if dataset:
+            source = replace(source, items=scaled_to(partial(self.picture_range, dataset), absolute_items(source)))
+        return self._embed(source, backbone)
 
     @abstractmethod
     def embed_media(self, datas: Sequence[bytes], backbone: Which = None) -> np.ndarray:

@@ -20,8 +20,10 @@ from embedstore.errors import InputError, NotFoundError, counted
 from embedstore.feedback import warn
 from embedstore.index.searcher import IndexReport
 from embedstore.ingest.publishing import Policy
+from embedstore.ingest.ranges import range_of
 from embedstore.ingest.run import ingest
 from embedstore.io.hits import Hits
+from embedstore.media.ranges import Range
 from embedstore.resolve import choices, classifiers
 from embedstore.resolve.ingesting import BackboneChoice
 from embedstore.resolve.loading import Loader
@@ -145,6 +147,15 @@ class Store(StoreLike):
 
     def media(self, id: str, dataset: str | None = None) -> bytes:
         return self._tables.media_of(self.items(dataset, ids=[id])[0])
+
+    def deleted(self, dataset: str | None = None, *, split: str | None = None) -> list[str]:
+        items = self._items(dataset)
+        rows = items.rows.select(["id", "source"]).take(items.select(split)).drop_null().to_pydict()
+        gone = [id for id, file in zip(rows["id"], rows["source"], strict=True) if not os.path.exists(file)]  # noqa: PTH110
+        return gone if len(gone) < len(rows["id"]) else []
+
+    def picture_range(self, dataset: str | None = None) -> Range | None:
+        return range_of(self._tables, self._dataset(dataset))
 
     def head(self, backbone: Which = None, *, key: str | None = None, model: str | None = None) -> Head | None:
         record = self._record(backbone)

@@ -212,7 +212,8 @@ class Queries:
             raise not_found("item", like, view.items.rows["id"][:5_000].to_pylist())
         if isinstance(like, str) and not os.path.isfile(like):  # noqa: PTH113 - pathlib raises on an overlong name
             raise not_found("file or item", like, view.items.rows["id"][:5_000].to_pylist())
-        return self._store.embed_media([like if isinstance(like, bytes) else media.read_file(like)], view.space)[0]
+        data = like if isinstance(like, bytes) else media.read_file(like)
+        return self._store.embed_media([self._store.with_picture_range(data, view.dataset.name)], view.space)[0]
 
 
 def _check_k(k: int) -> None:

@@ -147,9 +147,11 @@ def _add_test_results(store: "StoreLike", result: Report, by: Columns, *, large:
         result.shortcuts = _likely_shortcuts(store, model, dataset, try_edits=not (large or quick))
 
 
-def _likely_shortcuts(store: "StoreLike", model: PCBM, dataset: str, *, try_edits: bool) -> Shortcuts:
+def _likely_shortcuts(store: "StoreLike", model: PCBM, dataset: str, *, try_edits: bool) -> Shortcuts | None:
     """The ranking always names something. Keep the suspects that also shift on the held-out half."""
-    split = choosing_split(store, model, dataset) or "test"
+    split = choosing_split(store, model, dataset)
+    if split is None:
+        return None
     search = partial(shortcuts, store, model, dataset=dataset, split=split, top=_SUSPECTS, examples=_EVIDENCE)
 
     def likely(found: Shortcuts) -> Shortcuts:

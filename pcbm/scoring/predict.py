@@ -63,7 +63,7 @@ def predict(
         subject = subject.concepts_only()
     # A table or an array need not say what its labels are, as it must for ingest.
     is_table = Path(source).is_file() and modality_of(str(source)) is None
-    embedded, failed = store.embed(source, subject.space, unlabelled=is_table)
+    embedded, failed = store.embed(source, subject.space, dataset=subject.dataset, unlabelled=is_table)
     if not len(embedded):
         cause = f"{failed[0].id}: {failed[0].reason}" if failed else "It holds no items."
         raise InputError(f"Nothing in {source} can be labelled. {cause}")

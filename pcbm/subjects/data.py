@@ -76,6 +76,12 @@ def model_dataset(store: "StoreLike", model: FittedModel, dataset: str | None = 
     return store.resolve(dataset or model.lineage_.dataset or None, bank_of(model).space)
 
 
+def own_dataset(store: "StoreLike", model: FittedModel) -> str | None:
+    """The dataset that a model was trained on, if the store still has it."""
+    name = model.lineage_.dataset
+    return name if name and store.datasets(name) else None
+
+
 def split_names(split: str) -> tuple[str, ...]:
     if split != "all" and split not in SPLITS:
         raise not_found("split", split, [*SPLITS, "all"])

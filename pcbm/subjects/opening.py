@@ -14,7 +14,7 @@ from pcbm.core.options import part
 from pcbm.model.fitted import FittedModel
 from pcbm.model.saving import bank_of
 from pcbm.subjects.class_order import check_class_order
-from pcbm.subjects.data import dataset_info, model_dataset
+from pcbm.subjects.data import dataset_info, model_dataset, own_dataset
 from pcbm.subjects.heads import of_head, of_saved_head, order_sample
 from pcbm.subjects.models import is_repaired_head, load_fitted
 from pcbm.subjects.options import Preprocessing, ReadingOptions, SubjectOptions
@@ -126,9 +126,9 @@ def subject_for_new_items(store: "StoreLike", model: str | FittedModel) -> Subje
     if isinstance(model, str) and is_repaired_head(store, model):
         return open_subject(store, None, {"model": model})
     fitted = load_fitted(store, model) if isinstance(model, str) else model
-    space = bank_of(fitted).space
+    dataset, space = own_dataset(store, fitted) or "", bank_of(fitted).space
     return Subject(
-        fitted.name_ or "the model", fitted.task_, "", space, fitted, Exposure(store, "", space, (), fitted.seen_)
+        fitted.name_ or "the model", fitted.task_, dataset, space, fitted, Exposure(store, "", space, (), fitted.seen_)
     )
 
 

@@ -3,8 +3,6 @@
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,9 +11,6 @@ from embedstore.errors import counted
 from embedstore.feedback import note, progress
 from pcbm.subjects.data import TRAINING_SPLITS, batches, split_names
 from pcbm.subjects.seen import Exposure
-
-if TYPE_CHECKING:
-    from embedstore import StoreLike
 
 _WIDTH = 128  # random directions, along which neighbours are sought
 _NEIGHBOURS = 2  # however far: recompression alone can halve the cosine of two vectors
@@ -64,19 +59,10 @@ def screen(exposure: Exposure, split: str) -> Screened:
         points += [_projected(batch.take(~known))] if pictures and not known.all() else []
     if points:
         seen.update(_saved_again(exposure, points))
-    deleted = _deleted(store, info.name, split) if info.with_media else frozenset()
+    deleted = frozenset(store.deleted(info.name, split=None if split == "all" else split))
     if split == "test" and ids - seen - deleted:
         return Screened(frozenset(seen - deleted), deleted, frozenset())
     return Screened(frozenset(), deleted, frozenset(seen - deleted))
-
-
-def _deleted(store: "StoreLike", dataset: str, split: str) -> frozenset[str]:
-    """If every file has gone, the folder has moved or the store has, and the items still count."""
-    files = {
-        item.id: item.source for item in store.items(dataset, split=None if split == "all" else split) if item.source
-    }
-    gone = frozenset(id for id, file in files.items() if not Path(file).exists())
-    return gone if len(gone) < len(files) else frozenset()
 
 
 def _projected(data: Embeddings) -> tuple[np.ndarray, np.ndarray]:

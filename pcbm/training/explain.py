@@ -13,7 +13,7 @@ from pcbm.core.brief import brief
 from pcbm.model.fitted import FittedModel
 from pcbm.model.reasons import settings_of, unnamed_of
 from pcbm.model.saving import bank_of
-from pcbm.subjects.data import model_dataset
+from pcbm.subjects.data import model_dataset, own_dataset
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
@@ -68,7 +68,7 @@ def explain_stored(
 def explain_file(store: "StoreLike", model: FittedModel, path: Path, *, label: str | None = None) -> Decision:
     if label is not None:
         model.task_.index(label)  # before the backbone loads
-    embedded, failed = store.embed(path, bank_of(model).space)
+    embedded, failed = store.embed(path, bank_of(model).space, dataset=own_dataset(store, model))
     if failed:
         raise InputError(f"Cannot explain {path}: {failed[0].reason}")
     if len(embedded) != 1:

@@ -13,7 +13,7 @@ from embedstore.core.results import DatasetInfo
 from embedstore.core.spaces import Space
 from embedstore.errors import NotFoundError
 from embedstore.server import limits
-from embedstore.server.schemas import Count, InDataset, InSpace, ItemFilters, ItemIds, Offset, Strict, Text
+from embedstore.server.schemas import Count, InDataset, InSpace, ItemFilters, ItemIds, Offset, Split, Strict, Text
 from embedstore.server.service import Served
 
 router = APIRouter(tags=["contents"])
@@ -78,8 +78,23 @@ class Page(BaseModel):
     items: list[ItemFacts]
 
 
-class WhichColumns(Strict):
+class OfDataset(Strict):
     dataset: Text | None = None
+
+
+class OfSplit(OfDataset):
+    split: Split | None = None
+
+
+class Deleted(BaseModel):
+    ids: list[str]
+
+
+class PictureRange(BaseModel):
+    range: tuple[float, float] | None = Field(description="Black and white. Null where no picture has over 8 bits.")
+
+
+class WhichColumns(OfDataset):
     most: Count = 100
 
 
@@ -149,6 +164,18 @@ def look_up_items(service: Served, body: Lookup) -> Page:
     where = parse_where(body.where)
     found = service.store.items(body.dataset, split=body.split, label=body.label, where=where, ids=body.ids)
     return Page(version=version, total=len(found), items=list(map(ItemFacts.of, found)))
+
+
+@router.get("/items/deleted")
+def deleted_items(service: Served, query: Annotated[OfSplit, Query()]) -> Deleted:
+    """The items whose file has gone. If all have, their folder has moved, and none count."""
+    return Deleted(ids=service.store.deleted(query.dataset, split=query.split))
+
+
+@router.get("/picture-range")
+def picture_range(service: Served, query: Annotated[OfDataset, Query()]) -> PictureRange:
+    """How the dataset's pictures of more than 8 bits are scaled."""
+    return PictureRange(range=service.store.picture_range(query.dataset))
 
 
 @router.get("/columns")

@@ -23,6 +23,7 @@ from pcbm.core.brief import brief
 from pcbm.core.options import with_defaults
 from pcbm.model.fitted import FittedModel
 from pcbm.model.saving import bank_of
+from pcbm.subjects.data import own_dataset
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
@@ -136,6 +137,7 @@ def saliency(
         (stored,), data = store.items(dataset, ids=[item]), store.media(item, dataset)
     else:
         data = item if isinstance(item, bytes) else media.read_file(item)
+        data = store.with_picture_range(data, dataset or (own_dataset(store, model) if model else None))
     decoded, network = media.decode(data, space.modality), differentiable(store, space)
     if not parts:
         vector = (

@@ -15,6 +15,7 @@ from pcbm.scoring.predict import Predictions, predictions_for
 from pcbm.server.results import schema
 from pcbm.server.schemas import OfModel, OnDataset, fields, options_in
 from pcbm.server.subjects import WhichSubject, options_of
+from pcbm.subjects.data import own_dataset
 from pcbm.subjects.models import load_model, model_name
 from pcbm.subjects.opening import open_subject, subject_for_new_items
 from pcbm.subjects.subject import Subject
@@ -57,7 +58,9 @@ def explain_upload(service: Served, query: Annotated[ExplainFile, Query()], file
     """The same for an uploaded image or clip, which is not stored."""
     options = options_in(query, ExplainOptions)
     model = load_model(service.store, query.model, concepts_only=options["concepts_only"])
-    (vector,) = service.store.embed_media([read_upload(file, service.limits)], bank_of(model).space)
+    data, dataset = read_upload(file, service.limits), own_dataset(service.store, model)
+    data = service.store.with_picture_range(data, dataset) if dataset else data
+    (vector,) = service.store.embed_media([data], bank_of(model).space)
     return jsonable(explain_vector(model, vector, file.filename or "upload", label=options["label"]))
 
 
@@ -77,7 +80,7 @@ def predict_uploads(service: Served, query: Annotated[Predicting, Query()], file
     datas = read_uploads(files, service.limits, service.limits.embed_files)
     names = {f"{number:06}": file.filename or "upload" for number, file in enumerate(files)}  # names may repeat
     items = [Item(id, data=data) for id, data in zip(names, datas, strict=True)]
-    found, failed = service.store.embed(Source("upload", None, items), subject.space)
+    found, failed = service.store.embed(Source("upload", None, items), subject.space, dataset=subject.dataset)
     predictions = [replace(one, id=names[one.id]) for one in predictions_for(subject, found)] if len(found) else []
     return jsonable(Predictions(predictions, [Failure(names[one.id], one.reason) for one in failed]))
 

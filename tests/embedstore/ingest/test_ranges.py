@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from embedstore import Store, media
+from embedstore import Store, Term, media
 from embedstore.errors import InputError
 from embedstore.ingest.ranges import DatasetRange
 
@@ -40,6 +40,22 @@ def test_a_value_is_one_grey_in_the_dataset_and_in_new_files(tmp_path, tiny, dty
     write(tmp_path / f"dark/a/200.{suffix}", 200, dtype)  # the same file, in a dataset with another range
     store.ingest(tmp_path / "dark", backbone=tiny, test_size=0)
     assert greys(store, "dark") == {187 if dtype is np.uint16 else round(187 * 255 / 200)}
+
+
+def test_a_new_file_gets_the_range_of_the_dataset_that_it_meets(either, tmp_path):
+    for name, top in (("dark", 1000), ("bright", 60_000)):
+        for value in (200, top):
+            write(tmp_path / f"{name}/a/{value}.png", value)
+        either.ingest(tmp_path / name, test_size=0)
+    new = write(tmp_path / "new.png", 200)
+    assert either.picture_range("photos") is None
+    for name, white in (("dark", 1023), ("bright", 65535)):
+        stored = either.embeddings(name, ids=["a/200.png"]).vectors
+        assert either.picture_range(name) == (0, white)
+        assert either.with_picture_range(new.read_bytes(), name) == either.media("a/200.png", name)
+        np.testing.assert_array_equal(either.embed(new, dataset=name)[0].vectors, stored)
+        for query in ({"like": new}, {"terms": [Term(like=new)]}):
+            assert either.search(dataset=name, **query) == either.search(dataset=name, like=stored[0])
 
 
 @pytest.mark.parametrize("stored_with_range", [True, False])

@@ -10,7 +10,7 @@ from embedstore import Store, backbones
 from embedstore.backbones.protocols import View
 from embedstore.core.bank import ConceptBank
 from embedstore.errors import BackboneError, NotFoundError
-from pcbm import PCBM
+from pcbm import PCBM, predict
 from pcbm.cli import app
 from pcbm.concepts.saliency.boxes import saliency_in_boxes
 from pcbm.concepts.saliency.gradients import box_mask, boxes_in_view, likeness, peak_second, saliency_maps
@@ -18,6 +18,7 @@ from pcbm.concepts.saliency.heat_maps import heat_maps
 from pcbm.concepts.saliency.workflow import Settings, _verdict, saliency
 from pcbm.reporting.workflow import Report, _add_heat_maps
 from pcbm.subjects.models import save_model
+from pcbm.training.explain import explain_file, explain_stored
 from tests.helpers import run_error, run_json
 
 pytestmark = pytest.mark.filterwarnings("ignore:The model ends in no linear head")
@@ -50,6 +51,24 @@ def halves(tmp_path):
     store.ingest(tmp_path / "manifest.csv", backbone=f"py:{tmp_path / 'halves.py'}:build")
     store.concepts.save(ConceptBank("b", ("left", "right", "twin"), [[1, 0], [0, 1], [2, 0]], [0] * 3, store.space()))
     return store
+
+
+def test_a_new_deep_picture_is_mapped_and_predicted_as_the_same_picture_in_the_dataset(halves, tmp_path):
+    for dataset, tops in (("dim", (200, 1000)), ("deep", (200, 60_000))):
+        for top in tops:
+            (tmp_path / dataset / str(top)).mkdir(parents=True)
+            for number in range(6):
+                values = np.random.default_rng(number).integers(top // 2, top, (16, 16), np.uint16)
+                Image.fromarray(values).save(tmp_path / dataset / f"{top}/{number}.png")
+        halves.ingest(tmp_path / dataset, test_size=0)
+    data, new = halves.embeddings("deep"), tmp_path / "dim/200/0.png"
+    model = PCBM(halves.concepts.get("b"), lam=0.01).fit(data)
+    stored, drawn = (saliency(halves, item, model=model) for item in ("200/0.png", new))
+    assert drawn.picture.max() == 1 and np.array_equal(drawn.picture, stored.picture)
+    np.testing.assert_array_equal(drawn.maps[0].values, stored.maps[0].values)
+    chances = predict(halves, model, new).predictions[0].probabilities
+    assert list(chances.values()) == pytest.approx(model.predict_proba(data)[0], abs=1e-6)
+    assert explain_file(halves, model, new).logit == explain_stored(halves, model, "200/0.png").logit
 
 
 def test_gradients_agree_with_finite_differences():

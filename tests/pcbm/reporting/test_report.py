@@ -6,6 +6,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from embedstore.io import Sheet
@@ -18,7 +19,8 @@ from pcbm.stats import metrics
 from pcbm.subjects.models import save_model
 from pcbm.training.workflow import train
 from tests.helpers import run_error, run_json
-from tests.pcbm.shifted import weather_store
+from tests.pcbm.planted import as_source
+from tests.pcbm.shifted import snowy, weather_store
 
 HOSTILE = '=<script>alert("$\\x$")</script>'
 RELABEL = {
@@ -116,7 +118,13 @@ def first_screen(page):
 @pytest.mark.filterwarnings("ignore::embedstore.feedback.EmbedstoreWarning")
 def test_the_first_screen_names_the_shortcut_and_the_worst_slice(tmp_path):
     store, _, _ = weather_store(tmp_path)
+    unsought = report(store, dataset="weather", quick=True)
+    assert unsought.shortcuts is None and "takes val items" in first_screen(report_page(unsought).decode())
+    spare = replace(snowy(split="test", seed=5), splits=np.full(400, "val"))
+    store.ingest(as_source(spare), dataset="spare", backbone=spare.space.name)
+    store.derive("weather", "spare", store.items("spare"), add=True)
     result = report(store, dataset="weather")
+    assert result.shortcuts.split == "val"
     screen = first_screen(report_page(result).decode())
     assert result.evaluation.by == ["sky"] and result.shortcuts.suspects[0].confirmed
     assert "<b>cat</b> relies on <b>snow</b>" in screen
@@ -133,5 +141,5 @@ def test_a_large_model_is_not_fitted_again_unless_asked(farm, monkeypatch):
     result = report(farm)
     page = report_page(result).decode()
     assert result.sweep is None and not result.kept and "leaves out trial edits" in page and "Largest weights" in page
-    assert "No concept serves clearly worse" in first_screen(page) and "unverified" not in first_screen(page)
+    assert "were not sought" in first_screen(page) and "unverified" not in first_screen(page)
     assert report(farm, quick=False).sweep is not None

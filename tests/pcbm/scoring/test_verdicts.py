@@ -10,8 +10,11 @@ from PIL import Image
 
 import pcbm
 from embedstore import Head, Item, Source, Store
+from embedstore.client import Client
 from embedstore.core import Classifier
 from embedstore.errors import InputError
+from embedstore.server import create_app
+from embedstore.server.running import in_background
 from pcbm.cli import app
 from pcbm.core.bottleneck import Linear
 from pcbm.core.tasks import Task
@@ -137,9 +140,11 @@ def test_saved_copies_and_deleted_files_stay_out_of_a_test_score(tmp_path):
         items[at] = replace(items[at], vector=items[twin].vector + np.float32(0.05))
     store = stored(tmp_path, [replace(one, source=str(tmp_path / f"{one.id}.png")) for one in items])
     (tmp_path / "0007.png").unlink()
-    scored = scored_items(store, head_of(store, CLASSES))
-    assert {one.id for one in items[1::2]} - set(scored.data.ids) == {"0003", "0007"}
-    assert (scored.left_out.copies, scored.left_out.deleted) == (1, 1)
+    with in_background(create_app(store)) as url, Client(url) as client:
+        for opened in (store, client):
+            scored = scored_items(opened, head_of(opened, CLASSES))
+            assert {one.id for one in items[1::2]} - set(scored.data.ids) == {"0003", "0007"}
+            assert (scored.left_out.copies, scored.left_out.deleted) == (1, 1)
     for file in tmp_path.glob("*.png"):  # as when the folder has moved
         file.unlink()
     assert scored_items(store, head_of(store, CLASSES)).left_out.deleted == 0

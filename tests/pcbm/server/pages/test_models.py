@@ -21,6 +21,9 @@ def test_a_shortcut_is_previewed_discarded_and_saved_by_keyboard(page, http, sto
     visit(page, http, "model", name="first")
     for score in load_model(store).results_["scores"].values():
         expect(page.get_by_role("region", name="Scores")).to_contain_text(f"{score:.1%}")
+    expect(page.get_by_text("No val items to look in")).to_be_visible()
+    assert not [job for job in http.get("/v1/jobs").json()["jobs"] if job["kind"] == "shortcuts"]
+    press(page, "Spend the test split")
     expect(page.locator(".suspect summary").first).to_contain_text("red relies on grass")
 
     bar, drawer = page.get_by_role("button", name="Preview removing grass from red"), page.get_by_role("dialog")

@@ -10,7 +10,7 @@ import { pageHead, section } from "../parts/layout.js";
 import { classesSection } from "./classes.js";
 import { openPreview } from "./preview.js";
 import { scoresView } from "./scores.js";
-import { suspectsView } from "./shortcuts.js";
+import { nowhereToLook, suspectsView } from "./shortcuts.js";
 
 export async function modelPage({ api, catalog, params }) {
   const model = await api.get("/model", { model: params.get("name") ?? catalog.model().name });
@@ -39,13 +39,14 @@ export async function modelPage({ api, catalog, params }) {
   // Shortcuts can be sought without labels, so also in datasets that cannot score the model.
   const suspects = region(api, { class: "stack" });
   const unscorable = model.datasets.filter((name) => name !== dataset && !model.scorable.includes(name));
-  function lookIn(name) {
-    // The server prefers items that leave the test split to judge an edit. With none such, it has to be named.
-    const { val, train } = catalog.dataset(name).splits;
-    const spare = val || (train && name !== model.dataset);
-    const named = (name === dataset && params.get("split")) || (spare ? null : "test");
-    const target = { model: model.name, dataset: name, split: named };
-    suspects.load("Looking for shortcuts", (api) => suspectsView(api, view, target));
+  function lookIn(name, split = null) {
+    const { splits, labels } = catalog.dataset(name);
+    const spare = splits.val || (name !== model.dataset && (splits.train || !Object.keys(labels).length));
+    suspects.load("Looking for shortcuts", (api) =>
+      spare || split
+        ? suspectsView(api, view, { model: model.name, dataset: name, split })
+        : nowhereToLook(() => lookIn(name, "test")),
+    );
   }
   lookIn(dataset);
   return [
@@ -76,7 +77,7 @@ export async function modelPage({ api, catalog, params }) {
           "Suspected shortcuts",
           "They help in training, but less on these items.",
           suspects.node,
-          chooser("Look in", [dataset, ...unscorable], dataset, lookIn),
+          chooser("Look in", [dataset, ...unscorable], dataset, (name) => lookIn(name)),
         ),
       ),
     ),

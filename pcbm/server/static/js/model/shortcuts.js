@@ -19,6 +19,15 @@ export async function suspectsView(api, view, target) {
   ];
 }
 
+/** Whoever picks an edit from the suspects has chosen on their items, so the test split is searched only on request. */
+export function nowhereToLook(spendTest) {
+  return empty(
+    "No val items to look in",
+    "Add some from where the model should work. An edit that is picked on the test items cannot be judged by them.",
+    button("Spend the test split", spendTest),
+  );
+}
+
 function suspectBox({ catalog, model, edit }, found, suspect, open) {
   const { label, concept, gain } = suspect;
   const doubt = found.labelled ? "" : ", perhaps";
