@@ -6,7 +6,6 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from embedstore.io import Sheet
@@ -120,9 +119,9 @@ def test_the_first_screen_names_the_shortcut_and_the_worst_slice(tmp_path):
     store, _, _ = weather_store(tmp_path)
     unsought = report(store, dataset="weather", quick=True)
     assert unsought.shortcuts is None and "takes val items" in first_screen(report_page(unsought).decode())
-    spare = replace(snowy(split="test", seed=5), splits=np.full(400, "val"))
+    spare = snowy(split="test", seed=5)
     store.ingest(as_source(spare), dataset="spare", backbone=spare.space.name)
-    store.derive("weather", "spare", store.items("spare"), add=True)
+    store.derive("weather", "spare", [replace(item, split="val") for item in store.items("spare")], add=True)
     result = report(store, dataset="weather")
     assert result.shortcuts.split == "val"
     screen = first_screen(report_page(result).decode())
