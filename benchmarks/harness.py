@@ -26,14 +26,19 @@ class Result:
     met: bool | None  # None where the case was skipped or has no target
 
 
-def timed(work: Callable[[], T], repeats: int = 1) -> tuple[float, T]:
+def timed(work: Callable[[], T], repeats: int = 1, clock: Callable[[], float] = time.perf_counter) -> tuple[float, T]:
     """The median wall time of `work` in seconds, and what it returned last."""
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         outcome = work()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return statistics.median(times), outcome
+
+
+def cpu_timed(work: Callable[[], T], repeats: int = 1) -> tuple[float, T]:
+    """Like `timed`, in this process's CPU seconds, which other work on the machine changes less."""
+    return timed(work, repeats, time.process_time)
 
 
 def speedup(ours: float, theirs: float) -> str:

@@ -28,7 +28,7 @@ from embedstore.backbones.specs import (
 )
 from embedstore.backbones.tuner import Tuned, Tuner
 from embedstore.core.records import Head
-from embedstore.core.spaces import BackboneSpec
+from embedstore.core.spaces import BackboneSpec, Space
 from embedstore.errors import BackboneError, InputError
 
 __all__ = [
@@ -74,6 +74,7 @@ def load_backbone(
     calibration: Callable[[], Sequence[Any]] | None = None,
     revisions: Mapping[str, str] | None = None,
     averaged: bool = True,
+    like: Space | None = None,
 ) -> Backbone:
     """Load a backbone. A `py:` spec runs its file, so the caller must trust it.
 
@@ -85,6 +86,8 @@ def load_backbone(
             full precision. They never change its vectors.
         revisions: The commit to use for each repository of the model hub. By default, the cached or latest one.
         averaged: Use the moving average of the weights where a checkpoint holds that beside the last ones.
+        like: A space that the vectors should join. Whisper pads a clip to 30 s if it did so there, or if that space's
+            vectors were imported.
 
     Returns:
         The backbone. A joint model's is also a `TextEncoder`.
@@ -98,7 +101,7 @@ def load_backbone(
         from embedstore.backbones.backbone import assemble
         from embedstore.backbones.network import load_network
 
-        backbone = assemble(load_network(spec, averaged), spec, device, classes, calibration)
+        backbone = assemble(load_network(spec, averaged, like), spec, device, classes, calibration)
         backbone.averaged = averaged
         return backbone
 

@@ -14,8 +14,8 @@ from embedstore.backbones.checkpoints import Checkpoint
 from embedstore.backbones.images import Recipe
 from embedstore.backbones.protocols import TextEncoder, View
 from embedstore.backbones.specs import KINDS, runs_code, split_spec
-from embedstore.core.preprocessing import Preprocessing
-from embedstore.core.spaces import BackboneSpec, Modality
+from embedstore.core.preprocessing import Preprocessing, recorded_steps
+from embedstore.core.spaces import BackboneSpec, Modality, Space
 from embedstore.errors import BackboneError, InputError
 from embedstore.spelling import option
 
@@ -82,12 +82,13 @@ class Network(Naming):
     write: Callable[[Any, Path], None] | None = None  # for one that keeps it as a file of its own kind
     guessed: bool = False  # its preprocessing is a guess, as a checkpoint's is, but for what is `stated`
     own_frontend: Frontend | None = None  # the architecture's, where `frontend` follows other settings
+    padded_frontend: Frontend | None = None  # the library's, where `frontend` leaves out most of its padding
     stated: Preprocessing = field(default_factory=Preprocessing)  # by the checkpoint or the user
     assumed: Preprocessing = field(default_factory=Preprocessing)  # the other settings of a checkpoint
     quick_gelu: bool | None = None  # see `Signature`
 
 
-def load_network(spec: BackboneSpec, averaged: bool = True) -> Network:
+def load_network(spec: BackboneSpec, averaged: bool = True, like: Space | None = None) -> Network:
     """Run the spec's loader, then apply what the checkpoint and the user say. See `load_backbone`."""
     scheme, target = split_spec(spec)
     kind = KINDS.get(scheme)
@@ -99,6 +100,10 @@ def load_network(spec: BackboneSpec, averaged: bool = True) -> Network:
     given = Preprocessing.of(**spec.preprocessing)
     asked = (checkpoint.preprocessing() if checkpoint else Preprocessing()) | given
     network = importlib.import_module(f"{__package__}.libraries.{kind.module}").load(target, checkpoint, asked.size)
+    if like and network.padded_frontend:
+        padding = recorded_steps(like.preprocessing).get("padding")  # imported vectors record none
+        if padding != network.frontend.describe()["padding"]:
+            network = replace(network, frontend=network.padded_frontend)
     stated = network.stated | asked
     if checkpoint:
         network = replace(network, classes=checkpoint.classes() or network.classes)

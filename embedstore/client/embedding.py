@@ -44,7 +44,7 @@ class ServedEmbedder:
         if not published or space.spec.checkpoint or backbones.local_stamp(backbones.parse_spec(space.spec.name)):
             raise ServedStoreError(f"Loading {space.name}, which only the server has,")
         require_current(space)
-        loaded = backbones.load_backbone(space.spec, device=self._device)
+        loaded = backbones.load_backbone(space.spec, device=self._device, like=space)
         space.require(loaded.space, "the served store", "the model that loads here")
         return self.use(loaded)
 

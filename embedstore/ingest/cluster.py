@@ -116,7 +116,7 @@ class _Actor:
     def __init__(self, space: Space, loading: dict[str, Any], needs: Any) -> None:
         import ray
 
-        self._space, self._backbone = space, backbones.load_backbone(space.spec, **loading)
+        self._space, self._backbone = space, backbones.load_backbone(space.spec, like=space, **loading)
         needs = ray.get(needs) if isinstance(needs, ray.ObjectRef) else needs
         # No claims here: a block that is retried, or whose twin's worker died, must still give its vectors.
         self._worker = Worker(space.modality, lambda: self._backbone, needs.lacks_vector, needs.lacks_thumbnail)

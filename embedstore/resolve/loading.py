@@ -61,6 +61,8 @@ class Loader:
             same_name = (record for record in reversed(self.records()) if str(spec) in record.stamps)
             earlier = earlier or self.last_given_by(spec) or next(same_name, None)
             origin = self.origins.of(earlier) if earlier else Origin()
+            like = earlier or next((record for record in self.records() if record.space.spec == spec), None)
+            options["like"] = like and like.space
 
             def attempt(**further: Any) -> Backbone:
                 return self.use(backbones.load_backbone(spec, device=self.device, **options, **further), preferred)

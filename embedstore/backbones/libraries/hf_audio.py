@@ -1,5 +1,6 @@
 """The audio models of transformers: CLAP, Whisper, and the families of wav2vec2 and AST."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from embedstore.backbones.network import Network
 
 _WAVEFORM_SECONDS = 10.0  # for models that take any length
 _LONGEST_WAVEFORM = 120.0  # that a classifier takes whole; the memory for attention grows with its square
+_SILENCE_SECONDS = 0.5  # after a sound for Whisper, whose vectors of short sounds are worse with none
 _FRAMES_PER_SECOND, _FRAME_SECONDS = 100, 0.025  # of AST's filter bank
 # The extractors' settings that change their output.
 _SETTINGS = (
@@ -34,7 +36,8 @@ def audio_network(model: nn.Module, folder: Path, classifier: bool) -> Network:
     if kind == "whisper" and classifier:  # it was trained on the mean of all frames, padding included
         return Network(model, replace(_windows(extractor, extractor.chunk_length, fills=True), drops_rest=True))
     if kind == "whisper":
-        return Network(model.encoder, _masked_windows(extractor), _whisper_frames, masked=True)
+        short, padded = _masked_windows(extractor, whole=False), _masked_windows(extractor, whole=True)
+        return Network(model.encoder, short, _whisper_frames, masked=True, padded_frontend=padded)
     if kind == "audio-spectrogram-transformer":
         windows = _windows(extractor, extractor.max_length / _FRAMES_PER_SECOND, time_axis=-2, fills=True)
         first = replace(windows, as_one=windows.seconds + _FRAME_SECONDS, drops_rest=True)
@@ -54,15 +57,19 @@ def _windows(extractor: Any, seconds: float, *, time_axis: int = -1, fills: bool
     return Windows(rate, float(seconds), features, details, time_axis, fills)
 
 
-def _masked_windows(extractor: Any) -> Windows:
-    """Whisper's input is always padded to its whole window, so one more row marks the real frames."""
+def _masked_windows(extractor: Any, *, whole: bool) -> Windows:
+    """Whisper's input ends in silence, a little or to the `whole` window, so one more row marks the real frames."""
+    rate, step = extractor.sampling_rate, round(_SILENCE_SECONDS * extractor.sampling_rate)
 
     def features(samples: np.ndarray) -> np.ndarray:
-        made = extractor(samples, sampling_rate=extractor.sampling_rate, return_attention_mask=True)
+        # Whole steps give clips of about one length the same shape, so that they can share a batch.
+        length = None if whole else min((math.ceil(len(samples) / step) + 1) * step, extractor.n_samples)
+        made = extractor(samples, sampling_rate=rate, max_length=length, return_attention_mask=True)
         return np.vstack([made["input_features"][0], made["attention_mask"][0]])
 
     plain = _windows(extractor, extractor.chunk_length)
-    details = {"padding": "max_length", "last_row": "attention_mask", "pooling": "mean of the real frames"}
+    padding = "max_length" if whole else f"to a multiple of {_SILENCE_SECONDS} s, and that much more"
+    details = {"padding": padding, "last_row": "attention_mask", "pooling": "mean of the real frames"}
     return replace(plain, features=features, details=plain.details | details, masked=True)
 
 
@@ -76,7 +83,13 @@ def _clap_features(model: nn.Module, spectrograms: Tensor) -> Tensor:
 
 
 def _whisper_frames(encoder: nn.Module, inputs: Tensor) -> Tensor:
-    return encoder(inputs[:, :-1]).last_hidden_state.transpose(1, 2)
+    """The encoder's own steps, since its `forward` refuses anything but a whole window."""
+    gelu = nn.functional.gelu
+    states = gelu(encoder.conv2(gelu(encoder.conv1(inputs[:, :-1])))).mT
+    states = states + encoder.embed_positions(torch.arange(states.shape[1], device=states.device))
+    for layer in encoder.layers:
+        states = layer(states, None)
+    return encoder.layer_norm(states).mT
 
 
 def _mean_of_frames(model: nn.Module, inputs: Tensor) -> Tensor:

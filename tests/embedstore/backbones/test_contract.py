@@ -6,10 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import soundfile
 import torch
 from numpy.testing import assert_allclose
 
-from embedstore import backbones
+from embedstore import Store, backbones
+from embedstore.core import Space
 from embedstore.feedback import EmbedstoreWarning
 from tests.embedstore.backbones.models import AUDIO_KINDS, KINDS, embed, loaded, picture, saved, sound
 
@@ -48,13 +50,18 @@ def upstream(kind, media):
     return output.last_hidden_state.mean(1) if kind in AUDIO_KINDS else output.pooler_output
 
 
+def padded_whisper(**options):
+    spec = saved("hf whisper").spec(**options)
+    return backbones.load_backbone(spec, like=Space(spec, 16))
+
+
 def assert_close(actual, expected):
     assert_allclose(actual, expected, rtol=1e-3, atol=1e-4 * np.abs(np.asarray(expected)).max())
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_gives_the_upstream_librarys_own_output(kind):
-    backbone = loaded(kind)
+    backbone = loaded(kind) if kind != "hf whisper" else padded_whisper()
     media = media_for(kind)[:1] if kind in AUDIO_KINDS else media_for(kind)
     vectors = embed(backbone, media)
     assert (backbone.head is not None) == (kind in WITH_HEAD)
@@ -68,7 +75,29 @@ def test_whispers_inner_layers_leave_out_the_padding_too(layer, frames):
     inputs = whisper.preprocess(clip.samples, sampling_rate=clip.rate, return_tensors="pt").input_features
     encoder = whisper.model.encoder
     values = encoder.conv1(inputs).mT if layer == "conv1" else encoder(inputs).last_hidden_state
-    assert_close(embed(backbones.load_backbone(whisper.spec(layer=layer)), [clip]), values[:, :frames].mean(1))
+    assert_close(embed(padded_whisper(layer=layer), [clip]), values[:, :frames].mean(1))
+
+
+@pytest.mark.parametrize(("seconds", "heard"), [(0.3, 1), (0.5, 1), (0.7, 1.5), (1.9, 2)])
+def test_whisper_hears_a_short_clip_as_a_model_with_so_short_a_window_would(seconds, heard):
+    whisper, clip = saved("hf whisper"), sound(0, seconds)
+    encoder, frames = copy.deepcopy(whisper.model.encoder), round(50 * heard)
+    encoder.config.max_source_positions = frames
+    encoder.embed_positions = torch.nn.Embedding.from_pretrained(encoder.embed_positions.weight[:frames])
+    inputs = whisper.preprocess(clip.samples, sampling_rate=clip.rate, max_length=320 * frames, return_tensors="pt")
+    expected = encoder(**inputs).last_hidden_state[:, : round(50 * seconds)].mean(1)
+    assert_close(embed(loaded("hf whisper"), [clip]), expected)
+
+
+def test_a_store_of_padded_whisper_vectors_goes_on_padding(tmp_path):
+    padded, clips = padded_whisper(), [sound(seed, 0.4) for seed in range(2)]
+    assert json.loads(padded.space.preprocessing)["padding"] == "max_length"  # stores depend on this value
+    assert not padded.space.matches(loaded("hf whisper").space)
+    (tmp_path / "clips/a").mkdir(parents=True)
+    for number, backbone in enumerate([padded, padded.space.name]):
+        soundfile.write(tmp_path / f"clips/a/{number}.wav", clips[number].samples, clips[number].rate, "FLOAT")
+        Store(tmp_path / "store").ingest(tmp_path / "clips", backbone=backbone, test_size=0)
+    assert_close(Store(tmp_path / "store").embeddings().vectors, embed(padded, clips))
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -8,6 +8,7 @@ import pytest
 
 from embedstore import backbones, media
 from embedstore.backbones import quick_text
+from embedstore.core import Space
 from tests.embedstore.backbones.models import cosines, embed
 
 pytestmark = [pytest.mark.hub, pytest.mark.slow]
@@ -63,7 +64,8 @@ def test_whisper_gives_the_mean_of_upstreams_real_frames(data):
     name = "openai/whisper-tiny"
     whole = media.decode(min((data / "esc10" / "audio").glob("*/*")).read_bytes(), "audio")
     clips = [media.Clip(whole.samples[:length], whole.rate) for length in (80_000, 19_200)]
-    vectors = embed(load(f"hf:{name}"), clips)
+    spec = backbones.parse_spec(f"hf:{name}")
+    vectors = embed(backbones.load_backbone(spec, like=Space(spec, 384)), clips)
     extract = transformers.WhisperFeatureExtractor.from_pretrained(name)
     encoder = transformers.WhisperModel.from_pretrained(name).encoder.requires_grad_(False)
     for vector, clip, frames in zip(vectors, clips, (250, 60), strict=True):
