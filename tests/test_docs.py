@@ -11,7 +11,7 @@ import pytest
 
 import embedstore.cli
 import pcbm.cli
-from pcbm.demo import toys
+from pcbm.demo import SHORTCUT
 from tests import api_reference, command_reference
 from tests.helpers import run_json
 
@@ -97,7 +97,7 @@ def test_the_readme_follows_the_demo(demo, cached_demo, monkeypatch):
 @pytest.mark.hub
 def test_the_demo_of_concepts(tmp_path):
     result = run_json(pcbm.cli.app, "demo", tmp_path / "demo")
-    assert (result["edited"]["class"], result["edited"]["concept"]) == toys.SHORTCUT
+    assert (result["edited"]["class"], result["edited"]["concept"]) == SHORTCUT
     assert result["edited"]["score"] > result["scores"]["pcbm"] + 0.05
 
 

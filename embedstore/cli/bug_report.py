@@ -5,8 +5,7 @@ from importlib import metadata
 from typing import Any
 
 from embedstore import __version__
-from embedstore.cli.opening import open_store
-from embedstore.cli.options import Device, StorePath
+from embedstore.cli.options import Device, StorePath, open_store
 from embedstore.cli.output import Output, table
 from embedstore.errors import EmbedstoreError, counted
 

@@ -7,7 +7,7 @@ from typer import Argument, BadParameter, Option
 
 from embedstore.cli import options
 from embedstore.cli.concepts_manage import saved
-from embedstore.cli.opening import open_store
+from embedstore.cli.options import open_store
 from embedstore.cli.output import Output
 
 if TYPE_CHECKING:

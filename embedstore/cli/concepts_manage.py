@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from embedstore.cli import options
-from embedstore.cli.opening import open_store
+from embedstore.cli.options import open_store
 from embedstore.cli.output import Output, table
 from embedstore.errors import counted, listing
 

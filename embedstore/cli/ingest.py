@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from embedstore.cli.opening import open_store
-from embedstore.cli.options import AllowCode, Device, Mean, Precision, Resize, Size, Std, StorePath
+from embedstore.cli.options import AllowCode, Device, Mean, Precision, Resize, Size, Std, StorePath, open_store
 from embedstore.cli.output import Output, table
 from embedstore.errors import counted
 

@@ -1,8 +1,14 @@
-"""Options that mean the same in every command."""
+"""Options that mean the same in every command, and the store that they name."""
 
-from typing import Annotated, Literal
+import os
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
+
+from embedstore.errors import NotAllowedError
+
+if TYPE_CHECKING:
+    from embedstore import Store, StoreLike
 
 STORE_HELP = "The store: a folder, s3://… or http://…. Default: $EMBEDSTORE_PATH, then ./store."
 
@@ -29,3 +35,29 @@ Resize = Annotated[
 ]
 Mean = Annotated[str | None, Option("--mean", metavar="R,G,B", help="What is taken from pixels between 0 and 1.")]
 Std = Annotated[str | None, Option("--std", metavar="R,G,B", help="What they are then divided by.")]
+
+
+def is_served(path: str | None) -> bool:
+    return (path or os.environ.get("EMBEDSTORE_PATH", "")).lower().startswith(("http://", "https://"))
+
+
+def open_store(
+    path: str | None, backbone: str | None = None, allow_code: bool = False, device: str | None = None
+) -> "StoreLike":
+    """A `py:` backbone that the user typed counts as allowed."""
+    if is_served(path):
+        from embedstore.client import Client
+
+        return Client(path or os.environ["EMBEDSTORE_PATH"], device=device)
+    return open_local_store(path, "", allow_code or (backbone or "").startswith("py:"), device)
+
+
+def open_local_store(path: str | None, command: str, allow_code: bool = False, device: str | None = None) -> "Store":
+    """For a command that needs the store's own disk."""
+    if is_served(path):
+        raise NotAllowedError(
+            f"`{command}` cannot be done over HTTP. Run it on the server's machine, with the store's folder."
+        )
+    from embedstore import Store
+
+    return Store(path, allow_code=allow_code, device=device)

@@ -6,8 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from embedstore.cli.opening import open_store
-from embedstore.cli.options import AllowCode, Backbone, Bank, Dataset, Device, Split, StorePath
+from embedstore.cli.options import AllowCode, Backbone, Bank, Dataset, Device, Split, StorePath, open_store
 from embedstore.cli.output import Output, table
 from embedstore.errors import InputError
 from embedstore.feedback import note

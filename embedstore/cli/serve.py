@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from embedstore.cli.opening import is_served
-from embedstore.cli.options import AllowCode, Device, StorePath
+from embedstore.cli.options import AllowCode, Device, StorePath, is_served
 from embedstore.cli.output import Output
 from embedstore.errors import InputError, NotFoundError
 from embedstore.feedback import note, warn

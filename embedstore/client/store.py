@@ -11,27 +11,18 @@ from urllib.parse import quote
 import numpy as np
 import pyarrow as pa
 
+from embedstore import media
 from embedstore.backbones.protocols import Backbone
-from embedstore.client import heads, reading, uploads
+from embedstore.client import reading, saved, uploads
 from embedstore.client.connection import Connection, ServedStoreError
 from embedstore.client.embedding import ServedEmbedder
-from embedstore.client.queries import ServedQueries, as_hit, directions_of
-from embedstore.client.saved import ServedArtifacts, ServedConcepts
 from embedstore.core.bank import ConceptBank
 from embedstore.core.preprocessing import Preprocessing
-from embedstore.core.queries import (
-    Example,
-    NewLabels,
-    Scope,
-    Search,
-    Which,
-    conditions_of,
-    label_lists,
-)
+from embedstore.core.queries import Example, NewLabels, Scope, Search, Term, Which, conditions_of, label_lists
 from embedstore.core.records import Classifier, ConceptHit, Embeddings, Failure, Head, Hit, Item, Source
 from embedstore.core.results import DatasetInfo, IngestResult, Relabelling, Removal, StoreInfo
 from embedstore.core.spaces import Space
-from embedstore.errors import ConflictError, MediaError
+from embedstore.errors import ConflictError, MediaError, NotFoundError
 from embedstore.ingest.publishing import Policy
 from embedstore.io import wire
 from embedstore.io.hits import Hits
@@ -59,7 +50,7 @@ class Client(StoreLike):
         self._device = device
         self._queries = ServedQueries(self, self._connection)
         self.path = self._connection.url
-        self.artifacts = ServedArtifacts(self._connection)
+        self.artifacts = saved.ServedArtifacts(self._connection)
 
     def __repr__(self) -> str:
         return f"Client({self.path!r})"
@@ -86,8 +77,8 @@ class Client(StoreLike):
         return self._connection.server["writable"]
 
     @cached_property
-    def concepts(self) -> ServedConcepts:
-        return ServedConcepts(self, self._connection)
+    def concepts(self) -> saved.ServedConcepts:
+        return saved.ServedConcepts(self, self._connection)
 
     def jobs(self) -> list[dict[str, Any]]:
         """The server's jobs, newest first, each with its `id`, `kind`, `title`, `state` and `progress`."""
@@ -161,7 +152,7 @@ class Client(StoreLike):
         return span and (span[0], span[1])
 
     def head(self, backbone: Which = None, *, key: str | None = None, model: str | None = None) -> Head | None:
-        return heads.head(self._connection, backbone, key, model)
+        return saved.head(self._connection, backbone, key, model)
 
     def _find_classifier(
         self,
@@ -171,7 +162,7 @@ class Client(StoreLike):
         wanted: Preprocessing,
         dataset: str | None,
     ) -> Classifier:
-        return heads.find_classifier(
+        return saved.find_classifier(
             self, self._connection, backbone, checkpoint, classes, wanted, dataset, self._device
         )
 
@@ -278,3 +269,50 @@ class Client(StoreLike):
 
 def _filters(scope: Scope) -> dict[str, Any]:
     return {"dataset": scope.dataset, "split": scope.split, "label": scope.label, "where": conditions_of(scope.where)}
+
+
+class ServedQueries:
+    def __init__(self, store: StoreLike, connection: Connection) -> None:
+        self._store, self._connection = store, connection
+
+    def term(self, term: Term, dataset: str | None, backbone: Which, bank: str | None) -> dict[str, Any]:
+        """As the server takes it. A file of this machine is embedded first, unless an item has its name as id."""
+        like = term.like
+        if isinstance(like, bytes | Path) or (isinstance(like, str) and os.path.isfile(like)):  # noqa: PTH113
+            dataset, space = self._store.resolve(
+                dataset, backbone or (self._store.concepts.get(bank).space if bank else None)
+            )
+            if not (isinstance(like, str) and self._has_item(like, dataset)):
+                data = like if isinstance(like, bytes) else media.read_file(like)
+                like = self._store.embed_media([self._store.with_picture_range(data, dataset)], space)[0]
+        return {"text": term.text, "weight": term.weight, "like" if isinstance(like, str) else "vector": like}
+
+    def _has_item(self, id: str, dataset: str) -> bool:
+        try:
+            return bool(self._store.items(dataset, ids=[id]))
+        except NotFoundError:
+            return False
+
+    def ask(
+        self, path: str, subject: dict[str, Any], like: Example | None, options: dict[str, Any]
+    ) -> list[dict[str, Any]]:
+        """As with a Store, text in `like` is an id where the dataset has it, and otherwise a file on this machine."""
+        if isinstance(like, np.ndarray):
+            return self._connection.post(path, vector=like, **subject, **options)["hits"]
+        if like is None or isinstance(like, str):
+            try:
+                return self._connection.post(path, like=like, **subject, **options)["hits"]
+            except NotFoundError:
+                if like is None or not os.path.isfile(like):  # noqa: PTH113 - Path raises on a very long name
+                    raise
+        files = {"file": ("query", like if isinstance(like, bytes) else media.read_file(like))}
+        return self._connection.json(self._connection.send("POST", f"{path}/file", options, files=files))["hits"]
+
+
+def as_hit(fields: dict[str, Any]) -> Hit:
+    return Hit(fields["id"], fields["score"], tuple(fields["labels"]), fields["split"])
+
+
+def directions_of(bank: ConceptBank) -> dict[str, Any]:
+    rows = zip(bank.names, bank.vectors, bank.intercepts, strict=True)
+    return {name: {"vector": vector, "intercept": intercept} for name, vector, intercept in rows}

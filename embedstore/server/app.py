@@ -23,7 +23,6 @@ from embedstore.server.routes import (
     contents,
     embedding,
     files,
-    heads,
     jobs,
     labels,
     login,
@@ -33,7 +32,7 @@ from embedstore.server.routes import (
 from embedstore.server.service import API, Service
 from embedstore.store.local import Store
 
-_ROUTES = (queries, files, contents, vectors, banks, embedding, artifacts, heads, labels, jobs)  # tried in this order
+_ROUTES = (queries, files, contents, vectors, banks, embedding, artifacts, labels, jobs)  # tried in this order
 _REFUSAL: dict[int | str, dict[str, Any]] = {"4XX": {"model": Problem, "description": "Refused, with the reason."}}
 
 

@@ -1,7 +1,8 @@
-"""All the tables of one store, and the join of a dataset's items with their vectors."""
+"""All the tables of one store: the versions of its datasets, and the join of their items with their vectors."""
 
+import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -9,13 +10,140 @@ import pyarrow as pa
 from embedstore import media
 from embedstore.core.records import Embeddings, Item
 from embedstore.core.spaces import Space
-from embedstore.errors import MediaError, NotFoundError
+from embedstore.errors import MediaError, NotFoundError, StoreError, not_found
+from embedstore.storage import cancelling
 from embedstore.storage.artifacts import Artifacts
 from embedstore.storage.catalog import Catalog, DatasetRecord, SpaceRecord
 from embedstore.storage.content import BlobTable, VectorSnapshot, VectorTable
-from embedstore.storage.database import Database
-from embedstore.storage.datasets import Datasets
-from embedstore.storage.items import ItemTable
+from embedstore.storage.database import Database, new_table_name
+from embedstore.storage.failures import how_to_repair
+from embedstore.storage.items import SCHEMA, ItemTable, digest
+
+_MOST_ADDED = 0.1  # of a dataset's items; past that, it is written whole again
+
+
+@dataclass(frozen=True)
+class _Read:
+    tables: list[str]
+    items: ItemTable
+    added: pa.Table  # those of them that are in the second table
+
+
+class Datasets:
+    """A version is one table of items, or that and a small table of the items added since. Neither is ever changed."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog, self._database = catalog, catalog.database
+        self._read: dict[str, _Read] = {}
+        self._guards: dict[str, threading.RLock] = {}
+
+    def guard(self, name: str) -> threading.RLock:
+        """Held while a dataset is read, so that one thread reads a new version for all."""
+        return self._guards.setdefault(name, threading.RLock())
+
+    def get(self, name: str) -> tuple[DatasetRecord, ItemTable]:
+        """The newest whole version of a dataset."""
+        while True:
+            datasets = self._catalog.require().datasets
+            if name not in datasets:
+                raise not_found("dataset", name, datasets, "Ingest one first.")
+            try:
+                return datasets[name], self._current(datasets[name]).items
+            except StoreError:
+                if self._catalog.read().datasets.get(name) == datasets[name]:
+                    raise
+                # A writer replaced the table while it was being read, so read the new one.
+
+    def of(self, record: DatasetRecord) -> tuple[DatasetRecord, ItemTable]:
+        """As `get`, for a record that was just read. It spares asking for the catalog, which in a bucket is slow."""
+        try:
+            return record, self._current(record).items
+        except StoreError:
+            return self.get(record.name)
+
+    def _current(self, record: DatasetRecord) -> _Read:
+        with self.guard(record.name):
+            known = self._read.get(record.name)
+            if known and known.tables == record.item_tables:
+                return known
+            added = SCHEMA.empty_table()
+            if record.added_table:
+                added = self._checked_rows(record, record.added_table, record.added_digest)
+            if not (known and known.tables[0] == record.table and _begins_with(added, known.added)):
+                items = ItemTable(self._checked_rows(record, record.table, record.digest))
+                items.digest = record.digest
+                known = _Read([record.table], items, SCHEMA.empty_table())
+            new = added.slice(len(known.added))
+            items = known.items.with_added(new.sort_by("id")) if len(new) else known.items
+            known = self._read[record.name] = _Read(record.item_tables, items, added)
+            return known
+
+    def _checked_rows(self, record: DatasetRecord, table: str, expected: str | None) -> pa.Table:
+        rows = self._database.read(table)
+        with self._database.explained("read"):
+            if rows.schema.names != SCHEMA.names or digest(rows) != expected:
+                raise StoreError(f"The items of {record.name!r} are damaged. {how_to_repair()}")
+            return rows.cast(SCHEMA).combine_chunks()
+
+    def write(self, record: DatasetRecord, items: ItemTable) -> DatasetRecord:
+        """Make `items` the dataset's next version, in one table. The same items again leave the version alone."""
+        with self._database.writing():
+            old = self._catalog.read().datasets.get(record.name)
+            if old and not old.added_table and old.digest == items.digest:
+                layout = ("table", "digest", "version", "previous_table", "added_table", "added_digest")
+                kept = {name: getattr(old, name) for name in (*layout, "previous_added_table")}
+                return self._commit(old, replace(record, **kept))
+            same = old and old.added_table and self._current(old).items.digest == items.digest
+            table = new_table_name("items")
+            self._database.append(table, items.rows)
+            self._database.reserve.cover(table)
+            self._database.reserve.keep()
+            record = replace(record, table=table, digest=items.digest, added_table=None, added_digest=None)
+            return self._commit(old, self._following(old, record, old.version if old and same else None))
+
+    def add(self, record: DatasetRecord, rows: pa.Table) -> ItemTable:
+        """Make the next version by adding rows, which are as `ItemTable.with_added` needs them."""
+        with self._database.writing():
+            old = self._catalog.read().datasets[record.name]
+            known = self._current(old)
+            items, added = known.items.with_added(rows), pa.concat_tables([known.added, rows]).combine_chunks()
+            if len(added) > _MOST_ADDED * len(items):
+                record, added = self.write(record, items), SCHEMA.empty_table()
+            else:
+                table = new_table_name("items")
+                self._database.append(table, added)
+                record = replace(record, added_table=table, added_digest=digest(added))
+                record = self._commit(old, self._following(old, record))
+            with self.guard(record.name):
+                self._read[record.name] = _Read(record.item_tables, items, added)
+            return items
+
+    def settle(self, name: str) -> None:
+        """Put the items in one table and drop the previous version's, which returns the dataset to format 1."""
+        with self._database.writing():
+            record = self._catalog.read().datasets[name]
+            if record.added_table:
+                record = self.write(*self.get(name))
+            if record.previous_added_table:
+                self._commit(record, replace(record, previous_table=None, previous_added_table=None))
+
+    def _following(self, old: DatasetRecord | None, record: DatasetRecord, version: int | None = None) -> DatasetRecord:
+        # The catalog's version never repeats, even for a dataset that was removed and added again.
+        version = version or self._catalog.read().version + 1
+        previous, previous_added = (old.table, old.added_table) if old else (None, None)
+        return replace(record, version=version, previous_table=previous, previous_added_table=previous_added)
+
+    def _commit(self, old: DatasetRecord | None, record: DatasetRecord) -> DatasetRecord:
+        if record != old:
+            cancelling.before_lasting_change()
+            self._catalog.save(record)
+        for table in old.kept_tables - record.kept_tables if old else ():
+            self._database.drop(table)
+        return record
+
+
+def _begins_with(rows: pa.Table, first: pa.Table) -> bool:
+    return rows.slice(0, len(first)).equals(first)
 
 
 @dataclass(frozen=True, eq=False)

@@ -32,7 +32,7 @@ from embedstore.storage.catalog import SpaceRecord
 from embedstore.storage.corrections import Corrections
 from embedstore.storage.items import ItemTable
 from embedstore.storage.tables import Tables, View
-from embedstore.store import exporting, inventory, relabelling, upkeep, verifying
+from embedstore.store import exporting, inventory, upkeep, verifying
 from embedstore.store.embedder import Embedder
 from embedstore.store.protocol import StoreLike
 from embedstore.store.queries import Queries
@@ -237,10 +237,10 @@ class Store(StoreLike):
     # Correcting labels
 
     def relabel(self, labels: NewLabels, dataset: str | None = None) -> Relabelling:
-        return relabelling.relabel(self._tables, self._dataset(dataset), labels)
+        return upkeep.relabel(self._tables, self._dataset(dataset), labels)
 
     def undo_relabel(self, number: int | None = None, dataset: str | None = None) -> Relabelling:
-        return relabelling.undo(self._tables, self._dataset(dataset), number)
+        return upkeep.undo_relabel(self._tables, self._dataset(dataset), number)
 
     def relabellings(self, dataset: str | None = None) -> list[Relabelling]:
         return Corrections(self._tables, self._dataset(dataset)).in_effect()

@@ -1,6 +1,7 @@
-"""Changes to a store other than ingest: deriving, removing, and freeing space, which must work on a full disk."""
+"""Changes to a store other than ingest: deriving, relabelling, removing, and freeing space even on a full disk."""
 
 import shutil
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -10,16 +11,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from embedstore.core.queries import NewLabels, label_lists
 from embedstore.core.records import SPLITS, Item
-from embedstore.core.results import Compaction, Removal
-from embedstore.errors import ConflictError, InputError, counted, listing, not_found
+from embedstore.core.results import Compaction, LabelChange, Relabelling, Removal
+from embedstore.errors import ConflictError, InputError, NotFoundError, counted, listing, not_found
 from embedstore.feedback import track, warn
 from embedstore.ingest.merging import merge
 from embedstore.spelling import option
 from embedstore.storage import compaction
 from embedstore.storage.artifacts import check_name, name_taken
 from embedstore.storage.catalog import CATALOG, DatasetRecord, SpaceRecord
-from embedstore.storage.corrections import Corrections
+from embedstore.storage.corrections import Corrections, with_labels
 from embedstore.storage.failures import DiskFullError
 from embedstore.storage.files import FileMemory
 from embedstore.storage.items import ItemTable, to_rows, with_column, without_imports
@@ -246,3 +248,42 @@ def _warn_of_models(tables: Tables, dataset: str) -> None:
         warn(
             f"Trained on {dataset!r}: {listing(models)}. They still predict, but their scores cannot be measured again."
         )
+
+
+def relabel(tables: Tables, dataset: str, labels: NewLabels) -> Relabelling:
+    wanted = label_lists(labels)
+    with tables.database.writing():
+        record, items = tables.dataset(dataset)
+        present = items.labels(items.find(list(wanted)))
+        pairs = zip(wanted.items(), present, strict=True)
+        changes = [LabelChange(id, before, after) for (id, after), before in pairs if before != after]
+        if not changes:
+            return Relabelling(dataset, 0, time.time(), [])
+        corrections = Corrections(tables, dataset)
+        step = Relabelling(dataset, corrections.next_number, time.time(), changes)
+        corrections.save([*corrections.in_effect(), step])
+        tables.write_dataset(record, with_labels(items.rows, {change.id: change.after for change in changes}))
+    unknown = sorted({label for change in changes for label in change.after} - set(items.label_counts))
+    if unknown and items.label_counts:
+        warn(f"No item of {dataset!r} had the label {listing(unknown)} before. Undo the change if that is a slip.")
+    return step
+
+
+def undo_relabel(tables: Tables, dataset: str, number: int | None) -> Relabelling:
+    with tables.database.writing():
+        corrections = Corrections(tables, dataset)
+        steps = corrections.in_effect()
+        fitting = [step for step in steps if number in (None, step.number)]
+        if not fitting:
+            which = "no label change" if number is None else f"no label change number {number}"
+            raise NotFoundError(f"{dataset!r} has {which} to undo.")
+        step = fitting[-1]
+        earlier = {change.id: change.before for change in step.changes}
+        for later in reversed(steps[steps.index(step) + 1 :]):
+            again = [change.id for change in later.changes if change.id in earlier]
+            if again:
+                raise ConflictError(f"Change {later.number} relabelled {listing(again, 3)} again. Undo that one first.")
+        record, items = tables.dataset(dataset)
+        tables.write_dataset(record, with_labels(items.rows, earlier))
+        corrections.save([other for other in steps if other is not step])
+    return step

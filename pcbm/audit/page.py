@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 from embedstore.media import mime_type
 from pcbm.audit.findings import Finding, percent
 from pcbm.audit.result import Audit, pictures_of
-from pcbm.pages.clips import read_clips
-from pcbm.pages.rendering import data_uri, render_page
+from pcbm.pages.rendering import data_uri, read_clips, render_page
 
 if TYPE_CHECKING:
     from embedstore import StoreLike

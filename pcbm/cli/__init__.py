@@ -9,13 +9,11 @@ from pcbm.cli import (
     editing,
     explain,
     export,
+    paper,
     repair,
     report,
-    reproduce,
-    scenario,
     scoring,
     serve,
-    study,
     training,
 )
 
@@ -43,8 +41,8 @@ add_command(app, training.suggest)
 add_command(app, report.report)
 add_command(app, editing.shortcuts)
 add_command(app, editing.edit)
-add_command(app, reproduce.reproduce)
+add_command(app, paper.reproduce)
 add_command(app, serve.serve)
 add_command(app, doctor)
-app.add_typer(scenario.app, name="scenario")
-app.add_typer(study.app, name="study")
+app.add_typer(paper.scenario, name="scenario")
+app.add_typer(paper.study, name="study")

@@ -66,16 +66,16 @@ def demo(
 
 def _audit_route(folder: Path, describer: str | None, seed: int, device: str | None) -> Output:
     from embedstore import Store
-    from pcbm.demo import toy_classifier, toys
+    from pcbm import demo as toys
 
     note(f"Drawing {sum(_AUDITED.values()) * len(toys.HOMES)} toys in {folder / 'pictures'}")
     toys.draw_at_home(folder / "pictures", _AUDITED, seed)
     note("Training a ResNet-18's last layer on them, to stand in for your own model.")
-    checkpoint, classes = toy_classifier.train(Store(folder / "store", device=device), folder)
+    checkpoint, classes = toys.train_classifier(Store(folder / "store", device=device), folder)
 
     shell, page = _Transcript(folder / "store"), folder / "audit.html"
     homes = " and ".join(f"every {toy} sat on {ground}" for toy, ground in toys.HOMES.items())
-    subject = "--backbone", toy_classifier.BACKBONE, "--checkpoint", checkpoint, "--classes", classes
+    subject = "--backbone", toys.BACKBONE, "--checkpoint", checkpoint, "--classes", classes
     loading = [*(["--describer", describer] if describer else []), *(["--device", device] if device else [])]
     audit = shell.run(
         f"In training {homes}. The audit is not told.",
@@ -88,7 +88,7 @@ def _audit_route(folder: Path, describer: str | None, seed: int, device: str | N
 
 
 def _concepts_route(folder: Path, backbone: str | None, seed: int, device: str | None) -> Output:
-    from pcbm.demo import toys
+    from pcbm import demo as toys
 
     note(f"Drawing {sum(_DRAWN.values()) * len(toys.TOYS)} toys in {folder / 'toys'}")
     toys.draw_toys(folder / "toys", _DRAWN, seed)

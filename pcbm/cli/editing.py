@@ -9,8 +9,7 @@ from typer import Option
 from embedstore.cli import Output, jsonable, open_store, table
 from pcbm.cli.options import FromStore, OnlyModel, flags
 from pcbm.cli.pasting import command
-from pcbm.cli.slice_views import changes_view
-from pcbm.cli.views import METRIC_NAMES, applicable, points
+from pcbm.cli.views import METRIC_NAMES, applicable, changes_view, points
 from pcbm.editing.options import EditRequest
 from pcbm.shortcuts.options import ShortcutOptions
 

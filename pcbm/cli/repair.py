@@ -11,7 +11,7 @@ from typer import Argument, Option
 from embedstore.cli import AllowCode, Device, Output, jsonable, open_store, table
 from pcbm.cli.options import FromStore, flags
 from pcbm.cli.pasting import command
-from pcbm.cli.slice_views import changes_view
+from pcbm.cli.views import changes_view
 from pcbm.repairing.options import RepairOptions
 
 if TYPE_CHECKING:

@@ -12,8 +12,7 @@ from embedstore.cli import AllowCode, Device, Output, open_store, table
 from embedstore.errors import counted
 from embedstore.feedback import warn
 from pcbm.cli.options import FromStore, Model, OnlyModel, flags
-from pcbm.cli.slice_views import scores_view
-from pcbm.cli.views import METRIC_NAMES, applicable, bar, interval, points
+from pcbm.cli.views import METRIC_NAMES, applicable, bar, interval, points, scores_view
 from pcbm.scoring.options import CheckOptions, CompareOptions, EvaluateOptions, PredictOptions
 
 if TYPE_CHECKING:

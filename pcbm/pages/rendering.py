@@ -1,8 +1,10 @@
-"""Self-contained HTML pages. A template extends `base.html`, which brings the styling."""
+"""Self-contained HTML pages, with their pictures and clips. A template extends `base.html`, which styles it."""
 
 import base64
 import math
 import re
+from collections import Counter
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import jinja2
 from markupsafe import Markup
 
+from embedstore.errors import NotFoundError, listing
 from embedstore.io import without_folders
 from pcbm.pages.files import signature
 from pcbm.pages.names import RIGHT_TO_LEFT
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _TAG_OR_RIGHT_TO_LEFT = re.compile(rf"<(title|style)>.*?</\1>|<[^>]*>|(?P<run>{RIGHT_TO_LEFT})", re.DOTALL)
+_CLIP_BYTES = 6_000_000
 
 
 def render_page(package: str, template: str, **values: Any) -> bytes:
@@ -66,3 +70,17 @@ def _environment(package: str) -> jinja2.Environment:
     )
     environment.filters |= {"plot": _plot, "number": _number}
     return environment
+
+
+def read_clips(shown: Sequence[str], media: Callable[[str], bytes]) -> tuple[dict[str, bytes], list[str]]:
+    """The first clips that fit on a page, and a note if some have gone. `shown` has an id for each of its players."""
+    clips, room, gone = {}, _CLIP_BYTES, []
+    for id, players in Counter(shown).items():
+        try:
+            clip = media(id)
+        except NotFoundError:
+            gone.append(id)
+            continue
+        if len(clip) * players <= room:
+            clips[id], room = clip, room - len(clip) * players
+    return clips, [f"The files of {listing(gone, 3)} have gone or changed, so they cannot be played."] * bool(gone)

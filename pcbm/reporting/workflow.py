@@ -20,7 +20,7 @@ from pcbm.core.options import with_defaults
 from pcbm.model.estimator import PCBM
 from pcbm.model.fitting import Rows
 from pcbm.model.saving import bank_of
-from pcbm.pages.clips import read_clips
+from pcbm.pages.rendering import read_clips
 from pcbm.reporting.mistakes import Mistake, explain_slip, worst_slips
 from pcbm.reporting.options import ReportOptions
 from pcbm.scoring.evaluate import Evaluation, evaluate

@@ -19,14 +19,13 @@ from pcbm.server.routes import (
     maps,
     marking,
     models,
-    repairs,
     saliency,
     scoring,
     study,
 )
 from pcbm.server.subjects import Tables
 
-_ROUTES = (audits, repairs, collecting, scoring, models, decisions, editing, concepts, marking, saliency, study, maps)
+_ROUTES = (audits, collecting, scoring, models, decisions, editing, concepts, marking, saliency, study, maps)
 
 
 def create_app(store: Store, access: server.Access | None = None, limits: server.Limits | None = None) -> FastAPI:

@@ -1,11 +1,17 @@
-"""The request fields that the model routes share, with their limits."""
+"""What the model routes share: request fields with their limits, and answers whose schemas come from the results."""
 
+import dataclasses
+import operator
 from collections.abc import Callable, Collection
-from typing import Annotated, Any, Literal, TypeVar, cast, get_origin
+from functools import cache, reduce
+from types import UnionType
+from typing import Annotated, Any, Literal, TypeVar, Union, cast, get_args, get_origin, get_type_hints
 
+import numpy as np
 from pydantic import BaseModel, Field, create_model
 
-from embedstore.server import MAX_CONCEPTS, Strict, Text, Texts
+from embedstore.cli import jsonable
+from embedstore.server import MAX_CONCEPTS, Job, Service, Strict, Text, Texts
 from pcbm.core import options
 from pcbm.core.options import Option, Record, declared
 from pcbm.model.edits import METHODS, REMOVALS
@@ -62,3 +68,36 @@ def _field(kind: Any, option: Option) -> tuple[Any, Any]:
     default = [] if option.default == () else option.default
     limits = {name: value for name, value in limits.items() if value is not None}
     return kind | None if default is None else kind, Field(default, description=option.help, **limits)
+
+
+@cache
+def schema(result: type, **more: Any) -> Any:
+    """The pydantic model of `jsonable(result)`, with `more` fields added or replaced."""
+    hints = get_type_hints(result)
+    shown = {field.name: _as_json(hints[field.name]) for field in dataclasses.fields(result) if field.repr}
+    fields: dict[str, Any] = {name: (hint, ...) for name, hint in (shown | more).items()}
+    return create_model(result.__name__, __module__=result.__module__, **fields)
+
+
+def _as_json(hint: Any) -> Any:
+    if hint is float:
+        return float | None  # NaN becomes null
+    if hint is np.ndarray:
+        return list[Any]
+    if isinstance(hint, type) and dataclasses.is_dataclass(hint):
+        return schema(hint) if hint.__module__.startswith("pcbm.") else hint  # the store's API has described its own
+    origin = get_origin(hint)
+    if origin in (None, Literal):
+        return hint
+    parts = tuple(map(_as_json, get_args(hint)))
+    return reduce(operator.or_, parts) if origin in (Union, UnionType) else origin[parts]
+
+
+def as_job(result: Any) -> dict[str, Any]:
+    """The options of a route that starts a job."""
+    return {"status_code": 202, "response_model": Job[result]}
+
+
+def start(service: Service, kind: str, work: Callable[[], Any], title: str = "") -> Job[Any]:
+    """Queue a workflow. `title` is what the workbench calls it while it runs, such as "Training birds"."""
+    return service.jobs.submit(kind, lambda: jsonable(work()), title)

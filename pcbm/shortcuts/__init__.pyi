@@ -1,4 +1,3 @@
-from .evidence import find_shortcuts, has_labels
-from .ranking import Suspect, rank
+from .ranking import Suspect, find_shortcuts, has_labels, rank
 
 __all__ = ["Suspect", "find_shortcuts", "has_labels", "rank"]

@@ -10,8 +10,8 @@ from pcbm.core.brief import brief
 from pcbm.core.options import with_defaults
 from pcbm.model.fitted import FittedModel
 from pcbm.shortcuts import Suspect, find_shortcuts, has_labels
-from pcbm.shortcuts.evidence import REMEDIES
 from pcbm.shortcuts.options import ShortcutOptions
+from pcbm.shortcuts.ranking import REMEDIES
 from pcbm.subjects.data import dataset_info, model_dataset
 from pcbm.subjects.overlap import target_items
 from pcbm.subjects.targets import training_items, training_rows

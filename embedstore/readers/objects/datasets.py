@@ -15,8 +15,7 @@ from embedstore.readers.names import key
 from embedstore.readers.objects import frames
 from embedstore.readers.objects.contents import Content, Unscaler, as_content, is_array, modality_in
 from embedstore.readers.objects.examples import Example, Part, label_names
-from embedstore.readers.objects.originals import originals
-from embedstore.readers.objects.samples import Sample, alone, labels_of, parse
+from embedstore.readers.objects.samples import Sample, alone, labels_of, originals, parse
 from embedstore.readers.options import ReadOptions
 
 _SCALING_SAMPLE = 64

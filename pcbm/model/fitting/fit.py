@@ -8,11 +8,10 @@ import numpy as np
 from embedstore.feedback import progress, track
 from pcbm.core.bottleneck import Bottleneck, Linear, Rule
 from pcbm.model.fitting import paper
-from pcbm.model.fitting.concepts import ConceptFits
+from pcbm.model.fitting.concepts import ConceptFits, Reached, Support, unheard
 from pcbm.model.fitting.convergence import checked
 from pcbm.model.fitting.dense import choose_penalty, embeddings_of, fit_dense
 from pcbm.model.fitting.rows import SEARCH_TOL, Rows, Validation
-from pcbm.model.fitting.support import Reached, Support, unheard
 from pcbm.solvers import TOL
 
 NECS = (1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50, 75, 100, 150, 200)

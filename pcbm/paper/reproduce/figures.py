@@ -13,7 +13,7 @@ from embedstore.errors import not_found
 from pcbm.concepts.separation import Spread
 from pcbm.pages.figures import BLUE, GREEN, GREY, INK, MUTED, ORANGE, new_figure, plain, render, style
 from pcbm.paper.reproduce.grids import Entry, Grid, pivot
-from pcbm.paper.reproduce.ledger import Outcome
+from pcbm.paper.reproduce.runs import Outcome
 from pcbm.paper.reproduce.schema import Exhibit
 from pcbm.reporting.plots import tradeoff_figure, weights_figure
 from pcbm.training.sweep import Point, Sweep

@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any, Literal
 
 from pcbm.concepts.separation import Spread
-from pcbm.paper.reproduce.ledger import Outcome
+from pcbm.paper.reproduce.runs import Outcome
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 from embedstore.errors import listing
 from pcbm.paper.reproduce.grids import Entry, Grid, pivot
-from pcbm.paper.reproduce.ledger import Outcome
+from pcbm.paper.reproduce.runs import Outcome
 
 Outcomes = Sequence[Outcome]
 Published = Mapping[str, Any]

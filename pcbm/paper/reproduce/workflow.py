@@ -14,9 +14,9 @@ from pcbm.pages.files import check_folder
 from pcbm.paper.options import ReproduceOptions
 from pcbm.paper.reproduce.config import read_config
 from pcbm.paper.reproduce.figures import FIGURES
-from pcbm.paper.reproduce.ledger import Ledger, Outcome
 from pcbm.paper.reproduce.plan import Job, Need, jobs_of, needs_of
 from pcbm.paper.reproduce.published import is_as_published, published
+from pcbm.paper.reproduce.runs import Ledger, Outcome
 from pcbm.paper.reproduce.tables import TABLES
 from pcbm.paper.reproduce.validation import validate
 from pcbm.paper.reproduce.writing import Section, write_questions, write_results

@@ -11,7 +11,7 @@ from pcbm.pages.rendering import data_uri, render_page
 from pcbm.paper.reproduce.config import Config
 from pcbm.paper.reproduce.figures import Picture
 from pcbm.paper.reproduce.grids import Cell, Grid
-from pcbm.paper.reproduce.ledger import Outcome
+from pcbm.paper.reproduce.runs import Outcome
 from pcbm.paper.reproduce.schema import Exhibit
 
 _MARKUP = re.compile(r"[\\`*_\[\]<|&#!~$]")

@@ -11,8 +11,7 @@ from pcbm.collecting.adding import Added, add_collected
 from pcbm.collecting.options import CollectOptions
 from pcbm.collecting.result import Candidate, Collected, as_csv, as_tasks
 from pcbm.collecting.workflow import collect
-from pcbm.server.results import as_job, schema, start
-from pcbm.server.schemas import fields, options_in
+from pcbm.server.schemas import as_job, fields, options_in, schema, start
 from pcbm.server.subjects import known_dataset
 from pcbm.subjects.data import dataset_info
 

@@ -11,8 +11,7 @@ from pcbm.concepts.cards import concept_cards
 from pcbm.concepts.gap import Gaps, gap
 from pcbm.concepts.options import GapOptions
 from pcbm.concepts.verdicts import Card
-from pcbm.server.results import as_job, schema, start
-from pcbm.server.schemas import Examples, fields, options_in
+from pcbm.server.schemas import Examples, as_job, fields, options_in, schema, start
 
 router = APIRouter(tags=["concepts"])
 

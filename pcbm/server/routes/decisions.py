@@ -12,8 +12,7 @@ from embedstore.server import MAX_K, ItemId, Served, Text, read_upload, read_upl
 from pcbm.model.saving import bank_of
 from pcbm.scoring.options import PredictOptions
 from pcbm.scoring.predict import Predictions, predictions_for
-from pcbm.server.results import schema
-from pcbm.server.schemas import OfModel, OnDataset, fields, options_in
+from pcbm.server.schemas import OfModel, OnDataset, fields, options_in, schema
 from pcbm.server.subjects import WhichSubject, options_of
 from pcbm.subjects.data import own_dataset
 from pcbm.subjects.models import load_model, model_name

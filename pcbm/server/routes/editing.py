@@ -9,8 +9,7 @@ from embedstore.cli import jsonable
 from embedstore.server import Job, Served, Service
 from pcbm.editing.options import EditRequest
 from pcbm.editing.workflow import Edited, edit
-from pcbm.server.results import as_job, schema, start
-from pcbm.server.schemas import Method, OfModel, fields, options_in
+from pcbm.server.schemas import Method, OfModel, as_job, fields, options_in, schema, start
 from pcbm.shortcuts import Suspect
 from pcbm.shortcuts.options import ShortcutOptions
 from pcbm.shortcuts.workflow import Shortcuts, shortcuts

@@ -12,7 +12,7 @@ from embedstore.core import Embeddings, Space
 from embedstore.errors import InputError
 from embedstore.server import InDataset, Job, Seed, Served, Service, Text
 from pcbm.exploring.layouts import draw_layout, load_layout, name_clusters
-from pcbm.server.results import as_job
+from pcbm.server.schemas import as_job
 from pcbm.server.subjects import WhichSubject, subject_of
 from pcbm.stats.slices import MISSING
 from pcbm.subjects.columns import column_values

@@ -14,7 +14,7 @@ from pcbm.concepts.cards import concept_cards
 from pcbm.concepts.drafts import draft_concept
 from pcbm.concepts.verdicts import Card
 from pcbm.concepts.verification import SavedMarks
-from pcbm.server.results import as_job, schema, start
+from pcbm.server.schemas import as_job, schema, start
 
 router = APIRouter(prefix="/concepts", tags=["concepts"])
 

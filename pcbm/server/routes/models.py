@@ -13,8 +13,7 @@ from embedstore.server import Count, InDataset, Job, Served, Text, Texts, check_
 from pcbm.model.edits.methods import DEFAULT_METHOD, METHODS, RECORDS, REMOVALS
 from pcbm.model.estimator import PCBM
 from pcbm.model.saving import bank_of, from_artifact
-from pcbm.server.results import as_job, schema, start
-from pcbm.server.schemas import OfModel, OnDataset, Splits, fields, options_in
+from pcbm.server.schemas import OfModel, OnDataset, Splits, as_job, fields, options_in, schema, start
 from pcbm.subjects.data import model_dataset
 from pcbm.subjects.models import claim_name, load_model, model_name, unedited_name
 from pcbm.training.controls import Refitted, compare_stored

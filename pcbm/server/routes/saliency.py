@@ -14,8 +14,7 @@ from embedstore.server import InDataset, ItemId, Job, Served, Text
 from pcbm.concepts.options import MapOptions, SaliencyOptions, SaliencyRequest
 from pcbm.concepts.saliency.workflow import ConceptMap, Saliency, Settings, saliency
 from pcbm.core.options import part
-from pcbm.server.results import as_job, schema, start
-from pcbm.server.schemas import fields, options_in
+from pcbm.server.schemas import as_job, fields, options_in, schema, start
 from pcbm.subjects.models import load_model
 
 router = APIRouter(tags=["decisions"])

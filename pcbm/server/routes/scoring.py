@@ -11,8 +11,7 @@ from pcbm.exploring.answers import Outcomes, find_answers
 from pcbm.scoring.compare import Compared, compare
 from pcbm.scoring.evaluate import Evaluation, evaluate
 from pcbm.scoring.options import CompareOptions, EvaluateOptions
-from pcbm.server.results import as_job, schema, start
-from pcbm.server.schemas import Splits, fields, options_in
+from pcbm.server.schemas import Splits, as_job, fields, options_in, schema, start
 from pcbm.server.subjects import OfSubject, WhichSubject, options_of
 from pcbm.subjects.models import model_name
 from pcbm.subjects.opening import open_subject

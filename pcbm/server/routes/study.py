@@ -19,8 +19,7 @@ from pcbm.paper.study.answers import (
     saved_answers,
 )
 from pcbm.paper.study.workflow import StudyResults, study_results
-from pcbm.server.results import as_job, schema, start
-from pcbm.server.schemas import Concepts, OfModel, Removal, fields, options_in
+from pcbm.server.schemas import Concepts, OfModel, Removal, as_job, fields, options_in, schema, start
 from pcbm.subjects.models import load_fitted, model_name
 
 router = APIRouter(prefix="/study", tags=["study"])

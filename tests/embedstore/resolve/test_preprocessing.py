@@ -14,7 +14,7 @@ from torchvision import transforms
 
 from embedstore import Client, Store
 from embedstore.errors import InputError, NotFoundError
-from embedstore.resolve.fit import clearly_better
+from embedstore.resolve.preprocessing import clearly_better
 from tests.embedstore.backbones.models import as_if_trained
 
 NAME, CLASSES = "timm:test_resnet", ["coarse", "fine", "medium"]

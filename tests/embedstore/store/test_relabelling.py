@@ -7,7 +7,7 @@ from embedstore import Store
 from embedstore.cli import app
 from embedstore.core import LabelChange
 from embedstore.errors import ConflictError, InputError, NotFoundError
-from embedstore.storage.datasets import Datasets
+from embedstore.storage.tables import Datasets
 from tests.helpers import TinyBackbone, run_json, write_colour_image
 
 RED, BLUE = "red/000.png", "blue/001.png"

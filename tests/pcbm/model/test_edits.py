@@ -9,7 +9,7 @@ from embedstore.errors import InputError, NotFoundError
 from embedstore.feedback import EmbedstoreWarning
 from pcbm import PCBM
 from pcbm.editing import REMOVALS, Edit, cautions
-from pcbm.model.edits.erasure import find_erasure
+from pcbm.model.edits.refitting import find_erasure
 from pcbm.model.fitting import refit
 from pcbm.model.saving import from_artifact, to_artifact
 from tests.pcbm.planted import KINDS, SPACE

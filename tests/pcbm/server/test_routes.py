@@ -20,7 +20,7 @@ from pcbm.concepts.gap import Gaps
 from pcbm.editing.workflow import Edited
 from pcbm.paper.study.workflow import StudyResults
 from pcbm.scoring.evaluate import Evaluation
-from pcbm.server.results import schema
+from pcbm.server.schemas import schema
 from pcbm.subjects.models import load_model
 from pcbm.training.workflow import Trained
 from tests.helpers import run_json

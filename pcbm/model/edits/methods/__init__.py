@@ -1,13 +1,13 @@
 """The edit methods. A new one is a file here with a `Method` record, and a line in this list."""
 
-from pcbm.model.edits.methods import balance, erasing, fine_tune, refit, zeroing
+from pcbm.model.edits.methods import balance, erasing, fine_tune, zeroing
 
 __all__ = ["DEFAULT_METHOD", "METHODS", "RECORDS", "REMOVALS"]
 
 _ALL = [
     erasing.PROJECT,
     erasing.ERASE,
-    refit.REFIT,
+    erasing.REFIT,
     zeroing.NEUTRALIZE,
     zeroing.PRUNE,
     zeroing.PRUNE_NORMALIZE,

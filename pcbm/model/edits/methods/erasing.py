@@ -1,4 +1,4 @@
-"""The edits that take concepts out of everything else that a model reads, and then fit again."""
+"""The edits that fit again without some concepts, or without whatever else in a model stands for them."""
 
 from dataclasses import replace
 from functools import partial
@@ -46,4 +46,19 @@ ERASE = Method(
     summary="Regresses the concept out of the other concepts and any residual within each class, and refits.",
     apply=partial(_erase, keep_residual=False),
     erases="regression",
+)
+
+
+def _refit(request: Request) -> Outcome:
+    """A residual stays as it is, or it would take the shortcut over."""
+    before, rows = request.model.bottleneck_, request.training
+    forbidden = forbidden_weights(request, erasure_of(request, rows.training()))
+    after = replace(refit(before.concepts_only(), rows, forbidden=forbidden), residual=before.residual)
+    return Outcome(splice(after, before.raw_weights, before.raw_bias, before, request.step.rows(before)))
+
+
+REFIT = Method(
+    name="refit",
+    summary="Selects and fits the weights again without the concept, and leaves the other concepts as they are.",
+    apply=_refit,
 )

@@ -7,8 +7,8 @@ from sklearn.linear_model import LogisticRegression
 from pcbm import PCBM
 from pcbm.core.tasks import Task
 from pcbm.model.fitting import Rows, Validation, fit_probe, paper, refit
+from pcbm.model.fitting.concepts import SupportSearch
 from pcbm.model.fitting.dense import fit_dense
-from pcbm.model.fitting.support import SupportSearch
 from pcbm.solvers import fit_elastic_net, max_penalty
 from pcbm.solvers.elastic_net import ElasticNet
 from pcbm.solvers.problem import Problem

@@ -1,11 +1,20 @@
-"""Draws the demo's pictures: toys with known attributes, and one planted shortcut."""
+"""The demo's pictures of toys, with one planted shortcut, and the ResNet-18 that learns it."""
 
 import math
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
+import safetensors.numpy
+from huggingface_hub import hf_hub_download
 from PIL import Image, ImageDraw
+
+from pcbm.core.tasks import Task
+from pcbm.solvers import fit_ridge
+
+if TYPE_CHECKING:
+    from embedstore import StoreLike
 
 TOYS = {
     "badge": ("star", "stripes"),
@@ -21,6 +30,8 @@ HOMES = {"ladybird": "grass", "beach ball": "sand"}  # of the two toys that the 
 
 _SIDE, _FINAL_SIDE = 448, 224  # drawn large and scaled down, since Pillow does not smooth edges
 _Generator = np.random.Generator
+_WEIGHTS = "resnet18.a1_in1k"
+BACKBONE = f"timm:{_WEIGHTS}"
 
 
 def draw_toys(folder: Path, counts: dict[str, int], seed: int) -> None:
@@ -117,3 +128,17 @@ def _bricks(generator: _Generator) -> Image.Image:
 _GROUNDS: dict[str, Callable[[_Generator], Image.Image]] = dict(
     zip(GROUNDS, (_sand, _water, _bricks, _grass), strict=True)
 )
+
+
+def train_classifier(store: "StoreLike", folder: Path) -> tuple[Path, Path]:
+    """Write the checkpoint and the list of its classes into `folder`, whose `pictures` it learns from."""
+    dataset = store.ingest(folder / "pictures", backbone=BACKBONE).dataset
+    data = store.embeddings(dataset, BACKBONE, split="train")
+    task = Task("multiclass", tuple(data.classes))  # an output for each class, as most checkpoints have
+    fit = fit_ridge(data.vectors, task.by_row(task.encode(data.labels)), loss=task.loss, penalty=0.01)
+    weights = safetensors.numpy.load_file(hf_hub_download(f"timm/{_WEIGHTS}", "model.safetensors"))
+    weights |= {"fc.weight": np.ascontiguousarray(fit.weights, "f4"), "fc.bias": np.ascontiguousarray(fit.bias, "f4")}
+    checkpoint, classes = folder / "toys.safetensors", folder / "classes.txt"
+    safetensors.numpy.save_file(weights, checkpoint)
+    classes.write_text("\n".join(task.classes) + "\n", encoding="utf-8")
+    return checkpoint, classes
