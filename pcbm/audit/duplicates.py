@@ -1,19 +1,18 @@
 """Near-duplicates across splits, such as a recompressed or resized copy of a training picture in the test split."""
 
-from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
 from PIL import Image
 
-from embedstore.core import unit
+from embedstore.core import SPLITS, unit
+from pcbm.core.neighbours import nearest, projected
 
 _SIDE = 16
 FINGERPRINT_SIZE = _SIDE**2
 _SAME_PICTURE = 0.2  # no cell of two copies differs by more, in standard deviations of the picture's brightness
 _SAME_VECTOR = 0.98  # the cosine of centred vectors
 _MUCH_NEARER, _SAMPLE = 10, 100  # a copy is this many times nearer than the nearest item usually is, in a sample
-_BLOCK = 2**24  # similarities held at once
 
 
 def fingerprint(thumbnail: Image.Image) -> np.ndarray:
@@ -39,24 +38,16 @@ def find_duplicates(
     Every cell of two fingerprints must agree. A perceptual hash would also pair different things on one background.
     """
     pairs: set[tuple[int, int]] = set()
-    directions = unit(vectors - vectors.mean(axis=0))
-    for earlier, later in combinations([np.flatnonzero(splits == name) for name in ("train", "val", "test")], 2):
-        for ours, theirs in _nearest(directions, earlier, later):
-            close = np.einsum("ij,ij->i", directions[ours], directions[theirs]) >= same_vector
-            pairs.update(zip(ours[close].tolist(), theirs[close].tolist(), strict=True))
+    points, sides = projected(vectors), [np.flatnonzero(splits == name) for name in SPLITS]
+    centre = points.mean(axis=0)
+    for earlier, later in combinations(filter(len, sides), 2):
+        known, others = unit(points[earlier] - centre), unit(points[later] - centre)
+        rows = nearest(others, known)
+        close = np.vecdot(known[rows], others) >= same_vector
+        pairs.update(zip(earlier[rows[close]].tolist(), later[close].tolist(), strict=True))
         if fingerprints is not None:
-            for ours, theirs in _nearest(fingerprints, earlier, later):
-                close = np.abs(fingerprints[ours] - fingerprints[theirs]).max(axis=1) <= _SAME_PICTURE
-                close &= fingerprints[theirs].any(axis=1)
-                pairs.update(zip(ours[close].tolist(), theirs[close].tolist(), strict=True))
+            known, others = fingerprints[earlier], fingerprints[later]
+            rows = nearest(others, known)
+            close = (np.abs(known[rows] - others).max(axis=1) <= _SAME_PICTURE) & others.any(axis=1)
+            pairs.update(zip(earlier[rows[close]].tolist(), later[close].tolist(), strict=True))
     return sorted(pairs)
-
-
-def _nearest(values: np.ndarray, earlier: np.ndarray, later: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Blocks of the later rows, each after its nearest earlier row."""
-    if not len(earlier):
-        return
-    known, step = values[earlier], max(1, _BLOCK // len(earlier))
-    for start in range(0, len(later), step):
-        rows = later[start : start + step]
-        yield earlier[(values[rows] @ known.T).argmax(axis=1)], rows

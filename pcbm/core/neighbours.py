@@ -1,0 +1,52 @@
+"""Each item's nearest among others, in a time that grows no faster than their number."""
+
+from functools import cache
+
+import numpy as np
+
+_WIDTH = 128  # random directions, which keep a distance to within a tenth
+_MOST_PAIRS = 2**27  # that are all compared
+_BLOCK = 2**22  # similarities held at once
+_BITS, _ROUNDS, _RUN = 40, 10, 64
+
+
+def projected(vectors: np.ndarray) -> np.ndarray:
+    return vectors if vectors.shape[1] <= _WIDTH else vectors @ _directions(vectors.shape[1])
+
+
+@cache
+def _directions(dim: int) -> np.ndarray:
+    return np.linalg.qr(np.random.default_rng(0).standard_normal((dim, _WIDTH), np.float32))[0]
+
+
+def nearest(queries: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """The row of `known` that has the largest product with each query. Both are centred, and of one length.
+
+    Among very many pairs, only a near copy is sure to be found. The items are then sorted by the sides of random planes
+    on which they lie, several times over, and a run of queries is compared with the items that sort among them.
+    """
+    if len(queries) * len(known) <= _MOST_PAIRS or len(queries) <= 2 * _ROUNDS * _RUN:
+        runs = np.array_split(queries, 1 + len(queries) * len(known) // _BLOCK)
+        return np.concatenate([(run @ known.T).argmax(axis=1) for run in runs])
+    generator = np.random.default_rng(0)
+    found, best = np.zeros(len(queries), np.intp), np.full(len(queries), -np.inf, np.float32)
+    for _ in range(_ROUNDS):
+        planes = generator.standard_normal((known.shape[1], _BITS), np.float32)
+        codes, own = _codes(known, planes), _codes(queries, planes)
+        order, asked = np.argsort(codes), np.argsort(own)
+        places = np.searchsorted(codes[order], own[asked])
+        for start in range(0, len(asked), _RUN):
+            rows, span = asked[start : start + _RUN], places[start : start + _RUN]
+            among = order[max(span[0] - _RUN // 2, 0) : span[-1] + _RUN // 2]
+            products = queries[rows] @ known[among].T
+            at = products.argmax(axis=1)
+            highest = products[np.arange(len(rows)), at]
+            better = highest > best[rows]
+            found[rows[better]], best[rows[better]] = among[at[better]], highest[better]
+    return found
+
+
+def _codes(points: np.ndarray, planes: np.ndarray) -> np.ndarray:
+    packed = np.zeros((len(points), 8), np.uint8)
+    packed[:, : _BITS // 8] = np.packbits(points @ planes > 0, axis=1)
+    return packed.view(">u8")[:, 0].astype(np.uint64)
