@@ -6,7 +6,7 @@ import os
 import weakref
 from bisect import bisect
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -360,10 +360,12 @@ class ItemTable:
         return positions[keep[positions]]
 
     def items(self, positions: np.ndarray) -> list[Item]:
-        return [_item(row) for row in self.rows.take(positions).to_pylist()]
-
-
-def _item(row: Mapping) -> Item:
-    source = row["source"] and os.fsdecode(row["source"])
-    metadata = json.loads(row["metadata"]) if row["metadata"] else {}
-    return Item(row["id"], source, tuple(row["labels"]), row["split"], row["group"], metadata, row["content_hash"])
+        rows = self.rows.take(positions)
+        names = "id", "source", "labels", "split", "group", "content_hash"
+        metadata = json.loads(f"[{','.join(rows['metadata'].fill_null('{}').to_pylist())}]")
+        return [
+            Item(id, source and os.fsdecode(source), tuple(labels), split, group, values, content_hash)
+            for id, source, labels, split, group, content_hash, values in zip(
+                *(rows[name].to_pylist() for name in names), metadata, strict=True
+            )
+        ]

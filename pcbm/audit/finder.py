@@ -1,6 +1,6 @@
 """An audit's search from end to end, on arrays: every source of attributes, the test, and the words."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -41,19 +41,16 @@ class Items:
     vectors: np.ndarray  # the subject's own
     searched: np.ndarray  # marks a sample, in a large dataset
     half: np.ndarray  # marks a half that has whole groups
-    columns: Mapping[str, Sequence[Any]]
+    columns: Mapping[str, Sequence[Any]]  # of the searched items
     measures: Mapping[str, np.ndarray]
     descriptions: Descriptions | None = None  # where words can be trusted
     other_view: tuple[np.ndarray, np.ndarray] | None = None  # a mask, and those items' vectors from another model
+    whole_column: Callable[[str], Sequence[Any]] | None = None  # for every item; read only once a finding needs it
 
 
 def find(all_cases: Sequence[Cases], items: Items) -> tuple[list[Found], int]:
     """The findings in order and numbered, with the number of tests that they allow for."""
     searched, found, tests = items.searched, list[Found](), 0
-    rows = np.flatnonzero(searched).tolist()
-    columns = {
-        name: values if searched.all() else [values[row] for row in rows] for name, values in items.columns.items()
-    }
     measured = list(measure_attributes({name: values[searched] for name, values in items.measures.items()}))
     contrasts = list(contrast_attributes(items.descriptions)) if items.descriptions else []
     known, vectors = items.other_view or (searched, items.vectors[searched])
@@ -64,7 +61,7 @@ def find(all_cases: Sequence[Cases], items: Items) -> tuple[list[Found], int]:
         sample = cases.take(searched)
         if sample.hard.sum() < FEWEST_IN_SLICE:
             continue
-        by_column, tried = column_attributes(sample, columns)
+        by_column, tried = column_attributes(sample, items.columns)
         view = View.of(sample, known[searched], vectors, independent=items.other_view is not None)
         others = [
             *measured,
@@ -101,8 +98,8 @@ def _shift_leads(
 def _located(cause: Cause, cases: Cases, items: Items) -> Found:
     attribute, depths = cause.evidence.attribute, np.full(len(cases), np.nan, np.float32)
     depths[items.searched] = attribute.depths
-    if attribute.rules is not None and attribute.source == "metadata":
-        depths = depths_of(attribute.rules[0], items.columns[attribute.rules[0].name])
+    if attribute.rules is not None and attribute.source == "metadata" and items.whole_column:
+        depths = depths_of(attribute.rules[0], items.whole_column(attribute.rules[0].name))
     explained = np.zeros(len(cases), bool)
     explained[items.searched] = cause.explained
     finding, depths = Wording(cases, items.ids, items.descriptions, items.half, explained).finding(cause, depths)

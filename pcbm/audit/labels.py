@@ -1,5 +1,6 @@
 """Labels that are probably wrong: those that a probe fitted on the other items speaks against."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,12 +10,13 @@ from scipy.special import expit, softmax
 
 from embedstore.core import folds, unit
 from embedstore.feedback import track
-from pcbm.core.scaling import mean_and_deviation
+from pcbm.core.scaling import mean_and_deviation, principal_axes
 from pcbm.core.tasks import Task
 from pcbm.solvers import fit_ridge
 
 _FOLDS = 5
 _MOST_FITTED = 20_000  # items; more add little to a probe
+_COMPONENTS, _SAMPLE = 128, 4000  # principal axes, and the items that they are found from
 _PENALTY = 300.0  # against the summed loss, on vectors of unit variance
 _FEWEST_OF_A_CLASS = 5  # fewer cannot teach what the class looks like
 _LISTED_FROM = 0.15
@@ -43,21 +45,16 @@ def find_label_issues(
         if present.sum() < 2:
             return []
         task, truth = Task("multiclass", tuple(np.array(task.classes)[present].tolist())), truth[:, present]
-    count = _FOLDS if len(ids) < 2 * _MOST_FITTED else 2
-    fold = folds(task.decode(truth), groups, count, seed)
+    fold = folds([(stratum,) for stratum in _rarest(truth).astype(str).tolist()], groups, _FOLDS, seed)
     if len(ids) < 10 * _FOLDS or len(np.unique(fold)) < 2:
         return []
     logits, drawn = np.zeros(truth.shape, np.float32), np.random.default_rng(seed).permutation(len(ids))
+    points = _components(vectors, drawn[:_SAMPLE], max(_COMPONENTS, len(task.classes)))
     for number in track(np.unique(fold), "Checking labels"):
         known = drawn[fold[drawn] != number][:_MOST_FITTED]
-        points = unit(vectors[known])
-        mean, deviation = mean_and_deviation(points)
         penalty = _PENALTY / len(known)
-        fit = fit_ridge(
-            (points - mean) / deviation, task.by_row(truth[known]), loss=task.loss, penalty=penalty, tol=1e-3
-        )
-        weights = fit.weights.T / deviation
-        logits[fold == number] = unit(vectors[fold == number]) @ weights + (fit.bias - mean @ weights)
+        fit = fit_ridge(points[known], task.by_row(truth[known]), loss=task.loss, penalty=penalty, tol=1e-2)
+        logits[fold == number] = points[fold == number] @ fit.weights.T.astype(np.float32) + fit.bias
     doubts, taught = _doubts(task, logits, truth), truth.sum(axis=0) >= _FEWEST_OF_A_CLASS
     issues = []
     for row, at in zip(*np.nonzero((doubts >= _LISTED_FROM) & taught), strict=True):
@@ -68,14 +65,30 @@ def find_label_issues(
     return sorted(issues, key=lambda issue: -issue.doubt)
 
 
+def _rarest(truth: np.ndarray) -> np.ndarray:
+    """Each item's rarest label, by its place among the labels from the rarest on."""
+    return truth[:, np.argsort(truth.sum(axis=0), kind="stable")].argmax(axis=1)
+
+
+def _components(vectors: np.ndarray, sample: np.ndarray, count: int) -> np.ndarray:
+    """The items' directions along the leading axes of a sample. The penalty would all but silence the other axes."""
+    points = unit(vectors[sample])
+    mean, deviation = mean_and_deviation(points)
+    axes = principal_axes(points - mean, count)[1] / deviation
+    components = vectors @ axes
+    components /= np.maximum(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)), 1e-12)[:, None]
+    components -= mean @ axes
+    return components
+
+
 def with_conflicts(
     issues: list[LabelIssue], ids: np.ndarray, hashes: np.ndarray, labels: Sequence[tuple[str, ...]]
 ) -> list[LabelIssue]:
     """Adds the identical files that have different labels. At least one of each pair is wrong."""
-    _, codes, counts = np.unique(hashes, return_inverse=True, return_counts=True)
-    copies: dict[int, list[int]] = {}
-    for row in np.flatnonzero(counts[codes] > 1).tolist():
-        copies.setdefault(codes[row], []).append(row)
+    counts, copies = Counter(hashes.tolist()), dict[str, list[int]]()
+    for row, content in enumerate(hashes.tolist() if len(counts) < len(hashes) else ()):
+        if counts[content] > 1:
+            copies.setdefault(content, []).append(row)
     listed = {issue.id: issue for issue in issues}
     added = []
     for rows in copies.values():

@@ -13,7 +13,6 @@ from embedstore.feedback import progress, track
 from pcbm.audit.duplicates import FINGERPRINT_SIZE, fingerprint
 from pcbm.audit.sources.measures import CLIP_MEASURES, PICTURE_MEASURES, clip_measures, picture_measures
 from pcbm.stats.slices import value_name
-from pcbm.subjects.columns import column_values
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
@@ -22,17 +21,15 @@ _BATCH = 2000
 _UNKNOWN = -1000.0  # below any measure
 
 
-def metadata_columns(
-    store: "StoreLike", dataset: str, ids: Sequence[str], more: Sequence[str] = ()
-) -> dict[str, list[Any]]:
-    """Every metadata column and those of `more`, such as "age:4", with a value or None for each of these items."""
+def metadata_columns(store: "StoreLike", dataset: str, ids: Sequence[str]) -> dict[str, list[Any]]:
+    """Every metadata column, with a value or None for each of these items."""
     items = store.items(dataset, ids=ids)
     names = dict.fromkeys(name for item in items for name in item.metadata)
     columns = {name: [item.metadata.get(name) for item in items] for name in names}
     groups = [item.group for item in items]
     if any(groups) and not any(list(map(value_name, values)) == groups for values in columns.values()):
         columns["group"] = groups
-    return columns | {name: column_values(items, name) for name in more}
+    return columns
 
 
 def measure(store: "StoreLike", dataset: str, ids: Sequence[str], modality: str) -> dict[str, np.ndarray]:

@@ -19,7 +19,7 @@ from pcbm.core.seen import content_keys
 from pcbm.core.tasks import Task
 from pcbm.stats.cells import Region
 from pcbm.stats.slices import Slice, Slices
-from pcbm.subjects.columns import column_values
+from pcbm.subjects.columns import read_column
 from pcbm.subjects.heads import of_saved_head, subject_to_saved
 from pcbm.subjects.models import saved_name
 from pcbm.subjects.opening import open_subject
@@ -68,7 +68,7 @@ def finding_depths(store: "StoreLike", audit: Audit, finding: Finding, data: Emb
     """The log-odds that each item has a finding's attribute. They may be of another split, dataset or space."""
     ids, rule = data.ids.tolist(), finding.condition
     if rule is not None and rule.source == "metadata":
-        return depths_of(rule, column_values(store.items(data.dataset, ids=ids), rule.name))
+        return depths_of(rule, read_column(store, data.dataset, ids, rule.name))
     if rule is not None:
         return depths_of(rule, measure(store, data.dataset, ids, data.space.modality)[rule.name])
     vectors = (

@@ -1,15 +1,16 @@
 """Find where a classifier fails, and say it in words."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from embedstore.backbones import default_describer
-from embedstore.core import SPLITS, Embeddings
+from embedstore.core import SPLITS, Embeddings, Space
 from embedstore.errors import BackboneError, InputError
 from embedstore.feedback import warn
 from embedstore.spelling import option
@@ -25,10 +26,11 @@ from pcbm.audit.options import AuditOptions
 from pcbm.audit.properties import fingerprints, measure, metadata_columns
 from pcbm.audit.result import Audit
 from pcbm.audit.saved import finding_regions, item_columns, save_audit
+from pcbm.core.neighbours import projected
 from pcbm.core.options import part, with_defaults
 from pcbm.core.seen import content_keys
-from pcbm.subjects.columns import column_names
-from pcbm.subjects.data import TRAINING_SPLITS, dataset_info, split_names
+from pcbm.subjects.columns import column_names, read_column
+from pcbm.subjects.data import TRAINING_SPLITS, batches, concatenate, dataset_info, split_names
 from pcbm.subjects.opening import ingest_for, open_subject
 from pcbm.subjects.options import SubjectOptions
 from pcbm.subjects.scored import scored_items
@@ -81,8 +83,10 @@ def audit_subject(store: "StoreLike", subject: Subject, options: AuditOptions, s
     if store.writable:
         name = store.artifacts.claim("audit", name, f"{info.name}-audit", replace=options["replace"])
     splits = splits or (split_names(split) if split else _default_splits(store, subject, info, notes))
+    duplicates = _duplicates(store, info, subject.space)  # before the vectors take up memory
     data = subject.items(store, splits)
-    audit = with_mistakes(store, _audit(store, info, subject, data, options, name, notes), subject, data)
+    audit = replace(_audit(store, info, subject, data, options, name, notes), duplicates=duplicates)
+    audit = with_mistakes(store, audit, subject, data)
     if not store.writable:
         warn("The store is read-only, so the audit is not saved.")
         return audit
@@ -110,7 +114,7 @@ def with_mistakes(store: "StoreLike", audit: Audit, subject: Subject, data: Embe
         for one in SPLITS
         if (rows := data.splits == one).any()
     }
-    if np.sum(~seen) >= ENOUGH_UNSEEN:
+    if seen.any() and np.sum(~seen) >= ENOUGH_UNSEEN:
         data, logits, seen = data.take(~seen), logits[~seen], seen[~seen]
     slices = {one.number: finding_regions(store, audit, [one], data) for one in audit.trusted}
     return replace(audit, scores=scores, mistakes=mistakes_of(subject.task, data, logits, int(seen.sum()), slices))
@@ -132,7 +136,7 @@ def _audit(
     def sampler(available: np.ndarray, size: int) -> np.ndarray:
         return choose_sample(all_cases, available & searched, size, seed)
 
-    columns = metadata_columns(store, data.dataset, data.ids.tolist(), column_names(options["by"]))
+    columns, whole_column = _columns(store, data, searched, column_names(options["by"]))
     measures = _measures(store, data, sampler(np.full(len(data), bool(info.with_media)), _MOST_MEASURED))
     described = None
     try:
@@ -147,9 +151,8 @@ def _audit(
     if described is not None and not described.space.matches(data.space):
         other_view = described.descriptions.described, described.descriptions.vectors
     half = half_of(all_cases[0], seed)
-    found, tests = find(
-        all_cases, Items(data.ids, data.vectors, searched, half, columns, measures, descriptions, other_view)
-    )
+    items = Items(data.ids, data.vectors, searched, half, columns, measures, descriptions, other_view, whole_column)
+    found, tests = find(all_cases, items)
 
     # A model that was trained on a wrong label has learnt it, so another model's vectors tell more.
     vectors = other_view[1] if other_view and other_view[0].all() else data.vectors
@@ -167,7 +170,7 @@ def _audit(
         findings=[one.finding for one in found],
         gaps=[gap for cases in all_cases for gap in find_gaps(cases, descriptions, half)] if descriptions else [],
         label_issues=with_conflicts(issues, data.ids, data.hashes, data.labels),
-        duplicates=_duplicates(store, info, data),
+        duplicates=[],
         tests=tests,
         notes=[*notes, *_limits(subject, info, all_cases, described, data)],
         space=data.space,
@@ -187,6 +190,21 @@ def _default_splits(store: "StoreLike", subject: Subject, info: "DatasetInfo", n
     return ["test"]
 
 
+def _columns(
+    store: "StoreLike", data: Embeddings, searched: np.ndarray, more: Sequence[str]
+) -> tuple[dict[str, list[Any]], Callable[[str], Sequence[Any]]]:
+    """The searched items' columns with those of `more`, such as "age:4", and a way to read one for every item."""
+    columns = metadata_columns(store, data.dataset, data.ids[searched].tolist())
+
+    @cache
+    def whole(name: str) -> Sequence[Any]:
+        if searched.all() and name in columns:
+            return columns[name]
+        return read_column(store, data.dataset, data.ids.tolist(), name)
+
+    return columns | {name: list(compress(whole(name), searched)) for name in more}, whole
+
+
 def _measures(store: "StoreLike", data: Embeddings, measured: np.ndarray) -> dict[str, np.ndarray]:
     """Each plain measure of every item, and NaN for those outside the mask."""
     measures = {}
@@ -196,11 +214,15 @@ def _measures(store: "StoreLike", data: Embeddings, measured: np.ndarray) -> dic
     return measures
 
 
-def _duplicates(store: "StoreLike", info: "DatasetInfo", audited: Embeddings) -> list[tuple[str, str]]:
+def _duplicates(store: "StoreLike", info: "DatasetInfo", space: Space) -> list[tuple[str, str]]:
     """Among all the splits: this reads the test items' pictures, but neither their labels nor the model's answers."""
     if len(info.splits) < 2:
         return []
-    data = store.embeddings(info.name, audited.space)
+    parts = [replace(one, vectors=projected(one.vectors)) for one in batches(store, info.name, space, SPLITS)]
+    if not parts:
+        return []
+    data = concatenate(parts)
+    parts.clear()
     ids = data.ids.tolist()
     pictures = fingerprints(store, info.name, ids) if info.with_media and info.modality == "image" else None
     return [(ids[first], ids[second]) for first, second in find_duplicates(data.splits, data.vectors, pictures)]

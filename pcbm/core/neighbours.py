@@ -7,7 +7,7 @@ import numpy as np
 _WIDTH = 128  # random directions, which keep a distance to within a tenth
 _MOST_PAIRS = 2**27  # that are all compared
 _BLOCK = 2**22  # similarities held at once
-_BITS, _ROUNDS, _RUN = 40, 10, 64
+_BITS, _ROUNDS, _RUN = 40, 6, 64
 
 
 def projected(vectors: np.ndarray) -> np.ndarray:

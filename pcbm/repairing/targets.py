@@ -19,7 +19,7 @@ from pcbm.model.fitting import Rows
 from pcbm.model.fitting.inputs import learnable
 from pcbm.repairing.problems import Problem, Target, problems_of
 from pcbm.stats.cells import Region
-from pcbm.subjects.columns import column_values
+from pcbm.subjects.columns import read_column
 from pcbm.subjects.targets import training_items
 
 if TYPE_CHECKING:
@@ -50,8 +50,8 @@ def column_targets(store: "StoreLike", columns: Sequence[str], task: Task, data:
     """One target, whose values are the combinations of those in these metadata columns."""
     if not columns:
         return []
-    items = store.items(data.dataset, ids=data.ids.tolist())
-    named = [[f"{column} = {value}" for value in column_values(items, column)] for column in columns]
+    ids = data.ids.tolist()
+    named = [[f"{column} = {value}" for value in read_column(store, data.dataset, ids, column)] for column in columns]
     distinct, codes = np.unique(list(map(", ".join, zip(*named, strict=True))), return_inverse=True)
     if len(distinct) > _MOST_VALUES:
         raise InputError(

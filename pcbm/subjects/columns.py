@@ -1,7 +1,8 @@
 """Slices of stored items, by the values of their metadata."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 Columns = str | Sequence[str] | None
 _IN_PARTS = re.compile(r"(.+):([1-9]\d{0,2})", re.DOTALL)  # "age:4"
-_SAMPLE = 200  # items
+_SAMPLE, _BATCH = 200, 20_000  # items
 FEW_VALUES = 10
 FEW_ITEMS = 5  # items in a slice
 
@@ -63,23 +64,36 @@ def slices_by(store: "StoreLike", dataset: str, ids: np.ndarray, task: Task, tru
     return slices
 
 
-def column_values(items: Sequence[Item], column: str) -> list[str]:
+def read_column(store: "StoreLike", dataset: str, ids: Sequence[str], column: str) -> list[str]:
+    """`column_values` of stored items, which are not all held at once."""
+    parts = (store.items(dataset, ids=ids[start : start + _BATCH]) for start in range(0, len(ids), _BATCH))
+    return column_values(chain.from_iterable(parts), column)
+
+
+def column_values(items: Iterable[Item], column: str) -> list[str]:
     """Each item's value as text. `column` is a metadata key, "split" or "group", or "age:4" for quartiles of age.
 
     Raises:
         NotFoundError: no item has the column.
         InputError: parts are asked of a column that does not hold numbers.
     """
-    known = {key for item in items for key in item.metadata}
-    own = {"split", "group"} if any(item.group for item in items) else {"split"}
-    if column in known:
-        return [value_name(item.metadata.get(column)) for item in items]
-    if column in own:
-        return [value_name(getattr(item, column)) for item in items]
-    in_parts = _IN_PARTS.fullmatch(column)
-    if in_parts is None:
-        raise not_found("metadata column", column, known | own)
-    return _parts(column_values(items, in_parts[1]), in_parts[1], int(in_parts[2]))
+    in_parts, own = _IN_PARTS.fullmatch(column), ("split", "group")
+    known, names = set[str](), [column, in_parts[1]] if in_parts else [column]
+    found: dict[str, list[Any]] = {name: [] for name in names}
+    fields: dict[str, list[Any]] = {name: [] for name in own}
+    for item in items:
+        known.update(item.metadata)
+        fields["split"].append(item.split)
+        fields["group"].append(item.group)
+        for name in names:
+            found[name].append(item.metadata.get(name))
+    if not any(fields["group"]):
+        del fields["group"]
+    for name in names:
+        if name in known or name in fields:
+            values = list(map(value_name, (found if name in known else fields)[name]))
+            return _parts(values, name, int(in_parts[2])) if in_parts and name != column else values
+    raise not_found("metadata column", names[-1], known | set(fields))
 
 
 def _parts(values: list[str], column: str, count: int) -> list[str]:

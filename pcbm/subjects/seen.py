@@ -40,8 +40,9 @@ class Exposure:
         found = np.isin(data.splits, self.splits or ())
         if found.all():
             return found
-        found |= np.isin(content_keys(data.hashes.tolist()), self._keys)
-        if self._recorded and not self.same_table:
+        rest = np.flatnonzero(~found)
+        found[rest] = np.isin(content_keys(data.hashes[rest].tolist()), self._keys)
+        if self._recorded and not self.same_table and not found.all():
             from embedstore.concepts import Recognizer  # slow to import, and most scores need none
 
             found |= Recognizer(data).sketched(np.concatenate([one.sketches for one in self._recorded]))

@@ -9,7 +9,7 @@ import numpy as np
 
 from embedstore.core import Classifier, Embeddings, Head, Space
 from embedstore.errors import InputError, counted, listing
-from embedstore.feedback import warn
+from embedstore.feedback import progress, warn
 from embedstore.spelling import advice, option
 from pcbm.core.bottleneck import Linear
 from pcbm.core.tasks import Task
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from embedstore import StoreLike
 
 SubjectKind = Literal["head", "pcbm", "predictions"]
+_BYTES_A_CLASS, _BYTES_AN_ITEM = 20, 1500  # that work on the items needs besides their vectors
 
 
 @dataclass
@@ -117,14 +118,25 @@ class Subject:
         """All the items of these splits that it can be judged on. For a test score, use `scored_items`.
 
         Raises:
-            InputError: there are none.
+            InputError: there are none, or more than this machine can hold.
         """
-        unjudged = Unjudged()
-        parts = [self.judged(batch, unjudged) for batch in batches(store, self.dataset, self.space, splits)]
+        most = sum(store.count(self.dataset, split=split) for split in splits)
+        _require_room(most, self.space.dim, len(self.task.classes))
+        # Each batch is moved into place at once, so that there is never a second copy of the vectors.
+        unjudged, parts, vectors, filled = Unjudged(), [], np.empty((most, self.space.dim), np.float32), 0
+        with progress("Reading", most) as advance:
+            for batch in batches(store, self.dataset, self.space, splits):
+                part = self.judged(batch, unjudged)
+                if filled + len(part) > len(vectors):  # another process has added items since they were counted
+                    vectors = np.concatenate([vectors, np.empty_like(part.vectors)])
+                vectors[filled : filled + len(part)] = part.vectors
+                parts.append(replace(part, vectors=np.zeros((len(part), 0), np.float32)))
+                filled += len(part)
+                advance(len(batch))
         self.require_items(parts, splits, unjudged)
         for caveat in unjudged.caveats(self):
             warn(caveat)
-        return concatenate(parts)
+        return replace(concatenate(parts), vectors=vectors[:filled])
 
     def judged(self, data: Embeddings, unjudged: Unjudged) -> Embeddings:
         """Those of the items that it answers for and knows the label of. The others are counted."""
@@ -151,3 +163,14 @@ class Subject:
             raise InputError(f"{where} has no items. Choose another split, or {option('split', 'all')}.")
         predict = advice(cli="To label items, use `pcbm predict`.", python="To label items, use `pcbm.predict`.")
         raise InputError(f"{where} has none of the model's labels ({listing(self.task.classes, 4)}). {predict}".strip())
+
+
+def _require_room(items: int, dim: int, classes: int) -> None:
+    import psutil
+
+    needed, total = items * (4 * dim + _BYTES_A_CLASS * classes + _BYTES_AN_ITEM), psutil.virtual_memory().total
+    if needed > total:
+        raise InputError(
+            f"{counted(items)} of {classes:,} classes, {dim:,} wide, need about {needed / 2**30:,.1f} GB of memory. "
+            f"This machine has {total / 2**30:,.1f}. Audit one split with {option('split', 'val')}, or use another."
+        )

@@ -74,8 +74,13 @@ class Recognizer:
         return self._find(map(self._row_of_content.get, other.hashes.tolist()), sketches_of(other.vectors))
 
     def sketched(self, sketches: np.ndarray) -> np.ndarray:
-        """The rows whose vectors have these sketches."""
-        return self._find((), sketches)
+        """The rows whose vectors have these sketches, of which there may be as many as rows."""
+        from scipy.spatial import KDTree
+
+        if not len(sketches) or self._dim < _WIDTH:
+            return np.zeros(len(self._ids), bool)
+        tree = KDTree(sketches, balanced_tree=False, compact_nodes=False)
+        return np.isfinite(tree.query(self._own_sketches, p=np.inf, distance_upper_bound=_TOLERANCE)[0])
 
     def _find(self, rows: Iterable[int | None], sketches: np.ndarray) -> np.ndarray:
         found = np.zeros(len(self._ids), bool)
@@ -90,7 +95,11 @@ class Recognizer:
     def _tree(self) -> Any:
         from scipy.spatial import KDTree
 
-        return KDTree(np.concatenate(self._sketches) if self._whole is None else sketches_of(self._whole.vectors))
+        return KDTree(self._own_sketches)
+
+    @cached_property
+    def _own_sketches(self) -> np.ndarray:
+        return np.concatenate(self._sketches) if self._whole is None else sketches_of(self._whole.vectors)
 
 
 def sketches_of(vectors: np.ndarray) -> np.ndarray:

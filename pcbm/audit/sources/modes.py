@@ -6,16 +6,18 @@ is what makes a dozen counterexamples enough. EM fits many such models at once, 
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import expit, logit, rel_entr
+from scipy.special import expit, logit
 
 from embedstore.core import unit
 from pcbm.audit.attributes import Attribute
 from pcbm.audit.cases import NEAR_SHARE, Cases, standardized
+from pcbm.core.scaling import principal_axes
 
-_COMPONENTS = 48
+_COMPONENTS, _SAMPLE = 48, 5000  # principal axes, and the items that they are found from
 _LEADING = 8  # components that are guesses themselves
 _FEW_STEPS, _MANY_STEPS = 3, 25  # a matter of degree, such as age, is lost if EM runs until it has two clusters
 _RATE_STEPS = 10
@@ -37,8 +39,7 @@ class View:
         """Whitening stops short, or EM would settle on small tight clusters."""
         cases = cases.take(known)
         centred = cases.centred(unit(vectors))
-        variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))
-        variances, axes = np.maximum(variances[-_COMPONENTS:], 0), axes[:, -_COMPONENTS:]
+        variances, axes = principal_axes(centred[:: 1 + len(centred) // _SAMPLE], _COMPONENTS)
         return cls(known, cases, centred @ (axes / np.sqrt(variances + variances.mean() / 3 + 1e-12)), independent)
 
     def natural_modes(self) -> Iterator[Attribute]:
@@ -72,20 +73,27 @@ class View:
         for step in range(steps):
             cases, points = self.cases, self.points
             if step == 0 and told is not None:
-                cases, points, shares = cases.take(told), points[told], shares[told]
+                cases, shares = cases.take(told), shares[told]
+                points = cases.centred(points[told])
             rates = class_rates(cases, shares)
             variance = cases.sizes @ (rates * (1 - rates)) / len(cases)
-            shifts = points.T @ cases.centred(shares) / len(cases) / variance
-            lengths, along = (shifts**2).sum(axis=0), self.points @ shifts
-            spread = (along**2).mean(axis=0) + 1e-12
-            noise = np.maximum(spread - variance * lengths**2, spread / 50)
-            depths = lengths / noise * (along + (rates[classes] - 0.5) * lengths) + logit(rates)[classes]
-            shares = expit(depths)
-        doubt = (rel_entr(shares, rates[classes]) + rel_entr(1 - shares, 1 - rates[classes])).mean(axis=0)
-        residual = ((along - (shares - rates[classes]) * lengths) ** 2 + shares * (1 - shares) * lengths**2).mean(
-            axis=0
-        )
+            shifts = points.T @ shares / len(cases) / variance
+            lengths, spread = (shifts**2).sum(axis=0), (shifts * (self._covariance @ shifts)).sum(axis=0) + 1e-12
+            slopes = lengths / np.maximum(spread - variance * lengths**2, spread / 50)
+            depths = self.points @ (shifts * slopes)
+            depths += (slopes * (rates - 0.5) * lengths + logit(rates))[classes]
+            shares = _shares(depths)
+        along = self.points @ shifts
+        # How far the shares lie from their classes' rates, as a Kullback-Leibler divergence.
+        surprise = shares * (depths - logit(rates)[classes]) - np.log1p(-rates)[classes]
+        doubt = (surprise - np.maximum(depths, 0) - np.log1p(np.exp(-np.abs(depths).clip(max=30)))).mean(axis=0)
+        misfit = (along - (shares - rates[classes]) * lengths) ** 2
+        residual = (misfit + shares * (1 - shares) * lengths**2).mean(axis=0)
         return depths, np.log(spread / np.maximum(residual, spread / 50)) / 2 - doubt
+
+    @cached_property
+    def _covariance(self) -> np.ndarray:
+        return self.points.T @ self.points / len(self.points)
 
     def _attributes(self, depths: np.ndarray, clarities: np.ndarray) -> Iterator[Attribute]:
         for values, clarity in zip(depths.T, clarities, strict=True):
@@ -93,6 +101,14 @@ class View:
             everyone[self.known] = values
             # In the subject's own vectors, a cluster is often no more than its hard items.
             yield Attribute("mode", everyone, clarity=float(clarity) / (1 if self.independent else 2))
+
+
+def _shares(depths: np.ndarray) -> np.ndarray:
+    """`expit`, through a function that NumPy computes several times as fast."""
+    shares = np.tanh(depths / 2)
+    shares += 1
+    shares /= 2
+    return shares
 
 
 def class_rates(cases: Cases, shares: np.ndarray) -> np.ndarray:
