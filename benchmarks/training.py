@@ -8,24 +8,18 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks._classes import SPACE, Overlapping
-from benchmarks.harness import Result, Settings, T
+from benchmarks.harness import Result, Settings, cpu_timed
 from embedstore import Store
 from pcbm import PCBM, train
 
 TEST_ITEMS = 4000
-
-
-def cpu_timed(work: Callable[[], T]) -> tuple[float, T]:
-    start = time.process_time()
-    outcome = work()
-    return time.process_time() - start, outcome
 
 
 def dense_gradient(features: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -156,7 +156,7 @@ def check_fit(
             return _likelihood(tried[settings], truth)
 
         best = _search(in_use, open_settings, score)
-        if best == in_use:
+        if np.sum(tried[best].argmax(axis=1) == truth) <= np.sum(tried[in_use].argmax(axis=1) == truth):
             return
         rows = []
         for one in islice(pictures, _CONFIRMING):  # one at a time, since pictures may be large

@@ -1,6 +1,6 @@
 """Putting words to a dataset's items: which model does it, on which items, and with what vocabulary."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +13,7 @@ from embedstore.core import ConceptBank, Embeddings, Space
 from embedstore.errors import BackboneError, InputError, counted
 from embedstore.feedback import Reporter, note, reporting_to
 from embedstore.spelling import option
+from pcbm.audit.findings import Finding
 from pcbm.audit.lexicon import Descriptions, Lexicon
 
 if TYPE_CHECKING:
@@ -23,6 +24,8 @@ Sampler = Callable[[np.ndarray, int], np.ndarray]  # from a mask of available it
 
 # Items that are not described get their attributes from the subject's own vectors, which serves a repair less well.
 _SAMPLE = 5000
+# A sample takes the mistakes first, so where a third of the items name a slice, all of them serve a repair no better.
+_FIRST_SHARE, _FEWEST_FIRST = 1 / 3, 300
 MOST_SEARCHED = 20_000  # vectors that cost nothing to get still cost time to search
 _TRUSTED_MAP = 0.5  # the held-out quality from which an aligned text map may name a slice
 
@@ -36,6 +39,7 @@ class Described:
     descriptions: Descriptions
     embed: Callable[[list[str]], ConceptBank]  # more words, in that space
     trusted: bool  # its words are good enough to name a slice
+    can_grow: bool = False  # it is a first look, and more files could be described
 
 
 class _Quiet(Reporter):
@@ -53,11 +57,12 @@ def describe(
     describer: str | None = None,
     words: Words = (),
     sample: int | None = None,
+    first_look: bool = False,
 ) -> Described:
     """Describe the items with the model that is asked for, or else the one that costs least.
 
     That is a joint model whose vectors the store holds, then the default one if the items have files, and last a
-    text map into the space of `data`.
+    text map into the space of `data`. Without a `sample`, a `first_look` embeds only some of the files.
 
     Raises:
         BackboneError: no words can reach these items.
@@ -71,21 +76,23 @@ def describe(
         joint = [space for space in joint if space.spec == wanted]
     name, size = describer or backbones.default_describer(info.modality), sample or _SAMPLE
 
-    held = _held(store, data, joint[0]) if joint else None
+    held, can_grow = _held(store, data, joint[0]) if joint else None, False
     # Without files, a few held vectors do more good as the pairs of a text map, which reaches every item.
     few = held is not None and 2 * len(held) < len(data) and describer is None and _mapped(store, data.space)
     if held is not None and (len(held) >= min(size, len(data)) or not (info.with_media or few)):
         name, embedded = held.space.name, held
     elif info.with_media:
         name = name if held is None else held.space.name
-        ids = data.ids[sampler(np.ones(len(data), bool), size)].tolist()
+        first = max(_FEWEST_FIRST, round(_FIRST_SHARE * len(data)))
+        can_grow = first_look and sample is None and held is None and first < min(size, len(data))
+        ids = data.ids[sampler(np.ones(len(data), bool), first if can_grow else size)].tolist()
         note(f"Describing {counted(len(ids))} with {name}.")
         try:
             embedded = store.embed_items(ids, data.dataset, backbone=name)
         except BackboneError:
             if describer is not None or not _mapped(store, data.space):
                 raise
-            name, embedded = f"a text map into {data.space.name}", data
+            name, embedded, can_grow = f"a text map into {data.space.name}", data, False
     elif describer is not None:
         raise InputError(
             f"The items have no files, and no vectors of {describer}. Ingest their files, or such vectors."
@@ -107,7 +114,13 @@ def describe(
     descriptions = Descriptions(Lexicon.of(bank, embed, own, classes), chosen, vectors)
     text_map = bank.origin.get("map")
     trusted = not text_map or (text_map["route"] == "aligned" and text_map["quality"] >= _TRUSTED_MAP)
-    return Described(name, embedded.space, descriptions, embed, trusted)
+    return Described(name, embedded.space, descriptions, embed, trusted, can_grow)
+
+
+def lacks_a_name(findings: Iterable[Finding]) -> bool:
+    """Whether the leading confirmed slice has no words, which more described items may give it."""
+    slices = (one for one in findings if one.confirmed and one.kind != "class")
+    return next((one.wordless for one in slices), False)
 
 
 def _held(store: "StoreLike", data: Embeddings, space: Space) -> Embeddings:

@@ -45,7 +45,14 @@ class AuditOptions(SubjectOptions, total=False):
             served=False,
         ),
     ]
-    sample: Annotated[int | None, Option("The most items to describe. Default: 5,000.", metavar="N", served=False)]
+    sample: Annotated[
+        int | None,
+        Option(
+            "The most items to describe. Default: a third, and up to 5,000 if a slice lacks a name.",
+            metavar="N",
+            served=False,
+        ),
+    ]
     name: Name
     replace: Replace
     seed: Seed

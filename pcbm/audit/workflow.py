@@ -17,7 +17,7 @@ from embedstore.spelling import option
 from pcbm.audit.answers import Answers
 from pcbm.audit.cases import ENOUGH_UNSEEN, Cases, cases_of, choose_sample, half_of
 from pcbm.audit.coverage import find_gaps
-from pcbm.audit.describing import MOST_SEARCHED, Described, describe
+from pcbm.audit.describing import MOST_SEARCHED, Described, describe, lacks_a_name
 from pcbm.audit.duplicates import find_duplicates
 from pcbm.audit.finder import Items, find
 from pcbm.audit.labels import find_label_issues, with_conflicts
@@ -138,21 +138,24 @@ def _audit(
 
     columns, whole_column = _columns(store, data, searched, column_names(options["by"]))
     measures = _measures(store, data, sampler(np.full(len(data), bool(info.with_media)), _MOST_MEASURED))
-    described = None
-    try:
-        how = options["describer"], options["words"], options["sample"]
-        described = describe(store, info, data, task.classes, sampler, describer=how[0], words=how[1], sample=how[2])
-    except BackboneError as error:
-        if options["describer"] is not None:
-            raise
-        notes.append(f"No words could reach these items, so slices have no names. {error}")
-    descriptions = described.descriptions if described and described.trusted else None
-    other_view = None
-    if described is not None and not described.space.matches(data.space):
-        other_view = described.descriptions.described, described.descriptions.vectors
     half = half_of(all_cases[0], seed)
-    items = Items(data.ids, data.vectors, searched, half, columns, measures, descriptions, other_view, whole_column)
-    found, tests = find(all_cases, items)
+    how: dict[str, Any] = {"describer": options["describer"], "words": options["words"], "sample": options["sample"]}
+    for first_look in (True, False):
+        described = None
+        try:
+            described = describe(store, info, data, task.classes, sampler, first_look=first_look, **how)
+        except BackboneError as error:
+            if options["describer"] is not None:
+                raise
+            notes.append(f"No words could reach these items, so slices have no names. {error}")
+        descriptions = described.descriptions if described and described.trusted else None
+        other_view = None
+        if described is not None and not described.space.matches(data.space):
+            other_view = described.descriptions.described, described.descriptions.vectors
+        items = Items(data.ids, data.vectors, searched, half, columns, measures, descriptions, other_view, whole_column)
+        found, tests = find(all_cases, items)
+        if not (described and described.can_grow and lacks_a_name(one.finding for one in found)):
+            break
 
     # A model that was trained on a wrong label has learnt it, so another model's vectors tell more.
     vectors = other_view[1] if other_view and other_view[0].all() else data.vectors

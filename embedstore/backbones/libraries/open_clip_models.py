@@ -11,6 +11,7 @@ import open_clip
 import torch
 from open_clip.tokenizer import DEFAULT_CONTEXT_LENGTH, HFTokenizer
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from embedstore.backbones import hub, shortcuts, weights
 from embedstore.backbones.audio import Windows
@@ -40,14 +41,15 @@ def load(target: str, checkpoint: Checkpoint | None, size: tuple[int, int] | Non
         name, _, tag = target.partition("/")
         release = _release(name, tag, checkpoint)
         file = checkpoint or _download(release)
-    model, _, preprocess = open_clip.create_model_and_transforms(
-        name,
-        load_weights=False,
-        pretrained_text=False,
-        force_quick_gelu=release.get("quick_gelu", False),  # without it OpenAI's weights give wrong vectors
-        **{f"image_{key}": release.get(key) for key in ("mean", "std", "interpolation", "resize_mode")},
-        **_local_text_config(name),
-    )
+    with _ZerosForRandom():
+        model, _, preprocess = open_clip.create_model_and_transforms(
+            name,
+            load_weights=False,
+            pretrained_text=False,
+            force_quick_gelu=release.get("quick_gelu", False),  # without it OpenAI's weights give wrong vectors
+            **{f"image_{key}": release.get(key) for key in ("mean", "std", "interpolation", "resize_mode")},
+            **_local_text_config(name),
+        )
     _load_weights(model, str(file), from_transformers=not checkpoint and release.get("hf_transformers_clap", False))
     text = _text_tower(target, name, model)
     if hasattr(model, "audio"):
@@ -57,6 +59,15 @@ def load(target: str, checkpoint: Checkpoint | None, size: tuple[int, int] | Non
     variant = "gelu" if not quick and (checkpoint or Path(target).is_absolute()) else ""
     network = Network(model, image_frontend(preprocess), _image_features, text=text)
     return replace(network, shortcuts=shortcuts.for_open_clip, variant=variant, quick_gelu=quick)
+
+
+class _ZerosForRandom(TorchFunctionMode):
+    """Drawing the weights that a file is about to replace would take half of the time to load."""
+
+    def __torch_function__(self, function: Any, types: Any, arguments: Any = (), options: Any = None) -> Any:
+        if function in (nn.init.kaiming_uniform_, nn.init.normal_, Tensor.uniform_):
+            return nn.init.zeros_(arguments[0] if arguments else options["tensor"])
+        return function(*arguments, **(options or {}))
 
 
 def _release(name: str, tag: str, checkpoint: Checkpoint | None) -> dict[str, Any]:

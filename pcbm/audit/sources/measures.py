@@ -30,8 +30,8 @@ def _sharpness(light: np.ndarray) -> float:
     """The steepest steps between neighbours against those across four pixels, which a plain sky does not lower."""
     if min(light.shape) < 8:
         return np.nan
-    near, far = (
-        np.sum((light[gap:] - light[:-gap]) ** 4) + np.sum((light[:, gap:] - light[:, :-gap]) ** 4) for gap in (1, 4)
+    near, far = (  # squaring twice is many times as fast as a fourth power
+        sum(np.square(np.square(lines[gap:] - lines[:-gap])).sum() for lines in (light, light.T)) for gap in (1, 4)
     )
     return float((near / far) ** 0.25) if far else np.nan
 
