@@ -95,8 +95,9 @@ def test_the_readme_follows_the_demo(demo, cached_demo, monkeypatch):
 
 
 @pytest.mark.hub
-def test_the_demo_of_concepts(tmp_path):
-    result = run_json(pcbm.cli.app, "demo", tmp_path / "demo")
+def test_the_demo_of_concepts_shares_the_folder_and_the_store(demo):
+    result = run_json(pcbm.cli.app, "demo")
+    assert result["store"] == demo["store"]
     assert (result["edited"]["class"], result["edited"]["concept"]) == SHORTCUT
     assert result["edited"]["score"] > result["scores"]["pcbm"] + 0.05
 

@@ -88,6 +88,7 @@ def _audit_route(folder: Path, describer: str | None, seed: int, device: str | N
 
 
 def _concepts_route(folder: Path, backbone: str | None, seed: int, device: str | None) -> Output:
+    from embedstore.backbones import default_backbone
     from pcbm import demo as toys
 
     note(f"Drawing {sum(_DRAWN.values()) * len(toys.TOYS)} toys in {folder / 'toys'}")
@@ -95,7 +96,8 @@ def _concepts_route(folder: Path, backbone: str | None, seed: int, device: str |
     (folder / "concepts.txt").write_text("\n".join(toys.CONCEPTS) + "\n")
 
     shell, (toy, ground) = _Transcript(folder / "store"), toys.SHORTCUT
-    loading = [*(["--backbone", backbone] if backbone else []), *(["--device", device] if device else [])]
+    # Named, since the other route may have left its own backbone in this store.
+    loading = ["--backbone", backbone or default_backbone("image"), *(["--device", device] if device else [])]
     shell.run("Embed the pictures, once.", "embedstore", "ingest", folder / "toys", *loading)
     bank = "embedstore", "concepts", "text", folder / "concepts.txt", "--name", "parts", "--replace"
     shell.run("Turn words into concepts.", *bank, *loading)
