@@ -13,7 +13,7 @@ from embedstore.media import modality_of
 from embedstore.readers.columns import naming_columns
 from embedstore.readers.locate import endings, folded
 from embedstore.readers.tables import Table
-from embedstore.spelling import option
+from embedstore.readers.tables.text import or_ingest_with
 
 
 class Matches(NamedTuple):
@@ -91,7 +91,7 @@ def _best_column(table: Table, fits: dict[str, list[list[str]]]) -> str:
         if matched[other] > matched[best] / 2 and any(ours != theirs for ours, theirs in pairs):
             raise InputError(
                 f"The columns {quoted(best)} and {quoted(other)} of {table.path} name different items. "
-                f"Remove the one that is wrong, or choose one with {option('id_column')}."
+                f"Remove the one that is wrong{or_ingest_with('id_column')}."
             )
     return best
 

@@ -103,7 +103,7 @@ def correct_slice(
 
     boundary, worded = original.boundaries[finding - 1], old
     if reworded:
-        depths = _worded_depths(store, original, subject, data, all_cases, fails_with, needs)
+        depths = _worded_depths(store, original, subject, data, all_cases, fails_with, needs, old)
         boundary = boundary_of(cases.classes, data.vectors, depths)
         depths = completed(cases, data.vectors, depths, boundary)
         worded = replace(old, fails_with=list(fails_with), needs=list(needs), by_absence=not fails_with, condition=None)
@@ -204,17 +204,20 @@ def _worded_depths(
     all_cases: list[Cases],
     fails_with: Sequence[str],
     needs: Sequence[str],
+    old: Finding,
 ) -> np.ndarray:
-    """The contrast of the words on the described items. Each side must be true of its items, as in an audit."""
+    """The contrast of the words on the described items. A side with new words must be true of its items by itself."""
     described = describe_again(store, audit, subject.task, data, all_cases)
     descriptions, sides = described.descriptions, [list(words) for words in (fails_with, needs) if words]
     bank = described.embed(list(dict.fromkeys([*fails_with, *needs])))
     scores = descriptions.along(descriptions.described, np.array([mean_direction(bank, words) for words in sides])).T
     for words, own in zip(sides, scores, strict=True):
-        if contrast(descriptions.described, own, None, ("", "")) is None:
+        if set(words) - {*old.fails_with, *old.needs} and contrast(descriptions.described, own, None, ("", "")) is None:
             how = "Nearly all the items show" if np.median(own) >= SHOWN else "The items do not clearly show"
             raise InputError(f"{how} {either(words)}, so that draws no slice. Try other words, or mark items.")
     attribute = contrast(descriptions.described, scores[0], scores[1] if len(sides) > 1 else None, ("", ""))
+    if attribute is None and len(sides) == 1:
+        raise InputError(f"{either(sides[0])} draws no slice by itself. Add words for the other side.")
     if attribute is None:
         raise InputError(f"{either(sides[0])} and {either(sides[-1])} fit the same items. Leave out one side.")
     return attribute.depths if fails_with else -attribute.depths

@@ -58,17 +58,16 @@ class Slicer:
         origins = [origin for subject in subjects for origin in _repairs(self._store, subject)]
         audits = [origin["audit"] for origin in origins if origin.get("audit") and origin.get("findings", True)]
         more = [column for origin in origins for column in origin.get("by") or ()]
-        slices = Slices(self._task, [])
+        slices, several = Slices(self._task, []), len({*audits, audit} - {None}) > 1
         for kind, names, given in (("audit", audits, [audit]), ("column", more, columns)):
             for name in dict.fromkeys(name for name in names if name not in given):
                 try:
-                    slices += (
-                        self._of_audit(
-                            name, [at for one in origins if one.get("audit") == name for at in one.get("findings", ())]
-                        )
-                        if kind == "audit"
-                        else self._by_class(name, column_values(self._items, name))
-                    )
+                    if kind == "column":
+                        slices += self._by_class(name, column_values(self._items, name))
+                        continue
+                    numbers = [at for one in origins if one.get("audit") == name for at in one.get("findings", ())]
+                    found = self._of_audit(name, numbers)
+                    slices += found.noting(name) if several else found  # two audits may word their slices alike
                 except (InputError, NotFoundError) as error:
                     warn(f"The slices that were repaired by the {kind} {name!r} cannot be checked here. {error}")
         return slices

@@ -6,7 +6,7 @@ items × classes and boolean, as from `Task.decide` or `Task.encode`, so they ma
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -123,6 +123,10 @@ class Slices:
     def of_at_least(self, items: int) -> "Slices":
         """Without the slices that have fewer items."""
         return Slices(self.task, [one for one in self if len(one) >= items], self._truth)
+
+    def noting(self, remark: str) -> "Slices":
+        """With a remark in brackets after each value."""
+        return Slices(self.task, [replace(one, value=f"{one.value} ({remark})") for one in self], self._truth)
 
     def __iter__(self) -> Iterator[Slice]:
         return iter(self._slices)

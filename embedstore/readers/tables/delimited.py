@@ -10,7 +10,7 @@ from pathlib import Path
 from embedstore import limits
 from embedstore.errors import InputError, quoted
 from embedstore.readers.tables.grid import SAMPLE_ROWS, Grid, GridRow, names_a_file, trimmed
-from embedstore.readers.tables.text import text_lines, unquoted
+from embedstore.readers.tables.text import or_ingest_with, text_lines, unquoted
 from embedstore.spelling import option
 
 _DELIMITERS = "\t,;|"
@@ -52,8 +52,7 @@ def _detect_delimiter(path: Path, lines: list[str]) -> str:
     best, *equals = sorted(dialect.delimiter or "" for dialect in ConsistencyDetector.get_best_dialects(scores))
     if best and equals:  # a mark that does no better than none is text
         raise InputError(
-            f"Cannot tell what separates the columns of {path}. Add a header, or when ingesting give its "
-            f"{option('delimiter')}."
+            f"Cannot tell what separates the columns of {path}. Add a header{or_ingest_with('delimiter')}."
         )
     return best or _ONE_COLUMN
 
@@ -83,7 +82,7 @@ def _records(path: Path, lines: Iterator[str], delimiter: str) -> Iterator[tuple
             if delimiter != "\t":
                 raise InputError(
                     f'{path.name}, line {number} has a stray or unclosed quote. Enclose the cell in quotes, write "" '
-                    f"for a quote inside it, or give {option('delimiter')}."
+                    f"for a quote inside it{or_ingest_with('delimiter')}."
                 ) from error
             cells = [unquoted(cell.strip()) for cell in taken[0].split("\t")]
             again.extendleft(reversed(taken[1:]))

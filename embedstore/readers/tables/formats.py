@@ -16,9 +16,8 @@ from embedstore.readers.names import key
 from embedstore.readers.tables.delimited import delimited_grid
 from embedstore.readers.tables.grid import Grid, GridRow, grid_table, known_names, trimmed
 from embedstore.readers.tables.table import Table, as_text
-from embedstore.readers.tables.text import PADDING, detect_encoding, first_bytes
+from embedstore.readers.tables.text import PADDING, detect_encoding, first_bytes, or_ingest_with
 from embedstore.readers.tables.typed import json_lines_table, json_list_table, parquet_table
-from embedstore.spelling import option
 
 PARQUET_SIGNATURE = b"PAR1"
 ZIP_SIGNATURE = b"PK\x03\x04"
@@ -123,7 +122,7 @@ def _choose_sheet(path: Path, book: Any, expected: Set[str]) -> str:
     filled = [title for title, rows in tops.items() if rows]
     fitting = [title for title in filled if any(known_names(cells, expected) for _, cells in tops[title])] or filled
     if len(fitting) > 1:
-        raise InputError(f"{path} has several sheets: {listing(fitting)}. Name one with {option('sheet')}.")
+        raise InputError(f"{path} has several sheets: {listing(fitting)}. Keep only one{or_ingest_with('sheet')}.")
     if len(filled) > 1:
         note(f"{path.name}: reading the sheet {fitting[0]!r}.")
     return fitting[0] if fitting else book.sheetnames[0]

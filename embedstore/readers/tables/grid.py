@@ -11,7 +11,7 @@ from embedstore.feedback import note
 from embedstore.media import modality_of
 from embedstore.readers.names import key
 from embedstore.readers.tables.table import Batch, Table, batch_rows
-from embedstore.readers.tables.text import PADDING
+from embedstore.readers.tables.text import PADDING, or_ingest_with
 from embedstore.spelling import option
 
 GridRow = tuple[int, list[str]]  # a line number, and the cells up to the last one that is filled
@@ -55,17 +55,14 @@ def grid_table(path: Path, grid: Grid, expected: Set[str], header_line: int | No
     }
     twice = [name for name, count in Counter(names.values()).items() if count > 1]
     if twice:
-        raise InputError(
-            f"{path} has two columns named {quoted(twice[0])}. Rename one, or check {option('header_line')}."
-        )
+        raise InputError(f"{path} has two columns named {quoted(twice[0])}. Rename one{or_ingest_with('header_line')}.")
 
     def rows() -> Iterator[GridRow]:
         for line, cells in islice(grid(), start, None):
             if len(cells) > width:
                 raise InputError(
                     f"{path.name}, {unit} {line} has {len(cells)} cells, but the table has {width} columns. Name every "
-                    f"column and quote cells that hold the separator, or give {option('delimiter')} or "
-                    f"{option('header_line')}."
+                    f"column and quote cells that hold the separator{or_ingest_with('delimiter', 'header_line')}."
                 )
             if cells != header:  # files that were joined repeat their header
                 yield line, cells + [""] * (width - len(cells))

@@ -9,7 +9,7 @@ from typing import Any
 
 from embedstore import limits
 from embedstore.errors import InputError, LimitError, NotFoundError, quoted
-from embedstore.spelling import option
+from embedstore.spelling import advice, option
 
 PADDING = "\0 \t\r\n\xa0\u2007\u202f\u3000\u200b\ufeff\x1a"  # what cannot be seen at the ends of a cell
 
@@ -44,8 +44,14 @@ def detect_encoding(path: Path) -> str:
     return found["encoding"]
 
 
+def or_ingest_with(*names: str, example: str = "") -> str:
+    """The end of a remedy. Only an ingest has options for reading a table, and a browser starts none from a table."""
+    ending = f", or when ingesting give {' or '.join(map(option, names))}{example}"
+    return advice(cli=ending, python=ending)
+
+
 def _encoding_remedy() -> str:
-    return f"Save it as UTF-8, or when ingesting give its {option('encoding')}, such as cp1252 or shift_jis."
+    return f"Save it as UTF-8{or_ingest_with('encoding', example=', such as cp1252 or shift_jis')}."
 
 
 def unquoted(cell: str) -> str:

@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from embedstore import Item
 from embedstore.errors import InputError
+from embedstore.spelling import spelled_for
 from pcbm.subjects.predictions import read_predictions
 
 
@@ -117,3 +118,15 @@ def test_the_quick_and_the_tolerant_reader_agree(tmp_path):
     quick, tolerant = (read(tmp_path, PETS * 3, PETS, shares, delimiter=mark) for mark in ",;")
     assert np.array_equal(quick.logits, tolerant.logits) and quick.rows == tolerant.rows
     assert quick.task.probabilities(quick.logits) == pytest.approx(shares, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["id,prediction,prediction\ni0,a,a\n", "id,prediction\ni0,a\ni1,b\ni2,a,b,c\n", 'id,prediction\ni0,a\ni1,"b"c\n'],
+)
+def test_a_browser_is_told_only_what_to_change_in_the_file(tmp_path, text):
+    with spelled_for("browser"), pytest.raises(InputError) as error:
+        decisions(tmp_path, ["a", "b", "a"], text)
+    assert "“" not in str(error.value)
+    with spelled_for("cli"), pytest.raises(InputError, match="or when ingesting give --"):
+        decisions(tmp_path, ["a", "b", "a"], text)

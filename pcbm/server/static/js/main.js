@@ -52,7 +52,7 @@ async function show() {
     const catalog = await loadCatalog(api);
     document.getElementById("read-only").hidden = catalog.writable;
     if (!catalog.datasets.length) return emptyStore();
-    if (!page) return location.replace(link(catalog.models.length ? "models" : "search"));
+    if (!page) return location.replace(link(startPage(catalog)));
     return draw({ api, catalog, params });
   });
   if (signal.aborted) return;
@@ -63,6 +63,8 @@ async function show() {
   start?.focus({ preventScroll: true });
   returnToScroll(signal);
 }
+
+const startPage = ({ models, audits }) => (models.length ? "models" : audits.length ? "audits" : "search");
 
 function emptyStore() {
   const command = h("code", {}, "embedstore ingest FOLDER");

@@ -17,10 +17,11 @@ export async function comparePage({ api, catalog, params }) {
     loadColumns(api, dataset),
     api.get("/audits"),
   ]);
+  const datasets = names(catalog.scorable(dataset));
   const head = pageHead({
     eyebrow: h("a", { href: link("audits") }, "Audits"),
     title: "Compare two models",
-    actions: chooser("Dataset", names(catalog.datasets), dataset.name, (to) => go(link("compare", { dataset: to }))),
+    actions: chooser("Dataset", datasets, dataset.name, (to) => go(link("compare", { dataset: to }))),
   });
   if (subjects.all.length < 2)
     return [head, empty("There is nothing to compare", `Repair or train a second model for ${dataset.name}.`)];
@@ -32,6 +33,7 @@ export async function comparePage({ api, catalog, params }) {
   const request = { dataset: dataset.name, old: old.request, new: other.request, split, audit, concepts };
   request.trained_on = trainedOn(params.get("trained_on"));
   const set = (name) => (value) => go(amended({ [name]: value }));
+  const hybrid = catalog.models.some((one) => one.hybrid && [request.old.model, request.new.model].includes(one.name));
   const ownAudits = names(audits.filter((one) => one.dataset === dataset.name));
   return [
     head,
@@ -51,12 +53,12 @@ export async function comparePage({ api, catalog, params }) {
       }),
     ),
     loaded(api, "Comparing", async (api) =>
-      comparison(await api.job("/comparisons", { ...request, by: by ? [by] : [] })),
+      comparison(await api.job("/comparisons", { ...request, by: by ? [by] : [] }), hybrid),
     ),
   ];
 }
 
-function comparison({ metric, score, accuracy, items, better, worse, possibly_worse: doubtful, slices }) {
+function comparison({ metric, score, accuracy, items, better, worse, possibly_worse: doubtful, slices }, hybrid) {
   const clear = (title, changes) =>
     section(
       title,
@@ -73,7 +75,8 @@ function comparison({ metric, score, accuracy, items, better, worse, possibly_wo
         metric !== "accuracy" && changeFigure(metricName(metric), score),
         changeFigure("Accuracy", accuracy),
       ),
-      h("small", {}, `On the same ${count(items, "item")}, with paired 95% intervals. A hybrid's residual counts.`),
+      h("small", {}, `On the same ${count(items, "item")}, with paired 95% intervals.`),
+      hybrid && h("small", {}, " A hybrid's residual counts."),
     ),
     clear("Better", better),
     (worse.length > 0 || !doubtful.length) && clear("Worse", worse),

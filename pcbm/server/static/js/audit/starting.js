@@ -96,7 +96,7 @@ export function openAuditing(owner, catalog) {
       { class: "stack" },
       audit,
       !catalog.writable && note("The server is read-only, so it cannot save an audit."),
-      select("Dataset", names(catalog.datasets), catalog.dataset().name, choose),
+      select("Dataset", names(catalog.scorable(catalog.dataset())), catalog.dataset().name, choose),
       inputs.node,
       field("More words to try", h("input", { name: "words", placeholder: "optional, with commas between" })),
       field("Name", h("input", { name: "name", maxlength: 200, placeholder: "automatic" })),

@@ -1,7 +1,7 @@
 // Collect: the items of an unlabelled pool that would help most, labelling them, and adding them to the dataset.
 
 import { backToAudit } from "../audit/audit.js";
-import { names } from "../lib/catalog.js";
+import { isLabelled, names } from "../lib/catalog.js";
 import { fill, h } from "../lib/dom.js";
 import { count, dotted } from "../lib/format.js";
 import { amended, go, link } from "../lib/route.js";
@@ -18,10 +18,9 @@ const SLOW = "The first ranking of a pool describes its items, which can take mi
 export async function collectPage({ api, catalog, params }) {
   const audit = await api.get("/audit", { audit: params.get("audit") ?? "" });
   const dataset = catalog.dataset(audit.dataset);
-  const labelled = (one) => Object.keys(one.labels).length > 0;
   const pools = catalog.datasets
     .filter((one) => one !== dataset && one.backbones.some((name) => dataset.backbones.includes(name)))
-    .sort((a, b) => labelled(a) - labelled(b));
+    .sort((a, b) => isLabelled(a) - isLabelled(b));
   const pool = params.has("pool") ? catalog.dataset(params.get("pool")) : pools[0];
   const [k, finding] = [params.get("k") ?? "100", params.get("finding") ?? ""];
   const set = (name) => (value) => go(amended({ [name]: value }));

@@ -4,7 +4,7 @@ export async function loadCatalog(api) {
   const [server, info, { models }] = await Promise.all([api.get("/server"), api.get("/info"), api.get("/models")]);
   const datasets = info.datasets
     .map((one) => ({ ...one, writable: server.writable }))
-    .sort((a, b) => (a.role === "examples") - (b.role === "examples"));
+    .sort((a, b) => (a.role === "examples") - (b.role === "examples") || isLabelled(b) - isLabelled(a));
   const built = info.banks.length ? (await api.get("/banks")).banks : [];
   const banks = info.banks.map((bank) => ({ ...built.find((one) => one.name === bank.name), ...bank }));
   const madeFrom = (dataset, bank) => dataset.name === bank.origin?.dataset;
@@ -16,7 +16,10 @@ export async function loadCatalog(api) {
     datasets,
     banks,
     models,
+    audits: info.audits,
     dataset: (name) => pick("dataset", datasets, name),
+    // What a page that scores can offer beside its own dataset. A pool has no labels to score by.
+    scorable: (own) => datasets.filter((one) => one === own || isLabelled(one)),
     bank: (name) => pick("bank", banks, name),
     model: (name) => pick("model", models, name),
     datasetsOf: (bank) =>
@@ -36,4 +39,5 @@ function pick(kind, choices, name) {
   return found;
 }
 
+export const isLabelled = (dataset) => Object.keys(dataset.labels).length > 0;
 export const names = (things) => things.map((thing) => thing.name);

@@ -23,7 +23,7 @@ export async function mistakesPage({ api, catalog, params }) {
   const head = pageHead({
     title: "Mistakes",
     actions: [
-      chooser("Dataset", names(catalog.datasets), dataset.name, (to) => go(link("mistakes", { dataset: to }))),
+      chooser("Dataset", names(catalog.scorable(dataset)), dataset.name, (to) => go(link("mistakes", { dataset: to }))),
       subject && select("Model", subjects.choices, subject.key, set("subject")),
       subject && select("Split", splitsOf(dataset), split, set("split")),
       h("a", { class: "button", href: link("labels", { dataset: dataset.name }) }, "Review labels"),

@@ -14,7 +14,7 @@ export function modelsPage({ api, catalog }) {
   if (!catalog.models.length) {
     const text =
       "A model says which concepts each class relies on. Training reads the stored vectors, and embeds no item again.";
-    return [pageHead({ title: "Models" }), empty("No model yet", text, train)];
+    return [pageHead({ title: "Models" }), empty("No concept model yet", text, train)];
   }
   const boxes = catalog.models.map(modelBox);
   async function scoreAll(api) {

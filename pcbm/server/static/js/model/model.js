@@ -1,6 +1,6 @@
 // Model: its scores beside their controls, each class's concepts, and the suspected shortcuts.
 
-import { names } from "../lib/catalog.js";
+import { isLabelled, names } from "../lib/catalog.js";
 import { h } from "../lib/dom.js";
 import { count, dotted, fixed } from "../lib/format.js";
 import { amended, go, link } from "../lib/route.js";
@@ -40,8 +40,8 @@ export async function modelPage({ api, catalog, params }) {
   const suspects = region(api, { class: "stack" });
   const unscorable = model.datasets.filter((name) => name !== dataset && !model.scorable.includes(name));
   function lookIn(name, split = null) {
-    const { splits, labels } = catalog.dataset(name);
-    const spare = splits.val || (name !== model.dataset && (splits.train || !Object.keys(labels).length));
+    const other = catalog.dataset(name);
+    const spare = other.splits.val || (name !== model.dataset && (other.splits.train || !isLabelled(other)));
     suspects.load("Looking for shortcuts", (api) =>
       spare || split
         ? suspectsView(api, view, { model: model.name, dataset: name, split })

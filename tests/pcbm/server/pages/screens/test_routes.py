@@ -9,11 +9,13 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from embedstore.errors import InputError
 from pcbm.audit.correct import correct_slice
-from pcbm.audit.saved import finding_regions, load_audit
+from pcbm.audit.saved import finding_regions, load_audit, save_audit
 from pcbm.audit.sources.marks import moved_boundary
 from pcbm.exploring.layout import lay_out
 from pcbm.repairing.workflow import repair
+from pcbm.scoring.compare import compare
 from pcbm.scoring.evaluate import evaluate
+from pcbm.subjects.opening import open_subject
 from pcbm.training.workflow import train
 from tests.pcbm.server.pages.screens.conftest import JOINT
 from tests.serving import fuzz
@@ -63,6 +65,23 @@ def test_a_corrected_slice_is_repaired_and_scored_by_default(store):
     assert "with turf" in [
         one.value for one in evaluate(store, dataset="things", backbone=JOINT, audit="second").slices
     ]
+
+
+def test_a_side_that_the_audit_worded_need_not_hold_by_itself(store):
+    words = {"fails_with": ["turf"], "needs": ["pizza"], "save": False}
+    with pytest.raises(InputError, match="do not clearly show pizza"):
+        correct_slice(store, "first", 1, **words)
+    audit = load_audit(store, "first")
+    faint = replace(audit, name="faint", findings=[replace(audit.findings[0], needs=["pizza"]), audit.findings[1]])
+    save_audit(store, faint, open_subject(store, "things", {"backbone": JOINT}))
+    assert "wrong with turf" in correct_slice(store, "faint", 1, **words).finding.sentence
+
+
+def test_slices_of_two_audits_are_told_apart(store):
+    correct_slice(store, "first", 1, fails_with=["turf"], name="second")
+    old, new = (repair(store, audit).model for audit in ("first", "second"))
+    names = [one.name for one in compare(store, old, new, concepts=False).slices]
+    assert len(set(names)) == len(names) and "blue, with turf (second)" in names
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,10 @@ def test_a_pool_is_labelled_by_keyboard_exported_and_added(page, http, store):
         Source("new", None, [Item(f"{at}.png", data=data) for at, data in enumerate(pictures)]), backbone=JOINT
     )
     first, _, third, fourth, *_ = collect(store, "first", pool="new").items
+    visit(page, http, "mistakes")
+    expect(page.get_by_label("Dataset")).to_have_count(0)  # a pool has no labels to score by
+    visit(page, http, "")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Audits")
     visit(page, http, "audit", name="first")
     follow(page, "Collect more data")
     expect(page.get_by_label(first.id, exact=True)).to_be_focused()
