@@ -63,7 +63,7 @@ class Settings:
         return 1 if self.method in ("features", "gradient") else self.samples
 
 
-DEFAULT, SMOOTHGRAD = Settings(), Settings("smoothgrad")
+DEFAULT = Settings()
 
 
 @dataclass(frozen=True)

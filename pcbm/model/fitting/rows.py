@@ -106,12 +106,11 @@ class Validation:
         self._weights = None if rows.weights is None else rows.weights[order]
         self._blind, self._vectors = rows.blind if masks else None, rows.vectors
 
-    def seen_by(self, rows: Rows, standardize: bool = False) -> Iterator[tuple[Rows, np.ndarray, np.ndarray]]:
+    def seen_by(self, rows: Rows) -> Iterator[tuple[Rows, np.ndarray, np.ndarray]]:
         """Each split after `rows` as it must see them: with features of concepts that never saw its held-out rows."""
         for fitted, held in self.splits:
             if self._blind is not None and self._vectors is not None:
                 rows = replace(rows, features=self._blind(self._vectors[held]))
-                rows = rows.scaled(*rows.take(fitted).scaling(True)) if standardize else rows
             yield rows, fitted, held
 
     def judge(self, logits: list[np.ndarray]) -> tuple[float, float]:
