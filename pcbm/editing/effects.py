@@ -13,10 +13,12 @@ from pcbm.core.brief import brief
 from pcbm.core.tasks import Task
 from pcbm.model.edits.edit import Edit
 from pcbm.model.fitted import FittedModel
-from pcbm.stats.paired import Change, ranking_changes, share_change, tally, worst_change
+from pcbm.stats.paired import Change, group_effect, ranking_changes, share_change, slice_effects, tally, worst_change
 from pcbm.stats.slices import SliceChange, Slices
 
 _SMALLEST_GROUP, _SMALLEST_CLASS = 10, 5  # smaller ones are too noisy to be called the worst
+
+_Right = tuple[np.ndarray, np.ndarray]  # what is answered right before the edit, and after it
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,8 @@ def preview(
     new = after.bottleneck_.logits(features, data.vectors) if after.bank is before.bank else after.logits(data)
     right = task.decide(old) == truth, task.decide(new) == truth
     edits = [Edit.from_entry(entry) for entry in after.history_[len(before.history_) :]]
-    groups, counts = _groups(task, truth, right, _shown(before, features, edits), edits)
+    related = data.groups if len(np.unique(data.groups)) < len(data) else None  # such as one patient's pictures
+    groups, counts, effects = _groups(task, truth, right, related, _shown(before, features, edits), edits)
     fewest = [_SMALLEST_CLASS if group.has_concept is None else _SMALLEST_GROUP for group in groups]
     large = counts.sum(axis=1) >= np.minimum(fewest, counts.sum(axis=1).max())
     counted = list(compress(groups, large))
@@ -107,11 +110,11 @@ def preview(
     # In multi-label data an item is fixed when it has fewer wrong labels than it had.
     gained = np.count_nonzero(right[1], axis=1) - np.count_nonzero(right[0], axis=1)
     fixed, broken = np.flatnonzero(gained > 0), np.flatnonzero(gained < 0)
-    sliced = slices.changes(task.decide(old), task.decide(new), seed=seed) if slices else None
+    sliced = slices.changes(task.decide(old), task.decide(new), seed=seed, groups=related) if slices else None
     return Preview(
         task.metric,
-        *_scores(task, truth, old, new, right),
-        worst_group=worst_change(counts[large], seed),
+        *_scores(task, truth, old, new, right, related),
+        worst_group=worst_change(counts[large], effects[large], seed),
         worst_groups=(min(counted, key=attrgetter("accuracy.before")), min(counted, key=attrgetter("accuracy.after"))),
         groups=sorted(groups, key=attrgetter("accuracy.before")),
         fixed=len(fixed),
@@ -136,18 +139,20 @@ def labelled(task: Task, data: Embeddings) -> tuple[Embeddings, np.ndarray]:
 
 
 def _scores(
-    task: Task, truth: np.ndarray, old: np.ndarray, new: np.ndarray, right: tuple[np.ndarray, np.ndarray]
+    task: Task, truth: np.ndarray, old: np.ndarray, new: np.ndarray, right: _Right, related: np.ndarray | None
 ) -> tuple[Change, Change | None, dict[str, Change]]:
     if task.kind == "multilabel":
-        *labels, mean = ranking_changes(task, truth, old, new)
+        *labels, mean = ranking_changes(task, truth, old, new, related)
         return mean, None, dict(zip(task.classes, labels, strict=True))
-    counts = tally(*_wholly(right), truth.argmax(axis=1), len(task.classes))
-    accuracy = share_change(counts.sum(axis=0, keepdims=True))
-    overall = ranking_changes(task, truth, old, new)[-1] if task.kind == "binary" else accuracy
-    return overall, share_change(counts), {label: share_change(counts[[at]]) for at, label in enumerate(task.classes)}
+    hits, classes, count = _wholly(right), truth.argmax(axis=1), len(task.classes)
+    counts, effects = tally(*hits, classes, count), slice_effects(*hits, related, classes, count)
+    accuracy = share_change(counts.sum(axis=0, keepdims=True), group_effect(*hits, related))
+    overall = ranking_changes(task, truth, old, new, related)[-1] if task.kind == "binary" else accuracy
+    by_class = {label: share_change(counts[[at]], effects[at]) for at, label in enumerate(task.classes)}
+    return overall, share_change(counts, group_effect(*hits, related, classes)), by_class
 
 
-def _wholly(right: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+def _wholly(right: _Right) -> _Right:
     return np.asarray(right[0].all(axis=1)), np.asarray(right[1].all(axis=1))
 
 
@@ -162,24 +167,35 @@ def _shown(model: FittedModel, features: np.ndarray, edits: list[Edit]) -> np.nd
 
 
 def _groups(
-    task: Task, truth: np.ndarray, right: tuple[np.ndarray, np.ndarray], shown: np.ndarray | None, edits: list[Edit]
-) -> tuple[list[Group], np.ndarray]:
-    side = 0 if shown is None else shown
+    task: Task,
+    truth: np.ndarray,
+    right: _Right,
+    related: np.ndarray | None,
+    shown: np.ndarray | None,
+    edits: list[Edit],
+) -> tuple[list[Group], np.ndarray, np.ndarray]:
+    """The concept slices, with the counts and the group effect of each."""
+    side = np.zeros(len(truth), bool) if shown is None else shown
+
+    def halved(hits: _Right, kind: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        # A rare class stays whole, or neither half would count and the worst group would hide it.
+        sizes = np.bincount(2 * kind + side, minlength=2 * count).reshape(count, 2)
+        whole = (sizes.max(axis=1) < _SMALLEST_GROUP) | (shown is None)
+        cells = 2 * kind + (side & ~whole[kind])
+        return whole, tally(*hits, cells, 2 * count), slice_effects(*hits, related, cells, 2 * count)
+
     if task.kind == "multilabel":
         named = {edit.label for edit in edits}
         columns = [at for at, label in enumerate(task.classes) if label in named or None in named or not named]
         kinds = [(task.classes[at], present) for at in columns for present in (False, True)]
-        counts = np.concatenate([tally(right[0][:, at], right[1][:, at], 2 * truth[:, at] + side, 4) for at in columns])
+        parts = [halved((right[0][:, at], right[1][:, at]), truth[:, at].astype(int), 2) for at in columns]
     else:
         kinds = [(label, True) for label in task.classes]
-        counts = tally(*_wholly(right), 2 * truth.argmax(axis=1) + side, 2 * len(kinds))
-    # A rare class stays whole, or neither half would count and the worst group would hide it.
-    sides = counts.reshape(-1, 2, 4)
-    whole = (sides.sum(axis=2) < _SMALLEST_GROUP).all(axis=1) | (shown is None)
-    sides[whole, 0] += sides[whole, 1]
-    sides[whole, 1] = 0
+        parts = [halved(_wholly(right), truth.argmax(axis=1), len(kinds))]
+    whole, counts, effects = map(np.concatenate, zip(*parts, strict=True))
     filled = np.flatnonzero(counts.any(axis=1))
     groups = [
-        Group(*kinds[at // 2], None if whole[at // 2] else bool(at % 2), share_change(counts[[at]])) for at in filled
+        Group(*kinds[at // 2], None if whole[at // 2] else bool(at % 2), share_change(counts[[at]], effects[at]))
+        for at in filled
     ]
-    return groups, counts[filled]
+    return groups, counts[filled], effects[filled]

@@ -54,24 +54,46 @@ def share_change(counts: np.ndarray, effect: float = 1.0) -> Change:
     return Change.around(counts.sum(), before.mean(), after.mean(), effect * variances.sum() / len(counts) ** 2)
 
 
+def group_effect(
+    before: np.ndarray, after: np.ndarray, groups: np.ndarray | None, slices: np.ndarray | int = 0
+) -> float:
+    """The `effect` for `share_change`, where items come in groups. `slices` is as for `tally`."""
+    if groups is None or np.array_equal(before, after):
+        return 1.0
+    moved, slices = after.astype(float) - before, np.broadcast_to(slices, len(before))
+    sizes = np.bincount(slices)[slices]
+    return design_effect((moved - np.bincount(slices, moved)[slices] / sizes) / sizes, groups)
+
+
+def slice_effects(
+    before: np.ndarray, after: np.ndarray, groups: np.ndarray | None, slices: np.ndarray, count: int
+) -> np.ndarray:
+    """The same for each slice alone."""
+    effects = np.ones(count)
+    if groups is not None:
+        for at in np.unique(slices[before != after]):
+            rows = slices == at
+            effects[at] = group_effect(before[rows], after[rows], groups[rows])
+    return effects
+
+
 def hits_change(before: np.ndarray, after: np.ndarray, groups: np.ndarray | None = None) -> tuple[Change, float]:
     """The change in the share of right answers, and McNemar's exact p-value. Both allow for the items' groups."""
     from scipy.special import betainc  # slow to import
 
-    counts, moved = tally(before, after), after.astype(float) - before
-    effect = design_effect(moved - moved.mean(), groups) if moved.any() else 1.0
+    counts, effect = tally(before, after), group_effect(before, after, groups)
     fewer, more = np.sort(counts[0, 1:3]) / effect
     return share_change(counts, effect), min(1.0, 2 * float(betainc(more, fewer + 1, 0.5))) if more else 1.0
 
 
-def worst_change(counts: np.ndarray, seed: int) -> Change:
+def worst_change(counts: np.ndarray, effects: np.ndarray, seed: int) -> Change:
     """The lowest accuracy of any slice, which need not be the same one before and after. Resamples the counts."""
     before, after = _accuracies(counts)
     items = counts.sum(axis=1)
     near = np.union1d(np.argsort(before)[:6], np.argsort(after)[:6])  # the others are hardly ever the worst
     shares = (counts[near] + 0.5) / (items[near, None] + 2)
     drawn = _accuracies(np.random.default_rng(seed).multinomial(items[near], shares, (_DRAWS, len(near))))
-    variance = np.var(drawn[1].min(axis=1) - drawn[0].min(axis=1))
+    variance = np.var(drawn[1].min(axis=1) - drawn[0].min(axis=1)) * effects[[before.argmin(), after.argmin()]].max()
     return Change.around(items[after.argmin()], before.min(), after.min(), variance)
 
 

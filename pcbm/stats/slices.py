@@ -13,7 +13,7 @@ import numpy as np
 from pcbm.core.brief import brief
 from pcbm.core.tasks import Task
 from pcbm.stats.metrics import proportion
-from pcbm.stats.paired import UNDEFINED, Change, hits_change, tally, worst_change
+from pcbm.stats.paired import UNDEFINED, Change, group_effect, hits_change, tally, worst_change
 
 MISSING = "(none)"  # the value of items that have none
 EVERY_CLASS = "(every class)"  # the label of a total, whose items count as right if all their labels are
@@ -153,7 +153,7 @@ class Slices:
 
     def scores(self, predicted: np.ndarray, groups: np.ndarray | None = None) -> list[SliceScore]:
         """Each slice's score, in the order of the slices. Given the items' `groups`, intervals allow for them."""
-        members = [None if groups is None else groups[one.rows] for one in self]
+        members = self._members(groups)
         estimates = map(proportion, self.hits(predicted), members)
         return [
             SliceScore(one.label, one.value, one.has_label, len(one), found.value, (found.low, found.high))
@@ -174,11 +174,16 @@ class Slices:
         """What each slice gains or loses. One of under `fewest` items is listed, but cannot be the worst."""
         if not len(self):
             return SliceChanges([], UNDEFINED)
-        counts = np.concatenate([tally(*pair) for pair in zip(self.hits(before), self.hits(after), strict=True)])
+        hits = list(zip(self.hits(before), self.hits(after), self._members(groups), strict=True))
+        counts = np.concatenate([tally(old, new) for old, new, _ in hits])
         changes = [change for change, _ in self.tested(before, after, groups)]
-        sizes = counts.sum(axis=1)
-        lowest = worst_change(counts[sizes >= min(fewest, sizes.max())], seed)
+        sizes, effects = counts.sum(axis=1), np.array([group_effect(*one) for one in hits])
+        large = sizes >= min(fewest, sizes.max())
+        lowest = worst_change(counts[large], effects[large], seed)
         return SliceChanges(sorted(changes, key=lambda change: change.before), lowest)
+
+    def _members(self, groups: np.ndarray | None) -> list[np.ndarray | None]:
+        return [None if groups is None else groups[one.rows] for one in self]
 
 
 def worst(scores: Sequence[SliceScore], fewest: int = 1) -> SliceScore | None:

@@ -38,6 +38,23 @@ def test_scores_groups_and_items_match_a_direct_count(method):
     assert result.fixed == len(result.fixed_items) > result.broken > 0
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_more_pictures_of_the_same_patients_narrow_no_interval(kind):
+    model, after, test, once = previewed(kind)
+    repeated = test.take(np.repeat(np.arange(len(test)), 9))
+    grouped, apart = (
+        preview(model, after, replace(repeated, groups=one)) for one in (repeated.groups, np.arange(3600))
+    )
+
+    def widths(result):
+        largest = max(result.groups, key=lambda group: abs(group.accuracy.change)).accuracy
+        changes = result.overall, result.balanced, result.per_class["cat"], result.worst_group, largest
+        return np.array([one.high - one.low for one in changes if one])
+
+    assert widths(grouped) == pytest.approx(widths(once), rel=0.15)
+    assert widths(apart) == pytest.approx(widths(once) / 3, rel=0.15)
+
+
 def test_a_rare_label_can_be_the_worst_group():
     model, test = snow_model("multilabel"), snowy("multilabel", "test")
     hen = test.has_label("hen")
