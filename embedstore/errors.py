@@ -130,11 +130,18 @@ def only_choice(kind: str, choices: Iterable[str], remedy: str) -> str:
     return choices[0]
 
 
+# Named one by one, since an install from a wheel or a git URL leaves no folder to give to pip.
+_EXTRAS = {
+    "fast": "onnx onnxruntime onnxscript",
+    "onnx": "onnx onnxruntime",
+    "heic": "pillow-heif",
+    "ray": '"ray[data]"',
+}
+
+
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise EmbedstoreError(
-            f"{purpose} needs the '{extra}' extra. In the project's folder, run: pip install '.[{extra}]'"
-        ) from error
+        raise EmbedstoreError(f"{purpose} needs the '{extra}' extra. Run: pip install {_EXTRAS[extra]}") from error

@@ -2,13 +2,18 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 import tarfile
+import tomllib
 import zipfile
 from pathlib import Path
 
 import numpy as np
+import pytest
+
+from embedstore.errors import EmbedstoreError, import_extra
 
 ROOT = Path(__file__).parents[1]
 
@@ -42,3 +47,11 @@ def test_wheel_runs_the_main_job(tmp_path):
     output(site / "bin/pcbm", "audit", "--predictions", "p.csv", "--out", "audit.html", **outside)
     assert "No slice" in (tmp_path / "audit.html").read_text()
     assert json.loads(output(site / "bin/pcbm", "train", "--json", **outside))["scores"]["pcbm"] > 0.9
+
+
+def test_a_missing_extra_names_its_packages():
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+    for extra in extras.keys() - {"dev"}:
+        with pytest.raises(EmbedstoreError) as error:
+            import_extra("no_such_module", extra, "This")
+        assert shlex.split(str(error.value).partition("pip install")[2]) == extras[extra]
