@@ -142,8 +142,13 @@ def compact(
     return Output(sizes, *lines)
 
 
-def index(store: StorePath = None, dataset: Dataset = None, backbone: Backbone = None) -> Output:
+def index(
+    store: StorePath = None,
+    dataset: Dataset = None,
+    backbone: Backbone = None,
+    recall: Annotated[float, Option(help="The share of the exact top ten to aim for, from 0.95 to 1.")] = 0.99,
+) -> Output:
     """Build approximate indexes for a large dataset, and measure their recall."""
-    reports = open_local_store(store, "index").index(dataset, backbone)
+    reports = open_local_store(store, "index").index(dataset, backbone, recall=recall)
     rows = [(one.kind, one.rows, one.candidates, one.recall, "yes" if one.used else "no") for one in reports]
     return Output({"indexes": reports}, table(["Queries", "Items", "Re-ranked", "Recall@10", "Used"], rows))

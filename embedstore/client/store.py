@@ -257,13 +257,15 @@ class Client(StoreLike):
         found = self._queries.ask("/similar", {"text": text, "concept": concept}, like, options)
         return [ConceptHit(**hit) for hit in found]
 
-    def _top_items(self, bank: str | ConceptBank | None, k: int, lowest: bool, scope: Scope) -> dict[str, list[Hit]]:
+    def _top_items(
+        self, bank: str | ConceptBank | None, k: int, lowest: bool, scope: Scope, exact: bool
+    ) -> dict[str, list[Hit]]:
         options = {"k": k, "lowest": lowest, "dataset": scope.dataset, "split": scope.split, "label": scope.label}
         requests: list[dict[str, Any]] = [{"bank": bank}]
         if isinstance(bank, ConceptBank):
             parts = reading.in_parts(bank.names, max(_NUMBERS_A_REQUEST // bank.space.dim, 1))
             requests = [{"backbone": bank.space, "directions": directions_of(bank.select(part))} for part in parts]
-        pages = [self._connection.post("/top-items", **request, **options)["hits"] for request in requests]
+        pages = [self._connection.post("/top-items", **request, **options, exact=exact)["hits"] for request in requests]
         return {concept: list(map(as_hit, hits)) for page in pages for concept, hits in page.items()}
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from embedstore.core.records import Artifact
 from embedstore.errors import StoreError
 from embedstore.feedback import note, warn
-from embedstore.index.approximate import MIN_RECALL, Compressed, compress
+from embedstore.index.approximate import MIN_RECALL, TARGET_RECALL, Compressed, compress
 from embedstore.index.exact import FAISS_IS_SAFE, Query, RunningBest, best
 from embedstore.index.memory import Held, Memory
 from embedstore.spelling import advice, option
@@ -71,22 +71,38 @@ class Searcher:
     ) -> tuple[np.ndarray, np.ndarray]:
         """The best items and their scores, among `rows` where given. Without `calibration` the search is exact."""
         allowed = None if rows is None else self.within(rows)
-        if calibration and (index := self._index(query, calibration)):
-            mask = None if allowed is None else np.isin(np.arange(len(self.rows)), allowed, kind="table")
-            if (found := index.search(query, k, mask, self._read_candidates)) is not None:
-                return self.rows[found[0]], found[1]
+        index = self._index(query, calibration) if calibration else None
+        if found := self._through(index, [query], k, allowed):
+            return found[0][0], found[1][0]
         scores = self._scores(query, allowed)
         top = best(scores, k)
         return self.rows[top if allowed is None else allowed[top]], scores[top]
 
-    def top(self, directions: np.ndarray, k: int, rows: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-        """For each direction, the best items and their inner products, among `rows` where given. Always exact."""
-        allowed = None if rows is None else self.within(rows)
+    def top(
+        self, directions: np.ndarray, k: int, rows: np.ndarray | None, exact: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For each direction, the best items and their inner products, among `rows` where given. It builds no index."""
+        allowed, queries = None if rows is None else self.within(rows), list(map(Query, directions))
+        if indexed := self._through(None if exact else self._index(queries[0], None), queries, k, allowed):
+            return indexed
         among, found = self.rows if allowed is None else self.rows[allowed], RunningBest(directions, k)
         for start in range(0, len(among), _BLOCK_ROWS):
             block = slice(start, start + _BLOCK_ROWS)
             found.add(self.held.read(block if allowed is None else allowed[block]))
         return among[found.positions], found.products
+
+    def _through(
+        self, index: Compressed | None, queries: list[Query], k: int, allowed: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray] | None:
+        """Each query's best items among an index's candidates, with exact scores. None where it has too few."""
+        if index is None:
+            return None
+        mask = None if allowed is None else np.isin(np.arange(len(self.rows)), allowed, kind="table")
+        if (shortlists := index.search(np.stack([query.direction for query in queries]), k, mask)) is None:
+            return None
+        scores = np.stack([one.scores(self._read_candidates(at)) for one, at in zip(queries, shortlists, strict=True)])
+        top = np.argsort(-scores, kind="stable")[:, :k]
+        return self.rows[np.take_along_axis(np.stack(shortlists), top, 1)], np.take_along_axis(scores, top, 1)
 
     def _read_candidates(self, positions: np.ndarray) -> np.ndarray:
         self._fetches += 1
@@ -115,23 +131,25 @@ class Searcher:
         rows = hashlib.sha256(self.rows.tobytes()).hexdigest()[:32]
         return {"dataset": self.view.dataset.name, "digest": self.view.items.digest, "rows": rows}
 
-    def _index(self, query: Query, calibration: Calibration) -> Compressed | None:
+    def _index(self, query: Query, calibration: Calibration | None) -> Compressed | None:
         """The index for this kind of query, if a fresh and good one exists. A large dataset gets its first one here."""
         if not FAISS_IS_SAFE:
             return None
         with self._guard:
             version = self._artifacts.version("index")
+            if calibration is None and self._name(query.kind) not in self._artifacts.names("index"):
+                return None
             if self._indexes.get(query.kind, (-1,))[0] != version:
                 index = self._saved_index(query, calibration)
                 usable = index if index and index.recall >= MIN_RECALL else None
                 self._indexes[query.kind] = self._artifacts.version("index"), usable
             return self._indexes[query.kind][1]
 
-    def _saved_index(self, query: Query, calibration: Calibration) -> Compressed | None:
+    def _saved_index(self, query: Query, calibration: Calibration | None) -> Compressed | None:
         name, dataset = self._name(query.kind), self.view.dataset.name
         try:
             if name not in self._artifacts.names("index"):
-                if len(self.rows) < INDEX_FROM_ROWS or not self.view.vectors.database.writable:
+                if not calibration or len(self.rows) < INDEX_FROM_ROWS or not self.view.vectors.database.writable:
                     return None
                 note(f"Building an index of {dataset!r}, once. {option('exact', True)} searches without one.")
                 self.build(calibration(query))
@@ -145,11 +163,11 @@ class Searcher:
             return None
         return Compressed(**saved.arrays, candidates=saved.meta["candidates"], recall=saved.meta["recall"])
 
-    def build(self, queries: list[Query]) -> IndexReport:
+    def build(self, queries: list[Query], recall: float = TARGET_RECALL) -> IndexReport:
         """Build and save the index for queries of this kind."""
-        index, kind = compress(self.view, self.rows, queries), queries[0].kind
+        index, kind = compress(self.view, self.rows, queries, recall), queries[0].kind
         meta = {"built_on": self._state, "candidates": index.candidates, "recall": index.recall}
-        arrays = {"centroids": index.centroids, "codes": index.codes}
+        arrays = {name: getattr(index, name) for name in ("centroids", "codes", "axes")}
         self._artifacts.save("index", Artifact(self._name(kind), self.view.space, meta, arrays), replace=True)
         used = index.recall >= MIN_RECALL
         (note if used else warn)(

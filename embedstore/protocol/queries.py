@@ -153,8 +153,9 @@ class Queries(Contents):
         dataset: str | None = None,
         split: str | None = None,
         label: str | None = None,
+        exact: bool = False,
     ) -> dict[str, list[Hit]]:
-        """Find the top items of every concept of a bank, in one exact pass.
+        """Find the top items of every concept of a bank, in one pass. It is exact unless the dataset has an index.
 
         Args:
             bank: A saved bank's name, or any bank in the dataset's space.
@@ -163,6 +164,7 @@ class Queries(Contents):
             dataset: The dataset.
             split: Only this split.
             label: Only items with this label.
+            exact: Use no approximate index.
 
         Returns:
             The hits of each concept, the most extreme first.
@@ -170,7 +172,7 @@ class Queries(Contents):
         Raises:
             SpaceMismatchError: The bank and the dataset are in different spaces.
         """
-        return self._top_items(bank, k, lowest, Scope(dataset, None, split, label))
+        return self._top_items(bank, k, lowest, Scope(dataset, None, split, label), exact)
 
     def similar(
         self,
@@ -208,7 +210,7 @@ class Queries(Contents):
 
     @abstractmethod
     def _top_items(
-        self, bank: str | ConceptBank | None, k: int, lowest: bool, scope: Scope
+        self, bank: str | ConceptBank | None, k: int, lowest: bool, scope: Scope, exact: bool
     ) -> dict[str, list[Hit]]: ...
 
     @abstractmethod

@@ -18,6 +18,7 @@ from embedstore.core.results import Compaction, DatasetInfo, IngestResult, Relab
 from embedstore.core.spaces import Space
 from embedstore.errors import InputError, NotFoundError, counted
 from embedstore.feedback import warn
+from embedstore.index.approximate import TARGET_RECALL
 from embedstore.index.searcher import IndexReport
 from embedstore.ingest.publishing import Policy
 from embedstore.ingest.ranges import range_of
@@ -214,25 +215,34 @@ class Store(StoreLike):
     def _search(self, wanted: Search, k: int, scope: Scope, exact: bool) -> Hits:
         return self._queries.search(wanted, k, scope, exact)
 
-    def _top_items(self, bank: str | ConceptBank | None, k: int, lowest: bool, scope: Scope) -> dict[str, list[Hit]]:
+    def _top_items(
+        self, bank: str | ConceptBank | None, k: int, lowest: bool, scope: Scope, exact: bool
+    ) -> dict[str, list[Hit]]:
         bank = bank if isinstance(bank, ConceptBank) else self.concepts.get(bank)
-        return self._queries.top_items(bank, k, lowest, scope)
+        return self._queries.top_items(bank, k, lowest, scope, exact)
 
     def _similar(
         self, text: str | None, concept: str | None, like: Example | None, k: int, scope: Scope, bank: str | None
     ) -> list[ConceptHit]:
         return self._queries.similar(text, concept, like, k, scope, bank)
 
-    def index(self, dataset: str | None = None, backbone: Which = None) -> list[IndexReport]:
+    def index(
+        self, dataset: str | None = None, backbone: Which = None, *, recall: float = TARGET_RECALL
+    ) -> list[IndexReport]:
         """Build approximate indexes of a dataset. Searches use them until it changes.
+
+        Args:
+            dataset: The dataset.
+            backbone: Its space, where it has several.
+            recall: The share of the exact top ten to aim for, from 0.95 to 1. A lower one gives a quicker index.
 
         Returns:
             For each kind of query, the recall that its index reached against an exact search.
 
         Raises:
-            InputError: The dataset has fewer than 256 items.
+            InputError: The dataset has fewer than 256 items, or `recall` is out of range.
         """
-        return self._queries.index(Scope(dataset, backbone))
+        return self._queries.index(Scope(dataset, backbone), recall)
 
     # Correcting labels
 

@@ -15,6 +15,7 @@ from embedstore.core.records import ConceptHit, Hit
 from embedstore.core.spaces import Space
 from embedstore.errors import EmbedstoreError, InputError, NotFoundError, counted, not_found, only_choice
 from embedstore.feedback import note
+from embedstore.index.approximate import MIN_RECALL
 from embedstore.index.exact import FAISS_IS_SAFE, Query, best, cosine_query, weighted_sum
 from embedstore.index.searcher import IndexReport, Searcher
 from embedstore.io.hits import Hits
@@ -68,11 +69,11 @@ class Queries:
         of_texts = iter(self._store.concepts.text_vectors(texts, view.space, view.dataset.name)[0] if texts else ())
         return [next(of_texts) if term.like is None else self._example_vector(view, term.like) for term in terms]
 
-    def top_items(self, bank: ConceptBank, k: int, lowest: bool, scope: Scope) -> dict[str, list[Hit]]:
+    def top_items(self, bank: ConceptBank, k: int, lowest: bool, scope: Scope, exact: bool) -> dict[str, list[Hit]]:
         _check_k(k)
         view = self._view(scope, bank)
         (matrix, offsets), sign = bank.affine(), -1 if lowest else 1
-        rows, products = self._searcher(view).top(sign * matrix, k, _filtered(view, scope))
+        rows, products = self._searcher(view).top(sign * matrix, k, _filtered(view, scope), exact)
         found, each = _hits(view, rows.ravel(), (sign * products + offsets[:, None]).ravel()), rows.shape[1]
         return {name: found[row * each : (row + 1) * each] for row, name in enumerate(bank.names)}
 
@@ -116,7 +117,9 @@ class Queries:
                 hits.append(ConceptHit(*names[row], float(scores[row])))
         return hits[:k]
 
-    def index(self, scope: Scope) -> list[IndexReport]:
+    def index(self, scope: Scope, recall: float) -> list[IndexReport]:
+        if not MIN_RECALL <= recall <= 1:
+            raise InputError(f"{option('recall')} must be from {MIN_RECALL} to 1, not {recall}.")
         if not FAISS_IS_SAFE:
             raise EmbedstoreError(
                 "FAISS can crash beside torch on macOS, so searches there are exact. Use Linux to index."
@@ -127,7 +130,8 @@ class Queries:
             raise InputError(f"An index needs 256 items, and there are {len(searcher.rows)}. Search without one.")
         any_direction, center = np.ones(searcher.view.space.dim), self._store.concepts.text_center(searcher.view.space)
         kinds = [Query(any_direction), cosine_query(any_direction), cosine_query(any_direction, center)]
-        return [searcher.build(self._calibration(searcher, kind)) for kind in {one.kind: one for one in kinds}.values()]
+        distinct = {one.kind: one for one in kinds}.values()
+        return [searcher.build(self._calibration(searcher, kind), recall) for kind in distinct]
 
     def _calibration(self, searcher: Searcher, kind: Query) -> list[Query]:
         """The space's concept vectors, topped up with items: as they are for cosines, and otherwise centred."""
@@ -135,7 +139,9 @@ class Queries:
         items = items if kind.cosine and kind.center is None else items - items.mean(axis=0)
         concepts = np.concatenate([items[:0], *(bank.vectors for bank in self._banks([searcher.view.space]))])
         concepts = concepts[:: len(concepts) // _CALIBRATION_QUERIES + 1]
-        return [replace(kind, direction=one) for one in unit(np.concatenate([concepts, items])[:_CALIBRATION_QUERIES])]
+        # Only concepts ask for products, and items are easier queries, so there they make up no more than they must.
+        count = _CALIBRATION_QUERIES if kind.cosine else max(len(concepts), _CALIBRATION_QUERIES // 2)
+        return [replace(kind, direction=one) for one in unit(np.concatenate([concepts, items])[:count])]
 
     def _view(self, scope: Scope, bank: ConceptBank | None = None) -> View:
         backbone = scope.backbone or (bank.space if bank else None)

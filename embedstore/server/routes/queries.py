@@ -76,6 +76,7 @@ class TopItems(InDataset, Filters):
     )
     k: Count = 10
     lowest: bool = False
+    exact: bool = Field(False, description="Use no approximate index.")
 
 
 class Hits(BaseModel):
@@ -129,7 +130,7 @@ def top_items(service: Served, body: TopItems) -> HitsByConcept:
     bank = bank.select(dict.fromkeys(body.concepts)) if body.concepts else bank
     check_hits(len(bank), body.k)
     hits = service.store.top_items(
-        bank, k=body.k, lowest=body.lowest, dataset=body.dataset, split=body.split, label=body.label
+        bank, k=body.k, lowest=body.lowest, dataset=body.dataset, split=body.split, label=body.label, exact=body.exact
     )
     return HitsByConcept(hits=hits)
 

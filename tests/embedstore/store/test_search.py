@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -136,6 +138,38 @@ def test_stale_or_poor_index_never_answers(large, monkeypatch):
         with pytest.warns(match="too few"):
             assert not any(report.used for report in large.index())
         assert large.search(concept="k0") == large.search(concept="k0", exact=True)
+
+
+@needs_faiss
+@pytest.mark.parametrize("options", [{}, {"lowest": True}, {"label": "c1"}, {"label": "rare"}])
+def test_top_items_go_through_an_index_unless_they_must_be_exact(large, monkeypatch, options):
+    truth = large.top_items(k=30, **options)
+    quick, careful = large.index(recall=0.95)[0], large.index()[0]
+    assert 0.95 <= quick.recall < 0.99 <= careful.recall
+    shortlists, original = [], approximate.Compressed.shortlist
+    monkeypatch.setattr(approximate.Compressed, "shortlist", lambda *given: shortlists.append(1) or original(*given))
+    assert large.top_items(k=30, exact=True, **options) == truth and not shortlists
+    found = large.top_items(**options)
+    shared = [len({hit.id for hit in found[name]} & {hit.id for hit in truth[name][:10]}) for name in truth]
+    assert shortlists and np.mean(shared) >= 10 * approximate.MIN_RECALL
+    for name, hits in found.items():
+        scores = {hit.id: hit.score for hit in truth[name]}
+        assert [hit.score for hit in hits] == pytest.approx([scores[hit.id] for hit in hits], abs=1e-4)
+
+
+@needs_faiss
+def test_an_index_that_was_saved_without_axes_still_answers(large, monkeypatch):
+    monkeypatch.setattr(approximate, "_paired_axes", lambda *_: None)
+    save = large.artifacts.save
+
+    def save_without_axes(self, kind, saved, **options):
+        return save(
+            kind, replace(saved, arrays={name: saved.arrays[name] for name in ("centroids", "codes")}), **options
+        )
+
+    monkeypatch.setattr(type(large.artifacts), "save", save_without_axes)
+    assert all(report.used for report in large.index())
+    assert Store(large.path).search(concept="k0", k=1)[0].id == large.search(concept="k0", k=1, exact=True)[0].id
 
 
 def test_contact_sheets_keep_labels_as_text(tmp_path, photos, tiny):
