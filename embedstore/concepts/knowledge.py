@@ -4,14 +4,15 @@ A table is YAML. Each noun lies under the broader term whose properties it inher
 come its parts, looks and poses, and after a bar its settings and the things that appear with it:
 
     other:
-      bird: beak, feathers, flying | branches
+      bird: beak, feathers, flying, maybe red feathers | branches
     bird:
       gull = seagull, kittiwake: white head, grey back | beach
       penguin: flippers, not flying
       crane (bird): long neck
 
-Commas part nouns that share a line, and `=` synonyms. `not` drops an inherited property, and brackets tell the senses
-of one word apart. A noun with no broader term may also stand at the top, and its properties may be a list.
+Commas part nouns that share a line, and `=` synonyms. `not` drops an inherited property, and `maybe` marks one that
+only some kinds of the noun have. Brackets tell the senses of one word apart. A noun with no broader term may also stand
+at the top, and its properties may be a list.
 """
 
 import re
@@ -29,6 +30,7 @@ from embedstore.readers import read_yaml
 from embedstore.readers.names import tidy_name
 
 _NO_BROADER_TERM = "other"
+_NOT, _MAYBE = "not ", "maybe "
 _SENSE = re.compile(r"\s*\(.*\)$")
 _QUALIFIER = re.compile(r",|/|\(|_{2,}")  # "tench, Tinca tinca", "church/indoor", "Tomato___Late_blight"
 _SHORTEST_NOUN = 3  # letters; a shorter end of a longer name is more likely a code
@@ -42,11 +44,13 @@ class Properties:
         noun: The table's name for it.
         own: Its parts, looks and poses.
         settings: Where it is found, and what appears with it.
+        varying: The looks that only some kinds of it have.
     """
 
     noun: str
     own: tuple[str, ...]
     settings: tuple[str, ...]
+    varying: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -87,7 +91,8 @@ class Knowledge:
 
     def words(self) -> set[str]:
         """Every property that any noun has."""
-        return {word for entry in self._entries.values() for word in (*entry.own, *entry.settings)}
+        listed = (word for entry in self._entries.values() for word in (*entry.own, *entry.settings))
+        return {word.removeprefix(_MAYBE) for word in listed if not word.startswith(_NOT)}
 
     def of(self, label: str, *, exact: bool = False) -> list[Properties]:
         """Each sense of a class's name, or none if the table lacks it.
@@ -116,12 +121,15 @@ class Knowledge:
         own: list[str] = []
         settings: list[str] = []
         for step in reversed(self._line(entry)):
-            dropped = {word.removeprefix("not ") for word in (*step.own, *step.settings) if word.startswith("not ")}
+            denied = [word.removeprefix(_NOT) for word in (*step.own, *step.settings) if word.startswith(_NOT)]
+            dropped = {prefix + word for word in denied for prefix in ("", _NOT, _MAYBE)}
             own, settings = (
-                [word for word in dict.fromkeys([*new, *old]) if word.removeprefix("not ") not in dropped]
+                [word for word in dict.fromkeys([*new, *old]) if word not in dropped]
                 for new, old in ((step.own, own), (step.settings, settings))
             )
-        return Properties(entry.names[0], tuple(own), tuple(settings))
+        sure = tuple(word for word in own if not word.startswith(_MAYBE))
+        varying = tuple(word.removeprefix(_MAYBE) for word in own if word.startswith(_MAYBE))
+        return Properties(entry.names[0], sure, tuple(settings), varying)
 
 
 def _readings(label: str) -> Iterator[list[str]]:

@@ -12,6 +12,13 @@ def test_a_noun_inherits_all_but_what_it_denies():
     assert not {"flying", "perching", "not flying"} & set(penguin.own)
 
 
+def test_what_only_some_kinds_have_is_kept_apart_and_can_be_denied():
+    knowledge = Knowledge(extra={"bird": {"auk": "maybe tufted, not red feathers"}})
+    (auk,) = knowledge.of("auk")
+    assert {"tufted", "blue feathers"} <= set(auk.varying) - set(auk.own) and "red feathers" not in auk.varying
+    assert "tufted" in knowledge.words() and not {"maybe tufted", "not red feathers"} & knowledge.words()
+
+
 @pytest.mark.parametrize(
     ("label", "nouns"),
     [

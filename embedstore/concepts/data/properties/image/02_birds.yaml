@@ -1,7 +1,7 @@
 # Model-written. The format is described in embedstore/concepts/knowledge.py.
 
 other:
-  bird: beak, feathers, wings, tail feathers, thin legs, perching, flying | branches
+  bird: beak, feathers, wings, tail feathers, thin legs, perching, flying, feathered body, small pointed beak, folded wings, round dark eye, clawed feet, perched on a twig, outspread wings, maybe black feathers, maybe white feathers, maybe grey feathers, maybe brown feathers, maybe rusty brown plumage, maybe yellow feathers, maybe orange feathers, maybe red feathers, maybe blue feathers, maybe green feathers, maybe black and white plumage, maybe streaked plumage, maybe colourful plumage | branches
 
 bird:
   waterbird: webbed feet, long beak, long neck, swimming, long narrow wings, white feathers, not perching | water, sea, lake
@@ -57,14 +57,14 @@ wading bird:
   sandpiper, plover, dunlin, redshank, dowitcher, turnstone, curlew, snipe, godwit, avocet, oystercatcher: speckled feathers, white belly, thin beak | beach
 songbird:
   sparrow, pipit, lark, longspur: streaked brown back, conical beak, brown feathers, eye stripe, streaked breast | grass
-  finch, brambling, linnet, siskin, crossbill, redpoll: conical beak, wing bars, notched tail | bird feeder
+  finch, brambling, linnet, siskin, crossbill, redpoll: conical beak, wing bars, notched tail
   goldfinch, canary: yellow feathers, black wings, conical beak, wing bars | thistle
-  grosbeak: thick beak, wing bars, stocky build | bird feeder
+  grosbeak: thick beak, wing bars, stocky build
   bunting: conical beak, bright plumage
   indigo bunting, blue grosbeak, bluebird: blue feathers, conical beak, blue head, blue wings
   lazuli bunting: blue head, orange breast, white belly, wing bars, conical beak
   painted bunting: blue head, red breast, green back, colourful plumage, conical beak
-  cardinal: red feathers, crest, black face mask, thick beak, red beak | bird feeder
+  cardinal: red feathers, crest, black face mask, thick beak, red beak
   tanager: red feathers, black wings, thick beak
   robin: red breast, brown back, thin beak | lawn
   thrush, veery, ovenbird, waterthrush, thrasher: spotted breast, brown back, thin beak, eye ring | leaf litter
@@ -77,14 +77,14 @@ songbird:
   yellow headed blackbird: yellow head, yellow breast, black feathers, white wing patch | reeds
   bobolink: black belly, cream nape, white back patches, conical beak | tall grass
   meadowlark: yellow breast, black bib, streaked brown back, pointed beak | fence post, grassland
-  oriole: orange breast, black head, wing bars, pointed beak, yellow feathers
+  oriole: black head, wing bars, pointed beak, bright plumage
   starling, myna: iridescent feathers, speckled feathers, yellow beak | lawn
   swallow, martin: forked tail, pointed wings, glossy blue back, pale underside | wire, sky
   jay: blue feathers, crest, long tail, white belly
   magpie: black and white plumage, long tail, iridescent feathers
   crow, raven, rook, jackdaw: black feathers, thick beak, glossy plumage, black legs, not small round body, not short beak
   nutcracker: grey feathers, black wings, pointed beak | conifer
-  chickadee, tit, titmouse: black crown, white cheeks, black bib, tiny | bird feeder
+  chickadee, tit, titmouse: black crown, white cheeks, black bib, tiny
   nuthatch, creeper = treecreeper: clinging to bark, thin beak, white belly, mottled back | tree trunk
   mockingbird, catbird: grey feathers, long tail, thin beak, black crown
   shrike: black face mask, hooked beak, grey back, black wings | thorns

@@ -3,10 +3,10 @@
 other:
   plant: leaves, stem, green
   tree: tree trunk, branches, bark, leaves, treetops | sky, grass
-  flower = blossom: petals, stem, stamens, bud | green leaves, garden
-  mushroom = fungus = toadstool, agaric, bolete, stinkhorn, earthstar, chanterelle, morel: domed cap, pale stalk, gills under a cap, white spots, fleshy | forest floor, moss, leaf litter
+  flower = blossom: petals, stem, stamens, bud, maybe red petals, maybe pink petals, maybe white petals, maybe yellow petals, maybe orange petals, maybe purple petals, maybe blue petals | green leaves, garden
+  mushroom = fungus = toadstool, agaric, bolete, stinkhorn, earthstar, chanterelle, morel: domed cap, pale stalk, gills under a cap, white spots, fleshy, cap on a stalk, brown cap, red cap with white spots, thick white stem, umbrella shape, cluster of caps, sprouting from the ground, maybe red cap, maybe brown cap, maybe white cap, maybe yellow cap, maybe orange cap, maybe grey cap | forest floor, moss, leaf litter
   food = dish = meal: "| plate, table"
-  fruit: ripe, juicy, smooth peel | bowl
+  fruit: ripe, juicy, smooth peel, maybe red peel, maybe green peel, maybe yellow peel, maybe orange peel, maybe purple peel, maybe brown peel | bowl
   vegetable: fresh and raw | chopping board
   nut, peanut, almond, walnut, hazelnut, chestnut, pistachio, cashew, buckeye: hard brown shell, oval, kernel, pile
   drink = beverage: liquid, drinking glass | table
@@ -16,28 +16,28 @@ other:
 plant:
   grass, lawn, wheat, barley, rice plant, reed, bamboo, sugar cane: narrow leaves, thin stalks, seed head | field
   bush = shrub, hedge, weed, herb, ivy, vine, nettle, clover: dense foliage, small leaves, twigs | garden
-  potted plant = houseplant = pottedplant: flowerpot, green leaves, broad leaves, soil | windowsill, indoors
+  potted plant = houseplant = pottedplant: flowerpot, green leaves, broad leaves, soil, leaves rising from a pot, terracotta pot, trailing stems | windowsill, indoors
   fern: feathery fronds | forest floor
   cactus, succulent, aloe, agave: cactus spines, fleshy, ribbed | desert, flowerpot
   moss, lichen, algae, seaweed: green mat, fuzzy, not stem, not leaves | rocks
   seedling = sprout: pair of small leaves, tiny | soil
 tree:
-  oak: broad rounded crown, thick trunk, lobed leaves, gnarled, dense green foliage, spreading branches | field
-  maple: red leaves, autumn leaves, lobed leaves, orange foliage, rounded crown | park
-  willow: drooping branches, narrow leaves, hanging foliage, light green | riverbank, pond
-  palm: palm fronds, tall bare trunk, coconut, not branches | beach, tropics, blue sky
-  pine, conifer, fir, spruce, cedar, cypress, larch, redwood: pine needles, conical, pine cone, dark green, straight trunk, not leaves | mountains, snow
+  oak: broad rounded crown, thick trunk, lobed leaves, gnarled, dense green foliage, spreading branches, massive spreading canopy, wide crown on a short trunk, twisting limbs, dark green canopy, standing alone, rough furrowed bark | field
+  maple: red leaves, autumn leaves, lobed leaves, orange foliage, rounded crown, fiery red canopy, orange and gold crown, five-pointed leaves, crimson foliage, oval crown, yellow autumn foliage | park
+  willow: drooping branches, narrow leaves, hanging foliage, light green, long trailing branches, curtain of hanging leaves, weeping crown, pale green cascading foliage, branches sweeping the ground | riverbank, pond
+  palm: palm fronds, tall bare trunk, coconut, not branches, crown of arching fronds, slender ringed trunk, fan-shaped leaves, leaning trunk, spiky silhouette | beach, tropics, blue sky
+  pine, conifer, fir, spruce, cedar, cypress, larch, redwood: pine needles, conical, dark green, straight trunk, not leaves, evergreen needles, tiers of dark boughs, tall pointed crown, tall straight bare trunk, tufts of needles, triangular silhouette | mountains, snow
   birch, aspen, poplar: white bark, slender trunk, yellow leaves
   beech, elm, ash (tree), sycamore, lime tree, eucalyptus, acacia, baobab, olive tree: rounded crown, green leaves
   christmas tree: pine needles, baubles, fairy lights, conical | gift
 flower:
-  rose: layered petals, red petals, pink petals, thorns, tight spiral bloom | bouquet
-  tulip, crocus: cup-shaped bloom, upright stem, long smooth leaves, red petals, yellow petals | flower bed
+  rose: layered petals, red petals, pink petals, thorns, tight spiral bloom, swirl of velvety petals, deep red bloom, furled bud, thorny stem, serrated leaves, soft pink bloom, curled petal edges | bouquet
+  tulip, crocus: cup-shaped bloom, upright stem, long smooth leaves, red petals, yellow petals, closed goblet of petals, single bloom on a straight stem, broad blade-like leaves, smooth upright petals, rows of bright blooms, egg-shaped bud | flower bed
   daisy, chamomile, aster, cosmos, gerbera: white petals, yellow centre, narrow radiating petals | meadow
-  sunflower, black eyed susan, coneflower: yellow petals, large dark centre, tall stem, seed head, narrow radiating petals | field, blue sky
+  sunflower, black eyed susan, coneflower: yellow petals, large dark centre, tall stem, seed head, narrow radiating petals, ring of yellow petals, brown seed disc, big yellow bloom, broad rough leaves, thick green stalk | field, blue sky
   dandelion, coltsfoot, buttercup, marigold, cowslip: yellow petals, fluffy seed head | lawn
-  orchid, lady's slipper: lip-shaped petal, arching spray of blooms, purple petals, pink petals, white petals, waxy, speckled
-  poppy, anemone: red petals, papery petals, black centre, thin hairy stem, orange petals | meadow, field
+  orchid, lady's slipper: lip-shaped petal, arching spray of blooms, purple petals, pink petals, white petals, waxy, speckled, magenta lip, five flat spreading petals, spotted throat, exotic symmetrical bloom, slender arching stem, white and purple bloom
+  poppy, anemone: red petals, papery petals, black centre, thin hairy stem, orange petals, crinkled scarlet petals, bowl-shaped red bloom, dark ring of stamens, round seed pod, silky orange petals, drooping hairy bud | meadow, field
   lily, amaryllis, hibiscus, petunia, morning glory, azalea: trumpet-shaped bloom, long stamens, pink petals
   daffodil, narcissus: yellow petals, trumpet-shaped bloom, narrow leaves
   iris, violet, pansy: purple petals, drooping petals, yellow markings
@@ -47,11 +47,11 @@ flower:
   magnolia, cherry blossom, frangipani, jasmine: white petals, pale pink | branches
   thistle: spiky, purple tuft
 fruit:
-  apple, granny smith: round, shiny red skin, green skin, short stalk, dimple at the top, white flesh
-  pear, quince: tapered neck, bulbous base, yellow-green skin, short stalk, speckled, white flesh
-  orange (fruit), tangerine, mandarin, clementine, grapefruit, citrus: dimpled peel, round, juicy segments, rind, white pith, sliced, not smooth peel
+  apple, granny smith: round, shiny red skin, green skin, short stalk, dimple at the top, round with a dimpled top, red and yellow streaks, glossy red peel, waxy green peel, stalk with a leaf, crisp
+  pear, quince: tapered neck, bulbous base, yellow-green skin, short stalk, speckled, teardrop shape, narrow top and round bottom, long curved stalk, freckled green peel, golden russet skin
+  orange (fruit), tangerine, mandarin, clementine, grapefruit, citrus: dimpled peel, round, juicy segments, rind, white pith, sliced, not smooth peel, bright orange peel, pitted rind, round and orange, glistening pulp, cut in half, peeled wedges
   lemon, lime: dimpled peel, oval, yellow, juicy segments, sliced, not smooth peel
-  banana, plantain: yellow peel, curved, bunch, brown spots, not juicy
+  banana, plantain: yellow peel, curved, bunch, brown spots, not juicy, long yellow curve, tapered dark tip, half peeled
   peach, apricot, nectarine: fuzzy peel, round, orange and red blush, stone in the middle
   plum, cherry: dark red, shiny, round, thin stalk
   grape, blueberry, currant, cranberry, olive: cluster, small and round, purple, waxy | vine
@@ -64,7 +64,7 @@ fruit:
   avocado: green flesh, large stone in the middle, dark bumpy skin, not juicy
 vegetable:
   tomato: shiny red skin, round, green stalk, seeds
-  pepper = bell pepper = sweet pepper = capsicum: glossy skin, thick green stalk, lobed shape, bright red, yellow, green, hollow, waxy
+  pepper = bell pepper = sweet pepper = capsicum: glossy skin, thick green stalk, lobed shape, bright red, yellow, green, hollow, waxy, glossy red and green skin, blocky lobes, curved green stem, bright yellow skin, hollow with white seeds, deep creases
   chilli = chili, jalapeno: long and thin, bright red, glossy skin, tapered
   potato, sweet potato, yam, ginger: brown skin, knobbly, oval | soil
   carrot, parsnip: orange, tapered, leafy top
