@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from embedstore.concepts import Knowledge, label_concepts, vocabulary
@@ -9,7 +10,7 @@ from embedstore.core import ConceptBank, Embeddings
 from embedstore.errors import BackboneError, InputError, listing
 from embedstore.feedback import note, warn
 from embedstore.spelling import option
-from pcbm.training.borrowing import words_route
+from pcbm.training.borrowing import second_look, words_route
 from pcbm.training.reasons import Reasons, find_reasons
 from pcbm.training.wordless import OwnAttributes, measured_concepts, unnamed_concepts
 
@@ -41,6 +42,7 @@ class Offering:
     classes: Sequence[str]
     knowledge: Knowledge | None  # None lets any word explain any class
     with_labels: bool
+    nec: float
     seed: int
 
     def of(self, banks: Sequence[ConceptBank]) -> Offer:
@@ -62,7 +64,7 @@ class Offering:
         except BackboneError as error:
             warn(f"No words reach these items, so the concepts are attributes, measures and unnamed ones. {error}")
             attributes = OwnAttributes(self.store, self.data, self.classes).as_cavs(self.seed)
-            return Offer(_joined("found", [attributes, *self._wordless(self.classes, attributes)]))
+            return Offer(_joined("found", [attributes, *self._wordless(attributes)]))
         offer = self._narrowed(words)
         return replace(offer, words=offer.words or words)
 
@@ -74,14 +76,16 @@ class Offering:
         # Words that earlier runs added must not move what counts as a good fit.
         added = set(words.origin.get(ADDED, ()))
         plain, grown = words.select(name for name in words.names if name not in added), _Growing(self, words)
-        reasons = find_reasons(plain, grown.with_words, self.data, self.classes, self.knowledge, said, self.seed)
+        again = partial(second_look, self.store, self.data, words, self.seed)
+        reasons = find_reasons(plain, grown.with_words, self.data, self.classes, self.knowledge, said, again, self.seed)
         if reasons.recognised:
             guesses = [f"{label} as {noun}" for label, noun in reasons.recognised.items()]
             note(
                 f"The table of properties lacks some classes, so they are described by what they look like: "
                 f"{listing(guesses, 5)}. Say what is true of them with {option('properties')}."
             )
-        parts = [cavs, self._tied(reasons), *self._wordless(reasons.wordless, cavs)]
+        named = [part for part in (cavs, self._tied(reasons)) if part]
+        parts = [*named, *self._wordless(_joined(words.name, named) if named else None)]
         changed = reasons.words if len(reasons.words) > len(words) else None
         return Offer(_joined(words.name, parts), changed, reasons.words.names, reasons.recognised)
 
@@ -101,15 +105,10 @@ class Offering:
                 details[name] = {**facts, "explains": ties[name]}
         return replace(words.select(details), details=details) if details else None
 
-    def _wordless(self, classes: Sequence[str], attributes: ConceptBank | None) -> list[ConceptBank | None]:
-        """For those of these classes that no attribute speaks for."""
-        described = (
-            {label for facts in attributes.details.values() for label in facts["explains"]} if attributes else ()
-        )
-        classes = [label for label in classes if label not in described]
-        if not classes:
-            return []
-        return [measured_concepts(self.store, self.data, self.seed), unnamed_concepts(self.data, classes, self.seed)]
+    def _wordless(self, named: ConceptBank | None) -> list[ConceptBank | None]:
+        """For the classes that the named concepts describe poorly, if there are any."""
+        unnamed = unnamed_concepts(self.data, self.classes, named, self.nec, self.seed)
+        return [measured_concepts(self.store, self.data, self.seed), unnamed] if unnamed else []
 
 
 class _Growing:

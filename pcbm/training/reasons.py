@@ -6,8 +6,9 @@ proposes, and the items decide.
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files
+from itertools import chain
 
 import numpy as np
 import yaml
@@ -19,12 +20,15 @@ from pcbm.model.fitting.concepts import SHOWING_ITEMS
 # A word's fit to an item is in standard deviations of that item's scores for all words, so these suit any encoder.
 _POSSIBLE, _SHOWN, _PLAIN = 0.43, 0.84, 1.28  # it is in the best third, fifth and tenth of the words
 _APART = 1.2  # a word sets a class apart if it fits that much better than it fits the other classes
+_MARKED = 0.4  # less for a word that is known of the class's broader term, or of what the class was taken for
 # A backdrop must be among the settings that lead most. Mapped words only compare items, so they need to lead more.
 _LEADING_SETTINGS, _LEADING_MAPPED = 12, 3
 _AROUND = 0.9  # less for a backdrop: a false one can be seen through, but a missing one hides a shortcut
-_LIKELIEST_NOUNS, _AGREEING_NOUNS = 5, 2  # an unknown class has the properties that its likeliest nouns agree on
+_LIKELIEST_NOUNS, _NEARLY = 5, 0.8  # an unknown class is judged by the nouns that fit it nearly as well as the best
 _FEWEST_REASONS = 3
+_COMMON = 2 / 3  # what more of the classes have, as all birds have a beak, is no reason for any one of them
 _ITEMS_A_CLASS = 200
+_LOOKS_OF_THINGS = ("materials", "condition", "surfaces and finishes")  # a green bird is not "green glass" or "unripe"
 _OWN_ROLES = ("part", "look", "pose")
 
 
@@ -33,7 +37,6 @@ class Reasons:
     roles: dict[str, dict[str, str]]  # by class: the words that may explain it, each with its role
     words: ConceptBank  # the vocabulary, with the properties that it lacked
     recognised: dict[str, str]  # the classes that are known only by their items, with the noun that fits those best
-    wordless: list[str]  # the classes that true words cannot set apart
 
 
 def find_reasons(
@@ -43,6 +46,7 @@ def find_reasons(
     classes: Sequence[str],
     knowledge: Knowledge,
     attributes: Mapping[str, Sequence[str]],
+    second_look: Callable[[list[str]], tuple[ConceptBank, Embeddings] | None],
     seed: int,
 ) -> Reasons:
     """Propose words for each class, and keep those that its training items show.
@@ -54,35 +58,53 @@ def find_reasons(
         classes: their labels.
         knowledge: the table of properties.
         attributes: what the dataset itself says is true of each class.
+        second_look: gives the vocabulary and some items, above all of these classes, in a space that tells better
+            what they are. None if there is none.
         seed: draws the items that are looked at.
     """
     lexicon = _Lexicon(vocabulary, knowledge)
     judges = _judges(lexicon, data, classes, seed)
     senses = {label: knowledge.of(label) for label in classes}
-    listed = [word for words in attributes.values() for word in words]
-    words = embed([*_words_of(sense for found in senses.values() for sense in found), *listed])
-    known = {label: judges[label].borne_out(senses[label], words) for label in classes}
-    own = {label: [*known[label].own, *judges[label].shown(attributes.get(label, ()), words)] for label in classes}
+    words = embed([*_words_of(chain(*senses.values())), *chain(*attributes.values())])
+    known = {label: judges[label].sense(senses[label], words) for label in classes}
+    given = {label: judges[label].shown(attributes.get(label, ()), words) for label in classes}
+    shown = {label: judges[label].shown(known[label].own, words) for label in classes}
 
-    lacking = [label for label in classes if len(own[label]) < _FEWEST_REASONS]
-    guesses = {label: guess for label in lacking if (guess := judges[label].recognised())}
-    words = embed(_words_of(guesses.values()))
+    lacking, namers = [label for label in classes if len(given[label]) + len(shown[label]) < _FEWEST_REASONS], judges
+    if lacking and (seen := second_look(lacking)):
+        namers = judges | _judges(_Lexicon(seen[0], knowledge), seen[1], seen[1].classes, seed)
+    guesses = {label: namers[label].guess() for label in lacking}
+    words = embed(_words_of(guess for guess in guesses.values() if guess.noun))
     for label, guess in guesses.items():
-        known[label] = judges[label].borne_out([guess], words)
-        own[label] += known[label].own
+        if guess.noun and judges[label].shown(guess.own, words, _SHOWN):
+            given[label] += shown[label]
+            known[label] = replace(guess, settings=(*known[label].settings, *guess.settings))
+            shown[label] = judges[label].shown(guess.own, words)
+        elif not known[label].noun:
+            known[label] = replace(guess, noun="")
+        if not known[label].varying and len(given[label]) + len(shown[label]) < _FEWEST_REASONS:
+            given[label] += [word for word in namers[label].looks() if word in words]
 
-    # The table says the same of every kind of sparrow, so its words cannot tell one from another.
-    senses |= {label: [guess] for label, guess in guesses.items()}
-    said = {label: frozenset([*_words_of(senses[label]), *attributes.get(label, ())]) for label in classes}
-    sharing, roles, wordless = Counter(said.values()), {}, []
+    # What the table says of sparrows need not hold for each kind, and what sets one apart is not in it.
+    alike = Counter(sense.own for sense in known.values())
+    vague = {
+        label for label, sense in known.items() if alike[sense.own] > 1 or sense not in knowledge.of(label, exact=True)
+    }
+    varying = {label: known[label].varying for label in classes if label in vague and label not in attributes}
+    words = embed([*chain(*varying.values())])
+    said = Counter(word for sense in known.values() for word in {*sense.own, *sense.settings})
+    common = {word for word, count in said.items() if count > max(_COMMON * len(classes), 1)}
+    roles = {}
     for label, judge in judges.items():
-        if len(own[label]) < _FEWEST_REASONS or sharing[said[label]] > 1:
-            wordless.append(label)
-        found = own[label] if len(own[label]) >= _FEWEST_REASONS else [*own[label], *judge.looks()]
-        around = judge.surroundings(known[label].settings, words)
+        sense, lead = known[label], _MARKED if label in vague else 0
+        own, usual = (
+            [word for word in part if sense.noun and word not in common] for part in (sense.own, sense.settings)
+        )
+        found = [*judge.shown(own, words, lead=lead), *given[label], *judge.marked(varying.get(label, ()), words)]
+        around = judge.surroundings(usual, words, lead)
         roles[label] = dict.fromkeys(around, "setting") | {word: lexicon.own_role(word) for word in found}
-    recognised = {label: guess.noun for label, guess in guesses.items() if not knowledge.of(label)}
-    return Reasons(roles, words, recognised, wordless)
+    recognised = {label: known[label].noun for label in lacking if known[label].noun and not senses[label]}
+    return Reasons(roles, words, recognised)
 
 
 def _words_of(senses: Iterable[Properties]) -> list[str]:
@@ -101,10 +123,13 @@ class _Lexicon:
         modality = vocabulary.space.modality
         self.knowledge, self.names, self.directions = knowledge, np.array(vocabulary.names), _directions(vocabulary)
         self.centre = self.directions.mean(axis=0)
-        self._role = {word.name: word.role or "" for word in vocabulary_entries(modality)}
+        entries = vocabulary_entries(modality)
+        self._role = {word.name: word.role or "" for word in entries}
         roles = np.array([self._role.get(name, "") for name in vocabulary.names])
-        self.settings, self.things, self.looks = (roles == role for role in ("setting", "thing", "look"))
-        described = [bool(knowledge.of(name, exact=True)) for name in vocabulary.names]
+        self.settings, self.things = roles == "setting", roles == "thing"
+        of_things = [word.name for word in entries if word.topic in _LOOKS_OF_THINGS]
+        self.looks = (roles == "look") & ~np.isin(self.names, of_things)
+        described = [any(sense.own for sense in knowledge.of(name, exact=True)) for name in vocabulary.names]
         self.nouns = (self.things | self.settings) & described
         listed = yaml.safe_load(files("pcbm.training").joinpath("backdrops.yaml").read_text("utf-8"))
         self.backdrops = np.isin(self.names, listed[modality])
@@ -124,19 +149,30 @@ class _Judge:
     mean: np.ndarray
     others: np.ndarray  # the mean of the other classes
 
-    def borne_out(self, senses: Sequence[Properties], words: ConceptBank) -> Properties:
-        """The properties that the items show. Of a noun's several senses, the one counts that they show most."""
+    def sense(self, senses: Sequence[Properties], words: ConceptBank) -> Properties:
+        """Of a noun's several senses, the one whose properties the items show most."""
         support = {sense: len(self.shown(sense.own, words, _SHOWN)) for sense in senses}
         best = max(support, key=support.__getitem__, default=None)
         if best is None or not support[best]:  # the name means something else here
-            return Properties(self.label, (), ())
-        return Properties(best.noun, tuple(self.shown(best.own, words)), best.settings)
+            return Properties("", (), ())
+        return best
 
-    def shown(self, names: Iterable[str], words: ConceptBank, least: float = _POSSIBLE) -> list[str]:
+    def shown(self, names: Iterable[str], words: ConceptBank, least: float = _POSSIBLE, lead: float = 0) -> list[str]:
         held = self._usable(names, words)
-        return held and np.array(held)[self._showing(_directions(words.select(held)), least)].tolist()
+        return held and np.array(held)[self._showing(_directions(words.select(held)), least, lead)].tolist()
 
-    def surroundings(self, usual: Sequence[str], words: ConceptBank) -> list[str]:
+    def marked(self, varying: Sequence[str], words: ConceptBank) -> list[str]:
+        """Of looks that are alternatives, such as the colours of feathers, the best, if it sets the class apart.
+
+        The second best is too often only a neighbour of the first, as orange is of yellow.
+        """
+        if not (held := self._usable(varying, words)):
+            return []
+        fit, lead = self._fit(_directions(words.select(held)))
+        best = int(np.argmax(fit + lead))
+        return self.shown([held[best]], words) if lead[best] - np.median(lead) >= _MARKED else []
+
+    def surroundings(self, usual: Sequence[str], words: ConceptBank, least_lead: float) -> list[str]:
         """The `usual` settings that the items really show, and any plain backdrop that stands out.
 
         Every horse brings a saddle to mind. So a usual setting must still show without what it shares with the word
@@ -149,28 +185,33 @@ class _Judge:
             subject = lexicon.directions[np.argmax(np.where(lexicon.things, fit + lead, -np.inf))]
             settings = _directions(words.select(held))
             settings -= np.outer(np.maximum(settings[:, :-1] @ subject[:-1], 0), subject)
-            held = np.array(held)[self._showing(settings, _SHOWN)].tolist()
+            held = np.array(held)[self._showing(settings, _SHOWN, least_lead)].tolist()
         return [*held, *self._usable(backdrops, words)]
 
     def looks(self) -> list[str]:
         """The colours, textures and shapes that set the class apart."""
         return list(self.lexicon.names[self.lexicon.looks & self._standing_out()].tolist())
 
-    def recognised(self) -> Properties | None:
-        """What the nouns that fit the class best have in common, where any sets it apart."""
-        lexicon = self.lexicon
-        likely = np.flatnonzero(lexicon.nouns & self._standing_out())
-        ranked = likely[np.argsort(-np.add(*self._fit(lexicon.directions[likely])))]
-        nouns = lexicon.names[ranked[:_LIKELIEST_NOUNS]].tolist()
-        senses = [lexicon.knowledge.of(noun, exact=True) for noun in nouns]
+    def guess(self) -> Properties:
+        """What most of the nouns that fit the class best have in common.
 
-        def agreed(lists: Iterable[Iterable[str]]) -> tuple[str, ...]:
-            votes = Counter(word for words in lists for word in dict.fromkeys(words))
-            return tuple(word for word, count in votes.items() if count >= min(_AGREEING_NOUNS, len(nouns)))
+        It has no noun unless the best sets the class apart, as "bird" does not among kinds of bird.
+        """
+        lexicon, (fit, lead) = self.lexicon, self._fit(self.lexicon.directions)
+        merit = np.where(lexicon.nouns & (fit >= _PLAIN), fit + np.maximum(lead, 0), 0)
+        likeliest = [at for at in np.argsort(-merit)[:_LIKELIEST_NOUNS] if merit[at] > _NEARLY * merit.max()]
+        if not likeliest:
+            return Properties("", (), ())
+        nouns = [lexicon.knowledge.of(noun, exact=True) for noun in lexicon.names[likeliest].tolist()]
 
-        own = agreed([word for sense in noun for word in sense.own] for noun in senses)
-        settings = agreed([word for sense in noun for word in sense.settings] for noun in senses)
-        return Properties(nouns[0], own, settings) if nouns else None
+        def agreed(words_of: Callable[[Properties], tuple[str, ...]]) -> tuple[str, ...]:
+            lists = [dict.fromkeys(chain(*map(words_of, senses))) for senses in nouns]
+            votes = Counter(chain(*lists))  # the best noun breaks a tie
+            return tuple(word for word, count in votes.items() if 2 * count + (word in lists[0]) > len(nouns))
+
+        noun = str(lexicon.names[likeliest[0]]) if lead[likeliest[0]] >= _APART else ""
+        varying = next((sense.varying for sense in chain(*nouns) if sense.varying), ())
+        return Properties(noun, agreed(lambda sense: sense.own), agreed(lambda sense: sense.settings), varying)
 
     def _usable(self, names: Iterable[str], words: ConceptBank) -> list[str]:
         """A word that contains the class's name would detect the class, whatever else it says."""
@@ -186,10 +227,10 @@ class _Judge:
         fit, lead = self._fit(self.lexicon.directions)
         return (fit >= _PLAIN) & (lead >= _APART)
 
-    def _showing(self, words: np.ndarray, least: float) -> np.ndarray:
-        """Marks the words that a fair share of the items show, and that fit the class better than the others."""
+    def _showing(self, words: np.ndarray, least: float, lead: float) -> np.ndarray:
+        """Marks the words that a fair share of the items show, and that fit the class by `lead` better than others."""
         showing = np.count_nonzero(self.items @ (words - self.lexicon.centre).T >= least, axis=0)
-        return np.asarray((showing >= SHOWING_ITEMS * len(self.items)) & (self._fit(words)[1] > 0))
+        return np.asarray((showing >= SHOWING_ITEMS * len(self.items)) & (self._fit(words)[1] > lead))
 
 
 def _judges(lexicon: _Lexicon, data: Embeddings, classes: Sequence[str], seed: int) -> dict[str, _Judge]:

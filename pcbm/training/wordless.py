@@ -1,25 +1,34 @@
 """Concepts that need no text encoder: a dataset's attributes, plain measures of its files, and unnamed ones."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.special import log_softmax
 from sklearn.cluster import kmeans_plusplus
 from sklearn.linear_model import RidgeCV
 from sklearn.metrics import r2_score
+from sklearn.preprocessing import scale
 
 from embedstore.concepts import Pool, metadata_pools
 from embedstore.core import ConceptBank, Embeddings, unit
 from embedstore.errors import InputError
 from pcbm.audit.properties import measure
-from pcbm.model.reasons import UNNAMED
+from pcbm.core.bottleneck import Rule
+from pcbm.core.tasks import Task
+from pcbm.model.fitting.concepts import eligible_concepts, most_shown
+from pcbm.model.fitting.rows import SEARCH_TOL
+from pcbm.model.reasons import UNNAMED, limits_of
+from pcbm.solvers import fit_elastic_net
+from pcbm.stats.ranking import average_precision
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
-_MEASURED_ITEMS, _CLUSTERED_ITEMS = 500, 5000
+_MEASURED_ITEMS, _CLUSTERED = 500, 5000
 _FEWEST_MEASURED = 50
 _EXPLAINED = 0.5  # of a measure's variance, which the vectors must give for left-out items
 _ENDS = {
@@ -32,6 +41,9 @@ _ENDS = {
 }
 _UNNAMED_A_CLASS, _FEWEST_UNNAMED, _MOST_UNNAMED = 5, 20, 200
 _ITEMS_A_CLUSTER, _CLUSTERING_STEPS = 10, 10
+_FAR_BETTER = 0.1  # in average precision; a smaller gain is not worth a concept that cannot be read
+_UNNAMED_SHARE = 0.4
+_TRIED_WORDS, _RIDGE = 10, 1e-3
 _CUB_ATTRIBUTE = re.compile(r"has_(.+?)::(.+)")
 
 
@@ -101,27 +113,80 @@ def measured_concepts(store: "StoreLike", data: Embeddings, seed: int) -> Concep
             fit = RidgeCV(ridges, scoring=lambda model, x, y: r2_score(y, model.predict(x)))  # on left-out items
             if fit.fit(vectors, values[known]).best_score_ >= _EXPLAINED:
                 directions |= dict(zip(_ENDS[name], (fit.coef_, -fit.coef_), strict=True))
-    return _centred_bank("measure", directions, data, {}) if directions else None
+    return _centred_bank("measure", directions, data) if directions else None
 
 
-def unnamed_concepts(data: Embeddings, classes: Sequence[str], seed: int) -> ConceptBank | None:
-    """The directions of clusters of the items, which may explain `classes`. No label shapes them."""
-    rows = np.random.default_rng(seed).permutation(len(data))[:_CLUSTERED_ITEMS]
-    points = unit(data.vectors[rows] - data.vectors.mean(axis=0))
-    wanted = int(np.clip(_UNNAMED_A_CLASS * len(classes), _FEWEST_UNNAMED, _MOST_UNNAMED))
+def unnamed_concepts(
+    data: Embeddings, classes: Sequence[str], named: ConceptBank | None, nec: float, seed: int
+) -> ConceptBank | None:
+    """The directions of clusters of the items, which no label shapes.
+
+    Any may explain a class that has no `named` concept. Where they find a class far better than its named ones do, a
+    few may: less than half of the `nec` that it can have.
+    """
+    labelled = np.array([bool(labels) for labels in data.labels]) | data.multilabel
+    rows = np.random.default_rng(seed).permutation(np.flatnonzero(labelled & (data.splits == "train")))
+    sample = data.take(rows[:_CLUSTERED])
+    centres = _cluster_centres(unit(sample.vectors - data.vectors.mean(axis=0)), len(classes), seed)
+    if not len(centres):
+        return None
+    unnamed = _centred_bank(UNNAMED, {f"{UNNAMED} {number}": one for number, one in enumerate(centres, 1)}, data)
+    allowed = np.ones((len(classes), len(unnamed)), bool)
+    if named:
+        ours, _ = _quick_fit(named, sample, classes, _TRIED_WORDS)
+        theirs, best = _quick_fit(unnamed, sample, classes, max(int(_UNNAMED_SHARE * nec), 1))
+        allowed = (ours == 0)[:, None] | (best & (theirs - ours >= _FAR_BETTER)[:, None])
+    details = {
+        name: {"kind": UNNAMED, "explains": dict.fromkeys(compress(classes, column), "look")}
+        for name, column in zip(unnamed.names, allowed.T, strict=True)
+        if column.any()
+    }
+    return replace(unnamed.select(details), details=details) if details else None
+
+
+def _cluster_centres(points: np.ndarray, classes: int, seed: int) -> np.ndarray:
+    """By k-means on the sphere."""
+    wanted = int(np.clip(_UNNAMED_A_CLASS * classes, _FEWEST_UNNAMED, _MOST_UNNAMED))
     centres = kmeans_plusplus(points, min(wanted, max(len(points) // _ITEMS_A_CLUSTER, 2)), random_state=seed)[0]
-    for _ in range(_CLUSTERING_STEPS):  # k-means on the sphere
+    for _ in range(_CLUSTERING_STEPS):
         nearest = (points @ centres.T).argmax(axis=1)
         centres = unit(np.array([points[nearest == at].sum(axis=0) for at in np.unique(nearest)]))
-    directions = {f"{UNNAMED} {number}": one for number, one in enumerate(centres[centres.any(axis=1)], 1)}
-    ties = {"explains": dict.fromkeys(classes, "look")}
-    return _centred_bank(UNNAMED, directions, data, ties) if directions else None
+    return np.asarray(centres[centres.any(axis=1)])
 
 
-def _centred_bank(
-    kind: str, directions: dict[str, np.ndarray], data: Embeddings, facts: Mapping[str, object]
-) -> ConceptBank:
+def _quick_fit(
+    bank: ConceptBank, items: Embeddings, classes: Sequence[str], count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Give each class the `count` concepts that it shows most.
+
+    Returns:
+        Each class's average precision under positive weights on them, which is 0 if it has none, and classes ×
+        concepts, true for those concepts.
+    """
+    truth, features = Task.of(classes, multilabel=True).encode(items.labels), scale(bank.project(items).astype(float))
+    eligible = eligible_concepts(Rule(limits=limits_of(bank, classes)), classes, bank.names)
+    chosen = most_shown(np.maximum(truth.T @ features, 0) * (True if eligible is None else eligible), count)
+    if not (used := chosen.any(axis=0)).any():
+        return np.zeros(len(classes)), chosen
+    features, support = features[:, used], chosen[:, used]
+    fit = fit_elastic_net(
+        features,
+        truth.astype(np.float32),
+        loss="sigmoid" if items.multilabel else "softmax",
+        penalty=_RIDGE,
+        l1_ratio=0,
+        support=support,
+        signs=support.astype(np.int8),
+        tol=SEARCH_TOL,
+    )
+    logits = features @ fit.weights.T + fit.bias
+    scores = logits if items.multilabel else log_softmax(logits, axis=1)
+    columns = zip(truth.T, scores.T, support, strict=True)
+    return np.array([average_precision(has, score) if own.any() else 0 for has, score, own in columns]), chosen
+
+
+def _centred_bank(kind: str, directions: dict[str, np.ndarray], data: Embeddings) -> ConceptBank:
     vectors = unit(np.array(list(directions.values())))
-    details = {name: {"kind": kind, **facts} for name in directions}
+    details = {name: {"kind": kind} for name in directions}
     offsets = -vectors @ data.vectors.mean(axis=0)
     return ConceptBank(kind, tuple(directions), vectors, offsets, data.space, {"kind": kind}, details)

@@ -119,8 +119,9 @@ def train(
     head = store.head(space, model=backbone if isinstance(backbone, str) else None)
     targets = Targets.of(sample.data, head, mimic=mimic)
 
-    with_labels = options["without_labels"] is False
-    offering = Offering(store, targets.labelled(sample.data), targets.task.classes, knowledge, with_labels, model.seed)
+    with_labels, classes = options["without_labels"] is False, targets.task.classes
+    nec = model.nec or DEFAULT_NEC
+    offering = Offering(store, targets.labelled(sample.data), classes, knowledge, with_labels, nec, model.seed)
     fresh = store.artifacts.claim("bank", None, "vocabulary") if save and not banks else "vocabulary"
     offer = offering.of(banks) if banks else offering.anew(fresh)
     bank, failing = offer.bank, None
@@ -130,13 +131,13 @@ def train(
         if failing:
             first, reason = next(iter(failing.items()))
             warn(f"Left out {listing(failing, 5)}, whose report cards fail. For {first!r}: {reason}")
-    labels = _labels_to_drop(bank, targets.task.classes, model, options["without_labels"])
+    labels = _labels_to_drop(bank, classes, model, options["without_labels"])
     left_out = dict.fromkeys([*options["without"], *(failing or ()), *labels])
     _check_left_out(list(left_out), offer)
     model.bank = bank.select(concept for concept in bank.names if concept not in left_out)
     by_default = model.nec is None and not (options["sparsest"] or _as_in_the_paper(model))
     if by_default:  # the two classes of a binary task share one row
-        model.nec = DEFAULT_NEC * len(targets.task.classes) // targets.task.rows
+        model.nec = DEFAULT_NEC * len(classes) // targets.task.rows
     _describe_data(sample, targets)
     started = time.monotonic()
     model = _fit(store, model, sample, targets)

@@ -89,7 +89,7 @@ def test_resnet_aligned_to_siglip(with_siglip, data):
 @pytest.mark.hub
 def test_text_concepts_on_voc(resnet, data):
     command(resnet, "ingest", data / "vectors/voc2007-resnet18.parquet", "--backbone", RESNET, "--dataset", "voc")
-    scores = train(resnet, "--dataset", "voc", "--nec", 10, "--any-word", "--with-labels")  # all that the map reaches
+    scores = train(resnet, "--dataset", "voc", "--nec", 10)
     assert scores["pcbm"] >= 0.9 * scores["probe"]
 
 

@@ -28,20 +28,20 @@ def url(serve, store, monkeypatch):
 
 def test_commands_print_the_same_for_a_folder_and_an_address(url, store, tmp_path):
     twin = shutil.copytree(store.path, tmp_path / "twin")
-    (words := tmp_path / "words.txt").write_text("crimson\nlime\nnavy\ngold\nsilver\n")
+    (words := tmp_path / "words.txt").write_text("firebrick\nlime\nmediumblue\ngold\nsilver\n")
     picture = write_colour_image(tmp_path / "new" / "one.png", "red", 1)
     commands = [
         (embedstore, "concepts", "text", words, "--name", "words"),
         (embedstore, "concepts", "show", "words"),
         (embedstore, "search", "--like", picture, "--html", tmp_path / "sheet.html"),
         (embedstore, "similar", "--like", "red/000.png"),
-        (pcbm, "train", "--name", "first", "--nec", "2", "--with-labels"),
+        (pcbm, "train", "--name", "first", "--nec", "2"),
         (pcbm, "evaluate", "first"),
         (pcbm, "explain", "first", "red/000.png"),
         (pcbm, "explain", "first", picture),
         (pcbm, "predict", "first", picture.parent),
         (pcbm, "gap"),
-        (pcbm, "edit", "first", "--concept", "crimson", "--name", "second"),
+        (pcbm, "edit", "first", "--concept", "firebrick", "--name", "second"),
         (embedstore, "remove", "--model", "first"),
         (embedstore, "info"),
     ]

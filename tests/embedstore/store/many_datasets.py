@@ -40,7 +40,7 @@ tiny = { spec = "hf:test/tiny" }
 [datasets]
 main = { path = "main", backbone = "tiny" }
 [banks]
-hues = { kind = "text", words = ["crimson", "lime", "navy"] }
+hues = { kind = "text", words = ["firebrick", "lime", "mediumblue"] }
 [experiments.scores]
 kind = "train"
 dataset = "main"
@@ -160,7 +160,11 @@ def _concepts(shell, store):
     shell("embedstore index --dataset main")
     assert store.artifacts.names("index")
     Path("triples.tsv").write_text("HasProperty\tred\twarm\n")
-    assert built("text --word crimson --word lime --word navy --name words") == ["crimson", "lime", "navy"]
+    assert built("text --word firebrick --word lime --word mediumblue --name words") == [
+        "firebrick",
+        "lime",
+        "mediumblue",
+    ]
     assert built("cav --dataset main --name cavs") == sorted(COLOURS)
     assert built("conceptnet --source triples.tsv --dataset main") == ["warm"]
     assert "subway" in built("ontology urbansound --dataset main")
@@ -168,23 +172,23 @@ def _concepts(shell, store):
     assert len(built("merge words cavs --name both")) == 6
     assert "lime" not in built("filter both --drop lime --dataset main")
     yes, no = (store.items("main", split="train", label=label)[0].id for label in ("blue", "red"))
-    assert "navy" in built(f"correct navy --bank words --yes {yes} --no {no} --dataset main --name own")
+    assert "mediumblue" in built(f"correct mediumblue --bank words --yes {yes} --no {no} --dataset main --name own")
     shell("embedstore concepts export words words.npz")
     assert built("import words.npz --name again") == built("show words")
-    assert "crimson" in str(shell("embedstore concepts find crim"))
+    assert "firebrick" in str(shell("embedstore concepts find fireb"))
 
 
 def _models(shell):
-    assert shell("pcbm train --dataset main --bank words --nec 2 --with-labels --name first")["scores"]["pcbm"] == 1
+    assert shell("pcbm train --dataset main --bank words --nec 2 --name first")["scores"]["pcbm"] == 1
     assert shell("pcbm evaluate first")["score"] == 1
-    assert "crimson" in str(shell("pcbm explain first red/000.png"))
+    assert "firebrick" in str(shell("pcbm explain first red/000.png"))
     assert "red" in str(shell("pcbm predict first main/red/000.png"))
     assert shell("pcbm gap --bank cavs --dataset main --no-cards")["banks"]
     assert shell("pcbm sweep first --steps 2 --seeds 1")
     assert shell("pcbm suggest first --bank noise")
     assert shell("pcbm shortcuts first --tries 1 --split test")
-    shell("pcbm edit first --concept crimson --name second")
-    assert shell("pcbm name first crimson")["hits"][0]["labels"] == ["red"]
+    shell("pcbm edit first --concept firebrick --name second")
+    assert shell("pcbm name first firebrick")["hits"][0]["labels"] == ["red"]
     shell("pcbm report second --quick --out report.html")
     shell("pcbm export second exported")
     assert Path("report.html").is_file() and Path("exported/model.json").is_file()
@@ -203,7 +207,7 @@ def _audits(shell, store):
 
 
 def _experiments(shell, store):
-    Path("answers.csv").write_text("participant,class,concepts,seconds\nscript 2,red,crimson,3\n")
+    Path("answers.csv").write_text("participant,class,concepts,seconds\nscript 2,red,firebrick,3\n")
     shell("pcbm study ask first --participant script --scripted --class red", input="1\n")
     shell("pcbm study import answers.csv --model first")
     assert shell("pcbm study results first")["participants"] == 1
@@ -221,7 +225,7 @@ def _experiments(shell, store):
         )
     ]
     store.ingest(Source("scenes", None, scenes, ready_vectors=True, space=main.space))
-    shell("embedstore concepts text --word snow --word lime --word navy --name snowy")
+    shell("embedstore concepts text --word snow --word lime --word mediumblue --name snowy")
     scenario = "red(snow) --dataset scenes --each 15 --bank snowy"
     assert shell(f"pcbm scenario build {scenario}")["train"] == dict.fromkeys(COLOURS, 15)
     assert shell(f"pcbm scenario table {scenario} --seeds 1 --method prune")["runs"]

@@ -210,9 +210,10 @@ def test_the_vocabulary_joins_other_banks_and_is_built_once(http, store, monkeyp
     monkeypatch.setattr("embedstore.concepts.word_banks.vocabulary_entries", lambda *_: words)
     monkeypatch.setattr("pcbm.server.routes.models.vocabulary", lambda _: [word.name for word in words])
     assert http.get("/v1/vocabulary").json() == {"size": 20, "bank": None}
-    request = {"vocabulary": True, "any_word": True, "without_labels": False, "nec": 1, "controls": False}
-    for banks, size in (([], 20), (["parts"], 24)):
-        assert result(http, "models/train", banks=banks, **request)["concepts"] == size
+    request = {"vocabulary": True, "controls": False}
+    alone, joined = (result(http, "models/train", banks=banks, **request) for banks in ([], ["parts"]))
+    assert alone["bank"] == "vocabulary" and joined["concepts"] == alone["concepts"] + 4
+    assert http.get("/v1/vocabulary").json() == {"size": 20, "bank": "vocabulary"}
     assert store.concepts.names() == ["parts", "vocabulary"]
 
 

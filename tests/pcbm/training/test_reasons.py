@@ -1,6 +1,7 @@
 """What may explain a class, in a world where each word is a random direction and an item is the sum of its words."""
 
 import hashlib
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -83,6 +84,45 @@ def test_classes_named_by_numbers_are_recognised_or_get_unnamed_concepts(world):
     assert "glitter" not in run_json(app, "explain", "--store", store.path)["unnamed"]
 
 
+BIRD = ["bird", "beak", "feathers", "wings", "perching", "tail feathers"]
+
+
+@pytest.mark.parametrize("names", [("Ruby sparrow", "Azure sparrow", "Sooty sparrow"), ("17", "18", "19")])
+def test_kinds_that_the_table_lacks_get_their_own_colour_and_not_what_all_share(world, names):
+    colours = ["red feathers", "blue feathers", "black feathers"]
+    store = world({name: [*BIRD, colour, colour] for name, colour in zip(names, colours, strict=True)})
+    weights = train(store, controls=False).estimator.weights_
+    assert [list(weights[name]) for name in names] == [[colour] for colour in colours]
+
+
+def test_a_class_that_its_words_hardly_find_gets_an_unnamed_concept_beside_them(world):
+    faint = {"frog": ["frog", "warty skin", "green skin", "webbed feet", "zxq", "zxq", "qxz", "qxz", "xzq", "xzq"]}
+    alike = {"toad": ["toad", "warty skin", "green skin", "webbed feet", "qqz", "qqz", "zzq", "zzq", "xqq", "xqq"]}
+    table = dict.fromkeys(["frog", "toad"], "warty skin, green skin, webbed feet")
+    trained = train(world({"sheep": SHEEP, "truck": TRUCK, **faint, **alike}), properties=table, controls=False)
+    unnamed = {label: len(set(row) & set(trained.unnamed)) for label, row in trained.estimator.weights_.items()}
+    assert unnamed["sheep"] == unnamed["truck"] == 0 and {unnamed["frog"], unnamed["toad"]} <= {1, 2}
+    assert "warty skin" in trained.estimator.weights_["frog"] and trained.scores["pcbm"] > 0.9
+
+
+def test_mapped_words_do_not_decide_what_an_unknown_class_is(world, monkeypatch):
+    """They only compare items, so to them a yellow bird is a lemon. The joint model sees a bird."""
+    lemon = ["lemon", "dimpled peel", "juicy segments", "oval", "yellow feathers"]
+    store = world({"17": lemon, "18": ["blueberry", "blue feathers"]})
+    assert train(store, controls=False, save=False).recognised["17"] == "lemon"
+
+    def as_birds(store, data, words, seed, classes):
+        noise = np.random.default_rng(0).normal(0, 0.1, data.vectors.shape)
+        return words, replace(data, vectors=(sum(map(direction, BIRD)) + noise).astype("f4"))
+
+    monkeypatch.setattr("pcbm.training.offer.second_look", as_birds)
+    trained = train(store, controls=False)
+    assert not trained.recognised and set(trained.estimator.bank.names) - set(trained.unnamed) == {
+        "yellow feathers",
+        "blue feathers",
+    }
+
+
 def test_your_own_table_and_the_datasets_attributes_say_what_is_true(world):
     classes = {"a": ["red wing", "red nape", "red tail"], "b": ["knurl", "flange bolt", "burnish", "jig"]}
     said = {"a": [f"has_{part}_color::red" for part in ("wing", "nape", "tail")], "b": []}
@@ -92,6 +132,12 @@ def test_your_own_table_and_the_datasets_attributes_say_what_is_true(world):
     assert all(list(ties[word]) == [label] for label, words in classes.items() for word in words)
     assert ties["jig"] == {"b": "setting"} and "dewy" not in ties  # which only the other class shows
     assert attribute_words("has_bill_shape::hooked_seabird") == "bill shape: hooked seabird"
+
+
+def test_your_few_properties_stay_when_the_pictures_add_more(world):
+    store = world({"a": [*SHEEP[:4], "notched ear", "shearing shed"], "truck": TRUCK})
+    trained = train(store, properties={"a": "notched ear | shearing shed"}, controls=False)
+    assert {"notched ear", "shearing shed", "woolly"} <= set(trained.estimator.bank.names)
 
 
 def test_conceptnet_ties_a_concept_to_its_classes(farm, axis_bank):
