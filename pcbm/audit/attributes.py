@@ -10,6 +10,7 @@ from pcbm.audit.cases import Cases, standardized
 from pcbm.audit.findings import Condition
 
 Source = Literal["metadata", "words", "measure", "mode"]  # the plainest first
+FEWEST_IN_SLICE = 5
 CERTAIN = 10.0  # the log-odds of what a rule says
 
 
@@ -40,3 +41,16 @@ def orientation(first: Attribute, second: Attribute) -> int:
     """1 if two alike attributes mark the same items, and -1 if they mark the opposite ones."""
     both = first.known & second.known
     return 1 if np.cov(first.depths[both] >= 0, second.depths[both] >= 0)[0, 1] >= 0 else -1
+
+
+def is_shared(classes: np.ndarray, inside: np.ndarray, outside: np.ndarray) -> bool:
+    """Whether several classes have real members on both sides. Otherwise the attribute is a variety of one class."""
+    counts = [np.bincount(classes, side) for side in (inside, outside)]
+    return bool(np.count_nonzero(np.minimum(*counts) >= FEWEST_IN_SLICE) >= 2)
+
+
+def goes_with_the_label(cases: Cases, attribute: Attribute) -> bool:
+    """Whether it is shared, and yet one class has it far more often than another."""
+    inside, known = attribute.depths >= 0, cases.by_class @ attribute.known
+    rates = (cases.by_class @ inside)[known > 0] / known[known > 0]
+    return is_shared(cases.classes, inside, attribute.depths < 0) and bool(np.ptp(rates) > 0.5)

@@ -10,6 +10,7 @@ from scipy import sparse
 from pcbm.core.tasks import Task
 
 NEAR_SHARE = 0.05  # of a class, the least certain items, which count as near misses
+_DOUBTED_SHARE = 0.2
 ENOUGH_UNSEEN = 50  # items outside training, to judge a model by
 
 
@@ -38,6 +39,10 @@ class Cases:
     def with_mistakes(self, wrong: np.ndarray) -> "Cases":
         return replace(self, wrong=wrong, near=wrong, hard=wrong)
 
+    def doubting(self) -> "Cases":
+        """With many more of the least certain items as failures, which shows a weakness that seldom costs a mistake."""
+        return replace(self, hard=self.wrong | (_shares_below(self.margins, self.strata) <= _DOUBTED_SHARE))
+
     @property
     def strata(self) -> np.ndarray:
         """Only items of one stratum are compared: a model does better on its training items whatever they show."""
@@ -61,7 +66,7 @@ class Cases:
 
     def weights(self, sampled: np.ndarray) -> np.ndarray:
         """How many items each one under a mask stands for, so that rates speak of all the items. The others get 0."""
-        kinds = 4 * self.strata + self.near + self.hard + self.wrong
+        kinds = 8 * self.strata + 4 * self.near + 2 * self.hard + self.wrong
         return sampled * (np.bincount(kinds) / np.maximum(np.bincount(kinds, sampled), 1))[kinds]
 
 

@@ -10,10 +10,10 @@ from embedstore import backbones
 from embedstore.core import Artifact, Embeddings, Space
 from embedstore.errors import InputError, counted, listing
 from embedstore.feedback import warn
+from pcbm.audit.attributes import FEWEST_IN_SLICE
 from pcbm.audit.carrying import boundary_of, completed
 from pcbm.audit.cases import Cases, choose_sample
 from pcbm.audit.describing import Described, describe
-from pcbm.audit.evidence import FEWEST_IN_SLICE
 from pcbm.audit.finder import DEEPEST
 from pcbm.audit.findings import Finding, either
 from pcbm.audit.lexicon import SHOWN, mean_direction

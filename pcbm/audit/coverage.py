@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcbm.audit import naming
+from pcbm.audit.attributes import FEWEST_IN_SLICE
 from pcbm.audit.cases import Cases
-from pcbm.audit.evidence import FEWEST_IN_SLICE
 from pcbm.audit.findings import either
 from pcbm.audit.lexicon import SCENES, Descriptions
 

@@ -7,11 +7,10 @@ import numpy as np
 from scipy.special import rel_entr
 from scipy.stats import binom
 
-from pcbm.audit.attributes import Attribute
+from pcbm.audit.attributes import FEWEST_IN_SLICE, Attribute
 from pcbm.audit.cases import Cases, summing
 
 FALSE_ALARMS = 0.02  # the chance that an audit of a model whose mistakes are random confirms anything
-FEWEST_IN_SLICE = 5
 WORSE = 1.5  # how many times as often a slice must fail; among many items any trifle is significant
 KINDS_OF_SLICE = 5  # that `weigh` tries for each attribute
 _SIZE = 4  # its place among the figures of `_strengths`

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from embedstore.feedback import track
-from pcbm.audit.attributes import Attribute
+from pcbm.audit.attributes import FEWEST_IN_SLICE, Attribute
 from pcbm.audit.carrying import boundary_of, completed
 from pcbm.audit.cases import Cases
-from pcbm.audit.evidence import FEWEST_IN_SLICE, Evidence
+from pcbm.audit.evidence import Evidence
 from pcbm.audit.findings import Finding
 from pcbm.audit.lexicon import Descriptions
 from pcbm.audit.search import Cause, find_causes, merit
@@ -72,10 +72,13 @@ def find(all_cases: Sequence[Cases], items: Items) -> tuple[list[Found], int]:
         others += [one for one, _ in shifted]
         half = items.half[searched]
         causes, count = find_causes(sample, [*by_column, *others], view, half, tried + len(others), len(all_cases))
-        located, named = [_located(cause, cases, items) for cause in causes], np.zeros(len(sample), bool)
-        for cause, one in zip(causes, located, strict=True):
-            named |= cause.evidence.holds(sample) & (not one.finding.wordless)
-        found += [*located, *_shift_leads(shifted[:_MOST_SHIFTS], named, cases, items)]
+        named = np.zeros(len(sample), bool)
+        for cause in causes:
+            one = _located(cause, cases.doubting() if cause.by_doubt else cases, items)
+            if one.finding.kind == "relies" or not cause.by_doubt:
+                found.append(one)
+                named |= cause.evidence.holds(sample) & (not one.finding.wordless)
+        found += _shift_leads(shifted[:_MOST_SHIFTS], named, cases, items)
         tests = max(tests, count)
 
     found.sort(key=lambda one: (not one.finding.confirmed, one.finding.kind == "resembles", -one.merit))

@@ -87,9 +87,10 @@ class Audit:
 
     @property
     def worth_repairing(self) -> list[Finding]:
-        """What a repair starts from. Without a trusted finding that is the leads, as a remedy must prove itself."""
+        """What a repair starts from: the trusted findings and any shortcut, or else the leads."""
         possible = [finding for finding in self.findings if finding.kind != "resembles" or finding.corrected]
-        trusted = [finding for finding in possible if finding.confirmed or finding.corrected] or possible
+        trusted = [finding for finding in possible if finding.confirmed or finding.corrected]
+        trusted += [one for one in possible if one not in trusted and (one.kind == "relies" or not trusted)]
         # A lesser slice of a few items cannot be learnt from, but as the worst one it would steer the choice.
         sizes = [sum(side.items for side in finding.sides) for finding in trusted]
         return [one for at, one in enumerate(trusted) if not at or one.corrected or sizes[at] >= FEW_ITEMS]

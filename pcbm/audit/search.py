@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pcbm.audit.attributes import Attribute, likeness
+from pcbm.audit.attributes import Attribute, goes_with_the_label, likeness
 from pcbm.audit.cases import Cases
 from pcbm.audit.evidence import FALSE_ALARMS, KINDS_OF_SLICE, Evidence, weigh
 from pcbm.audit.sources.modes import View
@@ -28,6 +28,7 @@ class Cause:
     agrees_with: list[Attribute]  # rules that mark nearly the same items
     plainer: Evidence | None  # a related rule, to speak for a mode that has no name
     explained: np.ndarray  # marks the items in the slices of earlier causes
+    by_doubt: bool = False  # it was found among the cases of `Cases.doubting`
 
 
 def find_causes(
@@ -47,19 +48,24 @@ def find_causes(
     tried += len(pool) - len(attributes)
     unexplained, causes = np.ones(len(cases), bool), list[Cause]()
 
-    def explain(cases: Cases, level: float, most: int, *, confirmed: bool) -> int:
+    def explain(cases: Cases, level: float, most: int, *, confirmed: bool = False, by_doubt: bool = False) -> int:
         nonlocal pool
         for count in range(most):
-            weighed = weigh(cases, pool, unexplained)
+            weighed = weigh(cases, [one for one in pool if not by_doubt or _may_be_shortcut(cases, one)], unexplained)
             standing = [one for one in weighed if one.p_value * (one.among if confirmed else 1) <= level]
             best = _best(cases, standing, unexplained, first=confirmed and not causes)
             if best is None:
                 return count
+            # Among few mistakes, a fragment of an attribute may pass the test that the whole of it narrowly fails.
+            likely = [one for one in weighed if one.p_value <= _LEAD]
+            better = (one for one in likely if merit(one) > merit(best) and one.is_worse(cases))
+            best = max(
+                [best, *(one for one in better if likeness(cases, one.attribute, best.attribute) >= _SAME)], key=merit
+            )
             alike = {one: likeness(cases, one, best.attribute) for one in pool}
             rules = [one for one in pool if one.rules and alike[one] >= _NEARLY_THE_SAME]
-            related = (one for one in weighed if one.attribute.rules and alike[one.attribute] >= _SAME)
-            plainer = next((one for one in related if one.p_value <= _LEAD), None)
-            causes.append(Cause(best, confirmed, rules, plainer, ~unexplained))
+            plainer = next((one for one in likely if one.attribute.rules and alike[one.attribute] >= _SAME), None)
+            causes.append(Cause(best, confirmed, rules, plainer, ~unexplained, by_doubt))
             pool = [one for one in pool if alike[one] < (_NEARLY_THE_SAME if one.source == "metadata" else _SAME)]
             pool = [one for one in pool if not _same_scale(one, best.attribute)]
             unexplained[best.holds(cases)] = False
@@ -74,10 +80,10 @@ def find_causes(
         tests = max(tried, 1) * KINDS_OF_SLICE * searches
         if not explain(cases, FALSE_ALARMS / tests, _MOST_CAUSES - len(causes), confirmed=True):
             break
+    # A second shortcut has few counterexamples, which the model may have learnt by heart, but it is less sure of them.
+    explain(cases.doubting(), FALSE_ALARMS / tests, _MOST_LEADS, by_doubt=True)
     # A lead may also be what sets the unseen items apart, though a model does worse on those in any case.
-    explain(
-        replace(cases, seen=np.zeros_like(cases.seen), hard=cases.wrong), _LEAD / searches, _MOST_LEADS, confirmed=False
-    )
+    explain(replace(cases, seen=np.zeros_like(cases.seen), hard=cases.wrong), _LEAD / searches, _MOST_LEADS)
     return causes, tests
 
 
@@ -88,6 +94,10 @@ def _best(cases: Cases, standing: Sequence[Evidence], unexplained: np.ndarray, *
         if (first or new or one.attribute.source != "mode") and one.is_worse(cases):
             return one
     return None
+
+
+def _may_be_shortcut(cases: Cases, attribute: Attribute) -> bool:
+    return attribute.rules is None and attribute.clarity >= 2 * _DISTINCT and goes_with_the_label(cases, attribute)
 
 
 def _same_scale(first: Attribute, second: Attribute) -> bool:

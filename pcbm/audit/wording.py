@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pcbm.audit import naming
-from pcbm.audit.attributes import orientation
+from pcbm.audit.attributes import FEWEST_IN_SLICE, is_shared, orientation
 from pcbm.audit.cases import Cases
-from pcbm.audit.evidence import FEWEST_IN_SLICE, LARGEST, WORSE, failing_classes, rare_sides
+from pcbm.audit.evidence import LARGEST, WORSE, failing_classes, rare_sides
 from pcbm.audit.findings import Finding
-from pcbm.audit.lexicon import Descriptions
+from pcbm.audit.lexicon import CLEAR, Descriptions
 from pcbm.audit.search import Cause
 
 EXAMPLES = 10
@@ -119,8 +119,10 @@ class Wording:
             groups = [(sign, sides == sign) for sign in (1, -1) if (sides == sign).any()]
         found = [(sign, self._side(cause, sign, members, sign * depths)) for sign, members in groups]
         found.sort(key=lambda side: -_excess(side[1]))
-        sign, finding = next(side for side in found if side[0] in cause.evidence.sides)
-        opposite = [other for other_sign, other in found if other_sign != sign and _is_worse(other)]
+        # An attribute that is the class itself is no shortcut, even if only one of its sides shows that.
+        alike = [side for side in found if side[1].kind == "resembles" and _is_worse(side[1])]
+        sign, finding = alike[0] if alike else next(side for side in found if side[0] in cause.evidence.sides)
+        opposite = [other for other_sign, other in found if other_sign != sign and _is_worse(other) and not alike]
         confirmed = cause.confirmed and not finding.near_misses  # without mistakes, nothing shows that it does worse
         reverse = replace(opposite[0], confirmed=confirmed) if opposite else None
         finding = replace(finding, confirmed=confirmed, reverse=reverse)
@@ -164,20 +166,21 @@ class Wording:
         return list(phrases.values())
 
     def _resembles(self, inside: np.ndarray, outside: np.ndarray, finding: Finding) -> bool:
-        """Whether the describer, which tells the classes by their names, mostly takes the slice for its rival too."""
+        """Whether the describer, which tells the classes by their names, mostly takes the slice for its rival too.
+
+        It may favour one name, so what counts is how far the slice lies along the way from its class to the rival.
+        """
         descriptions, cases = self.descriptions, self.cases
         if descriptions is None or finding.mistaken_for is None:
             return False
-        rival = cases.names.index(finding.mistaken_for)
-
-        def share_taken(rows: np.ndarray) -> float:
-            rows = np.flatnonzero(rows & descriptions.described)
-            scores = descriptions.along(rows, descriptions.lexicon.classes)
-            return (
-                float(np.mean(scores[:, rival] > scores[np.arange(len(rows)), cases.classes[rows]])) if len(rows) else 0
-            )
-
-        return share_taken(inside) > 0.75 and share_taken(outside) < 0.25
+        rival, part = cases.names.index(finding.mistaken_for), cases.take(descriptions.described)
+        scores = descriptions.along(descriptions.described, descriptions.lexicon.classes)
+        leads = scores[:, [rival]] - scores
+        usual = part.by_class @ leads / np.maximum(part.sizes, 1)[:, None]
+        low, high = usual.diagonal()[part.classes], usual[rival, part.classes]
+        way = (leads[np.arange(len(part)), part.classes] - low) / np.maximum(high - low, CLEAR / 2)
+        ours, others = (way[side[descriptions.described]] for side in (inside, outside))
+        return bool(len(ours) and len(others) and np.median(ours) - np.median(others) > 0.75)
 
 
 def _is_worse(finding: Finding) -> bool:
@@ -188,9 +191,3 @@ def _is_worse(finding: Finding) -> bool:
 def _excess(finding: Finding) -> float:
     """How many more of the slice's items fail than would at the others' rate."""
     return finding.items * (finding.hard_rate - finding.other_hard_rate)
-
-
-def is_shared(classes: np.ndarray, inside: np.ndarray, outside: np.ndarray) -> bool:
-    """Whether several classes have real members on both sides. Otherwise the attribute is a variety of one class."""
-    counts = [np.bincount(classes, side) for side in (inside, outside)]
-    return bool(np.count_nonzero(np.minimum(*counts) >= FEWEST_IN_SLICE) >= 2)

@@ -8,9 +8,9 @@ from embedstore.core import unit
 from pcbm.audit.findings import Finding
 from pcbm.core.scaling import mean_and_deviation
 from pcbm.core.tasks import Task
-from pcbm.repairing.layers import USUAL, USUAL_PENALTY, temperature
-from pcbm.repairing.problems import Target, problems_of
-from pcbm.repairing.targets import balancing_weights
+from pcbm.repairing.fitting import temperature
+from pcbm.repairing.layers import USUAL, USUAL_PENALTY
+from pcbm.repairing.problems import Target, balancing_weights, problems_of
 from pcbm.solvers import fit_ridge
 
 _CLOSENESS = 8  # the power of a cosine: only an item that is very like a chosen one loses much

@@ -14,6 +14,7 @@ from embedstore.spelling import option
 from pcbm.audit.cases import ENOUGH_UNSEEN
 from pcbm.core.bottleneck import Linear
 from pcbm.repairing.checkpoint import write_classifier
+from pcbm.repairing.fitting import Features
 from pcbm.repairing.layers import OFFSET, cautious_layer
 from pcbm.repairing.trials import Bench, Trial
 from pcbm.repairing.weights import guidance
@@ -43,7 +44,13 @@ class DeepRepair:
     """Keeps what the upper layers read of the bench's items, and then of the test items."""
 
     def __init__(
-        self, store: "StoreLike", subject: Subject, bench: Bench, data: Embeddings, test: Embeddings | None
+        self,
+        store: "StoreLike",
+        subject: Subject,
+        bench: Bench,
+        features: Features,
+        data: Embeddings,
+        test: Embeddings | None,
     ) -> None:
         if not bench.has_unseen:
             raise InputError(
@@ -53,7 +60,7 @@ class DeepRepair:
         if not hasattr(store, "load_backbone"):
             raise InputError(f"{option('deep', True)} trains on this machine. Run it where the store's folder is.")
         self._store, self._subject, self.bench = store, subject, replace(bench, judging=~bench.seen)
-        self._apart = ~bench.judging
+        self._apart, self._features = ~bench.judging, features
         ids = [*data.ids.tolist(), *(test.ids.tolist() if test else ())]
         files = (store.media(id, subject.dataset) for id in ids)
         self._tuner = backbones.Tuner(store.load_backbone(subject.space), files, total=len(ids))
@@ -74,11 +81,10 @@ class DeepRepair:
         return Trial(DEEP, logits, partial(self._fit, np.ones_like(bench.seen), seed))
 
     def _fit(self, rows: np.ndarray, seed: int) -> Deepened:
-        task, truth, layer = self.bench.task, self.bench.truth[rows], self._subject.source
-        assert isinstance(layer, Linear)
+        task, truth = self.bench.task, self.bench.truth[rows]
         targets = [replace(one, shares=one.shares[rows]) for one in self.bench.targets]
         weights, offsets = guidance(task, truth, targets, OFFSET, self._apart[rows])
-        layer = cautious_layer(self.bench, layer, rows)  # the subject's own is so sure that no gradient is left
+        layer = cautious_layer(self.bench, self._features, rows)  # the subject's is so sure that no gradient is left
         head = Head(layer.weights, layer.bias, None, task.kind == "multilabel")
         answers = truth if task.kind == "multilabel" else truth.argmax(axis=1)
         offsets = _STRENGTH * (np.diff(offsets) if task.kind == "binary" else offsets)

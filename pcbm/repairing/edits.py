@@ -13,8 +13,7 @@ from pcbm.model.edits import Edit, apply_edit
 from pcbm.model.fitted import FittedModel
 from pcbm.model.fitting import Rows
 from pcbm.repairing.layers import CONTROL, REFIT, USUAL
-from pcbm.repairing.problems import Problem
-from pcbm.repairing.targets import balancing_weights
+from pcbm.repairing.problems import Problem, balancing_weights
 from pcbm.repairing.trials import Bench, Trial
 
 _REMOVALS = ("project", "erase")

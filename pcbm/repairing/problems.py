@@ -37,15 +37,14 @@ class Problem:
         return replace(self, targets=())
 
     def one_hot(self, rows: np.ndarray) -> np.ndarray:
-        return np.eye(len(self.outputs), dtype=np.float32)[self.classes[rows]]
+        return (self.classes[rows, None] == np.arange(len(self.outputs))).astype(np.float32)
 
     def weights(self, rows: np.ndarray, power: float) -> np.ndarray:
         """For the items under a mask: the size of each one's cell, of a class and attributes, to a negative power."""
         cells = 2 * self.classes[rows] + self.apart[rows]
         for target in self.targets:
-            cells = np.unique(cells * target.shares.shape[1] + target.shares[rows].argmax(axis=1), return_inverse=True)[
-                1
-            ]
+            cells = cells * target.shares.shape[1] + target.shares[rows].argmax(axis=1)
+            cells = np.unique(cells, return_inverse=True)[1]
         weights = (np.bincount(cells)[cells] + 1.0) ** -power
         if self.label is not None:  # a rare label must stay rare, or its false alarms would multiply
             classes = self.classes[rows]
@@ -77,3 +76,8 @@ def problems_of(task: Task, truth: np.ndarray, targets: Sequence[Target], apart:
         for at, own in concerned.items()
         if own and mixed[at]
     ]
+
+
+def balancing_weights(problems: Sequence[Problem], rows: np.ndarray) -> np.ndarray:
+    """For a fit that takes one weight an item and no offsets, so that the weights must do all the work."""
+    return np.mean([problem.weights(rows, 1) for problem in problems] or [np.ones(rows.sum(), np.float32)], axis=0)

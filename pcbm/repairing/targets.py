@@ -9,15 +9,15 @@ from scipy.special import expit
 
 from embedstore.core import Embeddings
 from embedstore.errors import InputError, quoted
+from pcbm.audit.attributes import is_shared
 from pcbm.audit.findings import Finding
 from pcbm.audit.result import Audit
 from pcbm.audit.saved import finding_depths, load_audit, regions_of
-from pcbm.audit.wording import is_shared
 from pcbm.core.tasks import Task
 from pcbm.model.fitted import FittedModel
 from pcbm.model.fitting import Rows
 from pcbm.model.fitting.inputs import learnable
-from pcbm.repairing.problems import Problem, Target, problems_of
+from pcbm.repairing.problems import Target, balancing_weights, problems_of
 from pcbm.stats.cells import Region
 from pcbm.subjects.columns import read_column
 from pcbm.subjects.targets import training_items
@@ -63,11 +63,6 @@ def column_targets(store: "StoreLike", columns: Sequence[str], task: Task, data:
         Region(None, f"where {name}", shares[:, at], absent) for at, name in enumerate(distinct) for absent in sides
     ]
     return [Target(shares, regions)]
-
-
-def balancing_weights(problems: Sequence[Problem], rows: np.ndarray) -> np.ndarray:
-    """For a fit that takes one weight an item and no offsets, so that the weights must do all the work."""
-    return np.mean([problem.weights(rows, 1) for problem in problems] or [np.ones(rows.sum(), np.float32)], axis=0)
 
 
 def balancing_rows(store: "StoreLike", model: FittedModel, options: Mapping[str, Any]) -> Rows:

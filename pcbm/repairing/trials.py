@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Protocol, Self
+from typing import Literal, Protocol, Self
 
 import numpy as np
 from scipy.special import expit
@@ -20,8 +20,11 @@ from pcbm.stats.slices import Slice, Slices
 FEWEST_FOR_WORST = 3  # a biased val split has only a handful of the items that matter most
 _SOFTNESS = 0.15  # of the mean margin: an item this near the boundary counts as partly wrong, so that a few tell more
 _SURE, _LIKELY = 1.645, 1.0  # the standard errors by which the cost must fall; less is asked for a confirmed cause
+BEARABLE_LOSS = 0.03  # in the mean error of the slices, for a better worst one
 _BY_LUCK = 1 / 8  # the chance of fixing three items of the worst slice and breaking none
-_WELL_BELOW = 0.05  # in accuracy
+_WELL_BELOW, _TRIFLE = 0.05, 0.005  # in accuracy
+
+Cause = Literal["shortcut", "confirmed", "unproven"]  # how much the audit knows of what a remedy is for
 
 
 class Scorer(Protocol):
@@ -94,7 +97,7 @@ class Bench:
         error = np.sqrt(wrong.var() * (1 / self.seen.sum() + 1 / np.sum(~self.seen)))
         trained, others = wrong[self.seen].mean(), wrong[~self.seen].mean()
         flattered = others - trained > max(Z95 * error, trained)
-        weaker = share_change(tally(~was_wrong[~self.seen], ~wrong[~self.seen])).high < 0
+        weaker = share_change(tally(~was_wrong[~self.seen], ~wrong[~self.seen])).high < -_TRIFLE
         return replace(self, judging=~self.seen) if flattered or weaker else self
 
     def splits(self) -> list[np.ndarray]:
@@ -152,18 +155,15 @@ class Bench:
         errors, items = self._errors(logits)
         return float(np.mean(errors.sum(axis=1) / items.sum(axis=1)))
 
-    def best(self, trials: Sequence[Trial], handicap: float = 0) -> Trial:
-        """The trial of the lowest cost. Each fold keeps the logits of the one that the other folds would choose.
-
-        Each later trial must beat the one before by `handicap`.
-        """
-        tables, extra = [self._errors(trial.logits) for trial in trials], handicap * np.arange(len(trials))
+    def best(self, trials: Sequence[Trial]) -> Trial:
+        """The trial of the lowest cost. Each fold keeps the logits of the one that the other folds would choose."""
+        tables = [self._errors(trial.logits) for trial in trials]
         costs = [self._cost(errors.sum(axis=1), items.sum(axis=1)) for errors, items in tables]
         logits = np.zeros_like(trials[0].logits)
         for number in np.unique(self.fold[self.judging]):
             others = [self._cost(*(table.sum(axis=1) - table[:, number] for table in pair)) for pair in tables]
-            logits[self.fold == number] = trials[int(np.argmin(others + extra))].logits[self.fold == number]
-        return replace(trials[int(np.argmin(costs + extra))], logits=logits)
+            logits[self.fold == number] = trials[int(np.argmin(others))].logits[self.fold == number]
+        return replace(trials[int(np.argmin(costs))], logits=logits)
 
     def accuracies(self, logits: np.ndarray) -> tuple[float, float]:
         """The share of right answers on the judging items, and in the worst part of them."""
@@ -172,16 +172,15 @@ class Bench:
         return float(right[self.judging].mean()), float(shares[self._sizeable].min())
 
     def objection(
-        self, before: np.ndarray, after: np.ndarray, guarded: Sequence[Target], *, confirmed: bool = False
+        self, before: np.ndarray, after: np.ndarray, guarded: Sequence[Target], cause: Cause = "unproven"
     ) -> str | None:
         """Why a remedy must not be saved, or None if it helps. It must not sacrifice a slice of `guarded` either."""
         if lost := self._sacrificed_class(before, after):
             return f"it would sacrifice {lost}"
-        *_, fixed, broken = self._changes(before, after)
-        worst = _worst_of(self._softened(before))
-        lifted = binom.cdf(broken[worst], fixed[worst] + broken[worst], 0.5) <= _BY_LUCK
-        if fixed[worst] <= broken[worst] or self._surety(before, after) < (_LIKELY if confirmed and lifted else _SURE):
+        if not self._lifts(before, after, cause):
             return "it does not clearly lift the worst slice by more than it costs the others"
+        if self._unlearns(before, after):
+            return "it would unlearn what tells the classes apart"
         if self.has_unseen and replace(self, judging=~self.seen)._surety(before, after) < -1:
             return "it does worse on the items that the model has never seen"
         benches = [self, *(replace(self, targets=[target]) for target in guarded)]
@@ -189,9 +188,29 @@ class Bench:
         slices = (one._sacrificed_slice(before, after, lowest) for one in benches)
         return next((f"it would sacrifice {name}" for name in slices if name), None)
 
+    def _lifts(self, before: np.ndarray, after: np.ndarray, cause: Cause) -> bool:
+        """A confirmed shortcut has only a few counterexamples to judge by, and an offset is known to help those."""
+        surety, softened = self._surety(before, after), self._softened(before)
+        worst, (*_, fixed, broken) = _worst_of(softened), self._changes(before, after)
+        if cause == "shortcut" and surety > 0 and fixed[worst] >= broken[worst]:
+            return bool(self._softened(after)[worst].mean() < softened[worst].mean())
+        lifted = binom.cdf(broken[worst], fixed[worst] + broken[worst], 0.5) <= _BY_LUCK
+        return bool(fixed[worst] > broken[worst] and surety >= (_LIKELY if cause != "unproven" and lifted else _SURE))
+
+    def _unlearns(self, before: np.ndarray, after: np.ndarray) -> bool:
+        """Whether the slices lose much on average, or end no better than by guessing.
+
+        Slices of wrong labels, or of items that look like another class, can be evened out only in these ways.
+        """
+        old, new, fixed, broken = self._changes(before, after)
+        sizes = np.array([len(rows) for _, rows in self._judged])
+        change_error = np.sqrt(np.sum((fixed + broken) / sizes**2)) / len(sizes)
+        guess = 1 / max(self.truth.any(axis=0).sum(), 2) if self.task.kind == "multiclass" else 0.5
+        guess_error = np.sqrt(np.sum(guess * (1 - guess) / sizes)) / len(sizes)
+        return bool(np.mean(old - new) > BEARABLE_LOSS + change_error or new.mean() < guess + Z95 * guess_error)
+
     def _surety(self, before: np.ndarray, after: np.ndarray) -> float:
         """The fall in cost, in its standard errors."""
-
         parts = [self._softened(logits) for logits in (before, after)]
         worst = [_worst_of(one) for one in parts]
         gain = variance = 0.0

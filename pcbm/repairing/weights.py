@@ -9,7 +9,8 @@ import numpy as np
 from embedstore.core import Embeddings
 from embedstore.io import Sheet
 from pcbm.core.tasks import Task
-from pcbm.repairing.layers import RECIPES, USUAL, Recipe
+from pcbm.repairing.fitting import Recipe
+from pcbm.repairing.layers import RECIPES, USUAL
 from pcbm.repairing.problems import Target, problems_of
 
 

@@ -22,11 +22,12 @@ from pcbm.model.fitted import FittedModel
 from pcbm.pages import files
 from pcbm.repairing import checkpoint, edits, layers
 from pcbm.repairing.deep import Deepened, DeepRepair
+from pcbm.repairing.fitting import Features
 from pcbm.repairing.options import RepairOptions
 from pcbm.repairing.problems import Target
 from pcbm.repairing.result import Repaired, Tried
 from pcbm.repairing.targets import column_targets, finding_target
-from pcbm.repairing.trials import FEWEST_FOR_WORST, Bench, Scorer, Trial
+from pcbm.repairing.trials import FEWEST_FOR_WORST, Bench, Cause, Scorer, Trial
 from pcbm.repairing.weights import weight_columns, write_weights
 from pcbm.stats.cells import cells
 from pcbm.stats.paired import Change, share_change, tally
@@ -87,7 +88,8 @@ def repair(
     targets = _targets(store, audit, chosen, columns, subject.task, data)
     asked = {None, *options["findings"], *(one.number for one in chosen if one.corrected)}
     required = [one for one in targets if one.finding in asked]
-    bench, before = _bench(subject, data, targets, required, options["seed"])
+    features = Features(data.vectors, _last_layer(subject))
+    bench, before = _bench(subject, data, features, targets, required, options["seed"])
     chosen = [one for one in chosen if one.kind == "class" or one.number in {kept.finding for kept in bench.targets}]
     origin = {"audit": audit.name, "findings": [one.number for one in chosen if one.kind != "class"], "by": columns}
     guarded = _targets(store, audit, audit.trusted, [], subject.task, data)
@@ -96,17 +98,17 @@ def repair(
     test = test if test and test.held_out else None
 
     with ExitStack() as stack:
-        trials = _trials(bench, subject, data, origin)
+        trials = _trials(bench, subject, data, features, origin)
         if options["deep"]:
-            deep = stack.enter_context(DeepRepair(store, subject, bench, data, test.data if test else None))
+            deep = stack.enter_context(DeepRepair(store, subject, bench, features, data, test.data if test else None))
             bench, trials = deep.bench, [*trials, deep.trial(options["seed"])]
         result = replace(result, findings=[one.number for one in chosen])
-        result, best = _choose(result, subject, bench, before, trials, guarded, any(one.confirmed for one in chosen))
+        result, best = _choose(result, subject, bench, before, trials, guarded, _cause(chosen))
         if best is None and bench.has_unseen and bench.seen[bench.judging].any():
             # Unseen items alone can also judge a correction to the subject's own layer. A second try must be sure.
             bench = replace(bench, judging=~bench.seen)
             second, best = _choose(
-                result, subject, bench, before, _trials(bench, subject, data, origin), guarded, False
+                result, subject, bench, before, _trials(bench, subject, data, features, origin), guarded, "unproven"
             )
             result = result if best is None else second
         if options["weights"] is not None and save:
@@ -139,6 +141,11 @@ def _chosen(audit: Audit, options: RepairOptions) -> tuple[list[Finding], list[s
     chosen = [audit.finding(number) for number in options["findings"]] or ([] if columns else audit.worth_repairing)
     chosen.sort(key=lambda finding: not finding.corrected)  # an item belongs to the first slice that holds it
     return chosen, columns, Repaired(None, None, str(audit.name), audit.subject_kind, [one.number for one in chosen])
+
+
+def _cause(findings: Sequence[Finding]) -> Cause:
+    confirmed = [one for one in findings if one.confirmed]
+    return "shortcut" if any(one.kind == "relies" for one in confirmed) else "confirmed" if confirmed else "unproven"
 
 
 def _claim(store: "StoreLike", audit: Audit, subject: Subject, options: RepairOptions, allow_code: bool) -> str:
@@ -190,34 +197,39 @@ def only_weights(
     return replace(result, weights=None if path is None else str(path), notes=[note]), weights
 
 
+def _last_layer(subject: Subject) -> Linear:
+    """A concept model has none, but a fresh one still tells which attributes help."""
+    if isinstance(subject.source, Linear):
+        return subject.source
+    return Linear(np.zeros((subject.task.rows, subject.space.dim), np.float32), np.zeros(subject.task.rows, np.float32))
+
+
 def _bench(
-    subject: Subject, data: Embeddings, targets: list[Target], required: list[Target], seed: int
+    subject: Subject, data: Embeddings, features: Features, targets: list[Target], required: list[Target], seed: int
 ) -> tuple[Bench, Trial]:
     """The bench with the targets that help, and what a remedy has to beat."""
     seen, before, task = subject.seen(data), subject.logits(data), subject.task
     assert seen is not None
     bench = Bench.of(task, data.vectors, task.encode(data.labels), seen, data.groups, targets, seed)
-    model, layer = subject.model, subject.source
-    if not isinstance(layer, Linear):
-        layer = Linear(np.zeros((task.rows, data.space.dim), np.float32), np.zeros(task.rows, np.float32))
-    refit = before
+    model, refit = subject.model, before
     if seen.any():
-        refit = edits.plain_refit(bench, model, model.rows(data)) if model else layers.plain_refit(bench, layer)
+        refit = edits.plain_refit(bench, model, model.rows(data)) if model else layers.plain_refit(bench, features)
         bench = bench.judged_fairly(before, refit)
-    bench = replace(bench, targets=layers.useful_targets(bench, layer, required))
+    bench = replace(bench, targets=layers.useful_targets(bench, features, required))
     # Training items flatter the subject, so a refit stands in for it on those, unless it is worse even so.
     stand_in = np.where(seen[:, None], refit, before)
     flattered = bench.cost(stand_in) > bench.cost(before)
     return bench, Trial(
-        layers.REFIT.name if flattered else subject.name, stand_in if flattered else before, lambda: layer
+        layers.REFIT.name if flattered else subject.name, stand_in if flattered else before, lambda: features.subject
     )
 
 
-def _trials(bench: Bench, subject: Subject, data: Embeddings, origin: dict[str, Any]) -> list[Trial]:
+def _trials(
+    bench: Bench, subject: Subject, data: Embeddings, features: Features, origin: dict[str, Any]
+) -> list[Trial]:
     if subject.model is not None:
         return list(edits.edit_trials(bench, subject.model, subject.model.rows(data), origin))
-    assert isinstance(subject.source, Linear)
-    return list(layers.layer_trials(bench, subject.source))
+    return list(layers.layer_trials(bench, features))
 
 
 def _choose(
@@ -227,11 +239,11 @@ def _choose(
     baseline: Trial,
     trials: Sequence[Trial],
     guarded: Sequence[Target],
-    confirmed: bool,
+    cause: Cause,
 ) -> tuple[Repaired, Trial | None]:
     """Every remedy's held-out scores, and the best of them if it helps."""
     best, judging, before = bench.best(trials), bench.judging, baseline.logits
-    objection = bench.objection(before, best.logits, guarded, confirmed=confirmed)
+    objection = bench.objection(before, best.logits, guarded, cause)
     judged = [
         replace(one, regions=[replace(at, inside=at.inside[judging]) for at in one.regions]) for one in bench.targets
     ]

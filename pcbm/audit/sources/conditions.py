@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from pcbm.audit.attributes import CERTAIN, Attribute
+from pcbm.audit.attributes import CERTAIN, FEWEST_IN_SLICE, Attribute
 from pcbm.audit.cases import Cases
-from pcbm.audit.evidence import FEWEST_IN_SLICE
 from pcbm.audit.findings import ENDS, Condition
 from pcbm.stats.slices import MISSING, value_name
 

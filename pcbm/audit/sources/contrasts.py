@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pcbm.audit.attributes import Attribute
+from pcbm.audit.attributes import FEWEST_IN_SLICE, Attribute
 from pcbm.audit.cases import Cases
-from pcbm.audit.evidence import FEWEST_IN_SLICE
 from pcbm.audit.lexicon import CLEAR, SCENES, SHOWN, Descriptions
 
 

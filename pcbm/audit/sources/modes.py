@@ -15,6 +15,7 @@ from scipy.special import expit, logit
 from embedstore.core import unit
 from pcbm.audit.attributes import Attribute
 from pcbm.audit.cases import NEAR_SHARE, Cases, standardized
+from pcbm.audit.sources.contrasts import natural_cut
 from pcbm.core.scaling import principal_axes
 
 _COMPONENTS, _SAMPLE = 48, 5000  # principal axes, and the items that they are found from
@@ -32,21 +33,29 @@ class View:
     known: np.ndarray  # marks those items
     cases: Cases
     points: np.ndarray
+    # Marks the items that lie towards some classes' means. A strong shortcut hardly varies within a class, but it
+    # makes up much of the difference between those means.
+    like_classes: np.ndarray
     independent: bool  # of the subject, in whose own vectors the mistakes are trivially a direction
 
     @classmethod
     def of(cls, cases: Cases, known: np.ndarray, vectors: np.ndarray, *, independent: bool) -> Self:
         """Whitening stops short, or EM would settle on small tight clusters."""
         cases = cases.take(known)
-        centred = cases.centred(unit(vectors))
+        directions = unit(vectors)
+        centred, means = cases.centred(directions), cases.by_class @ directions / np.maximum(cases.sizes, 1)[:, None]
         variances, axes = principal_axes(centred[:: 1 + len(centred) // _SAMPLE], _COMPONENTS)
-        return cls(known, cases, centred @ (axes / np.sqrt(variances + variances.mean() / 3 + 1e-12)), independent)
+        points = centred @ (axes / np.sqrt(variances + variances.mean() / 3 + 1e-12))
+        towards = (means[_troubled(cases, cases.near)] - directions.mean(axis=0)) @ directions.T
+        like_classes = np.array([one >= natural_cut(one) for one in towards]).reshape(-1, len(points)).T
+        return cls(known, cases, points, like_classes, independent)
 
     def natural_modes(self) -> Iterator[Attribute]:
-        """From guesses that no mistake has a part in: the leading components, and each class's unseen items."""
+        """From guesses that no item's mistake has a part in: the leading components, the classes, the unseen items."""
         leading, cases = self.points[:, -_LEADING:], self.cases
         low, high = np.quantile(leading, [NEAR_SHARE, 1 - NEAR_SHARE], axis=0)
-        yield from self._attributes(*self._settle(np.hstack([leading > 0, leading < low, leading > high]), _MANY_STEPS))
+        guesses = [leading > 0, leading < low, leading > high, *([self.like_classes] if self.independent else [])]
+        yield from self._attributes(*self._settle(np.hstack(guesses), _MANY_STEPS))
         if cases.seen.any() and not cases.seen.all():
             unseen = (cases.classes[:, None] == _troubled(cases, cases.near)) & ~cases.seen[:, None]
             yield from self._attributes(*self._settle(unseen, _FEW_STEPS))
