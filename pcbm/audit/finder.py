@@ -75,7 +75,7 @@ def find(all_cases: Sequence[Cases], items: Items) -> tuple[list[Found], int]:
         named = np.zeros(len(sample), bool)
         for cause in causes:
             one = _located(cause, cases.doubting() if cause.by_doubt else cases, items)
-            if one.finding.kind == "relies" or not cause.by_doubt:
+            if (one.finding.kind == "relies" or not cause.by_doubt) and not _repeats(one.finding, found):
                 found.append(one)
                 named |= cause.evidence.holds(sample) & (not one.finding.wordless)
         found += _shift_leads(shifted[:_MOST_SHIFTS], named, cases, items)
@@ -83,6 +83,12 @@ def find(all_cases: Sequence[Cases], items: Items) -> tuple[list[Found], int]:
 
     found.sort(key=lambda one: (not one.finding.confirmed, one.finding.kind == "resembles", -one.merit))
     return [replace(one, finding=one.finding.numbered(at)) for at, one in enumerate(found, 1)], tests
+
+
+def _repeats(finding: Finding, earlier: Sequence[Found]) -> bool:
+    """The other side of an earlier shortcut can turn up again through a related attribute."""
+    said = {(side.subject, side.where) for one in earlier for side in one.finding.sides if not side.wordless}
+    return (finding.subject, finding.where) in said
 
 
 def _shift_leads(

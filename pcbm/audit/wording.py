@@ -41,6 +41,7 @@ def measured(
     rivals = Counter(cases.rivals[inside & cases.wrong].tolist() if cases.of_label is None else ())
     usual = [cases.names[rival] for rival, count in rivals.most_common(1) if 2 * count > rivals.total()]
     new, labels = inside & ~cases.seen, [cases.names[at] for at in np.flatnonzero(members)]
+    count = round(weights[new].sum())
     return Finding(
         label=cases.names[1] if cases.of_label is not None else labels[0] if len(labels) == 1 else None,
         classes=labels if 1 < len(labels) < np.count_nonzero(cases.sizes) else [],
@@ -61,8 +62,8 @@ def measured(
         wrong_examples=ids[examples[cases.wrong[examples]]].tolist(),
         mistaken_for=usual[0] if usual else None,
         estimated=bool(np.isnan(depths[members[cases.classes]]).any()),
-        unseen=[round(weights[new].sum()), rate(cases.wrong, new)]
-        if new.any() and (inside & cases.seen).any()
+        unseen=[count, round(rate(cases.wrong, new) * count) / count]
+        if count and (inside & cases.seen).any()
         else None,
         shift=shares if both and abs(shares[0] - shares[1]) >= _SHIFTED else None,
     )

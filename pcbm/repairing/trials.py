@@ -14,7 +14,7 @@ from pcbm.audit.cases import ENOUGH_UNSEEN, contests
 from pcbm.core.tasks import Task
 from pcbm.repairing.problems import Problem, Target, problems_of
 from pcbm.stats.cells import cells
-from pcbm.stats.paired import Z95, share_change, tally
+from pcbm.stats.paired import Z95, hits_change, tally
 from pcbm.stats.slices import Slice, Slices
 
 FEWEST_FOR_WORST = 3  # a biased val split has only a handful of the items that matter most
@@ -48,6 +48,7 @@ class Bench:
     vectors: np.ndarray
     truth: np.ndarray
     seen: np.ndarray  # marks the items that the subject was trained on
+    groups: np.ndarray
     targets: Sequence[Target]
     fold: np.ndarray
     judging: np.ndarray
@@ -68,9 +69,9 @@ class Bench:
         for number, part in sorted(enumerate(parts, 1), key=lambda entry: -len(entry[1])):
             strata[part.rows] = 2 * number + seen[part.rows]
         count = 5 if truth.size < 100_000 else 2
-        groups = groups if len(np.unique(groups)) >= 2 * count else np.arange(len(groups))
-        fold = folds([(str(stratum),) for stratum in strata], groups, count, seed)
-        return cls(task, vectors, truth, seen, targets, fold, np.ones(len(truth), bool))
+        together = groups if len(np.unique(groups)) >= 2 * count else np.arange(len(groups))
+        fold = folds([(str(stratum),) for stratum in strata.tolist()], together, count, seed)
+        return cls(task, vectors, truth, seen, groups, targets, fold, np.ones(len(truth), bool))
 
     @cached_property
     def parts(self) -> Slices:
@@ -97,7 +98,7 @@ class Bench:
         error = np.sqrt(wrong.var() * (1 / self.seen.sum() + 1 / np.sum(~self.seen)))
         trained, others = wrong[self.seen].mean(), wrong[~self.seen].mean()
         flattered = others - trained > max(Z95 * error, trained)
-        weaker = share_change(tally(~was_wrong[~self.seen], ~wrong[~self.seen])).high < -_TRIFLE
+        weaker = hits_change(*(one[~self.seen] for one in (~was_wrong, ~wrong, self.groups)))[0].high < -_TRIFLE
         return replace(self, judging=~self.seen) if flattered or weaker else self
 
     def splits(self) -> list[np.ndarray]:

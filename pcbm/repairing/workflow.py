@@ -30,7 +30,7 @@ from pcbm.repairing.targets import column_targets, finding_target
 from pcbm.repairing.trials import FEWEST_FOR_WORST, Bench, Cause, Scorer, Trial
 from pcbm.repairing.weights import weight_columns, write_weights
 from pcbm.stats.cells import cells
-from pcbm.stats.paired import Change, share_change, tally
+from pcbm.stats.paired import Change, hits_change
 from pcbm.stats.slices import SliceChange
 from pcbm.subjects.columns import categorical_columns, column_names
 from pcbm.subjects.data import TRAINING_SPLITS, batches, concatenate
@@ -120,7 +120,7 @@ def repair(
         if test is not None:
             logits = fitted.logits(deep.test_rows if isinstance(fitted, Deepened) else test.data.vectors)
             there = _targets(store, audit, chosen, columns, subject.task, test.data)
-            slices, worst, accuracy = _changes(subject.task, test.truth, there, test.logits, logits)
+            slices, worst, accuracy = _changes(subject.task, test.truth, there, test.logits, logits, test.data.groups)
             result = replace(result, test_slices=slices, test_worst=worst, test_accuracy=accuracy)
             if worst.high < 0:
                 result.notes.append("The worst slice clearly fell on the test split. Keep the model that you have.")
@@ -248,7 +248,7 @@ def _choose(
         replace(one, regions=[replace(at, inside=at.inside[judging]) for at in one.regions]) for one in bench.targets
     ]
     slices, worst, accuracy = _changes(
-        subject.task, bench.truth[judging], judged, before[judging], best.logits[judging]
+        subject.task, bench.truth[judging], judged, before[judging], best.logits[judging], bench.groups[judging]
     )
 
     def tried(method: str, logits: np.ndarray) -> Tried:
@@ -277,12 +277,12 @@ def _choose(
 
 
 def _changes(
-    task: Task, truth: np.ndarray, targets: Sequence[Target], before: np.ndarray, after: np.ndarray
+    task: Task, truth: np.ndarray, targets: Sequence[Target], before: np.ndarray, after: np.ndarray, groups: np.ndarray
 ) -> tuple[list[SliceChange], Change, Change]:
     old, new = task.decide(before), task.decide(after)
     parts = cells(task, truth, [region for target in targets for region in target.regions])
-    changes = parts.changes(old, new, fewest=FEWEST_FOR_WORST)
-    return changes.slices, changes.worst, share_change(tally((old == truth).all(axis=1), (new == truth).all(axis=1)))
+    changes = parts.changes(old, new, fewest=FEWEST_FOR_WORST, groups=groups)
+    return changes.slices, changes.worst, hits_change((old == truth).all(axis=1), (new == truth).all(axis=1), groups)[0]
 
 
 def _save(
