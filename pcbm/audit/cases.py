@@ -28,6 +28,7 @@ class Cases:
     hard: np.ndarray  # what counts as a failure: a mistake, or a near miss on an item that the model was trained on
     seen: np.ndarray  # the model is known to have been trained on it
     groups: np.ndarray
+    counts: np.ndarray  # how many items each stands for in a class's size and mean
 
     def __len__(self) -> int:
         return len(self.classes)
@@ -35,6 +36,10 @@ class Cases:
     def take(self, chosen: np.ndarray) -> "Cases":
         values = {one.name: getattr(self, one.name) for one in fields(self)}
         return replace(self, **{name: value[chosen] for name, value in values.items() if isinstance(value, np.ndarray)})
+
+    def sample(self, chosen: np.ndarray) -> "Cases":
+        """The items under a mask, standing for all. A sample favours the near misses, which would seem a cluster."""
+        return replace(self, counts=self.weights(chosen).astype(np.float32)).take(chosen)
 
     def with_mistakes(self, wrong: np.ndarray) -> "Cases":
         return replace(self, wrong=wrong, near=wrong, hard=wrong)
@@ -54,11 +59,11 @@ class Cases:
 
     @cached_property
     def by_class(self) -> sparse.csr_array:
-        return summing(self.classes, len(self.names))
+        return summing(self.classes, len(self.names), self.counts)
 
     @cached_property
     def sizes(self) -> np.ndarray:
-        return np.bincount(self.classes, minlength=len(self.names)).astype(np.float32)
+        return np.bincount(self.classes, self.counts, len(self.names)).astype(np.float32)
 
     def centred(self, values: np.ndarray) -> np.ndarray:
         """Less the mean of each item's class."""
@@ -67,12 +72,13 @@ class Cases:
     def weights(self, sampled: np.ndarray) -> np.ndarray:
         """How many items each one under a mask stands for, so that rates speak of all the items. The others get 0."""
         kinds = 8 * self.strata + 4 * self.near + 2 * self.hard + self.wrong
-        return sampled * (np.bincount(kinds) / np.maximum(np.bincount(kinds, sampled), 1))[kinds]
+        return sampled * (np.bincount(kinds, self.counts) / np.maximum(np.bincount(kinds, sampled), 1))[kinds]
 
 
-def summing(codes: np.ndarray, count: int) -> sparse.csr_array:
+def summing(codes: np.ndarray, count: int, weights: np.ndarray | None = None) -> sparse.csr_array:
     """The matrix that sums the rows of each code."""
-    return sparse.csr_array((np.ones(len(codes), np.float32), (codes, np.arange(len(codes)))), (count, len(codes)))
+    weights = np.ones(len(codes), np.float32) if weights is None else weights
+    return sparse.csr_array((weights, (codes, np.arange(len(codes)))), (count, len(codes)))
 
 
 def standardized(centred: np.ndarray) -> np.ndarray:
@@ -98,6 +104,7 @@ def cases_of(task: Task, truth: np.ndarray, logits: np.ndarray, seen: np.ndarray
         groups: items of one group, such as a patient's pictures, tend to fail together.
     """
     mistaken, codes = task.decide(logits) != truth, np.unique(groups, return_inverse=True)[1]
+    ones = np.ones(len(truth), np.float32)
 
     def cases(names: tuple[str, ...], label: int | None, classes: np.ndarray, by_class: np.ndarray) -> Cases:
         rivals, margins = contests(by_class, classes)
@@ -106,7 +113,7 @@ def cases_of(task: Task, truth: np.ndarray, logits: np.ndarray, seen: np.ndarray
         # No more of the training items count as failures than the model gets wrong elsewhere.
         expected = min(NEAR_SHARE, wrong[~seen].mean()) if np.sum(~seen) >= ENOUGH_UNSEEN else NEAR_SHARE
         near, hard = wrong | (below <= NEAR_SHARE), wrong | (seen & (below <= expected))
-        return Cases(names, label, classes, rivals, margins, wrong, near, hard, seen, codes)
+        return Cases(names, label, classes, rivals, margins, wrong, near, hard, seen, codes, ones)
 
     if task.kind != "multilabel":
         return [cases(task.classes, None, truth.argmax(axis=1), task.by_class(logits))]

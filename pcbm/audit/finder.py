@@ -58,7 +58,7 @@ def find(all_cases: Sequence[Cases], items: Items) -> tuple[list[Found], int]:
 
     for cases in track(all_cases, "Searching") if len(all_cases) > 1 else all_cases:
         found += [Found(one, np.inf, nowhere, everywhere) for one in whole_classes(cases, items.ids)]
-        sample = cases.take(searched)
+        sample = cases.sample(searched)
         if sample.hard.sum() < FEWEST_IN_SLICE:
             continue
         by_column, tried = column_attributes(sample, items.columns)

@@ -156,7 +156,8 @@ class Wording:
             if not shows and not lacks:
                 shows, lacks = naming.name_by_contrast(self.descriptions, cases.classes, inside, outside)
         finding = replace(finding, fails_with=shows, needs=lacks, by_absence=bool(lacks) and not shows)
-        return replace(finding, kind="resembles") if self._resembles(inside, outside, finding) else finding
+        resembles = finding.wordless and self._resembles(inside, outside, finding)  # water alone suggests "waterbird"
+        return replace(finding, kind="resembles") if resembles else finding
 
     def _agreeing(self, cause: Cause, sign: int) -> list[str]:
         own, phrases = cause.evidence.attribute, dict[str, str]()

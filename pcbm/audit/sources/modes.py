@@ -41,10 +41,13 @@ class View:
     @classmethod
     def of(cls, cases: Cases, known: np.ndarray, vectors: np.ndarray, *, independent: bool) -> Self:
         """Whitening stops short, or EM would settle on small tight clusters."""
-        cases = cases.take(known)
+        cases = cases.sample(known)
         directions = unit(vectors)
         centred, means = cases.centred(directions), cases.by_class @ directions / np.maximum(cases.sizes, 1)[:, None]
-        variances, axes = principal_axes(centred[:: 1 + len(centred) // _SAMPLE], _COMPONENTS)
+        some = slice(None, None, 1 + len(centred) // _SAMPLE)
+        variances, axes = principal_axes(
+            centred[some] * np.sqrt(cases.counts / cases.counts.mean())[some, None], _COMPONENTS
+        )
         points = centred @ (axes / np.sqrt(variances + variances.mean() / 3 + 1e-12))
         towards = (means[_troubled(cases, cases.near)] - directions.mean(axis=0)) @ directions.T
         like_classes = np.array([one >= natural_cut(one) for one in towards]).reshape(-1, len(points)).T
@@ -80,29 +83,33 @@ class View:
         """Each item's log-odds and each mode's clarity. Only the guesses for the items under `told` are read."""
         shares, classes = guesses.astype(np.float32), self.cases.classes
         for step in range(steps):
-            cases, points = self.cases, self.points
+            cases, points = self.cases, self._weighted
             if step == 0 and told is not None:
                 cases, shares = cases.take(told), shares[told]
-                points = cases.centred(points[told])
+                points = cases.centred(self.points[told]) * cases.counts[:, None]
             rates = class_rates(cases, shares)
-            variance = cases.sizes @ (rates * (1 - rates)) / len(cases)
-            shifts = points.T @ shares / len(cases) / variance
+            shifts = points.T @ shares / (variation := cases.sizes @ (rates * (1 - rates)))
+            variance = variation / cases.sizes.sum()
             lengths, spread = (shifts**2).sum(axis=0), (shifts * (self._covariance @ shifts)).sum(axis=0) + 1e-12
             slopes = lengths / np.maximum(spread - variance * lengths**2, spread / 50)
             depths = self.points @ (shifts * slopes)
             depths += (slopes * (rates - 0.5) * lengths + logit(rates))[classes]
             shares = _shares(depths)
-        along = self.points @ shifts
+        along, parts = self.points @ shifts, self.cases.counts / self.cases.counts.sum()
         # How far the shares lie from their classes' rates, as a Kullback-Leibler divergence.
         surprise = shares * (depths - logit(rates)[classes]) - np.log1p(-rates)[classes]
-        doubt = (surprise - np.maximum(depths, 0) - np.log1p(np.exp(-np.abs(depths).clip(max=30)))).mean(axis=0)
+        doubt = parts @ (surprise - np.maximum(depths, 0) - np.log1p(np.exp(-np.abs(depths).clip(max=30))))
         misfit = (along - (shares - rates[classes]) * lengths) ** 2
-        residual = (misfit + shares * (1 - shares) * lengths**2).mean(axis=0)
+        residual = parts @ (misfit + shares * (1 - shares) * lengths**2)
         return depths, np.log(spread / np.maximum(residual, spread / 50)) / 2 - doubt
 
     @cached_property
     def _covariance(self) -> np.ndarray:
-        return self.points.T @ self.points / len(self.points)
+        return self._weighted.T @ self.points / self.cases.counts.sum()
+
+    @cached_property
+    def _weighted(self) -> np.ndarray:
+        return self.points * self.cases.counts[:, None]
 
     def _attributes(self, depths: np.ndarray, clarities: np.ndarray) -> Iterator[Attribute]:
         for values, clarity in zip(depths.T, clarities, strict=True):
