@@ -8,5 +8,6 @@ def save_head(store: Store, head: Head, trained_on: Embeddings, name: str = "hea
     dataset, space = trained_on.dataset, trained_on.space
     meta, arrays = Classifier(dataset, space, head, space.spec).to_saved()
     meta |= {"format": 1, "kind": "head", "dataset": dataset, "classes": trained_on.classes, "trained_on": []}
+    meta["history"] = []
     arrays |= record_arrays(training_record(trained_on))
     return store.artifacts.save("model", Artifact(name, space, meta, arrays), replace=True)

@@ -23,7 +23,10 @@ class Gaussians:
     def fit(cls, data: Path, name: str = "cifar10-resnet18") -> "Gaussians":
         """`data` is the folder of real data. The default is 512 wide, and cifar10-siglip is 768."""
         with np.load(next((data / "vectors").glob(f"{name}*.npz"))) as file:
-            vectors, labels = file["vectors"].astype(np.float32), file["label"]
+            return cls.of(file["vectors"].astype(np.float32), file["label"])
+
+    @classmethod
+    def of(cls, vectors: np.ndarray, labels: np.ndarray) -> "Gaussians":
         classes = sorted(set(labels.tolist()))
         members = [vectors[labels == label] for label in classes]
         factors = [np.linalg.qr(rows - rows.mean(axis=0), "r") / np.float32(np.sqrt(len(rows) - 1)) for rows in members]

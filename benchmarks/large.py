@@ -51,7 +51,7 @@ def planted(settings: Settings, count: int, *, width: int = 512, columns: bool =
             vectors[weak] += aside + (centre - gaussians.means[numbers[weak]]) / 2
             vectors = vectors if width == gaussians.dim else np.maximum((vectors - centre) @ widening, 0)
             for vector, number, moved in zip(vectors, numbers, weak.tolist(), strict=True):
-                metadata = _metadata(generator, moved) if columns else {}
+                metadata = noisy_metadata(generator, moved) if columns else {}
                 split = "train" if row % 4 else "val"
                 yield Item(item_id(row), None, (gaussians.classes[number],), split, None, metadata, vector=vector)
                 row += 1
@@ -64,7 +64,7 @@ def planted(settings: Settings, count: int, *, width: int = 512, columns: bool =
     return path
 
 
-def _metadata(generator: np.random.Generator, weak: bool) -> dict[str, object]:
+def noisy_metadata(generator: np.random.Generator, weak: bool) -> dict[str, object]:
     """One column marks the weak slice, and the others are noise."""
     drawn = zip(VALUES, generator.random(len(VALUES)).tolist(), strict=True)
     noise = {f"column {at}": f"v{int(one * values)}" if values else one for at, (values, one) in enumerate(drawn)}

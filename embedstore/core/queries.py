@@ -119,6 +119,8 @@ def as_text(value: Any) -> str:
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, float) and value.is_integer():
         value = int(value)
+    if type(value) is int or (type(value) is float and math.isfinite(value)):
+        return repr(value)  # as JSON spells it, in a third of the time
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 

@@ -37,30 +37,40 @@ def changed_slices(
     def sampler(available: np.ndarray, size: int) -> np.ndarray:
         return choose_sample(changed, available, size, seed)
 
-    try:
-        described = describe(store, dataset_info(store, data.dataset), data, task.classes, sampler, describer=describer)
-    except BackboneError as error:
-        if describer is not None:
-            raise
-        note(f"No words could reach these items, so they are compared by class and slice only. {error}")
-        return []
-    found = [
-        one for old, new in pairs if described.trusted for one in _changes(old, new, described.descriptions, data, seed)
-    ]
-    return list({(one.label, one.value, one.has_label): one for one in found}.values())
+    info = dataset_info(store, data.dataset)
+    for first_look in (True, False):  # a slice that is found gets its figures from all that can be described
+        try:
+            described = describe(store, info, data, task.classes, sampler, describer=describer, first_look=first_look)
+        except BackboneError as error:
+            if describer is not None:
+                raise
+            note(f"No words could reach these items, so they are compared by class and slice only. {error}")
+            return []
+        searches = [
+            (old, new, _search(better, worse, described.descriptions, data, seed))
+            for old, new in (pairs if described.trusted else ())
+            for better, worse in ((old, new), (new, old))
+        ]
+        if not (described.can_grow and any(one.finding.confirmed for *_, found in searches for one in found)):
+            break
+    changes = [one for search in searches for one in _changes(*search, described.descriptions.described)]
+    return list({(one.label, one.value, one.has_label): one for one in changes}.values())
 
 
-def _changes(old: Cases, new: Cases, descriptions: Descriptions, data: Embeddings, seed: int) -> Iterator[SliceChange]:
-    known, kinds = descriptions.described, 2 * ~old.wrong + ~new.wrong
+def _search(better: Cases, worse: Cases, descriptions: Descriptions, data: Embeddings, seed: int) -> list[Found]:
+    """The slices in which the items gather that only `worse` gets wrong."""
+    cases, known = worse.with_mistakes(worse.wrong & ~better.wrong), descriptions.described
+    view = known, descriptions.vectors
+    return find([cases], Items(data.ids, data.vectors, known, half_of(cases, seed), {}, {}, descriptions, view))[0]
+
+
+def _changes(old: Cases, new: Cases, found: list[Found], known: np.ndarray) -> Iterator[SliceChange]:
+    kinds = 2 * ~old.wrong + ~new.wrong
     weights = old.with_mistakes(old.wrong != new.wrong).weights(known)  # the sample holds more of the changed items
-    for better, worse in ((old, new), (new, old)):
-        cases, view = worse.with_mistakes(worse.wrong & ~better.wrong), (known, descriptions.vectors)
-        items = Items(data.ids, data.vectors, known, half_of(cases, seed), {}, {}, descriptions, view)
-        for found in find([cases], items)[0]:
-            for key, rows in _named_slices(found, old):
-                change = share_change(np.bincount(kinds[rows], weights[rows], 4).round().astype(int)[None])
-                if change.low > 0 or change.high < 0:
-                    yield SliceChange(*key, **vars(change))
+    for key, rows in (named for one in found for named in _named_slices(one, old)):
+        change = share_change(np.bincount(kinds[rows], weights[rows], 4).round().astype(int)[None])
+        if change.low > 0 or change.high < 0:
+            yield SliceChange(*key, **vars(change))
 
 
 def _named_slices(found: Found, cases: Cases) -> Iterator[tuple[tuple[str, str, bool], np.ndarray]]:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from embedstore.core import Embeddings, Item
@@ -44,9 +45,12 @@ class Slicer:
     def unasked(self, asked: Sequence[str]) -> Iterator[Slices]:
         """For each other metadata column, its values by class and in total. Many numbers are also cut into quarters."""
         group = group_column(self._store, self._data.dataset)
-        names = [*self._store.columns(self._data.dataset, most=1), *([group] if group else [])]
+        names = [
+            *dict.fromkeys(chain.from_iterable(item.metadata for item in self._items)),
+            *([group] if group else []),
+        ]
         for column in dict.fromkeys(name for name in names if name not in asked):
-            with suppress(NotFoundError):  # none of these items has the column
+            with suppress(NotFoundError):  # none of these items has a group
                 values = column_values(self._items, column)
                 yield self._common(column, values)
                 if len(set(values)) > FEW_VALUES and column != group:

@@ -5,6 +5,7 @@ closed-form variance.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -79,9 +80,14 @@ def slice_effects(
 
 def hits_change(before: np.ndarray, after: np.ndarray, groups: np.ndarray | None = None) -> tuple[Change, float]:
     """The change in the share of right answers, and McNemar's exact p-value. Both allow for the items' groups."""
+    return _tested(tuple(tally(before, after)[0].tolist()), group_effect(before, after, groups))
+
+
+@lru_cache(4096)  # a column with thousands of values makes as many small slices, with few distinct tallies
+def _tested(tallied: tuple[int, ...], effect: float) -> tuple[Change, float]:
     from scipy.special import betainc  # slow to import
 
-    counts, effect = tally(before, after), group_effect(before, after, groups)
+    counts = np.array([tallied])
     fewer, more = np.sort(counts[0, 1:3]) / effect
     return share_change(counts, effect), min(1.0, 2 * float(betainc(more, fewer + 1, 0.5))) if more else 1.0
 

@@ -5,6 +5,7 @@ items × classes and boolean, as from `Task.decide` or `Task.encode`, so they ma
 """
 
 import json
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -104,21 +105,19 @@ class Slices:
             values: one for each item, such as a metadata column. None and "" count as `MISSING`.
             absent: in multi-label data, also slice the items that lack each label, to show false alarms.
         """
-        names, codes = np.unique(np.array([value_name(value) for value in values], object), return_inverse=True)
-        slices = []
+        (names, codes), slices = _numbered(values), []
         for has_label in (True, False) if absent and task.kind == "multilabel" else (True,):
             for label, column in zip(task.classes, np.ascontiguousarray(truth.T), strict=True):
-                rows = np.flatnonzero(column == has_label)
-                for code in np.unique(codes[rows]):
-                    slices.append(Slice(label, names[code], rows[codes[rows] == code], has_label))
+                parts = _by_code(np.flatnonzero(column == has_label), codes)
+                slices += [Slice(label, names[code], rows, has_label) for code, rows in parts]
         return cls(task, slices)
 
     @classmethod
     def totals(cls, task: Task, truth: np.ndarray, values: Sequence[object] | np.ndarray) -> "Slices":
         """A slice for each value, with its items of every class."""
-        names, codes = np.unique(np.array([value_name(value) for value in values], object), return_inverse=True)
-        parts = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
-        return cls(task, [Slice(EVERY_CLASS, name, rows) for name, rows in zip(names, parts, strict=True)], truth)
+        names, codes = _numbered(values)
+        parts = _by_code(np.arange(len(codes)), codes)
+        return cls(task, [Slice(EVERY_CLASS, names[code], rows) for code, rows in parts], truth)
 
     def of_at_least(self, items: int) -> "Slices":
         """Without the slices that have fewer items."""
@@ -164,6 +163,7 @@ class Slices:
         self, before: np.ndarray, after: np.ndarray, groups: np.ndarray | None = None
     ) -> Iterator[tuple[SliceChange, float]]:
         """Each slice's change with its p-value, in the order of the slices."""
+        groups = None if groups is None or len(np.unique(groups)) == len(groups) else groups  # each is alone
         for one, old, new in zip(self, self.hits(before), self.hits(after), strict=True):
             change, p_value = hits_change(old, new, None if groups is None else groups[one.rows])
             yield SliceChange(one.label, one.value, one.has_label, **vars(change)), p_value
@@ -186,6 +186,20 @@ class Slices:
         return [None if groups is None else groups[one.rows] for one in self]
 
 
+def _numbered(values: Sequence[object] | np.ndarray) -> tuple[list[str], np.ndarray]:
+    """The values' distinct names in order, and the position of each value's."""
+    names = list(map(value_name, values))
+    codes = {name: code for code, name in enumerate(sorted(set(names)))}
+    return list(codes), np.fromiter(map(codes.__getitem__, names), np.intp, len(names))
+
+
+def _by_code(rows: np.ndarray, codes: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Each code that these rows have, with its rows."""
+    rows = rows[np.argsort(codes[rows], kind="stable")]
+    present, starts = np.unique(codes[rows], return_index=True)
+    return zip(present.tolist(), np.split(rows, starts)[1:], strict=True)
+
+
 def worst(scores: Sequence[SliceScore], fewest: int = 1) -> SliceScore | None:
     """The lowest score among slices of at least `fewest` items, or among the largest if none has that many."""
     fewest = min(fewest, max((one.items for one in scores), default=0))
@@ -194,9 +208,13 @@ def worst(scores: Sequence[SliceScore], fewest: int = 1) -> SliceScore | None:
 
 def value_name(value: object) -> str:
     """A metadata value as text. 1 and 1.0 are one value, as tables store either."""
+    if type(value) is str:  # nearly always, and there may be millions
+        return value or MISSING
     value = value.item() if isinstance(value, np.generic) else value
-    if value is None or value == "" or (isinstance(value, float) and np.isnan(value)):
+    if value is None or value == "" or (isinstance(value, float) and math.isnan(value)):
         return MISSING
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
+    if type(value) is float and math.isfinite(value):
+        return repr(value)  # as JSON spells it
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)

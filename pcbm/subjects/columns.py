@@ -82,7 +82,8 @@ def column_values(items: Iterable[Item], column: str) -> list[str]:
     found: dict[str, list[Any]] = {name: [] for name in names}
     fields: dict[str, list[Any]] = {name: [] for name in own}
     for item in items:
-        known.update(item.metadata)
+        if column not in known:
+            known.update(item.metadata)
         fields["split"].append(item.split)
         fields["group"].append(item.group)
         for name in names:

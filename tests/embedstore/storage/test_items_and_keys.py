@@ -1,13 +1,18 @@
 """The quick paths over item lists and keys, against plain Python."""
 
 import hashlib
+import json
+import random
+from collections import Counter
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
+from embedstore.core.queries import as_texts
 from embedstore.core.records import Item
 from embedstore.storage.content import KeySet
-from embedstore.storage.items import ItemTable, digest, to_rows
+from embedstore.storage.items import ItemTable, Metadata, digest, to_rows
 
 LABELS = {"one each": [("b",), ("a",), ("b",)], "as many in all": [(), ("a", "b"), ("a",)], "none": [(), (), ()]}
 
@@ -48,3 +53,20 @@ def test_added_rows_land_in_order(added):
     assert len(before.label_counts) == 7
     grown, whole = before.with_added(rows(added)), ItemTable(rows(sorted([*range(0, 2000, 2), *added])))
     assert grown.rows.equals(whole.rows) and grown.labels() == whole.labels()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_metadata_columns_agree_with_their_rows(seed, monkeypatch):
+    monkeypatch.setattr("embedstore.storage.items._PARSED_ROWS", 7)
+    generator, choices = random.Random(seed), [None, 1, 1.0, True, "1", "None", 0.25, "a", ["a", 1, "a"], [], {"b": 2}]
+    rows = [{name: generator.choice(choices) for name in "xyz" if generator.random() < 0.6} for _ in range(40)]
+    rows += [{"late": "a", "never": None}, {}]
+    metadata = Metadata(pa.chunked_array([[json.dumps(row) if row else None for row in rows]], pa.large_string()))
+    assert metadata.names == list(dict.fromkeys(name for row in rows for name in row))
+    for name in metadata.names:
+        values = [row.get(name) for row in rows]
+        texts = [set() if value is None else set(as_texts(value)) for value in values]
+        assert repr(metadata.values(name, np.arange(len(rows)))) == repr(values)
+        assert metadata.counts(name, 100) == Counter(text for some in texts for text in some)
+        for text in set().union(*texts):
+            assert metadata.mask(name, [text]).tolist() == [text in some for some in texts]

@@ -53,3 +53,19 @@ def test_the_sample_grows_only_for_a_slice_without_a_name(tmp_path, monkeypatch,
     (finding,) = audit.confirmed
     assert set(finding.fails_with) <= {*world.SEA, *world.FOREST, "water", "woodland"}
     assert finding.wordless != knows_words
+
+
+@pytest.mark.parametrize(("places", "described"), [({"sea"}, ITEMS), ({"sea", "forest"}, ITEMS // 3)])
+def test_a_comparison_describes_more_only_where_the_changes_gather(tmp_path, monkeypatch, places, described):
+    store, describer = Store(tmp_path / "store"), Reading(world.SPEC)
+    monkeypatch.setattr("embedstore.backbones.load_backbone", describer.load)
+    items = world.planted_items(counts=(("test", ITEMS),))
+    store.ingest(Source("pets", "image", list(map(with_picture, items))), backbone=Reading("module:own"))
+    broken = {item.id for item in items[::8] if item.metadata["place"] in places}  # all of them cats
+    tables = []
+    for name, wrong in (("old", ()), ("new", broken)):
+        rows = [(item.id, "dog" if item.id in wrong else item.labels[0]) for item in items]
+        tables.append(str(world.write_table(tmp_path / f"{name}.csv", ["id", "prediction"], rows)))
+    named = [one for one in pcbm.compare(store, *tables, trained_on="none").worse if one.kind == "concept"]
+    assert len(describer.embedded) == described
+    assert [(one.label, round(-one.change * one.items)) for one in named] == [("cat", len(broken))] * (len(places) == 1)
