@@ -36,6 +36,13 @@ class Deepened:
     tuner: "backbones.Tuner"
     tuned: "backbones.Tuned"
 
+    def between(self, other: Self) -> Self:
+        """Two short fits from one start lie so close that their mean works, and it is steadier than either."""
+        ours, theirs = self.tuned, other.tuned
+        weights, bias = (ours.head.weights + theirs.head.weights) / 2, (ours.head.bias + theirs.head.bias) / 2
+        layers = {name: (values + theirs.layers[name]) / 2 for name, values in ours.layers.items()}
+        return replace(self, tuned=replace(ours, head=replace(ours.head, weights=weights, bias=bias), layers=layers))
+
     def logits(self, rows: np.ndarray, /) -> np.ndarray:
         return self.tuned.head.logits(self.tuner.vectors(rows, self.tuned))
 
@@ -73,12 +80,14 @@ class DeepRepair:
         self._tuner.__exit__()
 
     def trial(self, seed: int) -> Trial:
-        """Training is slow, so there are only two folds."""
-        bench = self.bench
+        """Training is slow, so there are only two folds, and the result is the mean of their weights."""
+        bench, fits = self.bench, []
         logits = np.zeros((len(bench.truth), bench.task.rows), np.float32)
-        for held in (bench.judging & (bench.fold % 2 == number) for number in (0, 1)):
-            logits[held] = self._fit(~held, seed).logits(np.flatnonzero(held))
-        return Trial(DEEP, logits, partial(self._fit, np.ones_like(bench.seen), seed))
+        for number in (0, 1):
+            held = bench.judging & (bench.fold % 2 == number)
+            fits.append(self._fit(~held, seed + number))
+            logits[held] = fits[-1].logits(np.flatnonzero(held))
+        return Trial(DEEP, logits, partial(Deepened.between, *fits), favoured=True)
 
     def _fit(self, rows: np.ndarray, seed: int) -> Deepened:
         task, truth = self.bench.task, self.bench.truth[rows]

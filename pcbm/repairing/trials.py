@@ -38,6 +38,7 @@ class Trial:
     method: str
     logits: np.ndarray = field(repr=False)
     finish: Callable[[], Scorer] = field(repr=False)
+    favoured: bool = False  # the user asked for it, and a few judging items must not overrule that by luck
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,7 +158,13 @@ class Bench:
         return float(np.mean(errors.sum(axis=1) / items.sum(axis=1)))
 
     def best(self, trials: Sequence[Trial]) -> Trial:
-        """The trial of the lowest cost. Each fold keeps the logits of the one that the other folds would choose."""
+        """A favoured trial that no other clearly beats, or else that of the lowest cost.
+
+        Each fold then keeps the logits of the one that the other folds would choose.
+        """
+        for one in (trial for trial in trials if trial.favoured):
+            if all(self._surety(one.logits, other.logits) < _LIKELY for other in trials):
+                return one
         tables = [self._errors(trial.logits) for trial in trials]
         costs = [self._cost(errors.sum(axis=1), items.sum(axis=1)) for errors, items in tables]
         logits = np.zeros_like(trials[0].logits)
@@ -191,15 +198,15 @@ class Bench:
 
     def _lifts(self, before: np.ndarray, after: np.ndarray, cause: Cause) -> bool:
         """A confirmed shortcut has only a few counterexamples to judge by, and an offset is known to help those."""
-        surety, softened = self._surety(before, after), self._softened(before)
-        worst, (*_, fixed, broken) = _worst_of(softened), self._changes(before, after)
-        if cause == "shortcut" and surety > 0 and fixed[worst] >= broken[worst]:
-            return bool(self._softened(after)[worst].mean() < softened[worst].mean())
+        surety, (old, _, fixed, broken) = self._surety(before, after), self._changes(before, after)
+        worst, weak = _worst_of(self._softened(before)), old < old.mean()
+        if cause == "shortcut" and surety > 0 and fixed[worst] >= broken[worst] and (fixed - broken)[weak].sum() > 1:
+            return True
         lifted = binom.cdf(broken[worst], fixed[worst] + broken[worst], 0.5) <= _BY_LUCK
         return bool(fixed[worst] > broken[worst] and surety >= (_LIKELY if cause != "unproven" and lifted else _SURE))
 
     def _unlearns(self, before: np.ndarray, after: np.ndarray) -> bool:
-        """Whether the slices lose much on average, or end no better than by guessing.
+        """Whether the slices lose much on average, or lose much in all and end no better than by guessing.
 
         Slices of wrong labels, or of items that look like another class, can be evened out only in these ways.
         """
@@ -208,7 +215,8 @@ class Bench:
         change_error = np.sqrt(np.sum((fixed + broken) / sizes**2)) / len(sizes)
         guess = 1 / max(self.truth.any(axis=0).sum(), 2) if self.task.kind == "multiclass" else 0.5
         guess_error = np.sqrt(np.sum(guess * (1 - guess) / sizes)) / len(sizes)
-        return bool(np.mean(old - new) > BEARABLE_LOSS + change_error or new.mean() < guess + Z95 * guess_error)
+        guessing = new.mean() < guess + Z95 * guess_error and np.sum(broken - fixed) > 2 * _WELL_BELOW * sizes.sum()
+        return bool(np.mean(old - new) > BEARABLE_LOSS + change_error or guessing)
 
     def _surety(self, before: np.ndarray, after: np.ndarray) -> float:
         """The fall in cost, in its standard errors."""
