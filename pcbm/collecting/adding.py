@@ -1,8 +1,10 @@
 """Add a pool's newly labelled items to the audited dataset, and audit the model again."""
 
 import json
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -78,7 +80,7 @@ def add_collected(
     given = labels if isinstance(labels, Mapping) else _read_labels(store, pool, Path(labels))
     wanted = {id: (one,) if isinstance(one, str) else tuple(one) for id, one in given.items()}
     multilabel = subject.task.kind == "multilabel" if subject else store.embeddings(info.name, audit.space).multilabel
-    _check(wanted, subject.task.classes if subject else list(info.labels), multilabel)
+    wanted = _as_classes(wanted, subject.task.classes if subject else list(info.labels), multilabel)
 
     found = store.embeddings(pool, audit.space, ids=list(wanted))
     copies = pools.copies_among(store, audit, found)
@@ -105,14 +107,28 @@ def add_collected(
     return Added(info.name, split, ids, again.name, notes)
 
 
-def _check(labels: Mapping[str, Sequence[str]], classes: Sequence[str], multilabel: bool) -> None:
+def _as_classes(
+    labels: Mapping[str, Sequence[str]], classes: Sequence[str], multilabel: bool
+) -> dict[str, tuple[str, ...]]:
+    """People type a class in any case and spacing, which is enough where only one class fits."""
     if not labels:
         raise InputError("No item has a label yet. Give a label to each item that you want to add.")
     for id, own in labels.items():
         if len(own) != 1 and not multilabel:
             raise InputError(f"{id!r} has {counted(len(own), 'label')}, but the model gives one. Give it one.")
-        for label in set(own).difference(classes):
+
+    @cache
+    def meant(label: str) -> str:
+        fitting = [label] if label in classes else [one for one in classes if _loosely(one) == _loosely(label)]
+        if len(fitting) != 1:
             raise not_found("class", label, classes)
+        return fitting[0]
+
+    return {id: tuple(dict.fromkeys(map(meant, own))) for id, own in labels.items()}
+
+
+def _loosely(label: str) -> list[str]:
+    return unicodedata.normalize("NFKC", label).casefold().replace("_", " ").split()
 
 
 def _read_labels(store: "StoreLike", pool: str, path: Path) -> dict[str, list[str]]:

@@ -15,7 +15,7 @@ from pcbm.repairing.trials import BEARABLE_LOSS, Bench, Trial
 # Against the mean loss, on vectors of unit variance. The search starts from the strongest.
 _PENALTIES = tuple(3.0**-step for step in range(9))
 USUAL_PENALTY = 0.1
-_GAIN = 0.02  # of the loss, for a weaker penalty. A stronger one serves better the groups that nobody found
+_MOST_OF_IT = 0.95  # of the fall in loss. A stronger penalty serves better the groups that nobody found
 _WORTH_IT = 0.01  # in cost, for one more attribute
 
 REFIT = Recipe("refit", 0, offset=False, targeted=False)
@@ -35,11 +35,15 @@ def layer_trials(bench: Bench, features: Features) -> Iterator[Trial]:
 
 def plain_refit(bench: Bench, features: Features) -> np.ndarray:
     """The held-out logits of the best layer that ignores the attributes."""
-    return trial(bench, features, REFIT, gain=0).logits
+    return trial(bench, features, REFIT, share=1).logits
 
 
 def trial(
-    bench: Bench, features: Features, recipe: Recipe, penalties: Sequence[float] = _PENALTIES, gain: float = _GAIN
+    bench: Bench,
+    features: Features,
+    recipe: Recipe,
+    penalties: Sequence[float] = _PENALTIES,
+    share: float = _MOST_OF_IT,
 ) -> Trial:
     """The held-out loss chooses the penalty, since every item has a say in that and only a few in the worst slice.
 
@@ -52,19 +56,18 @@ def trial(
         logits, wholes = bench.held_out_logits(layers), list(map(fitter.whole, layers))
         losses.append(np.bincount(bench.fold, fitter.losses(logits) * bench.judging, count))
         tried.append(logits if wholes[0] is layers[0] else bench.held_out_logits(wholes))
-        if _enough(np.sum(losses, axis=1), gain) < len(losses) - 1:
+        if _enough(np.sum(losses, axis=1), share) < len(losses) - 1:
             break
     totals, logits = np.sum(losses, axis=1), np.zeros_like(tried[0])
     for number, own in enumerate(np.transpose(losses)):
-        logits[bench.fold == number] = tried[_enough(totals - own, gain)][bench.fold == number]
-    return Trial(recipe.name, logits, partial(_finish, fitter, penalties[_enough(totals, gain)], logits))
+        logits[bench.fold == number] = tried[_enough(totals - own, share)][bench.fold == number]
+    return Trial(recipe.name, logits, partial(_finish, fitter, penalties[_enough(totals, share)], logits))
 
 
-def _enough(losses: np.ndarray, gain: float) -> int:
-    """The first penalty after which the loss hardly falls. At first it may fall slowly, and then faster."""
-    gains = -np.diff(losses)
-    stops = (gains <= gain * losses[1:]) & (gains <= np.append(0, gains[:-1]))
-    return int(np.append(stops, True).argmax())
+def _enough(losses: np.ndarray, share: float) -> int:
+    """The strongest penalty that gives this share of what the loss can fall."""
+    falls = losses[0] - losses
+    return int(np.argmax(falls >= share * falls.max()))
 
 
 def useful_targets(bench: Bench, features: Features, kept: Sequence[Target]) -> list[Target]:
