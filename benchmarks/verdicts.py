@@ -31,6 +31,7 @@ CONCEPTS = {
     "not on roads": ("airplane", "ship"),
 }
 MARKS, VERIFYING = 12, 12  # of each side, and in all
+SEEDS = (3, 4, 5)  # lower ones have guided the thresholds
 
 
 def verdicts(evidence: Evidence, bank: ConceptBank, truth: dict[str, bool]) -> tuple[str, str]:
@@ -68,7 +69,7 @@ def run(settings: Settings) -> Iterator[Result]:
     with warnings.catch_warnings(action="ignore"):
         for name, backbone in BACKBONES.items():
             store.ingest(settings.data / f"vectors/cifar10-{name}.npz", backbone=backbone, dataset=name)
-            found += [trial for seed in range(3 if settings.full else 1) for trial in trials(store, name, seed)]
+            found += [trial for seed in SEEDS[: 3 if settings.full else 1] for trial in trials(store, name, seed)]
     for way in dict.fromkeys(way for way, *_ in found):
         sound = np.array([verdicts for kind, *verdicts in found if kind == way]) == "sound"
         before, after = (sound == (way == "correct")).sum(axis=0)

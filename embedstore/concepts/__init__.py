@@ -5,8 +5,7 @@ from embedstore.concepts.cav.bank import Pool, example_pools, label_pools
 from embedstore.concepts.cav.fit import fit_cav
 from embedstore.concepts.cav.recognition import Recognizer, sketches_of
 from embedstore.concepts.conceptnet import conceptnet_terms
-from embedstore.concepts.controls import random_bank
-from embedstore.concepts.facade import Concepts
+from embedstore.concepts.facade import Concepts, random_bank
 from embedstore.concepts.knowledge import Knowledge, Properties
 from embedstore.concepts.saved_banks import SavedConcept
 from embedstore.concepts.text.lexicon import (

@@ -5,19 +5,32 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Unpack
 
+import numpy as np
+
 from embedstore.concepts import exchange, filters
 from embedstore.concepts.cav.correction import corrected_bank
-from embedstore.concepts.controls import random_bank
 from embedstore.concepts.example_banks import ExampleBanks
 from embedstore.concepts.options import Saving, Target, TextOptions
 from embedstore.concepts.text.anchors import training_sample
 from embedstore.concepts.text.lexicon import label_concepts
 from embedstore.concepts.word_banks import WordBanks
 from embedstore.concepts.words import phrase
-from embedstore.core.bank import ConceptBank
+from embedstore.core.bank import ConceptBank, unit
+from embedstore.core.spaces import Space
 from embedstore.errors import InputError, NotFoundError
 from embedstore.feedback import warn
 from embedstore.io.privacy import with_folders
+
+_MOST_RANDOM = 100_000
+
+
+def random_bank(space: Space, size: int, seed: int = 0, name: str = "random") -> ConceptBank:
+    """Gaussian directions of unit length, which mean nothing, to compare real concepts with."""
+    if not 1 <= size <= _MOST_RANDOM:
+        raise InputError(f"A random bank holds 1 to {_MOST_RANDOM:,} concepts, not {size:,}. Choose another size.")
+    vectors = unit(np.random.default_rng(seed).standard_normal((size, space.dim)))
+    names = tuple(f"random {number:0{len(str(size))}}" for number in range(1, size + 1))
+    return ConceptBank(name, names, vectors, np.zeros(size), space, {"kind": "random", "seed": seed})
 
 
 class Concepts(WordBanks, ExampleBanks):

@@ -125,7 +125,7 @@ def _cards_view(cards: Sequence["Card"], top: int) -> Iterator[RenderableType]:
 
 
 def card_view(card: "Card") -> Iterator[RenderableType]:
-    rows: list[tuple[str, str]] = [(finding.verdict, finding.text) for finding in card.findings]
+    rows: list[tuple[str, str]] = [(one.verdict, f"{one.text} {one.step}".strip()) for one in card.findings]
     rows.append(("", ""))
     found = card.separation
     if found:

@@ -7,9 +7,9 @@ from typing import Literal
 
 from embedstore.core import Hit
 from embedstore.errors import listing
-from pcbm.concepts.agreement import Verification
 from pcbm.concepts.likeness import ClassName, FollowedClass, Neighbour
 from pcbm.concepts.separation import Separation, WithinClass
+from pcbm.concepts.verification import Verification
 from pcbm.core.brief import brief
 
 Verdict = Literal["fails", "doubtful", "unverified", "sound"]
@@ -20,7 +20,7 @@ SOUND_AUROC = 0.7
 DUPLICATE = 0.95  # correlation
 FOLLOWING_AUROC = 0.95
 _FOLLOWING_CORRELATION = 0.5  # under it, a feature picks out a rare class among much else
-STABLE = 0.5
+STABLE = 1 / 3  # between CAVs of half the examples; by Spearman and Brown, CAVs of them all would agree by 0.5
 _MIRRORED_AUROC = 0.85  # a concept that misses within classes is said to mirror one that it detects this well
 _HINTS = ("name", "stability", "duplicate")  # the checks that measure nothing of the concept itself
 _CORRECT = "Correct it by marking items that it gets wrong."
@@ -99,7 +99,9 @@ def judged(card: Card, *, explaining: bool = False) -> Card:
             replace(one, verdict="sound") if one.check in _HINTS and one.verdict != "fails" else one for one in found
         ]
     found = [one if one.verdict == "sound" else replace(one, step=_step(card, one)) for one in found]
-    findings = tuple(sorted(found, key=lambda one: (VERDICTS.index(one.verdict), one.check in _HINTS)))
+    findings = tuple(
+        sorted(found, key=lambda one: (VERDICTS.index(one.verdict), one.check in _HINTS, one.check != "marks"))
+    )
     summary = f"{findings[0].text} {findings[0].step}".strip()
     return replace(card, findings=findings, verdict=findings[0].verdict, summary=summary)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import fisher_exact
 
-from pcbm.concepts.agreement import items_to_mark, verification
+from pcbm.concepts.verification import items_to_mark, verification
 
 FEATURE = np.arange(100.0)
 

@@ -81,7 +81,7 @@ function cardView(card, scope) {
     h(
       "ul",
       { class: "findings" },
-      card.findings.map(({ verdict, text }) => h("li", { class: verdict }, text)),
+      card.findings.map(({ verdict, text, step }) => h("li", { class: verdict }, `${text} ${step}`.trim())),
     ),
     facts([
       separation && ["AUROC", area(separation)],
