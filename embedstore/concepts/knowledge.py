@@ -17,7 +17,7 @@ at the top, and its properties may be a list.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -78,7 +78,7 @@ class Knowledge:
         table = read_yaml(Path(extra).expanduser()) if isinstance(extra, str | Path) else extra
         own = [] if extra is None else list(_entries(table, source))
         self._entries = {name_key(entry.names[0]): entry for entry in (*_built_in(modality), *own)}
-        self._senses = _by_word(_built_in(modality)) | _by_word(own)
+        self._senses, self._own = _by_word(_built_in(modality)) | _by_word(own), own
         for entry in own:
             if entry.broader and not self._broader(entry):
                 raise InputError(
@@ -100,11 +100,18 @@ class Knowledge:
         A name that is not there whole is looked up by its last words, unless `exact`: a "Laysan albatross" is an
         albatross. A "maple tree" is a maple, since that is a kind of tree.
         """
+        return [self._inherited(entry) for entry in self._found(label, exact)]
+
+    def yours(self, labels: Iterable[str]) -> dict[str, list[str]]:
+        """For each noun of your own table, those of the labels that it describes, if only as their broader term."""
+        lines = {label: [step for entry in self._found(label) for step in self._line(entry)] for label in labels}
+        return {entry.names[0]: [label for label, line in lines.items() if entry in line] for entry in self._own}
+
+    def _found(self, label: str, exact: bool = False) -> list[_Entry]:
         for words in [stems(label)] if exact else _readings(label):
             if senses := self._senses.get("".join(words)):
                 first = self._senses.get("".join(stems(label)[: -len(words)]), ())
-                kinds = [entry for entry in first if set(senses) & set(self._line(entry))]
-                return [self._inherited(entry) for entry in kinds or senses]
+                return [entry for entry in first if set(senses) & set(self._line(entry))] or senses
         return []
 
     def _broader(self, entry: _Entry) -> _Entry | None:
@@ -169,15 +176,16 @@ def _entries(table: Any, source: str) -> Iterator[_Entry]:
                 raise _misshapen(source, listed)
             own, _, settings = listed.partition("|")
             for noun in _parts(str(nouns), ","):
-                yield _Entry(_parts(noun, "=") or (noun,), broader, _parts(own, ","), _parts(settings, ","))
+                yield _Entry(_parts(noun, "=") or (noun,), broader, _parts(own, "[,;]"), _parts(settings, "[,;]"))
 
 
 def _parts(text: str, separator: str) -> tuple[str, ...]:
-    return tuple(filter(None, map(tidy_name, text.split(separator))))
+    return tuple(filter(None, map(tidy_name, re.split(separator, text))))
 
 
 def _misshapen(source: str, part: Any) -> InputError:
+    found = repr(str(part)[:60]) if part else "nothing"
     return InputError(
-        f"{source} has {str(part)[:60]!r} where properties belong. Write each class and what is true of it, as in "
+        f"{source} has {found} where properties belong. Write each class and what is true of it, as in "
         "`gull: white head, grey back | beach`."
     )

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from embedstore.concepts import Knowledge, label_concepts, vocabulary
@@ -84,6 +85,7 @@ class Offering:
                 f"The table of properties lacks some classes, so they are described by what they look like: "
                 f"{listing(guesses, 5)}. Say what is true of them with {option('properties')}."
             )
+        _check_yours(self.knowledge, reasons)
         named = [part for part in (cavs, self._tied(reasons)) if part]
         parts = [*named, *self._wordless(_joined(words.name, named) if named else None)]
         changed = reasons.words if len(reasons.words) > len(words) else None
@@ -140,6 +142,25 @@ class _Growing:
         grown = _joined(words.name, [words, more])
         self._words = replace(grown, origin={**origin, ADDED: [*origin.get(ADDED, ()), *missing]})
         return self._words
+
+
+def _check_yours(knowledge: Knowledge, reasons: Reasons) -> None:
+    """Say what has come of the user's table of properties, where that is nothing."""
+    described = knowledge.yours(reasons.roles)
+    if unused := [noun for noun, labels in described.items() if not labels]:
+        warn(
+            f"{option('properties')} describes {listing(unused, 5)}, which no class is called. "
+            f"The classes are {listing(reasons.roles, 8)}."
+        )
+    left_out = [
+        f"{word} for {label}"
+        for label in dict.fromkeys(chain(*described.values()))
+        for sense in knowledge.of(label)
+        for word in sense.own
+        if word not in reasons.roles[label]
+    ]
+    if left_out:
+        note(f"The training items do not bear out these properties, or most classes have them: {listing(left_out, 8)}.")
 
 
 def _joined(name: str, parts: Sequence[ConceptBank | None]) -> ConceptBank:

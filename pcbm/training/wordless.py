@@ -107,7 +107,8 @@ def measured_concepts(store: "StoreLike", data: Embeddings, seed: int) -> Concep
     directions: dict[str, np.ndarray] = {}
     for name, values in measure(store, data.dataset, sample.ids.tolist(), data.space.modality).items():
         known = np.isfinite(values)
-        if name in _ENDS and known.sum() >= _FEWEST_MEASURED and np.ptp(values[known]):
+        # A few odd files do not make length a concept where all other clips last five seconds.
+        if name in _ENDS and known.sum() >= _FEWEST_MEASURED and np.ptp(np.percentile(values[known], [5, 95])):
             vectors = sample.vectors[known].astype(np.float64)
             ridges = max(vectors.var(axis=0).sum(), 1e-12) * np.logspace(-3, 3, 7)
             fit = RidgeCV(ridges, scoring=lambda model, x, y: r2_score(y, model.predict(x)))  # on left-out items

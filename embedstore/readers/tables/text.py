@@ -108,6 +108,9 @@ def read_yaml(path: Path) -> Any:
                     raise InputError(f"{path} has {quoted(name)} twice. Join its two entries.")
             return dict(pairs)
 
+        def construct_scalar(self, node: Any) -> str:  # JSON escapes an emoji as two surrogates
+            return str(super().construct_scalar(node)).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
     try:
         return yaml.load("".join(text_lines(path, detect_encoding(path))).expandtabs(4), Loader)
     except (yaml.YAMLError, TypeError, RecursionError) as error:

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from embedstore.concepts import Knowledge, read_words, vocabulary_entries
@@ -54,6 +56,11 @@ def test_your_table_replaces_a_noun_and_can_inherit(tmp_path):
     assert [sense.own for sense in knowledge.of("dog")] == [("spots",)]
     (mine,) = knowledge.of("17")
     assert mine.own[:2] == ("red leg band", "beak") and "flying" not in mine.own and "loft" in mine.settings
+
+
+def test_your_table_may_be_json_with_escapes(tmp_path):
+    (tmp_path / "mine.json").write_text(json.dumps({"17": ["café patch", "𠮷 mark"]}))
+    assert Knowledge(extra=tmp_path / "mine.json").of("17")[0].own == ("café patch", "𠮷 mark")
 
 
 @pytest.mark.parametrize("table", [{}, {"dog": [["a"]]}, {"gizmoid": {"widget": "knob"}}])

@@ -136,7 +136,8 @@ def test_your_own_table_and_the_datasets_attributes_say_what_is_true(world):
 
 def test_your_few_properties_stay_when_the_pictures_add_more(world):
     store = world({"a": [*SHEEP[:4], "notched ear", "shearing shed"], "truck": TRUCK})
-    trained = train(store, properties={"a": "notched ear | shearing shed"}, controls=False)
+    with pytest.warns(match="'trukc', which no class is called"):
+        trained = train(store, properties={"a": "notched ear; bell | shearing shed", "trukc": "hood"}, controls=False)
     assert {"notched ear", "shearing shed", "woolly"} <= set(trained.estimator.bank.names)
 
 
@@ -164,9 +165,9 @@ def test_without_words_the_concepts_are_attributes(farm):
 def test_a_measure_becomes_a_concept_only_if_the_vectors_tell_it(tmp_path):
     random, items = np.random.default_rng(0), []
     for number, decibels in enumerate(random.uniform(-40, -10, 60)):
-        path, samples = tmp_path / f"{number}.wav", random.integers(800, 4000)
+        path, samples = tmp_path / f"{number}.wav", 40_000 if number % 30 == 0 else 800
         soundfile.write(path, random.normal(0, 10 ** (decibels / 20), samples), 8000)
-        vector = np.append(decibels / 10, random.normal(size=3)).astype("f4")
+        vector = np.append([decibels / 10, samples / 8000], random.normal(size=3)).astype("f4")
         items.append(Item(str(number), str(path), ("noise",), "train", vector=vector))
     store = Store(tmp_path / "store")
     store.ingest(Source("clips", None, items, "audio", ready_vectors=True))

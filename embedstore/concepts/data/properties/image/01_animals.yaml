@@ -15,7 +15,7 @@ other:
 mammal:
   dog = canine = puppy: wet nose, floppy ears, long snout, tongue out, panting, paws, black nose, muzzle, short fur, long fur, furry face with a dark nose, wagging tail, hanging pink tongue, tan and white coat, fluffy white coat, soulful brown eyes, broad furry muzzle, drooping furry ears, sitting on its haunches, shaggy face | collar, leash, lawn
   cat = feline = kitten = kitty: whiskers, pointed ears, slit pupils, paws, pink nose, long tail, striped fur, soft fur, curled up, green eyes, tabby markings, long white whiskers, almond-shaped eyes, small triangular ears, round furry face, ginger and white fur, sleek black fur, small triangular nose, lounging, tucked paws, grey striped coat | sofa, blanket, windowsill
-  horse = equine = pony = foal = stallion = mare: mane, hooves, long legs, long face, flowing tail, arched neck, glossy coat, galloping, trotting, muscular body, not furry, flowing mane, chestnut coat, white blaze, long muscular neck, powerful hindquarters, dark mane and tail, long slender legs with hooves, cantering, sleek bay coat, flared nostrils | saddle, bridle, reins, paddock, rider, fenced pasture
+  horse = equine = pony = foal = stallion = mare: mane, hooves, long legs, long face, flowing tail, arched neck, glossy coat, galloping, trotting, muscular body, not furry, flowing mane, chestnut coat, white blaze, long muscular neck, powerful hindquarters, dark mane and tail, long slender legs with hooves, cantering, sleek bay coat, flared nostrils | saddle, bridle, reins, paddock, rider
   cow = cattle = calf = bovine: hooves, udder, horns, broad muzzle, black and white patches, brown hide, grazing, bulky, not furry, wide wet nose, ears that stick out sideways, heavy barrel-shaped body, spotted hide, short curved horns, chewing cud, reddish brown hide with a white face, dewlap | pasture, ear tag, barn, farm, green pasture, grazing herd
   sheep = lamb = ewe: woolly, thick white fleece, hooves, black face, grazing, thin legs, dense curly wool, cream fleece, woolly body on thin legs, narrow bare face, ears that stick out sideways | pasture, flock, hills, ear tag, green pasture
   goat: curved horns, chin beard, hooves, short tail, coarse coat, climbing, horizontal pupils, backswept horns, narrow face, drooping ears, white and brown coat | rocks, farmyard
@@ -106,7 +106,7 @@ rodent:
   guinea pig, chinchilla: round body, patchy coat, short legs | hay, cage
   squirrel: bushy tail, grey fur, sitting upright, climbing, tufted ears, big bushy tail curled over the back, holding a nut, reddish fur, white belly, sitting up on its haunches, clinging to bark, grey coat with a pale belly | tree trunk, branches
   chipmunk: striped back, cheek pouches | rocks
-  beaver, muskrat: flat tail, wet fur, webbed feet, stocky build, swimming, broad paddle-shaped tail, large orange front teeth, glossy dark brown coat, plump hunched furry body, blunt whiskered face, gnawing wood | river, pond, gnawed sticks, muddy bank
+  beaver, muskrat: flat tail, wet fur, webbed feet, stocky build, swimming, broad paddle-shaped tail, large orange front teeth, glossy dark brown coat, plump hunched furry body, blunt whiskered face | river, pond, gnawed sticks, muddy bank
   porcupine: quills, spiky, round body, short legs, long sharp quills, black and white banded spines, coat of bristling spines, blunt dark face, hunched spiny back, pale-tipped bristles | bare ground
   marmot, groundhog, prairie dog, capybara: stocky build, short legs, sitting upright | burrow, grassland
 primate:
@@ -117,7 +117,7 @@ primate:
   orangutan: long orange hair, cheek pads, hanging
   lemur, indri: ringed tail, big eyes, grey fur
 big cat:
-  lion = lioness: mane, tawny fur, broad muzzle, tufted tail, lying down, shaggy golden mane, sandy golden coat, broad tawny face, amber eyes, white chin, heavy tawny paws, resting in the sun, roaring | savanna, dry grass
+  lion = lioness: mane, tawny fur, broad muzzle, tufted tail, lying down, shaggy golden mane, sandy golden coat, broad tawny face, amber eyes, white chin, heavy tawny paws, resting in the sun | savanna, dry grass
   tiger: orange and black, striped fur, white cheeks, stripes, orange coat with black stripes, striped face, white ruff on the cheeks, long striped tail, amber eyes, white chest with black stripes | jungle
   leopard, jaguar, snow leopard, ocelot: rosettes, spotted fur, golden fur, golden coat with black rosettes, spotted face, long spotted tail, pale spotted belly, pale green eyes | branches
   cheetah: black spots, slender build, tear marks on the face, long legs | savanna
@@ -139,7 +139,7 @@ fish:
   shark, hammerhead: dorsal fin, sharp teeth, pointed snout, grey skin, white belly, streamlined, gill slits, not scales, tall triangular dorsal fin, torpedo-shaped grey body, crescent tail fin, rows of jagged teeth, stiff pectoral fins, cruising underwater | deep blue water
   ray = stingray = manta: flat diamond-shaped body, wing-like fins, thin whip tail, gliding, not scales, broad flat wings underwater, long barbed tail, flat grey disc, eyes on top of a flat body, spotted back, white underside, rippling fin edges | seabed, sandy bottom
   eel, moray: long body, smooth wet skin, jaws, not scales | rocks
-  trout, salmon, coho, char: speckled skin, silvery scales, pink side stripe, streamlined, dark-spotted silver flanks, olive back, slender speckled body, spotted tail fin, wet glistening skin | river, held in a hand, fishing rod, landing net, stream bed
+  trout, salmon, coho, char: speckled skin, silvery scales, pink side stripe, streamlined, dark-spotted silver flanks, olive back, slender speckled body, spotted tail fin, wet glistening skin | river, held in a hand
   carp = koi, tench, bass, perch, pike, bream, barracouta, gar, sturgeon, catfish: large scales, olive green, dorsal fin | held in a hand, lake, fisherman
   aquarium fish = tropical fish, goldfish, guppy, betta, cichlid, angelfish, rock beauty: colourful, flowing fins, orange, bright stripes, bright orange scales, vivid blue and yellow scales, translucent fins, fan-shaped tail fin, tall thin body, shimmering scales | aquarium, water plants, gravel
   clownfish = anemone fish: orange and white bands | sea anemone, coral reef
@@ -150,7 +150,7 @@ fish:
 reptile:
   snake = serpent, python, boa = boa constrictor, viper, adder, mamba, rattlesnake, diamondback, sidewinder: legless body, coiled, forked tongue, patterned scales, long and thin, slithering, long scaly coils, banded scales, wedge-shaped scaly head, winding body, glossy scales, lidless eyes, diamond-patterned back
   cobra: flared hood, raised head, coiled, forked tongue
-  lizard, gecko, iguana, skink, agama, anole, whiptail, komodo dragon, gila monster: four legs, long toes, green scales, basking, ridged back, splayed legs, long tapering scaly tail, clawed toes, small scaly head, slender scaly body, throat flap, sprawled on a rock, speckled brown scales | branches
+  lizard, gecko, iguana, skink, agama, anole, whiptail, komodo dragon, gila monster: four legs, long toes, green scales, basking, ridged back, splayed legs, long tapering scaly tail, clawed toes, small scaly head, slender scaly body, sprawled on a rock, speckled brown scales | branches
   chameleon: curled tail, bulging eyes, green skin | branches
   turtle, terrapin, loggerhead: domed shell, flippers, patterned shell plates, wrinkled neck, swimming, not long tail, hard oval shell, scaly flippers, beaked head poking out of a shell, olive brown shell, yellow-striped neck | underwater, pond
   tortoise: domed shell, stumpy legs, wrinkled neck, not long tail | grass
@@ -160,12 +160,12 @@ amphibian:
   toad: warty skin, brown, crouching, wide mouth
   salamander, newt, axolotl, eft: long tail, long body, spots
 insect:
-  butterfly, monarch, admiral, ringlet, lycaenid, swallowtail: patterned wings, orange wings, eyespots, colourful, outspread wings, proboscis, broad colourful wings, black-veined wings, white-spotted wing edges, clubbed antennae, wings folded upright, iridescent blue wings, sipping nectar, maybe orange wings, maybe blue wings, maybe yellow wings, maybe white wings, maybe black wings, maybe brown wings | flowers
+  butterfly, monarch, admiral, ringlet, lycaenid, swallowtail: patterned wings, orange wings, eyespots, colourful, outspread wings, proboscis, broad colourful wings, black-veined wings, white-spotted wing edges, clubbed antennae, wings folded upright, sipping nectar, maybe orange wings, maybe blue wings, maybe yellow wings, maybe white wings, maybe black wings, maybe brown wings | flowers
   moth: patterned wings, fuzzy, feathery antennae, brown
   bee, bumblebee, honeybee: black and yellow, striped abdomen, fuzzy, transparent wings, fuzzy yellow and black body, pollen on the legs, small veined wings, furry thorax, gathering nectar, hovering at a flower | flowers, pollen
   wasp, hornet: black and yellow, narrow waist, stinger, transparent wings
   ant, termite: segmented body, narrow waist, mandibles | soil, anthill
-  beetle, weevil: wing cases, shiny black shell, iridescent, oval, mandibles, hard glossy wing cases, metallic green shell, domed back, segmented antennae, grooved black back, hooked legs, spotted shell
+  beetle, weevil: wing cases, shiny black shell, iridescent, oval, mandibles, hard glossy wing cases, metallic green shell, domed back, segmented antennae, grooved black back, hooked legs
   ladybird = ladybug: red shell, black spots, round body
   fly = housefly, mosquito, lacewing: transparent wings, compound eyes, thin legs
   dragonfly, damselfly: transparent wings, long thin abdomen, compound eyes | reeds, pond

@@ -17,7 +17,7 @@ vehicle:
   motorcycle = motorbike, moped, scooter: two wheels, handlebars, fuel tank, exhaust pipe, engine, chrome, kickstand, chrome engine, front forks, round headlamp, fat tyres, long leather seat, fairing, leaning on a stand | crash helmet, road
   train, locomotive, railway carriage, freight car, subway, metro: long line of carriages, rows of windows, steel wheels, livery, driver's cab, coupled carriages, engine at the front, streamlined nose, bogies on rails, freight wagons, stretching down the track | rails, platform, railway station, overhead wires, gravel track bed
   tram = streetcar: pantograph, rows of windows, destination sign, livery, single carriage on street rails, pole to an overhead wire, narrow front with a headlamp, red and cream paint, articulated body, passenger doors | rails, overhead wires, street, rails set in a street
-  tractor, harvester, thresher: large rear wheels, tyre tread, driver's cab, upright exhaust stack, green paint, red paint, huge treaded rear tyres, small front wheels, narrow bonnet, open driver's seat, towing a plough, yellow wheel rims | field, farm
+  tractor, harvester, thresher: large rear wheels, tyre tread, driver's cab, upright exhaust stack, green paint, red paint, huge treaded rear tyres, small front wheels, narrow bonnet, open driver's seat, yellow wheel rims | field, farm
   excavator = digger, bulldozer, loader, road roller, snowplough = snowplow: caterpillar tracks, hydraulic arm, loader bucket, yellow paint | building site
   crane (machine): lattice boom, hook, cable, tall | building site, sky
   forklift: lifting forks, safety cage, small wheels | pallet, warehouse

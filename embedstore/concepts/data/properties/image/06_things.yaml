@@ -10,11 +10,11 @@ other:
   instrument = musical instrument: "| musician, stage"
   toy: colourful, coloured plastic | child
   ball: spherical, seam
-  waste = trash = rubbish = garbage = litter = refuse: crumpled, wrapper, torn, dirty, stained, packaging, foil pouch, food scraps, mixed scraps, used tissue
+  waste = trash = rubbish = garbage = litter = refuse: crumpled, wrapper, torn, dirty, stained, packaging, foil pouch, food scraps, mixed scraps
   material: ""
   lamp = table lamp = desk lamp, lantern, chandelier, spotlight, torch = flashlight: lampshade, light bulb, glow, slender stand, round base, warm light, fabric shade on a stand, glowing shade, conical shade, jointed arm, brass stem, pool of light | bedside table, desk
   candle: flame, wick, wax, glow
-  clock, wall clock, alarm clock, analog clock, stopwatch, barometer, sundial: clock face, hour and minute hands, roman numerals, dial, round, ring of numbers, numbered dial, two pointing hands, round white face, ticks around a rim, pendulum, wooden case, twin bells | wall
+  clock, wall clock, alarm clock, analog clock, stopwatch, barometer, sundial: clock face, hour and minute hands, roman numerals, dial, round, ring of numbers, numbered dial, two pointing hands, round white face, ticks around a rim, wooden case | wall
   mirror, picture frame: frame, reflection, rectangular | wall
   pillow, cushion, quilt, blanket, towel, curtain, rug, carpet, doormat, tablecloth: fabric, soft folds, patterned fabric, woven
   toilet: white porcelain, seat and lid, cistern, oval bowl | bathroom, tiled wall
@@ -51,7 +51,7 @@ furniture:
   dresser = chest of drawers, chiffonier, nightstand, filing cabinet, sideboard: drawer, knob, varnished wood
   bookcase = bookshelf, shelf: rows of books, shelves, wood
 container:
-  bottle, wine bottle, beer bottle, water bottle, pop bottle, pill bottle, flask: narrow neck, bottle cap, label, transparent, green glass, cylindrical, tall, clear plastic, long neck with a cap, tall glass body, sloping shoulders, cork, liquid inside, standing upright, amber glass
+  bottle, wine bottle, beer bottle, water bottle, pop bottle, pill bottle, flask: narrow neck, bottle cap, label, transparent, green glass, cylindrical, tall, clear plastic, long neck with a cap, tall glass body, sloping shoulders, liquid inside, standing upright, amber glass
   jar: lid, wide mouth, transparent, label, cylindrical
   can = tin can = tin: cylindrical, ring pull, aluminium, printed label, metal rim, shiny, short metal cylinder, pull tab on top, brand logo, ribbed tin, colourful printed aluminium, flat metal lid
   cup, mug, teacup, coffee mug: handle, ceramic, saucer, rim, porcelain, hot drink, curved handle on the side, open round top, white china, printed ceramic, resting on a saucer, filled with coffee | table

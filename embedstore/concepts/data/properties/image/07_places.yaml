@@ -30,9 +30,9 @@ other:
   x ray = radiograph = chest x ray: rib cage, lungs, spine, clear dark lung fields
 
 building:
-  house = home, cottage, bungalow, farmhouse, villa, mansion, cabin: pitched roof, chimney, porch, front door, gable, shutters, brick wall, tiled roof, front porch, two storeys, shuttered windows, clapboard siding, garage door, dormer windows | front garden, driveway, lawn, picket fence
+  house = home, cottage, bungalow, farmhouse, villa, mansion, cabin: pitched roof, chimney, porch, front door, gable, brick wall, tiled roof, front porch, two storeys, garage door | front garden, driveway, lawn
   skyscraper, office building, apartment building, tower block: glass facade, rows of windows, tall, steel and glass, not roof, not door, soaring glass tower, dozens of storeys, spire on top, grid of windows, seen from below, slender high-rise silhouette | skyline, city
-  castle, fortress, palace: turret, battlements, stone wall, stone towers, moat, gatehouse, crenellated walls, round towers with conical roofs, massive grey keep, arrow slits, medieval stonework, ramparts | hills, hilltop
+  castle, fortress, palace: turret, battlements, stone wall, stone towers, gatehouse, crenellated walls, round towers with conical roofs, massive grey keep, arrow slits, medieval stonework, ramparts | hills, hilltop
   church, cathedral, chapel, abbey, monastery: spire, stained glass, pointed arch, bell tower, cross shape
   mosque: dome, minaret, arch
   temple, pagoda, shrine, stupa: tiered roof, column, carvings
