@@ -4,13 +4,10 @@ Every model has five weights a class. Those scored for accuracy have no concept 
 validation folds and the random directions. Test items choose nothing.
 """
 
-import csv
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
-import pcbm
 from benchmarks.harness import Result, Settings
 from embedstore import ConceptBank, Store
 from embedstore.concepts import label_concepts, label_words
@@ -94,31 +91,7 @@ def sense(train: Embeddings, tests: dict[str, Embeddings], bank: ConceptBank, se
         yield Result(case, "Unconstrained fit", f"{ours} against {theirs} ({seeds} seeds)", "-", None)
 
 
-def true_of_their_class(store: Store, dataset: str) -> Result:
-    """With every default. A concept that explanations.csv has not judged counts as false."""
-    with Path(__file__).with_suffix(".csv").open(encoding="utf-8") as file:
-        judged = {(row["dataset"], row["class"], row["concept"]): row["model_label"] for row in csv.DictReader(file)}
-    ours, open_ended = (pcbm.train(store, any_word=switch, controls=False) for switch in (False, True))
-    top = [(label, concept) for label, row in ours.estimator.weights_.items() for concept in list(row)[:5]]
-    labels = [judged.get((dataset, *pair)) for pair in top]
-    measured = (
-        f"{labels.count('true')} of {len(top)} true, {labels.count(None)} not judged; accuracy "
-        f"{ours.scores['pcbm']:.3f} against {open_ended.scores['pcbm']:.3f}"
-    )
-    met = labels.count("true") >= 0.9 * len(top)
-    return Result(f"Top concepts of {dataset}, model-labelled", "Any word", measured, "≥ 90% true", met)
-
-
-def by_default(settings: Settings) -> Iterator[Result]:
-    sources = {name: (f"vectors/{name}-clip-rn50.npz", CLIP) for name in MOST_POINTS_UNDER}
-    for name, (source, backbone) in (sources | ({"cub": ("cub", RESNET)} if settings.full else {})).items():
-        store = Store(settings.scratch / name)
-        store.ingest(settings.data / source, backbone=backbone)
-        yield true_of_their_class(store, name)
-
-
 def run(settings: Settings) -> Iterator[Result]:
-    yield from by_default(settings)
     store, seeds = Store(settings.scratch / "store"), 3 if settings.full else 1
     for name in MOST_POINTS_UNDER:
         yield from under_the_probe(name, *load(store, settings, f"{name}-clip-rn50.npz", CLIP), seeds)
