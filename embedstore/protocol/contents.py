@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from embedstore.core.preprocessing import Channels, Preprocessing, Size
 from embedstore.core.queries import Scope, Where, Which
@@ -79,6 +80,10 @@ class Contents(ABC):
     ) -> int:
         """How many items pass the filters, which are those of `items`."""
         return self._count(Scope(dataset, None, split, label, where))
+
+    def column(self, name: str, ids: Sequence[str], dataset: str | None = None) -> list[Any]:
+        """The value that each of these items has in one metadata column, or None."""
+        return [item.metadata.get(name) for item in self.items(dataset, ids=ids)]
 
     @abstractmethod
     def columns(self, dataset: str | None = None, *, most: int = 100) -> dict[str, dict[str, int]]:

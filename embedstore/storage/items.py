@@ -388,6 +388,11 @@ class ItemTable:
         positions = self.find(ids)
         return positions[keep[positions]]
 
+    def column(self, name: str, positions: np.ndarray) -> list[Any]:
+        """Unlike `metadata`, this reads only the given rows, and keeps nothing."""
+        parts = np.array_split(positions, 1 + len(positions) // _PARSED_ROWS)
+        return [values.get(name) for part in parts for values in _parsed(self.rows["metadata"].take(part))]
+
     def items(self, positions: np.ndarray) -> list[Item]:
         rows = self.rows.take(positions)
         names = "id", "source", "labels", "split", "group", "content_hash"

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -121,6 +121,10 @@ class Store(StoreLike):
 
     def _count(self, scope: Scope) -> int:
         return len(self._items(scope.dataset).select(scope.split, scope.label, where=scope.where))
+
+    def column(self, name: str, ids: Sequence[str], dataset: str | None = None) -> list[Any]:
+        items = self._items(dataset)
+        return items.column(name, items.find(ids))
 
     def columns(self, dataset: str | None = None, *, most: int = 100) -> dict[str, dict[str, int]]:
         metadata = self._items(dataset).metadata

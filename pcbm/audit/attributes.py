@@ -1,12 +1,13 @@
 """An attribute: one number for each item, which may mark a slice on either of its sides."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 from scipy.special import expit
 
-from pcbm.audit.cases import Cases, standardized
+from pcbm.audit.cases import Cases
 from pcbm.audit.findings import Condition
 
 Source = Literal["metadata", "words", "measure", "mode"]  # the plainest first
@@ -23,7 +24,11 @@ class Attribute:
     clarity: float = np.inf  # for a mode: by how much two clusters fit an item better than one, in log-likelihood
     names_group: bool = False  # it is a value of the column that groups the items, such as one speaker
 
-    @property
+    @cached_property
+    def shares(self) -> np.ndarray:
+        return expit(self.depths)
+
+    @cached_property
     def known(self) -> np.ndarray:
         return ~np.isnan(self.depths)
 
@@ -33,8 +38,9 @@ def likeness(cases: Cases, first: Attribute, second: Attribute) -> float:
     both = first.known & second.known
     if not both.any():
         return 0.0
-    shares = expit(np.column_stack([first.depths[both], second.depths[both]]))
-    return float(abs(standardized(cases.take(both).centred(shares)).prod(axis=1).mean()))
+    part, rows = (cases, slice(None)) if both.all() else (cases.take(both), both)
+    ours, theirs = (part.centred(one.shares[rows]) for one in (first, second))
+    return float(abs(ours @ theirs) / max(np.sqrt((ours @ ours) * (theirs @ theirs)), 1e-9))
 
 
 def orientation(first: Attribute, second: Attribute) -> int:

@@ -6,10 +6,11 @@ from scipy.special import expit
 from pcbm.audit.cases import Cases
 from pcbm.audit.findings import FEW_ITEMS
 from pcbm.audit.sources.modes import with_class_rates
-from pcbm.core.scaling import mean_and_deviation
+from pcbm.core.scaling import mean_and_deviation, principal_axes
 from pcbm.solvers import Fit, fit_ridge
 
 _MOST_FITTED = 3000
+_AXES = 256  # of wide vectors; the penalty would all but silence the others
 _PENALTY = 0.1  # against the mean loss, on vectors of unit variance
 
 
@@ -26,7 +27,8 @@ def boundary_of(classes: np.ndarray, vectors: np.ndarray, depths: np.ndarray) ->
     points, cells = vectors[known[kept]], cells[kept]
     mean, deviation = mean_and_deviation(points)
     points, targets = (points - mean) / deviation, expit(depths[known[kept], None])
-    weights = (1 / (np.bincount(cells) + FEW_ITEMS))[cells].astype(np.float32)
+    axes = principal_axes(points, _AXES)[1] if len(mean) > 2 * _AXES else np.eye(len(mean), dtype=np.float32)
+    points, weights = points @ axes, (1 / (np.bincount(cells) + FEW_ITEMS))[cells].astype(np.float32)
 
     def fit(features: np.ndarray, rows: slice, penalty: float) -> Fit:
         return fit_ridge(
@@ -41,7 +43,7 @@ def boundary_of(classes: np.ndarray, vectors: np.ndarray, depths: np.ndarray) ->
     for layer, rows in zip(layers, halves[::-1], strict=True):
         held_out[rows] = points[rows] @ layer.weights.T + layer.bias
     scale = fit(held_out, slice(None), 1 / len(points))
-    direction = scale.weights[0, 0] * np.mean([layer.weights[0] for layer in layers], axis=0) / deviation
+    direction = scale.weights[0, 0] * axes @ np.mean([layer.weights[0] for layer in layers], axis=0) / deviation
     bias = scale.weights[0, 0] * np.mean([layer.bias[0] for layer in layers]) + scale.bias[0]
     return np.append(direction, bias - direction @ mean).astype(np.float32)
 

@@ -45,7 +45,7 @@ class Items:
     measures: Mapping[str, np.ndarray]
     descriptions: Descriptions | None = None  # where words can be trusted
     other_view: tuple[np.ndarray, np.ndarray] | None = None  # a mask, and those items' vectors from another model
-    whole_column: Callable[[str], Sequence[Any]] | None = None  # for every item; read only once a finding needs it
+    whole_column: Callable[[str], Sequence[Any]] | None = None  # for every item; read only for a confirmed finding
 
 
 def find(all_cases: Sequence[Cases], items: Items) -> tuple[list[Found], int]:
@@ -107,7 +107,7 @@ def _shift_leads(
 def _located(cause: Cause, cases: Cases, items: Items) -> Found:
     attribute, depths = cause.evidence.attribute, np.full(len(cases), np.nan, np.float32)
     depths[items.searched] = attribute.depths
-    if attribute.rules is not None and attribute.source == "metadata" and items.whole_column:
+    if attribute.rules is not None and attribute.source == "metadata" and cause.confirmed and items.whole_column:
         depths = depths_of(attribute.rules[0], items.whole_column(attribute.rules[0].name))
     explained = np.zeros(len(cases), bool)
     explained[items.searched] = cause.explained

@@ -53,7 +53,7 @@ def find_label_issues(
     for number in track(np.unique(fold), "Checking labels"):
         known = drawn[fold[drawn] != number][:_MOST_FITTED]
         penalty = _PENALTY / len(known)
-        fit = fit_ridge(points[known], task.by_row(truth[known]), loss=task.loss, penalty=penalty, tol=1e-2)
+        fit = fit_ridge(points[known], task.by_row(truth[known]), loss=task.loss, penalty=penalty, tol=0.02)
         logits[fold == number] = points[fold == number] @ fit.weights.T.astype(np.float32) + fit.bias
     doubts, taught = _doubts(task, logits, truth), truth.sum(axis=0) >= _FEWEST_OF_A_CLASS
     issues = []

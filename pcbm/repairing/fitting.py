@@ -16,8 +16,9 @@ from pcbm.solvers import Fit, ridge_path
 
 _WIDEST = 512  # principal axes, or two a class. The penalty would all but silence the others
 _SAMPLE = 4000  # items, to find the axes from
-_MOST_TRIED, _OF_A_CLASS = 16_000, 100  # items that a fit on trial learns from
-_MORE_AT_LAST = 8  # times as many for the layer that is saved
+_MOST_TRIED, _OF_A_CLASS = 12_000, 100  # items that a fit on trial learns from
+_TOL = 2e-3
+_MORE_AT_LAST = 10  # times as many for the layer that is saved
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ class Fitter:
             if task.loss == "sigmoid":
                 truth, offsets = truth[:, 1:], np.diff(offsets)
             shares = weights[places] / chances
-            solvers.append(ridge_path(points, truth, loss=task.loss, offset=offsets, sample_weight=shares, tol=1e-3))
+            solvers.append(ridge_path(points, truth, loss=task.loss, offset=offsets, sample_weight=shares, tol=_TOL))
 
         def rows_at(penalty: float) -> Linear:
             table = np.column_stack([self.features.subject.weights, self.features.subject.bias])
@@ -116,7 +117,7 @@ class Fitter:
 
     def whole(self, layer: Linear) -> Linear:
         """The new rows, shifted and scaled to compete as the old ones did with those of classes that have no items."""
-        subject, outputs = self.features.subject, self.bench.problems[0].outputs if self.bench.problems else []
+        subject, outputs = self.features.subject, np.flatnonzero(self.bench.truth.any(axis=0))
         if self.bench.task.loss != "softmax" or not 1 < len(outputs) < len(subject.bias):
             return layer
         old, table = (np.column_stack([one.weights, one.bias]) for one in (subject, layer))

@@ -22,6 +22,7 @@ _SOFTNESS = 0.15  # of the mean margin: an item this near the boundary counts as
 _SURE, _LIKELY = 1.645, 1.0  # the standard errors by which the cost must fall; less is asked for a confirmed cause
 BEARABLE_LOSS = 0.03  # in the mean error of the slices, for a better worst one
 _BY_LUCK = 1 / 8  # the chance of fixing three items of the worst slice and breaking none
+_CACHED_ROWS = 4000  # a larger copy of the vectors falls out of the processor's cache
 _WELL_BELOW, _TRIFLE = 0.05, 0.005  # in accuracy
 
 Cause = Literal["shortcut", "confirmed", "unproven"]  # how much the audit knows of what a remedy is for
@@ -109,7 +110,8 @@ class Bench:
     def held_out_logits(self, scorers: Sequence[Scorer]) -> np.ndarray:
         logits = np.zeros((len(self.truth), self.task.rows), np.float32)
         for fitted, scorer in zip(self.splits(), scorers, strict=True):
-            logits[~fitted] = scorer.logits(self.vectors[~fitted])
+            for rows in np.array_split(np.flatnonzero(~fitted), 1 + len(fitted) // _CACHED_ROWS):
+                logits[rows] = scorer.logits(self.vectors[rows])
         return logits
 
     @cached_property

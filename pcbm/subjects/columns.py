@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -66,8 +65,11 @@ def slices_by(store: "StoreLike", dataset: str, ids: np.ndarray, task: Task, tru
 
 def read_column(store: "StoreLike", dataset: str, ids: Sequence[str], column: str) -> list[str]:
     """`column_values` of stored items, which are not all held at once."""
-    parts = (store.items(dataset, ids=ids[start : start + _BATCH]) for start in range(0, len(ids), _BATCH))
-    return column_values(chain.from_iterable(parts), column)
+    parts = [ids[start : start + _BATCH] for start in range(0, len(ids), _BATCH)]
+    values = [value for part in parts for value in store.column(column, part, dataset)]
+    if any(value is not None for value in values):
+        return list(map(value_name, values))
+    return column_values((item for part in parts for item in store.items(dataset, ids=part)), column)
 
 
 def column_values(items: Iterable[Item], column: str) -> list[str]:

@@ -53,7 +53,12 @@ def column_attributes(cases: Cases, columns: Mapping[str, Sequence[Any]]) -> tup
             continue
         usable = np.flatnonzero((counts >= FEWEST_IN_SLICE) & (counts < len(codes)) & (names != MISSING))
         tried += len(usable)
-        for code in usable[np.argsort(-_surprise(cases, codes)[usable], kind="stable")[:_FEW_VALUES]]:
+        if len(usable) > _FEW_VALUES:  # the worst of many is surprising by chance, up to about this
+            surprise = _surprise(cases, codes)[usable]
+            usable = usable[
+                np.argsort(-surprise)[: min(_FEW_VALUES, np.sum(surprise > np.sqrt(2 * np.log(len(usable)))))]
+            ]
+        for code in usable:
             rule = Condition("metadata", name, names[code])
             other = replace(rule, value=names[1 - code]) if len(names) == 2 else replace(rule, negated=True)
             depths = np.where(codes == code, CERTAIN, -CERTAIN).astype(np.float32)
@@ -90,10 +95,9 @@ def _tails(like: Condition, numbers: np.ndarray) -> Iterator[Condition]:
 
 def _coded(values: Sequence[Any] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct values as text, and each item's place among them."""
-    places: dict[str, int] = {}
-    texts = (value if isinstance(value, str) and value else value_name(value) for value in values)
-    codes = np.fromiter((places.setdefault(text, len(places)) for text in texts), np.intp, len(values))
-    return np.array(list(places), object), codes
+    texts = list(map(value_name, values))
+    places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
+    return np.array(list(places), object), np.fromiter(map(places.__getitem__, texts), np.intp, len(texts))
 
 
 def _numbers(values: Sequence[Any] | np.ndarray) -> np.ndarray:

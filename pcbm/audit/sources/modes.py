@@ -42,14 +42,12 @@ class View:
     def of(cls, cases: Cases, known: np.ndarray, vectors: np.ndarray, *, independent: bool) -> Self:
         """Whitening stops short, or EM would settle on small tight clusters."""
         cases = cases.sample(known)
-        directions = unit(vectors)
-        centred, means = cases.centred(directions), cases.by_class @ directions / np.maximum(cases.sizes, 1)[:, None]
-        some = slice(None, None, 1 + len(centred) // _SAMPLE)
-        variances, axes = principal_axes(
-            centred[some] * np.sqrt(cases.counts / cases.counts.mean())[some, None], _COMPONENTS
-        )
-        points = centred @ (axes / np.sqrt(variances + variances.mean() / 3 + 1e-12))
-        towards = (means[_troubled(cases, cases.near)] - directions.mean(axis=0)) @ directions.T
+        directions, some = unit(vectors), slice(None, None, 1 + len(cases) // _SAMPLE)
+        means, weights = cases.by_class @ directions / np.maximum(cases.sizes, 1)[:, None], cases.counts[some, None]
+        sample = (directions[some] - means[cases.classes[some]]) * np.sqrt(weights / weights.mean())
+        variances, axes = principal_axes(sample, _COMPONENTS)
+        points = cases.centred(directions @ (axes / np.sqrt(variances + variances.mean() / 3 + 1e-12)))
+        towards = (means[_troubled(cases, cases.near)] - directions[some].mean(axis=0)) @ directions.T
         like_classes = np.array([one >= natural_cut(one) for one in towards]).reshape(-1, len(points)).T
         return cls(known, cases, points, like_classes, independent)
 
