@@ -11,7 +11,7 @@ _FEWEST = 3  # items on each side, to check a word on
 _PARTS = 0.9  # the chance that a word fits an item of the slice better than one outside it
 _PARTS_A_CONTRAST, _FAINT = 0.8, SHOWN / 2
 _HELD = 0.75  # the share of the needed lead that must remain on other items, where the best of many always does worse
-_MOST_WORDS = 2
+_MOST_WORDS, _AS_GOOD = 2, 0.9  # a word that trails the best one is often true of only a few items
 
 
 def name(
@@ -43,8 +43,9 @@ def name(
         return []
     alike = candidates[true[candidates] & (lexicon.topics[candidates] == lexicon.topics[candidates[0]])]
     # Where "painting" holds, "oil painting" would claim more than is known.
-    words = list(dict.fromkeys(lexicon.names[at] for at in alike))
-    return [word for word in words if not any(word.endswith(f" {other}") for other in words)][:_MOST_WORDS]
+    gaps = {lexicon.names[at]: held.gaps[at] for at in alike}
+    words = [word for word in gaps if not any(word.endswith(f" {other}") for other in gaps)]
+    return [word for word in words[:_MOST_WORDS] if gaps[word] >= _AS_GOOD * gaps[words[0]]]
 
 
 def name_by_contrast(

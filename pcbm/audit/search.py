@@ -8,7 +8,7 @@ import numpy as np
 from pcbm.audit.attributes import Attribute, goes_with_the_label, likeness
 from pcbm.audit.cases import Cases
 from pcbm.audit.evidence import FALSE_ALARMS, KINDS_OF_SLICE, Evidence, weigh
-from pcbm.audit.sources.modes import View
+from pcbm.audit.sources.modes import CLEAR_SHORTCUT, View
 
 _ROUNDS = 3  # of new guesses, from the failures that are still unexplained
 _MOST_CAUSES, _MOST_LEADS = 12, 3
@@ -97,7 +97,7 @@ def _best(cases: Cases, standing: Sequence[Evidence], unexplained: np.ndarray, *
 
 
 def _may_be_shortcut(cases: Cases, attribute: Attribute) -> bool:
-    return attribute.rules is None and attribute.clarity >= 2 * _DISTINCT and goes_with_the_label(cases, attribute)
+    return attribute.rules is None and attribute.clarity >= CLEAR_SHORTCUT and goes_with_the_label(cases, attribute)
 
 
 def _same_scale(first: Attribute, second: Attribute) -> bool:

@@ -83,6 +83,7 @@ def audit_subject(store: "StoreLike", subject: Subject, options: AuditOptions, s
     if store.writable:
         name = store.artifacts.claim("audit", name, f"{info.name}-audit", replace=options["replace"])
     splits = splits or (split_names(split) if split else _default_splits(store, subject, info, notes))
+    subject.require_room(store, splits)
     duplicates = _duplicates(store, info, subject.space)  # before the vectors take up memory
     data = subject.items(store, splits)
     audit = replace(_audit(store, info, subject, data, options, name, notes), duplicates=duplicates)

@@ -21,6 +21,7 @@ FEWEST_FOR_WORST = 3  # a biased val split has only a handful of the items that 
 _SOFTNESS = 0.15  # of the mean margin: an item this near the boundary counts as partly wrong, so that a few tell more
 _SURE, _LIKELY = 1.645, 1.0  # the standard errors by which the cost must fall; less is asked for a confirmed cause
 BEARABLE_LOSS = 0.03  # in the mean error of the slices, for a better worst one
+_MENDED = 0.2  # the share of the weak slices' mistakes that must go, for a shortcut to be taken as real
 _BY_LUCK = 1 / 8  # the chance of fixing three items of the worst slice and breaking none
 _CACHED_ROWS = 4000  # a larger copy of the vectors falls out of the processor's cache
 _WELL_BELOW, _TRIFLE = 0.05, 0.005  # in accuracy
@@ -120,9 +121,8 @@ class Bench:
         return [(part, part.rows[self.judging[part.rows]]) for part in self.parts if self.judging[part.rows].any()]
 
     @cached_property
-    def _sizeable(self) -> np.ndarray:
-        sizes = np.array([len(rows) for _, rows in self._judged])
-        return sizes >= min(FEWEST_FOR_WORST, sizes.max())
+    def _sizes(self) -> np.ndarray:
+        return np.array([len(rows) for _, rows in self._judged])
 
     def margins(self, logits: np.ndarray) -> list[np.ndarray]:
         """For each part, by how much the right answer leads on its judging items."""
@@ -179,7 +179,9 @@ class Bench:
         """The share of right answers on the judging items, and in the worst part of them."""
         shares = np.array([np.mean(part > 0) for part in self.margins(logits)])
         right = (self.task.decide(logits) == self.truth).all(axis=1)
-        return float(right[self.judging].mean()), float(shares[self._sizeable].min())
+        return float(right[self.judging].mean()), float(
+            shares[self._sizes >= min(FEWEST_FOR_WORST, self._sizes.max())].min()
+        )
 
     def objection(
         self, before: np.ndarray, after: np.ndarray, guarded: Sequence[Target], cause: Cause = "unproven"
@@ -202,7 +204,9 @@ class Bench:
         """A confirmed shortcut has only a few counterexamples to judge by, and an offset is known to help those."""
         surety, (old, _, fixed, broken) = self._surety(before, after), self._changes(before, after)
         worst, weak = _worst_of(self._softened(before)), old < old.mean()
-        if cause == "shortcut" and surety > 0 and fixed[worst] >= broken[worst] and (fixed - broken)[weak].sum() > 1:
+        mistakes = np.sum((self._sizes * (1 - old))[weak])
+        mended = (fixed - broken)[weak].sum() >= max(2, _MENDED * mistakes) and fixed[worst] >= broken[worst]
+        if cause == "shortcut" and surety > 0 and mended:
             return True
         lifted = binom.cdf(broken[worst], fixed[worst] + broken[worst], 0.5) <= _BY_LUCK
         return bool(fixed[worst] > broken[worst] and surety >= (_LIKELY if cause != "unproven" and lifted else _SURE))
@@ -213,7 +217,7 @@ class Bench:
         Slices of wrong labels, or of items that look like another class, can be evened out only in these ways.
         """
         old, new, fixed, broken = self._changes(before, after)
-        sizes = np.array([len(rows) for _, rows in self._judged])
+        sizes = self._sizes
         change_error = np.sqrt(np.sum((fixed + broken) / sizes**2)) / len(sizes)
         guess = 1 / max(self.truth.any(axis=0).sum(), 2) if self.task.kind == "multiclass" else 0.5
         guess_error = np.sqrt(np.sum(guess * (1 - guess) / sizes)) / len(sizes)

@@ -120,8 +120,7 @@ class Subject:
         Raises:
             InputError: there are none, or more than this machine can hold.
         """
-        most = sum(store.count(self.dataset, split=split) for split in splits)
-        _require_room(most, self.space.dim, len(self.task.classes))
+        most = self.require_room(store, splits)
         # Each batch is moved into place at once, so that there is never a second copy of the vectors.
         unjudged, parts, vectors, filled = Unjudged(), [], np.empty((most, self.space.dim), np.float32), 0
         with progress("Reading", most) as advance:
@@ -137,6 +136,19 @@ class Subject:
         for caveat in unjudged.caveats(self):
             warn(caveat)
         return replace(concatenate(parts), vectors=vectors[:filled])
+
+    def require_room(self, store: "StoreLike", splits: Sequence[str]) -> int:
+        """How many items these splits have, if the machine's memory can hold the work on them."""
+        import psutil
+
+        items, classes = sum(store.count(self.dataset, split=split) for split in splits), len(self.task.classes)
+        needed = items * (4 * self.space.dim + _BYTES_A_CLASS * classes + _BYTES_AN_ITEM) / 2**30
+        if needed > (total := psutil.virtual_memory().total / 2**30):
+            raise InputError(
+                f"{counted(items)} of {classes:,} classes need about {needed:,.1f} GB of memory, and this machine has "
+                f"{total:,.1f}. Audit one split with {option('split', 'val')}, or use a larger machine."
+            )
+        return items
 
     def judged(self, data: Embeddings, unjudged: Unjudged) -> Embeddings:
         """Those of the items that it answers for and knows the label of. The others are counted."""
@@ -163,14 +175,3 @@ class Subject:
             raise InputError(f"{where} has no items. Choose another split, or {option('split', 'all')}.")
         predict = advice(cli="To label items, use `pcbm predict`.", python="To label items, use `pcbm.predict`.")
         raise InputError(f"{where} has none of the model's labels ({listing(self.task.classes, 4)}). {predict}".strip())
-
-
-def _require_room(items: int, dim: int, classes: int) -> None:
-    import psutil
-
-    needed, total = items * (4 * dim + _BYTES_A_CLASS * classes + _BYTES_AN_ITEM), psutil.virtual_memory().total
-    if needed > total:
-        raise InputError(
-            f"{counted(items)} of {classes:,} classes, {dim:,} wide, need about {needed / 2**30:,.1f} GB of memory. "
-            f"This machine has {total / 2**30:,.1f}. Audit one split with {option('split', 'val')}, or use another."
-        )

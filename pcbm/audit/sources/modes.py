@@ -21,6 +21,8 @@ from pcbm.core.scaling import principal_axes
 _COMPONENTS, _SAMPLE = 48, 5000  # principal axes, and the items that they are found from
 _LEADING = 8  # components that are guesses themselves
 _FEW_STEPS, _MANY_STEPS = 3, 25  # a matter of degree, such as age, is lost if EM runs until it has two clusters
+_SHORTCUTS = 2  # that are sought in the difference between one class and the others
+CLEAR_SHORTCUT = 0.3  # a fainter mode along that difference is only how much an item looks like its class
 _RATE_STEPS = 10
 _MOST_CLASSES = 20  # whose mistakes are guesses
 _REPLICATES = 0.7  # the correlation from which two halves of the mistakes have led to one mode
@@ -33,9 +35,7 @@ class View:
     known: np.ndarray  # marks those items
     cases: Cases
     points: np.ndarray
-    # Marks the items that lie towards some classes' means. A strong shortcut hardly varies within a class, but it
-    # makes up much of the difference between those means.
-    like_classes: np.ndarray
+    towards: np.ndarray  # how far each item lies towards the mean of each of some classes
     independent: bool  # of the subject, in whose own vectors the mistakes are trivially a direction
 
     @classmethod
@@ -47,16 +47,22 @@ class View:
         sample = (directions[some] - means[cases.classes[some]]) * np.sqrt(weights / weights.mean())
         variances, axes = principal_axes(sample, _COMPONENTS)
         points = cases.centred(directions @ (axes / np.sqrt(variances + variances.mean() / 3 + 1e-12)))
-        towards = (means[_troubled(cases, cases.near)] - directions[some].mean(axis=0)) @ directions.T
-        like_classes = np.array([one >= natural_cut(one) for one in towards]).reshape(-1, len(points)).T
-        return cls(known, cases, points, like_classes, independent)
+        towards = directions @ (means[_troubled(cases, cases.near)] - directions[some].mean(axis=0)).T
+        return cls(known, cases, points, towards, independent)
 
     def natural_modes(self) -> Iterator[Attribute]:
         """From guesses that no item's mistake has a part in: the leading components, the classes, the unseen items."""
         leading, cases = self.points[:, -_LEADING:], self.cases
         low, high = np.quantile(leading, [NEAR_SHARE, 1 - NEAR_SHARE], axis=0)
-        guesses = [leading > 0, leading < low, leading > high, *([self.like_classes] if self.independent else [])]
-        yield from self._attributes(*self._settle(np.hstack(guesses), _MANY_STEPS))
+        yield from self._attributes(*self._settle(np.hstack([leading > 0, leading < low, leading > high]), _MANY_STEPS))
+        # A strong shortcut hardly varies within a class, but it makes up much of the difference between the classes.
+        towards = self.towards
+        for _ in range(_SHORTCUTS if self.independent and towards.size else 0):
+            guesses = np.column_stack([one >= natural_cut(one) for one in towards.T])
+            depths, clarities = self._settle(guesses, _MANY_STEPS)
+            yield from (one for one in self._attributes(depths, clarities) if one.clarity >= CLEAR_SHORTCUT)
+            within = cases.centred(shares := _shares(depths)) * cases.counts[:, None]
+            towards = towards - shares * (within * towards).sum(axis=0) / ((within * shares).sum(axis=0) + 1e-6)
         if cases.seen.any() and not cases.seen.all():
             unseen = (cases.classes[:, None] == _troubled(cases, cases.near)) & ~cases.seen[:, None]
             yield from self._attributes(*self._settle(unseen, _FEW_STEPS))

@@ -77,6 +77,7 @@ CALLS = {
     "resolve": lambda s, new: (s.resolve(ODD), s.resolve(None, "hf:test/tiny"), s.space(own(s))),
     "count": lambda s, new: (s.count(ODD, label=ODD), s.count("photos", split="test", label="red")),
     "metadata": lambda s, new: (s.columns(ODD, most=3), s.count(ODD, where={"site": ODD}), s.columns("photos")),
+    "column": lambda s, new: s.column("site", [item.id for item in s.items(ODD)][::-1], ODD),
     "items by metadata": lambda s, new: s.items(ODD, where={"n": [4, "5", 6.0], "site": "a=b"}),
     "search by metadata": lambda s, new: s.search(like=f"{ODD}5", dataset=ODD, where={"site": "a=b"}),
     "search sum": lambda s, new: s.search("red", terms=[Term("blue", -1), Term(like=SOME[3], weight=2)], **PHOTOS),

@@ -101,3 +101,8 @@ def test_a_class_that_always_has_a_setting_is_a_gap(lexicon, counterexamples, ga
 
 def test_the_surroundings_are_topics(lexicon):
     assert set(SURROUNDINGS) <= set(lexicon.topics)
+
+
+def test_a_word_for_half_of_a_slice_does_not_name_it(lexicon):
+    assert name(described(lexicon, (SEA, INSIDE, 8)))
+    assert not name(described(lexicon, (SEA, np.arange(ITEMS) < 36, 8), (SEA, ~INSIDE, -4)))

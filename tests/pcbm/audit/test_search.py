@@ -147,3 +147,32 @@ def test_overfitting_is_not_blamed_on_what_the_unseen_items_show():
     seen = np.arange(1200) < 600
     cases = cases_with(~seen & (np.random.default_rng(0).random(1200) < 0.3), seen=seen)
     assert not search(cases, pictures(cases, seen), columns={"batch": seen.tolist()})
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_shortcut_that_few_items_go_against_is_found_whole_among_larger_differences(seed):
+    generator = np.random.default_rng(seed)
+    against, varieties = generator.random(1500) < 0.02, generator.random((10, 1500)) < 0.4
+    cases = cases_with(generator.random(1500) < np.where(against, 0.3, 0.01), 2)
+    attribute = (cases.classes == 0) != against
+    found = search(cases, pictures(cases, attribute, *varieties, seed=seed))[0]
+    assert abs(np.corrcoef(cases.centred(found.depths.clip(-1, 1)), cases.centred(1.0 * attribute))[0, 1]) > 0.95
+
+
+def test_a_second_shortcut_that_costs_no_mistake_is_a_lead():
+    generator, classes, rows = np.random.default_rng(0), np.arange(3000) % 2, np.arange(3000)
+    first, second = generator.random((2, 3000)) < 0.05
+    margins = generator.normal(4, 0.7, 3000) - 5 * first - 1.5 * (second & ~first)
+    logits = (margins * (2 * classes - 1))[:, None]
+    (cases,) = cases_of(Task("binary", ("a", "b")), np.eye(2, dtype=bool)[classes], logits, rows < 0, rows)
+    vectors = pictures(cases, (classes == 0) != first, (classes == 0) != second)
+    items = Items(rows, vectors, rows >= 0, half_of(cases, 0), {}, {}, None, (rows >= 0, vectors))
+    one, other = (found.finding for found in find([cases], items)[0][:2])
+    assert one.confirmed and first[one.examples].all()
+    assert (other.confirmed, other.kind) == (False, "relies") and second[other.examples].all()
+
+
+def test_a_sample_stands_for_all_the_items_in_a_class_mean():
+    cases = cases_with(np.random.default_rng(0).random(6000) < 0.04)
+    sample = cases.sample(choose_sample([cases], np.ones(6000, bool), 900, seed=0))
+    np.testing.assert_allclose(sample.by_class @ sample.wrong / sample.sizes, cases.wrong.reshape(-1, 3).mean(0), 1e-4)

@@ -11,6 +11,7 @@ import pcbm
 from embedstore import Client, Store
 from embedstore.errors import InputError, NotFoundError
 from pcbm.cli import app
+from pcbm.collecting.adding import _as_classes
 from pcbm.collecting.ranking import disagreement, varied
 from pcbm.core.tasks import Task
 from pcbm.server import create_app
@@ -113,6 +114,15 @@ def test_an_id_that_looks_like_a_formula_comes_back(pets, tmp_path):
     table = pcbm.collect(pets, pool="odd").save(tmp_path / "list.csv")
     table.write_text(table.read_text("utf-8").replace("'-a;'=b,,", "'-a;'=b,dog,"), "utf-8")
     assert pcbm.add_collected(pets, pool="odd", labels=table).ids == ["odd/-a;=b"]
+
+
+def test_a_class_may_be_typed_in_any_case():
+    assert _as_classes({"a": [" CAFE\u0301 table"], "b": ["Cat"]}, ["café_table", "cat", "Cat"], False) == {
+        "a": ("café_table",),
+        "b": ("Cat",),
+    }
+    with pytest.raises(NotFoundError):
+        _as_classes({"a": ["CAT"]}, ["cat", "Cat"], False)
 
 
 def test_bad_labels_add_nothing(pets):

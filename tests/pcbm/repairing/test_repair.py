@@ -2,6 +2,7 @@
 
 import csv
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,7 +13,9 @@ import pcbm
 from benchmarks import _heads
 from embedstore import Classifier, Head, Store
 from embedstore.errors import InputError
+from pcbm.core.bottleneck import Linear
 from pcbm.core.tasks import Task
+from pcbm.repairing.fitting import Features, Fitter, Recipe
 from pcbm.repairing.problems import Target, problems_of
 from pcbm.repairing.trials import Bench, Trial
 from pcbm.stats.cells import Region
@@ -152,3 +155,45 @@ def test_the_weights_serve_in_another_training_loop(store, tmp_path, table):
     place = np.array([[one.metadata["place"] == "sea"] for one in items])
     expected = LogisticRegression(C=1e4).fit(place, dog, weights).decision_function(place)
     np.testing.assert_allclose(offsets, expected, atol=0.05)
+
+
+def test_slices_of_wrong_labels_are_not_evened_out_by_guessing():
+    generator, classes = np.random.default_rng(0), np.arange(3000) % 2
+    flipped, task = generator.random(3000) < 0.06, Task("binary", ("a", "b"))
+    target = Target(np.column_stack([~flipped, flipped]), [Region(None, "flipped", flipped)])
+    rows, signs = np.arange(3000), (2.0 * classes - 1)[:, None]
+    bench = Bench.of(task, np.zeros((3000, 1)), np.eye(2, dtype=bool)[classes], rows < 0, rows, [target], 0)
+    before, guessing = signs * np.where(flipped, -1, 1)[:, None], generator.normal(size=(3000, 1))
+    assert "unlearn" in bench.objection(before, guessing + 0.2 * before, [], "shortcut")
+    assert bench.objection(before, signs + guessing, [], "shortcut") is None
+
+
+def test_a_favoured_trial_loses_only_to_one_that_is_clearly_better():
+    classes, rows = np.arange(900) % 3, np.arange(900)
+    bench, deep = bench_of(classes, rows < 90), Trial("deep", answering(classes, rows < 45), None, favoured=True)
+    assert bench.best([Trial("last", answering(classes, rows < 42), None), deep]).method == "deep"
+    assert bench.best([Trial("last", answering(classes, rows < 6), None), deep]).method == "last"
+
+
+@pytest.mark.parametrize("count, width", [(3000, 20), (30_000, 20), (3000, 700)], ids=["whole", "thinned", "wide"])
+def test_a_layer_is_scikit_learns_weighted_fit(count, width):
+    generator, classes = np.random.default_rng(1), np.arange(count) % 3
+    inside = generator.random(count) < np.array([0.02, 0.5, 0.9])[classes]
+    points = generator.normal(size=(count, 20)) + 2 * np.eye(20)[classes] + 2 * np.outer(inside, np.eye(20)[5])
+    vectors = (points @ generator.normal(size=(20, width)) + 3).astype(np.float32)
+    bench, everything = replace(bench_of(classes, inside), vectors=vectors), np.ones(count, bool)
+    features = Features(vectors, Linear(np.zeros((3, width), np.float32), np.zeros(3, np.float32)))
+    layer = Fitter(bench, features, Recipe("weights", 1, offset=False)).path(everything)(0.1)
+    cells, scaled = 2 * classes + inside, (vectors - vectors.mean(axis=0)) / np.sqrt(vectors.var(axis=0).mean())
+    weights = 1 / (np.bincount(cells)[cells] + 1)
+    reference = LogisticRegression(C=1 / (0.1 * weights.sum()), tol=1e-6).fit(scaled, classes, weights)
+    assert np.abs(softmax(layer.logits(vectors), axis=1) - reference.predict_proba(scaled)).mean() < 0.01
+
+
+def test_more_items_than_memory_holds_are_refused_before_any_is_read(store, monkeypatch):
+    world.ingest(store, world.planted_items(counts=[("train", 60), ("val", 60)]))
+    name = save_head(store, Head(np.ones((1, world.DIM), "f4"), np.zeros(1, "f4"), ("dog",)))
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=10_000))
+    monkeypatch.setattr("pcbm.audit.workflow.find_duplicates", None)
+    with pytest.raises(InputError, match="GB of memory"):
+        pcbm.audit_model(store, model=name)
