@@ -243,6 +243,7 @@ def _choose(
 ) -> tuple[Repaired, Trial | None]:
     """Every remedy's held-out scores, and the best of them if it helps."""
     best, judging, before = bench.best(trials), bench.judging, baseline.logits
+    cause = "unproven" if best.method == layers.CONTROL.name else cause  # it makes no use of what was found
     objection = bench.objection(before, best.logits, guarded, cause)
     judged = [
         replace(one, regions=[replace(at, inside=at.inside[judging]) for at in one.regions]) for one in bench.targets
