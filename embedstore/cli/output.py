@@ -100,7 +100,7 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str |
 def _cell(value: object) -> str:
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return "-"
-    return f"{value:.3f}" if isinstance(value, float) else printable(value)
+    return f"{value:z.3f}" if isinstance(value, float) else printable(value)
 
 
 def jsonable(value: Any) -> Any:

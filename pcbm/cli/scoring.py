@@ -103,7 +103,7 @@ def _comparison_view(result: "Compared") -> Iterator[RenderableType]:
     yield f"From {result.old} to {result.new}, on {result.items:,} items of {result.dataset!r} (split: {result.split})"
     for metric, change in {METRIC_NAMES[result.metric]: result.score, "accuracy": result.accuracy}.items():
         moved, bounds = points(change)
-        yield f"{metric}: {change.before:.3f} to {change.after:.3f}, {moved} points (95% interval {bounds})"
+        yield f"{metric}: {change.before:.3f} to {change.after:.3f}, {moved.strip()} points (95% interval {bounds})"
     doubtful = f"Possibly worse, though among {len(result.slices):,} slices it may be chance"
     if not result.better:
         yield from ("", "No class or slice is clearly better.")
@@ -170,4 +170,5 @@ def predict(
         )
         for found in result.predictions
     ]
-    return Output(applicable(result, model=model), table(["item", "label (probability)", "because of"], rows))
+    columns = ["item", "label (probability)", "because of"][: 3 if any(row[2] for row in rows) else 2]
+    return Output(applicable(result, model=model), table(columns, [row[: len(columns)] for row in rows]))

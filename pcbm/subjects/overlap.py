@@ -52,7 +52,8 @@ def overlaps(store: "StoreLike", model: FittedModel, dataset: str, split: str, i
         remedy = "The test split gives an honest one." if same_table and split != "test" else "Score other items."
         yield f"Training has seen {_share(train | val)}, so the score is too high. {remedy}"
     elif val.any():
-        yield f"Training has seen {_share(val)}, as it chose its settings on them, so the score may be too high."
+        share = _share(val, "val item" if split == "val" else "item")  # so that none takes it for the test score
+        yield f"Training has seen {share}, as it chose its settings on them, so their score may be too high."
     used = [bank.names[at] for at in model.bottleneck_.used]
     # A CAV keeps out of its own dataset's test split, but example folders or another dataset may hold copies.
     if not train.any() and any("fitted_on" in bank.details.get(concept, {}) for concept in used):
@@ -83,8 +84,8 @@ def _among(seen: Seen, keys: np.ndarray, recognizer: "Callable[[], Recognizer] |
     return found if recognizer is None else found | recognizer().sketched(seen.sketches)
 
 
-def _share(seen: np.ndarray) -> str:
-    return f"{'all' if seen.all() else f'{seen.sum():,} of'} the {counted(seen.size)} scored"
+def _share(seen: np.ndarray, noun: str = "item") -> str:
+    return f"{'all' if seen.all() else f'{seen.sum():,} of'} the {counted(seen.size, noun)} scored"
 
 
 def _targets(model: FittedModel) -> list[TuningTarget]:

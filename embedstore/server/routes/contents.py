@@ -1,5 +1,6 @@
 """What the store holds: datasets, backbones and items."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from importlib.metadata import version
 from typing import Annotated, Any
@@ -91,7 +92,7 @@ class Deleted(BaseModel):
 
 
 class PictureRange(BaseModel):
-    range: tuple[float, float] | None = Field(description="Black and white. Null where no picture has over 8 bits.")
+    range: Sequence[float] | None = Field(description="Black and white. Null where no picture has over 8 bits.")
 
 
 class WhichColumns(OfDataset):

@@ -32,7 +32,7 @@ def warnings_of(store, split="test"):
 
 def test_every_command_knows_the_validation_items(tmp_path):
     store = trained(tmp_path, snowy(), snowy(split="val", items=80, seed=5), snowy(split="test"))
-    assert all("Training has seen all the 80 items" in text for text in warnings_of(store, "val"))
+    assert all("Training has seen all the 80 val items" in text for text in warnings_of(store, "val"))
     assert not any("seen" in text for text in warnings_of(store))
 
     without_val = pcbm.PCBM(snow_bank(), nec=3).fit(store.embeddings(split="train"))
