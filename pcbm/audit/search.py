@@ -59,9 +59,8 @@ def find_causes(
             # Among few mistakes, a fragment of an attribute may pass the test that the whole of it narrowly fails.
             likely = [one for one in weighed if one.p_value <= _LEAD]
             better = (one for one in likely if merit(one) > merit(best) and one.is_worse(cases))
-            best = max(
-                [best, *(one for one in better if likeness(cases, one.attribute, best.attribute) >= _SAME)], key=merit
-            )
+            wholes = [one for one in better if likeness(cases, one.attribute, best.attribute) >= _SAME]
+            best = max([best, *wholes], key=merit)
             alike = {one: likeness(cases, one, best.attribute) for one in pool}
             rules = [one for one in pool if one.rules and alike[one] >= _NEARLY_THE_SAME]
             plainer = next((one for one in likely if one.attribute.rules and alike[one.attribute] >= _SAME), None)

@@ -9,8 +9,9 @@ import numpy as np
 from embedstore.feedback import track
 from pcbm.core.bottleneck import Linear
 from pcbm.repairing.fitting import Features, Fitter, Recipe, softmax_logits, temperature
+from pcbm.repairing.objections import BEARABLE_LOSS
 from pcbm.repairing.problems import Target
-from pcbm.repairing.trials import BEARABLE_LOSS, Bench, Trial
+from pcbm.repairing.trials import Bench, Trial
 
 # Against the mean loss, on vectors of unit variance. The search starts from the strongest.
 _PENALTIES = tuple(3.0**-step for step in range(9))

@@ -23,11 +23,12 @@ from pcbm.pages import files
 from pcbm.repairing import checkpoint, edits, layers
 from pcbm.repairing.deep import Deepened, DeepRepair
 from pcbm.repairing.fitting import Features
+from pcbm.repairing.objections import Cause, objection
 from pcbm.repairing.options import RepairOptions
 from pcbm.repairing.problems import Target
 from pcbm.repairing.result import Repaired, Tried
 from pcbm.repairing.targets import column_targets, finding_target
-from pcbm.repairing.trials import FEWEST_FOR_WORST, Bench, Cause, Scorer, Trial
+from pcbm.repairing.trials import FEWEST_FOR_WORST, Bench, Scorer, Trial
 from pcbm.repairing.weights import weight_columns, write_weights
 from pcbm.stats.cells import cells
 from pcbm.stats.paired import Change, hits_change
@@ -104,6 +105,9 @@ def repair(
             bench, trials = deep.bench, [*trials, deep.trial(options["seed"])]
         result = replace(result, findings=[one.number for one in chosen])
         result, best = _choose(result, subject, bench, before, trials, guarded, _cause(chosen))
+        if best is None and options["deep"]:  # where the deep remedy fails, a last layer may still pass
+            second, best = _choose(result, subject, bench, before, trials[:-1], guarded, _cause(chosen))
+            result = result if best is None else replace(second, tried=result.tried)
         if best is None and bench.has_unseen and bench.seen[bench.judging].any():
             # Unseen items alone can also judge a correction to the subject's own layer. A second try must be sure.
             bench = replace(bench, judging=~bench.seen)
@@ -244,7 +248,7 @@ def _choose(
     """Every remedy's held-out scores, and the best of them if it helps."""
     best, judging, before = bench.best(trials), bench.judging, baseline.logits
     cause = "unproven" if best.method == layers.CONTROL.name else cause  # it makes no use of what was found
-    objection = bench.objection(before, best.logits, guarded, cause)
+    reason = objection(bench, before, best.logits, guarded, cause)
     judged = [
         replace(one, regions=[replace(at, inside=at.inside[judging]) for at in one.regions]) for one in bench.targets
     ]
@@ -255,7 +259,7 @@ def _choose(
     def tried(method: str, logits: np.ndarray) -> Tried:
         return Tried(method, *bench.accuracies(logits), bench.cost(logits))
 
-    notes = [] if objection is None else [f"The best remedy is {best.method}, but {objection}, so nothing was saved."]
+    notes = [] if reason is None else [f"The best remedy is {best.method}, but {reason}, so nothing was saved."]
     if baseline.method == layers.REFIT.name and bench.seen[judging].any():
         notes.append(
             f"{subject.name} was trained on {bench.seen[judging].sum():,} of the judging items, which flatters its "
@@ -266,7 +270,7 @@ def _choose(
     items = "items" if bench.seen[judging].any() else f"items that {subject.name} has never seen"
     return replace(
         result,
-        method=None if objection else best.method,
+        method=None if reason else best.method,
         judged_on=f"{judging.sum():,} {items}, each scored by a fit without it",
         before=tried(baseline.method if bench.seen[judging].all() else subject.name, before),
         tried=[tried(trial.method, trial.logits) for trial in trials],
@@ -274,7 +278,7 @@ def _choose(
         worst=worst,
         accuracy=accuracy,
         notes=notes,
-    ), None if objection else best
+    ), None if reason else best
 
 
 def _changes(

@@ -16,6 +16,7 @@ from embedstore.errors import InputError
 from pcbm.core.bottleneck import Linear
 from pcbm.core.tasks import Task
 from pcbm.repairing.fitting import Features, Fitter, Recipe
+from pcbm.repairing.objections import objection
 from pcbm.repairing.problems import Target, problems_of
 from pcbm.repairing.trials import Bench, Trial
 from pcbm.stats.cells import Region
@@ -51,8 +52,8 @@ def answering(classes, wrong):
 def test_a_rare_class_is_not_sacrificed_for_a_slice():
     classes, rows = np.repeat([0, 1, 2], [500, 490, 7]), np.arange(997)
     bench, before = bench_of(classes, rows < 100), answering(classes, (rows < 60) | (rows >= 995))
-    assert bench.objection(before, answering(classes, rows >= 995), []) is None
-    assert bench.objection(before, answering(classes, rows >= 993), []) == "it would sacrifice the class c"
+    assert objection(bench, before, answering(classes, rows >= 995), []) is None
+    assert objection(bench, before, answering(classes, rows >= 993), []) == "it would sacrifice the class c"
 
 
 def test_a_slice_that_was_not_repaired_is_not_sacrificed_either():
@@ -60,8 +61,8 @@ def test_a_slice_that_was_not_repaired_is_not_sacrificed_either():
     bench, other = bench_of(classes, rows < 100), (rows >= 500) & (rows < 530)
     guarded = [Target(np.column_stack([~other, other]), [Region("b", "at night", other)])]
     before, after = answering(classes, rows < 50), answering(classes, other)
-    assert bench.objection(before, after, []) is None
-    assert bench.objection(before, after, guarded) == "it would sacrifice b at night"
+    assert objection(bench, before, after, []) is None
+    assert objection(bench, before, after, guarded) == "it would sacrifice b at night"
 
 
 def test_the_best_of_many_useless_trials_scores_no_better_than_chance():
@@ -164,8 +165,8 @@ def test_slices_of_wrong_labels_are_not_evened_out_by_guessing():
     rows, signs = np.arange(3000), (2.0 * classes - 1)[:, None]
     bench = Bench.of(task, np.zeros((3000, 1)), np.eye(2, dtype=bool)[classes], rows < 0, rows, [target], 0)
     before, guessing = signs * np.where(flipped, -1, 1)[:, None], generator.normal(size=(3000, 1))
-    assert "unlearn" in bench.objection(before, guessing + 0.2 * before, [], "shortcut")
-    assert bench.objection(before, signs + guessing, [], "shortcut") is None
+    assert "unlearn" in objection(bench, before, guessing + 0.2 * before, [], "shortcut")
+    assert objection(bench, before, signs + guessing, [], "shortcut") is None
 
 
 def test_a_favoured_trial_loses_only_to_one_that_is_clearly_better():
