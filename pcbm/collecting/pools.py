@@ -1,5 +1,6 @@
 """A pool of unlabelled items: reading it in the audited model's space, without copies of what the dataset has."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -54,6 +55,19 @@ def copies_among(store: "StoreLike", audit: Audit, pool: Embeddings) -> np.ndarr
     groups = [item.group for item in store.items(pool.dataset, ids=ids)]
     tested = {item.group for item in store.items(audit.dataset, split="test") if item.group} if any(groups) else ()
     return copies | np.array([group in tested for group in groups], bool)
+
+
+def file_names(store: "StoreLike", pool: str, ids: list[str]) -> dict[str, str]:
+    """Each file's path from the name of the pool's folder on, which gives away nothing else of the machine."""
+    files = {item.id: Path(item.source) for item in store.items(pool, ids=ids) if item.source}
+    if not files:
+        return {}
+    # Ids are paths within that folder, unless a manifest gave others.
+    depths = {id: len(Path(id).parts) if file.as_posix().endswith(f"/{id}") else 1 for id, file in files.items()}
+    folder = Path(os.path.commonpath([file.parents[depths[id] - 1] for id, file in files.items()]))
+    return {
+        id: file.relative_to(folder.parent).as_posix().encode(errors="replace").decode() for id, file in files.items()
+    }
 
 
 def described_pool(store: "StoreLike", pool: Embeddings, described: Described) -> np.ndarray | None:

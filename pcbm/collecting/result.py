@@ -23,6 +23,7 @@ class Candidate:
         suggested: the second opinion's label. In multi-label data, its labels joined by "|".
         predicted: the audited model's, likewise. None for a table of predictions.
         score: the estimated chance that the two disagree, times that of lying in the slice if one was asked for.
+        file: its path from the name of the pool's folder on. None for a vector, or through a client.
     """
 
     id: str
@@ -30,6 +31,7 @@ class Candidate:
     suggested: str
     predicted: str | None
     score: float
+    file: str | None = None
 
 
 @brief
@@ -75,7 +77,7 @@ def as_tasks(items: Sequence[Candidate], pool: str, modality: str) -> bytes:
     def task(one: Candidate) -> dict[str, object]:
         choices = one.suggested.split("|") if one.suggested else []
         result = {"from_name": "label", "to_name": modality, "type": "choices", "value": {"choices": choices}}
-        address = f"/data/local-files/?d={quote(f'{pool}/{one.id}', errors='replace')}"
+        address = f"/data/local-files/?d={quote(one.file or f'{pool}/{one.id}', errors='replace')}"
         return {
             "data": {modality: address, ID_COLUMN: one.id, "finding": one.finding},
             "predictions": [{"model_version": "pcbm collect", "result": [result]}],

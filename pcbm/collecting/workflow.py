@@ -74,11 +74,13 @@ def collect(
         decided = opinion > 0.5 if task.kind == "multilabel" else opinion == opinion.max(axis=1, keepdims=True)
         suggested = task.decode(decided[rows])
         said = judge.subject and task.decode(task.decide(judge.subject.logits(items.take(rows))))
+        files = pools.file_names(store, items.dataset, items.ids[rows].tolist())
         for at, row in enumerate(rows):
             finding = next((number for number, chance in chances.items() if chance[row] > 0.5), None)
             labels = suggested[at] if task.kind == "multilabel" else suggested[at][:1]
             predicted = "|".join(said[at]) if said else None
-            candidates.append(Candidate(str(items.ids[row]), finding, "|".join(labels), predicted, float(merit[row])))
+            id = str(items.ids[row])
+            candidates.append(Candidate(id, finding, "|".join(labels), predicted, float(merit[row]), files.get(id)))
     multilabel, classes = task.kind == "multilabel", list(task.classes)
     return Collected(
         audit=audit.name,

@@ -3,15 +3,17 @@
 import csv
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import pcbm
-from embedstore import Client, Store
+from embedstore import Client, Item, Store
 from embedstore.errors import InputError, NotFoundError
 from pcbm.cli import app
 from pcbm.collecting.adding import _as_classes
+from pcbm.collecting.pools import file_names
 from pcbm.collecting.ranking import disagreement, varied
 from pcbm.core.tasks import Task
 from pcbm.server import create_app
@@ -123,6 +125,14 @@ def test_a_class_may_be_typed_in_any_case():
     }
     with pytest.raises(NotFoundError):
         _as_classes({"a": ["CAT"]}, ["cat", "Cat"], False)
+
+
+@pytest.mark.parametrize("ids", [["a/1.jpg", "a/2.jpg"], ["17", "18"]])
+def test_a_file_is_named_from_the_pools_folder_on(ids):
+    paths = ["a/1.jpg", "a/2.jpg" if "/" in ids[0] else "b/2.jpg"]
+    items = [Item(id, f"/home/ann/pool/{path}") for id, path in zip(ids, paths, strict=True)]
+    names = file_names(SimpleNamespace(items=lambda *_, **__: items), "renamed", ids)
+    assert names == {id: f"pool/{path}" for id, path in zip(ids, paths, strict=True)}
 
 
 def test_bad_labels_add_nothing(pets):
