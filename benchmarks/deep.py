@@ -103,7 +103,7 @@ def run(settings: Settings) -> Iterator[Result]:
             yield Result(name, "-", "skipped: set PCBM_PICTURES", "-", None)
             continue
         subject, last, deep = np.mean(
-            [one_run(settings, name, seed) for seed in range(5 if settings.full else 1)], axis=0
+            [one_run(settings, name, seed) for seed in range(3 if settings.full else 1)], axis=0
         )
         peer = f"the subject {subject:.2f}, its last layer repaired {last:.2f}"
         yield Result(

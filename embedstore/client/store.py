@@ -114,6 +114,9 @@ class Client(StoreLike):
     def _count(self, scope: Scope) -> int:
         return self._connection.get("/items", limit=0, **_filters(scope))["total"]
 
+    def column(self, name: str, ids: Sequence[str], dataset: str | None = None) -> list[Any]:
+        return [item.metadata.get(name) for item in self.items(dataset, ids=ids)]
+
     def columns(self, dataset: str | None = None, *, most: int = 100) -> dict[str, dict[str, int]]:
         return self._connection.get("/columns", dataset=dataset, most=most)["columns"]
 

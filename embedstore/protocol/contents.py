@@ -81,9 +81,9 @@ class Contents(ABC):
         """How many items pass the filters, which are those of `items`."""
         return self._count(Scope(dataset, None, split, label, where))
 
+    @abstractmethod
     def column(self, name: str, ids: Sequence[str], dataset: str | None = None) -> list[Any]:
         """The value that each of these items has in one metadata column, or None."""
-        return [item.metadata.get(name) for item in self.items(dataset, ids=ids)]
 
     @abstractmethod
     def columns(self, dataset: str | None = None, *, most: int = 100) -> dict[str, dict[str, int]]:

@@ -87,14 +87,15 @@ class _Contrast(NamedTuple):
     """For each word."""
 
     gaps: np.ndarray  # by how much it fits the slice better than the rest
-    shown: np.ndarray  # whether three quarters of the slice show it
+    shown: np.ndarray  # whether most of the slice shows it, and no quarter plainly lacks it
     parts: np.ndarray  # the chance that it fits an item of the slice better than one of the rest
 
 
 def _contrast(descriptions: Descriptions, classes: np.ndarray, inside: np.ndarray, outside: np.ndarray) -> _Contrast:
     rows, count = np.concatenate([inside, outside]), len(inside)
     scores = descriptions.scores(rows)
-    shown = np.quantile(scores[:count], 0.25, axis=0) >= SHOWN
+    low, middle = np.quantile(scores[:count], [0.25, 0.5], axis=0)
+    shown = (middle >= SHOWN) & (low >= np.minimum(SHOWN, _HELD * middle))
     gaps, parts = np.zeros((2, len(shown)))
     gaps[shown], parts[shown] = _against_others(scores[:, shown], classes[rows], count)
     return _Contrast(gaps, shown, parts)

@@ -146,7 +146,7 @@ def test_every_odd_image_decodes_upright(data):
 def test_heic_without_the_extra_names_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "pillow_heif", None)
     images._heif_formats.cache_clear()
-    with pytest.raises(MediaError, match=r"pip install '\.\[heic\]'"):
+    with pytest.raises(MediaError, match="pip install pillow-heif"):
         decode(b"\0\0\0\x18ftypheic\0\0\0\0mif1heic", "image")
 
 
