@@ -14,6 +14,7 @@ MOST_HEAVY_VALUES = 2**25
 MOST_STEPS = 2000
 MEMORY = 12
 FIRST_REFRESH = 8  # most large penalties are solved by then, without the costly sharp preconditioner
+EASY = 1e-4  # tolerance × penalty, beyond which a few more plain steps cost less than that
 CAUTION = 0.25  # a step promises less than what is left to gain, so it has to fall well below the tolerance
 REMEMBERED_SOLUTIONS = 32
 Pairs = deque[tuple[np.ndarray, np.ndarray, float]]  # a step, the gradient's change over it, and their inner product
@@ -132,7 +133,7 @@ class Ridge:
         for steps in range(MOST_STEPS + 1):
             if steps == refresh:
                 preconditioner = Preconditioner(problem, self.spectrum, here.evaluation, penalty, sharp=steps > 0)
-                refresh = max(FIRST_REFRESH, 3 * steps)
+                refresh = max(FIRST_REFRESH * (2 if problem.tol * penalty > EASY else 1), 3 * steps)
             step, promised = self._step(gradient, pairs, preconditioner)
             was_small = converged
             converged = promised <= CAUTION * problem.negligible(here.objective)

@@ -1,5 +1,6 @@
 """Attributes that need no vectors: the values of metadata columns, and plain measures of the files."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -41,29 +42,40 @@ def column_attributes(cases: Cases, columns: Mapping[str, Sequence[Any]]) -> tup
     """The attributes worth a full test, and how many they were picked from."""
     attributes, tried = [], 0
     for name, values in columns.items():
+        if _are_measurements(values) and not cases.grouped:  # spelling them all would take longer than the search
+            attributes += (ends := _ends(name, _numbers(values)))
+            tried += len(ends)
+            continue
         names, codes = _coded(values)
         numbers, counts = _numbers(names), np.bincount(codes)
         groups = cases.grouped and len(np.unique(cases.groups * len(names) + codes)) == len(names)
         groups = groups and len(names) == len(np.unique(cases.groups))
         if len(names) > _FEW_VALUES and not groups and np.all(~np.isnan(numbers) | (names == MISSING)):
             running_id = counts[names != MISSING].max() == 1 and not np.nansum(numbers % 1)
-            tails = [] if running_id else list(_tails(Condition("metadata", name), numbers[codes]))
-            attributes += [_beyond(one, numbers[codes]) for one in tails]
-            tried += len(tails)
+            attributes += (ends := [] if running_id else _ends(name, numbers[codes]))
+            tried += len(ends)
             continue
         usable = np.flatnonzero((counts >= FEWEST_IN_SLICE) & (counts < len(codes)) & (names != MISSING))
         tried += len(usable)
         if len(usable) > _FEW_VALUES:  # the worst of many is surprising by chance, up to about this
             surprise = _surprise(cases, codes)[usable]
-            usable = usable[
-                np.argsort(-surprise)[: min(_FEW_VALUES, np.sum(surprise > np.sqrt(2 * np.log(len(usable)))))]
-            ]
+            kept = min(_FEW_VALUES, np.sum(surprise > np.sqrt(2 * np.log(len(usable)))))
+            usable = usable[np.argsort(-surprise)[:kept]]
         for code in usable:
             rule = Condition("metadata", name, names[code])
             other = replace(rule, value=names[1 - code]) if len(names) == 2 else replace(rule, negated=True)
             depths = np.where(codes == code, CERTAIN, -CERTAIN).astype(np.float32)
             attributes.append(Attribute("metadata", depths, (rule, other), names_group=groups))
     return attributes, tried
+
+
+def _are_measurements(values: Sequence[Any]) -> bool:
+    """Floats, among which many differ and are not whole."""
+    return set(map(type, values)) <= {float} and len({value for value in values if value % 1 > 0}) > _FEW_VALUES
+
+
+def _ends(name: str, numbers: np.ndarray) -> list[Attribute]:
+    return [_beyond(one, numbers) for one in _tails(Condition("metadata", name), numbers)]
 
 
 def _surprise(cases: Cases, codes: np.ndarray) -> np.ndarray:
@@ -103,12 +115,12 @@ def _coded(values: Sequence[Any] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _numbers(values: Sequence[Any] | np.ndarray) -> np.ndarray:
     if isinstance(values, np.ndarray) and values.dtype.kind == "f":
         return values
-    return np.array(list(map(_number, values)), float)
+    return np.fromiter(map(_number, values), float, len(values))
 
 
 def _number(value: Any) -> float:
     """Tables give their cells as text, so "42" counts."""
     try:
-        return np.nan if isinstance(value, bool) or np.isinf(float(value)) else float(value)
+        return np.nan if isinstance(value, bool) or math.isinf(float(value)) else float(value)
     except (TypeError, ValueError):
         return np.nan

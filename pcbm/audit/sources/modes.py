@@ -125,9 +125,10 @@ class View:
 
 def _shares(depths: np.ndarray) -> np.ndarray:
     """`expit`, through a function that NumPy computes several times as fast."""
-    shares = np.tanh(depths / 2)
+    shares = depths * 0.5
+    np.tanh(shares, out=shares)
     shares += 1
-    shares /= 2
+    shares *= 0.5
     return shares
 
 
