@@ -143,8 +143,15 @@ def _chosen(audit: Audit, options: RepairOptions) -> tuple[list[Finding], list[s
     """The findings and columns to repair, and the result before anything is tried."""
     columns = column_names(options["by"])
     chosen = [audit.finding(number) for number in options["findings"]] or ([] if columns else audit.worth_repairing)
-    chosen.sort(key=lambda finding: not finding.corrected)  # an item belongs to the first slice that holds it
+    # An item belongs to the first slice that holds it, and a worse slice is often only a fragment of a strong shortcut.
+    chosen.sort(key=lambda finding: (not finding.corrected, not _is_strong_shortcut(finding)))
     return chosen, columns, Repaired(None, None, str(audit.name), audit.subject_kind, [one.number for one in chosen])
+
+
+def _is_strong_shortcut(finding: Finding) -> bool:
+    """On both of its sides, at most a quarter of the items go against it."""
+    rare = all(3 * side.items <= side.other_items for side in finding.sides)
+    return finding.confirmed and finding.kind == "relies" and rare
 
 
 def _cause(findings: Sequence[Finding]) -> Cause:
