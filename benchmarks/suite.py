@@ -1,7 +1,7 @@
 """Nine real tasks with a hidden weak group: is the group found and named, and how much of the gap does a repair close?
 
 Everything runs on ready vectors with the defaults. The audit never sees the hidden group. The method was developed
-with seeds from 100 up, and on Waterbirds' val split. Other seeds draw from the same pools of pictures.
+with seeds from 100 up, and mostly on Waterbirds' val split. Other seeds draw from the same pools of pictures.
 """
 
 import runpy

@@ -13,12 +13,14 @@ import pcbm
 from benchmarks import _heads
 from embedstore import Classifier, Head, Store
 from embedstore.errors import InputError
+from pcbm.audit.findings import Finding
 from pcbm.core.bottleneck import Linear
 from pcbm.core.tasks import Task
 from pcbm.repairing.fitting import Features, Fitter, Recipe
 from pcbm.repairing.objections import objection
 from pcbm.repairing.problems import Target, problems_of
 from pcbm.repairing.trials import Bench, Trial
+from pcbm.repairing.workflow import _chosen
 from pcbm.stats.cells import Region
 from tests.pcbm.audit import world
 
@@ -198,3 +200,14 @@ def test_more_items_than_memory_holds_are_refused_before_any_is_read(store, monk
     monkeypatch.setattr("pcbm.audit.workflow.find_duplicates", None)
     with pytest.raises(InputError, match="GB of memory"):
         pcbm.audit_model(store, model=name)
+
+
+def test_a_strong_shortcut_is_tried_before_a_worse_fragment_of_it():
+    def finding(number, kind, items):
+        figures = {"items": items, "other_items": 1000 - items, "confirmed": True, "p_value": 0, "number": number}
+        rates = dict.fromkeys(("error_rate", "other_error_rate", "hard_rate", "other_hard_rate"), 0.1)
+        return Finding("a", kind, [], [], examples=[], passing=[], wrong_examples=[], **figures, **rates)
+
+    findings = [finding(1, "fails", 40), finding(2, "relies", 400), finding(3, "relies", 50)]
+    audit = SimpleNamespace(name="audit", subject_kind="head", worth_repairing=findings)
+    assert _chosen(audit, {"by": (), "findings": ()})[2].findings == [3, 1, 2]
