@@ -5,24 +5,23 @@ import json
 import os
 import weakref
 from bisect import bisect
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from embedstore.core.queries import Where, as_texts, wanted_values
+from embedstore.core.queries import Where, wanted_values
 from embedstore.core.records import SPLITS, Item
 from embedstore.errors import InputError, not_found
 from embedstore.storage.database import key_field
+from embedstore.storage.metadata import PARSED_ROWS, Metadata, parsed
 
 _FEW_ROWS, _MOST_CHUNKS = 500, 64
-_PARSED_ROWS = 2048  # at a time, since their objects take many times the memory of their columns
 _DIGEST_ROWS = 8192  # so that their text stays in the processor's cache
 SCHEMA = pa.schema(
     [
@@ -38,77 +37,6 @@ SCHEMA = pa.schema(
         pa.field("imports", pa.list_(pa.string()), False),  # "<vector table>/<key>" for each imported vector
     ]
 )
-
-
-class _Column:
-    """One key of the metadata: its distinct values, and the number of each row's. The first value is None."""
-
-    def __init__(self, rows: int) -> None:
-        self.numbers = np.zeros(rows, np.int32)
-        self.values: list[Any] = [None]
-
-    def put(self, start: int, values: list[Any], known: dict[str, int]) -> None:
-        """`known` numbers the values so far, by their repr, which also tells 1 from True and serves for lists."""
-        keys = list(map(repr, values))
-        for key, value in dict(zip(keys, values, strict=True)).items():
-            if key not in known:
-                known[key] = len(self.values)
-                self.values.append(value)
-        self.numbers[start : start + len(keys)] = list(map(known.__getitem__, keys))
-
-    @cached_property
-    def texts(self) -> tuple[list[str], np.ndarray, np.ndarray]:
-        """The distinct texts that filters compare. Then, for each text of each value, its number and the value's."""
-        known: dict[str, int] = {}
-        pairs = (
-            (known.setdefault(text, len(known)), number)
-            for number, value in enumerate(self.values[1:], 1)
-            for text in dict.fromkeys(as_texts(value))
-        )
-        codes, owners = np.fromiter(pairs, np.dtype((np.int32, 2))).T
-        return list(known), codes, owners
-
-
-class Metadata:
-    """The items' JSON objects as columns. A list counts as each of its values, and null as none."""
-
-    def __init__(self, column: pa.ChunkedArray) -> None:
-        self._columns: dict[str, _Column] = defaultdict(lambda: _Column(len(column)))
-        known: dict[str, dict[str, int]] = defaultdict(lambda: {repr(None): 0})
-        for start in range(0, len(column), _PARSED_ROWS):
-            objects = _parsed(column[start : start + _PARSED_ROWS])
-            for name in dict.fromkeys(chain.from_iterable(objects)):
-                self._columns[name].put(start, [found.get(name) for found in objects], known[name])
-        self.names = list(self._columns)
-
-    def values(self, name: str, rows: np.ndarray) -> list[Any]:
-        """The value of each of these rows, or None."""
-        column = self._column(name)
-        return [column.values[number] for number in column.numbers[rows].tolist()]
-
-    def counts(self, name: str, most: int) -> dict[str, int]:
-        column = self._column(name)
-        names, codes, owners = column.texts
-        sizes = np.bincount(codes, np.bincount(column.numbers)[owners])
-        return {names[code]: int(sizes[code]) for code in np.argsort(-sizes, kind="stable")[:most].tolist()}
-
-    def mask(self, name: str, wanted: Sequence[str]) -> np.ndarray:
-        """The rows that have one of these values. A value that no row has is refused, as it is likely a typing slip."""
-        column = self._column(name)
-        names, codes, owners = column.texts
-        if unknown := set(wanted).difference(names):
-            raise not_found(f"{name!r} value", min(unknown, key=wanted.index), names)
-        chosen = np.fromiter(map(set(wanted).__contains__, names), bool, len(names))
-        return np.isin(column.numbers, owners[chosen[codes]])
-
-    def _column(self, name: str) -> _Column:
-        if name not in self._columns:
-            raise not_found("metadata column", name, self.names)
-        return self._columns[name]
-
-
-def _parsed(cells: pa.ChunkedArray) -> list[dict[str, Any]]:
-    return json.loads(f"[{','.join(cells.fill_null('{}').to_pylist())}]")
 
 
 def to_rows(
@@ -390,13 +318,13 @@ class ItemTable:
 
     def column(self, name: str, positions: np.ndarray) -> list[Any]:
         """Unlike `metadata`, this reads only the given rows, and keeps nothing."""
-        parts = np.array_split(positions, 1 + len(positions) // _PARSED_ROWS)
-        return [values.get(name) for part in parts for values in _parsed(self.rows["metadata"].take(part))]
+        parts = np.array_split(positions, 1 + len(positions) // PARSED_ROWS)
+        return [values.get(name) for part in parts for values in parsed(self.rows["metadata"].take(part))]
 
     def items(self, positions: np.ndarray) -> list[Item]:
         rows = self.rows.take(positions)
         names = "id", "source", "labels", "split", "group", "content_hash"
-        metadata = _parsed(rows["metadata"])
+        metadata = parsed(rows["metadata"])
         return [
             Item(id, source and os.fsdecode(source), tuple(labels), split, group, values, content_hash)
             for id, source, labels, split, group, content_hash, values in zip(

@@ -12,7 +12,8 @@ import pytest
 from embedstore.core.queries import as_texts
 from embedstore.core.records import Item
 from embedstore.storage.content import KeySet
-from embedstore.storage.items import ItemTable, Metadata, digest, to_rows
+from embedstore.storage.items import ItemTable, digest, to_rows
+from embedstore.storage.metadata import Metadata
 
 LABELS = {"one each": [("b",), ("a",), ("b",)], "as many in all": [(), ("a", "b"), ("a",)], "none": [(), (), ()]}
 
@@ -57,7 +58,7 @@ def test_added_rows_land_in_order(added):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_metadata_columns_agree_with_their_rows(seed, monkeypatch):
-    monkeypatch.setattr("embedstore.storage.items._PARSED_ROWS", 7)
+    monkeypatch.setattr("embedstore.storage.metadata.PARSED_ROWS", 7)
     generator, choices = random.Random(seed), [None, 1, 1.0, True, "1", "None", 0.25, "a", ["a", 1, "a"], [], {"b": 2}]
     rows = [{name: generator.choice(choices) for name in "xyz" if generator.random() < 0.6} for _ in range(40)]
     rows += [{"late": "a", "never": None}, {}]
