@@ -9,7 +9,6 @@ import io
 import multiprocessing
 import resource
 import sys
-import time
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -23,7 +22,7 @@ from threadpoolctl import threadpool_limits
 import pcbm
 from benchmarks._heads import save_head
 from benchmarks._synthetic import Gaussians, item_id
-from benchmarks.harness import Result, Settings, speedup
+from benchmarks.harness import Result, Settings, cpu_timed, speedup
 from benchmarks.suite import fit_head
 from embedstore import Item, Source, Store
 
@@ -32,9 +31,7 @@ VALUES = (2, 5, 20, 300, 3000, 0) * 5  # of each metadata column; 0 is a column 
 
 def cpu_seconds(work: Callable[[], object]) -> float:
     with threadpool_limits(1):
-        start = time.process_time()
-        work()
-        return time.process_time() - start
+        return cpu_timed(work)[0]
 
 
 def planted(settings: Settings, count: int, *, width: int = 512, columns: bool = False) -> Path:

@@ -24,7 +24,7 @@ Sampler = Callable[[np.ndarray, int], np.ndarray]  # from a mask of available it
 
 # Items that are not described get their attributes from the subject's own vectors, which serves a repair less well.
 _SAMPLE = 5000
-# A sample takes the mistakes first, so where a third of the items name a slice, all of them serve a repair no better.
+# A sample takes the mistakes first, so where a third of the items name a slice, the rest add little to a repair.
 _FIRST_SHARE, _FEWEST_FIRST = 1 / 3, 300
 MOST_SEARCHED = 20_000  # vectors that cost nothing to get still cost time to search
 _TRUSTED_MAP = 0.5  # the held-out quality from which an aligned text map may name a slice
