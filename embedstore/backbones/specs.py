@@ -52,12 +52,12 @@ JOINT_TYPES = ("siglip", "clip", "clap", "chinese_clip", "altclip", "metaclip_2"
 _CLOCK_TICK_NS = 2 * 10**9  # of the coarsest file systems
 _LARGEST_BARE_GRAPH = 2**25
 _LOCATION = re.compile(rb"\x0a\x08location\x12([\x01-\x7f])")  # in protobuf: this key, and the length of its value
-_DEFAULTS = {"image": KINDS["hf"].example, "audio": "hf:laion/clap-htsat-unfused"}
+_DEFAULTS = {"image": KINDS["hf"].example, "audio": "hf:laion/clap-htsat-fused"}
 _AUDIO_NAME = re.compile(r"clap|whisper|wav2vec|w2v|hubert|wavlm|audio|speech|(^|[/:_-])ast([_-]|$)", re.IGNORECASE)
 # Published widths, so that ready vectors can be checked against a model that was never downloaded.
+_JOINT_WIDTHS = {_DEFAULTS["image"]: 768, _DEFAULTS["audio"]: 512, "hf:laion/clap-htsat-unfused": 512}
 _WIDTHS = {
-    _DEFAULTS["image"]: 768,
-    _DEFAULTS["audio"]: 512,
+    **_JOINT_WIDTHS,
     "hf:facebook/dinov2-small": 384,
     "hf:openai/whisper-tiny": 384,
     "timm:resnet18.a1_in1k": 512,
@@ -211,7 +211,7 @@ def has_text_encoder(spec: BackboneSpec) -> bool | None:
     config = _config(spec)
     if config:
         return is_joint(config)
-    return spec.name in _DEFAULTS.values() if spec.name in _WIDTHS else None
+    return spec.name in _JOINT_WIDTHS if spec.name in _WIDTHS else None
 
 
 def uses_quick_gelu(spec: BackboneSpec) -> bool | None:

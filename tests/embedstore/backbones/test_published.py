@@ -74,6 +74,24 @@ def test_whisper_gives_the_mean_of_upstreams_real_frames(data):
         np.testing.assert_allclose(vector, states[0, :frames].mean(0), atol=1e-3)
 
 
+def test_clap_gives_transformers_own_vectors_and_names_sounds(data):
+    import transformers
+
+    name, sounds = backbones.default_backbone("audio"), ["dog_bark", "sea_waves"]
+    clap = backbones.load_backbone(name)
+    clips = [media.decode(min((data / "esc10/audio" / sound).iterdir()).read_bytes(), "audio") for sound in sounds]
+    vectors, texts = embed(clap, clips), clap.embed_text(["a dog barking", "waves on a beach"])
+    assert cosines(vectors[:, None], texts).argmax(1).tolist() == [0, 1]
+
+    process = transformers.AutoProcessor.from_pretrained(name.removeprefix("hf:"))
+    model = transformers.ClapModel.from_pretrained(name.removeprefix("hf:")).requires_grad_(False)
+    heard = process(audio=clips[1].resampled(48_000).samples, sampling_rate=48_000, return_tensors="pt")
+    heard["is_longer"][:] = False  # where no clip is too long, the processor marks one at random
+    np.testing.assert_allclose(vectors[1:], model.get_audio_features(**heard).pooler_output, atol=1e-4)
+    read = process(text=["a dog barking"], return_tensors="pt")
+    np.testing.assert_allclose(texts[:1], model.get_text_features(**read).pooler_output, atol=1e-4)
+
+
 def test_the_sentence_encoder_finds_imagenets_classes():
     classes = backbones.imagenet_classes()
     assert len(classes) == 1000 and classes[1][0] == "goldfish, Carassius auratus"
