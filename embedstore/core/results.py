@@ -24,6 +24,7 @@ class DatasetInfo:
     spaces: list[Space]
     with_media: int  # how many items have a file or stored bytes, and so a thumbnail
     given_splits: list[str] = field(default_factory=list)  # those that the source itself named
+    multilabel: bool = False  # some item has several labels
 
     def __repr__(self) -> str:
         return f"<DatasetInfo {self.name!r}: {counted(self.items)}, {counted(len(self.labels), 'label')}>"

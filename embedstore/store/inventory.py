@@ -27,6 +27,7 @@ def datasets(tables: Tables, only: str | None = None) -> list[DatasetInfo]:
                 spaces=[spaces[table].space for table in record.spaces],
                 with_media=int(items.rows["has_media"].to_numpy().sum()),
                 given_splits=sorted(filter(None, items.given_splits)),
+                multilabel=any(len(labels) > 1 for labels in items.label_set_counts()),
             )
         )
     return found

@@ -9,7 +9,7 @@ from embedstore.core import Embeddings
 from embedstore.errors import BackboneError
 from embedstore.feedback import note
 from pcbm.audit.cases import Cases, cases_of, choose_sample, half_of
-from pcbm.audit.describing import describe
+from pcbm.audit.describing import looks
 from pcbm.audit.finder import Found, Items, find
 from pcbm.audit.lexicon import Descriptions
 from pcbm.core.tasks import Task
@@ -37,23 +37,22 @@ def changed_slices(
     def sampler(available: np.ndarray, size: int) -> np.ndarray:
         return choose_sample(changed, available, size, seed)
 
+    def unreached(error: BackboneError) -> None:
+        note(f"No words could reach these items, so they are compared by class and slice only. {error}")
+
     info = dataset_info(store, data.dataset)
-    for first_look in (True, False):  # a slice that is found gets its figures from all that can be described
-        try:
-            described = describe(store, info, data, task.classes, sampler, describer=describer, first_look=first_look)
-        except BackboneError as error:
-            if describer is not None:
-                raise
-            note(f"No words could reach these items, so they are compared by class and slice only. {error}")
+    for described in looks(store, info, data, task.classes, sampler, unreached, describer=describer):
+        if described is None:
             return []
         searches = [
             (old, new, _search(better, worse, described.descriptions, data, seed))
             for old, new in (pairs if described.trusted else ())
             for better, worse in ((old, new), (new, old))
         ]
-        if not (described.can_grow and any(one.finding.confirmed for *_, found in searches for one in found)):
-            break
-    changes = [one for search in searches for one in _changes(*search, described.descriptions.described)]
+        known = described.descriptions.described
+        if not any(one.finding.confirmed for *_, found in searches for one in found):
+            break  # a slice that is found gets its figures from all that can be described
+    changes = [one for search in searches for one in _changes(*search, known)]
     return list({(one.label, one.value, one.has_label): one for one in changes}.values())
 
 

@@ -96,7 +96,8 @@ def correct_slice(
     claimed = store.artifacts.claim("audit", name, f"{original.name}-corrected") if save else None
     subject = audited_subject(store, original)
     data = subject.items(store, original.splits)
-    all_cases = cases_for(subject, data, subject.logits(data))
+    seen = subject.exposure.surely_seen(data)
+    all_cases = cases_for(subject, data, subject.logits(data), seen)
     cases = all_cases[subject.task.index(str(old.label)) if subject.task.kind == "multilabel" else 0]
     members = _members(old, cases)
     of_class = members[cases.classes]
@@ -130,7 +131,7 @@ def correct_slice(
             replace(original, name=claimed), new, boundary, content_keys(data.ids.tolist()), depths
         )
         saved = store.artifacts.load("audit", str(original.name))  # which also holds the audited head
-        meta, arrays = with_mistakes(store, copy, subject, data).to_saved()
+        meta, arrays = with_mistakes(store, copy, subject, data, seen).to_saved()
         artifact = Artifact(claimed, original.space, saved.meta | meta, saved.arrays | arrays)
         claimed = store.artifacts.save("audit", artifact, renumber=name is None)
     ids, depths = data.ids[of_class], depths[of_class]

@@ -1,7 +1,8 @@
 """Putting words to a dataset's items: which model does it, on which items, and with what vocabulary."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -115,6 +116,34 @@ def describe(
     text_map = bank.origin.get("map")
     trusted = not text_map or (text_map["route"] == "aligned" and text_map["quality"] >= _TRUSTED_MAP)
     return Described(name, embedded.space, descriptions, embed, trusted, can_grow)
+
+
+def looks(
+    store: "StoreLike",
+    info: "DatasetInfo",
+    data: Embeddings,
+    classes: Sequence[str],
+    sampler: Sampler,
+    unreached: Callable[[BackboneError], None],
+    *,
+    describer: str | None,
+    words: Words = (),
+    sample: int | None = None,
+) -> Iterator[Described | None]:
+    """A first look at the items, and then a full one if that describes more. Stop as soon as one is enough.
+
+    Where no words can reach the items and no describer was asked for, `unreached` hears why, and the look is None.
+    """
+    look = partial(describe, store, info, data, classes, sampler, describer=describer, words=words, sample=sample)
+    try:
+        yield (first := look(first_look=True))
+        if first.can_grow:
+            yield look()
+    except BackboneError as error:
+        if describer is not None:
+            raise
+        unreached(error)
+        yield None
 
 
 def lacks_a_name(findings: Iterable[Finding]) -> bool:

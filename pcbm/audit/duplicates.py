@@ -7,18 +7,16 @@ from PIL import Image
 
 from embedstore.core import SPLITS, unit
 from pcbm.core.neighbours import nearest, projected
+from pcbm.subjects.pictures import SAME_PICTURE, grid
 
-_SIDE = 16
-FINGERPRINT_SIZE = _SIDE**2
-_SAME_PICTURE = 0.2  # no cell of two copies differs by more, in standard deviations of the picture's brightness
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _SAME_VECTOR = 0.98  # the cosine of centred vectors
 _MUCH_NEARER, _SAMPLE = 10, 100  # a copy is this many times nearer than the nearest item usually is, in a sample
 
 
-def fingerprint(thumbnail: Image.Image) -> np.ndarray:
-    """The picture as a small grid of brightness, which resizing, recompression and exposure leave alone."""
-    thumbnail.draft("L", (4 * _SIDE, 4 * _SIDE))
-    cells = np.asarray(thumbnail.convert("F").resize((_SIDE, _SIDE), Image.Resampling.BILINEAR)).ravel()
+def fingerprint(thumbnail: Image.Image | None) -> np.ndarray:
+    """The brightness of the picture's grid, which a change of exposure leaves alone too. Zeros for a blank one."""
+    cells = grid(thumbnail) @ _LUMA
     return (cells - cells.mean()) / cells.std() if cells.std() > 1 else np.zeros_like(cells)
 
 
@@ -41,13 +39,21 @@ def find_duplicates(
     points, sides = projected(vectors), [np.flatnonzero(splits == name) for name in SPLITS]
     centre = points.mean(axis=0)
     for earlier, later in combinations(filter(len, sides), 2):
-        known, others = unit(points[earlier] - centre), unit(points[later] - centre)
+        known, others = _directions(points, earlier, centre), _directions(points, later, centre)
         rows = nearest(others, known)
         close = np.vecdot(known[rows], others) >= same_vector
         pairs.update(zip(earlier[rows[close]].tolist(), later[close].tolist(), strict=True))
         if fingerprints is not None:
             known, others = fingerprints[earlier], fingerprints[later]
             rows = nearest(others, known)
-            close = (np.abs(known[rows] - others).max(axis=1) <= _SAME_PICTURE) & others.any(axis=1)
+            close = (np.abs(known[rows] - others).max(axis=1) <= SAME_PICTURE) & others.any(axis=1)
             pairs.update(zip(earlier[rows[close]].tolist(), later[close].tolist(), strict=True))
     return sorted(pairs)
+
+
+def _directions(points: np.ndarray, rows: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """Worked out in place, since there may be a million."""
+    moved = points[rows]
+    moved -= centre
+    moved /= np.maximum(np.sqrt(np.vecdot(moved, moved)), 1e-12)[:, None]
+    return moved

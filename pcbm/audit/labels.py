@@ -38,9 +38,17 @@ class LabelIssue:
 
 
 def find_label_issues(
-    task: Task, ids: np.ndarray, truth: np.ndarray, groups: np.ndarray, vectors: np.ndarray, seed: int = 0
+    task: Task,
+    ids: np.ndarray,
+    truth: np.ndarray,
+    groups: np.ndarray,
+    vectors: np.ndarray,
+    seed: int = 0,
+    other_view: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> list[LabelIssue]:
     """The doubtful labels, the most doubtful first. No item's own label has a say in what it is taken for."""
+    # A model that was trained on a wrong label has learnt it, so another model's vectors tell more.
+    vectors = other_view[1] if other_view and other_view[0].all() else vectors
     if task.kind != "multilabel":
         present = truth.any(axis=0)
         if present.sum() < 2:

@@ -1,23 +1,21 @@
 """What the store knows of items besides their vectors: metadata, and plain measures of their files."""
 
-import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from PIL import Image
 
 from embedstore import media
 from embedstore.errors import EmbedstoreError
-from embedstore.feedback import progress, track
-from pcbm.audit.duplicates import FINGERPRINT_SIZE, fingerprint
+from embedstore.feedback import track
+from pcbm.audit.duplicates import fingerprint
 from pcbm.audit.sources.measures import CLIP_MEASURES, PICTURE_MEASURES, clip_measures, picture_measures
 from pcbm.stats.slices import value_name
+from pcbm.subjects.pictures import thumbnails
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
-_BATCH = 2000
 _UNKNOWN = -1000.0  # below any measure
 
 
@@ -45,7 +43,7 @@ def measure(store: "StoreLike", dataset: str, ids: Sequence[str], modality: str)
         if modality == "audio":
             rows = [_of_clip(store, dataset, id) for id in track(chosen, "Measuring clips")]
         else:
-            pictures = _thumbnails(store, dataset, chosen, "Measuring pictures")
+            pictures = track(thumbnails(store, dataset, chosen), "Measuring pictures", len(chosen))
             rows = [picture_measures(one) if one else {} for one in pictures]
         return np.array([[row.get(name, np.nan) for name in names] for row in rows], np.float32)
 
@@ -59,17 +57,8 @@ def measure(store: "StoreLike", dataset: str, ids: Sequence[str], modality: str)
 
 def fingerprints(store: "StoreLike", dataset: str, ids: Sequence[str]) -> np.ndarray:
     """Each picture's fingerprint, or zeros for an item that has none."""
-    blank = np.zeros(FINGERPRINT_SIZE, np.float32)
-    pictures = _thumbnails(store, dataset, ids, "Looking for duplicates")
-    return np.array([fingerprint(picture) if picture else blank for picture in pictures])
-
-
-def _thumbnails(store: "StoreLike", dataset: str, ids: Sequence[str], description: str) -> Iterator[Image.Image | None]:
-    with progress(description, len(ids)) as advance:
-        for start in range(0, len(ids), _BATCH):
-            batch = store.thumbnails(ids[start : start + _BATCH], dataset)
-            yield from (Image.open(io.BytesIO(jpeg)) if jpeg else None for jpeg in batch)
-            advance(len(batch))
+    pictures = track(thumbnails(store, dataset, ids), "Looking for duplicates", len(ids))
+    return np.array([fingerprint(picture) for picture in pictures])
 
 
 def _of_clip(store: "StoreLike", dataset: str, id: str) -> dict[str, float]:

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from embedstore.backbones import default_describer
-from embedstore.core import SPLITS, Embeddings, Space
+from embedstore.core import SPLITS, Embeddings
 from embedstore.errors import BackboneError, InputError
 from embedstore.feedback import warn
 from embedstore.spelling import option
 from pcbm.audit.answers import Answers
 from pcbm.audit.cases import ENOUGH_UNSEEN, Cases, cases_of, choose_sample, half_of
 from pcbm.audit.coverage import find_gaps
-from pcbm.audit.describing import MOST_SEARCHED, Described, describe, lacks_a_name
+from pcbm.audit.describing import MOST_SEARCHED, Described, lacks_a_name, looks
 from pcbm.audit.duplicates import find_duplicates
 from pcbm.audit.finder import Items, find
 from pcbm.audit.labels import find_label_issues, with_conflicts
@@ -83,27 +83,27 @@ def audit_subject(store: "StoreLike", subject: Subject, options: AuditOptions, s
     if store.writable:
         name = store.artifacts.claim("audit", name, f"{info.name}-audit", replace=options["replace"])
     splits = splits or (split_names(split) if split else _default_splits(store, subject, info, notes))
-    subject.require_room(store, splits)
-    duplicates = _duplicates(store, info, subject.space)  # before the vectors take up memory
     data = subject.items(store, splits)
-    audit = replace(_audit(store, info, subject, data, options, name, notes), duplicates=duplicates)
-    audit = with_mistakes(store, audit, subject, data)
+    duplicates, seen = _duplicates(store, info, data), subject.exposure.surely_seen(data)
+    audit = replace(_audit(store, info, subject, data, seen, options, name, notes), duplicates=duplicates)
+    audit = with_mistakes(store, audit, subject, data, seen)
     if not store.writable:
         warn("The store is read-only, so the audit is not saved.")
         return audit
     return save_audit(store, audit, subject, replace=options["replace"], renumber=options["name"] is None)
 
 
-def cases_for(subject: Subject, data: Embeddings, logits: np.ndarray) -> list[Cases]:
-    """No item is taken for a training item unless it is known to be one."""
-    seen = subject.seen(data)
-    seen = np.zeros(len(data), bool) if seen is None else seen
+def cases_for(subject: Subject, data: Embeddings, logits: np.ndarray, seen: np.ndarray | None = None) -> list[Cases]:
+    """No item is taken for a training item unless all of them are known. `seen` saves recognising them again."""
+    if subject.trained_on is None:
+        seen = np.zeros(len(data), bool)
+    elif seen is None:
+        seen = subject.exposure.surely_seen(data)
     return cases_of(subject.task, subject.task.encode(data.labels), logits, seen, data.groups)
 
 
-def with_mistakes(store: "StoreLike", audit: Audit, subject: Subject, data: Embeddings) -> Audit:
+def with_mistakes(store: "StoreLike", audit: Audit, subject: Subject, data: Embeddings, seen: np.ndarray) -> Audit:
     """The audit with its scores and its error analysis, which counts unseen items where there are enough."""
-    seen = subject.exposure.surely_seen(data)
     if subject.history and seen.all() and store.count(subject.dataset, split="test"):  # a repair has used up val
         test = scored_items(store, subject)
         if test.held_out:
@@ -126,12 +126,13 @@ def _audit(
     info: "DatasetInfo",
     subject: Subject,
     data: Embeddings,
+    seen: np.ndarray,
     options: AuditOptions,
     name: str | None,
     notes: list[str],
 ) -> Audit:
     task, seed, logits = subject.task, options["seed"], subject.logits(data)
-    truth, all_cases = task.encode(data.labels), cases_for(subject, data, logits)
+    truth, all_cases = task.encode(data.labels), cases_for(subject, data, logits, seen)
     searched = choose_sample(all_cases, np.ones(len(data), bool), MOST_SEARCHED, seed)
 
     def sampler(available: np.ndarray, size: int) -> np.ndarray:
@@ -141,26 +142,21 @@ def _audit(
     measures = _measures(store, data, sampler(np.full(len(data), bool(info.with_media)), _MOST_MEASURED))
     half = half_of(all_cases[0], seed)
     how: dict[str, Any] = {"describer": options["describer"], "words": options["words"], "sample": options["sample"]}
-    for first_look in (True, False):
-        described = None
-        try:
-            described = describe(store, info, data, task.classes, sampler, first_look=first_look, **how)
-        except BackboneError as error:
-            if options["describer"] is not None:
-                raise
-            notes.append(f"No words could reach these items, so slices have no names. {error}")
+
+    def unreached(error: BackboneError) -> None:
+        notes.append(f"No words could reach these items, so slices have no names. {error}")
+
+    for described in looks(store, info, data, task.classes, sampler, unreached, **how):
         descriptions = described.descriptions if described and described.trusted else None
         other_view = None
         if described is not None and not described.space.matches(data.space):
             other_view = described.descriptions.described, described.descriptions.vectors
         items = Items(data.ids, data.vectors, searched, half, columns, measures, descriptions, other_view, whole_column)
         found, tests = find(all_cases, items)
-        if not (described and described.can_grow and lacks_a_name(one.finding for one in found)):
+        if not lacks_a_name(one.finding for one in found):
             break
 
-    # A model that was trained on a wrong label has learnt it, so another model's vectors tell more.
-    vectors = other_view[1] if other_view and other_view[0].all() else data.vectors
-    issues = find_label_issues(task, data.ids, truth, data.groups, vectors, seed)
+    issues = find_label_issues(task, data.ids, truth, data.groups, data.vectors, seed, other_view)
     return Audit(
         name=name,
         subject=subject.name,
@@ -218,15 +214,16 @@ def _measures(store: "StoreLike", data: Embeddings, measured: np.ndarray) -> dic
     return measures
 
 
-def _duplicates(store: "StoreLike", info: "DatasetInfo", space: Space) -> list[tuple[str, str]]:
+def _duplicates(store: "StoreLike", info: "DatasetInfo", audited: Embeddings) -> list[tuple[str, str]]:
     """Among all the splits: this reads the test items' pictures, but neither their labels nor the model's answers."""
     if len(info.splits) < 2:
         return []
-    parts = [replace(one, vectors=projected(one.vectors)) for one in batches(store, info.name, space, SPLITS)]
-    if not parts:
-        return []
-    data = concatenate(parts)
-    parts.clear()
+    unread = [split for split, size in info.splits.items() if np.sum(audited.splits == split) < size]
+    data = replace(audited, vectors=projected(audited.vectors))
+    if unread:
+        more = (replace(one, vectors=projected(one.vectors)) for one in batches(store, info.name, data.space, unread))
+        data = data.take(~np.isin(data.splits, unread))
+        data = concatenate([data, *more])
     ids = data.ids.tolist()
     pictures = fingerprints(store, info.name, ids) if info.with_media and info.modality == "image" else None
     return [(ids[first], ids[second]) for first, second in find_duplicates(data.splits, data.vectors, pictures)]

@@ -19,6 +19,17 @@ def _directions(dim: int) -> np.ndarray:
     return np.linalg.qr(np.random.default_rng(0).standard_normal((dim, _WIDTH), np.float32))[0]
 
 
+def exactly_nearest(queries: np.ndarray, known: np.ndarray, count: int) -> np.ndarray:
+    """For each query, the few rows of `known` that have the largest products with it, from all pairs."""
+    found, step = np.zeros((len(queries), count), np.intp), max(_RUN, _BLOCK // len(known))
+    for start in range(0, len(queries), step):
+        products = queries[start : start + step] @ known.T
+        for rank in range(count):
+            found[start : start + step, rank] = at = products.argmax(axis=1)
+            products[np.arange(len(products)), at] = -np.inf
+    return found
+
+
 def nearest(queries: np.ndarray, known: np.ndarray) -> np.ndarray:
     """The row of `known` that has the largest product with each query. Both are centred, and of one length.
 
@@ -26,8 +37,7 @@ def nearest(queries: np.ndarray, known: np.ndarray) -> np.ndarray:
     on which they lie, several times over, and a run of queries is compared with the items that sort among them.
     """
     if len(queries) * len(known) <= _MOST_PAIRS or len(queries) <= 2 * _ROUNDS * _RUN:
-        runs = np.array_split(queries, 1 + len(queries) * len(known) // _BLOCK)
-        return np.concatenate([(run @ known.T).argmax(axis=1) for run in runs])
+        return exactly_nearest(queries, known, 1)[:, 0]
     generator = np.random.default_rng(0)
     found, best = np.zeros(len(queries), np.intp), np.full(len(queries), -np.inf, np.float32)
     for _ in range(_ROUNDS):

@@ -16,7 +16,7 @@ from pcbm.core.seen import record_arrays, record_in
 from pcbm.model.saving import FORMAT
 from pcbm.subjects.data import TRAINING_SPLITS, batches, concatenate, dataset_info
 from pcbm.subjects.options import SubjectOptions
-from pcbm.subjects.original import NoOriginalError, head_task, original_model, with_layer
+from pcbm.subjects.original import NoOriginalError, head_task, is_named, original_model, with_layer
 from pcbm.subjects.seen import Exposure, TrainedOn, trained_splits
 from pcbm.subjects.subject import Subject
 
@@ -30,9 +30,12 @@ _ENOUGH_TO_CHECK_ORDER = 16_384
 def of_head(name: str, classifier: Classifier, exposure: Exposure, sample: Embeddings | None = None) -> Subject:
     """`sample` is the `order_sample`, where that has been read already."""
     store, dataset, space, head = exposure.store, exposure.dataset, exposure.space, classifier.head
-    sample = order_sample(store, dataset, space) if sample is None else sample
+    info = dataset_info(store, dataset)
+    if sample is None:  # named outputs have no order to check
+        plain = is_named(head) and not info.multilabel
+        sample = store.embeddings(dataset, space, ids=[]) if plain else order_sample(store, dataset, space)
     try:
-        task = head_task(head, sorted(dataset_info(store, dataset).labels), multilabel=sample.multilabel)
+        task = head_task(head, sorted(info.labels), multilabel=sample.multilabel)
         return Subject(name, task, dataset, space, original_model(head, task, sample), exposure, classifier)
     except NoOriginalError as error:
         raise NoOriginalError(

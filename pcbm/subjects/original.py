@@ -30,7 +30,7 @@ def require_head(head: Head | None) -> Head:
 def head_task(head: Head, labels: Sequence[str], *, multilabel: bool = False) -> Task:
     """A class for every output. One that a label names takes the label's spelling."""
     multilabel = multilabel or head.multilabel
-    if not _named(head) or not labels:
+    if not is_named(head) or not labels:
         return Task.of(labels, multilabel)
     names = _distinct_names(head)
     outputs = {label: output_named(label, names) for label in labels}
@@ -50,7 +50,7 @@ def original_model(head: Head | None, task: Task, data: Embeddings) -> Linear:
     head = require_head(head)
     if len(head.bias) == 1 and task.kind == "binary":
         return _single_output(head, task, data)
-    outputs = _by_name(head, task.classes) if _named(head) else _in_sorted_order(head, task, data)
+    outputs = _by_name(head, task.classes) if is_named(head) else _in_sorted_order(head, task, data)
     if len(outputs) < len(head.bias):
         note(f"The original model chooses among these {len(outputs)} labels here, not all its {len(head.bias):,}.")
     weights, bias = head.weights[outputs], head.bias[outputs]
@@ -62,20 +62,20 @@ def with_layer(head: Head, task: Task, data: Embeddings, layer: Linear) -> Head:
     if len(head.bias) == 1:
         sign = 1 if np.array_equal(_single_output(head, task, data).weights, head.weights) else -1
         return Head(sign * layer.weights, sign * layer.bias, (task.classes[sign > 0],), head.multilabel)
-    outputs = _by_name(head, task.classes) if _named(head) else _in_sorted_order(head, task, data)
+    outputs = _by_name(head, task.classes) if is_named(head) else _in_sorted_order(head, task, data)
     rows, table = np.column_stack([layer.weights, layer.bias]), np.column_stack([head.weights, head.bias])
     if task.kind == "binary":
         rows = np.vstack([-rows, rows]) / 2
     if task.kind != "multilabel":  # softmax ignores what the rows share, but the other outputs compete with that
         rows += table[outputs].mean(axis=0) - rows.mean(axis=0)
     table[outputs] = rows
-    return Head(table[:, :-1], table[:, -1], head.classes if _named(head) else task.classes, head.multilabel)
+    return Head(table[:, :-1], table[:, -1], head.classes if is_named(head) else task.classes, head.multilabel)
 
 
 def labelled_by_head(data: Embeddings, head: Head | None) -> Embeddings:
     """Unlabelled items with the head's decisions as their labels."""
     head = require_head(head)
-    if not _named(head) or len(head.bias) < 2:
+    if not is_named(head) or len(head.bias) < 2:
         raise NoOriginalError(f"Neither the items nor the backbone's head name the classes. {_name_them()}")
     task = Task("multilabel" if head.multilabel else "multiclass", head.classes or ())
     return replace(data, labels=task.decode(task.decide(head.logits(data.vectors))))
@@ -85,7 +85,7 @@ def _name_them() -> str:
     return f"Ingest again with {option('classes')} to name its outputs."
 
 
-def _named(head: Head) -> bool:
+def is_named(head: Head) -> bool:
     return bool(head.classes) and not all(_PLACEHOLDER.fullmatch(name) for name in head.classes or ())
 
 
@@ -131,7 +131,7 @@ def _in_sorted_order(head: Head, task: Task, data: Embeddings) -> list[int]:
 
 def _single_output(head: Head, task: Task, data: Embeddings) -> Linear:
     """One logit speaks for the class that it is named after, or else for the class on which it runs higher."""
-    if _named(head):
+    if is_named(head):
         positive = output_named((head.classes or ())[0], task.classes)
         if positive is None:
             raise NoOriginalError(f"The head's output is neither of {listing(task.classes)}. {_name_them()}")

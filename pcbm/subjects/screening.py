@@ -1,24 +1,20 @@
 """The items that must stay out of a score: copies of training items, and files that have been deleted."""
 
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from embedstore.core import Embeddings, unit
-from embedstore.errors import counted
-from embedstore.feedback import note, progress
+from embedstore.feedback import progress
+from pcbm.core.neighbours import exactly_nearest, nearest, projected
 from pcbm.subjects.data import TRAINING_SPLITS, batches, split_names
+from pcbm.subjects.pictures import SAME_PICTURE, grid, thumbnails
 from pcbm.subjects.seen import Exposure
 
-_WIDTH = 128  # random directions, along which neighbours are sought
 _NEIGHBOURS = 2  # however far: recompression alone can halve the cosine of two vectors
-_SIDE = 16
-_SAME_PICTURE = 0.2  # no cell of two copies differs by more, in standard deviations of the picture
-_MOST_PAIRS = 2 * 10**9
+_MOST_PAIRS = 2 * 10**9  # that are all compared
 _AT_ONCE = 2000  # pictures
-_BLOCK = 2**24  # similarities held at once
 
 
 @dataclass(frozen=True)
@@ -66,8 +62,7 @@ def screen(exposure: Exposure, split: str) -> Screened:
 
 
 def _projected(data: Embeddings) -> tuple[np.ndarray, np.ndarray]:
-    directions = np.random.default_rng(0).standard_normal((data.space.dim, _WIDTH), np.float32)
-    return data.ids, data.vectors @ directions
+    return data.ids, projected(data.vectors)
 
 
 def _saved_again(exposure: Exposure, scored: Sequence[tuple[np.ndarray, np.ndarray]]) -> list[str]:
@@ -79,36 +74,22 @@ def _saved_again(exposure: Exposure, scored: Sequence[tuple[np.ndarray, np.ndarr
     if not any(len(ids) for ids, _ in taught):
         return []
     (ids, points), (taught_ids, known) = (map(np.concatenate, zip(*parts, strict=True)) for parts in (scored, taught))
-    if len(points) * len(known) > _MOST_PAIRS:
-        note(f"Among {counted(len(points) + len(known))}, only exact copies of training items are looked for.")
-        return []
     points, known = unit(points - known.mean(axis=0)), unit(known - known.mean(axis=0))
-    copies, step = [], int(np.clip(_BLOCK // len(known), 1, _AT_ONCE))
-    with progress("Looking for copies", len(points)) as advance:
-        for start in range(0, len(points), step):
-            cosines, block = points[start : start + step] @ known.T, ids[start : start + step]
-            ours, same = _grids(exposure, block), np.zeros(len(block), bool)
-            for _ in range(_NEIGHBOURS):
-                nearest = cosines.argmax(axis=1)
-                cosines[np.arange(len(block)), nearest] = -np.inf
-                furthest = np.abs(ours - _grids(exposure, taught_ids[nearest])).max(axis=(1, 2))
-                same |= furthest < _SAME_PICTURE * ours.std(axis=1).mean(axis=1)
-            copies += block[same].tolist()
-            advance(len(block))
+    few = len(points) * len(known) <= _MOST_PAIRS
+    proposed = exactly_nearest(points, known, _NEIGHBOURS) if few else nearest(points, known)[:, None]
+    copies = []
+    with progress("Looking for copies", len(ids)) as advance:
+        for start in range(0, len(ids), _AT_ONCE):
+            block = slice(start, start + _AT_ONCE)
+            ours, theirs = _grids(exposure, ids[block, None]), _grids(exposure, taught_ids[proposed[block]])
+            furthest = np.abs(ours - theirs).max(axis=(2, 3)).min(axis=1)
+            copies += ids[block][furthest < SAME_PICTURE * ours.std(axis=2).mean(axis=(1, 2))].tolist()
+            advance(len(ours))
     return copies
 
 
 def _grids(exposure: Exposure, ids: np.ndarray) -> np.ndarray:
-    """Items × cells × colours. An item without a picture is NaN, and so like no other."""
-    from PIL import Image
-
+    """Cells × colours for each id of a table of them."""
     distinct, rows = np.unique(ids, return_inverse=True)
-    grids = np.full((len(distinct), _SIDE**2, 3), np.nan, np.float32)
-    for at, jpeg in enumerate(exposure.store.thumbnails(distinct.tolist(), exposure.dataset)):
-        if jpeg is not None:
-            picture = Image.open(io.BytesIO(jpeg))
-            picture.draft("RGB", (4 * _SIDE, 4 * _SIDE))
-            grids[at] = np.asarray(picture.convert("RGB").resize((_SIDE, _SIDE), Image.Resampling.BILINEAR)).reshape(
-                -1, 3
-            )
-    return grids[rows]
+    pictures = thumbnails(exposure.store, exposure.dataset, distinct.tolist())
+    return np.array([grid(one) for one in pictures], np.float32)[rows.reshape(ids.shape)]

@@ -41,7 +41,7 @@ class Exposure:
         if found.all():
             return found
         rest = np.flatnonzero(~found)
-        found[rest] = np.isin(content_keys(data.hashes[rest].tolist()), self._keys)
+        found[rest] = np.isin(content_keys(data.hashes[rest].tolist()), self._keys_given(data, found))
         if self._recorded and not self.same_table and not found.all():
             from embedstore.concepts import Recognizer  # slow to import, and most scores need none
 
@@ -64,6 +64,13 @@ class Exposure:
     def _keys(self) -> np.ndarray:
         of_splits = (content_keys(batch.hashes.tolist()) for batch in self._of_splits())
         return np.concatenate([np.zeros(0, np.int64), *of_splits, *(one.keys for one in self._recorded)])
+
+    def _keys_given(self, data: Embeddings, of_splits: np.ndarray) -> np.ndarray:
+        """The splits are not read again where `data` holds the whole of them."""
+        size = sum(self.store.count(self.dataset, split=split) for split in self.splits or ())
+        if not size or data.dataset != self.dataset or of_splits.sum() != size:
+            return self._keys
+        return np.concatenate([content_keys(data.hashes[of_splits].tolist()), *(one.keys for one in self._recorded)])
 
     def _of_splits(self) -> Iterator[Embeddings]:
         return batches(self.store, self.dataset, self.space, self.splits or ())

@@ -197,7 +197,7 @@ def test_more_items_than_memory_holds_are_refused_before_any_is_read(store, monk
     world.ingest(store, world.planted_items(counts=[("train", 60), ("val", 60)]))
     name = save_head(store, Head(np.ones((1, world.DIM), "f4"), np.zeros(1, "f4"), ("dog",)))
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=10_000))
-    monkeypatch.setattr("pcbm.audit.workflow.find_duplicates", None)
+    monkeypatch.setattr("pcbm.subjects.subject.batches", None)
     with pytest.raises(InputError, match="GB of memory"):
         pcbm.audit_model(store, model=name)
 
