@@ -4,7 +4,7 @@ PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxpr
 # On Linux, PyPI's torch brings 5 GB of CUDA. Without a GPU the CPU build is taken from here, unless this is empty.
 CPU_TORCH ?= https://download.pytorch.org/whl/cpu
 
-.PHONY: demo test test-quick lint bench bench-full commands reference words
+.PHONY: demo test test-quick lint bench bench-full commands reference
 
 demo: .venv/.product
 	$(BIN)/pcbm demo --route audit
@@ -32,9 +32,6 @@ commands: .venv/.development
 
 reference: .venv/.development
 	$(BIN)/python -m tests.api_reference > docs/reference.md
-
-words: .venv/.development
-	$(BIN)/python -m tests.shipped_words
 
 # pip's other indexes and links are switched off for the CPU build, so that both packages come from one place or neither.
 $(BIN)/python:

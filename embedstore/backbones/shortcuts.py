@@ -1,4 +1,4 @@
-"""Faster forms of CLIP's and SigLIP's image towers. Each changes a copy, whose vectors the caller then checks."""
+"""Faster forms of CLIP's and SigLIP's towers. Those for images change a copy, whose vectors the caller then checks."""
 
 import torch
 from torch import Tensor, nn
@@ -23,6 +23,40 @@ def for_open_clip(model: nn.Module) -> None:
         blocks = visual.transformer.resblocks
         if type(blocks[-1]).__name__ == "ResidualAttentionBlock":
             blocks[-1] = _ClassTokenBlock(blocks[-1])
+
+
+def causal_text(model: nn.Module, tokens: Tensor) -> Tensor:
+    """What open_clip's `encode_text` gives, from one row of states for each distinct beginning of a text.
+
+    A token sees only those before it. So the padding needs no work, and texts that begin alike, as a template's do,
+    share that part.
+    """
+    texts = [tuple(ids[: ids.index(max(ids)) + 1]) for ids in tokens.tolist()]  # the last token has the highest id
+    longest, starts = max(map(len, texts)), dict[tuple[int, ...], int]()
+    rows = [[starts.setdefault(text[: at + 1], len(starts)) for at in range(longest)] for text in texts]
+    holders = {row: number for number, own in enumerate(rows) for row in own}
+    found = [(start[-1], len(start) - 1, holders[row]) for start, row in starts.items()]
+    (ids, places, holder), by_text = tokens.new_tensor(found).T, tokens.new_tensor(rows)
+
+    states, blocks = model.token_embedding(ids) + model.positional_embedding[places], model.transformer.resblocks
+    for block in blocks:
+        attention = block.attn
+        parts = nn.functional.linear(block.ln_1(states), attention.in_proj_weight, attention.in_proj_bias)
+        parts = nn.functional.embedding(by_text, parts)  # several times as fast as indexing
+        queries, keys, values = parts.unflatten(2, (3, attention.num_heads, -1)).permute(2, 0, 3, 1, 4)
+        mixed = nn.functional.scaled_dot_product_attention(queries, keys, values, is_causal=True)
+        mixed = mixed[holder, :, places].flatten(1)
+        if block is blocks[-1]:  # only each text's end is read
+            states, mixed = states[by_text[:, -1]], mixed[by_text[:, -1]]
+        states = states + block.ls_1(attention.out_proj(mixed))
+        hidden = block.ln_2(states)
+        for layer in block.mlp:
+            hidden = _QuickGeluInPlace()(hidden) if type(layer).__name__ == "QuickGELU" else layer(hidden)
+        states = states + block.ls_2(hidden)
+    ends, projection = model.ln_final(states), model.text_projection
+    if projection is None:
+        return ends
+    return projection(ends) if isinstance(projection, nn.Linear) else ends @ projection
 
 
 class _LinearGelu(nn.Module):

@@ -1,11 +1,10 @@
 """Keeps the vectors of long lists of texts in the cache folder, so that a machine embeds a vocabulary only once.
 
 Each batch is a file of its own, so an interrupted run goes on where it stopped, and two processes need no lock.
-The default describer's vectors of the built-in vocabulary ship with the package, in a byte for each number.
 """
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -21,33 +20,18 @@ from embedstore.io.drafts import drafting
 
 _LONG = 100  # texts; what people search for is never kept outside their store
 _SLOW = 1000  # texts, for which SigLIP takes minutes
-_SHIPPED = Path(__file__).with_name("words")  # a file for a space, named after its fingerprint
 
 
 def kept_vectors(space: Space, texts: Sequence[str]) -> dict[str, np.ndarray]:
     """The vectors that this machine has for any of these texts. A damaged file counts as absent."""
     wanted = {_digest(text): text for text in texts}
     found: dict[str, np.ndarray] = {}
-    for file in (*_folder(space).glob("[!.]*.npz"), *_SHIPPED.glob(f"{space.fingerprint}.npz")):
+    for file in _folder(space).glob("[!.]*.npz"):
         with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile), file.open("rb") as opened:
             saved = np.load(opened)
             rows = {wanted[key]: row for row, key in enumerate(saved["keys"].tolist()) if key in wanted}
-            found.update(zip(rows, _vectors(saved, list(rows.values())), strict=True) if rows else ())
+            found.update(zip(rows, saved["vectors"][list(rows.values())], strict=True) if rows else ())
     return found
-
-
-def _vectors(saved: Mapping[str, np.ndarray], rows: list[int]) -> np.ndarray:
-    values = saved["vectors"][rows]
-    return values * saved["steps"][rows] + saved["mean"] if "steps" in saved else values
-
-
-def ship(space: Space, texts: Sequence[str], vectors: np.ndarray) -> None:
-    """Write the package's own file. Only what sets a text apart from the others is rounded."""
-    mean = vectors.mean(axis=0)
-    steps = np.abs(vectors - mean).max(axis=1, keepdims=True) / 127
-    rounded = np.rint((vectors - mean) / steps).astype(np.int8)
-    with drafting(_SHIPPED / f"{space.fingerprint}.npz") as draft:
-        np.savez_compressed(draft, keys=[_digest(text) for text in texts], vectors=rounded, steps=steps, mean=mean)
 
 
 def embed_and_keep(encoder: TextEncoder, space: Space, texts: Sequence[str]) -> np.ndarray:

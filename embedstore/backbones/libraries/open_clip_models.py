@@ -23,7 +23,7 @@ from embedstore.backbones.towers import of_open_clip
 from embedstore.errors import BackboneError, listing, not_found
 from embedstore.spelling import option
 
-_CAUSAL_BATCH = 256  # large enough that many of its texts have the same length
+_CAUSAL_BATCH = 256  # large enough that many of its texts begin alike
 _CONFIG = ("open_clip_config.json",)
 _PUBLISHED = ("open_clip_model.safetensors", "open_clip_pytorch_model.bin")
 _SAVED = (*_PUBLISHED, "*.safetensors", "*.bin", "*.pth")
@@ -135,7 +135,9 @@ def _text_tower(target: str, name: str, model: nn.Module) -> TextTower:
     load = cache(partial(_load_tokenizer, name))
     tokenizer = partial(_tokenize_with, load)
     if is_causal(model):
-        return TextTower(target, model, _without_padding, tokenizer, _CAUSAL_BATCH, lambda: of_open_clip(model, load()))
+        return TextTower(
+            target, model, shortcuts.causal_text, tokenizer, _CAUSAL_BATCH, lambda: of_open_clip(model, load())
+        )
     return TextTower(target, model, _with_padding, tokenizer)
 
 
@@ -153,25 +155,12 @@ def _built_in_text_config(name: str) -> dict[str, Any]:
 
 def is_causal(model: nn.Module) -> bool:
     """Whether the vector is read at the end-of-text token, which sees none of the padding after it."""
-    return type(model) is open_clip.CLIP and model.attn_mask is not None and model.text_pool_type == "argmax"
+    causal = type(model) is open_clip.CLIP and model.attn_mask is not None and model.text_pool_type == "argmax"
+    return causal and type(model.transformer.resblocks[0]) is open_clip.transformer.ResidualAttentionBlock
 
 
 def _with_padding(model: nn.Module, tokens: Tensor) -> Tensor:
     return model.encode_text(tokens, normalize=False)
-
-
-def _without_padding(model: nn.Module, tokens: Tensor) -> Tensor:
-    """What `encode_text` gives, without running the 77 positions of which a phrase fills about five."""
-    lengths = tokens.argmax(1) + 1  # the end-of-text token has the highest id
-    ends = torch.empty(len(tokens), model.positional_embedding.shape[1], device=tokens.device)
-    for length in lengths.unique().tolist():
-        rows = lengths == length
-        states = model.token_embedding(tokens[rows, :length]) + model.positional_embedding[:length]
-        ends[rows] = model.transformer(states, attn_mask=model.attn_mask[:length, :length])[:, -1]
-    ends, projection = model.ln_final(ends), model.text_projection
-    if projection is None:
-        return ends
-    return projection(ends) if isinstance(projection, nn.Linear) else ends @ projection
 
 
 def _load_tokenizer(name: str) -> Any:

@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 
 from embedstore import backbones, media
-from embedstore.backbones import quick_text, text_cache
+from embedstore.backbones import quick_text
 from embedstore.core import Space
 from tests.embedstore.backbones.models import cosines, embed
-from tests.shipped_words import captions
 
 pytestmark = [pytest.mark.hub, pytest.mark.slow]
 RESNET = "timm:resnet18.a1_in1k"
@@ -99,16 +98,6 @@ def test_the_sentence_encoder_finds_imagenets_classes():
     vectors = encoder.embed_text(["an orange fish", "aeroplane", "yellow fruit", *definitions])
     assert cosines(vectors[:3, None], vectors[3:]).argmax(1).tolist() == [0, 1, 2]
     assert np.allclose(vectors[1], encoder.embed_text(["aeroplane"])[0], atol=1e-5)  # padding does not count
-
-
-def test_the_shipped_vocabulary_is_the_default_describers_own(tmp_path, monkeypatch):
-    monkeypatch.setenv("EMBEDSTORE_CACHE", str(tmp_path))
-    describer = load(backbones.default_describer("image"))
-    texts = captions(describer.space)
-    shipped = text_cache.kept_vectors(describer.space, texts)
-    assert len(shipped) == len(texts), "Run `make words`."
-    mean, some = np.mean(list(shipped.values()), axis=0), texts[::40]
-    assert cosines(np.array([shipped[text] for text in some]) - mean, describer.embed_text(some) - mean).min() > 0.999
 
 
 @pytest.mark.parametrize("name", CLIPS)
