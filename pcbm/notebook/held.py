@@ -28,6 +28,7 @@ class Held:
     trained_on: TrainedOn
     test_size: float | None  # 0 where no test split may be drawn
     exact: bool  # pictures without a file are kept without loss
+    stand_in: str  # the backbone for a model that has no vectors of its own
 
     @property
     def modality(self) -> Modality:
@@ -88,9 +89,9 @@ class Held:
             self._ingest(self.source(vectors, space), backbones.Recorded(space, head))
         return self.store.resolve(self.dataset, space)[1]
 
-    def described(self, describer: str | None) -> Space:
-        """Store the items with the describer's vectors."""
-        spec = backbones.parse_spec(describer or backbones.default_describer(self.modality))
+    def with_stand_in(self) -> Space:
+        """Store the items with vectors that stand in for those of a model which has none."""
+        spec = backbones.parse_spec(self.stand_in)
         if not any(space.spec == spec for space in self._spaces()):
             self._ingest(self.source(), spec.name)
         return self.store.resolve(self.dataset, spec.name)[1]

@@ -1,6 +1,7 @@
 """From an example to the model's input, and to the key under which the answer is kept."""
 
 import hashlib
+import math
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -94,7 +95,7 @@ def size_of(value: Any) -> int:
     """About how many bytes an input holds."""
     if isinstance(value, Mapping):
         return sum(map(size_of, value.values()))
-    return 4 * int(np.prod(value.size if isinstance(value, Image.Image) else getattr(value, "shape", ())))
+    return 4 * math.prod(value.size if isinstance(value, Image.Image) else getattr(value, "shape", ()))
 
 
 def require_repeatable(objects: Objects, read: Callable[[Example], Any]) -> None:

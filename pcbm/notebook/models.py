@@ -81,7 +81,7 @@ def model_of(model: Any, options: Mapping[str, Any]) -> Model:
 
 
 class Answered(Model):
-    """Only its answers are known, so the describer's vectors stand for the items."""
+    """Only its answers are known, so another backbone's vectors stand for the items."""
 
     _table: Predictions
 
@@ -94,7 +94,7 @@ class Answered(Model):
         return held.without_columns(self._table.columns)
 
     def subject(self, held: Held) -> Subject:
-        space = held.described(self.options.get("describer"))
+        space = held.with_stand_in()
         return of_predictions(held.store, self.name, held.dataset, space, self._table, held.trained_on)
 
 

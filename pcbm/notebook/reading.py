@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from embedstore import Store
-from embedstore.core import Failure, names_in_order
+from embedstore import Store, backbones
+from embedstore.core import Failure, Modality, names_in_order
 from embedstore.errors import InputError, LimitError, MediaError, listing
 from embedstore.feedback import note, track
 from embedstore.readers import Example, Objects, ReadOptions, as_numpy, read_classes, read_objects
@@ -21,6 +21,7 @@ from pcbm.subjects.subject import Subject
 # What data without splits is: the val or the test split of a model that never saw it, or items to train on.
 Purpose = Literal["val", "test", "train"]
 _CHUNK_ITEMS, _CHUNK_BYTES = 1024, 2**27
+_QUICK = "timm:mobilenetv3_small_100.lamb_in1k"
 _ROOT = "If a table's paths start elsewhere, give that folder as read_options={'root': ...}."
 
 
@@ -57,10 +58,16 @@ def open_objects(given: Sequence[Any], data: Any, options: Mapping[str, Any], pu
     examples, trained_on = _with_splits(examples, options.get("trained_on"), purpose)
     as_usual = purpose == "train" or any(example.item.split == "test" for example in examples)
     exact, test_size = any(model.takes_files for model in models), None if as_usual else 0
-    held = Held(store, objects, examples, keys, places, classes, trained_on, test_size, exact)
+    stand_in = options.get("describer") or _stand_in(objects.modality, purpose)
+    held = Held(store, objects, examples, keys, places, classes, trained_on, test_size, exact, stand_in)
     for model in models:
         held = model.settle(held)
     return Opened(held, models, [model.subject(held) for model in models])
+
+
+def _stand_in(modality: Modality, purpose: Purpose) -> str:
+    """Concepts need words for every item. The other jobs describe a sample at most, so quick vectors serve them."""
+    return _QUICK if modality == "image" and purpose != "train" else backbones.default_describer(modality)
 
 
 def _names(classes: Classes) -> list[str] | None:
@@ -128,5 +135,8 @@ def _with_splits(examples: list[Example], trained_on: Any, purpose: Purpose) -> 
         changes = {"val": "test"}
         said = [trained_on] if isinstance(trained_on, str) else trained_on or ()
         trained_on = [one.replace("val", "test") for one in said] or None
-    renamed = (replace(one.item, split=changes.get(one.item.split, one.item.split)) for one in examples)
-    return [replace(one, item=item) for one, item in zip(examples, renamed, strict=True)], trained_on
+
+    def renamed(one: Example) -> Example:
+        return replace(one, item=replace(one.item, split=changes[one.item.split]))
+
+    return [renamed(one) if one.item.split in changes else one for one in examples], trained_on

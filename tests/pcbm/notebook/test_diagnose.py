@@ -22,6 +22,7 @@ from pcbm.core.options import with_defaults
 from pcbm.notebook import cache as caching
 from pcbm.notebook.options import ModelOptions
 from pcbm.notebook.reading import open_objects
+from tests.helpers import TinyBackbone
 from tests.pcbm.notebook import own
 from tests.pcbm.notebook.own import NAMES, PREPARE
 
@@ -312,3 +313,18 @@ def test_the_cache_keeps_two_stores_at_most(monkeypatch, tmp_path):
         used.append(pcbm.cache_store().path[-1])
     assert used == list("11223")
     assert sorted(folder.name for folder in (tmp_path / "cache/notebook").iterdir()) == ["store-2", "store-3"]
+
+
+def test_the_describer_sees_only_a_sample_of_a_tables_items(net, folder, monkeypatch):
+    loaded = {}
+
+    def load(spec, **options):
+        return loaded.setdefault(str(spec), TinyBackbone(weights=str(spec))).load(spec)
+
+    monkeypatch.setattr("embedstore.backbones.load_backbone", load)
+    pictures, describer = own.pictures(folder), backbones.default_describer("image")
+    answers = np.eye(3)[np.arange(60) // 25]
+    assert pcbm.evaluate(answers, pictures).score == np.mean(answers.argmax(axis=1) == pictures.targets)
+    assert describer not in loaded
+    assert pcbm.diagnose(answers, pictures, sample=50).described == loaded.pop(describer).embedded == 50
+    assert [one.embedded for one in loaded.values()] == [60]
