@@ -131,7 +131,7 @@ class _Growing:
                 missing,
                 dataset=self._dataset,
                 backbone=words.space,
-                templates=origin.get("templates", ()),
+                templates=origin.get("templates") or ("{}",),
                 bare=not origin.get("centred"),
                 route=(origin.get("map") or {}).get("route"),
                 save=False,

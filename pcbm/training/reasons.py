@@ -175,18 +175,18 @@ class _Judge:
     def surroundings(self, usual: Sequence[str], words: ConceptBank, least_lead: float) -> list[str]:
         """The `usual` settings that the items really show, and any plain backdrop that stands out.
 
-        Every horse brings a saddle to mind. So a usual setting must still show without what it shares with the word
-        that names the class's subject best.
+        Every horse brings a saddle to mind, and rain sounds like static. So a setting must still show without what it
+        shares with the word that names the class's subject best.
         """
         lexicon, (fit, lead) = self.lexicon, self._fit(self.lexicon.directions)
         least = np.sort(lead[lexicon.settings])[-lexicon.leading :].min(initial=np.inf)
         backdrops = lexicon.names[lexicon.backdrops & (fit >= _PLAIN) & (lead >= max(least, _AROUND))].tolist()
-        if held := self._usable(usual, words):
-            subject = lexicon.directions[np.argmax(np.where(lexicon.things, fit + lead, -np.inf))]
-            settings = _directions(words.select(held))
-            settings -= np.outer(np.maximum(settings[:, :-1] @ subject[:-1], 0), subject)
-            held = np.array(held)[self._showing(settings, _SHOWN, least_lead)].tolist()
-        return [*held, *self._usable(backdrops, words)]
+        if not (held := self._usable([*usual, *backdrops], words)):
+            return []
+        subject = lexicon.directions[np.argmax(np.where(lexicon.things, fit + lead, -np.inf))]
+        settings = _directions(words.select(held))
+        settings -= np.outer(np.maximum(settings[:, :-1] @ subject[:-1], 0), subject)
+        return list(np.array(held)[self._showing(settings, _SHOWN, least_lead)].tolist())
 
     def looks(self) -> list[str]:
         """The colours, textures and shapes that set the class apart."""

@@ -13,7 +13,8 @@ from embedstore.errors import InputError, listing
 from embedstore.feedback import warn
 
 Encode = Callable[[list[str]], np.ndarray]
-CAPTION = "a photo with {} in it"  # chosen on training rows of VOC and CIFAR, for CLIP RN50, CLIP ViT-B/32 and SigLIP
+# Chosen on training rows: of VOC and CIFAR for CLIP RN50, CLIP ViT-B/32 and SigLIP, and of ESC-10 for CLAP.
+CAPTIONS = {"image": "a photo with {} in it", "audio": "the sound of {}"}
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,8 @@ class Wording:
     def templates_for(self, space: Space | None) -> tuple[str, ...]:
         if self.templates or self.bare or space is None:
             return self.templates
-        trained_on_captions = any(family in space.spec.name.lower() for family in ("clip", "siglip"))
-        return (CAPTION,) if trained_on_captions and space.modality == "image" else ()
+        trained_on_captions = any(family in space.spec.name.lower() for family in ("clip", "siglip", "clap"))
+        return (CAPTIONS[space.modality],) if trained_on_captions else ()
 
     def embed(self, encode: Encode, words: Sequence[str], space: Space | None) -> np.ndarray:
         """A unit vector for each word.
