@@ -3,8 +3,12 @@
 docs/concept-lists.md holds the judged lists, and a word that it has not judged counts as false. A seed draws the items
 that are looked at, the validation folds and the random directions. Test items choose nothing.
 
-With `--full`, the cases that need pictures run too. `$PCBM_PICTURES` is a folder that holds `trashnet`, `pacs`, and
-`cifar10` and `cifar100` as class folders under `train`.
+With `--full`, the cases that need pictures or clips run too. `$PCBM_PICTURES` is a folder that holds `trashnet`,
+`pacs`, and `cifar10` and `cifar100` as class folders under `train` and `test`.
+
+`PCBM_WHOLE="10 100"` runs all 60,000 pictures of those CIFAR datasets in place of the other cases. To spare the hours
+of embedding, put ready vectors beside the folder: `cifar10-rn50.npz` for every picture, and `cifar10-b32.npz` for 5,000
+or more training pictures. Each holds `id`, `label`, `split` and `vectors`, and an id is a path within the folder.
 """
 
 import os
@@ -27,7 +31,7 @@ from pcbm.training.wordless import attribute_words
 from pcbm.training.workflow import Trained
 
 RN50, B32 = "open_clip:RN50-quickgelu/openai", "open_clip:ViT-B-32-quickgelu/openai"
-RESNET = "timm:resnet18.a1_in1k"
+RESNET, WHISPER = "timm:resnet18.a1_in1k", "hf:openai/whisper-tiny"
 LISTS = Path(__file__).parents[1] / "docs/concept-lists.md"
 SPECIES = (28, 35, 49, 62, 65, 81, 85, 91, 97, 156, 159, 166, 183, 191, 196)  # drawn once the method was fixed
 TOP, SEEDS = 5, 3
@@ -97,12 +101,35 @@ def cases(settings: Settings) -> Iterator[Case]:
     yield "CUB", cub, "cub"
     bare = [Item(item.id, item.source, item.labels, item.split) for item in cub.items("cub")]
     yield case("CUB without attributes", bare, RESNET, cub)
+    yield from sounds(settings)
     if "PCBM_PICTURES" in os.environ:
         root = Path(os.environ["PCBM_PICTURES"])
         yield case("TrashNet", drawn(root / "trashnet", "{}/*.jpg", 120), B32)
         yield case("PACS", drawn(root / "pacs", "*/{}/*", 100), B32)
         for size in (10, 100):
             yield case(f"CIFAR-{size}", ready(vectors / f"cifar{size}-clip-rn50.npz", root / f"cifar{size}"), RN50)
+
+
+def sounds(settings: Settings) -> Iterator[Case]:
+    store = Store(settings.scratch / "esc10")
+    store.ingest(settings.data / "esc10", dataset="clap")
+    yield "ESC-10", store, "clap"
+    clips = [Item(item.id, item.source, item.labels, item.split) for item in store.items("clap")]
+    store.ingest(Source("numbers", None, numbered(clips), "audio"), dataset="numbers")
+    yield "ESC-10 by number", store, "numbers"
+    store.ingest(Source("whisper", None, clips, "audio"), dataset="whisper", backbone=WHISPER)
+    yield "ESC-10 with Whisper", store, "whisper"
+
+
+def whole_cifar(settings: Settings, size: str) -> Case:
+    name = f"cifar{size}"
+    folder, store = Path(os.environ["PCBM_PICTURES"], name), Store(settings.scratch / name)
+    own, described = (folder.with_name(f"{name}-{model}.npz") for model in ("rn50", "b32"))
+    source = Source(name, None, ready(own, folder), "image", ready_vectors=True) if own.is_file() else folder
+    store.ingest(source, backbone=RN50, dataset=name)
+    if described.is_file():
+        store.ingest(described, backbone=B32, dataset="described")
+    return f"All of CIFAR-{size}", store, name
 
 
 def judged(title: str) -> dict[tuple[str, str], bool]:
@@ -127,19 +154,23 @@ def borne_out(settings: Settings, words: Iterable[tuple[str, str]]) -> list[bool
     return [shares[pair] >= 0.5 for pair in pairs if pair in shares]
 
 
-def measured(settings: Settings, title: str, train: Callable[..., Trained]) -> Iterator[Result]:
+def measured(settings: Settings, title: str, train: Callable[..., Trained], any_word: bool = True) -> Iterator[Result]:
     runs = [train(seed=seed, controls=seed == 0) for seed in range(SEEDS if settings.full else 1)]
     top = top_concepts(runs[0])
-    words, truth = [pair for pair in top if pair[1] not in runs[0].unnamed], judged(title)
-    true, unjudged = sum(truth.get(pair, False) for pair in words), sum(pair not in truth for pair in words)
-    found = f"{true} of {len(words)} words true, {unjudged} not judged, beside {len(top) - len(words)} unnamed"
+    words = [pair for pair in top if pair[1] not in runs[0].unnamed]
+    truth = judged(title.removeprefix("All of ")) | judged(title)
+    true, unjudged = sum(truth.get(pair, False) for pair in words), [pair for pair in words if pair not in truth]
+    found = f"{true} of {len(words)} words true, {len(unjudged)} not judged, beside {len(top) - len(words)} unnamed"
     yield Result(f"{title}: top concepts", "Model-labelled", found, "≥ 90%", true >= 0.9 * len(words))
+    if unjudged:
+        yield Result(f"{title}: not judged", "-", "; ".join(map(": ".join, unjudged)), "-", None)
 
-    scores, free = [run.scores["pcbm"] for run in runs], train(any_word=True, controls=False).scores["pcbm"]
-    found = (
-        f"{np.mean(scores):.3f} ({min(scores):.3f} to {max(scores):.3f}); any word {free:.3f}, random "
-        f"{runs[0].scores['random']:.3f}, probe {runs[0].scores['probe']:.3f}"
-    )
+    scores = [run.scores["pcbm"] for run in runs]
+    controls = {name: runs[0].scores[name] for name in ("random", "probe")}
+    if any_word:
+        controls["any word"] = train(any_word=True, controls=False).scores["pcbm"]
+    beside = ", ".join(f"{name} {score:.3f}" for name, score in controls.items())
+    found = f"{np.mean(scores):.3f} ({min(scores):.3f} to {max(scores):.3f}); {beside}"
     items = f"{runs[0].train_items:,} + {runs[0].test_items:,} items"
     yield Result(f"{title}: {runs[0].metric}, {items}", "Controls", found, "-", None)
     if title.startswith("CUB"):
@@ -150,5 +181,6 @@ def measured(settings: Settings, title: str, train: Callable[..., Trained]) -> I
 
 def run(settings: Settings) -> Iterator[Result]:
     with warnings.catch_warnings(action="ignore"):
-        for title, store, dataset in cases(settings):
-            yield from measured(settings, title, partial(pcbm.train, store, dataset=dataset))
+        sizes = os.environ.get("PCBM_WHOLE", "").split()
+        for title, store, dataset in (whole_cifar(settings, size) for size in sizes) if sizes else cases(settings):
+            yield from measured(settings, title, partial(pcbm.train, store, dataset=dataset), any_word=not sizes)

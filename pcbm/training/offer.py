@@ -160,7 +160,10 @@ def _check_yours(knowledge: Knowledge, reasons: Reasons) -> None:
         if word not in reasons.roles[label]
     ]
     if left_out:
-        note(f"The training items do not bear out these properties, or most classes have them: {listing(left_out, 8)}.")
+        note(
+            "The training items do not bear out these properties, or most classes have them, or they repeat another: "
+            f"{listing(left_out, 8)}."
+        )
 
 
 def _joined(name: str, parts: Sequence[ConceptBank | None]) -> ConceptBank:

@@ -16,6 +16,7 @@ import yaml
 from embedstore.concepts import Knowledge, Properties, stems, vocabulary_entries
 from embedstore.core import ConceptBank, Embeddings
 from pcbm.model.fitting.concepts import SHOWING_ITEMS
+from pcbm.training.repeats import without_repeats
 
 # A word's fit to an item is in standard deviations of that item's scores for all words, so these suit any encoder.
 _POSSIBLE, _SHOWN, _PLAIN = 0.43, 0.84, 1.28  # it is in the best third, fifth and tenth of the words
@@ -101,7 +102,8 @@ def find_reasons(
             [word for word in part if sense.noun and word not in common] for part in (sense.own, sense.settings)
         )
         found = [*judge.shown(own, words, lead=lead), *given[label], *judge.marked(varying.get(label, ()), words)]
-        around = judge.surroundings(usual, words, lead)
+        # Settings are thinned apart, so that no word of the class's own can hide a shortcut.
+        around, found = (judge.distinct(part, words) for part in (judge.surroundings(usual, words, lead), found))
         roles[label] = dict.fromkeys(around, "setting") | {word: lexicon.own_role(word) for word in found}
     recognised = {label: known[label].noun for label in lacking if known[label].noun and not senses[label]}
     return Reasons(roles, words, recognised)
@@ -187,6 +189,13 @@ class _Judge:
         settings = _directions(words.select(held))
         settings -= np.outer(np.maximum(settings[:, :-1] @ subject[:-1], 0), subject)
         return list(np.array(held)[self._showing(settings, _SHOWN, least_lead)].tolist())
+
+    def distinct(self, names: Sequence[str], words: ConceptBank) -> list[str]:
+        """Of names that say the same, the one that sets the class apart most."""
+        if not (held := list(dict.fromkeys(names))):
+            return []
+        lead = self._fit(_directions(words.select(held)))[1]
+        return without_repeats([held[at] for at in np.argsort(-lead, kind="stable")], words)
 
     def looks(self) -> list[str]:
         """The colours, textures and shapes that set the class apart."""

@@ -39,6 +39,15 @@ def test_class_names_are_found_as_datasets_write_them(label, nouns):
     assert [sense.noun for sense in Knowledge().of(label)] == nouns
 
 
+@pytest.mark.parametrize(
+    ("source", "sound", "action"),
+    [("dog", "dog_bark", "barking"), ("fire", "fire_crackling", "crackling"), ("clock", "clock_tick", "ticking")],
+)
+def test_an_action_explains_its_source_but_not_a_class_that_is_named_after_it(source, sound, action):
+    (of_source,), (of_sound,) = (Knowledge("audio").of(label) for label in (source, sound))
+    assert action in of_source.own and action not in of_sound.own and len(of_sound.own) > 4
+
+
 @pytest.mark.parametrize("modality", ["image", "audio"])
 def test_the_built_in_table_is_consistent(modality):
     knowledge, entries = Knowledge(modality), _built_in(modality)

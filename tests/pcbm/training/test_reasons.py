@@ -69,6 +69,20 @@ def test_a_class_gets_true_words_and_its_shortcut_but_no_look_alike(world):
     assert "cheetah" in train(store, any_word=True, controls=False).estimator.weights_["sheep"]
 
 
+def test_of_two_words_for_one_thing_a_class_keeps_the_one_it_shows_more(world):
+    deer = ["deer", "antlers", "branching antlers", "branching antlers", "hooves", "white rump"]
+    offered = train(world({"deer": deer, "truck": TRUCK, "frog": FROG}), controls=False).estimator.bank.names
+    assert {"branching antlers", "hooves"} <= set(offered) and "antlers" not in offered
+
+
+def test_a_backdrop_that_only_resembles_the_class_is_no_setting(world, monkeypatch):
+    plain = direction
+    monkeypatch.setitem(globals(), "direction", lambda word: plain("sheep" if word == "clouds" else word))
+    store = world({"sheep": ["sheep", *SHEEP[:4], "snow"], "truck": TRUCK, "frog": FROG})
+    offered = train(store, controls=False).estimator.bank.names
+    assert "snow" in offered and "clouds" not in offered
+
+
 def test_classes_named_by_numbers_are_recognised_or_get_unnamed_concepts(world):
     store = world({"0": SHEEP[:4], "1": TRUCK[:4], "2": ["zxq", "qxz"]})
     result = run_json(app, "train", "--store", store.path, "--name", "m", "--no-controls")

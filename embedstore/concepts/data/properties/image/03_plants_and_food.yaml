@@ -22,22 +22,22 @@ plant:
   moss, lichen, algae, seaweed: green mat, fuzzy, not stem, not leaves | rocks
   seedling = sprout: pair of small leaves, tiny | soil
 tree:
-  oak: broad rounded crown, thick trunk, lobed leaves, gnarled, dense green foliage, spreading branches, massive spreading canopy, wide crown on a short trunk, twisting limbs, dark green canopy, standing alone, rough furrowed bark | field
-  maple: red leaves, autumn leaves, lobed leaves, orange foliage, rounded crown, fiery red canopy, orange and gold crown, five-pointed leaves, crimson foliage, oval crown, yellow autumn foliage | park
-  willow: drooping branches, narrow leaves, hanging foliage, light green, long trailing branches, curtain of hanging leaves, weeping crown, pale green cascading foliage, branches sweeping the ground | riverbank, pond
-  palm: palm fronds, tall bare trunk, coconut, not branches, crown of arching fronds, slender ringed trunk, fan-shaped leaves, leaning trunk, spiky silhouette | beach, tropics, blue sky
-  pine, conifer, fir, spruce, cedar, cypress, larch, redwood: pine needles, conical, dark green, straight trunk, not leaves, evergreen needles, tiers of dark boughs, tall pointed crown, tall straight bare trunk, tufts of needles, triangular silhouette | mountains, snow
+  oak: broad rounded crown, thick trunk, lobed leaves, gnarled, dense green foliage, spreading branches, massive spreading canopy, wide crown on a short trunk, twisting limbs, dark green canopy, standing alone, rough furrowed bark, broad green dome of leaves, stout branches, casting wide shade | field
+  maple: red leaves, autumn leaves, lobed leaves, orange foliage, rounded crown, fiery red canopy, orange and gold crown, five-pointed leaves, crimson foliage, oval crown, yellow autumn foliage, blazing autumn colour, dense rounded canopy, slim grey trunk, golden leaves | park
+  willow: drooping branches, narrow leaves, hanging foliage, light green, long trailing branches, curtain of hanging leaves, weeping crown, pale green cascading foliage, branches sweeping the ground, soft drooping outline, yellow-green leaves, fountain-like shape, thin swaying twigs | riverbank, pond
+  palm: palm fronds, tall bare trunk, coconut, not branches, crown of arching fronds, slender ringed trunk, fan-shaped leaves, leaning trunk, spiky silhouette, feathery crown, tall thin stem, drooping fronds, starburst of leaves, swaying | beach, tropics, blue sky
+  pine, conifer, fir, spruce, cedar, cypress, larch, redwood: pine needles, conical, dark green, straight trunk, not leaves, evergreen needles, tiers of dark boughs, tall pointed crown, tall straight bare trunk, tufts of needles, triangular silhouette, cone-shaped crown, deep green needles, spiky top, layered branches | mountains, snow
   birch, aspen, poplar: white bark, slender trunk, yellow leaves
   beech, elm, ash (tree), sycamore, lime tree, eucalyptus, acacia, baobab, olive tree: rounded crown, green leaves
   christmas tree: pine needles, baubles, fairy lights, conical | gift
 flower:
-  rose: layered petals, red petals, pink petals, thorns, tight spiral bloom, swirl of velvety petals, deep red bloom, furled bud, thorny stem, serrated leaves, soft pink bloom, curled petal edges | bouquet
-  tulip, crocus: cup-shaped bloom, upright stem, long smooth leaves, red petals, yellow petals, closed goblet of petals, single bloom on a straight stem, broad blade-like leaves, smooth upright petals, rows of bright blooms, egg-shaped bud | flower bed
+  rose: layered petals, red petals, pink petals, thorns, tight spiral bloom, swirl of velvety petals, deep red bloom, furled bud, thorny stem, serrated leaves, soft pink bloom, curled petal edges, densely packed petals, crimson bloom, ruffled petals | bouquet
+  tulip, crocus: cup-shaped bloom, upright stem, long smooth leaves, red petals, yellow petals, closed goblet of petals, single bloom on a straight stem, broad blade-like leaves, smooth upright petals, rows of bright blooms, egg-shaped bud, upright cups of colour, pink petals, pointed petal tips | flower bed
   daisy, chamomile, aster, cosmos, gerbera: white petals, yellow centre, narrow radiating petals | meadow
-  sunflower, black eyed susan, coneflower: yellow petals, large dark centre, tall stem, seed head, narrow radiating petals, ring of yellow petals, brown seed disc, big yellow bloom, broad rough leaves, thick green stalk | field, blue sky
+  sunflower, black eyed susan, coneflower: yellow petals, large dark centre, tall stem, seed head, narrow radiating petals, ring of yellow petals, brown seed disc, big yellow bloom, broad rough leaves, thick green stalk, golden rays, round brown centre, facing the sun, bright yellow, drooping heavy head | field, blue sky
   dandelion, coltsfoot, buttercup, marigold, cowslip: yellow petals, fluffy seed head | lawn
-  orchid, lady's slipper: lip-shaped petal, arching spray of blooms, purple petals, pink petals, white petals, waxy, speckled, magenta lip, five flat spreading petals, spotted throat, exotic symmetrical bloom, slender arching stem, white and purple bloom
-  poppy, anemone: red petals, papery petals, black centre, thin hairy stem, orange petals, crinkled scarlet petals, bowl-shaped red bloom, dark ring of stamens, round seed pod, silky orange petals, drooping hairy bud | meadow, field
+  orchid, lady's slipper: lip-shaped petal, arching spray of blooms, purple petals, pink petals, white petals, waxy, speckled, magenta lip, five flat spreading petals, spotted throat, exotic symmetrical bloom, slender arching stem, white and purple bloom, waxy petals, moth-shaped bloom, veined pink petals, frilled lip, blooms along a spike
+  poppy, anemone: red petals, papery petals, black centre, thin hairy stem, orange petals, crinkled scarlet petals, bowl-shaped red bloom, dark ring of stamens, round seed pod, silky orange petals, drooping hairy bud, vivid scarlet, wiry stalk, cupped silky petals | meadow, field
   lily, amaryllis, hibiscus, petunia, morning glory, azalea: trumpet-shaped bloom, long stamens, pink petals
   daffodil, narcissus: yellow petals, trumpet-shaped bloom, narrow leaves
   iris, violet, pansy: purple petals, drooping petals, yellow markings
@@ -47,9 +47,9 @@ flower:
   magnolia, cherry blossom, frangipani, jasmine: white petals, pale pink | branches
   thistle: spiky, purple tuft
 fruit:
-  apple, granny smith: round, shiny red skin, green skin, short stalk, dimple at the top, round with a dimpled top, red and yellow streaks, glossy red peel, waxy green peel, stalk with a leaf, crisp
-  pear, quince: tapered neck, bulbous base, yellow-green skin, short stalk, speckled, teardrop shape, narrow top and round bottom, long curved stalk, freckled green peel, golden russet skin
-  orange (fruit), tangerine, mandarin, clementine, grapefruit, citrus: dimpled peel, round, juicy segments, rind, white pith, sliced, not smooth peel, bright orange peel, pitted rind, round and orange, glistening pulp, cut in half, peeled wedges
+  apple, granny smith: round, shiny red skin, green skin, short stalk, dimple at the top, round with a dimpled top, red and yellow streaks, glossy red peel, waxy green peel, stalk with a leaf, crisp, whole and unpeeled, plump and heart-shaped, pale flesh
+  pear, quince: tapered neck, bulbous base, yellow-green skin, short stalk, speckled, teardrop shape, narrow top and round bottom, long curved stalk, freckled green peel, golden russet skin, yellow skin, pale green skin, standing upright, bell shape
+  orange (fruit), tangerine, mandarin, clementine, grapefruit, citrus: dimpled peel, round, juicy segments, rind, white pith, sliced, not smooth peel, bright orange peel, pitted rind, round and orange, glistening pulp, cut in half, peeled wedges, bright orange colour, glossy pores
   lemon, lime: dimpled peel, oval, yellow, juicy segments, sliced, not smooth peel
   banana, plantain: yellow peel, curved, bunch, brown spots, not juicy, long yellow curve, tapered dark tip, half peeled
   peach, apricot, nectarine: fuzzy peel, round, orange and red blush, stone in the middle
@@ -64,7 +64,7 @@ fruit:
   avocado: green flesh, large stone in the middle, dark bumpy skin, not juicy
 vegetable:
   tomato: shiny red skin, round, green stalk, seeds
-  pepper = bell pepper = sweet pepper = capsicum: glossy skin, thick green stalk, lobed shape, bright red, yellow, green, hollow, waxy, glossy red and green skin, blocky lobes, curved green stem, bright yellow skin, hollow with white seeds, deep creases
+  pepper = bell pepper = sweet pepper = capsicum: glossy skin, thick green stalk, lobed shape, bright red, yellow, green, hollow, waxy, glossy red and green skin, blocky lobes, curved green stem, bright yellow skin, hollow with white seeds, deep creases, shiny red flesh, stubby green cap, bulging shoulders, smooth waxy surface
   chilli = chili, jalapeno: long and thin, bright red, glossy skin, tapered
   potato, sweet potato, yam, ginger: brown skin, knobbly, oval | soil
   carrot, parsnip: orange, tapered, leafy top

@@ -16,10 +16,10 @@ other:
   hand: fingers, thumb, fingernails, palm of a hand, wrist
 
 person:
-  man = male = men = gentleman: short hair, beard, stubble, moustache, broad shoulders, square jaw, receding hairline, suit, necktie, adult male face, short cropped hair, facial hair, collared shirt, dark jacket, heavy brows, greying hair, lined forehead
-  woman = female = lady: long hair, makeup, lipstick, earrings, dress, blouse, necklace, adult female face, shoulder-length hair, red lips, styled hair, eye makeup, slender neck, blonde hair, low neckline
+  man = male = men = gentleman: short hair, beard, stubble, moustache, broad shoulders, square jaw, receding hairline, suit, necktie, adult male face, short cropped hair, facial hair, collared shirt, dark jacket, heavy brows, greying hair, lined forehead, shirt and tie, weathered face, thick neck
+  woman = female = lady: long hair, makeup, lipstick, earrings, dress, blouse, necklace, adult female face, shoulder-length hair, red lips, styled hair, eye makeup, slender neck, blonde hair, low neckline, flowing hair, arched eyebrows, smooth skin, brunette hair
   child = kid: small stature, round cheeks, big eyes, youthful face, playing, childlike face, gap-toothed grin
-  baby = infant = toddler = newborn: chubby cheeks, bald head, tiny hands, baby clothes, crawling, lying down, big eyes, not standing, not walking, round chubby face, wispy hair, toothless smile, romper suit, plump little arms, bib, button nose | cot, blanket
+  baby = infant = toddler = newborn: chubby cheeks, bald head, tiny hands, baby clothes, crawling, lying down, big eyes, not standing, not walking, round chubby face, wispy hair, toothless smile, romper suit, plump little arms, bib, button nose, soft pink skin, large round head | cot, blanket
   elderly person = old person = senior: wrinkled face, grey hair, eyeglasses, walking stick
   athlete, player, ballplayer, runner, footballer: sports jersey, shorts, running, muscles | stadium, sports field
   cyclist, rider, motorcyclist: helmet, riding, handlebars | road
@@ -30,8 +30,8 @@ person:
   worker, builder, mechanic, engineer, farmer: overalls, hard hat, high-visibility vest | building site
   bride, groom: wedding dress, veil, suit | bouquet, wedding
 child:
-  boy: short hair, t-shirt, cap, shorts, tousled short hair, boyish grin, striped t-shirt
-  girl: long hair, ponytail, plaits, dress, hair ribbon, pink dress, fringe, hair bow, girlish smile, long hair on a small child
+  boy: short hair, t-shirt, cap, shorts, tousled short hair, boyish grin, striped t-shirt, mop of hair, cheeky expression, narrow shoulders
+  girl: long hair, ponytail, plaits, dress, hair ribbon, pink dress, fringe, hair bow, girlish smile, long hair on a small child, pastel clothes, rosy cheeks, narrow shoulders
 face:
   happy = happiness = smiling: smile, laughing, raised cheeks, bared teeth
   sad = sadness: frown, crying, downturned mouth, lowered gaze

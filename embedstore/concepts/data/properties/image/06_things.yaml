@@ -12,9 +12,9 @@ other:
   ball: spherical, seam
   waste = trash = rubbish = garbage = litter = refuse: crumpled, wrapper, torn, dirty, stained, packaging, foil pouch, food scraps, mixed scraps
   material: ""
-  lamp = table lamp = desk lamp, lantern, chandelier, spotlight, torch = flashlight: lampshade, light bulb, glow, slender stand, round base, warm light, fabric shade on a stand, glowing shade, conical shade, jointed arm, brass stem, pool of light | bedside table, desk
+  lamp = table lamp = desk lamp, lantern, chandelier, spotlight, torch = flashlight: lampshade, light bulb, glow, slender stand, round base, warm light, fabric shade on a stand, glowing shade, conical shade, jointed arm, brass stem, pool of light, switched on, warm yellow glow, curved metal neck | bedside table, desk
   candle: flame, wick, wax, glow
-  clock, wall clock, alarm clock, analog clock, stopwatch, barometer, sundial: clock face, hour and minute hands, roman numerals, dial, round, ring of numbers, numbered dial, two pointing hands, round white face, ticks around a rim, wooden case | wall
+  clock, wall clock, alarm clock, analog clock, stopwatch, barometer, sundial: clock face, hour and minute hands, roman numerals, dial, round, ring of numbers, numbered dial, two pointing hands, round white face, ticks around a rim, wooden case, circular frame, glass front, brass rim | wall
   mirror, picture frame: frame, reflection, rectangular | wall
   pillow, cushion, quilt, blanket, towel, curtain, rug, carpet, doormat, tablecloth: fabric, soft folds, patterned fabric, woven
   toilet: white porcelain, seat and lid, cistern, oval bowl | bathroom, tiled wall
@@ -42,22 +42,22 @@ other:
   solar panel = solar cell: grid, dark blue, parallel lines, rectangular | roof
 
 furniture:
-  chair, dining chair, folding chair, rocking chair, office chair, stool, throne: backrest, seat, wooden legs, metal legs, slats, four legs and a backrest, slatted back, single seat, padded seat, curved wooden back, spindles | table
-  sofa = couch = settee = studio couch, armchair: cushion, upholstery, armrest, wide padded seat, backrest, row of seat cushions, padded arms, long upholstered back, throw pillows, low and wide, plush fabric | living room
+  chair, dining chair, folding chair, rocking chair, office chair, stool, throne: backrest, seat, wooden legs, metal legs, slats, four legs and a backrest, slatted back, single seat, padded seat, curved wooden back, spindles, upright back, thin splayed legs | table
+  sofa = couch = settee = studio couch, armchair: cushion, upholstery, armrest, wide padded seat, backrest, row of seat cushions, padded arms, long upholstered back, throw pillows, low and wide, plush fabric, soft leather, rolled arms, buttoned upholstery, low wooden feet | living room
   bench = park bench: slats, long seat, backrest, wood | park
-  table, dining table = diningtable, coffee table, desk: tabletop, wooden legs, varnished wood, flat surface, metal legs, flat top on four legs, polished wooden top, round top on a pedestal, long rectangular top, turned legs | chair, dining room, crockery
-  bed, four poster, bunk bed, crib = cot, cradle: mattress, pillow, headboard, bed sheets, blanket, pillows against a headboard, duvet, wooden frame with a mattress, patterned bedspread, footboard, rumpled sheets | bedroom, bedside table
-  wardrobe = closet, cupboard = cabinet, locker: tall wooden doors, door handles, hanging clothes, shelf, boxy, wood panelling, pair of tall doors, mirrored door, clothes rail, tall wooden cabinet, sliding doors, drawers at the base | bedroom
+  table, dining table = diningtable, coffee table, desk: tabletop, wooden legs, varnished wood, flat surface, metal legs, flat top on four legs, polished wooden top, round top on a pedestal, long rectangular top, turned legs, four straight legs, bare flat top, oak grain | chair, dining room, crockery
+  bed, four poster, bunk bed, crib = cot, cradle: mattress, pillow, headboard, bed sheets, blanket, pillows against a headboard, duvet, wooden frame with a mattress, patterned bedspread, footboard, rumpled sheets, white linen, quilt, bedposts, neatly made, low and wide | bedroom, bedside table
+  wardrobe = closet, cupboard = cabinet, locker: tall wooden doors, door handles, hanging clothes, shelf, boxy, wood panelling, pair of tall doors, mirrored door, clothes rail, tall wooden cabinet, sliding doors, drawers at the base, tall and rectangular, closed panelled doors, pale wood veneer, cornice on top | bedroom
   dresser = chest of drawers, chiffonier, nightstand, filing cabinet, sideboard: drawer, knob, varnished wood
   bookcase = bookshelf, shelf: rows of books, shelves, wood
 container:
-  bottle, wine bottle, beer bottle, water bottle, pop bottle, pill bottle, flask: narrow neck, bottle cap, label, transparent, green glass, cylindrical, tall, clear plastic, long neck with a cap, tall glass body, sloping shoulders, liquid inside, standing upright, amber glass
+  bottle, wine bottle, beer bottle, water bottle, pop bottle, pill bottle, flask: narrow neck, bottle cap, label, transparent, green glass, cylindrical, tall, clear plastic, long neck with a cap, tall glass body, sloping shoulders, liquid inside, standing upright, amber glass, screw cap, slim silhouette, glass highlights, sealed top
   jar: lid, wide mouth, transparent, label, cylindrical
-  can = tin can = tin: cylindrical, ring pull, aluminium, printed label, metal rim, shiny, short metal cylinder, pull tab on top, brand logo, ribbed tin, colourful printed aluminium, flat metal lid
-  cup, mug, teacup, coffee mug: handle, ceramic, saucer, rim, porcelain, hot drink, curved handle on the side, open round top, white china, printed ceramic, resting on a saucer, filled with coffee | table
+  can = tin can = tin: cylindrical, ring pull, aluminium, printed label, metal rim, shiny, short metal cylinder, pull tab on top, brand logo, ribbed tin, colourful printed aluminium, flat metal lid, red and silver, metallic sheen, bold lettering, straight sides
+  cup, mug, teacup, coffee mug: handle, ceramic, saucer, rim, porcelain, hot drink, curved handle on the side, open round top, white china, printed ceramic, resting on a saucer, filled with coffee, loop handle, flared rim, floral decoration, small and round, glossy white glaze | table
   wine glass, goblet, drinking glass, beaker: transparent, thin stem and foot, rim, reflection | table
-  bowl, soup bowl, mixing bowl: deep round hollow, rim, ceramic, glazed pottery, curved sides, wide open top, rounded sides on a small foot, glazed interior, hollow hemisphere, turned wood, painted rim | table
-  plate, saucer, platter, tray: flat round shape, wide rim, porcelain, decorated border, white ceramic, flat white disc, patterned rim, painted centre, shallow round china, gilt edge, blue and white pattern | table, cutlery
+  bowl, soup bowl, mixing bowl: deep round hollow, rim, ceramic, glazed pottery, curved sides, wide open top, rounded sides on a small foot, glazed interior, hollow hemisphere, turned wood, painted rim, round opening seen from above, smooth glaze | table
+  plate, saucer, platter, tray: flat round shape, wide rim, porcelain, decorated border, white ceramic, flat white disc, patterned rim, painted centre, shallow round china, gilt edge, blue and white pattern, circular, seen from above, floral decoration, shallow dish | table, cutlery
   pot, pan, frying pan, saucepan, wok, dutch oven, cauldron: handle, lid, cast iron, stainless steel | stove
   teapot, kettle, coffeepot, jug = pitcher, watering can: spout, handle, lid
   vase, urn, flowerpot: narrow neck, glazed pottery, curved sides | flowers
@@ -72,11 +72,11 @@ appliance:
   vacuum cleaner = vacuum, hair dryer = hair drier, iron (appliance), sewing machine: nozzle, cord, handle
   fan = electric fan, heater, radiator, air conditioner: blades, vent, wire guard
 device:
-  television = tv = tvmonitor = tv monitor, monitor, screen: glowing screen, blank screen, rectangular, black bezel, stand, boxy, wide flat screen, picture on a screen, bulky tube casing, dark glass front, speaker grille, silver frame | living room, desk, remote control
+  television = tv = tvmonitor = tv monitor, monitor, screen: glowing screen, blank screen, rectangular, black bezel, stand, boxy, wide flat screen, picture on a screen, bulky tube casing, dark glass front, speaker grille, silver frame, rectangular screen | living room, desk, remote control
   computer, laptop, desktop computer: screen, keyboard, hinge, trackpad | desk
-  keyboard = computer keyboard, typewriter, calculator: rows of keys, letters on keys, space bar, flat, rectangular, grid of square keys, qwerty layout, beige keys, black keys with white letters, number pad, long flat slab | desk
+  keyboard = computer keyboard, typewriter, calculator: rows of keys, letters on keys, space bar, flat, rectangular, grid of square keys, qwerty layout, beige keys, black keys with white letters, number pad, long flat slab, grey plastic, staggered rows, seen at a slant | desk
   mouse (device) = computer mouse: scroll wheel, rounded shell | mouse pad, desk
-  telephone = phone, dial telephone, pay phone: handset, keypad, coiled cord, rotary dial, receiver on a cradle, numbered push buttons, curly cord, small display, earpiece and mouthpiece | desk
+  telephone = phone, dial telephone, pay phone: handset, keypad, coiled cord, rotary dial, receiver on a cradle, numbered push buttons, curly cord, small display, earpiece and mouthpiece, ring of finger holes, beige plastic, speaker holes | desk
   mobile phone = cell phone = smartphone = cellular telephone, tablet, ipod: touchscreen, slim rectangular body, rounded corners, app icons | held in a hand
   remote = remote control, game controller, joystick: rows of small buttons, slim body | sofa
   camera, webcam, projector, binoculars, telescope, microscope: lens, dial, strap | tripod
