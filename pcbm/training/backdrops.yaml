@@ -9,7 +9,8 @@ image: [
   screenshot, old photograph, watermark, caption, date stamp, ruler, ink marks, dark corners
   ]
 
+# "Indoors" is not here: CLAP hears it in the crowing of roosters.
 audio: [
-  indoors, outdoors, a city street, a large hall, inside a vehicle, echo, background noise, static, mains hum,
+  a city street, a large hall, inside a vehicle, echo, background noise, static, mains hum,
   wind on the microphone, clipping, telephone quality, background music, traffic, rain, wind, a crowd
   ]

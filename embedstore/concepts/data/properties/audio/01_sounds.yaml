@@ -5,7 +5,7 @@ other:
   dog = puppy: barking, growling, short bursts, a sharp attack, repetitive, harsh, gruff, yelping, panting
   cat = kitten: meowing, purring, high-pitched, wavering pitch, nasal, drawn-out calls
   bird: chirping, high-pitched, trilling, warbling, whistled notes, flapping wings | outdoors, a forest
-  rooster = cockerel: crowing, shrill, drawn-out calls, piercing, hoarse, loud, falling pitch, squawking | a farm
+  rooster = cockerel: crowing, shrill, drawn-out calls, piercing, hoarse, loud, falling pitch | a farm
   hen = chicken: clucking, cackling, short bursts, squawking, repetitive | a farm
   crow = raven: cawing, raspy, hoarse, harsh, repetitive | outdoors
   duck, goose: quacking, honking calls, nasal, raspy, repetitive | outdoors
@@ -31,7 +31,7 @@ other:
   explosion, gunshot = gun shot = gunfire: bang, boom, sudden, a sharp attack, a long decay, loud | echo
   fireworks: bang, boom, popping, crackling, whistling rockets, sudden | outdoors, a crowd
   baby = infant: crying, wailing, whining, high-pitched, wavering pitch, gasping, whimpering, a strained voice
-  sneezing = sneeze: sudden, a single short sound, breathy, a sharp intake of breath, an explosive burst of air, nasal, sniffing
+  sneezing = sneeze: sudden, a single short sound, breathy, a sharp intake of breath, an explosive burst of air, nasal
   coughing = cough: short bursts, hoarse, breathy, raspy, guttural, an explosive burst of air
   breathing = breath: breathy, slow, rhythmic, air through the nose, panting, soft
   snoring = snore: guttural, slow, rhythmic, nasal, low-pitched, rattling, breathy
@@ -49,7 +49,7 @@ other:
   mouse click: a single short sound, quiet, crisp, a sharp attack, a plastic button
   can opening: fizzing, popping, hissing, metallic, snapping
   glass breaking = breaking glass: shattering, tinkling, crash, sudden, high-pitched, falling shards
-  clock: ticking, rhythmic, click, mechanical, quiet, repetitive, a steady beat, tapping, ratcheting
+  clock: ticking, rhythmic, click, mechanical, quiet, repetitive, a steady beat, tapping
   alarm = alarm clock: beep, ringing, repetitive, electronic, piercing, loud
   telephone = phone = ringtone, doorbell: ringing, beep, electronic, repetitive, tonal
   siren: wailing, rising pitch, falling pitch, two alternating tones, loud, tonal | traffic
@@ -77,7 +77,7 @@ other:
   drum, cymbal: percussive, rhythmic, thumping, a sharp attack, a steady beat
 
 dog:
-  dog bark = barking = bark: not barking, not panting
+  dog bark = barking = bark: not barking, not panting, not growling
 cat:
   meow = meowing: not meowing, not purring
 bird:
