@@ -40,7 +40,7 @@ class TextOptions(Target, total=False):
     Attributes:
         dataset: Decides the backbone, and gives a text map its items.
         templates: Captions such as "a photo of {}", whose embeddings are averaged. By default CLIP and SigLIP get
-            "a photo with {} in it", and other models the word alone.
+            "a photo with {} in it", CLAP "the sound of {}", and other models the word alone.
         bare: The paper's method: the word's own embedding, with no default caption and no centring.
         route: The text map to go through, "aligned" or "head". By default a backbone's own text encoder comes first.
     """
