@@ -1,13 +1,17 @@
 """Each item's nearest among others, in a time that grows no faster than their number."""
 
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
+
+from embedstore.core import unit
 
 _WIDTH = 128  # random directions, which keep a distance to within a tenth
 _MOST_PAIRS = 2**27  # that are all compared
 _BLOCK = 2**22  # similarities held at once
 _BITS, _ROUNDS, _RUN = 40, 6, 64
+_PAIRS_WITHIN, _SMALLEST_CUT, _ITERATIONS = 2**24, 256, 4
 
 
 def projected(vectors: np.ndarray) -> np.ndarray:
@@ -54,6 +58,26 @@ def nearest(queries: np.ndarray, known: np.ndarray) -> np.ndarray:
             better = highest > best[rows]
             found[rows[better]], best[rows[better]] = among[at[better]], highest[better]
     return found
+
+
+def neighbourhoods(points: np.ndarray) -> Iterator[np.ndarray]:
+    """The rows in parts of near items, small enough for all the pairs within each to be compared.
+
+    A part that is too large is cut in half across the direction in which it is widest.
+    """
+    largest, parts = max(_PAIRS_WITHIN // len(points), _SMALLEST_CUT), [np.arange(len(points))]
+    while parts:
+        rows = parts.pop()
+        if len(rows) <= largest:
+            yield rows
+            continue
+        sample = points[rows[:: 1 + len(rows) // _SMALLEST_CUT]]
+        sample -= sample.mean(axis=0)
+        widest = sample[0]
+        for _ in range(_ITERATIONS):
+            widest = unit(widest @ sample.T @ sample)
+        along = points @ widest if len(rows) == len(points) else points[rows] @ widest
+        parts += np.array_split(rows[np.argsort(along)], 2)
 
 
 def _codes(points: np.ndarray, planes: np.ndarray) -> np.ndarray:

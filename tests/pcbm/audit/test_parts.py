@@ -87,6 +87,44 @@ def test_flipped_labels_lead_the_label_issues(kind):
         assert all(truth[int(issue.id), task.index(issue.suggested)] for issue in issues[:20])
 
 
+def overlapping_classes(seed):
+    generator, classes = np.random.default_rng(seed), np.arange(2000) % 4
+    return classes, (3 * np.eye(4, 24)[classes] + generator.normal(size=(2000, 24)) + 1).astype("f4")
+
+
+def likely_wrong(given, vectors, groups=None, other_view=None):
+    rows, task = np.arange(len(given)), Task("multiclass", tuple("abcd"))
+    groups = rows if groups is None else groups
+    issues = find_label_issues(task, rows, np.eye(4, dtype=bool)[given], groups, vectors, 0, other_view)
+    assert len({one.id for one in issues}) == len(issues)
+    return np.isin(rows, [int(one.id) for one in issues if one.doubt >= 0.5])
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_confusion_that_repeats_is_listed_and_clean_labels_are_not(seed):
+    classes, vectors = overlapping_classes(seed)
+    mixed_up = (classes == 0) & (np.arange(2000) < 400)
+    listed = likely_wrong(np.where(mixed_up, 1, classes), vectors)
+    assert listed[mixed_up].mean() > 0.7 and mixed_up[listed].mean() > 0.7
+    assert likely_wrong(classes, vectors).mean() < 0.01
+
+
+def test_the_items_of_a_group_do_not_vouch_for_one_another():
+    classes, vectors = overlapping_classes(0)
+    groups, wrong = np.arange(2000) // 5, np.arange(2000) < 100
+    listed = likely_wrong((classes[groups] + wrong) % 4, vectors[groups] + vectors[::-1] / 20, groups)
+    assert listed[wrong].mean() > 0.6
+
+
+def test_a_label_that_the_model_has_learnt_is_found_by_another_models_vectors():
+    (classes, vectors), wrong = overlapping_classes(0), np.arange(2000) % 19 == 0
+    given, described = (classes + wrong) % 4, np.arange(2000) < 600
+    learnt = vectors + 9 * np.eye(4, 24, dtype="f4")[given]
+    assert not likely_wrong(given, learnt).any()
+    listed = likely_wrong(given, learnt, other_view=(described, vectors[described]))
+    assert listed[wrong & described].mean() > 0.6 and wrong[listed].mean() > 0.7
+
+
 def test_balancing_gives_each_slice_of_a_class_the_same_weight():
     truth, inside = np.eye(3, dtype=bool)[np.arange(300) % 3], np.arange(300) < 30
     weights = balancing_weights(cells(TASK, truth, [Region("a", "early", inside)]), np.ones(300, bool))

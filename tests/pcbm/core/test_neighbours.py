@@ -5,14 +5,25 @@ import pytest
 from sklearn.neighbors import NearestNeighbors
 
 from embedstore.core import unit
-from pcbm.core.neighbours import nearest, projected
+from pcbm.core.neighbours import exactly_nearest, nearest, neighbourhoods, projected
 from pcbm.core.scaling import principal_axes
 
 
 def test_few_items_are_searched_exactly():
     queries, known = unit(np.random.default_rng(0).standard_normal((2, 300, 16), np.float32))
-    reference = NearestNeighbors(n_neighbors=1).fit(known).kneighbors(queries, return_distance=False)[:, 0]
-    assert (nearest(queries, known) == reference).all()
+    reference = NearestNeighbors(n_neighbors=2).fit(known).kneighbors(queries, return_distance=False)
+    assert (nearest(queries, known) == reference[:, 0]).all()
+    assert (exactly_nearest(queries, known, 2) == reference).all()
+
+
+def test_neighbourhoods_hold_each_item_once_and_keep_clusters_apart():
+    clusters, generator = np.arange(8000) % 4, np.random.default_rng(0)
+    points = (20 * np.array([[2, 1], [2, -1], [-2, 1], [-2, -1]])[clusters] + generator.normal(size=(8000, 2))).astype(
+        "f4"
+    )
+    parts = list(neighbourhoods(points))
+    assert sorted(np.concatenate(parts)) == list(range(8000))
+    assert [len(set(clusters[rows])) for rows in parts] == [1] * 4
 
 
 @pytest.mark.parametrize("seed", range(2))
