@@ -24,7 +24,8 @@ from benchmarks._heads import save_head
 from benchmarks._synthetic import Gaussians, item_id
 from benchmarks.harness import Result, Settings, cpu_timed, speedup
 from benchmarks.suite import fit_head
-from embedstore import Item, Source, Store
+from embedstore import Head, Item, Source, Store
+from pcbm.scoring.check import Rules
 
 VALUES = (2, 5, 20, 300, 3000, 0) * 5  # of each metadata column; 0 is a column of numbers
 
@@ -61,6 +62,26 @@ def planted(settings: Settings, count: int, *, width: int = 512, columns: bool =
     return path
 
 
+def many_classes(settings: Settings, count: int, classes: int) -> Path:
+    """A store with `count` items to audit, and a test split. "head" leans on a slice, and "new" does not."""
+    generator, path, total = np.random.default_rng(0), settings.scratch / "classes", count * 5 // 4
+    spread = np.arange(1, 513, dtype=np.float32) ** -0.3
+    means, aside = generator.standard_normal((classes, 512), np.float32) * 0.27, generator.normal(0, 0.5, 512)
+    numbers, weak = generator.integers(classes, size=total), generator.random((total, 1)) < 0.1
+    vectors = generator.standard_normal((total, 512), np.float32) + means[numbers]
+    vectors += weak * (aside.astype(np.float32) - means[numbers] / 4)
+    names, splits = np.array([f"class {at:03}" for at in range(classes)]), np.array([*["train"] * 3, "val", "test"])
+    np.savez(
+        file := path.with_suffix(".npz"), vectors=vectors * spread, label=names[numbers], split=np.resize(splits, total)
+    )
+    store, bias = Store(path), -np.vecdot(means, means) / 2
+    store.ingest(file, backbone="vectors:classes")
+    for name, lean in (("head", 0.3), ("new", 0)):
+        head = Head(means / spread, (bias + lean * means @ aside).astype(np.float32), tuple(names.tolist()))
+        save_head(store, head, store.embeddings(split="train"), name)
+    return path
+
+
 def noisy_metadata(generator: np.random.Generator, weak: bool) -> dict[str, object]:
     """One column marks the weak slice, and the others are noise."""
     drawn = zip(VALUES, generator.random(len(VALUES)).tolist(), strict=True)
@@ -72,13 +93,16 @@ def _job(path: Path, job: str) -> tuple[float, float, str]:
     """CPU seconds, peak gigabytes and what came of it."""
     warnings.simplefilter("ignore")
     store, audit_model, repair, said = Store(path), pcbm.audit_model, pcbm.repair, []
+    compare, check = pcbm.compare, pcbm.check  # imported before the clock starts
     jobs = {
         "audit": lambda: said.append(audit_model(store, model="head", name="audit").findings[0].sentence),
         "repair": lambda: said.append(repair(store, "audit").method or "declined"),
+        "compare": lambda: compare(store, "head", "new"),
+        "check": lambda: check(store, Rules(min_score=0.5, min_worst_slice=0.1, baseline="head"), model="new"),
     }
     seconds = cpu_seconds(jobs[job])
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)
-    return seconds, peak, said[0]
+    return seconds, peak, "".join(said)
 
 
 def against_cleanlab(settings: Settings) -> Result:
@@ -138,6 +162,12 @@ def run(settings: Settings) -> Iterator[Result]:
         narrow, wide = ([measure(path, job) for job in ("audit", "repair")][1][0] for path in paths)
         measured = f"{wide / narrow:.1f}× ({wide:.1f} s against {narrow:.1f} s)"
         yield Result("A repair of 15,000 items at 2,048 wide", "itself at 512", measured, "≤ 3×", wide <= 3 * narrow)
+
+        path = many_classes(settings, count // 2, count // 200)
+        for job in ("audit", "repair", "compare", "check"):
+            seconds, peak, said = measure(path, job)
+            case = f"`{job}` on {count // 2:,} × 512, with {count // 200} classes"
+            yield Result(case, "-", f"{seconds:.1f} s, {peak:.1f} GB. {said}", "-", None)
 
         seconds, peak, said = measure(planted(settings, 10 * count), "audit")
         measured, met = f"{seconds / audit:.1f}× ({seconds:.0f} s), {peak:.1f} GB", seconds <= 12 * audit and peak <= 4

@@ -1,12 +1,13 @@
 """How labels go wrong: some are drawn at random, and some repeat one confusion, as when two classes are mixed up."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
 
 _FITTED_ON = 200_000  # items × classes
+_AT_ONCE = 2048  # items
 _FIRST_RATE, _RATES = np.log(0.05), np.log([1e-4, 0.25])
 _SUPPOSED = 3  # wrong labels, in any dataset; weak opinions would otherwise explain the labels as well with none
 _CLEAREST = 0.25  # of a class
@@ -23,7 +24,7 @@ def blend(opinions: Sequence[np.ndarray], truth: np.ndarray, *, multilabel: bool
         """Each label of multi-label data is a choice between no and yes."""
         return np.column_stack([-logits.ravel(), logits.ravel()]) / 2 if multilabel else logits
 
-    answers = truth.astype(np.intp) if multilabel else truth.argmax(axis=1)
+    answers = truth.astype(np.uint8) if multilabel else truth.argmax(axis=1)
     sample = slice(None, None, max(1, truth.size // _FITTED_ON))
     some, given = np.stack([choices(one[sample]) for one in opinions]), answers[sample].ravel()
     spreads, same = np.maximum(some.std(axis=(1, 2)), 1e-6), np.eye(some.shape[2], dtype=np.float32)
@@ -43,33 +44,38 @@ def blend(opinions: Sequence[np.ndarray], truth: np.ndarray, *, multilabel: bool
         slopes = by_rate, np.vdot(chances, confusions[given]), *np.tensordot(some, chances * (table - likelihood), 2)
         return -np.log(likelihood).sum(dtype=float) - _SUPPOSED * guess[0], -np.array(slopes, float)
 
-    def fitted(guess: np.ndarray, *noises: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
+    def fitted(guess: np.ndarray, *noises: Sequence[float]) -> np.ndarray:
         bounds = [*noises, *[(0, 50)] * len(opinions)]
-        guess = minimize(loss, guess, jac=True, bounds=bounds, options={"ftol": 1e-6}).x
-        logits = np.zeros(truth.shape, np.float32)
-        for weight, opinion in zip(guess[2:] / spreads, opinions, strict=True):
-            logits += np.float32(weight) * opinion
-        return guess, logits
+        return minimize(loss, guess, jac=True, bounds=bounds, options={"ftol": 1e-6}).x
+
+    def blended(guess: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        """The logits of a run of items at a time."""
+        weights = (guess[2:] / spreads).astype(np.float32)
+        for rows in (slice(start, start + _AT_ONCE) for start in range(0, len(truth), _AT_ONCE)):
+            yield rows, np.tensordot(weights, [one[rows] for one in opinions], 1)
 
     # The noise is held at first: timid weights would explain every wrong label away.
     guess = np.array([_FIRST_RATE, 0, *np.ones(len(opinions)) / len(opinions)])
-    guess, logits = fitted(guess, (_FIRST_RATE, _FIRST_RATE), (0, 0))
+    guess = fitted(guess, (_FIRST_RATE, _FIRST_RATE), (0, 0))
     if not multilabel:
-        confusions = _confusions(softmax(logits, axis=1), answers)
-    guess, logits = fitted(guess, _RATES, (0, 1))
-    joint = softmax(choices(logits), axis=1)
-    joint *= noise(guess)[answers.ravel()]
-    doubts = 1 - joint[np.arange(len(joint)), answers.ravel()] / np.maximum(joint.sum(axis=1), 1e-30)
-    return logits, doubts.reshape(len(truth), -1)
+        runs = ((run.argmax(axis=1), softmax(run, axis=1).max(axis=1)) for _, run in blended(guess))
+        taken, sureness = map(np.concatenate, zip(*runs, strict=True))
+        confusions = _confusions(answers, taken, sureness, len(same))
+    guess = fitted(guess, _RATES, (0, 1))
+    logits, doubts, table = np.empty(truth.shape, np.float32), [], noise(guess)
+    for rows, run in blended(guess):
+        own = answers[rows].ravel()
+        logits[rows], joint = run, softmax(choices(run), axis=1) * table[own]
+        doubts.append(1 - joint[np.arange(len(own)), own] / np.maximum(joint.sum(axis=1), 1e-30))
+    return logits, np.concatenate(doubts).reshape(len(truth), -1)
 
 
-def _confusions(chances: np.ndarray, given: np.ndarray) -> np.ndarray:
+def _confusions(given: np.ndarray, taken: np.ndarray, sureness: np.ndarray, count: int) -> np.ndarray:
     """Given answers × true ones: how often the clearest items of a class have another label.
 
     An unclear item that has another label may simply be hard. Each column sums to zero.
     """
-    count, taken = chances.shape[1], chances.argmax(axis=1)
-    order, sizes = np.lexsort((chances.max(axis=1), taken)), np.bincount(taken)
+    order, sizes = np.lexsort((sureness, taken)), np.bincount(taken)
     clear = order[np.arange(len(order)) >= (np.cumsum(sizes) - sizes * _CLEAREST - 0.5)[taken[order]]]
     met = np.bincount(given[clear] * count + taken[clear], minlength=count**2).reshape(count, count)
     rates = np.maximum(met - _BEYOND_CHANCE * np.sqrt(met), 0) * (1 - np.eye(count)) / np.maximum(met.sum(axis=0), 1)

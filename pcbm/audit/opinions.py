@@ -6,6 +6,7 @@ from scipy import sparse
 from embedstore.core import folds, unit
 from embedstore.feedback import track
 from pcbm.audit.noise import blend
+from pcbm.core.bottleneck import Linear
 from pcbm.core.neighbours import neighbourhoods
 from pcbm.core.scaling import mean_and_deviation, principal_axes
 from pcbm.core.tasks import Task
@@ -36,21 +37,29 @@ def judge_labels(
     points = _components(vectors, drawn[:_SAMPLE], max(width, truth.shape[1] // 2))
     # Half whitened, since the leading axes would otherwise decide who is near.
     scales = np.maximum(points[drawn[:_SAMPLE]].var(axis=0), 1e-6) ** -0.25
-    rows, closeness = _neighbours(points, scales, groups)
-    parts = [(fold == one, drawn[fold[drawn] != one][:_MOST_FITTED]) for one in np.unique(fold)]
+    labels, (rows, closeness) = sparse.csr_array(truth), _neighbours(points, scales, groups)
+    parts = [(_runs(fold == one), drawn[fold[drawn] != one][:_MOST_FITTED]) for one in np.unique(fold)]
 
     squares, probe = np.zeros((2, *truth.shape), np.float32)
     for held, known in parts:
-        squares[held] = _least_squares(unit(points[known] * scales), truth[known], unit(points[held] * scales))
-    trust = 1 - blend([squares, _votes(truth, rows, closeness)], truth, multilabel=several)[1].mean(axis=1)
+        layer = _least_squares(unit(points[known] * scales), truth[known])
+        for run in held:
+            squares[run] = layer.logits(unit(points[run] * scales))
+    trust = 1 - blend([squares, _votes(labels, rows, closeness)], truth, multilabel=several)[1].mean(axis=1)
     trust /= np.maximum(np.bincount(strata, trust) / np.maximum(np.bincount(strata), 1), 1e-6)[strata]  # no class fades
     for held, known in track(parts, "Checking labels"):
         targets, penalty = task.by_row(truth[known]), _PENALTY / len(known)
         fit = fit_ridge(
             points[known], targets, loss=task.loss, penalty=penalty, sample_weight=trust[known], tol=tolerance
         )
-        probe[held] = points[held] @ fit.weights.T.astype(np.float32) + fit.bias
-    return blend([probe, squares, _votes(truth, rows, closeness * trust[rows])], truth, multilabel=several)
+        for run in held:
+            probe[run] = points[run] @ fit.weights.T.astype(np.float32) + fit.bias
+    return blend([probe, squares, _votes(labels, rows, closeness * trust[rows])], truth, multilabel=several)
+
+
+def _runs(mask: np.ndarray) -> list[np.ndarray]:
+    """The rows under a mask, few enough at a time that copies of their vectors stay small."""
+    return np.array_split(np.flatnonzero(mask), 1 + mask.sum() // _MOST_FITTED)
 
 
 def _rarest(truth: np.ndarray) -> np.ndarray:
@@ -82,17 +91,21 @@ def _neighbours(points: np.ndarray, scales: np.ndarray, groups: np.ndarray) -> t
     return rows, shares
 
 
-def _votes(truth: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _votes(labels: sparse.csr_array, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The log-odds of each label among the neighbours."""
-    starts = np.arange(0, rows.size + 1, rows.shape[1])
+    starts = np.arange(0, rows.size + 1, rows.shape[1], dtype=rows.dtype)
     voters = sparse.csr_array((weights.ravel(), rows.ravel(), starts), (len(rows), len(rows)))
-    votes, prior = (voters @ sparse.csr_array(truth)).toarray(), 0.5 / max(truth.shape[1], 2)
-    return np.log((votes + prior) / (weights.sum(axis=1, keepdims=True) - votes + 0.5))
+    votes = (voters @ labels).toarray()
+    against = weights.sum(axis=1, keepdims=True) + 0.5 - votes
+    votes += 0.5 / max(labels.shape[1], 2)
+    votes /= against
+    return np.log(votes, out=votes)
 
 
-def _least_squares(known: np.ndarray, truth: np.ndarray, held: np.ndarray) -> np.ndarray:
+def _least_squares(known: np.ndarray, truth: np.ndarray) -> Linear:
     """A probe that a wrong label pulls no harder than any other. A label seems to apply above 0."""
     mean, targets = known.mean(axis=0), truth.astype(np.float32)
     known = known - mean
     gram = known.T @ known + _SQUARES_PENALTY * np.eye(known.shape[1], dtype=np.float32)
-    return (held - mean) @ np.linalg.solve(gram, known.T @ targets) + (targets.mean(axis=0) - 0.5)
+    weights = np.linalg.solve(gram, known.T @ targets)
+    return Linear(weights.T, targets.mean(axis=0) - 0.5 - mean @ weights)

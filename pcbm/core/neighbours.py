@@ -76,7 +76,7 @@ def neighbourhoods(points: np.ndarray) -> Iterator[np.ndarray]:
         widest = sample[0]
         for _ in range(_ITERATIONS):
             widest = unit(widest @ sample.T @ sample)
-        along = points @ widest if len(rows) == len(points) else points[rows] @ widest
+        along = (points @ widest)[rows] if 8 * len(rows) > len(points) else points[rows] @ widest  # no large copy
         parts += np.array_split(rows[np.argsort(along)], 2)
 
 

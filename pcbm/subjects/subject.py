@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from embedstore import StoreLike
 
 SubjectKind = Literal["head", "pcbm", "predictions"]
-_BYTES_A_CLASS, _BYTES_AN_ITEM = 20, 1500  # that work on the items needs besides their vectors
+_BYTES_A_CLASS, _BYTES_AN_ITEM = 30, 1500  # that work on the items needs besides their vectors
 
 
 @dataclass
