@@ -11,6 +11,7 @@ from pcbm.subjects.pictures import SAME_PICTURE, grid
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _SAME_VECTOR = 0.98  # the cosine of centred vectors
+_AT_ONCE = 2**18  # earlier items, so that a million are never copied whole
 _MUCH_NEARER, _SAMPLE = 10, 100  # a copy is this many times nearer than the nearest item usually is, in a sample
 
 
@@ -39,9 +40,8 @@ def find_duplicates(
     points, sides = projected(vectors), [np.flatnonzero(splits == name) for name in SPLITS]
     centre = points.mean(axis=0)
     for earlier, later in combinations(filter(len, sides), 2):
-        known, others = _directions(points, earlier, centre), _directions(points, later, centre)
-        rows = nearest(others, known)
-        close = np.vecdot(known[rows], others) >= same_vector
+        rows, cosines = _nearest_vectors(points, earlier, later, centre)
+        close = cosines >= same_vector
         pairs.update(zip(earlier[rows[close]].tolist(), later[close].tolist(), strict=True))
         if fingerprints is not None:
             known, others = fingerprints[earlier], fingerprints[later]
@@ -49,6 +49,21 @@ def find_duplicates(
             close = (np.abs(known[rows] - others).max(axis=1) <= SAME_PICTURE) & others.any(axis=1)
             pairs.update(zip(earlier[rows[close]].tolist(), later[close].tolist(), strict=True))
     return sorted(pairs)
+
+
+def _nearest_vectors(
+    points: np.ndarray, earlier: np.ndarray, later: np.ndarray, centre: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each later row, the place of its nearest among the earlier ones, and their cosine."""
+    others = _directions(points, later, centre)
+    found, best = np.zeros(len(later), np.intp), np.full(len(later), -np.inf, np.float32)
+    for start in range(0, len(earlier), _AT_ONCE):
+        known = _directions(points, earlier[start : start + _AT_ONCE], centre)
+        rows = nearest(others, known)
+        cosines = np.vecdot(known[rows], others)
+        found, best = np.where(cosines > best, start + rows, found), np.maximum(cosines, best)
+        del known
+    return found, best
 
 
 def _directions(points: np.ndarray, rows: np.ndarray, centre: np.ndarray) -> np.ndarray:

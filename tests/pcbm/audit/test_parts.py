@@ -71,6 +71,13 @@ def test_recompressed_and_resized_copies_are_duplicates(photos):
     assert find_duplicates(splits, unrelated, prints) == [(row, 60 + row) for row in range(10)]
 
 
+def test_a_copy_is_found_in_any_run_of_the_earlier_items(monkeypatch):
+    monkeypatch.setattr("pcbm.audit.duplicates._AT_ONCE", 16)
+    vectors = np.random.default_rng(0).standard_normal((70, 200), np.float32)
+    vectors[-3:] = vectors[[2, 20, 49]] + vectors[-3:] / 50
+    assert find_duplicates(np.repeat(["train", "val"], [50, 20]), vectors, None) == [(2, 67), (20, 68), (49, 69)]
+
+
 @pytest.mark.parametrize("kind", ["binary", "multiclass", "multilabel"])
 def test_flipped_labels_lead_the_label_issues(kind):
     generator, count = np.random.default_rng(0), 2 if kind == "binary" else 3
