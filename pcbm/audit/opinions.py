@@ -37,7 +37,7 @@ def judge_labels(
     points = _components(vectors, drawn[:_SAMPLE], max(width, truth.shape[1] // 2))
     # Half whitened, since the leading axes would otherwise decide who is near.
     scales = np.maximum(points[drawn[:_SAMPLE]].var(axis=0), 1e-6) ** -0.25
-    labels, (rows, closeness) = sparse.csr_array(truth), _neighbours(points, scales, groups)
+    rows, closeness = _neighbours(points, scales, groups)
     parts = [(_runs(fold == one), drawn[fold[drawn] != one][:_MOST_FITTED]) for one in np.unique(fold)]
 
     squares, probe = np.zeros((2, *truth.shape), np.float32)
@@ -45,7 +45,7 @@ def judge_labels(
         layer = _least_squares(unit(points[known] * scales), truth[known])
         for run in held:
             squares[run] = layer.logits(unit(points[run] * scales))
-    trust = 1 - blend([squares, _votes(labels, rows, closeness)], truth, multilabel=several)[1].mean(axis=1)
+    trust = 1 - blend([squares, _votes(truth, rows, closeness)], truth, multilabel=several)[1].mean(axis=1)
     trust /= np.maximum(np.bincount(strata, trust) / np.maximum(np.bincount(strata), 1), 1e-6)[strata]  # no class fades
     for held, known in track(parts, "Checking labels"):
         targets, penalty = task.by_row(truth[known]), _PENALTY / len(known)
@@ -54,7 +54,8 @@ def judge_labels(
         )
         for run in held:
             probe[run] = points[run] @ fit.weights.T.astype(np.float32) + fit.bias
-    return blend([probe, squares, _votes(labels, rows, closeness * trust[rows])], truth, multilabel=several)
+    del points  # the largest of these arrays
+    return blend([probe, squares, _votes(truth, rows, closeness * trust[rows])], truth, multilabel=several)
 
 
 def _runs(mask: np.ndarray) -> list[np.ndarray]:
@@ -91,13 +92,13 @@ def _neighbours(points: np.ndarray, scales: np.ndarray, groups: np.ndarray) -> t
     return rows, shares
 
 
-def _votes(labels: sparse.csr_array, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _votes(truth: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The log-odds of each label among the neighbours."""
     starts = np.arange(0, rows.size + 1, rows.shape[1], dtype=rows.dtype)
     voters = sparse.csr_array((weights.ravel(), rows.ravel(), starts), (len(rows), len(rows)))
-    votes = (voters @ labels).toarray()
+    votes = voters @ truth.astype(np.float32)
     against = weights.sum(axis=1, keepdims=True) + 0.5 - votes
-    votes += 0.5 / max(labels.shape[1], 2)
+    votes += 0.5 / max(truth.shape[1], 2)
     votes /= against
     return np.log(votes, out=votes)
 
