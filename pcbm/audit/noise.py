@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 _FITTED_ON = 200_000  # items × classes
 _AT_ONCE = 2048  # items
-_FIRST_RATE, _RATES = np.log(0.05), np.log([1e-4, 0.25])
+_FIRST_RATE, _RATES = np.log(0.05), (np.log(1e-4), np.log(0.25))
 _SUPPOSED = 3  # wrong labels, in any dataset; weak opinions would otherwise explain the labels as well with none
 _CLEAREST = 0.25  # of a class
 _BEYOND_CHANCE, _FAINTEST = 2, 0.01  # standard deviations off a confusion's count, and the lowest rate that may remain
