@@ -57,23 +57,10 @@ def spread(values: list[float]) -> str:
 
 
 def naming(audit: pcbm.Audit, scenario: Scenario) -> list[bool]:
-    """For those of the first three findings about the class that name the context, whether they are confirmed.
-
-    Either the class fails without the context, or another class is taken for it with the context.
-    """
+    """For those of the class's first three findings that say it fails without the context, whether they are sure."""
     context = set(label_words(scenario.context))
-
-    def names(side: pcbm.Finding) -> bool:
-        own = scenario.label in (side.label, *side.classes)
-        words = side.needs if own else side.fails_with if side.mistaken_for == scenario.label else []
-        return any(word.removeprefix("a ") in context for word in words)
-
-    about = [
-        one
-        for one in audit.findings
-        if any(scenario.label in (side.label, side.mistaken_for, *side.classes) for side in one.sides)
-    ]
-    return [one.confirmed for one in about[:3] if any(map(names, one.sides))]
+    own = [side for one in audit.findings for side in one.sides if scenario.label in (side.label, *side.classes)]
+    return [side.confirmed for side in own[:3] if any(word.removeprefix("a ") in context for word in side.needs)]
 
 
 def named(runs: dict[Scenario, list[list[bool]]]) -> tuple[float, str]:

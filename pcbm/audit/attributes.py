@@ -10,7 +10,7 @@ from scipy.special import expit
 from pcbm.audit.cases import Cases
 from pcbm.audit.findings import Condition
 
-Source = Literal["metadata", "words", "measure", "mode"]  # the plainest first
+Source = Literal["metadata", "words", "measure", "mode", "cluster"]  # the plainest first
 FEWEST_IN_SLICE = 5
 CERTAIN = 10.0  # the log-odds of what a rule says
 

@@ -147,9 +147,9 @@ def looks(
 
 
 def lacks_a_name(findings: Iterable[Finding]) -> bool:
-    """Whether the leading confirmed slice has no words, which more described items may give it."""
+    """Whether the leading confirmed slice was drawn on a sample and has no words, which more items may give it."""
     slices = (one for one in findings if one.confirmed and one.kind != "class")
-    return next((one.wordless for one in slices), False)
+    return next((one.wordless and one.estimated for one in slices), False)
 
 
 def _held(store: "StoreLike", data: Embeddings, space: Space) -> Embeddings:

@@ -61,6 +61,7 @@ def weigh(cases: Cases, attributes: Sequence[Attribute], among: np.ndarray) -> l
     pooled = np.stack([table[:, 0], table[:, 1], np.where(rare > 0, table[:, 0], table[:, 1])], axis=1).sum(axis=2)
     slices = np.concatenate([pooled, table[:, 0], table[:, 1]], axis=1)
     strengths, found = _strengths(slices), []
+    strengths[3:, [one.source == "cluster" for one in attributes]] = 0  # a small group's part of one class is luck
     for at, best in enumerate(strengths.argmax(axis=0)):
         if strengths[best, at] > 0:
             if best < 3:

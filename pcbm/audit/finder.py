@@ -19,7 +19,6 @@ from pcbm.audit.sources.contrasts import contrast_attributes, shifts
 from pcbm.audit.sources.modes import View, with_class_rates
 from pcbm.audit.wording import Wording, whole_classes
 
-_MOST_SHIFTS = 2
 DEEPEST = 1000.0  # log-odds; they are stored as float16
 
 
@@ -42,7 +41,7 @@ class Items:
     searched: np.ndarray  # marks a sample, in a large dataset
     half: np.ndarray  # marks a half that has whole groups
     columns: Mapping[str, Sequence[Any]]  # of the searched items
-    measures: Mapping[str, np.ndarray]
+    measures: Mapping[str, np.ndarray]  # each a number for an item, or a vector, such as a clip's timbre
     descriptions: Descriptions | None = None  # where words can be trusted
     other_view: tuple[np.ndarray, np.ndarray] | None = None  # a mask, and those items' vectors from another model
     whole_column: Callable[[str], Sequence[Any]] | None = None  # for every item; read only for a confirmed finding
@@ -51,7 +50,8 @@ class Items:
 def find(all_cases: Sequence[Cases], items: Items) -> tuple[list[Found], int]:
     """The findings in order and numbered, with the number of tests that they allow for."""
     searched, found, tests = items.searched, list[Found](), 0
-    measured = list(measure_attributes({name: values[searched] for name, values in items.measures.items()}))
+    measured = list(measure_attributes({name: one[searched] for name, one in items.measures.items() if one.ndim == 1}))
+    profiles = [one[searched] for one in items.measures.values() if one.ndim == 2]
     contrasts = list(contrast_attributes(items.descriptions)) if items.descriptions else []
     known, vectors = items.other_view or (searched, items.vectors[searched])
     nowhere, everywhere = np.full(len(searched), np.nan), np.zeros(items.vectors.shape[1] + 1, np.float32)
@@ -65,9 +65,10 @@ def find(all_cases: Sequence[Cases], items: Items) -> tuple[list[Found], int]:
         view = View.of(sample, known[searched], vectors, independent=items.other_view is not None)
         others = [
             *measured,
+            *(one for profile in profiles for one in _clusters(sample, profile)),
             *(replace(one, depths=with_class_rates(sample, one.depths[searched])) for one in contrasts),
         ]
-        shifted = shifts(cases, items.descriptions) if items.descriptions else []
+        shifted = list(shifts(cases, items.descriptions)) if items.descriptions else []
         shifted = [(replace(one, depths=one.depths[searched]), sides) for one, sides in shifted]
         others += [one for one, _ in shifted]
         half = items.half[searched]
@@ -75,14 +76,21 @@ def find(all_cases: Sequence[Cases], items: Items) -> tuple[list[Found], int]:
         named = np.zeros(len(sample), bool)
         for cause in causes:
             one = _located(cause, cases.doubting() if cause.by_doubt else cases, items)
-            if (one.finding.kind == "relies" or not cause.by_doubt) and not _repeats(one.finding, found):
+            lopsided = cause.by_doubt and cause.evidence.attribute.source != "cluster" and one.finding.kind != "relies"
+            if not lopsided and not _repeats(one.finding, found):
                 found.append(one)
                 named |= cause.evidence.holds(sample) & (not one.finding.wordless)
-        found += _shift_leads(shifted[:_MOST_SHIFTS], named, cases, items)
+        found += [one for one in _shift_leads(shifted, named, cases, items) if not _repeats(one.finding, found)]
         tests = max(tests, count)
 
     found.sort(key=lambda one: (not one.finding.confirmed, one.finding.kind == "resembles", -one.merit))
     return [replace(one, finding=one.finding.numbered(at)) for at, one in enumerate(found, 1)], tests
+
+
+def _clusters(cases: Cases, profiles: np.ndarray) -> Iterator[Attribute]:
+    known = ~np.isnan(profiles[:, 0])
+    if known.any():
+        yield from View.of(cases, known, profiles[known] - profiles[known].mean(axis=0), independent=True).clusters()
 
 
 def _repeats(finding: Finding, earlier: Sequence[Found]) -> bool:
@@ -100,8 +108,8 @@ def _shift_leads(
         evidence = Evidence(attribute, sides, strength=0, p_value=1, among=1, excess=0)
         if named[evidence.holds(sample)].mean() < 0.5:
             lead = _located(Cause(evidence, False, [], None, named), cases, items)
-            if lead.finding.error_rate > lead.finding.other_error_rate and not lead.finding.wordless:
-                yield lead
+            if not lead.finding.wordless and any(one.error_rate > one.other_error_rate for one in lead.finding.sides):
+                yield replace(lead, merit=np.inf)  # the shift itself is sure, which no other lead is
 
 
 def _located(cause: Cause, cases: Cases, items: Items) -> Found:

@@ -14,6 +14,7 @@ from embedstore.core import ConceptBank, unit
 
 # Scores are in standard deviations of an item's scores over all words, so that these hold for any describer.
 SHOWN = 1.28  # an item shows the tenth of the words that fit it best
+FAINT = SHOWN / 2  # is enough for one of the few shipped contrasts
 CLEAR = 2.0  # by how much a word must fit one side better than the other
 
 _PEOPLE, SCENES = "people contrast", "scene contrast"  # topics for the two lists of contrasts.yaml

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import rankdata
 
-from pcbm.audit.lexicon import CLEAR, SHOWN, Descriptions, spread
+from pcbm.audit.lexicon import CLEAR, FAINT, SHOWN, Descriptions, spread
 
 _FEWEST = 3  # items on each side, to check a word on
 _PARTS = 0.9  # the chance that a word fits an item of the slice better than one outside it
-_PARTS_A_CONTRAST, _FAINT = 0.8, SHOWN / 2
+_PARTS_A_CONTRAST = 0.8
 _HELD = 0.75  # the share of the needed lead that must remain on other items, where the best of many always does worse
 _MOST_WORDS, _AS_GOOD = 2, 0.9  # a word that trails the best one is often true of only a few items
 
@@ -69,7 +69,7 @@ def name_by_contrast(
         gap, parts = (one[0] for one in _against_others(differences, classes[np.concatenate(sides)], len(ours)))
         high, low = (1, 0) if gap > 0 else (0, 1)
         if abs(gap) > best and max(parts, 1 - parts) >= _PARTS_A_CONTRAST:
-            shown = np.median(ours[:, high]) > _FAINT, np.median(others[:, low]) > _FAINT
+            shown = np.median(ours[:, high]) > FAINT, np.median(others[:, low]) > FAINT
             best, words = (
                 abs(gap),
                 (lexicon.names[pair[high]] * shown[0].item(), lexicon.names[pair[low]] * shown[1].item()),

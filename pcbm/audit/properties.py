@@ -1,6 +1,6 @@
 """What the store knows of items besides their vectors: metadata, and plain measures of their files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from embedstore import media
 from embedstore.errors import EmbedstoreError
 from embedstore.feedback import track
 from pcbm.audit.duplicates import fingerprint
-from pcbm.audit.sources.measures import CLIP_MEASURES, PICTURE_MEASURES, clip_measures, picture_measures
+from pcbm.audit.sources.measures import BANDS, CLIP_MEASURES, PICTURE_MEASURES, clip_measures, picture_measures, timbre
 from pcbm.stats.slices import value_name
 from pcbm.subjects.pictures import thumbnails
 
@@ -31,28 +31,30 @@ def metadata_columns(store: "StoreLike", dataset: str, ids: Sequence[str]) -> di
 
 
 def measure(store: "StoreLike", dataset: str, ids: Sequence[str], modality: str) -> dict[str, np.ndarray]:
-    """Each plain measure of these items. It is NaN for an item that has no file. A file is measured only once."""
+    """Each plain measure of these items, and a clip's timbre. An item without a file has NaN. None is taken twice."""
     if not len(ids):
         return {}
-    names = CLIP_MEASURES if modality == "audio" else PICTURE_MEASURES
+    names, bands = (CLIP_MEASURES, BANDS) if modality == "audio" else (PICTURE_MEASURES, 0)
     hashes = [str(item.content_hash) for item in store.items(dataset, ids=ids)]
     id_of = dict(zip(hashes, ids, strict=True))
 
     def measured(wanted: Sequence[str]) -> np.ndarray:
         chosen = [id_of[one] for one in wanted]
-        if modality == "audio":
-            rows = [_of_clip(store, dataset, id) for id in track(chosen, "Measuring clips")]
-        else:
-            pictures = track(thumbnails(store, dataset, chosen), "Measuring pictures", len(chosen))
-            rows = [picture_measures(one) if one else {} for one in pictures]
-        return np.array([[row.get(name, np.nan) for name in names] for row in rows], np.float32)
+        table = np.full((len(chosen), len(names) + bands), _UNKNOWN, np.float32)
+        files = _clips(store, dataset, chosen) if bands else thumbnails(store, dataset, chosen)
+        for row, file in zip(table, track(files, "Measuring the items", len(chosen)), strict=True):
+            if isinstance(file, media.Clip):
+                row[:] = *map(clip_measures(file.samples, file.rate).get, names), *timbre(file.samples, file.rate)
+            elif file is not None:
+                row[:] = list(map(picture_measures(file).get, names))
+        return np.nan_to_num(table, nan=_UNKNOWN)  # the store's cache takes only finite numbers
 
-    # The store's cache takes only finite numbers, and a file that was missing may have come back.
-    table = store.cached_texts(f"measures 2: {names}", hashes, lambda new: np.nan_to_num(measured(new), nan=_UNKNOWN))
-    unknown = np.flatnonzero((table == _UNKNOWN).any(axis=1))
-    if len(unknown):
-        table[unknown] = measured([hashes[row] for row in unknown])
-    return dict(zip(names, table.T.astype(float), strict=True))
+    table = store.cached_texts(f"measures 2: {names}{' and timbre' * bool(bands)}", hashes, measured)
+    missing = np.flatnonzero(table[:, 0] == _UNKNOWN)
+    if len(missing):  # a file may have come back
+        table[missing] = measured([hashes[row] for row in missing])
+    table = np.where(table == _UNKNOWN, np.nan, table)
+    return dict(zip(names, table.T.astype(float), strict=False)) | ({"timbre": table[:, -bands:]} if bands else {})
 
 
 def fingerprints(store: "StoreLike", dataset: str, ids: Sequence[str]) -> np.ndarray:
@@ -61,10 +63,10 @@ def fingerprints(store: "StoreLike", dataset: str, ids: Sequence[str]) -> np.nda
     return np.array([fingerprint(picture) for picture in pictures])
 
 
-def _of_clip(store: "StoreLike", dataset: str, id: str) -> dict[str, float]:
-    try:
-        clip = media.decode(store.media(id, dataset), "audio")
-    except EmbedstoreError:  # the file has gone since it was ingested
-        return {}
-    assert isinstance(clip, media.Clip)
-    return clip_measures(clip.samples, clip.rate)
+def _clips(store: "StoreLike", dataset: str, ids: Sequence[str]) -> Iterator[media.Clip | None]:
+    for id in ids:
+        try:
+            clip = media.decode(store.media(id, dataset), "audio")
+        except EmbedstoreError:  # the file has gone since it was ingested
+            clip = None
+        yield clip if isinstance(clip, media.Clip) else None

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pcbm.audit.attributes import Attribute, goes_with_the_label, likeness
+from pcbm.audit.attributes import Attribute, goes_with_the_label, is_shared, likeness
 from pcbm.audit.cases import Cases
 from pcbm.audit.evidence import FALSE_ALARMS, KINDS_OF_SLICE, Evidence, weigh
 from pcbm.audit.sources.modes import CLEAR_SHORTCUT, View
@@ -17,8 +17,9 @@ _SAME = 0.5  # the correlation from which two attributes are one cause
 _NEW = 2 / 3  # the share of a mode's failures that earlier causes must leave unexplained
 _DISTINCT = 0.2  # a mode's clarity; one skewed cluster can reach this
 # A plainer source wins unless it explains far less. A measure is vague, and speaks anyway for a mode without a name.
-_PLAINNESS = {"metadata": 2, "words": 1, "mode": 1, "measure": 0.1}
+_PLAINNESS = {"metadata": 2, "words": 1, "mode": 1, "cluster": 1, "measure": 0.1}
 _NEARLY_THE_SAME = 0.8
+_RARE = 0.1  # a group's size, against that of the rest
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,14 +45,14 @@ def find_causes(
         tried: how many attributes those were picked from.
         searches: how many such searches share the allowance, as the labels of multi-label data do.
     """
-    pool = [*attributes, *view.natural_modes()]
+    pool = [*attributes, *view.natural_modes(), *view.clusters()]
     tried += len(pool) - len(attributes)
     unexplained, causes = np.ones(len(cases), bool), list[Cause]()
 
     def explain(cases: Cases, level: float, most: int, *, confirmed: bool = False, by_doubt: bool = False) -> int:
         nonlocal pool
         for count in range(most):
-            weighed = weigh(cases, [one for one in pool if not by_doubt or _may_be_shortcut(cases, one)], unexplained)
+            weighed = weigh(cases, [one for one in pool if not by_doubt or _has_few_items(cases, one)], unexplained)
             standing = [one for one in weighed if one.p_value * (one.among if confirmed else 1) <= level]
             best = _best(cases, standing, unexplained, first=confirmed and not causes)
             if best is None:
@@ -79,7 +80,7 @@ def find_causes(
         tests = max(tried, 1) * KINDS_OF_SLICE * searches
         if not explain(cases, FALSE_ALARMS / tests, _MOST_CAUSES - len(causes), confirmed=True):
             break
-    # A second shortcut has few counterexamples, which the model may have learnt by heart, but it is less sure of them.
+    # The model may have learnt a few unusual items by heart, but it is less sure of them.
     explain(cases.doubting(), FALSE_ALARMS / tests, _MOST_LEADS, by_doubt=True)
     # A lead may also be what sets the unseen items apart, though a model does worse on those in any case.
     explain(replace(cases, seen=np.zeros_like(cases.seen), hard=cases.wrong), _LEAD / searches, _MOST_LEADS)
@@ -95,7 +96,11 @@ def _best(cases: Cases, standing: Sequence[Evidence], unexplained: np.ndarray, *
     return None
 
 
-def _may_be_shortcut(cases: Cases, attribute: Attribute) -> bool:
+def _has_few_items(cases: Cases, attribute: Attribute) -> bool:
+    """Whether it is a shortcut, with few counterexamples, or a group that is rare in every class."""
+    if attribute.source == "cluster":
+        inside, outside = attribute.depths >= 0, attribute.depths < 0
+        return cases.counts @ inside <= _RARE * (cases.counts @ outside) and is_shared(cases.classes, inside, outside)
     return attribute.rules is None and attribute.clarity >= CLEAR_SHORTCUT and goes_with_the_label(cases, attribute)
 
 

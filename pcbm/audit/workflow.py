@@ -209,7 +209,7 @@ def _measures(store: "StoreLike", data: Embeddings, measured: np.ndarray) -> dic
     """Each plain measure of every item, and NaN for those outside the mask."""
     measures = {}
     for name, known in measure(store, data.dataset, data.ids[measured].tolist(), data.space.modality).items():
-        measures[name] = np.full(len(data), np.nan)
+        measures[name] = np.full((len(data), *known.shape[1:]), np.nan, known.dtype)
         measures[name][measured] = known
     return measures
 
@@ -251,6 +251,11 @@ def _limits(
         notes.append(
             f"Words reach these items only through a text map, which {how}. For better ones, ingest the items' files, "
             f"or their vectors from {default_describer(info.modality)}."
+        )
+    elif described is not None and described.can_grow and all_cases[0].seen.any():
+        notes.append(
+            f"{subject.name} may have learnt wrong labels, which show only among the described items. To check more "
+            f"of them, add {option('sample', min(len(data), MOST_SEARCHED))}."
         )
     if not info.with_media:
         notes.append("The items have no files, so plain causes such as darkness and blur were not checked.")

@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.stats import norm
 
 from pcbm.audit.attributes import FEWEST_IN_SLICE, Attribute
 from pcbm.audit.cases import Cases
-from pcbm.audit.lexicon import CLEAR, SCENES, SHOWN, Descriptions
+from pcbm.audit.lexicon import CLEAR, FAINT, SCENES, SHOWN, Descriptions
+
+_BY_CHANCE = 0.05  # that a contrast shows a shift where there is none
 
 
 def contrast_attributes(descriptions: Descriptions) -> Iterator[Attribute]:
@@ -21,23 +24,29 @@ def contrast_attributes(descriptions: Descriptions) -> Iterator[Attribute]:
             yield from [attribute] if attribute else []
 
 
-def shifts(cases: Cases, descriptions: Descriptions) -> list[tuple[Attribute, np.ndarray]]:
-    """The contrasts on which a class's training items clearly differ from its others, the largest difference first.
+def shifts(cases: Cases, descriptions: Descriptions) -> Iterator[tuple[Attribute, np.ndarray]]:
+    """For each contrast, the class whose training items it best sets apart, from its own unseen ones and from the rest.
 
-    Each is cut halfway between the two, and comes with the side of that class's unseen items, as `Evidence` has it.
+    It is cut halfway between that class's two kinds, and comes with the side of the unseen ones, as `Evidence` has it.
     """
-    lexicon, part, found = descriptions.lexicon, cases.take(descriptions.described), []
+    lexicon, part = descriptions.lexicon, cases.take(descriptions.described)
     sizes = np.bincount(part.strata, minlength=2 * len(part.names)).reshape(-1, 2)
-    for first, second in lexicon.contrasts:
+    comparable = sizes.min(axis=1) >= 2 * FEWEST_IN_SLICE
+    for first, second in lexicon.contrasts if comparable.any() else ():
         if second is None or lexicon.topics[first] != SCENES or lexicon.withheld[first]:
             continue
         shows, lacks = descriptions.scores(descriptions.described, [first, second]).T
-        unseen, seen = (np.bincount(part.strata, shows - lacks, sizes.size).reshape(-1, 2) / np.maximum(sizes, 1)).T
-        for at in np.flatnonzero((np.abs(unseen - seen) >= CLEAR / 2) & (sizes.min(axis=1) >= 2 * FEWEST_IN_SLICE)):
-            names, cut = (lexicon.names[first], lexicon.names[second]), (unseen[at] + seen[at]) / 2
-            sides = (np.arange(len(sizes)) == at) * (1 if unseen[at] > seen[at] else -1)
-            found.append((abs(unseen[at] - seen[at]), _cut_at(descriptions.described, shows, lacks, cut, names), sides))
-    return [(attribute, sides) for _, attribute, sides in sorted(found, key=lambda one: -one[0])]
+        names = lexicon.names[first], lexicon.names[second]
+        scores = shows - lacks if names[1] else shows  # a side without a name is only filler, which fits some classes
+        totals = np.bincount(part.strata, scores, sizes.size).reshape(-1, 2)
+        unseen, seen = (means := totals / np.maximum(sizes, 1)).T
+        apart = seen - (totals[:, 1].sum() - totals[:, 1]) / np.maximum(sizes[:, 1].sum() - sizes[:, 1], 1)
+        gaps = np.minimum(np.sign(apart) * (seen - unseen), np.abs(apart)) * comparable
+        errors = np.std(scores - means.ravel()[part.strata]) * np.sqrt((1 / np.maximum(sizes, 1)).sum(axis=1))
+        gaps[gaps < norm.isf(_BY_CHANCE / comparable.sum()) * errors] = 0
+        if gaps[at := gaps.argmax()] >= FAINT:
+            sides = (np.arange(len(sizes)) == at) * (-1 if apart[at] > 0 else 1)
+            yield _cut_at(descriptions.described, shows, shows - scores, means[at].mean(), names), sides
 
 
 def contrast(

@@ -5,7 +5,7 @@ is what makes a dozen counterexamples enough. EM fits many such models at once, 
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -15,6 +15,7 @@ from scipy.special import expit, logit
 from embedstore.core import unit
 from pcbm.audit.attributes import Attribute
 from pcbm.audit.cases import NEAR_SHARE, Cases, standardized
+from pcbm.audit.sources.clusters import recurring_clusters
 from pcbm.audit.sources.contrasts import natural_cut
 from pcbm.core.scaling import principal_axes
 
@@ -66,6 +67,14 @@ class View:
         if cases.seen.any() and not cases.seen.all():
             unseen = (cases.classes[:, None] == _troubled(cases, cases.near)) & ~cases.seen[:, None]
             yield from self._attributes(*self._settle(unseen, _FEW_STEPS))
+
+    def clusters(self) -> Iterator[Attribute]:
+        """Each against all the others. The subject's own vectors have none: there its hard items would be one."""
+        if not self.independent:
+            return
+        shares = recurring_clusters(self.points, self.cases.counts)
+        for one in self._attributes(logit(shares.clip(1e-6, 1 - 1e-6)), self._settle(shares, 1)[1]):
+            yield replace(one, source="cluster")
 
     def modes_of_mistakes(self, unexplained: np.ndarray, half: np.ndarray) -> Iterator[Attribute]:
         """From the near misses under a mask. Each half of the items gets its values from the other half's mistakes."""

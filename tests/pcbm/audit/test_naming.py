@@ -12,7 +12,7 @@ from pcbm.audit import naming
 from pcbm.audit.cases import cases_of
 from pcbm.audit.coverage import SURROUNDINGS, find_gaps
 from pcbm.audit.lexicon import Descriptions, Lexicon
-from pcbm.audit.sources.contrasts import contrast_attributes, natural_cut
+from pcbm.audit.sources.contrasts import contrast_attributes, natural_cut, shifts
 from pcbm.core.tasks import Task
 
 DIM, ITEMS = 256, 400
@@ -106,3 +106,11 @@ def test_the_surroundings_are_topics(lexicon):
 def test_a_word_for_half_of_a_slice_does_not_name_it(lexicon):
     assert name(described(lexicon, (SEA, INSIDE, 8)))
     assert not name(described(lexicon, (SEA, np.arange(ITEMS) < 36, 8), (SEA, ~INSIDE, -4)))
+
+
+@pytest.mark.parametrize(("in_val_too", "expected"), [(False, [("water", [0, -1])]), (True, [])])
+def test_a_shift_is_a_setting_that_only_one_class_s_training_items_have(lexicon, in_val_too, expected):
+    truth = np.eye(2, dtype=bool)[CLASSES]
+    (cases,) = cases_of(Task("binary", ("dog", "horse")), truth, CLASSES[:, None] - 0.5, HALF, np.arange(ITEMS))
+    descriptions = described(lexicon, (SEA, (CLASSES == 1) & (HALF | in_val_too), 2))  # too faint for a slice
+    assert [(one.words[0], sides.tolist()) for one, sides in shifts(cases, descriptions)] == expected

@@ -8,6 +8,7 @@ from pcbm.audit.attributes import Attribute
 from pcbm.audit.cases import cases_of, choose_sample, half_of
 from pcbm.audit.evidence import weigh
 from pcbm.audit.finder import Items, find
+from pcbm.audit.sources.clusters import recurring_clusters
 from pcbm.core.tasks import Task
 
 
@@ -176,3 +177,13 @@ def test_a_sample_stands_for_all_the_items_in_a_class_mean():
     cases = cases_with(np.random.default_rng(0).random(6000) < 0.04)
     sample = cases.sample(choose_sample([cases], np.ones(6000, bool), 900, seed=0))
     np.testing.assert_allclose(sample.by_class @ sample.wrong / sample.sizes, cases.wrong.reshape(-1, 3).mean(0), 1e-4)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_cluster_recurs_and_cuts_through_a_cloud_seldom_do(seed):
+    generator, ones = np.random.default_rng(seed), np.ones(1500, np.float32)
+    cloud, groups = generator.normal(size=(1500, 20)), generator.choice(6, 1500, p=[0.04, *[0.192] * 5])
+    assert recurring_clusters(cloud.astype("f4"), ones).shape[1] <= 3  # of the 140 that the mixtures have
+    points = cloud + 6 * np.eye(20)[groups]
+    inside = recurring_clusters((points - points.mean(axis=0)).astype("f4"), ones) > 0.5
+    assert max(np.corrcoef(one, groups == 0)[0, 1] for one in inside.T) > 0.95
