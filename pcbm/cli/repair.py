@@ -62,8 +62,6 @@ def _view(result: "Repaired") -> Iterator[RenderableType]:
     ]
     yield table(["remedy", "accuracy", "worst slice", "cost", ""], rows)
     yield "The lowest cost wins. It lies halfway between the mean error of the slices and that of the worst one."
-    if result.method == "deep" and result.tried[-1].cost > min(one.cost for one in result.tried):
-        yield "You asked for the deep remedy, and no other was clearly better."
     yield ""
     if result.test_slices and result.test_worst:
         yield f"On the test split, which had no part in the choice, {_accuracy(result.test_accuracy)}"

@@ -32,25 +32,23 @@ def edit_trials(bench: Bench, model: FittedModel, rows: Rows, origin: Mapping[st
         edits[USUAL.name] = Edit((), method="balance", options=options), bench.problems
     edits |= {method: (Edit(concepts, method=method), []) for method in _REMOVALS if concepts}
     for name, (edit, problems) in track(edits.items(), "Trying remedies"):
-        yield _trial(bench, name, partial(_fit, bench, model, rows, edit, problems))
+        yield _trial(bench, name, partial(_fit, model, rows, edit, problems))
 
 
 def plain_refit(bench: Bench, model: FittedModel, rows: Rows) -> np.ndarray:
     edit = Edit((), method="balance", options={"findings": []})  # with no slices, every item weighs alike
-    return _trial(bench, REFIT.name, partial(_fit, bench, model, rows, edit, [])).logits
+    return _trial(bench, REFIT.name, partial(_fit, model, rows, edit, [])).logits
 
 
 def _trial(bench: Bench, name: str, fit: Callable[[np.ndarray], FittedModel]) -> Trial:
     return Trial(name, bench.held_out_logits(list(map(fit, bench.splits()))), partial(fit, np.ones_like(bench.seen)))
 
 
-def _fit(
-    bench: Bench, model: FittedModel, rows: Rows, edit: Edit, problems: Sequence[Problem], fitted: np.ndarray
-) -> FittedModel:
-    rows = replace(rows, validation=None, weights=None)
-    if edit.concepts:  # as `pcbm edit` makes it, from the training items
-        return apply_edit(model, edit, rows.take(fitted & bench.seen if bench.seen.any() else fitted))
-    return apply_edit(model, edit, replace(rows.take(fitted), weights=balancing_weights(problems, fitted)))
+def _fit(model: FittedModel, rows: Rows, edit: Edit, problems: Sequence[Problem], fitted: np.ndarray) -> FittedModel:
+    rows = replace(rows, weights=None).take(fitted)
+    if edit.concepts:  # as `pcbm edit` makes it, from the training split
+        return apply_edit(model, edit, rows.training())
+    return apply_edit(model, edit, replace(rows, validation=None, weights=balancing_weights(problems, fitted)))
 
 
 def _marking_concepts(bench: Bench, model: FittedModel, rows: Rows) -> tuple[str, ...]:

@@ -34,7 +34,7 @@ class Trial:
     method: str
     logits: np.ndarray = field(repr=False)
     finish: Callable[[], Scorer] = field(repr=False)
-    favoured: bool = False  # the user asked for it, and a few judging items must not overrule that by luck
+    favoured: bool = False  # there is a reason to prefer it, which a few judging items must not overrule by luck
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,13 +152,17 @@ class Bench:
         return float(np.mean(errors.sum(axis=1) / items.sum(axis=1)))
 
     def best(self, trials: Sequence[Trial]) -> Trial:
-        """A favoured trial that no other clearly beats, or else that of the lowest cost.
+        """The trial of the lowest cost, among the favoured ones unless another clearly beats that.
 
         Each fold then keeps the logits of the one that the other folds would choose.
         """
-        for one in (trial for trial in trials if trial.favoured):
-            if all(self.surety(one.logits, other.logits) < LIKELY for other in trials):
+        if favoured := [trial for trial in trials if trial.favoured]:
+            one = self._cheapest(favoured)
+            if all(self.surety(one.logits, other.logits) < LIKELY for other in trials if not other.favoured):
                 return one
+        return self._cheapest(trials)
+
+    def _cheapest(self, trials: Sequence[Trial]) -> Trial:
         tables = [self._errors(trial.logits) for trial in trials]
         costs = [self._cost(errors.sum(axis=1), items.sum(axis=1)) for errors, items in tables]
         logits = np.zeros_like(trials[0].logits)

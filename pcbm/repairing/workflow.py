@@ -253,6 +253,10 @@ def _choose(
     cause: Cause,
 ) -> tuple[Repaired, Trial | None]:
     """Every remedy's held-out scores, and the best of them if it helps."""
+    why = "You asked for the deep remedy, and no other was clearly better."
+    if cause == "shortcut" and not any(trial.favoured for trial in trials):
+        trials = [replace(trial, favoured=trial.method != layers.CONTROL.name) for trial in trials]
+        why = "The control would leave the shortcut in place, and it was not clearly better."
     best, judging, before = bench.best(trials), bench.judging, baseline.logits
     cause = "unproven" if best.method == layers.CONTROL.name else cause  # it makes no use of what was found
     reason = objection(bench, before, best.logits, guarded, cause)
@@ -263,10 +267,13 @@ def _choose(
         subject.task, bench.truth[judging], judged, before[judging], best.logits[judging], bench.groups[judging]
     )
 
-    def tried(method: str, logits: np.ndarray) -> Tried:
+    def scored(method: str, logits: np.ndarray) -> Tried:
         return Tried(method, *bench.accuracies(logits), bench.cost(logits))
 
+    tried = [scored(trial.method, trial.logits) for trial in trials]
     notes = [] if reason is None else [f"The best remedy is {best.method}, but {reason}, so nothing was saved."]
+    if reason is None and best.method != min(tried, key=lambda one: one.cost).method:
+        notes.append(why)
     if baseline.method == layers.REFIT.name and bench.seen[judging].any():
         notes.append(
             f"{subject.name} was trained on {bench.seen[judging].sum():,} of the judging items, which flatters its "
@@ -279,8 +286,8 @@ def _choose(
         result,
         method=None if reason else best.method,
         judged_on=f"{judging.sum():,} {items}, each scored by a fit without it",
-        before=tried(baseline.method if bench.seen[judging].all() else subject.name, before),
-        tried=[tried(trial.method, trial.logits) for trial in trials],
+        before=scored(baseline.method if bench.seen[judging].all() else subject.name, before),
+        tried=tried,
         slices=slices,
         worst=worst,
         accuracy=accuracy,

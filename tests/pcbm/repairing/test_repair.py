@@ -211,3 +211,10 @@ def test_a_strong_shortcut_is_tried_before_a_worse_fragment_of_it():
     findings = [finding(1, "fails", 40), finding(2, "relies", 400), finding(3, "relies", 50)]
     audit = SimpleNamespace(name="audit", subject_kind="head", worth_repairing=findings)
     assert _chosen(audit, {"by": (), "findings": ()})[2].findings == [3, 1, 2]
+
+
+def test_the_cheapest_of_several_favoured_trials_wins():
+    classes, rows = np.arange(900) % 3, np.arange(900)
+    wrong = {"control": 40, "balance": 60, "offset": 42}
+    trials = [Trial(name, answering(classes, rows < count), None, name != "control") for name, count in wrong.items()]
+    assert bench_of(classes, rows < 90).best(trials).method == "offset"
