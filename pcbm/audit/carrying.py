@@ -6,12 +6,8 @@ from scipy.special import expit
 from pcbm.audit.cases import Cases
 from pcbm.audit.findings import FEW_ITEMS
 from pcbm.audit.sources.modes import with_class_rates
-from pcbm.core.scaling import mean_and_deviation, principal_axes
+from pcbm.core.scaling import SAMPLE, USEFUL_AXES, USUAL_PENALTY, mean_and_deviation, principal_axes
 from pcbm.solvers import Fit, fit_ridge
-
-_MOST_FITTED = 3000
-_AXES = 256  # of wide vectors; the penalty would all but silence the others
-_PENALTY = 0.1  # against the mean loss, on vectors of unit variance
 
 
 def boundary_of(classes: np.ndarray, vectors: np.ndarray, depths: np.ndarray) -> np.ndarray:
@@ -23,11 +19,13 @@ def boundary_of(classes: np.ndarray, vectors: np.ndarray, depths: np.ndarray) ->
     cells = 2 * classes[known] + (depths[known] >= 0)
     order = np.argsort(cells, kind="stable")
     turns = np.arange(len(order)) - np.searchsorted(cells[order], cells[order])
-    kept = order[np.argsort(turns, kind="stable")[:_MOST_FITTED]]
+    kept = order[np.argsort(turns, kind="stable")[:SAMPLE]]
     points, cells = vectors[known[kept]], cells[kept]
     mean, deviation = mean_and_deviation(points)
     points, targets = (points - mean) / deviation, expit(depths[known[kept], None])
-    axes = principal_axes(points, _AXES)[1] if len(mean) > 2 * _AXES else np.eye(len(mean), dtype=np.float32)
+    axes = (
+        principal_axes(points, USEFUL_AXES)[1] if len(mean) > 2 * USEFUL_AXES else np.eye(len(mean), dtype=np.float32)
+    )
     points, weights = points @ axes, (1 / (np.bincount(cells) + FEW_ITEMS))[cells].astype(np.float32)
 
     def fit(features: np.ndarray, rows: slice, penalty: float) -> Fit:
@@ -39,7 +37,7 @@ def boundary_of(classes: np.ndarray, vectors: np.ndarray, depths: np.ndarray) ->
     order = np.argsort(cells, kind="stable")
     points, targets, weights = points[order], targets[order], weights[order]
     halves, held_out = (slice(0, None, 2), slice(1, None, 2)), np.zeros_like(targets)
-    layers = [fit(points, rows, _PENALTY) for rows in halves]
+    layers = [fit(points, rows, USUAL_PENALTY) for rows in halves]
     for layer, rows in zip(layers, halves[::-1], strict=True):
         held_out[rows] = points[rows] @ layer.weights.T + layer.bias
     scale = fit(held_out, slice(None), 1 / len(points))

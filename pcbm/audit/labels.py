@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pcbm.audit.attributes import FEWEST_IN_SLICE
 from pcbm.audit.opinions import judge_labels
 from pcbm.core.tasks import Task
 
-_FEWEST_OF_A_CLASS = 5  # fewer cannot teach what the class looks like
 _LISTED_FROM = 0.15
 
 
@@ -63,7 +63,7 @@ def _issues(
         task, truth = Task("multiclass", tuple(np.array(task.classes)[present].tolist())), truth[:, present]
     if (judged := judge_labels(task, truth, groups, vectors, seed)) is None:
         return []
-    (logits, doubts), taught, issues = judged, truth.sum(axis=0) >= _FEWEST_OF_A_CLASS, []
+    (logits, doubts), taught, issues = judged, truth.sum(axis=0) >= FEWEST_IN_SLICE, []
     for row, at in zip(*np.nonzero((doubts >= _LISTED_FROM) & taught & (truth | several)), strict=True):
         label, suggested = (task.classes[at], None) if truth[row, at] else (None, task.classes[at])
         if not several:

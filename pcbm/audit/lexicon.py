@@ -11,6 +11,7 @@ import yaml
 
 from embedstore.concepts import Word, label_words, phrase, vocabulary_entries
 from embedstore.core import ConceptBank, unit
+from pcbm.core.scaling import spread
 
 # Scores are in standard deviations of an item's scores over all words, so that these hold for any describer.
 SHOWN = 1.28  # an item shows the tenth of the words that fit it best
@@ -135,9 +136,8 @@ class Descriptions:
 
     def show_people(self, rows: np.ndarray) -> bool:
         words = [at for at, name in enumerate(self.lexicon.names) if name in _A_PERSON]
-        return bool(words) and bool(np.median(self.scores(spread(rows), words).max(axis=1)) >= _PORTRAIT)
+        return bool(words) and bool(np.median(self.scores(some(rows), words).max(axis=1)) >= _PORTRAIT)
 
 
-def spread(rows: np.ndarray) -> np.ndarray:
-    """Some hundreds of the rows, from all over."""
-    return rows[:: 1 + len(rows) // _SAMPLE]
+def some(rows: np.ndarray) -> np.ndarray:
+    return rows[spread(len(rows), _SAMPLE)]

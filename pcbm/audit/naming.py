@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import rankdata
 
-from pcbm.audit.lexicon import CLEAR, FAINT, SHOWN, Descriptions, spread
+from pcbm.audit.lexicon import CLEAR, FAINT, SHOWN, Descriptions, some
 
 _FEWEST = 3  # items on each side, to check a word on
 _PARTS = 0.9  # the chance that a word fits an item of the slice better than one outside it
@@ -80,7 +80,7 @@ def name_by_contrast(
 def _comparable(classes: np.ndarray, inside: np.ndarray, outside: np.ndarray) -> list[np.ndarray]:
     """Some rows from each mask, of the classes that have both. Otherwise a word would only tell the classes apart."""
     both = (np.bincount(classes, inside) > 0) & (np.bincount(classes, outside) >= _FEWEST)
-    return [spread(np.flatnonzero(side & both[classes])) for side in (inside, outside)]
+    return [some(np.flatnonzero(side & both[classes])) for side in (inside, outside)]
 
 
 class _Contrast(NamedTuple):

@@ -8,13 +8,13 @@ from embedstore.feedback import track
 from pcbm.audit.noise import blend
 from pcbm.core.bottleneck import Linear
 from pcbm.core.neighbours import neighbourhoods
-from pcbm.core.scaling import mean_and_deviation, principal_axes
+from pcbm.core.scaling import SAMPLE, USEFUL_AXES, mean_and_deviation, principal_axes
 from pcbm.core.tasks import Task
 from pcbm.solvers import fit_ridge
 
-_FOLDS, _COMPONENTS, _TOLERANCE = 5, 256, 0.003
-_LARGE, _WHEN_LARGE = 1_000_000, (3, 128, 0.02)  # from so many items × classes, those three are cheaper
-_MOST_FITTED, _SAMPLE = 20_000, 4000  # items for a probe, and for the principal axes; more add little
+_FOLDS, _TOLERANCE = 5, 0.003
+_LARGE, _WHEN_LARGE = 1_000_000, (3, 128, 0.02)  # from so many items × classes, fewer folds, axes and steps serve
+_MOST_FITTED = 20_000  # items; more add little to a probe
 _PENALTY = 300.0  # against the summed loss, on vectors of unit variance
 _SQUARES_PENALTY = 3.0  # likewise, on vectors of length 1
 _NEIGHBOURS, _SHARPNESS = 20, 10.0  # a neighbour's vote grows by a factor of e for each 0.1 of cosine
@@ -28,15 +28,15 @@ def judge_labels(
     Two quick opinions come first. Items that they doubt then count for less, so that no probe learns a mistake that
     is made again and again. No opinion of an item is fitted on its own group.
     """
-    count, width, tolerance = _WHEN_LARGE if truth.size >= _LARGE else (_FOLDS, _COMPONENTS, _TOLERANCE)
+    count, width, tolerance = _WHEN_LARGE if truth.size >= _LARGE else (_FOLDS, USEFUL_AXES, _TOLERANCE)
     strata, several = _rarest(truth), task.kind == "multilabel"
     fold = folds([(stratum,) for stratum in strata.astype(str).tolist()], groups, count, seed)
     if len(truth) < 10 * _FOLDS or len(np.unique(fold)) < 2:
         return None
     drawn = np.random.default_rng(seed).permutation(len(truth))
-    points = _components(vectors, drawn[:_SAMPLE], max(width, truth.shape[1] // 2))
+    points = _components(vectors, drawn[:SAMPLE], max(width, truth.shape[1] // 2))
     # Half whitened, since the leading axes would otherwise decide who is near.
-    scales = np.maximum(points[drawn[:_SAMPLE]].var(axis=0), 1e-6) ** -0.25
+    scales = np.maximum(points[drawn[:SAMPLE]].var(axis=0), 1e-6) ** -0.25
     rows, closeness = _neighbours(points, scales, groups)
     parts = [(_runs(fold == one), drawn[fold[drawn] != one][:_MOST_FITTED]) for one in np.unique(fold)]
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from embedstore.core import unit
 from pcbm.audit.findings import Finding
-from pcbm.core.scaling import mean_and_deviation
+from pcbm.core.scaling import USUAL_PENALTY, mean_and_deviation
 from pcbm.core.tasks import Task
 from pcbm.repairing.fitting import temperature
-from pcbm.repairing.layers import USUAL, USUAL_PENALTY
+from pcbm.repairing.layers import USUAL
 from pcbm.repairing.problems import Target, balancing_weights, problems_of
 from pcbm.solvers import fit_ridge
 

@@ -2,8 +2,16 @@
 
 import numpy as np
 
+SAMPLE = 4000  # items are enough for a mean, a covariance or one boundary
+USUAL_PENALTY = 0.1  # a ridge against the mean loss, on vectors of unit variance
+USEFUL_AXES = 256  # such a ridge all but silences the others
 _NARROW = 512  # up to this width, all the axes cost little
 _SPARE_AXES, _ITERATIONS = 64, 3
+
+
+def spread(count: int, most: int = SAMPLE) -> slice:
+    """Up to `most` of so many items, from all over."""
+    return slice(None, None, 1 + count // most)
 
 
 def mean_and_deviation(vectors: np.ndarray) -> tuple[np.ndarray, float]:

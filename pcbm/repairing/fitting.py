@@ -8,14 +8,13 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
 from pcbm.core.bottleneck import Linear
-from pcbm.core.scaling import mean_and_deviation, principal_axes
+from pcbm.core.scaling import mean_and_deviation, principal_axes, spread
 from pcbm.core.tasks import Task
 from pcbm.repairing.problems import Problem, balancing_weights
 from pcbm.repairing.trials import Bench
 from pcbm.solvers import Fit, ridge_path
 
 _WIDEST = 512  # principal axes, or two a class. The penalty would all but silence the others
-_SAMPLE = 4000  # items, to find the axes from
 _MOST_TRIED, _OF_A_CLASS = 12_000, 100  # items that a fit on trial learns from
 _TOL = 2e-3
 _MORE_AT_LAST = 10  # times as many for the layer that is saved
@@ -42,7 +41,7 @@ class Features:
     """The items' vectors as every fit reads them: centred, of unit variance, and on fewer axes if they are wide."""
 
     def __init__(self, vectors: np.ndarray, subject: Linear) -> None:
-        sample, count = vectors[:: 1 + len(vectors) // _SAMPLE], max(_WIDEST, 2 * len(subject.bias))
+        sample, count = vectors[spread(len(vectors))], max(_WIDEST, 2 * len(subject.bias))
         self.subject, (self._mean, self._deviation), self._axes = subject, mean_and_deviation(sample), None
         self._points = vectors
         if vectors.shape[1] > count:
@@ -122,7 +121,7 @@ class Fitter:
             return layer
         old, table = (np.column_stack([one.weights, one.bias]) for one in (subject, layer))
         shared, new = old[outputs].mean(axis=0), table[outputs] - table[outputs].mean(axis=0)
-        sample = self.bench.vectors[:: 1 + len(self._used) // _SAMPLE]
+        sample = self.bench.vectors[spread(len(self._used))]
         leads = [(sample @ rows[:, :-1].T + rows[:, -1]).max(axis=1).mean() for rows in (old[outputs] - shared, new)]
         table[outputs] = shared + new * leads[0] / max(leads[1], 1e-12)
         return Linear(table[:, :-1], table[:, -1])
@@ -137,7 +136,7 @@ def softmax_logits(task: Task, logits: np.ndarray, problem: Problem | None = Non
 
 def temperature(logits: np.ndarray, offsets: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> float:
     """The factor for these logits that makes the classes likeliest."""
-    sample = slice(None, None, 1 + logits.size // 200_000)
+    sample = spread(logits.size, 200_000)
 
     def loss(log_factor: float) -> float:
         chances = log_softmax(np.exp(log_factor) * logits[sample] + offsets[sample], axis=1)

@@ -8,6 +8,7 @@ import numpy as np
 
 from embedstore.feedback import track
 from pcbm.core.bottleneck import Linear
+from pcbm.core.scaling import USUAL_PENALTY
 from pcbm.repairing.fitting import Features, Fitter, Recipe, softmax_logits, temperature
 from pcbm.repairing.objections import BEARABLE_LOSS
 from pcbm.repairing.problems import Target
@@ -15,7 +16,6 @@ from pcbm.repairing.trials import Bench, Trial
 
 # Against the mean loss, on vectors of unit variance. The search starts from the strongest.
 _PENALTIES = tuple(3.0**-step for step in range(9))
-USUAL_PENALTY = 0.1
 _MOST_OF_IT = 0.95  # of the fall in loss. A stronger penalty serves better the groups that nobody found
 _WORTH_IT = 0.01  # in cost, for one more attribute
 

@@ -5,9 +5,10 @@ from scipy.special import softmax
 
 from pcbm.audit.attributes import FEWEST_IN_SLICE
 from pcbm.audit.cases import standardized
+from pcbm.core.scaling import spread
 
 _COUNTS = (8, 12, 16, 24, 32, 48)  # a group of 4% may need a few dozen clusters to get one of its own
-_STEPS, _SAMPLE = 20, 3000
+_STEPS = 20
 _RECURS = 0.85  # the correlation from which two mixtures have found one cluster
 
 
@@ -16,7 +17,7 @@ def recurring_clusters(points: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
     `counts` has how many items each point stands for.
     """
-    some = slice(None, None, 1 + len(points) // _SAMPLE)
+    some = spread(len(points))
     rules = [_mixture(points[some], counts[some], one) for one in _COUNTS if 2 * FEWEST_IN_SLICE * one <= len(points)]
     if not rules:
         return np.zeros((len(points), 0), np.float32)

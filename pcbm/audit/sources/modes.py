@@ -17,9 +17,9 @@ from pcbm.audit.attributes import Attribute
 from pcbm.audit.cases import NEAR_SHARE, Cases, standardized
 from pcbm.audit.sources.clusters import recurring_clusters
 from pcbm.audit.sources.contrasts import natural_cut
-from pcbm.core.scaling import principal_axes
+from pcbm.core.scaling import principal_axes, spread
 
-_COMPONENTS, _SAMPLE = 48, 5000  # principal axes, and the items that they are found from
+_COMPONENTS = 48  # principal axes
 _LEADING = 8  # components that are guesses themselves
 _FEW_STEPS, _MANY_STEPS = 3, 25  # a matter of degree, such as age, is lost if EM runs until it has two clusters
 _SHORTCUTS = 2  # that are sought in the difference between one class and the others
@@ -43,7 +43,7 @@ class View:
     def of(cls, cases: Cases, known: np.ndarray, vectors: np.ndarray, *, independent: bool) -> Self:
         """Whitening stops short, or EM would settle on small tight clusters."""
         cases = cases.sample(known)
-        directions, some = unit(vectors), slice(None, None, 1 + len(cases) // _SAMPLE)
+        directions, some = unit(vectors), spread(len(cases))
         means, weights = cases.by_class @ directions / np.maximum(cases.sizes, 1)[:, None], cases.counts[some, None]
         sample = (directions[some] - means[cases.classes[some]]) * np.sqrt(weights / weights.mean())
         variances, axes = principal_axes(sample, _COMPONENTS)
@@ -103,8 +103,8 @@ class View:
             rates = class_rates(cases, shares)
             shifts = points.T @ shares / (variation := cases.sizes @ (rates * (1 - rates)))
             variance = variation / cases.sizes.sum()
-            lengths, spread = (shifts**2).sum(axis=0), (shifts * (self._covariance @ shifts)).sum(axis=0) + 1e-12
-            slopes = lengths / np.maximum(spread - variance * lengths**2, spread / 50)
+            lengths, width = (shifts**2).sum(axis=0), (shifts * (self._covariance @ shifts)).sum(axis=0) + 1e-12
+            slopes = lengths / np.maximum(width - variance * lengths**2, width / 50)
             depths = self.points @ (shifts * slopes)
             depths += (slopes * (rates - 0.5) * lengths + logit(rates))[classes]
             shares = _shares(depths)
@@ -114,7 +114,7 @@ class View:
         doubt = parts @ (surprise - np.maximum(depths, 0) - np.log1p(np.exp(-np.abs(depths).clip(max=30))))
         misfit = (along - (shares - rates[classes]) * lengths) ** 2
         residual = parts @ (misfit + shares * (1 - shares) * lengths**2)
-        return depths, np.log(spread / np.maximum(residual, spread / 50)) / 2 - doubt
+        return depths, np.log(width / np.maximum(residual, width / 50)) / 2 - doubt
 
     @cached_property
     def _covariance(self) -> np.ndarray:
