@@ -25,6 +25,7 @@ from pcbm.reporting.mistakes import Mistake, explain_slip, worst_slips
 from pcbm.reporting.options import ReportOptions
 from pcbm.scoring.evaluate import Evaluation, evaluate
 from pcbm.shortcuts.workflow import Shortcuts, choosing_split, shortcuts, slow_to_refit
+from pcbm.stats.slices import value_name
 from pcbm.subjects.columns import Columns, categorical_columns, column_names, column_values
 from pcbm.subjects.data import batches, model_dataset, score_batches
 from pcbm.subjects.models import data_change, load_model, model_name
@@ -132,7 +133,7 @@ def _add_test_results(store: "StoreLike", result: Report, by: Columns, *, large:
     model, dataset = result.model, result.dataset
     if not store.count(dataset, split="test"):
         raise InputError(f"The dataset {dataset!r} has no test items. Give some items the split 'test'.")
-    result.evaluation = evaluate(store, model, dataset=dataset, by=by or categorical_columns(store, dataset))
+    result.evaluation = evaluate(store, model, dataset=dataset, by=by or _test_columns(store, dataset))
     result.notes += result.evaluation.caveats
     result.mistakes = _mistakes(store, model, dataset, result.evaluation.against_original)
     current = dataset == model.lineage_.dataset and store.version(dataset) == model.lineage_.version
@@ -160,6 +161,13 @@ def _likely_shortcuts(store: "StoreLike", model: PCBM, dataset: str, *, try_edit
 
     found = likely(search(tries=0))
     return likely(search(tries=_SUSPECTS)) if try_edits and found.suspects else found
+
+
+def _test_columns(store: "StoreLike", dataset: str) -> list[str]:
+    """A column such as a fold's number may have only one value there, and then it cuts no slice."""
+    columns = categorical_columns(store, dataset)
+    items = store.items(dataset, split="test") if columns else []
+    return [one for one in columns if len({value_name(item.metadata.get(one)) for item in items}) > 1]
 
 
 def _mistakes(store: "StoreLike", model: PCBM, dataset: str, against_original: bool) -> list[Mistake]:

@@ -48,6 +48,8 @@ def ingest_for(
     elif backbone is None and options.get("predictions"):
         found = source if isinstance(source, Source) else read_source(source, ReadOptions(**read))
         backbone, more = None if found.ready_vectors else backbones.default_describer(found.modality or "image"), {}
+    elif backbone is None and source in store.artifacts.names("model"):
+        raise InputError(f"{source!r} is a stored model, not a folder of items. Give it as {option('model', source)}.")
     elif backbone is None:
         raise InputError(
             f"Name the model to audit: {option('backbone')} with its {option('checkpoint')}, a stored "

@@ -79,6 +79,10 @@ def test_the_repair_lifts_the_worst_group_without_the_column(pets, repaired):
     assert pcbm_json(pets, "evaluate", *HEAD, "--dataset", "pets", "--audit", "first")["worst_slice"] < 0.45
 
 
+def test_a_model_in_the_place_of_the_items_is_pointed_out(pets, repaired):
+    assert f"--model {repaired['model']}" in run_error(app, "audit", repaired["model"], "--store", pets.path)
+
+
 def test_a_repaired_head_labels_new_items(pets, repaired, tmp_path):
     fresh = world.planted_items(5, counts=[("test", 40)])
     np.savez(tmp_path / "new.npz", vectors=[item.vector for item in fresh], id=[item.id for item in fresh])

@@ -133,6 +133,13 @@ def test_the_first_screen_names_the_shortcut_and_the_worst_slice(tmp_path):
     )
 
 
+@pytest.mark.filterwarnings("ignore::embedstore.feedback.EmbedstoreWarning")
+def test_a_column_with_one_value_among_the_test_items_cuts_no_slice(tmp_path):
+    store, _, _ = weather_store(tmp_path)
+    store.derive("folds", "planted", [replace(one, metadata={"fold": one.split}) for one in store.items("planted")])
+    assert not report(store, dataset="folds", quick=True).evaluation.by
+
+
 def test_a_large_model_is_not_fitted_again_unless_asked(farm, monkeypatch):
     train(farm, nec=2, name="m")
     monkeypatch.setattr("pcbm.shortcuts.workflow._LARGE", 100)
