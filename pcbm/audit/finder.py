@@ -59,7 +59,8 @@ def find(all_cases: Sequence[Cases], items: Items) -> tuple[list[Found], int]:
     for cases in track(all_cases, "Searching") if len(all_cases) > 1 else all_cases:
         found += [Found(one, np.inf, nowhere, everywhere) for one in whole_classes(cases, items.ids)]
         sample = cases.sample(searched)
-        if sample.hard.sum() < FEWEST_IN_SLICE:
+        # A model that makes no mistake may still be unsure of a group. Of many labels, few would repay that search.
+        if (sample.doubting() if cases.of_label is None else sample).hard.sum() < FEWEST_IN_SLICE:
             continue
         by_column, tried = column_attributes(sample, items.columns)
         view = View.of(sample, known[searched], vectors, independent=items.other_view is not None)

@@ -252,7 +252,7 @@ def _limits(
             f"Words reach these items only through a text map, which {how}. For better ones, ingest the items' files, "
             f"or their vectors from {default_describer(info.modality)}."
         )
-    elif described is not None and described.can_grow and all_cases[0].seen.any():
+    elif described is not None and described.can_grow and subject.kind == "head" and _by_heart(all_cases):
         notes.append(
             f"{subject.name} may have learnt wrong labels, which show only among the described items. To check more "
             f"of them, add {option('sample', min(len(data), MOST_SEARCHED))}."
@@ -260,3 +260,8 @@ def _limits(
     if not info.with_media:
         notes.append("The items have no files, so plain causes such as darkness and blur were not checked.")
     return notes
+
+
+def _by_heart(all_cases: list[Cases]) -> bool:
+    """Whether the model gets all but one in a hundred of its training items right."""
+    return all(100 * cases.wrong[cases.seen].sum() < cases.seen.sum() for cases in all_cases)
