@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources import files
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -37,6 +38,7 @@ class Lexicon:
     directions: np.ndarray
     topics: np.ndarray
     own: np.ndarray  # marks the user's words
+    parts: frozenset[str]  # a picture that lacks "bodywork" mostly just shows its car from afar
     withheld: np.ndarray  # marks words that name no slice, such as the classes' like: a husky is not a dog "with wolf"
     contrasts: list[tuple[int, int | None]]
     classes: np.ndarray  # the direction of each class's name
@@ -45,7 +47,8 @@ class Lexicon:
     def of(cls, bank: ConceptBank, embed: Embed, own: Sequence[str | Word], classes: Sequence[str]) -> Self:
         """From the vocabulary's bank, which has the user's words too, and a way to embed more."""
         modality = bank.space.modality
-        topic_of = {word.name: word.topic for word in vocabulary_entries(modality, own)}
+        entries = vocabulary_entries(modality, own)
+        topic_of = {word.name: word.topic for word in entries}
         sides = _contrast_sides() if modality == "image" else []
         labels = [phrase(label) or label for label in classes]
         more = embed(list(dict.fromkeys([*labels, *(one for *_, phrases in sides for one in phrases)])))
@@ -69,6 +72,7 @@ class Lexicon:
             directions=directions,
             topics=topics,
             own=is_own,
+            parts=frozenset(word.name for word in entries if word.role == "part") - set(compress(names, is_own)),
             withheld=withheld,
             contrasts=[*pairs, *((int(at), None) for at in np.flatnonzero(is_own))],
             classes=named,

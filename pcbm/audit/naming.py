@@ -8,7 +8,7 @@ from scipy.stats import rankdata
 from pcbm.audit.lexicon import CLEAR, FAINT, SHOWN, Descriptions, some
 
 _FEWEST = 3  # items on each side, to check a word on
-_PARTS = 0.9  # the chance that a word fits an item of the slice better than one outside it
+_PARTS, _PARTS_FULLY = 0.9, 0.99  # the chance that a word fits an item of the slice better than one outside it
 _PARTS_A_CONTRAST = 0.8
 _HELD = 0.75  # the share of the needed lead that must remain on other items, where the best of many always does worse
 _MOST_WORDS, _AS_GOOD = 2, 0.9  # a word that trails the best one is often true of only a few items
@@ -36,9 +36,12 @@ def name(
         return []
     chosen, held, own = (_contrast(descriptions, classes, *part) for part in sides)
     people = descriptions.show_people(np.flatnonzero(inside & members))
-    candidates = np.flatnonzero(lexicon.allowed(people=people) & allowed & chosen.shown & (chosen.gaps >= CLEAR))
+    candidates = np.flatnonzero(lexicon.allowed(people=people) & allowed & chosen.shown)
     candidates = candidates[np.argsort(-chosen.gaps[candidates])]
-    true = (held.gaps >= _HELD * CLEAR) & own.shown & (own.parts >= _PARTS)
+    clear = (chosen.gaps >= CLEAR) & (held.gaps >= _HELD * CLEAR) & (own.parts >= _PARTS)
+    # A half's lead may rest on a dozen counterexamples. Where a word parts the sides fully, the leads' sum serves.
+    full = (chosen.gaps + held.gaps >= (1 + _HELD) * CLEAR) & (own.parts >= _PARTS_FULLY)
+    true = own.shown & (clear | full)
     if not len(candidates) or not true[candidates[0]]:
         return []
     alike = candidates[true[candidates] & (lexicon.topics[candidates] == lexicon.topics[candidates[0]])]

@@ -153,6 +153,7 @@ class Wording:
             shows, lacks = (
                 naming.name(self.descriptions, cases.classes, to * depths, rows, self.half) for to in (1, -1)
             )
+            lacks = [word for word in lacks if word not in self.descriptions.lexicon.parts]
             if not shows and not lacks:
                 shows, lacks = naming.name_by_contrast(self.descriptions, cases.classes, inside, outside)
         finding = replace(finding, fails_with=shows, needs=lacks, by_absence=bool(lacks) and not shows)

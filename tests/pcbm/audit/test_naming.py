@@ -11,6 +11,7 @@ from embedstore.core import BackboneSpec, ConceptBank, unit
 from pcbm.audit import naming
 from pcbm.audit.cases import cases_of
 from pcbm.audit.coverage import SURROUNDINGS, find_gaps
+from pcbm.audit.finder import Items, find
 from pcbm.audit.lexicon import Descriptions, Lexicon
 from pcbm.audit.sources.contrasts import contrast_attributes, natural_cut, shifts
 from pcbm.core.tasks import Task
@@ -23,8 +24,10 @@ AXES = [
     ("falafel", "chinese characters", "waiter"),
     ("a baby", "a child", "a toddler"),
     ("wolf",),
+    ("bodywork",),
+    ("line art",),
 ]
-SEA, PERSON, GUESS, CHILD, WOLF = range(len(AXES))
+SEA, PERSON, GUESS, CHILD, WOLF, BODYWORK, LINE_ART = range(len(AXES))
 CLASSES, HALF = np.arange(ITEMS) % 2, np.arange(ITEMS) % 4 < 2
 INSIDE = np.arange(ITEMS) < 60
 
@@ -114,3 +117,21 @@ def test_a_shift_is_a_setting_that_only_one_class_s_training_items_have(lexicon,
     (cases,) = cases_of(Task("binary", ("dog", "horse")), truth, CLASSES[:, None] - 0.5, HALF, np.arange(ITEMS))
     descriptions = described(lexicon, (SEA, (CLASSES == 1) & (HALF | in_val_too), 2))  # too faint for a slice
     assert [(one.words[0], sides.tolist()) for one, sides in shifts(cases, descriptions)] == expected
+
+
+@pytest.mark.parametrize(("noise", "expected"), [(0.1, ["line art"]), (0.9, [])])
+def test_a_slightly_smaller_lead_names_a_slice_only_if_it_parts_the_sides_fully(lexicon, noise, expected):
+    word, vectors = lexicon.directions[lexicon.names.index("line art"), :-1], described(lexicon).vectors
+    along = np.outer(vectors @ word, word)
+    vectors += (noise - 1) * along + 1.88 * np.outer(INSIDE, word)
+    assert name(Descriptions(lexicon, np.ones(ITEMS, bool), vectors)) == expected
+
+
+@pytest.mark.parametrize(("axis", "needs"), [(LINE_ART, ["line art"]), (BODYWORK, [])])
+def test_the_lack_of_a_part_names_no_slice(lexicon, axis, needs):
+    descriptions, everything, rows = described(lexicon, (axis, ~INSIDE, 8)), np.ones(ITEMS, bool), np.arange(ITEMS)
+    logits = np.where(INSIDE, -1, 1)[:, None] * (CLASSES[:, None] - 0.5)
+    cases = cases_of(Task("binary", ("dog", "horse")), np.eye(2, dtype=bool)[CLASSES], logits, ~everything, rows)
+    view = everything, descriptions.vectors
+    first = find(cases, Items(rows, descriptions.vectors, everything, HALF, {}, {}, descriptions, view))[0][0].finding
+    assert first.confirmed and first.needs == needs
