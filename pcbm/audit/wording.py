@@ -149,7 +149,7 @@ class Wording:
         if attribute.source == "words":
             shows, lacks = ([word] if word else [] for word in attribute.words[::sign])
         else:
-            rows = members[cases.classes]
+            rows = members[cases.classes] & ~self.explained  # the examples come from these, so the words must fit them
             shows, lacks = (
                 naming.name(self.descriptions, cases.classes, to * depths, rows, self.half) for to in (1, -1)
             )

@@ -9,11 +9,15 @@ from embedstore import Space
 from embedstore.concepts import vocabulary
 from embedstore.core import BackboneSpec, ConceptBank, unit
 from pcbm.audit import naming
+from pcbm.audit.attributes import Attribute
 from pcbm.audit.cases import cases_of
 from pcbm.audit.coverage import SURROUNDINGS, find_gaps
+from pcbm.audit.evidence import Evidence
 from pcbm.audit.finder import Items, find
 from pcbm.audit.lexicon import Descriptions, Lexicon
+from pcbm.audit.search import Cause
 from pcbm.audit.sources.contrasts import contrast_attributes, natural_cut, shifts
+from pcbm.audit.wording import Wording
 from pcbm.core.tasks import Task
 
 DIM, ITEMS = 256, 400
@@ -135,3 +139,19 @@ def test_the_lack_of_a_part_names_no_slice(lexicon, axis, needs):
     view = everything, descriptions.vectors
     first = find(cases, Items(rows, descriptions.vectors, everything, HALF, {}, {}, descriptions, view))[0][0].finding
     assert first.confirmed and first.needs == needs
+
+
+def test_a_word_must_fit_the_items_that_no_earlier_finding_explains(lexicon):
+    rows, everything = np.arange(ITEMS), np.ones(ITEMS, bool)
+    logits, earlier = np.where(INSIDE, -1, 1)[:, None] * (CLASSES[:, None] - 0.5), rows < 48
+    (cases,) = cases_of(Task("binary", ("dog", "horse")), np.eye(2, dtype=bool)[CLASSES], logits, ~everything, rows)
+    depths, descriptions = (
+        np.where(INSIDE, 5.0, -5.0),
+        described(lexicon, (LINE_ART, earlier, 8), (LINE_ART, INSIDE, 1)),
+    )
+    cause = Cause(Evidence(Attribute("mode", depths), np.ones(2, int), 1, 0, 1, 1), True, [], None, earlier)
+    words = [
+        Wording(cases, rows, descriptions, HALF, one).finding(cause, depths)[0].fails_with
+        for one in (~everything, earlier)
+    ]
+    assert words == [["line art"], []]
