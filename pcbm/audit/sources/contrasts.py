@@ -37,14 +37,15 @@ def shifts(cases: Cases, descriptions: Descriptions) -> Iterator[tuple[Attribute
             continue
         shows, lacks = descriptions.scores(descriptions.described, [first, second]).T
         names = lexicon.names[first], lexicon.names[second]
-        scores = shows - lacks if names[1] else shows  # a side without a name is only filler, which fits some classes
+        # A side without a name is only filler. It fits some classes, and sets none apart.
+        scores = shows - lacks if names[1] else shows
         totals = np.bincount(part.strata, scores, sizes.size).reshape(-1, 2)
         unseen, seen = (means := totals / np.maximum(sizes, 1)).T
         apart = seen - (totals[:, 1].sum() - totals[:, 1]) / np.maximum(sizes[:, 1].sum() - sizes[:, 1], 1)
-        gaps = np.minimum(np.sign(apart) * (seen - unseen), np.abs(apart)) * comparable
+        gaps = np.minimum(np.sign(apart) * (seen - unseen), np.abs(apart) if names[1] else apart) * comparable
         errors = np.std(scores - means.ravel()[part.strata]) * np.sqrt((1 / np.maximum(sizes, 1)).sum(axis=1))
         gaps[gaps < norm.isf(_BY_CHANCE / comparable.sum()) * errors] = 0
-        if gaps[at := gaps.argmax()] >= FAINT:
+        if gaps[at := gaps.argmax()] >= FAINT / 2 * sum(map(bool, names)):  # for each side that is scored
             sides = (np.arange(len(sizes)) == at) * (-1 if apart[at] > 0 else 1)
             yield _cut_at(descriptions.described, shows, shows - scores, means[at].mean(), names), sides
 
