@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 ADDED = "properties"  # the key of a vocabulary bank's origin that lists the words which training has added to it
 
+DEFAULT_NEC = 5
+
 
 @dataclass(frozen=True)
 class Offer:
@@ -78,7 +80,8 @@ class Offering:
         added = set(words.origin.get(ADDED, ()))
         plain, grown = words.select(name for name in words.names if name not in added), _Growing(self, words)
         again = partial(second_look, self.store, self.data, words, self.seed)
-        reasons = find_reasons(plain, grown.with_words, self.data, self.classes, self.knowledge, said, again, self.seed)
+        given = self.data, self.classes, self.knowledge, said
+        reasons = find_reasons(plain, grown.with_words, *given, again, self.seed, few_places=self.nec <= DEFAULT_NEC)
         if reasons.recognised:
             guesses = [f"{label} as {noun}" for label, noun in reasons.recognised.items()]
             note(

@@ -49,6 +49,8 @@ def find_reasons(
     attributes: Mapping[str, Sequence[str]],
     second_look: Callable[[list[str]], tuple[ConceptBank, Embeddings] | None],
     seed: int,
+    *,
+    few_places: bool,
 ) -> Reasons:
     """Propose words for each class, and keep those that its training items show.
 
@@ -62,6 +64,7 @@ def find_reasons(
         second_look: gives the vocabulary and some items, above all of these classes, in a space that tells better
             what they are. None if there is none.
         seed: draws the items that are looked at.
+        few_places: a class has room for so few concepts that no two should say the same.
     """
     lexicon = _Lexicon(vocabulary, knowledge)
     judges = _judges(lexicon, data, classes, seed)
@@ -102,8 +105,9 @@ def find_reasons(
             [word for word in part if sense.noun and word not in common] for part in (sense.own, sense.settings)
         )
         found = [*judge.shown(own, words, lead=lead), *given[label], *judge.marked(varying.get(label, ()), words)]
-        # Settings are thinned apart, so that no word of the class's own can hide a shortcut.
-        around, found = (judge.distinct(part, words) for part in (judge.surroundings(usual, words, lead), found))
+        around = judge.surroundings(usual, words, lead)
+        if few_places:  # settings are thinned apart, so that no word of the class's own can hide a shortcut
+            around, found = judge.distinct(around, words), judge.distinct(found, words)
         roles[label] = dict.fromkeys(around, "setting") | {word: lexicon.own_role(word) for word in found}
     recognised = {label: known[label].noun for label in lacking if known[label].noun and not senses[label]}
     return Reasons(roles, words, recognised)

@@ -33,14 +33,13 @@ from pcbm.subjects.models import claim_name, save_model
 from pcbm.subjects.targets import UNLABELLED, Targets
 from pcbm.training.controls import Comparison, random_control, score_with_controls
 from pcbm.training.large import refit_on_all, sample_limit
-from pcbm.training.offer import Offer, Offering, is_vocabulary
+from pcbm.training.offer import DEFAULT_NEC, Offer, Offering, is_vocabulary
 from pcbm.training.options import ModelOptions, TrainOptions
 
 if TYPE_CHECKING:
     from embedstore import StoreLike
 
 
-DEFAULT_NEC = 5
 _MORE = 4  # times as many concepts, whose gain the user is told
 _LONG = 10  # seconds of fitting, after which the user hears what is still to come
 

@@ -33,7 +33,7 @@ def test_a_repaired_checkpoint_differs_only_in_its_last_layer(data, tmp_path, mo
 
     run_json(embedstore.cli.app, "ingest", data / "vectors/waterbirds-resnet18.npz")
     subject = "--backbone", RESNET, "--checkpoint", "birds.pt", "--classes", "classes.txt"
-    monkeypatch.setattr("pcbm.audit.workflow.describe", _no_words)  # the column finds the slices here, and is quick
+    monkeypatch.setattr("pcbm.audit.describing.describe", _no_words)  # the column finds the slices here, and is quick
     first = run_json(app, "audit", *subject)["findings"][0]
     assert {first["where"], first["reverse"]["where"]} == {"where place = water", "where place = land"}
     run_json(app, "repair", "--name", "fixed")
@@ -63,7 +63,7 @@ def test_other_libraries_load_the_repair_and_answer_as_the_store_does(kind, apar
     from tests.embedstore.backbones.models import saved
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("pcbm.audit.workflow.describe", _no_words)
+    monkeypatch.setattr("pcbm.audit.describing.describe", _no_words)
     classes, generator, rows = ["cat", "dog", "owl"], np.random.default_rng(0), []
     for number in range(180):
         pixels = generator.uniform(0, 90, (32, 32, 3)) + 150 * np.eye(3)[number % 3]
