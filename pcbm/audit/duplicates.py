@@ -7,6 +7,7 @@ from PIL import Image
 
 from embedstore.core import SPLITS, unit
 from pcbm.core.neighbours import nearest, projected
+from pcbm.core.scaling import spread
 from pcbm.subjects.pictures import SAME_PICTURE, grid
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
@@ -24,7 +25,7 @@ def fingerprint(thumbnail: Image.Image | None) -> np.ndarray:
 def copy_cosine(vectors: np.ndarray) -> float:
     """From which cosine of centred vectors a new item is a copy. It is higher where distinct items lie close."""
     directions = unit(vectors - vectors.mean(axis=0))
-    cosines = directions[:: 1 + len(directions) // _SAMPLE] @ directions.T
+    cosines = directions[spread(len(directions), _SAMPLE)] @ directions.T
     nearest = np.partition(cosines, -2, axis=1)[:, -2] if len(directions) > 1 else np.zeros(1)
     return float(np.clip(1 - (1 - np.median(nearest)) / _MUCH_NEARER, _SAME_VECTOR, 1 - 1e-6))
 

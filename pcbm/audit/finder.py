@@ -69,7 +69,7 @@ def find(all_cases: Sequence[Cases], items: Items) -> tuple[list[Found], int]:
             *(one for profile in profiles for one in _clusters(sample, profile)),
             *(replace(one, depths=with_class_rates(sample, one.depths[searched])) for one in contrasts),
         ]
-        shifted = list(shifts(cases, items.descriptions)) if items.descriptions else []
+        shifted = shifts(cases, items.descriptions) if items.descriptions else []
         shifted = [(replace(one, depths=one.depths[searched]), sides) for one, sides in shifted]
         others += [one for one, _ in shifted]
         half = items.half[searched]

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from embedstore.core import unit
+from pcbm.core.scaling import spread
 
 _WIDTH = 128  # random directions, which keep a distance to within a tenth
 _MOST_PAIRS = 2**27  # that are all compared
@@ -71,7 +72,7 @@ def neighbourhoods(points: np.ndarray) -> Iterator[np.ndarray]:
         if len(rows) <= largest:
             yield rows
             continue
-        sample = points[rows[:: 1 + len(rows) // _SMALLEST_CUT]]
+        sample = points[rows[spread(len(rows), _SMALLEST_CUT)]]
         sample -= sample.mean(axis=0)
         widest = sample[0]
         for _ in range(_ITERATIONS):

@@ -9,6 +9,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from embedstore.core import unit
 from embedstore.feedback import progress, track
+from pcbm.core.scaling import spread
 
 FITTED = 5000  # items that t-SNE is fitted to. Each of the others is placed among its nearest ones of those
 _COMPONENTS = 50
@@ -39,7 +40,7 @@ def lay_out(vectors: np.ndarray, seed: int = 0, fitted: int = FITTED) -> np.ndar
 
 def clusters_of(points: np.ndarray, seed: int = 0) -> np.ndarray:
     """A number for each point. The clusters are regions of the map, as many as can carry a name each."""
-    sample = np.unique(points[:: 1 + len(points) // 20_000], axis=0)
+    sample = np.unique(points[spread(len(points), 20_000)], axis=0)
     count = int(np.clip(np.sqrt(len(sample) / 10), 1, _MOST_CLUSTERS))
     found = KMeans(count, n_init=3, random_state=seed).fit(sample).predict(points)
     return np.unique(found, return_inverse=True)[1].astype(np.int32)
